@@ -1,0 +1,95 @@
+// Package safetext is the one place where text from records, contracts and
+// endpoints is made harmless for a terminal.
+package safetext
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	// maxRunes bounds the work that one hostile field can cause in a frame.
+	maxRunes = 2000
+	// maxMarks stops stacked accents from spilling over neighbouring lines.
+	maxMarks = 2
+)
+
+// Line returns s as one line that cannot move the cursor or reorder its
+// neighbours. White space becomes a space, and any other control becomes U+FFFD.
+func Line(s string) string {
+	if len(s) <= maxRunes && printableASCII(s) {
+		return s
+	}
+	var b strings.Builder
+	runes, marks := 0, 0
+	for _, r := range s {
+		if runes++; runes > maxRunes {
+			b.WriteRune('…')
+			break
+		}
+		if unicode.IsMark(r) {
+			if marks++; marks > maxMarks {
+				continue
+			}
+		} else {
+			marks = 0
+		}
+		switch {
+		case r == '\t' || r == '\n' || r == '\r':
+			r = ' '
+		case control(r):
+			r = utf8.RuneError
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+// Clip shortens s to at most n runes and an ellipsis, for quoting in a message.
+func Clip(s string, n int) string {
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i] + "…"
+		}
+	}
+	return s
+}
+
+// JSON escapes the controls that JSON allows raw inside strings, so that the
+// document decodes to the same values and is still safe to print.
+func JSON(doc []byte) []byte {
+	raw := func(r rune) bool { return r >= 0x7f && control(r) }
+	var out []byte
+	for {
+		i := bytes.IndexFunc(doc, raw)
+		if i < 0 {
+			if out == nil {
+				return doc
+			}
+			return append(out, doc...)
+		}
+		r, size := utf8.DecodeRune(doc[i:])
+		out = append(out, doc[:i]...)
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+		doc = doc[i+size:]
+	}
+}
+
+func control(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}
+
+func printableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,81 @@
+// Package show writes hashes, addresses, numbers and times as people read them.
+package show
+
+import (
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+type byteser interface{ Bytes() []byte }
+
+// Hex is a whole hash or address, in lower case.
+func Hex(v byteser) string { return hexutil.Encode(v.Bytes()) }
+
+// Short is a hash or address as 0x34d5…4428.
+func Short(v byteser) string {
+	s := Hex(v)
+	return s[:6] + "…" + s[len(s)-4:]
+}
+
+// Number groups thousands: 48,166,831.
+func Number[N int | uint64](n N) string { return group(strconv.FormatUint(uint64(n), 10)) }
+
+// Count is a number with its noun: "1 line", "2 lines".
+func Count[N int | uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Units writes base units as whole units, exactly.
+func Units(amount *big.Int, decimals int) string {
+	digits := amount.String()
+	if short := decimals + 1 - len(digits); short > 0 {
+		digits = strings.Repeat("0", short) + digits
+	}
+	point := len(digits) - decimals
+	if fraction := strings.TrimRight(digits[point:], "0"); fraction != "" {
+		return group(digits[:point]) + "." + fraction
+	}
+	return group(digits[:point])
+}
+
+// Percent writes a share with one decimal, and never rounds to none or to all.
+func Percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.0005:
+		return "<0.1%"
+	case share < 1 && share >= 0.9995:
+		return ">99.9%"
+	}
+	return fmt.Sprintf("%.1f%%", share*100)
+}
+
+// Age writes a duration in its largest useful unit.
+func Age(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%d s", max(0, int(d.Seconds())))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", int(d.Hours()))
+	}
+	return fmt.Sprintf("%d days", int(d.Hours()/24))
+}
+
+// Time writes a moment in UTC, which is what records and chains use.
+func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+func group(digits string) string {
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
