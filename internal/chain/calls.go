@@ -1,0 +1,142 @@
+package chain
+
+import (
+	"errors"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+// A Call is one JSON-RPC call. After Client.Do, either Err is set or the result
+// is in the variable that the call was made with.
+type Call struct {
+	Err *Error
+
+	method string
+	params []any
+	decode func(result []byte) error
+	// optional calls are not worth waiting for once the endpoint itself has declined them.
+	optional, declined bool
+}
+
+// Optional marks a call whose error is not worth waiting out, and returns it.
+func (c *Call) Optional() *Call {
+	c.optional = true
+	return c
+}
+
+func (c *Call) worthRepeating(attempts int) bool {
+	switch {
+	case c.Err == nil || c.Err.Lasting() || (c.optional && c.declined):
+		return false
+	case c.Err.Kind == Transient && !c.Err.refused:
+		return attempts < maxAttempts
+	}
+	return attempts < fewAttempts
+}
+
+// NewCall makes a call whose result must not be null.
+func NewCall[T any](into *T, method string, params ...any) *Call {
+	return &Call{method: method, params: params, decode: func(result []byte) error {
+		var v *T
+		if err := Unmarshal(result, &v); err != nil {
+			return err
+		}
+		if v == nil {
+			return errors.New("null")
+		}
+		*into = *v
+		return nil
+	}}
+}
+
+// lookup makes a call that leaves nil for null, and refuses a reply about something else.
+func lookup[T any](into **T, isAsked func(*T) bool, method string, params ...any) *Call {
+	return &Call{method: method, params: params, decode: func(result []byte) error {
+		var v *T
+		if err := Unmarshal(result, &v); err != nil {
+			return err
+		}
+		if v != nil && !isAsked(v) {
+			return errors.New("it is not what was asked for")
+		}
+		*into = v
+		return nil
+	}}
+}
+
+// A Ref names a block, by tag or number.
+type Ref string
+
+// The tags, in order of certainty.
+const (
+	Latest    Ref = "latest"
+	Safe      Ref = "safe"
+	Finalized Ref = "finalized"
+)
+
+// At names a block by number.
+func At(number uint64) Ref { return Ref(hexutil.EncodeUint64(number)) }
+
+func (r Ref) fits(h *Header) bool {
+	return h.Hash != (common.Hash{}) && (r[0] != '0' || r == At(h.Number))
+}
+
+// GetChainID asks which chain the endpoint serves.
+func GetChainID(into *uint64) *Call { return NewCall(into, "eth_chainId") }
+
+// GetReceipt looks up a receipt.
+func GetReceipt(into **Receipt, hash common.Hash) *Call {
+	return lookup(into, func(r *Receipt) bool { return r.TxHash == hash }, "eth_getTransactionReceipt", hash)
+}
+
+// GetTx looks up a transaction, mined or in the mempool.
+func GetTx(into **Tx, hash common.Hash) *Call {
+	return lookup(into, func(tx *Tx) bool { return tx.Hash == hash }, "eth_getTransactionByHash", hash)
+}
+
+// GetBlockReceipts fetches all of a block's receipts.
+func GetBlockReceipts(into *[]*Receipt, block common.Hash) *Call {
+	return NewCall(into, "eth_getBlockReceipts", block)
+}
+
+// GetHeader looks up a block's header.
+func GetHeader(into **Header, at Ref) *Call {
+	return lookup(into, at.fits, "eth_getBlockByNumber", at, false)
+}
+
+// GetBlock looks up a block with its transactions.
+func GetBlock[T TxForm](into **Block[T], at Ref) *Call {
+	_, full := any(new(T)).(*Tx)
+	return lookup(into, func(b *Block[T]) bool { return at.fits(&b.Header) }, "eth_getBlockByNumber", at, full)
+}
+
+// GetNonce asks for an account's nonce after a block.
+func GetNonce(into *uint64, account common.Address, at Ref) *Call {
+	return NewCall(into, "eth_getTransactionCount", account, at)
+}
+
+// GetCode asks for an account's code after a block.
+func GetCode(into *hexutil.Bytes, account common.Address, at Ref) *Call {
+	return NewCall(into, "eth_getCode", account, at)
+}
+
+// A Message is what eth_call runs.
+type Message struct {
+	From, To common.Address
+	Value    *big.Int
+	Data     []byte
+}
+
+// Simulate runs a message on the state after a block.
+func Simulate(into *hexutil.Bytes, m Message, at Ref) *Call {
+	args := map[string]any{"to": m.To, "data": hexutil.Bytes(m.Data)}
+	if m.From != (common.Address{}) {
+		args["from"] = m.From
+	}
+	if m.Value != nil && m.Value.Sign() > 0 {
+		args["value"] = (*hexutil.Big)(m.Value)
+	}
+	return NewCall(into, "eth_call", args, at)
+}

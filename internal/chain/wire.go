@@ -1,0 +1,211 @@
+package chain
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/safetext"
+)
+
+const (
+	maxReplyBytes   = 128 << 20
+	maxMessageRunes = 200
+)
+
+type request struct {
+	Version string `json:"jsonrpc"`
+	ID      int    `json:"id"`
+	Method  string `json:"method"`
+	Params  []any  `json:"params"`
+}
+
+type reply struct {
+	ID     jsontext.Value `json:"id"`
+	Result jsontext.Value `json:"result"`
+	Error  jsontext.Value `json:"error"`
+}
+
+func (r reply) failed() bool { return len(r.Error) > 0 && r.Error.Kind() != 'n' }
+
+// exchange makes one HTTP request. It returns an error if the request failed as
+// a whole; otherwise each call has its own result or error.
+func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Call) *Error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	resp, body, err := c.post(ctx, calls)
+	if err != nil {
+		return c.transportError(err)
+	}
+	replies := parseReplies(body)
+	lone := len(replies) == 1 && replies[0].failed()
+	switch {
+	case resp.StatusCode != http.StatusOK:
+		var inner *Error
+		if lone {
+			inner = c.replyError(replies[0].Error)
+		}
+		return statusError(resp, inner)
+	case len(replies) == 0:
+		return &Error{Kind: Transient, Message: "the reply is not JSON-RPC"}
+	case lone:
+		err := c.replyError(replies[0].Error)
+		if len(calls) > 1 || string(replies[0].ID) == "null" {
+			err.retryAfter = retryAfter(resp)
+			return err
+		}
+	}
+	failAll(calls, &Error{Kind: Transient, Message: "the reply left this call out"})
+	for _, r := range replies {
+		id, err := strconv.Atoi(strings.Trim(string(r.ID), `"`))
+		if err == nil && id >= 1 && id <= len(calls) {
+			calls[id-1].Err = c.accept(calls[id-1], r, len(calls))
+		}
+	}
+	return nil
+}
+
+func (c *Client) accept(call *Call, r reply, batch int) *Error {
+	if r.failed() {
+		err := c.replyError(r.Error)
+		call.declined = true
+		if err.Kind == batchTooLarge && batch > 1 {
+			c.lowerBatchSize(batch, err)
+			err.Kind = Transient
+		}
+		return err
+	}
+	if len(r.Result) == 0 {
+		return &Error{Kind: Transient, Message: "the reply has neither a result nor an error"}
+	}
+	if err := call.decode(r.Result); err != nil {
+		return &Error{Kind: Unclear, Message: c.scrub(fmt.Sprintf("unreadable reply to %s: %v", call.method, err))}
+	}
+	return nil
+}
+
+func (c *Client) post(ctx context.Context, calls []*Call) (*http.Response, []byte, error) {
+	requests := make([]request, len(calls))
+	for i, call := range calls {
+		requests[i] = request{"2.0", i + 1, call.method, call.params}
+	}
+	var payload any = requests
+	if len(calls) == 1 {
+		payload = requests[0] // some endpoints take no batch at all
+	}
+	encoded, err := json.Marshal(payload)
+	if err != nil {
+		return nil, nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.url, bytes.NewReader(encoded))
+	if err != nil {
+		return nil, nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "reckon")
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
+	return resp, body, err
+}
+
+// parseReplies returns nil for anything but whole JSON, so a cut reply yields no result.
+func parseReplies(body []byte) []reply {
+	var replies []reply
+	if body = bytes.TrimSpace(body); bytes.HasPrefix(body, []byte("{")) {
+		body = fmt.Appendf(nil, "[%s]", body)
+	}
+	if Unmarshal(body, &replies) != nil {
+		return nil
+	}
+	return replies
+}
+
+func (c *Client) replyError(raw jsontext.Value) *Error {
+	var e struct {
+		Code    int            `json:"code"`
+		Message string         `json:"message"`
+		Data    jsontext.Value `json:"data"`
+	}
+	if Unmarshal(raw, &e) != nil {
+		e.Message = strings.Trim(string(raw), `"`)
+	}
+	err := &Error{Kind: classify(e.Code, e.Message), Message: c.scrub(cmp.Or(e.Message, fmt.Sprintf("error %d", e.Code)))}
+	var data hexutil.Bytes
+	if err.Kind == Reverted && Unmarshal(e.Data, &data) == nil {
+		err.Data = data
+	}
+	return err
+}
+
+func statusError(resp *http.Response, inner *Error) *Error {
+	code := resp.StatusCode
+	err := &Error{Kind: Transient, Message: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))}
+	if inner != nil {
+		err.Message += ": " + inner.Message
+	}
+	switch {
+	case code == http.StatusTooManyRequests:
+	case inner != nil && inner.Kind != Unclear:
+		err.Kind, err.Data = inner.Kind, inner.Data
+	case code == http.StatusRequestEntityTooLarge:
+		err.Kind = batchTooLarge
+	case code == http.StatusBadRequest:
+		err.Kind = Unclear
+	case code < 500 && code != http.StatusRequestTimeout:
+		err.refused = true
+	}
+	err.retryAfter = retryAfter(resp)
+	return err
+}
+
+func retryAfter(resp *http.Response) time.Duration {
+	value := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+func (c *Client) transportError(err error) *Error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	out := &Error{Kind: Transient, Message: c.scrub(err.Error())}
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		out.Message = "no answer in time"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		out.Message, out.refused = "connection refused", true
+	case isDNS:
+		out.Message, out.refused = "cannot resolve the host: "+dns.Err, true
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
+		out.Message = "the connection was cut"
+	}
+	return out
+}
+
+func (c *Client) scrub(message string) string {
+	return safetext.Clip(c.address.secrets.Replace(message), maxMessageRunes)
+}
