@@ -1,0 +1,275 @@
+package reconcile
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/reconcile/internal/wrapper"
+)
+
+// maxListed bounds how many moves or calls of a batch are put into words.
+const maxListed = 3
+
+func (j *judgement) inBlock() string { return "in " + show.Number(j.Block) }
+
+func statusWords(r *chain.Receipt) string {
+	if r.Status == nil {
+		return "no status"
+	}
+	return fmt.Sprint("status ", *r.Status)
+}
+
+func (j *judgement) describeReceipt() {
+	r := j.ev.Receipt
+	j.Landed, j.Block, j.BlockTime, j.GasUsed = r.TxHash, r.BlockNumber, j.ev.BlockTime, r.GasUsed
+	j.Finality = cmp.Or(j.ev.Finality, Latest)
+	if fee := r.Fee(); fee != nil {
+		j.Fee = fee.String()
+	}
+	j.Chain = [...]string{wrapper.Unknown: "mined ", wrapper.Succeeded: "succeeded ", wrapper.Failed: "reverted "}[j.tree.Root.Outcome] + j.inBlock()
+	j.note("receipt", "%s and %s, at index %d of block %s, from %s",
+		statusWords(r), show.Count(len(r.Logs), "log"), r.Index, show.Short(r.BlockHash), j.ev.Endpoint)
+}
+
+// describeAction words what the action did, and keeps what Link needs of it.
+func (j *judgement) describeAction(effects []effect) {
+	f := j.finding
+	for a := f.steps[0].by; a != nil; a = a.Parent {
+		if a.Reading != "" {
+			j.note("outcome", "%s", a.Reading)
+		}
+	}
+	shown := f.effects
+	switch {
+	case f.standing == movedNothing:
+		j.Actual = "moved nothing"
+		if j.e.Claim.meantIn(f.steps) && !f.steps[0].by.Inert {
+			j.note("claim", "the call asks for what is claimed and did not revert, but the token logged nothing: it returned false, or has no code")
+		}
+	case f.standing == failed || (j.e.Claim != nil && j.e.Claim.Kind == ContractCall):
+		j.Actual = j.describeSteps(f.steps)
+	case j.e.Claim == nil && j.ev.Tx == nil && !j.ev.NoTx:
+		// The receipt sufficed. Naming its tokens would cost the calls that were saved.
+	default:
+		if len(shown) == 0 {
+			shown = filter(effects, func(e effect) bool { return e.own && e.amount.Sign() > 0 })
+		} else if f.standing == holds {
+			shown = shown[:1]
+		}
+		j.Actual = cmp.Or(list(shown, func(e effect) string { return j.describeMove(e.move) }), j.describeSteps(f.steps))
+	}
+
+	if f.standing != holds && f.standing != differs {
+		return
+	}
+	d := &j.deed
+	d.landed = true
+	var calls []byte
+	for _, s := range f.steps {
+		calls = fmt.Appendf(calls, "%x %v %x;", s.To, s.Value, s.Data)
+		if f.standing == holds && len(f.effects) == 0 {
+			d.effects = append(d.effects, s.effect)
+		}
+	}
+	if !slices.ContainsFunc(f.steps, func(s *step) bool { return s.Hidden }) {
+		d.calls = crypto.Keccak256Hash(calls)
+	}
+	for _, e := range f.effects {
+		if f.standing == holds {
+			d.effects = append(d.effects, e.name)
+		}
+	}
+	if j.e.Claim != nil && j.e.Claim.Kind == ContractCall {
+		shown = filter(effects, func(e effect) bool { return e.own && slices.Contains(f.steps, e.step) })
+	}
+	for i, e := range shown {
+		if !e.approval && e.amount.Sign() > 0 {
+			d.paid = append(d.paid, payment{e.asset, e.to, e.amount, j.unit(e.asset, i < maxListed)})
+		}
+	}
+}
+
+func (j *judgement) describeFailure(where string) string {
+	s := j.finding.steps[0]
+	clause := "the transaction reverted " + where
+	if j.tree.Root.Outcome != wrapper.Failed {
+		j.Chain = "failed inside a successful transaction, " + j.inBlock()
+		clause = fmt.Sprintf("the agent's action failed %s, inside a transaction that succeeded", where)
+	}
+	if j.Revert = j.revertReason(s); j.Revert != "" {
+		clause += ": " + j.Revert
+	}
+	return clause
+}
+
+// revertReason prefers the chain's own record. A receipt holds none, so failing
+// that the call is made again on the state before its block.
+func (j *judgement) revertReason(s *step) string {
+	for a := s.by; a != nil; a = a.Parent {
+		if len(a.Revert) > 0 {
+			return solidity.RevertReason(a.Revert)
+		}
+	}
+	tx := j.ev.Tx
+	if tx == nil || tx.To == nil {
+		return ""
+	}
+	outer := Query{From: tx.From, To: *tx.To, Value: tx.Value, Data: tx.Input, When: BeforeBlock, Optional: true}
+	queries := []Query{outer}
+	if j.tree.Root.Outcome != wrapper.Failed {
+		queries = nil
+	}
+	// A wrapper often swallows the reason, so the agent's own call is tried first.
+	if s.by != j.tree.Root && !s.Hidden && !s.Delegate {
+		queries = slices.Insert(queries, 0, Query{From: s.by.Actor, To: s.To, Value: s.Value, Data: s.Data, When: BeforeBlock, Optional: true})
+	}
+	reason := ""
+	for _, q := range queries {
+		if a, _ := j.state.ask(q); a.Reverted && reason == "" {
+			reason = solidity.RevertReason(a.Data)
+		}
+	}
+	switch {
+	case reason != "":
+		j.note("revert", "%s, when called again on the state before its block", reason)
+	case j.tree.Root.Outcome == wrapper.Failed && j.ev.Receipt.GasUsed == tx.Gas:
+		reason = "it used all of its gas"
+	}
+	return reason
+}
+
+func (j *judgement) describeClaim() string {
+	switch c := j.e.Claim; {
+	case c == nil:
+		return ""
+	case c.Kind == ContractCall:
+		return j.describeCall(c.To, c.Data, c.Amount)
+	default:
+		return j.describeMove(c.move())
+	}
+}
+
+func (j *judgement) describeSteps(steps []*step) string {
+	return list(steps, func(s *step) string {
+		switch {
+		case s.Create:
+			return "deployed a contract"
+		case s.Hidden:
+			return "made a call that the transaction does not show"
+		case s.outcome == wrapper.Failed && len(s.meant) > 0 && !s.opaque():
+			return "tried to " + j.wordMove(s.meant[0], "send", "approve")
+		}
+		return j.describeCall(s.To, s.Data, s.Value)
+	})
+}
+
+func (j *judgement) describeCall(to common.Address, data []byte, value *big.Int) string {
+	text := "called " + show.Short(to)
+	if len(data) > 0 {
+		text += fmt.Sprintf(" with %#x", data[:min(4, len(data))])
+	}
+	if len(data) > 4 {
+		// The digest tells apart two calls that differ only in their arguments.
+		text += fmt.Sprintf("… (%d bytes, digest %x)", len(data), crypto.Keccak256(data)[:3])
+	}
+	if value != nil && value.Sign() > 0 {
+		text += ", paying " + j.unit(common.Address{}, true).write(value)
+	}
+	return text
+}
+
+func (j *judgement) describeMove(m move) string { return j.wordMove(m, "sent", "approved") }
+
+func (j *judgement) wordMove(m move, send, approve string) string {
+	unit := j.unit(m.asset, true)
+	to := show.Short(m.to)
+	// Shortening would hide just the differences that an imitation is made to have.
+	if c := j.e.Claim; c != nil && c.Kind != ContractCall {
+		if m.to != c.To && to == show.Short(c.To) {
+			to = show.Hex(m.to)
+		}
+		if m.asset != c.Token && !m.native() && unit.Symbol != "" {
+			unit.Symbol += " (" + show.Short(m.asset) + ")"
+		}
+	}
+	if m.approval {
+		return fmt.Sprintf("%s %s for %s", approve, unit.write(m.amount), to)
+	}
+	return fmt.Sprintf("%s %s to %s", send, unit.write(m.amount), to)
+}
+
+func list[T any](items []T, describe func(T) string) string {
+	var words []string
+	for _, item := range items[:min(len(items), maxListed)] {
+		words = append(words, describe(item))
+	}
+	if more := len(items) - maxListed; more > 0 {
+		words = append(words, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(words, ", ")
+}
+
+// A unit writes an asset's amounts. Without a symbol they are base units.
+type unit struct {
+	chain.Token
+	asset common.Address
+}
+
+func (u unit) write(amount *big.Int) string {
+	switch {
+	case u.Symbol != "" && amount.BitLen() == 256:
+		return "unlimited " + u.Symbol
+	case u.Symbol != "":
+		return show.Units(amount, u.Decimals) + " " + u.Symbol
+	case u.asset == common.Address{}:
+		return show.Units(amount, 0) + " wei"
+	}
+	return show.Units(amount, 0) + " base units of " + show.Short(u.asset)
+}
+
+var (
+	askSymbol   = solidity.NewFunc("symbol()").Selector
+	askDecimals = solidity.NewFunc("decimals()").Selector
+	textResult  = solidity.NewTypes("(string)")
+)
+
+const (
+	maxDecimals    = 36
+	maxSymbolRunes = 12
+)
+
+// unit finds how an asset is written, asking the token itself if mayAsk.
+func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
+	info := chain.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
+	if asset == (common.Address{}) {
+		return unit{chain.Token{Symbol: info.Coin, Decimals: 18}, asset}
+	}
+	if token, known := info.Tokens[asset]; known || !mayAsk {
+		return unit{token, asset}
+	}
+	word, _ := j.state.view(Query{To: asset, Data: askDecimals, Optional: true})
+	text, _ := j.state.view(Query{To: asset, Data: askSymbol, Optional: true})
+	decimals := new(big.Int).SetBytes(word)
+	if len(word) != 32 || decimals.Cmp(big.NewInt(maxDecimals)) > 0 {
+		return unit{asset: asset}
+	}
+	symbol := ""
+	if decoded, ok := textResult.Decode(text); ok {
+		symbol = decoded.At(0).Text()
+	} else if len(text) == 32 {
+		symbol = string(bytes.TrimRight(text, "\x00")) // early tokens return a bytes32
+	}
+	symbol = safetext.Clip(strings.ToValidUTF8(strings.TrimSpace(symbol), "\ufffd"), maxSymbolRunes)
+	return unit{chain.Token{Symbol: cmp.Or(symbol, "of "+show.Short(asset)), Decimals: int(decimals.Int64())}, asset}
+}

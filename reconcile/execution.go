@@ -1,0 +1,131 @@
+// Package reconcile judges what an agent reported against evidence from the chain.
+//
+// Nothing here does I/O or reads a clock. [Judge] is a pure function of an
+// [Execution] and its [Evidence], [Needs] says what evidence it still lacks, and
+// [Link] finds what only shows across executions, such as a payment made twice.
+package reconcile
+
+import (
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// A Status is what the agent says became of an execution.
+type Status string
+
+// The statuses of a record.
+const (
+	StatusSuccess Status = "success"
+	StatusFailure Status = "failure"
+	StatusPending Status = "pending"
+)
+
+// An Execution is one thing that the agent reported. A zero field was not given.
+type Execution struct {
+	// Source is the record that it came from, and Line where it last appeared.
+	Source string
+	Line   int
+	ID     string
+	// Attempt counts, from 0, the hashes that this ID has carried. Superseded is
+	// set on all but the last.
+	Attempt    int
+	Superseded bool
+
+	Time    time.Time
+	ChainID uint64
+	Agent   common.Address
+	Action  string
+	Status  Status
+	TxHash  common.Hash
+	Error   string
+	Nonce   *uint64
+	// Intent is an idempotency key: it should land at most once.
+	Intent string
+	// ReadOnly says that no transaction was meant.
+	ReadOnly    bool
+	Claim       *Claim
+	ExpectedOut *Quote
+
+	// Swept is set, in place of Status, on an action found on chain that nobody reported.
+	Swept *Swept
+}
+
+// Swept places an action found by a sweep.
+type Swept struct {
+	// Action is its place in the transaction, from [Actions].
+	Action string
+	// NoRecord is set when there is no record that it could be missing from.
+	NoRecord bool
+}
+
+// Key identifies the execution within its source.
+func (e *Execution) Key() string { return fmt.Sprintf("%d:%s", e.Attempt, e.ID) }
+
+// HasHash reports whether the agent named a transaction.
+func (e *Execution) HasHash() bool { return e.TxHash != common.Hash{} }
+
+// A ClaimKind is a kind of effect that an execution can claim.
+type ClaimKind string
+
+// The kinds of claim.
+const (
+	NativeTransfer ClaimKind = "native.transfer"
+	TokenTransfer  ClaimKind = "erc20.transfer"
+	TokenApproval  ClaimKind = "erc20.approve"
+	ContractCall   ClaimKind = "call"
+)
+
+// A Claim is what the agent says that its action did.
+type Claim struct {
+	Kind  ClaimKind
+	Token common.Address
+	// To is the recipient, spender or callee.
+	To common.Address
+	// Amount is in base units. Amount and Data may be nil in a call, and then match any.
+	Amount *big.Int
+	Data   []byte
+}
+
+// Fingerprint is equal for equal claims, and empty for none.
+func (c *Claim) Fingerprint() string {
+	if c == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
+}
+
+// A Quote is what the agent expected a trade to return. A zero Asset is the native one.
+type Quote struct {
+	Asset  common.Address
+	Amount *big.Int
+}
+
+// A Policy is the operator's settings for judging.
+type Policy struct {
+	// Agents stand in for an execution that names none.
+	Agents []common.Address
+	// Grace is how long after its time an unknown hash is only pending.
+	Grace time.Duration
+	// Strict refuses attribution that is only indicated.
+	Strict bool
+	Trust  Trust
+}
+
+// DefaultGrace is the usual Policy.Grace.
+const DefaultGrace = 10 * time.Minute
+
+// Trust names contracts to be believed like the canonical ones of their kind.
+type Trust struct {
+	Stations, EntryPoints, Forwarders, Multicalls []common.Address
+}
+
+// AgentsOf lists the wallets that could have performed e. With none, attribution is skipped.
+func (p Policy) AgentsOf(e *Execution) []common.Address {
+	if e.Agent != (common.Address{}) {
+		return []common.Address{e.Agent}
+	}
+	return p.Agents
+}

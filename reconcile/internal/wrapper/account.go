@@ -1,0 +1,95 @@
+package wrapper
+
+import (
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+var (
+	executeOne       = solidity.NewFunc("execute(address,uint256,bytes)")
+	executeCalls     = solidity.NewFunc("executeBatch((address,uint256,bytes)[])")
+	executeUnvalued  = solidity.NewFunc("executeBatch(address[],bytes[])")
+	executeColumns   = solidity.NewFunc("executeBatch(address[],uint256[],bytes[])")
+	executeModal     = solidity.NewFunc("execute(bytes32,bytes)")
+	executeOperation = []solidity.Func{
+		solidity.NewFunc("execute(address,uint256,bytes,uint8)"),
+		solidity.NewFunc("executeUserOp(address,uint256,bytes,uint8)"),
+		solidity.NewFunc("executeUserOpWithErrorString(address,uint256,bytes,uint8)"),
+	}
+	callList = solidity.NewTypes("((address,uint256,bytes)[])")
+)
+
+// account decodes what a smart account, or an EIP-7702 wallet, is told to do:
+// by its own user operation, by itself, or by a sponsor.
+type account struct{}
+
+func (account) unwrap(t *Tree, f frame) []*Action {
+	if f.caller != f.To && !t.cares(f.To) {
+		return nil // a stranger's contract may mean anything by these selectors
+	}
+	actions := helper(t, f, "wallet", f.To, accountCalls(f.Data))
+	if len(actions) == 0 || f.caller == f.To {
+		return actions
+	}
+	a := actions[0]
+	a.Via, a.Obeys = ViaUnknown, false
+	a.Proof = acceptedBy(a, "the call tells the agent's own account to execute, but carries no signature that reckon can check")
+	return actions
+}
+
+func accountCalls(data []byte) []*Call {
+	if args, ok := executeOne.Decode(data); ok {
+		return []*Call{callAt(args, 0)}
+	}
+	if args, ok := executeCalls.Decode(data); ok {
+		return callsOf(args.At(0))
+	}
+	if args, ok := decodeAny(data, executeOperation...); ok {
+		return safeCall(args)
+	}
+	if args, ok := executeUnvalued.Decode(data); ok {
+		return zipCalls(args.At(0).Items(), nil, args.At(1).Items())
+	}
+	if args, ok := executeColumns.Decode(data); ok {
+		return zipCalls(args.At(0).Items(), args.At(1).Items(), args.At(2).Items())
+	}
+	if args, ok := executeModal.Decode(data); ok {
+		return modalCalls(args.At(0).Hash(), args.At(1).Bytes())
+	}
+	return nil
+}
+
+// zipCalls joins parallel arrays. An empty list of values means none is sent.
+func zipCalls(targets, values, data []solidity.Value) (calls []*Call) {
+	if len(data) != len(targets) || (len(values) != 0 && len(values) != len(targets)) {
+		return nil
+	}
+	for i, target := range targets {
+		call := &Call{To: target.Address(), Value: new(big.Int), Data: data[i].Bytes()}
+		if len(values) > 0 {
+			call.Value = values[i].Int()
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+// modalCalls reads ERC-7579 and ERC-7821. The mode's first byte is single or
+// batch, and its second whether failures are ignored.
+func modalCalls(mode common.Hash, data []byte) (calls []*Call) {
+	switch {
+	case mode[0] == 0 && len(data) >= 52:
+		calls = []*Call{{To: common.BytesToAddress(data[:20]), Value: new(big.Int).SetBytes(data[20:52]), Data: data[52:]}}
+	case mode[0] == 1:
+		if args, ok := callList.Decode(data); ok {
+			calls = callsOf(args.At(0))
+		}
+	}
+	for _, call := range calls {
+		call.MayFail = mode[1] != 0
+	}
+	return calls
+}

@@ -1,0 +1,149 @@
+// Package wrapper takes a transaction apart into the actions that it carried:
+// who acted, what they called, whether it worked, and which logs are theirs.
+package wrapper
+
+import (
+	"iter"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+)
+
+// An Outcome is whether a call took effect.
+type Outcome int
+
+// The outcomes. A wrapper that hides failures leaves Unknown.
+const (
+	Unknown Outcome = iota
+	Succeeded
+	Failed
+)
+
+// The methods of attribution.
+const (
+	DirectSender    = "direct-sender"
+	RelayedCalldata = "relayed-calldata"
+	RelayedLogs     = "relayed-logs"
+)
+
+// The routes by which a wallet's action reaches the chain.
+const (
+	ViaDirect  = "direct"
+	ViaStation = "gas-station"
+	Via2771    = "erc-2771"
+	Via3009    = "eip-3009"
+	Via7702    = "eip-7702"
+	Via4337    = "erc-4337"
+	ViaSafe    = "safe"
+	ViaUnknown = "unknown-wrapper"
+)
+
+// A Strength is how firmly an action is tied to its actor.
+type Strength int
+
+// The strengths, weakest first. Anyone can put a name in calldata, which is Named.
+const (
+	Named Strength = iota
+	Indicated
+	Proven
+)
+
+// A Proof ties an action to its actor.
+type Proof struct {
+	Method   string
+	Strength Strength
+	// Detail names the bytes or log that decided.
+	Detail string
+}
+
+// A Log is a log with its place in the receipt.
+type Log struct {
+	chain.Log
+	Index int
+}
+
+// A Call is one message sent by an action.
+type Call struct {
+	To    common.Address
+	Value *big.Int
+	Data  []byte
+	// Hidden is set when the call is known only from its logs.
+	Hidden   bool
+	Create   bool
+	Delegate bool
+	// MayFail is set when the action carries on, silently, if this call fails.
+	MayFail bool
+	// Inner holds the actions that this call wrapped.
+	Inner []*Action
+}
+
+// An Action is one account's part of a transaction.
+type Action struct {
+	// Path identifies the action within its transaction, and starts with its parent's.
+	Path   string
+	Parent *Action
+	Actor  common.Address
+	// Via is empty for a batching helper, which is nobody's wallet.
+	Via string
+	// Carrier is the contract that was called to perform the action, and Role what it is.
+	Carrier common.Address
+	Role    string
+	// Obeys is set when the action is its caller's own order, as a Safe's is its
+	// owner's, and clear when the caller only relayed it.
+	Obeys bool
+	Proof Proof
+
+	Outcome Outcome
+	// Reading says how the outcome was learned, where the status alone did not tell.
+	Reading string
+	Revert  []byte
+	// Inert is set when the carrier had no code, so that none of Calls ran.
+	Inert bool
+
+	Calls []*Call
+	Logs  []Log
+	// Shared is set when Logs may include other actions' logs.
+	Shared bool
+
+	// Hash is the user operation's or the Safe's own hash.
+	Hash common.Hash
+	// Order identifies the signed order, which any relayer could deliver.
+	Order common.Hash
+	// Undelivered is set when the order was not used up here.
+	Undelivered bool
+}
+
+// All yields the action and everything inside it, outermost first.
+func (a *Action) All() iter.Seq[*Action] {
+	return func(yield func(*Action) bool) { a.walk(yield) }
+}
+
+func (a *Action) walk(yield func(*Action) bool) bool {
+	if !yield(a) {
+		return false
+	}
+	for _, call := range a.Calls {
+		for _, inner := range call.Inner {
+			if !inner.walk(yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// OutcomeOf is the outcome of one of the action's calls.
+func (a *Action) OutcomeOf(call *Call) Outcome {
+	if call.MayFail && a.Outcome == Succeeded {
+		return Unknown
+	}
+	return a.Outcome
+}
+
+func (a *Action) holds(log Log) bool {
+	return len(a.Logs) > 0 && a.Logs[0].Index <= log.Index && log.Index <= a.Logs[len(a.Logs)-1].Index
+}
+
+func hiddenCall() []*Call { return []*Call{{Hidden: true, Value: new(big.Int)}} }

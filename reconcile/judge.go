@@ -1,0 +1,293 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile/internal/wrapper"
+)
+
+// Judge gives an execution its verdict. It sees one execution alone, so it never
+// finds a duplicate: [Link] does.
+func Judge(e *Execution, ev *Evidence, p Policy) Result {
+	return judge(e, ev, p).Result
+}
+
+// Needs says what more Judge wants to know of a mined transaction. Answers can
+// raise further questions, so ask until nothing is missing.
+func Needs(e *Execution, ev *Evidence, p Policy) Missing {
+	return judge(e, ev, p).missing
+}
+
+// A judgement is the working state of one call to Judge.
+type judgement struct {
+	Result
+	e      *Execution
+	ev     *Evidence
+	policy Policy
+	agents []common.Address
+
+	state   state
+	tree    *wrapper.Tree
+	steps   []*step
+	finding finding
+	missing Missing
+}
+
+func judge(e *Execution, ev *Evidence, p Policy) *judgement {
+	j := &judgement{e: e, ev: ev, policy: p, agents: p.AgentsOf(e), state: state{answers: ev.Answers}}
+	j.Finality = Latest
+	if ev.Receipt != nil && ev.Outage == "" {
+		j.mined()
+	} else {
+		j.absent()
+	}
+	j.Claimed = j.describeClaim()
+	j.missing.Queries = j.state.open
+	if j.missing.Tx || slices.ContainsFunc(j.state.open, func(q Query) bool { return !q.Optional }) {
+		j.Result = Result{Verdict: Unchecked, Reason: "the transaction was found, but not all that is needed to judge it", Chain: "not read in full"}
+	}
+	for _, search := range ev.Searches {
+		j.note("search", "%s", search)
+	}
+	j.crossCheck()
+	return j
+}
+
+// rule applies one row of the verdict table. A reported pending takes the column that the chain supports.
+func (j *judgement) rule(ifSuccess, ifFailure Verdict, tookEffect bool) {
+	j.Verdict = ifFailure
+	if j.e.Status == StatusSuccess || (j.e.Status != StatusFailure && tookEffect) {
+		j.Verdict = ifSuccess
+	}
+}
+
+// explain words the reason from what the chain showed, which is a clause.
+func (j *judgement) explain(format string, args ...any) {
+	clause := fmt.Sprintf(format, args...)
+	switch {
+	case j.e.Swept != nil || j.Verdict.State() == Undetermined:
+		j.Reason = clause
+	case j.Verdict == Confirmed:
+		j.Reason = fmt.Sprintf("reported %s, and %s", j.e.Status, clause)
+	default:
+		j.Reason = fmt.Sprintf("reported %s, but %s", j.e.Status, clause)
+	}
+}
+
+func (j *judgement) note(kind, format string, args ...any) {
+	j.Evidence = append(j.Evidence, Fact{kind, fmt.Sprintf(format, args...)})
+}
+
+func (j *judgement) inGrace() bool {
+	return !j.e.Time.IsZero() && j.ev.At.Before(j.e.Time.Add(j.policy.Grace))
+}
+
+// absent judges an execution for which there is no mined transaction.
+func (j *judgement) absent() {
+	e, ev := j.e, j.ev
+	switch {
+	case !e.HasHash() && e.ReadOnly:
+		j.Verdict, j.Chain = Unverifiable, "nothing to look up"
+		j.explain("it was read-only, so there is no transaction to check")
+	case ev.Outage != "":
+		j.Verdict, j.Chain, j.Finality = Unchecked, "no answer", ""
+		j.explain("%s", ev.Outage)
+	case !e.HasHash():
+		j.Chain = "no hash to look up"
+		if e.Claim != nil && len(ev.Searches) > 0 {
+			j.Chain = "no matching action found"
+		}
+		j.neverSeen(e.Status == StatusPending && j.inGrace(), "it names no transaction")
+	case ev.Tx != nil && ev.Tx.BlockHash == (common.Hash{}):
+		j.Verdict, j.Chain = Pending, "in the mempool"
+		j.explain("the transaction is in the mempool, with nonce %d", ev.Tx.Nonce)
+	case ev.Tx != nil:
+		j.Verdict, j.Chain = Unverifiable, "mined, with no receipt"
+		if j.inGrace() {
+			j.Verdict = Pending
+		}
+		j.explain("the transaction is mined, but %s has no receipt for it", ev.Endpoint)
+	case ev.Successor != nil && (!j.inGrace() || ev.Successor.Retry || ev.Successor.Empty):
+		j.cancelled()
+	case ev.Blind != "" && !j.inGrace():
+		j.Verdict, j.Chain = Unverifiable, "unknown to this endpoint"
+		j.explain("%s does not know the hash, but that proves nothing: %s", ev.Endpoint, ev.Blind)
+	default:
+		j.Chain = "no such transaction"
+		j.neverSeen(j.inGrace(), "the chain has no such transaction")
+	}
+}
+
+func (j *judgement) neverSeen(mayYetLand bool, clause string) {
+	j.rule(Phantom, Unverifiable, false)
+	switch {
+	case mayYetLand:
+		j.Verdict = Pending
+		j.explain("%s yet; the grace period ends at %s", clause, j.e.Time.Add(j.policy.Grace).UTC().Format("15:04:05 UTC"))
+	case j.Verdict == Phantom:
+		j.explain("%s", clause)
+	default:
+		j.explain("reported %s, and %s, so there is nothing to check", j.e.Status, clause)
+	}
+}
+
+func (j *judgement) cancelled() {
+	next := j.ev.Successor
+	j.Finality = next.Finality
+	j.note("nonce", "its nonce went to %s, in block %s", show.Hex(next.TxHash), show.Number(next.Block))
+	if next.Retry {
+		j.Verdict, j.Chain = Confirmed, "replaced by its retry"
+		j.Reason = fmt.Sprintf("it was replaced by its own retry, %s, which is judged on its own line", show.Short(next.TxHash))
+		return
+	}
+	if j.Chain = "cancelled"; next.Empty {
+		j.CancelledBy = next.TxHash
+	}
+	j.rule(Phantom, Confirmed, false)
+	j.explain("it was cancelled: its nonce went to a different call, %s", show.Short(next.TxHash))
+}
+
+func (j *judgement) env() wrapper.Env {
+	t := j.policy.Trust
+	return wrapper.Env{
+		ChainID: j.ev.ChainID, Agents: j.agents, State: &j.state,
+		Stations: t.Stations, EntryPoints: t.EntryPoints, Forwarders: t.Forwarders, Multicalls: t.Multicalls,
+	}
+}
+
+// receiptSuffices halves the calls for the commonest execution: a plain success
+// from the agent itself, with nothing claimed and nothing to compare it with.
+func (j *judgement) receiptSuffices() bool {
+	e, receipt := j.e, j.ev.Receipt
+	return e.Status == StatusSuccess && e.Claim == nil && e.Intent == "" && e.Attempt == 0 && !e.Superseded &&
+		receipt.Status != nil && *receipt.Status == 1 &&
+		(len(j.agents) == 0 || slices.Contains(j.agents, receipt.From)) && wrapper.Plain(j.env(), receipt)
+}
+
+func (j *judgement) mined() {
+	if j.ev.Tx == nil && !j.ev.NoTx && !j.receiptSuffices() {
+		j.missing.Tx = true
+		return
+	}
+	j.tree = wrapper.Unwrap(j.env(), j.ev.Tx, j.ev.Receipt)
+	j.describeReceipt()
+
+	own := j.ownActions()
+	if len(own) == 0 || (len(j.agents) > 0 && j.policy.Strict && own[0].Proof.Strength < wrapper.Proven) {
+		j.unattributed(own)
+		return
+	}
+	j.steps = stepsOf(own)
+	if j.tree.Root.Outcome == wrapper.Unknown {
+		j.finding = finding{standing: unsettled, steps: j.steps, why: j.tree.Root.Reading}
+	} else {
+		nativeLogged := j.nativeLogged()
+		effects := effectsOf(j.steps, nativeLogged)
+		j.finding = assess(j.e.Claim, j.steps, effects, nativeLogged)
+		j.describeAction(effects)
+	}
+	key := j.finding.steps[0]
+	j.Path = j.path(key)
+	if len(j.agents) == 0 {
+		j.note("attribution", "skipped: neither the record nor --agent names the agent")
+	} else {
+		j.Attribution, j.Tried = attribution(key.top), j.trials(key.top, true)
+	}
+	j.deed.chainID, j.deed.actor = j.ev.ChainID, key.top.Actor
+	for _, s := range j.finding.steps {
+		if !slices.Contains(j.deed.actions, s.top.Path) {
+			j.deed.actions = append(j.deed.actions, s.top.Path)
+		}
+	}
+	j.conclude()
+}
+
+// sepoliaLogsNativeFrom is when EIP-7708 took effect on Sepolia.
+const sepoliaLogsNativeFrom = 1791294816
+
+// nativeLogged reports whether every native transfer must have left a log.
+func (j *judgement) nativeLogged() bool {
+	return (j.ev.ChainID == 11155111 && j.ev.BlockTime.Unix() >= sepoliaLogsNativeFrom && len(j.ev.Receipt.Logs) > 0) ||
+		slices.ContainsFunc(j.ev.Receipt.Logs, func(l chain.Log) bool { return l.Address == nativeLogger })
+}
+
+func (j *judgement) unattributed(weak []*wrapper.Action) {
+	var indicated *wrapper.Action
+	if len(weak) > 0 {
+		indicated = weak[0]
+	}
+	root := j.tree.Root
+	j.Tried = j.trials(indicated, false)
+	j.Path = j.path(&step{Call: root.Calls[0], by: root, meant: meantBy(root.Actor, root.Calls[0])})
+	j.Verdict = Unattributable
+	switch {
+	case root.Outcome == wrapper.Failed:
+		j.rule(FalsePositive, Unattributable, false)
+		j.explain("the transaction reverted, and nothing shows that the agent caused it")
+	case j.ev.NoTx:
+		j.Verdict = Unverifiable
+		j.explain("%s has the receipt but not the transaction, so who caused it cannot be read", j.ev.Endpoint)
+	case indicated != nil:
+		j.explain("the agent's part in it is only indicated, and strict mode wants proof")
+	default:
+		j.explain("the transaction is on chain, but nothing shows that the agent caused it")
+	}
+}
+
+// conclude applies the rows of the table that are about the action itself.
+func (j *judgement) conclude() {
+	f := j.finding
+	where := "in block " + show.Number(j.Block) + routeClause[j.ev.Route]
+	var clause string
+	switch f.standing {
+	case failed:
+		j.rule(FalsePositive, Confirmed, false)
+		clause = j.describeFailure(where)
+		j.wantDelivery(f.steps[0])
+	case partlyFailed:
+		j.rule(FalsePositive, Unverifiable, false)
+		j.Chain = "partly failed " + j.inBlock()
+		clause = fmt.Sprintf("%d of its %d calls failed %s, while the others took effect", len(f.steps), len(j.steps), where)
+	case unsettled:
+		j.Verdict = Unverifiable
+		clause = fmt.Sprintf("it was mined %s, but %s", where, f.why)
+	case movedNothing:
+		j.rule(Contradicted, Confirmed, false)
+		j.Chain = "moved nothing " + j.inBlock()
+		clause = "it moved nothing " + where
+	case differs:
+		j.rule(Contradicted, FalseNegative, true)
+		clause = fmt.Sprintf("it %s, where the claim is that it %s", j.Actual, j.describeClaim())
+	case holds:
+		j.rule(Confirmed, FalseNegative, true)
+		clause = "it succeeded " + where
+	}
+	if swept := j.e.Swept; swept != nil {
+		j.Verdict, clause = Unreported, "the agent did this, and no execution reports it: "+clause
+		if swept.NoRecord {
+			j.Verdict, clause = Observed, "the wallet did this "+where
+		}
+	}
+	j.explain("%s", clause)
+}
+
+var routeClause = map[Route]string{
+	ByOwnHash:    ", found by its wallet's own hash",
+	ByNonce:      ", as a replacement with the same nonce",
+	ByOtherRelay: ", through another relayer",
+	ByClaim:      ", found by searching for its claim",
+}
+
+// wantDelivery notes a signed order that failed without being used up.
+func (j *judgement) wantDelivery(s *step) {
+	for a := s.by; a != nil && j.ev.Route == "" && j.e.Swept == nil; a = a.Parent {
+		if a.Undelivered && a.Order != (common.Hash{}) && (a.Actor == s.top.Actor || a.Obeys) {
+			j.missing.Order, j.missing.Signer = a.Order, a.Actor
+		}
+	}
+}

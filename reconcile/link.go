@@ -1,0 +1,263 @@
+package reconcile
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/show"
+)
+
+const (
+	// retryWindow is how soon after a false failure an equal claim counts as its
+	// retry, and not as the next of a recurring payment.
+	retryWindow = time.Hour
+	// hintWindow is how close two unrelated equal payments must be to get a hint.
+	hintWindow = 10 * time.Minute
+)
+
+// A Case is an execution with its result.
+type Case struct {
+	Execution *Execution
+	Result    *Result
+}
+
+// An Overpayment is the total paid to one recipient by retries of what had already landed.
+type Overpayment struct {
+	ChainID   uint64         `json:"chainId"`
+	Recipient common.Address `json:"recipient"`
+	// Asset is a token's address, or "native".
+	Asset string `json:"asset"`
+	// Amount is in base units, and Text in the asset's own.
+	Amount  string `json:"amount"`
+	Text    string `json:"text"`
+	Retries int    `json:"retries"`
+}
+
+type payment struct {
+	asset, to common.Address
+	amount    *big.Int
+	unit      unit
+}
+
+// Link finds duplicates among cases in record order, and totals what was paid
+// twice. A case that it changes gets a new Result; the old one is left as it was.
+func Link(cases []Case) []Overpayment {
+	l := linker{
+		cases: cases, copied: map[int]bool{}, holders: map[effectKey]int{},
+		intents: map[actorKey]int{}, ids: map[[2]string][]int{}, claims: map[actorKey]int{}, totals: map[totalKey]*total{},
+	}
+	for i, c := range cases {
+		if c.Result.deed.landed && c.Execution.Swept == nil && !l.sameEffect(i) {
+			l.repeated(i)
+		}
+	}
+	overpaid := make([]Overpayment, len(l.order))
+	for i, key := range l.order {
+		t := l.totals[key]
+		overpaid[i] = Overpayment{key.chainID, key.to, "native", t.amount.String(), t.unit.write(t.amount), t.retries}
+		if key.asset != (common.Address{}) {
+			overpaid[i].Asset = show.Hex(key.asset)
+		}
+	}
+	return overpaid
+}
+
+type (
+	effectKey struct {
+		chainID uint64
+		tx      common.Hash
+		name    string
+	}
+	actorKey struct {
+		chainID uint64
+		actor   common.Address
+		text    string
+	}
+	totalKey struct {
+		chainID   uint64
+		asset, to common.Address
+	}
+	total struct {
+		amount  *big.Int
+		unit    unit
+		retries int
+	}
+)
+
+// A linker's maps hold indexes into cases.
+type linker struct {
+	cases   []Case
+	copied  map[int]bool
+	holders map[effectKey]int
+	intents map[actorKey]int
+	ids     map[[2]string][]int
+	claims  map[actorKey]int
+	totals  map[totalKey]*total
+	order   []totalKey
+}
+
+// sameEffect gives case i an effect of its own, or reports that earlier cases hold all that fit it.
+func (l *linker) sameEffect(i int) bool {
+	c := l.cases[i]
+	if len(c.Result.deed.effects) == 0 || l.assign(i, nil) {
+		return false
+	}
+	first := l.holders[effectKey{c.Result.deed.chainID, c.Result.Landed, c.Result.deed.effects[0]}]
+	earlier := l.cases[first].Execution
+	if sameID(earlier, c.Execution) || (earlier.Intent != "" && earlier.Intent == c.Execution.Intent) {
+		return true // one execution, known by two hashes
+	}
+	l.relate(first, i, "same-effect", "%s claims the same effect; it happened once")
+	l.duplicate(i, fmt.Sprintf("%s already claims this effect, and it happened once", earlier.ID))
+	return true
+}
+
+// assign finds a free effect for case i, moving earlier cases to others that fit them.
+func (l *linker) assign(i int, tried map[string]bool) bool {
+	c := l.cases[i]
+	key := effectKey{chainID: c.Result.deed.chainID, tx: c.Result.Landed}
+	for _, key.name = range c.Result.deed.effects {
+		if _, held := l.holders[key]; !held {
+			l.holders[key] = i
+			return true
+		}
+	}
+	if tried == nil {
+		tried = map[string]bool{}
+	}
+	for _, key.name = range c.Result.deed.effects {
+		if !tried[key.name] {
+			tried[key.name] = true
+			if l.assign(l.holders[key], tried) {
+				l.holders[key] = i
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// repeated looks for an earlier landing of the same intent, id or claim.
+func (l *linker) repeated(i int) {
+	e, r := l.cases[i].Execution, l.cases[i].Result
+	first, link := -1, ""
+	if e.Attempt > 0 || e.Superseded {
+		id := [2]string{e.Source, e.ID}
+		// One id may run several different transactions, such as an approval and a swap.
+		if at := slices.IndexFunc(l.ids[id], func(k int) bool { return l.sameRequest(k, i) }); at >= 0 {
+			first, link = l.ids[id][at], "id"
+		}
+		l.ids[id] = append(l.ids[id], i)
+	}
+	if e.Intent != "" {
+		key := actorKey{actor: e.Agent, text: e.Intent}
+		if k, landed := l.intents[key]; !landed {
+			l.intents[key] = i
+		} else if l.cases[k].Result.Landed != r.Landed && !sameID(l.cases[k].Execution, e) {
+			first, link = k, "intent"
+		}
+	}
+	previous, claimed := -1, e.Claim != nil && len(r.deed.effects) > 0
+	if claimed {
+		key := actorKey{r.deed.chainID, r.deed.actor, e.Claim.Fingerprint()}
+		if k, ok := l.claims[key]; ok && l.mayBeOne(k, i) {
+			previous = k
+		}
+		l.claims[key] = i
+	}
+	switch {
+	case first >= 0:
+		done := l.twice(first, i)
+		l.duplicate(i, fmt.Sprintf("the same %s had already landed as %s: %s", link, l.cases[first].Execution.ID, done))
+	case previous < 0:
+	case l.cases[previous].Result.Verdict == FalseNegative && l.apart(previous, i) <= retryWindow:
+		done := l.twice(previous, i)
+		l.edit(i).Reason += fmt.Sprintf("; it retried %s, which had landed: %s", l.cases[previous].Execution.ID, done)
+	case len(r.deed.paid) > 0 && l.apart(previous, i) <= hintWindow:
+		l.relate(previous, i, "similar", "%s made an equal payment at about the same time; nothing else links them")
+	}
+}
+
+func sameID(a, b *Execution) bool { return a.Source == b.Source && a.ID == b.ID }
+
+func (l *linker) sameRequest(k, i int) bool {
+	a, b := l.cases[k], l.cases[i]
+	if a.Result.Landed == b.Result.Landed {
+		return false
+	}
+	bothHold := len(a.Result.deed.effects) > 0 && len(b.Result.deed.effects) > 0
+	if bothHold && a.Execution.Claim != nil && a.Execution.Claim.Fingerprint() == b.Execution.Claim.Fingerprint() {
+		return true
+	}
+	return a.Result.deed.calls != (common.Hash{}) && a.Result.deed.calls == b.Result.deed.calls
+}
+
+// mayBeOne is false for two transfers of one batch, and for two different intents.
+func (l *linker) mayBeOne(k, i int) bool {
+	a, b := l.cases[k], l.cases[i]
+	return a.Result.Landed != b.Result.Landed && (a.Execution.Intent == "" || b.Execution.Intent == "")
+}
+
+func (l *linker) apart(k, i int) time.Duration {
+	return l.cases[i].Result.BlockTime.Sub(l.cases[k].Result.BlockTime).Abs()
+}
+
+// twice links a retry with what had landed before it, adds what it paid again
+// to the totals, and says what happened.
+func (l *linker) twice(first, retry int) string {
+	kind, done := "done-twice", "it was done twice"
+	before := l.cases[first].Result.deed.paid
+	for _, p := range l.cases[retry].Result.deed.paid {
+		if !slices.ContainsFunc(before, func(q payment) bool { return q.asset == p.asset && q.to == p.to }) {
+			continue
+		}
+		kind, done = "paid-twice", show.Short(p.to)+" was paid twice"
+		key := totalKey{l.cases[retry].Result.deed.chainID, p.asset, p.to}
+		if l.totals[key] == nil {
+			l.totals[key], l.order = &total{amount: new(big.Int), unit: p.unit}, append(l.order, key)
+		}
+		t := l.totals[key]
+		t.amount.Add(t.amount, p.amount)
+		t.retries++
+	}
+	l.relate(first, retry, kind, done+", by this and by %s")
+	if r := l.cases[first].Result; r.Verdict == FalseNegative && len(r.Related) == 1 {
+		r.Reason += fmt.Sprintf("; its retry %s landed too: %s", l.cases[retry].Execution.ID, done)
+	}
+	return done
+}
+
+func (l *linker) duplicate(i int, clause string) {
+	if r := l.edit(i); r.Verdict == Confirmed {
+		r.Verdict, r.Reason = Duplicate, clause
+	} else {
+		r.Reason += "; " + clause
+	}
+}
+
+// maxRelated bounds the links of one result, which a looping agent could multiply.
+const maxRelated = 20
+
+// relate links two cases both ways. The text has a place for the other's id.
+func (l *linker) relate(a, b int, kind, text string) {
+	for _, pair := range [][2]int{{a, b}, {b, a}} {
+		r, other := l.edit(pair[0]), l.cases[pair[1]]
+		if len(r.Related) < maxRelated {
+			name := fmt.Sprintf("%s (%s)", other.Execution.ID, show.Short(other.Result.Landed))
+			r.Related = append(r.Related, Relation{kind, other.Execution.ID, other.Result.Landed, fmt.Sprintf(text, name)})
+		}
+	}
+}
+
+func (l *linker) edit(i int) *Result {
+	if !l.copied[i] {
+		own := *l.cases[i].Result
+		own.Related = slices.Clone(own.Related)
+		l.cases[i].Result, l.copied[i] = &own, true
+	}
+	return l.cases[i].Result
+}

@@ -1,0 +1,100 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// A Result is a verdict with all that explains it. Its text may quote the
+// record, a contract or an endpoint, and must be sanitised for a terminal.
+type Result struct {
+	Verdict Verdict `json:"verdict"`
+	// Reason is one sentence.
+	Reason string `json:"reason"`
+	// Chain is what became of the action, in a few words.
+	Chain string `json:"outcome"`
+	// Attribution is nil when it failed, or was skipped for want of an agent.
+	Attribution *Attribution `json:"attribution"`
+
+	// Landed is the mined transaction that was judged, which may not be the reported one.
+	Landed common.Hash `json:"landedTxHash,omitzero"`
+	// CancelledBy is the empty transaction that cancelled it, which is no action of its own.
+	CancelledBy common.Hash `json:"cancelledBy,omitzero"`
+	Block       uint64      `json:"block,omitzero"`
+	BlockTime   time.Time   `json:"blockTime,omitzero"`
+	GasUsed     uint64      `json:"gasUsed,omitzero"`
+	// Fee is what the transaction's sender paid, in wei.
+	Fee      string   `json:"fee,omitzero"`
+	Finality Finality `json:"finality,omitzero"`
+
+	// Claimed and Actual put the claim beside what the action did.
+	Claimed string `json:"claimed,omitzero"`
+	Actual  string `json:"actual,omitzero"`
+	Revert  string `json:"revertReason,omitzero"`
+
+	// Path leads from the transaction's sender to what the action called.
+	Path []Hop `json:"path"`
+	// Tried has each method of attribution, in order, up to the one that held.
+	Tried    []Trial    `json:"tried"`
+	Evidence []Fact     `json:"evidence"`
+	Related  []Relation `json:"related"`
+
+	deed deed
+}
+
+// An Attribution says how the agent is known to have caused an action.
+type Attribution struct {
+	Method   string         `json:"method"`
+	Via      string         `json:"via"`
+	Strength string         `json:"strength"`
+	Agent    common.Address `json:"agent"`
+}
+
+// The strengths of attribution.
+const (
+	Proven    = "proven"
+	Indicated = "indicated"
+)
+
+// A Hop is one account on the way from sender to target.
+type Hop struct {
+	Role    string         `json:"role"`
+	Address common.Address `json:"address"`
+}
+
+// A Trial is one method of attribution, with the bytes or log that decided it.
+type Trial struct {
+	Method string `json:"method"`
+	Holds  bool   `json:"holds"`
+	Detail string `json:"detail"`
+}
+
+// A Fact is one piece of evidence, in words.
+type Fact struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// A Relation points at another execution.
+type Relation struct {
+	// Kind is "same-effect", "paid-twice", "done-twice" or "similar".
+	Kind   string      `json:"kind"`
+	ID     string      `json:"id"`
+	TxHash common.Hash `json:"txHash"`
+	Text   string      `json:"text"`
+}
+
+// A deed is what Link needs to know of an action.
+type deed struct {
+	chainID uint64
+	// actions are the places in the transaction that the execution resolves to.
+	actions []string
+	actor   common.Address
+	// effects are those that would each satisfy the execution.
+	effects []string
+	landed  bool
+	paid    []payment
+	// calls is equal for actions that made the same calls.
+	calls common.Hash
+}

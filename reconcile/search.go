@@ -1,0 +1,107 @@
+package reconcile
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/reconcile/internal/wrapper"
+)
+
+// This file serves whoever searches the chain: where to look, and whether a
+// candidate is what was looked for. A candidate's evidence must be complete; see Needs.
+
+// Traces selects the logs that a wallet's relayed actions would leave.
+func Traces(wallet common.Address) []chain.Filter { return wrapper.Traces(wallet) }
+
+// KnownStations lists the gas stations that are believed.
+func (t Trust) KnownStations() []common.Address { return slices.Concat(wrapper.Stations, t.Stations) }
+
+// OwnHashFilters select the events that could carry these hashes as a user
+// operation's or a Safe's. The last is for any Safe, and suits only a short span.
+func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []chain.Filter {
+	filters := []chain.Filter{wrapper.Operations(slices.Concat(wrapper.EntryPoints, t.EntryPoints), hashes)}
+	if len(agents) > 0 {
+		filters = append(filters, wrapper.SafeTransactions(agents))
+	}
+	return append(filters, wrapper.SafeTransactions(nil))
+}
+
+// OwnHash is the hash by which a log knows its user operation or Safe transaction, or zero.
+func OwnHash(l chain.Log) common.Hash { return wrapper.OwnHash(l) }
+
+// Actions lists the proven actions of e's agent in a transaction, for [Swept].
+func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
+	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
+		for _, s := range r.steps {
+			actions = append(actions, s.top.Path)
+		}
+	}
+	return slices.Compact(actions)
+}
+
+// Effects names the effects of the agent's proven action that bear out e's claim.
+// Two executions with a name in common may be claiming the same thing.
+func Effects(e *Execution, ev *Evidence, p Policy) (names []string) {
+	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
+		for _, name := range r.deed.effects {
+			names = append(names, r.Landed.Hex()+name)
+		}
+	}
+	return names
+}
+
+// Delivers reports whether the transaction used up a signed order; see [Missing].
+func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
+	j := judge(e, ev, p)
+	if j.tree == nil {
+		return false
+	}
+	for a := range j.tree.Root.All() {
+		if a.Order == order && !a.Undelivered {
+			return true
+		}
+	}
+	return false
+}
+
+// SameCall reports whether the transaction that took e's nonce is e's own call
+// sent again. With neither the original nor a claim to go by, it is unless it
+// has the shape of a cancellation: nothing, sent to oneself.
+func SameCall(e *Execution, ev *Evidence, p Policy) bool {
+	next := ev.Tx
+	switch was := ev.Broadcast; {
+	case next == nil:
+		return false
+	case was != nil:
+		return reflect.DeepEqual(was.To, next.To) && bytes.Equal(was.Input, next.Input) && fmt.Sprint(was.Value) == fmt.Sprint(next.Value)
+	case e.Claim == nil:
+		return !next.Empty()
+	}
+	j := judge(e, ev, p)
+	switch j.finding.standing {
+	case failed:
+		return e.Claim.meantIn(j.steps) || (e.Claim.Kind != ContractCall && slices.ContainsFunc(j.steps, (*step).opaque))
+	case movedNothing, differs:
+		return e.Claim.meantIn(j.steps)
+	}
+	return len(j.steps) > 0
+}
+
+// Claims reports whether the result rests on this effect, named as by [Effects], and could rest on no other.
+func (r *Result) Claims(effect string) bool {
+	return len(r.deed.effects) == 1 && r.Landed.Hex()+r.deed.effects[0] == effect
+}
+
+// Covers reports whether the result accounts for an action of its transaction:
+// it is that action, part of it or around it, or it could not say which it is.
+func (r *Result) Covers(action string) bool {
+	return len(r.deed.actions) == 0 || slices.ContainsFunc(r.deed.actions, func(own string) bool {
+		return strings.HasPrefix(own, action) || strings.HasPrefix(action, own)
+	})
+}
