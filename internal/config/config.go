@@ -1,0 +1,268 @@
+// Package config reads reckon's settings. Flags beat the environment, which beats the file.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/palette"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// Settings are what a flag, a variable or the file can each give. Zero means not given.
+type Settings struct {
+	RPC    []string `toml:"rpc"`
+	Chain  any      `toml:"chain"` // a name or a number
+	Agents []string `toml:"agents"`
+	Grace  string   `toml:"grace"`
+	Strict *bool    `toml:"strict"`
+	Theme  string   `toml:"theme"`
+	Color  string   `toml:"color"`
+}
+
+type file struct {
+	Settings
+	Records []string `toml:"records"`
+	Client  struct {
+		Timeout     string `toml:"timeout"`
+		Poll        string `toml:"poll"`
+		BatchSize   int    `toml:"batch_size"`
+		Concurrency int    `toml:"concurrency"`
+	} `toml:"client"`
+	Trust struct {
+		Stations    []string `toml:"stations"`
+		EntryPoints []string `toml:"entry_points"`
+		Forwarders  []string `toml:"forwarders"`
+		Multicalls  []string `toml:"multicalls"`
+	} `toml:"trust"`
+	Palette struct {
+		Dark  colours `toml:"dark"`
+		Light colours `toml:"light"`
+	} `toml:"palette"`
+}
+
+// Config is the settings, merged and checked.
+type Config struct {
+	// Path is the file that was read, or "" if there is none.
+	Path string
+	// Home is the folder that state is kept in.
+	Home      string
+	Records   []string
+	Endpoints []*chain.Client
+	ChainID   uint64
+	Policy    reconcile.Policy
+	Poll      time.Duration
+
+	// Theme is "auto", "dark" or "light".
+	Theme string
+	// Color is "auto", or a depth that palette.ParseDepth reads.
+	Color       string
+	Dark, Light palette.Theme
+}
+
+// Load merges flags with the environment and the file. An empty path is the default file, which need not exist.
+func Load(path string, flags Settings, getenv func(string) string) (*Config, error) {
+	c := &Config{}
+	var f file
+	if err := c.read(cmp.Or(path, getenv("RECKON_CONFIG")), getenv, &f); err != nil {
+		return nil, err
+	}
+	if err := c.applyFile(&f); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	env, err := fromEnvironment(getenv)
+	if err != nil {
+		return nil, err
+	}
+	c.Policy.Grace, c.Theme, c.Color = reconcile.DefaultGrace, "auto", "auto"
+	client := chain.Options{BatchSize: f.Client.BatchSize, Concurrency: f.Client.Concurrency}
+	if client.Timeout, err = duration("client.timeout", f.Client.Timeout); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	if err := c.apply(f.Settings, client); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	if err := c.apply(env, client); err != nil {
+		return nil, fmt.Errorf("in the environment, %w", err)
+	}
+	if err := c.apply(flags, client); err != nil {
+		return nil, fmt.Errorf("--%w", err)
+	}
+	c.Home = cmp.Or(getenv("RECKON_HOME"), under(getenv, "XDG_STATE_HOME", ".local/state"))
+	if c.Home == "" {
+		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
+	}
+	return c, nil
+}
+
+// under is reckon's folder in an XDG base folder, or "" if there is no home.
+func under(getenv func(string) string, variable, fallback string) string {
+	if base := getenv(variable); base != "" {
+		return filepath.Join(base, "reckon")
+	}
+	if home := getenv("HOME"); home != "" {
+		return filepath.Join(home, fallback, "reckon")
+	}
+	return ""
+}
+
+func (c *Config) read(path string, getenv func(string) string, f *file) error {
+	named := path != ""
+	if dir := under(getenv, "XDG_CONFIG_HOME", ".config"); !named && dir != "" {
+		path = filepath.Join(dir, "config.toml")
+	}
+	text, err := os.ReadFile(path)
+	if !named && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the config: %w", err)
+	}
+	c.Path = path
+	meta, err := toml.Decode(string(text), f)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "rpc") {
+		// The parser quotes the text at fault, which here may hold a key.
+		return fmt.Errorf(`%s: line %d: write rpc as a list of quoted URLs: rpc = ["https://…"]`, path, syntax.Position.Line)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return fmt.Errorf("%s: unknown setting %q: docs/config.example.toml has them all", path, unknown[0].String())
+	}
+	return nil
+}
+
+func fromEnvironment(getenv func(string) string) (Settings, error) {
+	list := func(value string) []string {
+		return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
+	}
+	s := Settings{
+		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
+		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"),
+	}
+	switch strict := strings.ToLower(getenv("RECKON_STRICT")); strict {
+	case "":
+	case "1", "true", "0", "false":
+		s.Strict = new(strict == "1" || strict == "true")
+	default:
+		return s, fmt.Errorf("RECKON_STRICT is %.20q: give true or false", strict)
+	}
+	return s, nil
+}
+
+// apply lays one source of settings over the last. Its errors start with the setting's name.
+func (c *Config) apply(s Settings, client chain.Options) (err error) {
+	if len(s.RPC) > 0 {
+		if c.Endpoints, err = Endpoints(s.RPC, client); err != nil {
+			return fmt.Errorf("rpc: %w", err)
+		}
+	}
+	if s.Chain != nil && s.Chain != "" {
+		if c.ChainID, err = chain.ParseID(fmt.Sprint(s.Chain)); err != nil {
+			return fmt.Errorf("chain: %w", err)
+		}
+	}
+	if len(s.Agents) > 0 {
+		if c.Policy.Agents, err = addresses("agent", s.Agents); err != nil {
+			return err
+		}
+	}
+	if s.Grace != "" {
+		if c.Policy.Grace, err = duration("grace", s.Grace); err != nil {
+			return err
+		}
+	}
+	if s.Strict != nil {
+		c.Policy.Strict = *s.Strict
+	}
+	if c.Theme = cmp.Or(s.Theme, c.Theme); !slices.Contains([]string{"auto", "dark", "light"}, c.Theme) {
+		return fmt.Errorf("theme: %.20q is not auto, dark or light", c.Theme)
+	}
+	if c.Color = cmp.Or(s.Color, c.Color); c.Color != "auto" {
+		if _, err := palette.ParseDepth(c.Color); err != nil {
+			return fmt.Errorf("color: %w", err)
+		}
+	}
+	return nil
+}
+
+func (c *Config) applyFile(f *file) (err error) {
+	for _, record := range f.Records {
+		if !filepath.IsAbs(record) {
+			record = filepath.Join(filepath.Dir(c.Path), record)
+		}
+		c.Records = append(c.Records, record)
+	}
+	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
+		return errors.New("client: batch_size and concurrency must be above 0")
+	}
+	var errs [7]error
+	t := &c.Policy.Trust
+	c.Poll, errs[0] = duration("client.poll", f.Client.Poll)
+	t.Stations, errs[1] = addresses("trust.stations", f.Trust.Stations)
+	t.EntryPoints, errs[2] = addresses("trust.entry_points", f.Trust.EntryPoints)
+	t.Forwarders, errs[3] = addresses("trust.forwarders", f.Trust.Forwarders)
+	t.Multicalls, errs[4] = addresses("trust.multicalls", f.Trust.Multicalls)
+	c.Dark, errs[5] = f.Palette.Dark.over(palette.Dark())
+	c.Light, errs[6] = f.Palette.Light.over(palette.Light())
+	return cmp.Or(errs[:]...)
+}
+
+// Endpoints makes a client for each distinct URL, and gives them distinct names.
+func Endpoints(urls []string, options chain.Options) (clients []*chain.Client, err error) {
+	hosts := map[string]int{}
+	for i, url := range urls {
+		if slices.Contains(urls[:i], url) {
+			continue // an endpoint is no second opinion on itself
+		}
+		client, err := chain.New(url, options)
+		if err != nil {
+			return nil, err
+		}
+		if hosts[client.Name()]++; hosts[client.Name()] > 1 {
+			renamed := options
+			renamed.Name = fmt.Sprintf("%s (%d)", client.Name(), hosts[client.Name()])
+			if client, err = chain.New(url, renamed); err != nil {
+				return nil, err
+			}
+		}
+		clients = append(clients, client)
+	}
+	return clients, nil
+}
+
+func addresses(setting string, texts []string) (list []common.Address, err error) {
+	for _, text := range texts {
+		// The value is not quoted: a private key pasted here by mistake must not be shown.
+		if !common.IsHexAddress(text) {
+			return nil, fmt.Errorf("%s: an address is 0x and 40 hex digits, and this has %d characters", setting, len(text))
+		}
+		if address := common.HexToAddress(text); !slices.Contains(list, address) {
+			list = append(list, address)
+		}
+	}
+	return list, nil
+}
+
+func duration(setting, text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%s: %.20q is not a duration such as 90s or 10m", setting, text)
+	}
+	return d, nil
+}

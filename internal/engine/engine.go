@@ -1,0 +1,240 @@
+// Package engine follows records, gathers evidence, judges, persists, and
+// publishes what changed. The console and check both drive it.
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// Options say what to reconcile, and against what.
+type Options struct {
+	Records []string
+	// Endpoints are in order of preference. With none, a well-known chain uses its public one.
+	Endpoints []*chain.Client
+	// ChainID is the chain of executions that name none. Zero means the only one that the endpoints serve.
+	ChainID uint64
+	Policy  reconcile.Policy
+	Store   *store.Store
+
+	// Sweep also looks for actions that no record reports: from FromBlock, or
+	// if that is nil from the record's first block.
+	Sweep     bool
+	FromBlock *uint64
+	// MaxSwept, unless zero, is the most agents that are swept.
+	MaxSwept int
+
+	// Poll is how often Follow asks each endpoint for its head. Zero picks by endpoint.
+	Poll time.Duration
+	Now  func() time.Time
+}
+
+// tick is how often Follow looks at its records, and the most often that anything is published.
+const tick = 100 * time.Millisecond
+
+// An Engine runs once, by Check or by Follow.
+type Engine struct {
+	options Options
+	files   []*record.File
+
+	snapshot atomic.Pointer[Snapshot]
+	changed  chan struct{}
+	dirty    atomic.Bool
+	// heldBack is set while a row is waiting for time to pass before it shows.
+	heldBack atomic.Bool
+
+	mu        sync.Mutex
+	entries   []*entry
+	swept     []*entry
+	byKey     map[Key]*entry
+	named     map[common.Hash][]*entry
+	endpoints []*endpoint
+	coverage  map[sweepKey]*Coverage
+	rejected  []record.Rejection
+	problems  map[string]string // by what they are about
+	loading   bool
+	following bool
+}
+
+// New opens the records. It reads nothing yet.
+func New(options Options) (*Engine, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	e := &Engine{
+		options: options, changed: make(chan struct{}, 1), loading: true,
+		byKey: map[Key]*entry{}, named: map[common.Hash][]*entry{}, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
+	}
+	opened := map[string]bool{}
+	for _, path := range options.Records {
+		file, err := record.Open(path)
+		if err != nil {
+			return nil, errors.Join(err, e.Close())
+		}
+		if opened[file.Source()] {
+			_ = file.Close() // it was named twice, and never read
+			continue
+		}
+		opened[file.Source()], e.files = true, append(e.files, file)
+	}
+	for _, client := range options.Endpoints {
+		e.endpoints = append(e.endpoints, &endpoint{client: client})
+	}
+	e.publish()
+	return e, nil
+}
+
+// Close releases the records.
+func (e *Engine) Close() (err error) {
+	for _, file := range e.files {
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}
+
+// Snapshot is the latest published state.
+func (e *Engine) Snapshot() *Snapshot { return e.snapshot.Load() }
+
+// Changed signals that there is a newer snapshot. It serves one listener.
+func (e *Engine) Changed() <-chan struct{} { return e.changed }
+
+// Recheck gathers these executions afresh, ignoring stored evidence. With no
+// keys, it asks again about all whose evidence is not final.
+func (e *Engine) Recheck(keys ...Key) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, key := range keys {
+		if en := e.byKey[key]; en != nil {
+			en.due, en.fresh = true, true
+		}
+	}
+	if len(keys) == 0 {
+		for _, en := range e.byKey {
+			en.due = en.due || !en.settled
+		}
+	}
+	e.dirty.Store(true)
+}
+
+// Check reads the records to their ends, and reconciles them once.
+func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	background.Go(func() { e.publishChanges(ctx) })
+
+	probe := func() {
+		for _, ep := range e.unstarted() {
+			background.Go(func() { e.refresh(ctx, ep) })
+		}
+	}
+	probe()
+	for _, file := range e.files {
+		if err := file.ReadAll(); err != nil {
+			return nil, err
+		}
+	}
+	e.load()
+	probe()
+
+	for ctx.Err() == nil && !e.connected() {
+		pause(ctx, time.Millisecond)
+	}
+	var lanes sync.WaitGroup
+	for _, chainID := range e.lanes() {
+		lanes.Go(func() {
+			e.reconcile(ctx, chainID, false)
+			e.sweep(ctx, chainID)
+			e.reconcile(ctx, chainID, false)
+			// Linking shows the duplicates, which then want their own second opinion.
+			e.publish()
+			e.reconcile(ctx, chainID, false)
+		})
+	}
+	lanes.Wait()
+	return e.publish(), ctx.Err()
+}
+
+// Follow keeps the verdicts current, as the records and the chains grow, until ctx ends.
+// It fails only if a record cannot be read at the start.
+func (e *Engine) Follow(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	e.mu.Lock()
+	e.following = true
+	e.mu.Unlock()
+	background.Go(func() { e.publishChanges(ctx) })
+
+	// A long sweep must not hold up verdicts, nor one chain another.
+	type job struct {
+		chainID uint64
+		sweep   bool
+	}
+	var running sync.Map
+	launch := func(j job, work func()) {
+		if _, busy := running.LoadOrStore(j, true); !busy {
+			background.Go(func() {
+				defer running.Delete(j)
+				work()
+			})
+		}
+	}
+	for first := true; ctx.Err() == nil; first = false {
+		for _, ep := range e.unstarted() {
+			background.Go(func() { e.poll(ctx, ep) })
+		}
+		for _, file := range e.files {
+			err := file.Poll(e.options.Now())
+			if err != nil && first {
+				return err
+			}
+			e.setProblem(file.Source(), err)
+		}
+		e.load()
+		if e.connected() {
+			for _, chainID := range e.lanes() {
+				launch(job{chainID, false}, func() { e.reconcile(ctx, chainID, true) })
+				launch(job{chainID, true}, func() { e.sweep(ctx, chainID) })
+			}
+		}
+		pause(ctx, tick)
+	}
+	return nil
+}
+
+// setProblem shows a fault that does not stop the engine, or with nil clears it.
+func (e *Engine) setProblem(about string, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	before := e.problems[about]
+	if err == nil {
+		delete(e.problems, about)
+	} else {
+		e.problems[about] = err.Error()
+	}
+	if e.problems[about] != before {
+		e.dirty.Store(true)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,207 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// A Key identifies an execution for as long as its record does.
+type Key struct{ Source, Local string }
+
+func keyOf(e *reconcile.Execution) Key { return Key{e.Source, e.Key()} }
+
+// An entry is an execution's state. Its evidence is in the store.
+type entry struct {
+	execution *reconcile.Execution
+	// result is from judging the execution alone, and nil until there is one.
+	result  *reconcile.Result
+	history []store.Change
+	// stale is the outage that has kept the result from being checked again.
+	stale string
+
+	// What is remembered of the evidence.
+	chainID       uint64
+	lineage       int64
+	at            time.Time
+	effect        string
+	borrowed      bool // it was found by a search, and another execution may come to name it
+	settled       bool
+	secondOpinion bool
+
+	// When to gather again: now, at a time, or when the chain no longer looks as it did.
+	due, fresh, crossCheck bool
+	busy                   bool
+	next                   time.Time
+	seen                   stamp
+}
+
+// A stamp is all of a chain's state that bears on one entry.
+type stamp struct {
+	chainID  uint64
+	lineage  int64
+	outage   string
+	reorgs   int
+	finality reconcile.Finality
+	reached  bool
+}
+
+func (en *entry) mined() bool { return en.result != nil && en.result.Landed != common.Hash{} }
+
+func (en *entry) stampIn(v *view) stamp {
+	s := stamp{chainID: v.chainID, outage: v.outage}
+	if len(v.sessions) == 0 {
+		return s
+	}
+	primary := v.sessions[0]
+	s.lineage = primary.Lineage
+	if en.mined() && !en.settled {
+		s.reorgs, s.finality, s.reached = v.reorgs, primary.Tip.Finality(en.result.Block), primary.Tip.Head.Number >= en.result.Block
+	}
+	return s
+}
+
+// question digests what an execution's evidence depends on. The status is not
+// part of it, so a corrected status is judged at once from what is stored.
+func (e *Engine) question(x *reconcile.Execution) []byte {
+	var nonce, at any
+	if x.Nonce != nil {
+		nonce = *x.Nonce
+	}
+	if !x.HasHash() {
+		at = x.Time.Unix()
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %v %v %x %s",
+		cmp.Or(x.ChainID, e.options.ChainID), x.TxHash, nonce, at, e.options.Policy.AgentsOf(x), x.Claim.Fingerprint()))
+	return sum[:12]
+}
+
+// load takes in what the records have gained, and shows what the store has on it.
+func (e *Engine) load() {
+	var changed []*entry
+	var rejected []record.Rejection
+	e.mu.Lock()
+	first := e.loading
+	for _, file := range e.files {
+		for _, i := range file.Changed() {
+			changed = append(changed, e.put(file.Executions[i], &e.entries))
+		}
+		rejected = append(rejected, file.Rejected...)
+	}
+	if first || len(changed) > 0 || !slices.Equal(rejected, e.rejected) {
+		e.rejected, e.loading = rejected, false
+		e.addPublicEndpoints()
+		e.dirty.Store(true)
+	}
+	e.mu.Unlock()
+	if first {
+		e.publish()
+	}
+	e.restore(changed)
+	if first {
+		e.restoreSwept()
+	}
+}
+
+// put adds or updates an entry, which stays busy until it is restored. The lock is held.
+func (e *Engine) put(x *reconcile.Execution, list *[]*entry) *entry {
+	en := e.byKey[keyOf(x)]
+	if en == nil {
+		en = &entry{}
+		e.byKey[keyOf(x)], *list = en, append(*list, en)
+	}
+	if x.HasHash() && x.Swept == nil && !slices.Contains(e.named[x.TxHash], en) {
+		e.named[x.TxHash] = append(e.named[x.TxHash], en)
+	}
+	*en = entry{execution: x, history: en.history, due: true, busy: true}
+	return en
+}
+
+// restore judges entries from their stored evidence, so that the last state
+// shows before any endpoint has answered.
+func (e *Engine) restore(entries []*entry) {
+	for chunk := range slices.Chunk(entries, 2000) {
+		executions := make([]*reconcile.Execution, len(chunk))
+		e.mu.Lock()
+		for i, en := range chunk {
+			executions[i] = en.execution
+		}
+		e.mu.Unlock()
+
+		var outcomes []outcome
+		for i, stored := range e.storedFor(executions) {
+			if stored != nil && gather.NeedsEndpoint(executions[i], e.options.Policy) {
+				outcomes = append(outcomes, e.judge(gather.Finding{Execution: executions[i], Evidence: stored.Evidence, Lineage: stored.Lineage}))
+			}
+		}
+		e.addHistory(outcomes)
+
+		e.mu.Lock()
+		for _, o := range outcomes {
+			if en := e.byKey[keyOf(o.Execution)]; o.result.Verdict != reconcile.Unchecked {
+				en.take(o)
+				en.due, en.seen = !en.settled, stamp{chainID: en.chainID, lineage: en.lineage}
+			}
+		}
+		for _, en := range chunk {
+			en.busy = false
+		}
+		e.mu.Unlock()
+		e.dirty.Store(true)
+	}
+}
+
+// storedFor returns each execution's stored verdict, or nil if there is none for this question.
+func (e *Engine) storedFor(executions []*reconcile.Execution) []*store.Verdict {
+	found := make([]*store.Verdict, len(executions))
+	for source, keys := range keysBySource(executions) {
+		verdicts, err := e.options.Store.Verdicts(source, keys)
+		e.storeFailed("read", err)
+		for i, x := range executions {
+			if v, ok := verdicts[x.Key()]; ok && x.Source == source && slices.Equal(v.Question, e.question(x)) {
+				found[i] = &v
+			}
+		}
+	}
+	return found
+}
+
+func (e *Engine) addHistory(outcomes []outcome) {
+	executions := make([]*reconcile.Execution, len(outcomes))
+	for i, o := range outcomes {
+		executions[i] = o.Execution
+	}
+	for source, keys := range keysBySource(executions) {
+		history, err := e.options.Store.History(source, keys)
+		e.storeFailed("read", err)
+		for i, x := range executions {
+			if x.Source == source {
+				outcomes[i].history = history[x.Key()]
+			}
+		}
+	}
+}
+
+func keysBySource(executions []*reconcile.Execution) map[string][]string {
+	keys := map[string][]string{}
+	for _, x := range executions {
+		keys[x.Source] = append(keys[x.Source], x.Key())
+	}
+	return keys
+}
+
+// storeFailed reports a store error. Verdicts go on without the store, so it is not fatal.
+func (e *Engine) storeFailed(verb string, err error) {
+	if err != nil {
+		e.setProblem("store "+verb, fmt.Errorf("cannot %s the store %s: %w", verb, e.options.Store.Path(), err))
+	}
+}

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// An outcome is a finding, judged.
+type outcome struct {
+	gather.Finding
+	result  *reconcile.Result
+	settled bool
+	history []store.Change
+}
+
+func (e *Engine) judge(f gather.Finding) outcome {
+	result := reconcile.Judge(f.Execution, f.Evidence, e.options.Policy)
+	return outcome{Finding: f, result: &result, settled: gather.Settled(f.Execution, f.Evidence, e.options.Policy)}
+}
+
+func (en *entry) take(o outcome) {
+	ev := o.Evidence
+	en.result, en.history, en.stale, en.settled = o.result, o.history, "", o.settled
+	en.chainID, en.lineage, en.at = ev.ChainID, o.Lineage, ev.At
+	en.effect, en.secondOpinion = ev.Effect, ev.Second != nil
+	en.borrowed = ev.Route != "" && ev.Route != reconcile.ByOwnHash
+}
+
+// reconcile gathers and judges a chain's entries that are due. Only a live pass
+// takes those that are due by the clock alone.
+func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
+	v, questions, unasked := e.dueIn(chainID, live)
+	e.settle(ctx, v, unasked)
+	if len(questions) > 0 {
+		e.gatherer(v).Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
+	}
+}
+
+func (e *Engine) gatherer(v *view) *gather.Gatherer {
+	return &gather.Gatherer{Sessions: v.sessions, Policy: e.options.Policy, Memory: memory{e}}
+}
+
+// dueIn claims the due entries: as questions, or as findings where no endpoint is needed or to be had.
+func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Question, unasked []gather.Finding) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	v, now := e.view(chainID), e.options.Now()
+	defaultChain, doubt := e.defaultChain()
+	for _, en := range slices.Concat(e.entries, e.swept) {
+		x := en.execution
+		if lane(x, defaultChain) != chainID || en.busy || (en.settled && !en.due && len(v.sessions) == 0) {
+			continue
+		}
+		timed := live && !en.next.IsZero() && !now.Before(en.next)
+		crossCheck := en.crossCheck && len(v.sessions) > 1
+		if !en.due && !timed && !crossCheck && en.stampIn(v) == en.seen && (!en.borrowed || e.naming(en.result.Landed, x) == nil) {
+			continue
+		}
+		switch q := (gather.Question{Execution: x, Fresh: en.fresh, CrossCheck: crossCheck}); {
+		case !gather.NeedsEndpoint(x, e.options.Policy):
+			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{At: now, ChainID: chainID}})
+		case len(v.sessions) == 0:
+			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{At: now, ChainID: chainID, Outage: v.outage}})
+		default:
+			if x.ChainID == 0 {
+				q.Doubt = doubt
+			}
+			questions = append(questions, q)
+		}
+		en.busy = true
+	}
+	return v, questions, unasked
+}
+
+// settle judges findings, stores them, and schedules each entry's next check.
+func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
+	if len(found) == 0 || ctx.Err() != nil {
+		return
+	}
+	outcomes := make([]outcome, len(found))
+	var verdicts []store.Verdict
+	for i, f := range found {
+		o := e.judge(f)
+		// An outage is never stored, so it never overwrites a verdict.
+		if outcomes[i] = o; o.result.Verdict != reconcile.Unchecked {
+			verdicts = append(verdicts, store.Verdict{
+				Source: f.Execution.Source, Key: f.Execution.Key(), Question: e.question(f.Execution),
+				Lineage: f.Lineage, Verdict: o.result.Verdict, Reason: o.result.Reason, Evidence: f.Evidence,
+			})
+		}
+	}
+	if len(verdicts) > 0 {
+		e.storeFailed("write", e.options.Store.SaveVerdicts(verdicts))
+		e.addHistory(outcomes)
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, o := range outcomes {
+		en := e.byKey[keyOf(o.Execution)]
+		if en == nil || en.execution != o.Execution {
+			continue // the record moved on meanwhile
+		}
+		if o.result.Verdict == reconcile.Unchecked && en.stands(v) {
+			en.stale = o.result.Reason
+		} else {
+			en.take(o)
+		}
+		en.secondOpinion = en.secondOpinion || (en.crossCheck && len(v.sessions) > 1)
+		en.due, en.fresh, en.crossCheck, en.busy = false, false, false, false
+		en.seen, en.next = en.stampIn(v), e.nextCheck(o, v)
+	}
+	e.dirty.Store(true)
+}
+
+// stands reports whether the entry has a verdict that an outage should leave in
+// place: any, unless its chain is known to be another than the one now served.
+func (en *entry) stands(v *view) bool {
+	return en.result != nil && en.result.Verdict != reconcile.Unchecked && (len(v.sessions) == 0 || v.sessions[0].Lineage == en.lineage)
+}
+
+// nextCheck is when time alone could change a verdict, or zero.
+func (e *Engine) nextCheck(o outcome, v *view) time.Time {
+	x, ev := o.Execution, o.Evidence
+	graceEnd := x.Time.Add(e.options.Policy.Grace)
+	switch {
+	case !gather.NeedsEndpoint(x, e.options.Policy) && o.result.Verdict == reconcile.Pending:
+		return graceEnd
+	case o.settled && o.result.Verdict != reconcile.Pending, len(v.sessions) == 0, !gather.NeedsEndpoint(x, e.options.Policy):
+		return time.Time{}
+	case o.result.Verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil:
+		return ev.At.Add(v.poll)
+	case ev.Receipt != nil && !ev.BlockTime.IsZero() && ev.Finality != reconcile.Finalized && ev.Second == nil && o.result.Verdict == reconcile.Confirmed:
+		return time.Time{} // the chain's own changes are watched for
+	}
+	// Searches are dear, so the older the execution, the more rarely they are repeated.
+	wait := time.Minute
+	if !x.Time.IsZero() {
+		wait = min(max(ev.At.Sub(x.Time)/10, v.poll), time.Hour)
+	}
+	if next := ev.At.Add(wait); graceEnd.Before(ev.At) || next.Before(graceEnd) {
+		return next
+	}
+	return graceEnd
+}

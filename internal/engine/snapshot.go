@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// reportDelay is how long a live agent has to write down an action before it is shown as unreported.
+const reportDelay = 30 * time.Second
+
+// A Snapshot is the engine's whole state at one moment. It is never changed.
+type Snapshot struct {
+	Sources []string
+	// Loading is set until the records have been read once.
+	Loading bool
+	// Rows are in submission order, with what a sweep found placed by its block.
+	Rows    []Row
+	Summary reconcile.Summary
+	// Waiting counts the rows that have yet to be checked once.
+	Waiting int
+	// Stale counts the rows that keep a stored verdict through an outage.
+	Stale int
+	// Skipped counts the mined rows that have no agent to be attributed to.
+	Skipped   int
+	Overpaid  []reconcile.Overpayment
+	Rejected  []record.Rejection
+	Endpoints []EndpointStatus
+	Sweeps    []Coverage
+	// Problems are faults that the engine is working around.
+	Problems []string
+}
+
+// A Row is one execution as it now stands.
+type Row struct {
+	reconcile.Case
+	ChainID uint64
+	// Waiting is set until the first check, and Checking while another is asked for.
+	Waiting, Checking bool
+	CheckedAt         time.Time
+	// Stale is the outage that has kept the verdict from being checked again.
+	Stale   string
+	History []store.Change
+}
+
+// Key identifies the row from one snapshot to the next.
+func (r *Row) Key() Key { return keyOf(r.Execution) }
+
+// Hash is the reported hash, or else that of the transaction found for it, or zero.
+func (r *Row) Hash() common.Hash { return cmp.Or(r.Execution.TxHash, r.Result.Landed) }
+
+// Time is the reported time, or else its block's, or zero.
+func (r *Row) Time() time.Time { return cmp.Or(r.Execution.Time, r.Result.BlockTime) }
+
+// EndpointStatus is an endpoint as last heard from.
+type EndpointStatus struct {
+	Name string `json:"name"`
+	// Public is set when reckon chose it, the operator having named none.
+	Public  bool   `json:"public"`
+	ChainID uint64 `json:"chainId,omitzero"`
+	Head    uint64 `json:"head,omitzero"`
+	Up      bool   `json:"up"`
+	Error   string `json:"error,omitzero"`
+}
+
+var notYetChecked = &reconcile.Result{Verdict: reconcile.Unchecked, Reason: "the endpoint has yet to answer", Chain: "no answer yet"}
+
+func (e *Engine) publishChanges(ctx context.Context) {
+	for ctx.Err() == nil {
+		began := time.Now()
+		if e.dirty.Load() || e.heldBack.Load() {
+			e.publish()
+		}
+		// A snapshot of a huge record takes a while, and must leave time for the work.
+		pause(ctx, max(tick/2, 4*time.Since(began)))
+	}
+}
+
+func (e *Engine) publish() *Snapshot {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.dirty.Store(false)
+	s := &Snapshot{Loading: e.loading, Rejected: e.rejected, Problems: slices.Sorted(maps.Values(e.problems))}
+	for _, file := range e.files {
+		s.Sources = append(s.Sources, file.Source())
+	}
+	for _, ep := range e.endpoints {
+		status := EndpointStatus{Name: ep.client.Name(), Public: ep.publicFor != 0, ChainID: ep.chainID(), Head: ep.tip.Head.Number, Up: ep.up()}
+		if ep.err != nil {
+			status.Error = ep.err.Error()
+		}
+		s.Endpoints = append(s.Endpoints, status)
+	}
+	for _, c := range e.coverage {
+		s.Sweeps = append(s.Sweeps, *c)
+	}
+	slices.SortFunc(s.Sweeps, func(a, b Coverage) int { return cmp.Or(cmp.Compare(a.ChainID, b.ChainID), a.Agent.Cmp(b.Agent)) })
+
+	entries := e.visible()
+	cases := make([]reconcile.Case, len(entries))
+	for i, en := range entries {
+		cases[i] = reconcile.Case{Execution: en.execution, Result: cmp.Or(en.result, notYetChecked)}
+	}
+	s.Overpaid, s.Summary = reconcile.Link(cases), reconcile.Summarize(cases)
+	defaultChain, _ := e.defaultChain()
+	s.Rows = make([]Row, len(entries))
+	for i, en := range entries {
+		s.Rows[i] = Row{
+			Case: cases[i], ChainID: cmp.Or(lane(en.execution, defaultChain), en.chainID),
+			Waiting: en.result == nil, Checking: en.fresh, CheckedAt: en.at, Stale: en.stale, History: en.history,
+		}
+		s.count(en, e.options.Policy)
+		en.crossCheck = en.mined() && !en.secondOpinion && cases[i].Result.Verdict.State() == reconcile.Divergent
+	}
+	e.snapshot.Store(s)
+	select {
+	case e.changed <- struct{}{}:
+	default:
+	}
+	return s
+}
+
+func (s *Snapshot) count(en *entry, policy reconcile.Policy) {
+	if en.result == nil {
+		s.Waiting++
+	}
+	if en.stale != "" {
+		s.Stale++
+	}
+	if en.mined() && len(policy.AgentsOf(en.execution)) == 0 {
+		s.Skipped++
+	}
+}
+
+// visible lists the entries that are rows, in order. The lock is held.
+func (e *Engine) visible() []*entry {
+	swept := e.unaccounted()
+	entries := make([]*entry, 0, len(e.entries)+len(swept))
+	for _, en := range e.entries {
+		x := en.execution
+		// A failure with no hash, overtaken by its own retry, matters only if it landed after all.
+		if x.Superseded && !x.HasHash() && !en.mined() {
+			continue
+		}
+		for len(swept) > 0 && en.mined() && en.result.Attribution != nil && en.result.BlockTime.After(swept[0].result.BlockTime) {
+			entries, swept = append(entries, swept[0]), swept[1:]
+		}
+		entries = append(entries, en)
+	}
+	return append(entries, swept...)
+}
+
+// unaccounted lists, oldest first, the swept actions that are on chain and in no record.
+func (e *Engine) unaccounted() (entries []*entry) {
+	e.heldBack.Store(false)
+	if len(e.swept) == 0 {
+		return nil
+	}
+	accounts := e.accounts()
+	for _, en := range e.swept {
+		x := en.execution
+		switch {
+		case en.result == nil || accounts.cover(x):
+			continue
+		case en.result.Verdict == reconcile.Unchecked:
+		case !en.mined() || en.result.Attribution == nil:
+			continue // a reorg took it
+		case e.following && !x.Swept.NoRecord && e.options.Now().Sub(en.result.BlockTime).Abs() < reportDelay:
+			e.heldBack.Store(true)
+			continue
+		}
+		// Two of the operator's wallets can share one action, as an owner and its Safe do.
+		accounts[x.TxHash], entries = append(accounts[x.TxHash], en.result), append(entries, en)
+	}
+	slices.SortStableFunc(entries, func(a, b *entry) int { return a.result.BlockTime.Compare(b.result.BlockTime) })
+	return entries
+}
+
+// ChainName is the name of the endpoint's chain, or "" while that is not known.
+func (s EndpointStatus) ChainName() string {
+	if s.ChainID == 0 {
+		return ""
+	}
+	return chain.Known(s.ChainID).Name
+}

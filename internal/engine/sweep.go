@@ -1,0 +1,259 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/store"
+)
+
+const (
+	// sweepStep is how many blocks are covered between saves.
+	sweepStep = 100_000
+	// defaultSweep is how far back to go when the record gives no first block.
+	defaultSweep = time.Hour
+)
+
+type sweepKey struct {
+	chainID uint64
+	agent   common.Address
+}
+
+// Coverage says how much of a chain was swept for one agent.
+type Coverage struct {
+	ChainID uint64         `json:"chainId"`
+	Agent   common.Address `json:"agent"`
+	// Span is nil until something is covered.
+	Span *chain.Span  `json:"blocks"`
+	Gaps []gather.Gap `json:"gaps"`
+	// Error is why the sweep stopped short of the head.
+	Error string `json:"error,omitzero"`
+
+	lineage int64
+	from    uint64
+	head    chain.Header
+	retry   time.Time
+}
+
+// A sweepPlan is what the record says about where to sweep.
+type sweepPlan struct {
+	agents     []common.Address
+	recorded   map[common.Address][]gather.Sighting
+	firstBlock *uint64
+	firstTime  time.Time
+	// early is set while some execution has yet to be checked once.
+	early bool
+}
+
+// planSweep needs the lock held.
+func (e *Engine) planSweep(chainID uint64) *sweepPlan {
+	plan := &sweepPlan{agents: slices.Clone(e.options.Policy.Agents), recorded: map[common.Address][]gather.Sighting{}}
+	defaultChain, _ := e.defaultChain()
+	listed := map[common.Address]bool{{}: true}
+	for _, agent := range plan.agents {
+		listed[agent] = true
+	}
+	for _, en := range e.entries {
+		x := en.execution
+		if cmp.Or(lane(x, defaultChain), en.chainID) != chainID {
+			continue
+		}
+		plan.early = plan.early || en.result == nil
+		if !listed[x.Agent] {
+			listed[x.Agent], plan.agents = true, append(plan.agents, x.Agent)
+		}
+		if !x.Time.IsZero() && (plan.firstTime.IsZero() || x.Time.Before(plan.firstTime)) {
+			plan.firstTime = x.Time
+		}
+		if !en.mined() {
+			continue
+		}
+		// Somebody else's transaction says nothing of when this agent's record began.
+		if r := en.result; r.Attribution != nil || len(e.options.Policy.AgentsOf(x)) == 0 {
+			if plan.firstBlock == nil || r.Block < *plan.firstBlock {
+				plan.firstBlock = &r.Block
+			}
+			if r.Attribution != nil {
+				agent := r.Attribution.Agent
+				plan.recorded[agent] = append(plan.recorded[agent], gather.Sighting{TxHash: r.Landed, Block: r.Block})
+			}
+		}
+	}
+	if limit := e.options.MaxSwept; limit > 0 && len(plan.agents) > limit {
+		e.problems["sweep"] = fmt.Sprintf("the record has %d agents, so only those given by --agent are swept; pass --sweep to sweep all", len(plan.agents))
+		plan.agents = e.options.Policy.Agents
+	}
+	plan.firstBlock = cmp.Or(e.options.FromBlock, plan.firstBlock)
+	return plan
+}
+
+// sweep brings each agent's sweep of a chain up to its head.
+func (e *Engine) sweep(ctx context.Context, chainID uint64) {
+	if !e.options.Sweep {
+		return
+	}
+	e.mu.Lock()
+	v, plan := e.view(chainID), e.planSweep(chainID)
+	e.mu.Unlock()
+	if plan.early {
+		return
+	}
+	for _, agent := range plan.agents {
+		key := sweepKey{chainID, agent}
+		e.mu.Lock()
+		c := *cmp.Or(e.coverage[key], &Coverage{ChainID: chainID, Agent: agent})
+		e.mu.Unlock()
+		var err error
+		switch {
+		case len(v.sessions) == 0 && c.Error != v.outage:
+			c.Error, c.retry = v.outage, time.Time{}
+		case len(v.sessions) == 0, time.Now().Before(c.retry):
+			continue
+		case c.Error == "" && c.head == v.sessions[0].Tip.Head && (plan.firstBlock == nil || c.from <= *plan.firstBlock):
+			continue
+		default:
+			c.Error, c.retry = "", time.Now().Add(v.poll)
+			err = e.sweepAgent(ctx, v, plan, &c)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			c.Error = err.Error()
+		}
+		e.report(c)
+	}
+}
+
+func (e *Engine) report(c Coverage) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.coverage[sweepKey{c.ChainID, c.Agent}] = &c
+	e.dirty.Store(true)
+}
+
+func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Coverage) error {
+	s := v.sessions[0]
+	firstRun, before := c.lineage != s.Lineage, c.from
+	switch {
+	case plan.firstBlock != nil:
+		c.from = *plan.firstBlock
+	case firstRun:
+		from, err := s.BlockAt(ctx, cmp.Or(plan.firstTime, s.Tip.Head.Time().Add(-defaultSweep)))
+		if err != nil {
+			return err
+		}
+		c.from = from
+	}
+	if c.from > s.Tip.Head.Number {
+		return fmt.Errorf("block %d is past the chain's head, %d", c.from, s.Tip.Head.Number)
+	}
+	progress, todo, err := e.resume(ctx, s, c, firstRun)
+	if err != nil {
+		return err
+	}
+	c.lineage = s.Lineage
+	if firstRun || c.from < before {
+		e.addStored(c)
+	}
+
+	for _, span := range todo {
+		var recorded []common.Hash
+		for _, one := range plan.recorded[c.Agent] {
+			if span.From <= one.Block && one.Block <= span.To {
+				recorded = append(recorded, one.TxHash)
+			}
+		}
+		slices.SortFunc(recorded, common.Hash.Cmp)
+		seen, gaps, err := e.gatherer(v).Sweep(ctx, c.Agent, span, slices.Compact(recorded))
+		if err != nil {
+			return err
+		}
+		progress = extend(progress, span, gaps, s.Tip)
+		e.storeFailed("write", e.options.Store.SaveSweep(s.Lineage, c.Agent, progress, seen))
+		e.addSwept(c, seen)
+		c.show(progress)
+		e.report(*c)
+	}
+	c.show(progress)
+	c.head = s.Tip.Head
+	return nil
+}
+
+func (c *Coverage) show(progress *store.Sweep) {
+	c.Span = &chain.Span{From: max(c.from, progress.Covered.From), To: progress.Covered.To}
+	c.Gaps = slices.DeleteFunc(slices.Clone(progress.Gaps), func(g gather.Gap) bool { return g.To < c.from })
+}
+
+// resume loads the stored progress, and lists what is left to cover, in an order
+// that keeps the covered span in one piece. Each run tries old gaps once more.
+func (e *Engine) resume(ctx context.Context, s *gather.Session, c *Coverage, firstRun bool) (progress *store.Sweep, todo []chain.Span, err error) {
+	head := s.Tip.Head.Number
+	progress, err = e.options.Store.Sweep(s.Lineage, c.Agent)
+	e.storeFailed("read", err)
+	if progress != nil && progress.Head.Hash != s.Tip.Head.Hash {
+		holds, err := gather.Holds(ctx, s.Client, progress.Head)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !holds[0] {
+			progress.Covered.To = min(progress.Covered.To, progress.Final, head)
+		}
+	}
+	if progress == nil || progress.Covered.To < progress.Covered.From || progress.Covered.To+1 < c.from {
+		return nil, steps(c.from, head), nil
+	}
+	if firstRun {
+		for _, gap := range progress.Gaps {
+			todo = append(todo, steps(max(gap.From, c.from), min(gap.To, head))...)
+		}
+	}
+	if c.from < progress.Covered.From {
+		earlier := steps(c.from, progress.Covered.From-1)
+		slices.Reverse(earlier)
+		todo = append(todo, earlier...)
+	}
+	return progress, slices.Compact(append(todo, steps(progress.Covered.To+1, head)...)), nil
+}
+
+func steps(from, to uint64) (spans []chain.Span) {
+	for ; from <= to; from += sweepStep {
+		spans = append(spans, chain.Span{From: from, To: min(from+sweepStep-1, to)})
+	}
+	return spans
+}
+
+// extend adds a swept span, whose gaps replace any that it had before.
+func extend(old *store.Sweep, span chain.Span, gaps []gather.Gap, tip gather.Tip) *store.Sweep {
+	next := &store.Sweep{Covered: span, Head: tip.Head}
+	if tip.Finalized != nil {
+		next.Final = tip.Finalized.Number
+	}
+	if old != nil {
+		next.Covered = chain.Span{From: min(old.Covered.From, span.From), To: max(old.Covered.To, span.To)}
+		for _, g := range old.Gaps {
+			if g.From < span.From {
+				gaps = append(gaps, gather.Gap{Span: chain.Span{From: g.From, To: min(g.To, span.From-1)}, Reason: g.Reason})
+			}
+			if g.To > span.To {
+				gaps = append(gaps, gather.Gap{Span: chain.Span{From: max(g.From, span.To+1), To: g.To}, Reason: g.Reason})
+			}
+		}
+	}
+	slices.SortFunc(gaps, func(a, b gather.Gap) int { return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.From, b.From)) })
+	for _, g := range gaps {
+		if last := len(next.Gaps) - 1; last >= 0 && next.Gaps[last].Reason == g.Reason && g.From <= next.Gaps[last].To+1 {
+			next.Gaps[last].To = max(next.Gaps[last].To, g.To)
+		} else {
+			next.Gaps = append(next.Gaps, g)
+		}
+	}
+	return next
+}

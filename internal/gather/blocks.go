@@ -1,0 +1,139 @@
+package gather
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/chain"
+)
+
+// window is how far either side of its time an execution is searched for.
+const window = 10 * time.Minute
+
+// fetchHeaders returns the headers of these blocks, nil for those not served.
+// Unless fresh, a header is asked for once a session.
+func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool) (map[uint64]*chain.Header, error) {
+	found := map[uint64]*chain.Header{}
+	var missing []uint64
+	s.mu.Lock()
+	for _, n := range numbers {
+		if _, listed := found[n]; !listed {
+			header, known := s.headers[n]
+			if found[n] = header; !known || fresh {
+				missing = append(missing, n)
+			}
+		}
+	}
+	s.mu.Unlock()
+
+	fetched := make([]*chain.Header, len(missing))
+	calls := make([]*chain.Call, len(missing))
+	for i, n := range missing {
+		calls[i] = chain.GetHeader(&fetched[i], chain.At(n))
+	}
+	s.Client.Do(ctx, calls...)
+	if err := outage(calls); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.headers == nil {
+		s.headers = map[uint64]*chain.Header{}
+	}
+	for i, n := range missing {
+		found[n], s.headers[n] = fetched[i], fetched[i]
+	}
+	return found, nil
+}
+
+// blockAt finds the first served block made at or after t, or the head if there
+// is none. cut is set when the block before it is not served.
+func (s *Session) blockAt(ctx context.Context, t time.Time) (first chain.Header, cut bool, err error) {
+	hi := s.Tip.Head
+	if hi.Time().Before(t) {
+		return hi, false, nil
+	}
+	// Block 0 is taken to be too early without asking, since some endpoints do not serve it.
+	var lo uint64
+	var loHeader *chain.Header
+	narrow := func(n uint64, h *chain.Header) {
+		switch {
+		case n <= lo || n >= hi.Number:
+		case h == nil || h.Time().Before(t):
+			lo, loHeader = n, h
+		default:
+			hi = *h
+		}
+	}
+	s.mu.Lock()
+	for n, h := range s.headers {
+		if h != nil {
+			narrow(n, h)
+		}
+	}
+	s.mu.Unlock()
+
+	for hi.Number > lo+1 {
+		width := hi.Number - lo
+		points := []uint64{lo + width/2}
+		if loHeader != nil {
+			// Blocks come at a steady rate, so a straight line lands close.
+			guess := lo + uint64(float64(width)*t.Sub(loHeader.Time()).Seconds()/hi.Time().Sub(loHeader.Time()).Seconds())
+			margin := width/256 + 1
+			points = append(points, guess-min(margin, guess), guess+margin)
+		}
+		points = slices.DeleteFunc(points, func(n uint64) bool { return n <= lo || n >= hi.Number })
+		headers, err := s.fetchHeaders(ctx, points, false)
+		if err != nil {
+			return chain.Header{}, false, err
+		}
+		for _, n := range points {
+			narrow(n, headers[n])
+		}
+	}
+	return hi, lo > 0 && loHeader == nil, nil
+}
+
+// around is the blocks made from a window before one time to a window after another.
+func (s *Session) around(ctx context.Context, from, to time.Time) (chain.Span, error) {
+	first, _, err := s.blockAt(ctx, from.Add(-window))
+	if err != nil {
+		return chain.Span{}, err
+	}
+	last, _, err := s.blockAt(ctx, to.Add(window+time.Second))
+	if err == nil && last.Number > first.Number && last.Time().After(to.Add(window)) {
+		last.Number--
+	}
+	return chain.Span{From: first.Number, To: max(first.Number, last.Number)}, err
+}
+
+// BlockAt is the number of the first served block made at or after t, or the head's.
+func (s *Session) BlockAt(ctx context.Context, t time.Time) (uint64, error) {
+	header, _, err := s.blockAt(ctx, t)
+	return header.Number, err
+}
+
+// closed reports whether no block can still be added to the window after t.
+func (s *Session) closed(t time.Time) bool {
+	return s.Tip.Finalized != nil && s.Tip.Finalized.Time().After(t.Add(window))
+}
+
+// fetchBlocks returns the served ones among these blocks, in the order given.
+func fetchBlocks[T chain.TxForm](ctx context.Context, s *Session, numbers []uint64) ([]*chain.Block[T], error) {
+	blocks := make([]*chain.Block[T], len(numbers))
+	calls := make([]*chain.Call, len(numbers))
+	for i, n := range numbers {
+		calls[i] = chain.GetBlock(&blocks[i], chain.At(n))
+	}
+	s.Client.Do(ctx, calls...)
+	return slices.DeleteFunc(blocks, func(b *chain.Block[T]) bool { return b == nil }), outage(calls)
+}
+
+func numbersIn(span chain.Span) []uint64 {
+	numbers := make([]uint64, span.Len())
+	for i := range numbers {
+		numbers[i] = span.From + uint64(i)
+	}
+	return numbers
+}

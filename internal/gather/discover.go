@@ -1,0 +1,246 @@
+package gather
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/reconcile"
+)
+
+const (
+	// maxScan is how many blocks are read whole where the state that would point to the right ones is gone.
+	maxScan = 300
+	// logBudget is how many queries one filter may take over one span.
+	logBudget = 200
+)
+
+// A Gap is a span that a search could not cover, and why.
+type Gap struct {
+	chain.Span
+	Reason string `json:"reason"`
+}
+
+func (g Gap) String() string { return spanWords(g.Span) + ": " + g.Reason }
+
+func spanWords(s chain.Span) string {
+	if s.From == s.To {
+		return "block " + show.Number(s.From)
+	}
+	return fmt.Sprintf("blocks %s to %s", show.Number(s.From), show.Number(s.To))
+}
+
+// A counter is a nonce that rises with each action of some kind. Where it
+// differs between two blocks, something happened between them.
+type counter struct {
+	account common.Address
+	// station is zero for the account's own nonce.
+	station common.Address
+	// known lists, in order, the blocks of rises that are already explained.
+	known []uint64
+}
+
+// unreadable is a counter's value where the state is gone.
+const unreadable = -1
+
+var stationNonce = solidity.NewFunc("getNonce(address)")
+
+type reading struct {
+	counter *counter
+	block   uint64
+	value   int64
+}
+
+func (s *Session) read(ctx context.Context, readings []*reading) error {
+	nonces := make([]uint64, len(readings))
+	words := make([]hexutil.Bytes, len(readings))
+	calls := make([]*chain.Call, len(readings))
+	for i, r := range readings {
+		if c := r.counter; c.station == (common.Address{}) {
+			calls[i] = chain.GetNonce(&nonces[i], c.account, chain.At(r.block))
+		} else {
+			calls[i] = chain.Simulate(&words[i], chain.Message{To: c.station, Data: stationNonce.Encode(c.account)}, chain.At(r.block))
+		}
+	}
+	s.Client.Do(ctx, calls...)
+	for i, r := range readings {
+		// A station reverts for a wallet that has not delegated, which is a nonce of 0.
+		r.value = int64((nonces[i] + new(big.Int).SetBytes(words[i]).Uint64()) & (1<<62 - 1))
+		if err := calls[i].Err; err != nil && err.Kind != chain.Reverted {
+			r.value = unreadable
+		}
+	}
+	return outage(calls)
+}
+
+// bisect finds the blocks of a span in which a counter changed, looking only
+// between readings that wanted accepts, and the spans where it could not be read.
+func (s *Session) bisect(ctx context.Context, counters []*counter, span chain.Span, wanted func(lo, hi *reading) bool) (changed []uint64, dark []chain.Span, err error) {
+	var open [][2]*reading
+	var unread []*reading
+	for _, c := range counters {
+		// Block 0 holds no transaction, so its state serves as the state before it.
+		lo, hi := &reading{counter: c, block: max(span.From, 1) - 1}, &reading{counter: c, block: span.To}
+		open, unread = append(open, [2]*reading{lo, hi}), append(unread, lo, hi)
+	}
+	for len(open) > 0 {
+		if err := s.read(ctx, unread); err != nil {
+			return nil, nil, err
+		}
+		intervals := open
+		open, unread = nil, nil
+		for _, interval := range intervals {
+			lo, hi := interval[0], interval[1]
+			gone := lo.value == unreadable || hi.value == unreadable
+			switch adjacent := hi.block-lo.block == 1; {
+			case lo.block == hi.block:
+			case gone && (adjacent || lo.value == hi.value):
+				dark = append(dark, chain.Span{From: lo.block + 1, To: hi.block})
+			case !gone && !wanted(lo, hi):
+			case adjacent:
+				changed = append(changed, hi.block)
+			default:
+				mid := &reading{counter: lo.counter, block: lo.block + (hi.block-lo.block)/2}
+				open, unread = append(open, [2]*reading{lo, mid}, [2]*reading{mid, hi}), append(unread, mid)
+			}
+		}
+	}
+	return changed, merge(dark), nil
+}
+
+func unexplained(lo, hi *reading) bool {
+	first, _ := slices.BinarySearch(lo.counter.known, lo.block+1)
+	end, _ := slices.BinarySearch(lo.counter.known, hi.block+1)
+	return hi.value-lo.value != int64(end-first)
+}
+
+func merge(spans []chain.Span) (merged []chain.Span) {
+	slices.SortFunc(spans, func(a, b chain.Span) int { return cmp.Compare(a.From, b.From) })
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s.From <= merged[last].To+1 {
+			merged[last].To = max(merged[last].To, s.To)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}
+
+// scan returns the transactions that keep accepts, from the changed blocks and
+// from dark spans short enough to read whole.
+func (s *Session) scan(ctx context.Context, changed []uint64, dark []chain.Span, keep func(*chain.Tx) bool) (txs []*chain.Tx, gaps []Gap, err error) {
+	for _, span := range dark {
+		if span.Len() <= maxScan {
+			changed = append(changed, numbersIn(span)...)
+		} else {
+			gaps = append(gaps, Gap{span, "the endpoint has no state there, so actions that leave no log could not be sought"})
+		}
+	}
+	slices.Sort(changed)
+	var unserved []chain.Span
+	for numbers := range slices.Chunk(slices.Compact(changed), 32) {
+		blocks, err := fetchBlocks[chain.Tx](ctx, s, numbers)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, n := range numbers {
+			if len(blocks) == 0 || blocks[0].Number != n {
+				unserved = append(unserved, chain.Span{From: n, To: n})
+				continue
+			}
+			for _, tx := range blocks[0].Transactions {
+				if keep(&tx) {
+					txs = append(txs, &tx)
+				}
+			}
+			blocks = blocks[1:]
+		}
+	}
+	for _, span := range merge(unserved) {
+		gaps = append(gaps, Gap{span, "the endpoint does not serve them"})
+	}
+	return txs, gaps, nil
+}
+
+// logs runs filters over a span. A refusal is a gap; no answer is an error.
+func (s *Session) logs(ctx context.Context, filters []chain.Filter, span chain.Span, budget int) (found []chain.Match, gaps []Gap, err error) {
+	var refused []chain.Span
+	var reason string
+	for _, filter := range filters {
+		matches, missed := s.Client.Logs(ctx, filter, span, budget)
+		found = append(found, matches...)
+		for _, gap := range missed {
+			if !gap.Err.Lasting() {
+				return nil, nil, gap.Err
+			}
+			refused, reason = append(refused, gap.Span), gap.Err.Message
+		}
+	}
+	for _, span := range merge(refused) {
+		gaps = append(gaps, Gap{span, "logs could not be searched: " + reason})
+	}
+	return found, gaps, nil
+}
+
+// discover lists the transactions of a span that may hold an action of the
+// agent. Known ones are not listed, and spare the search for the nonces they used.
+func (s *Session) discover(ctx context.Context, agent common.Address, span chain.Span, trust reconcile.Trust, known []*item) (leads []common.Hash, gaps []Gap, err error) {
+	counters := []*counter{{account: agent}}
+	for _, station := range trust.KnownStations() {
+		counters = append(counters, &counter{account: agent, station: station})
+	}
+	seen := map[common.Hash]bool{}
+	for _, it := range known {
+		seen[it.hash] = true
+		for _, c := range counters {
+			if c.raisedBy(it.ev) {
+				c.known = append(c.known, it.ev.Receipt.BlockNumber)
+			}
+		}
+	}
+	for _, c := range counters {
+		slices.Sort(c.known)
+	}
+	changed, dark, err := s.bisect(ctx, counters, span, unexplained)
+	if err != nil {
+		return nil, nil, err
+	}
+	txs, gaps, err := s.scan(ctx, changed, dark, func(tx *chain.Tx) bool {
+		return tx.From == agent || (tx.To != nil && *tx.To == agent && len(tx.Input) > 0) || bytes.Contains(tx.Input, agent[:])
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	matches, logGaps, err := s.logs(ctx, reconcile.Traces(agent), span, logBudget)
+	add := func(hash common.Hash) {
+		if !seen[hash] {
+			seen[hash], leads = true, append(leads, hash)
+		}
+	}
+	for _, tx := range txs {
+		add(tx.Hash)
+	}
+	for _, m := range matches {
+		add(m.TxHash)
+	}
+	return leads, append(gaps, logGaps...), err
+}
+
+func (c *counter) raisedBy(ev *reconcile.Evidence) bool {
+	r := ev.Receipt
+	if c.station == (common.Address{}) {
+		return r.From == c.account
+	}
+	// Each of a station's functions takes the wallet first.
+	return r.To != nil && *r.To == c.station && r.Status != nil && *r.Status == 1 &&
+		ev.Tx != nil && len(ev.Tx.Input) >= 36 && common.BytesToAddress(ev.Tx.Input[4:36]) == c.account
+}

@@ -1,0 +1,186 @@
+// Package store keeps verdicts, their evidence and the progress of sweeps in
+// SQLite. Several processes may share one store.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// A migration's number is the schema version that it leads to. Never edit a released one.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+const fileName = "reckon.db"
+
+// A Store is safe for concurrent use.
+type Store struct {
+	db   *sql.DB
+	path string
+	// writing queues this process's writers, which SQLite would make poll.
+	writing sync.Mutex
+}
+
+// Open opens the store in a folder, creating and migrating it as needed. One
+// written by a newer version is refused untouched.
+func Open(dir string) (*Store, error) {
+	s := &Store{path: filepath.Join(dir, fileName)}
+	if err := s.open(dir); err != nil {
+		if s.db != nil {
+			err = errors.Join(err, s.db.Close())
+		}
+		return nil, fmt.Errorf("cannot open the store %s: %w", s.path, err)
+	}
+	return s, nil
+}
+
+func (s *Store) open(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	// Switching to WAL does not wait for other connections, so first opens take turns.
+	lock := flock.New(s.path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	// SQLite gives its side files the database's mode, so that is set before it sees it.
+	// Closing any handle on a database drops SQLite's locks, so an existing one is left alone.
+	file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	absolute, err := filepath.Abs(s.path)
+	if err != nil {
+		return err
+	}
+	dsn := url.URL{Scheme: "file", Path: absolute, RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(normal)"}
+	if s.db, err = sql.Open("sqlite", dsn.String()); err != nil {
+		return err
+	}
+	return s.migrate()
+}
+
+func (s *Store) migrate() error {
+	steps, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	version, err := s.Version()
+	if err != nil {
+		return err
+	}
+	if version > len(steps) {
+		return fmt.Errorf("it has format %d, and this reckon knows only up to %d: upgrade reckon, or set RECKON_HOME to another folder", version, len(steps))
+	}
+	if version == len(steps) {
+		return nil
+	}
+	if _, err := s.db.Exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
+	return s.write(func(tx *sql.Tx) error {
+		for _, step := range steps[version:] {
+			script, err := migrations.ReadFile(step)
+			if err != nil {
+				return err
+			}
+			if _, err := tx.Exec(string(script)); err != nil {
+				return fmt.Errorf("%s: %w", step, err)
+			}
+		}
+		_, err := tx.Exec(fmt.Sprintf("PRAGMA user_version = %d", len(steps)))
+		return err
+	})
+}
+
+// Close releases the store.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Path is the database file.
+func (s *Store) Path() string { return s.path }
+
+// Version is the store's format.
+func (s *Store) Version() (version int, err error) {
+	err = s.db.QueryRow("PRAGMA user_version").Scan(&version)
+	return version, err
+}
+
+// Verify checks the file's structure, and counts its verdicts.
+func (s *Store) Verify(ctx context.Context) (verdicts int, err error) {
+	var finding string
+	if err := s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&finding); err != nil {
+		return 0, err
+	}
+	if finding != "ok" {
+		return 0, errors.New(finding)
+	}
+	err = s.db.QueryRowContext(ctx, "SELECT count(*) FROM verdicts").Scan(&verdicts)
+	return verdicts, err
+}
+
+// LastRecords are the records that the console last opened.
+func (s *Store) LastRecords() (paths []string, err error) {
+	err = s.each("SELECT path FROM last_records ORDER BY rowid", nil, func(rows *sql.Rows) error {
+		var path string
+		err := rows.Scan(&path)
+		paths = append(paths, path)
+		return err
+	})
+	return paths, err
+}
+
+// SetLastRecords replaces LastRecords.
+func (s *Store) SetLastRecords(paths []string) error {
+	return s.write(func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM last_records")
+		for i := 0; err == nil && i < len(paths); i++ {
+			_, err = tx.Exec("INSERT INTO last_records VALUES (?)", paths[i])
+		}
+		return err
+	})
+}
+
+func (s *Store) write(change func(*sql.Tx) error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		_ = tx.Rollback() // the first error is the one that explains
+		return err
+	}
+	return tx.Commit()
+}
+
+func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := s.db.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

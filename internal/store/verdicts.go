@@ -1,0 +1,149 @@
+package store
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// maxKeys keeps a query well under SQLite's limit on parameters.
+const maxKeys = 500
+
+// A Verdict is an execution's latest, judged alone, with its evidence.
+type Verdict struct {
+	Source, Key string
+	// Question digests the parts of the execution that the evidence depends on.
+	Question []byte
+	Lineage  int64
+	Verdict  reconcile.Verdict
+	Reason   string
+	Evidence *reconcile.Evidence
+}
+
+// A Change is a verdict that an execution used to have.
+type Change struct {
+	Until   time.Time         `json:"until"`
+	Verdict reconcile.Verdict `json:"verdict"`
+	Reason  string            `json:"reason"`
+	Block   uint64            `json:"block,omitzero"`
+	// Cause is what ended it: "reorg", "reset", "record" or "recheck".
+	Cause string `json:"cause"`
+}
+
+// SaveVerdicts stores all or none. What they replace goes into the history.
+func (s *Store) SaveVerdicts(verdicts []Verdict) error {
+	rows := make([][]any, len(verdicts))
+	for i, v := range verdicts {
+		evidence, err := json.Marshal(v.Evidence, jsontext.AllowInvalidUTF8(true))
+		if err != nil {
+			return err
+		}
+		var txHash, blockHash any
+		var block int64
+		if r := v.Evidence.Receipt; r != nil {
+			txHash, blockHash, block = r.TxHash[:], r.BlockHash[:], int64(r.BlockNumber)
+		}
+		rows[i] = []any{v.Source, v.Key, v.Question, v.Lineage, txHash, block, blockHash, string(v.Verdict), v.Reason, v.Evidence.At.Unix(), string(evidence)}
+	}
+	return s.write(func(tx *sql.Tx) error {
+		upsert, err := tx.Prepare(`INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (source, key) DO UPDATE SET
+			question = excluded.question, lineage = excluded.lineage, tx_hash = excluded.tx_hash, block = excluded.block,
+			block_hash = excluded.block_hash, verdict = excluded.verdict, reason = excluded.reason,
+			checked_at = excluded.checked_at, evidence = excluded.evidence
+			WHERE excluded.checked_at >= checked_at OR checked_at > unixepoch()`)
+		if err != nil {
+			return err
+		}
+		defer upsert.Close()
+		for _, row := range rows {
+			if _, err := upsert.Exec(row...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Verdicts returns those stored under these keys of a source.
+func (s *Store) Verdicts(source string, keys []string) (map[string]Verdict, error) {
+	found := map[string]Verdict{}
+	return found, eachIn(s, "SELECT key, question, lineage, verdict, reason, evidence FROM verdicts WHERE source = ? AND key IN (%s)", source, keys,
+		func(rows *sql.Rows) error {
+			v := Verdict{Source: source}
+			var evidence sql.RawBytes
+			if err := rows.Scan(&v.Key, &v.Question, &v.Lineage, &v.Verdict, &v.Reason, &evidence); err != nil {
+				return err
+			}
+			if err := chain.Unmarshal(evidence, &v.Evidence); err != nil {
+				return fmt.Errorf("the evidence for %s: %w", v.Key, err)
+			}
+			found[v.Key] = v
+			return nil
+		})
+}
+
+// Transactions returns what is stored of these mined transactions, for whichever
+// execution, without what was particular to that execution.
+func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
+	keys := make([][]byte, len(hashes))
+	for i := range hashes {
+		keys[i] = hashes[i][:]
+	}
+	found := map[common.Hash]reconcile.Evidence{}
+	return found, eachIn(s, "SELECT evidence FROM verdicts WHERE lineage = ? AND tx_hash IN (%s) ORDER BY checked_at", lineage, keys,
+		func(rows *sql.Rows) error {
+			var raw sql.RawBytes
+			var ev reconcile.Evidence
+			if err := rows.Scan(&raw); err != nil {
+				return err
+			}
+			if err := chain.Unmarshal(raw, &ev); err != nil {
+				return err
+			}
+			if ev.Receipt != nil {
+				found[ev.Receipt.TxHash] = reconcile.Evidence{
+					At: ev.At, ChainID: ev.ChainID, Endpoint: ev.Endpoint, Receipt: ev.Receipt, Tx: ev.Tx, NoTx: ev.NoTx,
+					BlockTime: ev.BlockTime, Finality: ev.Finality, Answers: ev.Answers, Second: ev.Second,
+				}
+			}
+			return nil
+		})
+}
+
+// History returns the earlier verdicts under these keys of a source, oldest first.
+func (s *Store) History(source string, keys []string) (map[string][]Change, error) {
+	found := map[string][]Change{}
+	return found, eachIn(s, "SELECT key, until, verdict, reason, block, cause FROM history WHERE source = ? AND key IN (%s) ORDER BY rowid", source, keys,
+		func(rows *sql.Rows) error {
+			var key string
+			var until int64
+			var c Change
+			err := rows.Scan(&key, &until, &c.Verdict, &c.Reason, &c.Block, &c.Cause)
+			c.Until = time.Unix(until, 0).UTC()
+			found[key] = append(found[key], c)
+			return err
+		})
+}
+
+// eachIn runs a query that has one parameter and then a list, whose place is marked %s.
+func eachIn[K any](s *Store, query string, first any, keys []K, scan func(*sql.Rows) error) error {
+	for chunk := range slices.Chunk(keys, maxKeys) {
+		args := []any{first}
+		for _, key := range chunk {
+			args = append(args, key)
+		}
+		if err := s.each(fmt.Sprintf(query, strings.Repeat(",?", len(chunk))[1:]), args, scan); err != nil {
+			return err
+		}
+	}
+	return nil
+}
