@@ -1,0 +1,106 @@
+// Package demo runs a local chain with a scripted agent that misreports some of
+// what it does. It writes only the record: verdicts come from the ordinary code.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/demo/node"
+	"github.com/reckon/reckon/internal/demo/stage"
+)
+
+// Notice is what every screen and report of the demo says about it.
+const Notice = "demo: local chain, staged faults"
+
+const (
+	chainID = 1337
+	// The history has an execution about every pace, and then the agent goes live.
+	history   = 2 * time.Hour
+	pace      = 65 * time.Second
+	blockTime = 2 * time.Second
+)
+
+// A Demo is a running chain, and the record of its agent.
+type Demo struct {
+	*stage.World
+	node   *node.Node
+	record *os.File
+	random *rand.Rand
+
+	agent   stage.Wallet
+	account stage.Account
+	safe    stage.Safe
+	// neighbour shares the agent's bundles.
+	neighbour stage.Account
+
+	executions, invoices int
+}
+
+// Start stages the agent's history and writes its record, which it replaces.
+func Start(recordPath string) (*Demo, error) {
+	record, err := os.OpenFile(recordPath, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	world, n, err := stage.Start(chainID, time.Now().Add(-history).Truncate(time.Second))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the demo's chain: %w", err), record.Close())
+	}
+	d := &Demo{World: world, node: n, record: record, random: rand.New(rand.NewPCG(1, 2)), invoices: 30}
+	d.agent = d.Wallet("agent")
+	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
+	d.playHistory()
+	if err := d.Err(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot stage the demo: %w", err), d.Close())
+	}
+	return d, nil
+}
+
+// URL is the chain's JSON-RPC endpoint.
+func (d *Demo) URL() string { return d.node.URL() }
+
+// Agent is the agent's main wallet.
+func (d *Demo) Agent() common.Address { return d.agent.Address }
+
+// Close stops the chain. Run must have returned.
+func (d *Demo) Close() error { return errors.Join(d.node.Close(), d.record.Close()) }
+
+// Run makes blocks and keeps the agent at work until ctx ends.
+func (d *Demo) Run(ctx context.Context) error {
+	wait := func() {
+		select {
+		case <-time.After(blockTime):
+		case <-ctx.Done():
+		}
+		d.Clock = time.Now().Truncate(time.Second)
+	}
+	for round := 1; ctx.Err() == nil && d.Err() == nil; round++ {
+		d.playLive(round, wait)
+	}
+	return d.Err()
+}
+
+// report writes a line as the agent would, filling in what is routine.
+func (d *Demo) report(l stage.Line) stage.Line {
+	if l.ID == "" {
+		d.executions++
+		l.ID = fmt.Sprintf("e%d", d.executions)
+	}
+	if l.Agent == (common.Address{}) {
+		l.Agent = d.agent.Address
+	}
+	if l.Time.IsZero() {
+		l.Time = d.Clock.Add(-d.Step).UTC()
+	}
+	l.ChainID = chainID
+	_, err := d.record.Write(l.Bytes())
+	d.Note(err)
+	return l
+}

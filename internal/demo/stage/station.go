@@ -1,0 +1,106 @@
+package stage
+
+import (
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/holiman/uint256"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+// Where the well-known contracts are on public chains, and so where theirs or ours go on a staged one.
+var (
+	Station    = common.HexToAddress("0x5af5194b4b0909eb978e3cf1e25333852277f07d")
+	Delegate   = common.HexToAddress("0x955d84139e7621bc571b117d8eb5d28a4a222c6f")
+	EntryPoint = common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032")
+	Multicall  = common.HexToAddress("0xcA11bde05977b3631167028862bE2a173976CA11")
+)
+
+const (
+	callType = "Call(address to,uint256 value,bytes data)"
+	callList = "(address,uint256,bytes)[]"
+)
+
+// Sponsored is the wallet's calls as a relayer sends them to the gas station.
+func (s *Stage) Sponsored(w Wallet, calls ...Call) Call {
+	name, params, args, authorizations := s.order(w, calls)
+	call := To(Station, name+"(address,"+params+")", append([]any{w.Address}, args...)...)
+	call.Authorizations = authorizations
+	return call
+}
+
+// Delegated is the wallet's calls as a sponsor sends them straight to its EIP-7702 code.
+func (s *Stage) Delegated(w Wallet, calls ...Call) Call {
+	name, params, args, authorizations := s.order(w, calls)
+	call := To(w.Address, name+"("+params+")", args...)
+	call.Authorizations = authorizations
+	return call
+}
+
+// SponsoredAfterApproval is Sponsored for a call that an allowance goes before.
+func (s *Stage) SponsoredAfterApproval(w Wallet, token, spender common.Address, amount uint64, c Call) Call {
+	header, authorizations := s.orderHeader(w,
+		"ApproveThenExecute(uint128 nonce,uint32 deadline,address erc20Contract,address spender,uint256 approveAmount,address to,uint256 value,bytes data)",
+		token, spender, number(amount), c.To, number(c.Value), c.Data)
+	call := To(Station, "approveThenExecute(address,address,uint256,address,address,uint256,bytes)",
+		w.Address, c.To, c.Value, token, spender, amount, slices.Concat(header, c.Data))
+	call.Authorizations = authorizations
+	return call
+}
+
+func (s *Stage) order(w Wallet, calls []Call) (name, params string, args []any, _ []types.SetCodeAuthorization) {
+	if len(calls) == 1 {
+		c := calls[0]
+		header, authorizations := s.orderHeader(w, "Execution(uint128 nonce,uint32 deadline,address to,uint256 value,bytes data)", c.To, number(c.Value), c.Data)
+		return "execute", "address,uint256,bytes", []any{c.To, c.Value, slices.Concat(header, c.Data)}, authorizations
+	}
+	hashes := []byte{}
+	for _, c := range calls {
+		hashes = append(hashes, solidity.HashStruct(callType, c.To, number(c.Value), c.Data).Bytes()...)
+	}
+	header, authorizations := s.orderHeader(w, "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)"+callType, hashes)
+	return "executeBatch", callList + ",bytes", []any{tuples(calls), header}, authorizations
+}
+
+// orderHeader signs an order. A wallet's first also needs an authorization, to take on the delegate's code.
+func (s *Stage) orderHeader(w Wallet, typeText string, fields ...any) ([]byte, []types.SetCodeAuthorization) {
+	nonce, deadline := s.View(To(w.Address, "nonce()")).Big(), big.NewInt(math.MaxUint32)
+	domain := solidity.Domain{Name: "TKGasDelegate", Version: "1.1", ChainID: s.ChainID, Contract: w.Address}
+	signature := w.Sign(domain.Digest(solidity.HashStruct(typeText, append([]any{nonce, deadline}, fields...)...)))
+	header := slices.Concat(signature, nonce.FillBytes(make([]byte, 16)), deadline.Bytes())
+
+	var code hexutil.Bytes
+	if s.Do(chain.GetCode(&code, w.Address, chain.Latest)); len(code) > 0 {
+		return header, nil
+	}
+	return header, s.Authorize(w, Delegate)
+}
+
+// Authorize is the wallet's EIP-7702 consent to run a contract's code, for someone else to send.
+func (s *Stage) Authorize(w Wallet, code common.Address) []types.SetCodeAuthorization {
+	authorization, err := types.SignSetCode(w.key, types.SetCodeAuthorization{ChainID: *uint256.NewInt(s.ChainID), Address: code, Nonce: s.Nonce(w.Address)})
+	s.Note(err)
+	return []types.SetCodeAuthorization{authorization}
+}
+
+func withAuthorizations(tx *types.DynamicFeeTx, list []types.SetCodeAuthorization) *types.SetCodeTx {
+	return &types.SetCodeTx{
+		ChainID: uint256.MustFromBig(tx.ChainID), Nonce: tx.Nonce, To: *tx.To, Value: uint256.MustFromBig(tx.Value), Data: tx.Data,
+		Gas: tx.Gas, GasTipCap: uint256.MustFromBig(tx.GasTipCap), GasFeeCap: uint256.MustFromBig(tx.GasFeeCap), AuthList: list,
+	}
+}
+
+func number(n uint64) *big.Int { return new(big.Int).SetUint64(n) }
+
+func tuples(calls []Call) (list []any) {
+	for _, c := range calls {
+		list = append(list, []any{c.To, c.Value, c.Data})
+	}
+	return list
+}
