@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/demo"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+)
+
+const demoRecord = "agent.jsonl"
+
+func demoCommand(flags *shared) *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Open the console on a built-in chain, with an agent that misreports",
+		Long: "Open the console on a chain that runs inside this process, with a scripted agent that\n" +
+			"misreports a few of its transactions. It needs no network, and leaves nothing behind.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("serve") {
+				return serveDemo(cmd, dir, flags.json)
+			}
+			return runDemo(cmd, c, *flags)
+		},
+	}
+	cmd.Flags().StringVar(&dir, "serve", "", "keep the chain up, and write its record and a config to `DIR`, to try other commands on")
+	return cmd
+}
+
+func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
+	dir, err := os.MkdirTemp("", "reckon-demo-")
+	if err != nil {
+		return fmt.Errorf("cannot make a folder for the demo: %w", err)
+	}
+	defer os.RemoveAll(dir)
+	record := filepath.Join(dir, demoRecord)
+	d, err := demo.Start(record)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	client, err := chain.New(d.URL(), chain.Options{})
+	if err != nil {
+		return err
+	}
+	return withStore(dir, func(s *store.Store) error {
+		// The operator's own endpoints, agents and trust have no place on this chain.
+		o := engine.Options{
+			Records: []string{record}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
+			Policy: reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict},
+		}
+		if !interactive(flags) {
+			return check(cmd.Context(), c, o, flags, reconciling{}, demo.Notice)
+		}
+		return console(cmd.Context(), c, o, demo.Notice, d.Run)
+	})
+}
+
+// servedMark starts the config that --serve writes, and shows that the files beside it are the demo's.
+const servedMark = "# Written by reckon demo --serve.\n"
+
+func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
+	if dir == "" {
+		return errors.New("--serve needs a folder")
+	}
+	record, configPath := filepath.Join(dir, demoRecord), filepath.Join(dir, "config.toml")
+	if old, _ := os.ReadFile(configPath); !bytes.HasPrefix(old, []byte(servedMark)) {
+		for _, path := range []string{record, configPath} {
+			if _, err := os.Lstat(path); err == nil {
+				return fmt.Errorf("%s exists and is not the demo's: give --serve another folder", path)
+			}
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("cannot make the demo's folder: %w", err)
+	}
+	// The record appears last and whole, so that a script can wait for it.
+	unfinished := record + ".tmp"
+	d, err := demo.Start(unfinished)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	if err := os.WriteFile(configPath, fmt.Appendf(nil, "%srpc = [%q]\nrecords = [%q]\n", servedMark, d.URL(), demoRecord), 0o600); err != nil {
+		return err
+	}
+	if err := os.Rename(unfinished, record); err != nil {
+		return err
+	}
+	if asJSON {
+		err = report.WriteValue(os.Stdout, map[string]any{
+			"version": report.Version, "rpc": d.URL(), "chainId": d.ChainID, "agent": d.Agent(), "record": record, "config": configPath,
+		})
+	} else {
+		_, err = fmt.Printf("%s\nendpoint  %s\nrecord    %s\nagent     %s\n\nIn another terminal, try:\n"+
+			"  reckon %[3]s --rpc %[2]s\n  reckon check %[3]s --rpc %[2]s --sweep\n  reckon doctor --config %[5]s\n\nctrl+c stops the chain.\n",
+			demo.Notice, d.URL(), safetext.Line(record), show.Hex(d.Agent()), safetext.Line(configPath))
+	}
+	if err != nil {
+		return err
+	}
+	return d.Run(cmd.Context())
+}

@@ -1,0 +1,50 @@
+// Command reckon checks what an onchain agent says it did against the chain.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
+)
+
+// exitInterrupted is what a shell reports for a process ended by ctrl+c.
+const exitInterrupted = 130
+
+// An exitCode ends the process with no message, its results having been written.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the process at once, even if it is stuck reading a pipe.
+	context.AfterFunc(ctx, stop)
+
+	err := rootCommand().ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	if ctx.Err() != nil {
+		warn("interrupted")
+		return exitInterrupted
+	}
+	warn(err.Error())
+	return report.ExitUsage
+}
+
+// warn writes a diagnostic: to stderr, under the program's name, a line at a time.
+func warn(message string) {
+	for line := range strings.SplitSeq(message, "\n") {
+		fmt.Fprintln(os.Stderr, "reckon:", safetext.Line(line))
+	}
+}

@@ -1,0 +1,128 @@
+// Package report writes a snapshot for scripts and for people.
+package report
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// Version is that of every JSON document. Fields are added within a version, and never renamed.
+const Version = 1
+
+type head struct {
+	Version   int                     `json:"version"`
+	Notice    string                  `json:"notice,omitzero"`
+	Summary   summary                 `json:"summary"`
+	Endpoints []engine.EndpointStatus `json:"endpoints"`
+	Rejected  []record.Rejection      `json:"rejected"`
+	Sweeps    []engine.Coverage       `json:"sweeps"`
+	Overpaid  []reconcile.Overpayment `json:"overpaid"`
+	Problems  []string                `json:"problems"`
+}
+
+type summary struct {
+	reconcile.Summary
+	Rejected           int `json:"rejected"`
+	Stale              int `json:"stale"`
+	AttributionSkipped int `json:"attributionSkipped"`
+}
+
+type execution struct {
+	ID       string           `json:"id"`
+	Source   string           `json:"source"`
+	Line     int              `json:"line,omitzero"`
+	Time     time.Time        `json:"time,omitzero"`
+	ChainID  uint64           `json:"chainId,omitzero"`
+	Agent    common.Address   `json:"agent,omitzero"`
+	Action   string           `json:"action,omitzero"`
+	Reported reconcile.Status `json:"reported,omitzero"`
+	Error    string           `json:"error,omitzero"`
+	TxHash   common.Hash      `json:"txHash,omitzero"`
+	State    reconcile.State  `json:"state"`
+	*reconcile.Result
+	CheckedAt time.Time      `json:"checkedAt,omitzero"`
+	Stale     string         `json:"stale,omitzero"`
+	History   []store.Change `json:"history"`
+}
+
+// Encode is v as JSON that is safe to print.
+func Encode(v any) ([]byte, error) {
+	doc, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return safetext.JSON(doc), err
+}
+
+// WriteValue writes v as one line of JSON.
+func WriteValue(w io.Writer, v any) error {
+	doc, err := Encode(v)
+	if err == nil {
+		_, err = w.Write(append(doc, '\n'))
+	}
+	return err
+}
+
+// JSON writes the report as one document, an execution a line, without holding it all in memory.
+func JSON(w io.Writer, s *engine.Snapshot, notice string) error {
+	doc, err := Encode(head{
+		Version, notice, summary{s.Summary, len(s.Rejected), s.Stale, s.Skipped}, s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems,
+	})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	write := func(parts ...[]byte) {
+		for _, part := range parts {
+			_, _ = out.Write(part) // Flush reports the first error
+		}
+	}
+	write(doc[:len(doc)-1], []byte(`,"executions":[`))
+	for i := range s.Rows {
+		if doc, err = Encode(executionOf(&s.Rows[i])); err != nil {
+			return err
+		}
+		write([]byte(",\n")[1-min(i, 1):], doc)
+	}
+	write([]byte("\n]}\n"))
+	return out.Flush()
+}
+
+func executionOf(row *engine.Row) execution {
+	e := row.Execution
+	return execution{
+		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent, Action: e.Action,
+		Reported: e.Status, Error: e.Error, TxHash: row.Hash(), State: row.Result.Verdict.State(), Result: row.Result,
+		CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
+	}
+}
+
+// The exit codes.
+const (
+	ExitOK        = 0
+	ExitDivergent = 1
+	ExitUsage     = 2
+	ExitUnchecked = 3
+)
+
+// ExitCode sums a snapshot up. failOn names undetermined verdicts that count as divergent.
+func ExitCode(s *engine.Snapshot, failOn []reconcile.Verdict) int {
+	has := func(v reconcile.Verdict) bool { return s.Summary.Verdicts[v] > 0 }
+	sweepFailed := slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Error != "" })
+	switch {
+	case s.Summary.Divergent > 0 || slices.ContainsFunc(failOn, has):
+		return ExitDivergent
+	case has(reconcile.Unchecked), len(s.Rejected) > 0, sweepFailed:
+		return ExitUnchecked
+	}
+	return ExitOK
+}

@@ -1,0 +1,153 @@
+package report
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// maxListed is how many of a crowd with one cause are named, unless all are asked for.
+const maxListed = 10
+
+// Plain is the report for people. The summary comes last, where a terminal leaves it in view.
+type Plain struct {
+	Painter paint.Painter
+	Notice  string
+	// All lists confirmed executions too.
+	All bool
+}
+
+// Write writes the report.
+func (p Plain) Write(w io.Writer, s *engine.Snapshot) error {
+	out := bufio.NewWriter(w)
+	section := func(lines ...paint.Line) {
+		if len(lines) > 0 {
+			_, _ = out.WriteString(p.Painter.Lines(append(lines, nil))) // Flush reports the first error
+		}
+	}
+	// One outage is one cause, however many executions it leaves unchecked.
+	unchecked := map[string][]string{}
+	var reasons []string
+	for _, state := range []reconcile.State{reconcile.Agrees, reconcile.Undetermined, reconcile.Divergent} {
+		for i := range s.Rows {
+			switch row, r := &s.Rows[i], s.Rows[i].Result; {
+			case r.Verdict.State() != state:
+			case r.Verdict == reconcile.Unchecked && !p.All:
+				if unchecked[r.Reason] == nil {
+					reasons = append(reasons, r.Reason)
+				}
+				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
+			case p.All || state != reconcile.Agrees || slices.ContainsFunc(r.Related, isPaidTwice):
+				section(entry(row)...)
+			}
+		}
+	}
+	for _, reason := range reasons {
+		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+strings.Join(p.shorten(unchecked[reason]), ", "))), indented(reason))
+	}
+	section(p.notes(s)...)
+	_, _ = out.WriteString(p.Painter.Lines(totals(s)))
+	return out.Flush()
+}
+
+func isPaidTwice(r reconcile.Relation) bool { return r.Kind == "paid-twice" }
+
+func (p Plain) shorten(items []string) []string {
+	if p.All || len(items) <= maxListed {
+		return items
+	}
+	return append(items[:maxListed:maxListed], "and "+show.Number(len(items)-maxListed)+" more (--all lists them)")
+}
+
+func indented(text string) paint.Line { return paint.Join(paint.Gap(4), paint.Text.S(text)) }
+
+func entry(row *engine.Row) []paint.Line {
+	r := row.Result
+	lines := []paint.Line{
+		paint.Join(paint.Badge(r.Verdict), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
+		indented(r.Reason),
+	}
+	if hash := row.Hash(); hash != (common.Hash{}) {
+		lines = append(lines, paint.Muted.S("    "+show.Hex(hash)))
+	}
+	if r.Landed != (common.Hash{}) && r.Landed != row.Hash() {
+		lines = append(lines, paint.Muted.S("    landed as "+show.Hex(r.Landed)))
+	}
+	if a := r.Attribution; a != nil {
+		lines = append(lines, paint.Muted.F("    %s via %s, %s; block %s, %s", a.Method, a.Via, a.Strength, show.Number(r.Block), r.Finality))
+	}
+	for _, related := range r.Related {
+		if related.Kind == "similar" {
+			lines = append(lines, paint.Muted.S("    hint: "+related.Text))
+		}
+	}
+	if n := len(row.History); n > 0 {
+		was := row.History[n-1]
+		lines = append(lines, paint.Muted.F("    was %s until %s, at %s", was.Verdict, Change(was.Cause), show.Time(was.Until)))
+	}
+	return lines
+}
+
+func (p Plain) notes(s *engine.Snapshot) (lines []paint.Line) {
+	add := func(style paint.Style, prefix string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				lines = append(lines, style.S(prefix+text))
+			}
+		}
+	}
+	add(paint.Muted, "", p.Notice)
+	for _, ep := range s.Endpoints {
+		add(paint.Muted, "", Endpoint(ep))
+	}
+	for _, c := range s.Sweeps {
+		add(paint.Muted, "", Sweep(c)...)
+	}
+	hinted := 0
+	for _, row := range s.Rows {
+		if slices.ContainsFunc(row.Result.Related, func(r reconcile.Relation) bool { return r.Kind == "similar" }) {
+			hinted++
+		}
+	}
+	if hinted > 0 && !p.All {
+		add(paint.Muted, "hint: ", show.Count(hinted, "execution")+" made equal payments close in time; --all shows which")
+	}
+	if s.Skipped > 0 {
+		add(paint.Text, "", "attribution was skipped for "+show.Count(s.Skipped, "execution")+" with no agent: pass --agent ADDRESS")
+	}
+	add(paint.Text, "", Stale(s))
+	add(paint.Text, "", s.Problems...)
+	var rejected []string
+	for _, r := range s.Rejected {
+		rejected = append(rejected, Rejection(r))
+	}
+	add(paint.Text, "rejected: ", p.shorten(rejected)...)
+	for _, o := range s.Overpaid {
+		add(paint.Strong, "paid twice: ", Overpayment(o))
+	}
+	return lines
+}
+
+func totals(s *engine.Snapshot) []paint.Line {
+	comma := paint.Muted.S(", ")
+	lines := []paint.Line{paint.Join(Rate(s.Summary), paint.Gap(3), Series(States(s.Summary), paint.Gap(3)))}
+	if len(s.Rejected) > 0 {
+		lines[0] = paint.Join(lines[0], paint.Strong.S("   "+show.Count(len(s.Rejected), "line")+" rejected"))
+	}
+	if mix := VerdictMix(s.Summary); len(mix) > 0 {
+		lines = append(lines, paint.Join(paint.Muted.S("verdicts     "), Series(mix, comma)))
+	}
+	if mix := AttributionMix(s); len(mix) > 0 {
+		lines = append(lines, paint.Join(paint.Muted.S("attribution  "), Series(mix, comma)))
+	}
+	return lines
+}

@@ -1,0 +1,230 @@
+// Package detail draws the Attribution pane: what was reported beside what the
+// chain shows, the path from sender to target, and the evidence that decided.
+package detail
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"path/filepath"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+const (
+	labelWidth = 9
+	// maxOutside is how much of a record's free text is shown, so that it cannot bury the evidence.
+	maxOutside = 400
+)
+
+// Pane is all of an execution, as many lines as it takes.
+func Pane(row *engine.Row, width int) []paint.Line {
+	r := row.Result
+	lines := slices.Concat([]paint.Line{headline(row, width)}, paint.Text.Wrap(paint.Sentence(r.Reason), width))
+	if row.Stale != "" {
+		lines = append(lines, paint.Muted.Wrap("As last stored; not checked again: "+row.Stale, width)...)
+	}
+	section := func(title string, aside paint.Line, body []paint.Line) {
+		if len(body) > 0 {
+			lines = slices.Concat(lines, []paint.Line{nil, paint.Join(paint.Strong.S(title), paint.Gap(2), aside).Clip(width)}, body)
+		}
+	}
+	lines = slices.Concat(lines, []paint.Line{nil}, comparison(row, width))
+	section("Related", nil, related(r, width))
+	section("Path", nil, path(r.Path, width))
+	section("Attribution", attribution(r), trials(r, width))
+	section("Evidence", nil, evidence(row, width))
+	section("History", nil, history(row, width))
+	return lines
+}
+
+// Preview is the gist of an execution, in at most height lines.
+func Preview(row *engine.Row, width, height int) []paint.Line {
+	r := row.Result
+	lines := paint.Text.Wrap(paint.Sentence(r.Reason), width)
+	if len(lines) > height {
+		lines[height-1] = paint.Join(lines[height-1], paint.Gap(1), lines[height]).Clip(width)
+		return lines[:height]
+	}
+	var roles []paint.Line
+	for _, hop := range r.Path {
+		roles = append(roles, paint.Muted.S(hop.Role))
+	}
+	route := report.Series(roles, paint.Muted.S(" → "))
+	if len(roles) > 0 {
+		lines = append(lines, paint.Spread(route, paint.Muted.S(string(r.Finality)), width))
+	}
+	if e := row.Execution; e.Error != "" {
+		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
+	}
+	return lines[:min(len(lines), height)]
+}
+
+func headline(row *engine.Row, width int) paint.Line {
+	v := row.Result.Verdict
+	badge := paint.Badge(v)
+	if v.State() == reconcile.Divergent {
+		badge = paint.Filled.S(" " + paint.Shape(v.State()) + " " + string(v) + " ")
+	}
+	return paint.Spread(paint.Join(badge, paint.Gap(2), paint.Strong.S(report.Title(row))), paint.Muted.S(row.Execution.ID), width)
+}
+
+func labelled(label string, lines []paint.Line) []paint.Line {
+	return paint.Hang(paint.Muted.S(label).Fit(labelWidth), lines)
+}
+
+// comparison sets the record beside the chain, aspect by aspect.
+func comparison(row *engine.Row, width int) (lines []paint.Line) {
+	e, r := row.Execution, row.Result
+	half := (width - labelWidth - 3) / 2
+	bar := paint.Rule.S(" │ ")
+	add := func(label string, style paint.Style, reported, found string) {
+		if reported != "" || found != "" {
+			lines = append(lines, labelled(label, paint.Beside(style.Wrap(reported, half), half, bar, style.Wrap(found, half)))...)
+		}
+	}
+	add("", paint.Strong, "Reported", "Chain")
+	status := cmp.Or(string(e.Status), "nothing")
+	if e.Error != "" {
+		status += ": " + safetext.Clip(e.Error, maxOutside)
+	}
+	add("outcome", paint.Text, status, r.Chain)
+	add("effect", paint.Text, r.Claimed, r.Actual)
+	var reportedAt, minedAt string
+	if !e.Time.IsZero() {
+		reportedAt = show.Time(e.Time)
+	}
+	if !r.BlockTime.IsZero() {
+		minedAt = show.Time(r.BlockTime)
+	}
+	add("time", paint.Text, reportedAt, minedAt)
+	add("finality", paint.Text, "", string(r.Finality))
+	add("revert", paint.Text, "", r.Revert)
+	return lines
+}
+
+// path draws the hops in a row, each role over its address, or in a column where they do not fit.
+func path(hops []reconcile.Hop, width int) []paint.Line {
+	var roles, addresses paint.Line
+	var column []paint.Line
+	for i, hop := range hops {
+		style := paint.Text
+		if hop.Role == "agent" {
+			style = paint.Strong
+		}
+		role, address := style.S(hop.Role), paint.Muted.S(show.Short(hop.Address))
+		column = append(column, paint.Join(paint.Rule.S([]string{"  ", "→ "}[min(i, 1)]), role.Fit(17), address))
+		if i < len(hops)-1 {
+			span := max(role.Width(), address.Width()) + 4
+			role = paint.Join(role, paint.Gap(1), paint.Divider(nil, nil, span-role.Width()-3), paint.Rule.S("▸ "))
+			address = address.Fit(span)
+		}
+		roles, addresses = paint.Join(roles, role), paint.Join(addresses, address)
+	}
+	if len(hops) == 0 || max(roles.Width(), addresses.Width()) > width {
+		return column
+	}
+	return []paint.Line{roles, addresses}
+}
+
+func attribution(r *reconcile.Result) paint.Line {
+	switch a := r.Attribution; {
+	case a == nil:
+		return paint.Text.S("none")
+	case a.Strength == reconcile.Indicated:
+		return paint.Text.F("only indicated, via %s: weaker than proof", a.Via)
+	case a.Via == "direct":
+		return paint.Text.S("proven")
+	default:
+		return paint.Text.S("proven, via " + a.Via)
+	}
+}
+
+func trials(r *reconcile.Result, width int) (lines []paint.Line) {
+	const methodWidth = 20
+	for _, t := range r.Tried {
+		mark, style := "✗ ", paint.Muted
+		if t.Holds {
+			mark, style = "✓ ", paint.Text
+		}
+		lines = append(lines, paint.Hang(style.S(mark+t.Method).Fit(methodWidth), style.Wrap(t.Detail, width-methodWidth))...)
+	}
+	return lines
+}
+
+func related(r *reconcile.Result, width int) (lines []paint.Line) {
+	for _, relation := range r.Related {
+		lines = append(lines, paint.Text.Wrap(paint.Sentence(relation.Text), width)...)
+	}
+	return lines
+}
+
+func evidence(row *engine.Row, width int) (lines []paint.Line) {
+	const kindWidth = 12
+	e, r := row.Execution, row.Result
+	add := func(kind, text string) {
+		label, room := paint.Muted.S(kind).Fit(kindWidth), width-kindWidth
+		// A hash that is broken across lines cannot be copied.
+		if len(text) == 2+2*common.HashLength && len(text) > room && len(text) <= width {
+			lines = append(lines, label, paint.Text.S(text))
+			return
+		}
+		lines = append(lines, paint.Hang(label, paint.Text.Wrap(text, room))...)
+	}
+	if e.HasHash() {
+		add("hash", show.Hex(e.TxHash))
+	}
+	if r.Landed != (common.Hash{}) && r.Landed != e.TxHash {
+		add("landed as", show.Hex(r.Landed))
+	}
+	if a := r.Attribution; a != nil {
+		add("agent", show.Hex(a.Agent))
+	} else if e.Agent != (common.Address{}) {
+		add("agent", show.Hex(e.Agent))
+	}
+	for _, fact := range r.Evidence {
+		add(fact.Kind, fact.Text)
+	}
+	if r.GasUsed > 0 {
+		add("gas", show.Number(r.GasUsed)+fee(row))
+	}
+	if e.Intent != "" {
+		add("intent", safetext.Clip(e.Intent, maxOutside))
+	}
+	if e.Swept == nil {
+		add("record", fmt.Sprintf("%s, line %d", filepath.Base(e.Source), e.Line))
+	}
+	return lines
+}
+
+func fee(row *engine.Row) string {
+	wei, ok := new(big.Int).SetString(row.Result.Fee, 10)
+	if !ok {
+		return ""
+	}
+	if coin := chain.Known(row.ChainID).Coin; coin != "" {
+		return ", for which the sender paid " + show.Units(wei, 18) + " " + coin
+	}
+	return ", for which the sender paid " + show.Units(wei, 0) + " wei"
+}
+
+func history(row *engine.Row, width int) (lines []paint.Line) {
+	const maxShown = 8
+	for _, was := range slices.Backward(row.History[max(0, len(row.History)-maxShown):]) {
+		text := fmt.Sprintf("until %s at %s", report.Change(was.Cause), show.Time(was.Until))
+		if was.Block > 0 {
+			text = "in block " + show.Number(was.Block) + ", " + text
+		}
+		lines = append(lines, paint.Hang(paint.Badge(was.Verdict).Fit(18), paint.Muted.Wrap(text, width-18))...)
+	}
+	return lines
+}

@@ -1,0 +1,160 @@
+// Package header draws the top of the console: where the evidence comes from,
+// the divergence rate, the mixes, and whatever needs the operator's attention.
+package header
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+var dot = paint.Rule.S(" · ")
+
+// Title names the record and each chain's head. The notice, if any, takes the far end.
+func Title(s *engine.Snapshot, notice string, width int) paint.Line {
+	right := paint.Text.S(notice)
+	if notice == "" {
+		right = paint.Muted.S(endpointNames(s))
+	}
+	state := paint.Join(heads(s), paint.Gap(2), activity(s))
+	room := width - len("reckon") - state.Width() - 4
+	if room-right.Width()-2 >= 11 {
+		room -= right.Width() + 2
+	}
+	left := paint.Join(paint.Strong.S("reckon"), paint.Gap(2), paint.Text.S(recordName(s.Sources)).Clip(max(room, 4)), state)
+	return paint.Spread(left, right, width)
+}
+
+func recordName(sources []string) string {
+	switch len(sources) {
+	case 0:
+		return "no record"
+	case 1:
+		return filepath.Base(sources[0])
+	}
+	return fmt.Sprintf("%s +%d", filepath.Base(sources[0]), len(sources)-1)
+}
+
+func endpointNames(s *engine.Snapshot) string {
+	var names []string
+	for _, ep := range s.Endpoints {
+		names = append(names, ep.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func heads(s *engine.Snapshot) (line paint.Line) {
+	var shown []uint64
+	for _, ep := range s.Endpoints {
+		if ep.Up && !slices.Contains(shown, ep.ChainID) {
+			shown = append(shown, ep.ChainID)
+			line = paint.Join(line, paint.Muted.S("  "+ep.ChainName()), paint.Text.S(" #"+show.Number(ep.Head)))
+		}
+	}
+	return line
+}
+
+func activity(s *engine.Snapshot) paint.Line {
+	up := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return ep.Up })
+	silent := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up && ep.Error == "" })
+	switch {
+	case s.Loading:
+		return paint.Muted.S("reading")
+	case !up && silent:
+		return paint.Muted.S("connecting")
+	case !up:
+		return paint.Strong.S("offline")
+	case s.Waiting > 0:
+		return paint.Muted.S("checking " + show.Number(s.Waiting))
+	}
+	return paint.Muted.S("live")
+}
+
+// Totals is the divergence rate and the count of each state.
+func Totals(s *engine.Snapshot, width int) paint.Line {
+	line := paint.Join(report.Rate(s.Summary), paint.Gap(4), report.Series(report.States(s.Summary), paint.Gap(2)))
+	if line.Width() > width {
+		return report.Rate(s.Summary).Clip(width)
+	}
+	return line
+}
+
+// Mixes is the verdict mix and the attribution mix, a line each.
+func Mixes(s *engine.Snapshot, width int) []paint.Line {
+	verdicts := report.VerdictMix(s.Summary)
+	if n := s.Summary.Verdicts[reconcile.Confirmed]; len(verdicts) == 0 && n > 0 {
+		verdicts = []paint.Line{paint.Muted.S("all confirmed")}
+	}
+	return []paint.Line{mix("verdicts", verdicts, width), mix("attribution", report.AttributionMix(s), width)}
+}
+
+// mix drops its label, and then its last items, to fit.
+func mix(label string, items []paint.Line, width int) paint.Line {
+	const labelWidth, roomy = 13, 110
+	var line paint.Line
+	if width >= roomy && len(items) > 0 {
+		line = paint.Muted.S(label).Fit(labelWidth)
+	}
+	for shown := len(items); shown > 0; shown-- {
+		candidate := paint.Join(line, report.Series(items[:shown], dot))
+		if shown < len(items) {
+			candidate = paint.Join(candidate, dot, paint.Muted.F("+%d", len(items)-shown))
+		}
+		if candidate.Width() <= width {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// Notices lists what needs attention, most pressing first.
+func Notices(s *engine.Snapshot) (notices []string) {
+	for _, ep := range s.Endpoints {
+		if ep.Error != "" {
+			notices = append(notices, report.Endpoint(ep))
+		}
+	}
+	unchecked := slices.IndexFunc(s.Rows, func(row engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked && !row.Waiting })
+	if len(notices) == 0 && unchecked >= 0 {
+		notices = append(notices, "unchecked: "+s.Rows[unchecked].Result.Reason)
+	}
+	notices = append(notices, s.Problems...)
+	if n := len(s.Rejected); n > 0 {
+		notices = append(notices, show.Count(n, "line")+" rejected: "+report.Rejection(s.Rejected[0]))
+	}
+	for _, o := range s.Overpaid {
+		notices = append(notices, fmt.Sprintf("paid twice: %s was overpaid %s", show.Short(o.Recipient), o.Text))
+	}
+	for _, ep := range s.Endpoints {
+		if ep.Public && ep.Error == "" {
+			notices = append(notices, "using the public endpoint "+ep.Name+"; pass --rpc for your own")
+		}
+	}
+	if slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return len(c.Gaps) > 0 || c.Error != "" }) && unchecked < 0 {
+		notices = append(notices, "the sweep for unreported actions could not cover every block")
+	}
+	return notices
+}
+
+// NoticeLines draws as many notices as there are lines for, and points at the rest.
+func NoticeLines(notices []string, key string, width, height int) (lines []paint.Line) {
+	for i, notice := range notices[:min(len(notices), height)] {
+		line := paint.Join(paint.Strong.S("! "), paint.Text.S(notice))
+		if i == min(len(notices), height)-1 {
+			hint := paint.Muted.S("  " + key + " details")
+			if more := len(notices) - height; more > 0 {
+				hint = paint.Muted.F("  %s %d more", key, more)
+			}
+			line = paint.Join(line.Clip(width-hint.Width()), hint)
+		}
+		lines = append(lines, line.Clip(width))
+	}
+	return lines
+}

@@ -1,0 +1,71 @@
+// Package help draws key bindings, so that what is shown cannot drift from what works.
+package help
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+)
+
+// A Group is bindings under a title.
+type Group struct {
+	Title    string
+	Bindings []key.Binding
+}
+
+// Footer is the bindings on one line. To fit it drops them from the end, all but the last.
+func Footer(bindings []key.Binding, width int) paint.Line {
+	items := make([]paint.Line, len(bindings))
+	for i, b := range bindings {
+		items[i] = paint.Join(paint.Strong.S(name(b.Keys()[0])), paint.Muted.S(" "+b.Help().Desc))
+	}
+	for {
+		line := report.Series(items, paint.Gap(3))
+		if line.Width() <= width || len(items) <= 1 {
+			return line.Clip(width)
+		}
+		items = slices.Delete(items, len(items)-2, len(items)-1)
+	}
+}
+
+// Page is every group, side by side in pairs where they fit.
+func Page(groups []Group, width int) (lines []paint.Line) {
+	const column = 38
+	blocks := make([][]paint.Line, len(groups))
+	for i, g := range groups {
+		blocks[i] = g.lines()
+	}
+	if width < 2*column {
+		return slices.Concat(blocks...)
+	}
+	for pair := range slices.Chunk(blocks, 2) {
+		lines = append(lines, paint.Beside(pair[0], column, paint.Gap(min(width-2*column, 8)), slices.Concat(pair[1:]...))...)
+	}
+	return lines
+}
+
+func (g Group) lines() []paint.Line {
+	keys := make([]paint.Line, len(g.Bindings))
+	width := 0
+	for i, b := range g.Bindings {
+		for _, k := range b.Keys() {
+			keys[i] = paint.Join(keys[i], paint.Text.S(name(k)+" "))
+		}
+		width = max(width, keys[i].Width()+1)
+	}
+	lines := []paint.Line{paint.Strong.S(g.Title)}
+	for i, b := range g.Bindings {
+		lines = append(lines, paint.Join(keys[i].Fit(width), paint.Muted.S(b.Help().Desc)))
+	}
+	return append(lines, nil)
+}
+
+func name(k string) string {
+	if arrow, ok := map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}[k]; ok {
+		return arrow
+	}
+	return k
+}

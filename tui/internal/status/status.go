@@ -1,0 +1,55 @@
+// Package status draws what is known of the run as a whole.
+package status
+
+import (
+	"slices"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+)
+
+// maxRejected bounds the page when a whole file is the wrong format.
+const maxRejected = 200
+
+// Page is as many lines as it takes.
+func Page(s *engine.Snapshot, width int) (lines []paint.Line) {
+	block := func(title string, body []paint.Line) {
+		if len(body) > 0 {
+			lines = slices.Concat(lines, []paint.Line{paint.Strong.S(title)}, body, []paint.Line{nil})
+		}
+	}
+	section := func(title string, texts ...string) {
+		var body []paint.Line
+		for _, text := range texts {
+			body = append(body, paint.Hang(paint.Rule.S("· "), paint.Text.Wrap(text, width-2))...)
+		}
+		block(title, body)
+	}
+	section("Problems", append([]string{report.Stale(s)}, s.Problems...)...)
+	rejected := describe(s.Rejected[:min(len(s.Rejected), maxRejected)], report.Rejection)
+	if more := len(s.Rejected) - maxRejected; more > 0 {
+		rejected = append(rejected, "and "+show.Number(more)+" more: reckon check --all lists them")
+	}
+	section("Rejected lines", rejected...)
+	section("Paid twice", describe(s.Overpaid, report.Overpayment)...)
+	endpoints := describe(s.Endpoints, report.Endpoint)
+	if len(endpoints) == 0 {
+		endpoints = []string{"none: pass --rpc URL, or set rpc in the config"}
+	}
+	section("Endpoints", endpoints...)
+	section("Sweep for unreported actions", slices.Concat(describe(s.Sweeps, report.Sweep)...)...)
+
+	const column = 32
+	block("Verdicts and attribution", paint.Beside(report.VerdictMix(s.Summary), min(column, width/2), nil, report.AttributionMix(s)))
+	section("Records", s.Sources...)
+	return lines[:len(lines)-1]
+}
+
+func describe[T, D any](items []T, words func(T) D) (texts []D) {
+	for _, item := range items {
+		texts = append(texts, words(item))
+	}
+	return texts
+}

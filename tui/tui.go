@@ -1,0 +1,56 @@
+// Package tui is reckon's console. It shows the engine's snapshots, and holds no rules of its own.
+package tui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/palette"
+	_ "github.com/reckon/reckon/tui/internal/noquery" // see its comment
+)
+
+// Options say how the console looks.
+type Options struct {
+	Dark, Light palette.Theme
+	Depth       palette.Depth
+	// StartLight picks the first theme. With AskBackground, the terminal's answer replaces it.
+	StartLight, AskBackground bool
+	// Notice stays in the title.
+	Notice string
+}
+
+// source is the engine, as the console uses it.
+type source interface {
+	Snapshot() *engine.Snapshot
+	Changed() <-chan struct{}
+	Recheck(keys ...engine.Key)
+}
+
+// Run shows the console on the process's terminal until the operator quits or ctx ends.
+func Run(ctx context.Context, s source, options Options) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m := newModel(s, options)
+	m.done = ctx.Done()
+	if options.AskBackground && options.Depth != palette.None {
+		m.ask = func() tea.Msg {
+			_, _ = io.WriteString(os.Stdout, askBackground) // without an answer the first theme stays
+			return nil
+		}
+	}
+	// Mouse capture stays off, so that text can be selected.
+	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithoutSignalHandler())
+	go func() {
+		<-ctx.Done()
+		program.Quit()
+	}()
+	if _, err := program.Run(); err != nil && !errors.Is(err, tea.ErrInterrupted) && ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/tui/internal/detail"
+	"github.com/reckon/reckon/tui/internal/field"
+	"github.com/reckon/reckon/tui/internal/header"
+	"github.com/reckon/reckon/tui/internal/help"
+	"github.com/reckon/reckon/tui/internal/status"
+)
+
+func (m *model) View() string {
+	lines, margin := m.screen(), paint.Gap(1)
+	if m.width < minWidth || m.height < minHeight {
+		margin = nil
+	}
+	painted := make([]string, len(lines))
+	for i, line := range lines {
+		painted[i] = m.painter.Paint(paint.Join(margin, line).Clip(m.width - margin.Width()))
+	}
+	return strings.Join(painted, "\n")
+}
+
+func (m *model) screen() []paint.Line {
+	if m.width < minWidth || m.height < minHeight {
+		lines := paint.Text.Wrap("reckon needs a window of 40x10 or more; q quits", m.width)
+		return lines[:min(len(lines), max(m.height, 0))]
+	}
+	s, width, l := m.snapshot, m.inner(), m.layout()
+	lines := []paint.Line{header.Title(s, m.options.Notice, width)}
+	if len(s.Rows) > 0 {
+		lines = slices.Concat(lines, []paint.Line{header.Totals(s, width)}[:l.totals], header.Mixes(s, width)[:l.mixes])
+	}
+	lines = slices.Concat(lines, header.NoticeLines(m.notices, m.keys.status.Help().Key, width, l.notices), make([]paint.Line, l.spacer))
+	if l.strip > 0 {
+		lines = append(lines, m.field.Strip())
+	}
+	if l.field > 0 {
+		lines = append(lines, m.field.View(l.field, m.cursor)...)
+	}
+	var body []paint.Line
+	var more paint.Line
+	switch {
+	case m.mode != browsing:
+		body, more = m.pageView(l.page)
+	case len(s.Rows) == 0:
+		body = m.emptyView()
+	default:
+		body = m.listView(l)
+	}
+	footer := help.Footer(m.keys.footer(m.mode), width)
+	if m.message != "" {
+		footer = paint.Text.S(m.message)
+	}
+	return append(paint.Block(append(lines, body...), m.height-2), paint.Divider(nil, more, width), footer)
+}
+
+func (m *model) position() paint.Line {
+	return paint.Muted.F("%s of %s", show.Number(m.cursor+1), show.Number(len(m.snapshot.Rows)))
+}
+
+func (m *model) listView(l layout) []paint.Line {
+	width := m.inner()
+	if l.side > 0 {
+		width -= l.side + 3
+	}
+	lines := append([]paint.Line{m.list.Heading(width)}[:l.heading], paint.Block(m.list.View(width, l.list, m.cursor), l.list)...)
+	rule := paint.Divider(paint.Text.S("Executions"), m.position(), width)
+	if l.side > 0 {
+		pane := detail.Pane(m.selected(), l.side)
+		if len(pane) > len(lines) {
+			pane = append(pane[:len(lines)-1], paint.Muted.F("… %s for the rest", m.keys.open.Help().Key))
+		}
+		rule = paint.Join(rule, paint.Rule.S("─┬"), paint.Divider(paint.Text.S("Attribution"), nil, l.side+1))
+		return append([]paint.Line{rule}, paint.Beside(lines, width, paint.Rule.S(" │ "), pane)...)
+	}
+	lines = append([]paint.Line{rule}, lines...)
+	if l.preview > 1 {
+		lines = slices.Concat(lines, []paint.Line{paint.Divider(nil, nil, width)}, detail.Preview(m.selected(), width, l.preview-1))
+	}
+	return lines
+}
+
+// page is the whole of what the mode shows, of which a window is on screen.
+func (m *model) page() []paint.Line {
+	width := min(m.inner(), maxText)
+	switch m.mode {
+	case inHelp:
+		return append(help.Page(m.keys.groups(), width), field.Legend()...)
+	case inStatus:
+		return status.Page(m.snapshot, width)
+	}
+	if row := m.selected(); row != nil {
+		return detail.Pane(row, width)
+	}
+	return nil
+}
+
+// pageView also says how much is below the window.
+func (m *model) pageView(height int) (lines []paint.Line, more paint.Line) {
+	page := m.page()
+	page = page[max(0, min(m.scroll, len(page)-height)):]
+	if below := len(page) - height; below > 0 {
+		more = paint.Muted.S("↓ " + show.Count(below, "more line"))
+	}
+	title := map[mode]string{reading: "Attribution", inStatus: "Status", inHelp: "Help"}[m.mode]
+	var position paint.Line
+	if m.mode == reading {
+		position = m.position()
+	}
+	return append([]paint.Line{paint.Divider(paint.Text.S(title), position, m.inner())}, paint.Block(page, height)...), more
+}
+
+func (m *model) emptyView() []paint.Line {
+	s, width := m.snapshot, min(m.inner(), maxText)
+	lines := []paint.Line{paint.Divider(nil, nil, m.inner()), nil}
+	say := func(style paint.Style, text string) { lines = append(append(lines, style.Wrap(text, width)...), nil) }
+	command := func(text, purpose string) {
+		lines = append(lines, paint.Join(paint.Gap(2), paint.Text.S(text).Fit(32), paint.Muted.S(purpose)))
+	}
+	const example = `{"id":"e1","status":"success","txHash":"0x…","agent":"0x…"}`
+	switch {
+	case s.Loading && len(s.Sources) > 0:
+		say(paint.Muted, "Reading the record…")
+	case len(s.Sources) == 0:
+		say(paint.Strong, "reckon checks what an agent says it did against the chain.")
+		command("reckon demo", "try it on a built-in chain")
+		command("reckon agent.jsonl --rpc URL", "open your agent's record")
+		command("reckon doctor --rpc URL", "test an endpoint")
+		lines = append(lines, nil)
+		say(paint.Muted, "A record has one line of JSON for each thing that the agent did:")
+		say(paint.Text, example)
+	case len(s.Rejected) > 0:
+		say(paint.Strong, "No line of the record could be read.")
+		say(paint.Muted, "Press "+m.keys.status.Help().Key+" to see why. A line should look like this:")
+		say(paint.Text, example)
+	default:
+		say(paint.Strong, "The record is empty so far.")
+		say(paint.Muted, "Executions appear here as the agent appends them, a line each:")
+		say(paint.Text, example)
+	}
+	return lines
+}
