@@ -21,7 +21,7 @@ import (
 // maxListed bounds how many moves or calls of a batch are put into words.
 const maxListed = 3
 
-func (j *judgement) inBlock() string { return "in " + show.Number(j.Block) }
+func (j *judgement) inBlock() string { return "in block " + show.Number(j.Block) }
 
 func statusWords(r *chain.Receipt) string {
 	if r.Status == nil {

@@ -242,7 +242,7 @@ func (j *judgement) unattributed(weak []*wrapper.Action) {
 // conclude applies the rows of the table that are about the action itself.
 func (j *judgement) conclude() {
 	f := j.finding
-	where := "in block " + show.Number(j.Block) + routeClause[j.ev.Route]
+	where := j.inBlock() + routeClause[j.ev.Route]
 	var clause string
 	switch f.standing {
 	case failed:

@@ -47,12 +47,19 @@ type payment struct {
 // twice. A case that it changes gets a new Result; the old one is left as it was.
 func Link(cases []Case) []Overpayment {
 	l := linker{
-		cases: cases, copied: map[int]bool{}, holders: map[effectKey]int{},
+		cases: cases, copied: map[int]bool{}, holders: map[effectKey]int{}, unchecked: map[tie]int{},
 		intents: map[actorKey]int{}, ids: map[[2]string][]int{}, claims: map[actorKey]int{}, totals: map[totalKey]*total{},
 	}
 	for i, c := range cases {
-		if c.Result.deed.landed && c.Execution.Swept == nil && !l.sameEffect(i) {
+		switch {
+		case c.Execution.Swept != nil:
+		case c.Result.Verdict == Unchecked:
+			for _, tie := range ties(c.Execution) {
+				l.unchecked[tie] = i
+			}
+		case c.Result.deed.landed && !l.sameEffect(i):
 			l.repeated(i)
+			l.withhold(i)
 		}
 	}
 	overpaid := make([]Overpayment, len(l.order))
@@ -90,14 +97,47 @@ type (
 
 // A linker's maps hold indexes into cases.
 type linker struct {
-	cases   []Case
-	copied  map[int]bool
-	holders map[effectKey]int
-	intents map[actorKey]int
-	ids     map[[2]string][]int
-	claims  map[actorKey]int
-	totals  map[totalKey]*total
-	order   []totalKey
+	cases     []Case
+	copied    map[int]bool
+	holders   map[effectKey]int
+	intents   map[actorKey]int
+	ids       map[[2]string][]int
+	claims    map[actorKey]int
+	totals    map[totalKey]*total
+	order     []totalKey
+	unchecked map[tie]int
+}
+
+// A tie is something that a duplicate would share with its original.
+type tie struct {
+	hash               common.Hash
+	source, id, intent string
+}
+
+func ties(e *Execution) (list []tie) {
+	if e.HasHash() {
+		list = append(list, tie{hash: e.TxHash})
+	}
+	if e.Attempt > 0 || e.Superseded {
+		list = append(list, tie{source: e.Source, id: e.ID})
+	}
+	if e.Intent != "" {
+		list = append(list, tie{intent: e.Intent})
+	}
+	return list
+}
+
+// withhold keeps an outage from passing a duplicate, by hiding its original.
+func (l *linker) withhold(i int) {
+	if len(l.unchecked) == 0 || l.cases[i].Result.Verdict != Confirmed {
+		return
+	}
+	for _, tie := range ties(l.cases[i].Execution) {
+		if k, ok := l.unchecked[tie]; ok {
+			r := l.edit(i)
+			r.Verdict, r.Reason = Unchecked, fmt.Sprintf("it succeeded, but may repeat %s, which could not be checked", l.cases[k].Execution.ID)
+		}
+	}
 }
 
 // sameEffect gives case i an effect of its own, or reports that earlier cases hold all that fit it.

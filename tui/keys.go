@@ -41,11 +41,13 @@ func (k keyMap) groups() []help.Group {
 }
 
 // footer is the bindings that matter in a mode. The last is the one to keep longest.
-func (k keyMap) footer(m mode) []key.Binding {
-	switch m {
-	case browsing:
+func (k keyMap) footer(m mode, empty bool) []key.Binding {
+	switch {
+	case m == browsing && empty:
+		return []key.Binding{k.status, k.quit, k.help}
+	case m == browsing:
 		return []key.Binding{k.next, k.open, k.recheck, k.status, k.quit, k.fold, k.help}
-	case reading:
+	case m == reading:
 		return []key.Binding{k.back, k.next, k.down, k.right, k.recheck, k.quit, k.help}
 	}
 	return []key.Binding{k.down, k.up, k.quit, k.back}

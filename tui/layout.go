@@ -50,9 +50,10 @@ func (m *model) layout() (l layout) {
 	if roomy {
 		take(&l.spacer, 1, minList)
 	}
-	if bars := min(10, m.height/4-l.notices/2); !m.folded && len(m.snapshot.Rows) > 0 && left >= minList+5 {
+	if bars := min(10, (m.height-4)/4); !m.folded && len(m.snapshot.Rows) > 0 && left >= minList+5 {
 		if m.field.Scrolls() {
-			take(&l.strip, 1, 0)
+			// With room, a blank line keeps the strip's marks from being read as the columns'.
+			take(&l.strip, 1+l.spacer, 0)
 		}
 		if open {
 			bars = min(bars, (m.height-24)/3)

@@ -11,8 +11,10 @@ import (
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/palette"
-	_ "github.com/reckon/reckon/tui/internal/noquery" // see its comment
+	"github.com/reckon/reckon/tui/internal/noquery"
 )
+
+func init() { noquery.Restore() }
 
 // Options say how the console looks.
 type Options struct {

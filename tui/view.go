@@ -37,7 +37,7 @@ func (m *model) screen() []paint.Line {
 	}
 	lines = slices.Concat(lines, header.NoticeLines(m.notices, m.keys.status.Help().Key, width, l.notices), make([]paint.Line, l.spacer))
 	if l.strip > 0 {
-		lines = append(lines, m.field.Strip())
+		lines = append(lines, paint.Block([]paint.Line{m.field.Strip()}, l.strip)...)
 	}
 	if l.field > 0 {
 		lines = append(lines, m.field.View(l.field, m.cursor)...)
@@ -52,7 +52,7 @@ func (m *model) screen() []paint.Line {
 	default:
 		body = m.listView(l)
 	}
-	footer := help.Footer(m.keys.footer(m.mode), width)
+	footer := help.Footer(m.keys.footer(m.mode, len(s.Rows) == 0), width)
 	if m.message != "" {
 		footer = paint.Text.S(m.message)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +53,7 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 	}
 	defer os.RemoveAll(dir)
 	record := filepath.Join(dir, demoRecord)
-	d, err := demo.Start(record)
+	d, err := demo.Start(record, time.Now())
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	}
 	// The record appears last and whole, so that a script can wait for it.
 	unfinished := record + ".tmp"
-	d, err := demo.Start(unfinished)
+	d, err := demo.Start(unfinished, time.Now())
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -42,9 +43,12 @@ func run() int {
 	return report.ExitUsage
 }
 
+// urlPattern matches what may hold a key, in a message that quotes a misplaced argument.
+var urlPattern = regexp.MustCompile(`(?i)\b(https?|wss?):/+[\w\[][^\s"]*`)
+
 // warn writes a diagnostic: to stderr, under the program's name, a line at a time.
 func warn(message string) {
 	for line := range strings.SplitSeq(message, "\n") {
-		fmt.Fprintln(os.Stderr, "reckon:", safetext.Line(line))
+		fmt.Fprintln(os.Stderr, "reckon:", safetext.Line(urlPattern.ReplaceAllString(line, "URL")))
 	}
 }

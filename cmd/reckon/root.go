@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -53,18 +52,13 @@ func rootCommand() *cobra.Command {
 	}
 	cmd.SuggestionsMinimumDistance = 2
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", hideURLs(err), cmd.CommandPath())
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	flags.register(cmd)
 	own.register(cmd, "also look for actions that the record lacks (default on in the console)")
 	cmd.AddCommand(checkCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags))
 	return cmd
 }
-
-var urlPattern = regexp.MustCompile(`(?i)\b(https?|wss?):/+\S+`)
-
-// hideURLs keeps an endpoint's key out of a message that quotes a misplaced argument.
-func hideURLs(err error) error { return errors.New(urlPattern.ReplaceAllString(err.Error(), "URL")) }
 
 // explainMissing says what an argument that is no file was probably meant to be.
 func explainMissing(cmd *cobra.Command, records []string) error {

@@ -18,6 +18,8 @@ type Call struct {
 	decode func(result []byte) error
 	// optional calls are not worth waiting for once the endpoint itself has declined them.
 	optional, declined bool
+	// missed, if set, reports whether the answer was a null that another node behind the endpoint might not give.
+	missed func() bool
 }
 
 // Optional marks a call whose error is not worth waiting out, and returns it.
@@ -103,13 +105,19 @@ func GetBlockReceipts(into *[]*Receipt, block common.Hash) *Call {
 
 // GetHeader looks up a block's header.
 func GetHeader(into **Header, at Ref) *Call {
-	return lookup(into, at.fits, "eth_getBlockByNumber", at, false)
+	return blockLookup(into, at.fits, at, false)
 }
 
 // GetBlock looks up a block with its transactions.
 func GetBlock[T TxForm](into **Block[T], at Ref) *Call {
 	_, full := any(new(T)).(*Tx)
-	return lookup(into, func(b *Block[T]) bool { return at.fits(&b.Header) }, "eth_getBlockByNumber", at, full)
+	return blockLookup(into, func(b *Block[T]) bool { return at.fits(&b.Header) }, at, full)
+}
+
+func blockLookup[T any](into **T, isAsked func(*T) bool, at Ref, full bool) *Call {
+	call := lookup(into, isAsked, "eth_getBlockByNumber", at, full)
+	call.missed = func() bool { return call.Err == nil && *into == nil && !call.optional }
+	return call
 }
 
 // GetNonce asks for an account's nonce after a block.

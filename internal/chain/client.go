@@ -28,8 +28,9 @@ type Options struct {
 const (
 	maxAttempts = 10
 	// fewAttempts is for failures that rarely pass, such as a refused connection.
-	fewAttempts = 3
-	maxDoubling = 5
+	fewAttempts  = 3
+	maxDoubling  = 5
+	asksForBlock = 4
 )
 
 // A Client talks to one endpoint. It is safe for concurrent use.
@@ -93,7 +94,15 @@ func (c *Client) Revive() { c.health.revive() }
 func (c *Client) Pause(ctx context.Context, n int) bool { return sleep(ctx, 2*c.backoff(n)) }
 
 // Do settles every call with a result or an error. One failure spoils no other call.
+// A block is taken to be missing only after several nulls.
 func (c *Client) Do(ctx context.Context, calls ...*Call) {
+	for asked := 0; len(calls) > 0 && asked < asksForBlock; asked++ {
+		c.batched(ctx, calls)
+		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return call.missed == nil || !call.missed() })
+	}
+}
+
+func (c *Client) batched(ctx context.Context, calls []*Call) {
 	var wg sync.WaitGroup
 	for batch := range slices.Chunk(calls, c.batch()) {
 		wg.Go(func() { c.settle(ctx, batch) })
@@ -105,7 +114,7 @@ func (c *Client) settle(ctx context.Context, calls []*Call) {
 	began := time.Now()
 	for attempt := 1; ; attempt++ {
 		if len(calls) > c.batch() {
-			c.Do(ctx, calls...)
+			c.batched(ctx, calls)
 			return
 		}
 		if final := c.attempt(ctx, calls); final {

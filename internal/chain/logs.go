@@ -29,16 +29,24 @@ var errOverBudget = &Error{Kind: TooWide, Message: "the endpoint's limit on log 
 // Logs finds the logs of a span in chain order, in as many queries as the
 // endpoint's range limit needs, up to budget. It returns what it could not cover.
 func (c *Client) Logs(ctx context.Context, f Filter, span Span, budget int) (found []Match, gaps []Gap) {
+	// After a refusal the new width is a guess, so one query tests it before many are sent.
+	guessing := false
 	for open := []Span{span}; len(open) > 0; {
-		var wave []Span
+		room := budget
+		if guessing {
+			room = min(room, 1)
+		}
+		var wave, later []Span
 		for _, s := range open {
-			pieces, rest := cut(s, c.logSpan.Load(), budget-len(wave))
-			wave = append(wave, pieces...)
-			if rest != nil {
+			pieces, rest := cut(s, c.logSpan.Load(), room-len(wave))
+			switch wave = append(wave, pieces...); {
+			case rest != nil && guessing:
+				later = append(later, *rest)
+			case rest != nil:
 				gaps = append(gaps, Gap{*rest, errOverBudget})
 			}
 		}
-		budget, open = budget-len(wave), nil
+		budget, open, guessing = budget-len(wave), nil, false
 		results := make([][]Match, len(wave))
 		calls := make([]*Call, len(wave))
 		for i, s := range wave {
@@ -50,12 +58,13 @@ func (c *Client) Logs(ctx context.Context, f Filter, span Span, budget int) (fou
 			case err == nil:
 				found = append(found, results[i]...)
 			case (err.Kind == TooWide || err.Kind == batchTooLarge) && s.Len() > 1:
-				budget++ // a refusal teaches the limit; it covers nothing
+				budget, guessing = budget+1, true // a refusal teaches the limit; it covers nothing
 				open = append(open, c.narrow(s, err)...)
 			default:
 				gaps = append(gaps, Gap{s, err})
 			}
 		}
+		open = append(open, later...)
 	}
 	found = slices.DeleteFunc(found, func(m Match) bool { return m.Removed })
 	slices.SortStableFunc(found, func(a, b Match) int { return cmp.Compare(a.BlockNumber, b.BlockNumber) })

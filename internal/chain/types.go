@@ -3,7 +3,9 @@
 package chain
 
 import (
+	"cmp"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -122,3 +124,16 @@ type Span struct {
 
 // Len is the number of blocks in the span.
 func (s Span) Len() uint64 { return s.To - s.From + 1 }
+
+// Merge sorts spans, and joins those that touch.
+func Merge(spans []Span) (merged []Span) {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s.From <= merged[last].To+1 {
+			merged[last].To = max(merged[last].To, s.To)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}

@@ -22,7 +22,7 @@ const Notice = "demo: local chain, staged faults"
 const (
 	chainID = 1337
 	// The history has an execution about every pace, and then the agent goes live.
-	history   = 2 * time.Hour
+	history   = 95 * time.Minute
 	pace      = 65 * time.Second
 	blockTime = 2 * time.Second
 )
@@ -43,20 +43,21 @@ type Demo struct {
 	executions, invoices int
 }
 
-// Start stages the agent's history and writes its record, which it replaces.
-func Start(recordPath string) (*Demo, error) {
+// Start stages the agent's history up to now, and writes its record, replacing any file there.
+func Start(recordPath string, now time.Time) (*Demo, error) {
+	now = now.Truncate(time.Second)
 	record, err := os.OpenFile(recordPath, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	world, n, err := stage.Start(chainID, time.Now().Add(-history).Truncate(time.Second))
+	world, n, err := stage.Start(chainID, now.Add(-history))
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the demo's chain: %w", err), record.Close())
 	}
 	d := &Demo{World: world, node: n, record: record, random: rand.New(rand.NewPCG(1, 2)), invoices: 30}
 	d.agent = d.Wallet("agent")
 	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
-	d.playHistory()
+	d.playHistory(now)
 	if err := d.Err(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot stage the demo: %w", err), d.Close())
 	}

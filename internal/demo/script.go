@@ -18,15 +18,15 @@ const (
 )
 
 // playHistory spaces the scenes out among routine work.
-func (d *Demo) playHistory() {
+func (d *Demo) playHistory(now time.Time) {
 	scenes := []func(){
 		d.readPrice, d.loseSponsoredReply, d.failHonestly, d.reportOperationHash, d.overstate, d.speedUp,
 		d.claimStrangersPayment, d.failInsideBundle, d.payInBatch, d.inventHash, d.giveUpBeforeSending,
 		d.payTwice, d.cancel, d.useUnknownWrapper, d.forgetToReport, d.omitHash, d.ignoreFalse,
 	}
 	d.Step = pace
-	for i, scene := range scenes {
-		for range 3 + i%2 {
+	for _, scene := range scenes {
+		for range 3 {
 			d.routine()
 		}
 		scene()
@@ -34,7 +34,7 @@ func (d *Demo) playHistory() {
 	d.routine()
 	d.routine()
 	d.Step = time.Second
-	d.Clock = time.Now().Add(-time.Minute).Truncate(time.Second)
+	d.Clock = now.Add(-time.Minute)
 	d.stickInMempool()
 	for range node.SafeDepth {
 		d.Mine()

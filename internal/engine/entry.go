@@ -57,6 +57,10 @@ type stamp struct {
 
 func (en *entry) mined() bool { return en.result != nil && en.result.Landed != common.Hash{} }
 
+func (en *entry) unchecked() bool {
+	return en.result == nil || en.result.Verdict == reconcile.Unchecked
+}
+
 func (en *entry) stampIn(v *view) stamp {
 	s := stamp{chainID: v.chainID, outage: v.outage}
 	if len(v.sessions) == 0 {

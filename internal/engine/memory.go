@@ -50,14 +50,14 @@ func (e *Engine) naming(hash common.Hash, besides *reconcile.Execution) *reconci
 // aboutAsOld is how much younger a control may be than what it stands for.
 const aboutAsOld = 10 * time.Minute
 
-func (m memory) Control(chainID uint64, x *reconcile.Execution) (control common.Hash) {
+func (m memory) Control(lineage int64, x *reconcile.Execution) (control common.Hash) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	passed := false
 	for _, en := range m.entries {
 		passed = passed || keyOf(en.execution) == keyOf(x)
 		switch {
-		case !en.mined() || en.chainID != chainID:
+		case !en.mined() || en.lineage != lineage || en.busy: // one being checked may have left the chain
 		case x.Time.IsZero() && passed && control != common.Hash{}:
 			return control // with no time, the place in the record tells the age
 		case x.Time.IsZero() || (!en.result.BlockTime.IsZero() && en.result.BlockTime.Before(x.Time.Add(aboutAsOld))):
@@ -73,5 +73,14 @@ func (m memory) Taken(effect string, besides *reconcile.Execution) bool {
 	return slices.ContainsFunc(m.entries, func(en *entry) bool {
 		// One found under its wallet's own hash, or its nonce, has the effect without having searched for it.
 		return en.mined() && keyOf(en.execution) != keyOf(besides) && (en.effect == effect || (en.effect == "" && en.result.Claims(effect)))
+	})
+}
+
+func (m memory) Rival(x *reconcile.Execution) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	claim := x.Claim.Fingerprint()
+	return slices.ContainsFunc(m.entries, func(en *entry) bool {
+		return !en.busy && en.unchecked() && en.execution.ChainID == x.ChainID && en.execution.Claim.Fingerprint() == claim
 	})
 }

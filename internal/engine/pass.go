@@ -51,9 +51,14 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 	defer e.mu.Unlock()
 	v, now := e.view(chainID), e.options.Now()
 	defaultChain, doubt := e.defaultChain()
+	anyUnchecked := false
 	for _, en := range slices.Concat(e.entries, e.swept) {
 		x := en.execution
-		if lane(x, defaultChain) != chainID || en.busy || (en.settled && !en.due && len(v.sessions) == 0) {
+		if lane(x, defaultChain) != chainID {
+			continue
+		}
+		anyUnchecked = anyUnchecked || (x.Swept == nil && en.unchecked())
+		if en.busy || (en.settled && !en.due && len(v.sessions) == 0) {
 			continue
 		}
 		timed := live && !en.next.IsZero() && !now.Before(en.next)
@@ -66,6 +71,10 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{At: now, ChainID: chainID}})
 		case len(v.sessions) == 0:
 			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{At: now, ChainID: chainID, Outage: v.outage}})
+		case x.Swept != nil && anyUnchecked && !en.stands(v):
+			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{
+				At: now, ChainID: chainID, Outage: "the record does not name it, but an execution that could not be checked may turn out to be it",
+			}})
 		default:
 			if x.ChainID == 0 {
 				q.Doubt = doubt
@@ -121,7 +130,7 @@ func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
 // stands reports whether the entry has a verdict that an outage should leave in
 // place: any, unless its chain is known to be another than the one now served.
 func (en *entry) stands(v *view) bool {
-	return en.result != nil && en.result.Verdict != reconcile.Unchecked && (len(v.sessions) == 0 || v.sessions[0].Lineage == en.lineage)
+	return !en.unchecked() && (len(v.sessions) == 0 || v.sessions[0].Lineage == en.lineage)
 }
 
 // nextCheck is when time alone could change a verdict, or zero.

@@ -148,7 +148,7 @@ func (e *Engine) visible() []*entry {
 	for _, en := range e.entries {
 		x := en.execution
 		// A failure with no hash, overtaken by its own retry, matters only if it landed after all.
-		if x.Superseded && !x.HasHash() && !en.mined() {
+		if x.Superseded && !x.HasHash() && !en.mined() && !en.unchecked() {
 			continue
 		}
 		for len(swept) > 0 && en.mined() && en.result.Attribution != nil && en.result.BlockTime.After(swept[0].result.BlockTime) {

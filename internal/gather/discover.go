@@ -2,7 +2,6 @@ package gather
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"math/big"
@@ -114,25 +113,13 @@ func (s *Session) bisect(ctx context.Context, counters []*counter, span chain.Sp
 			}
 		}
 	}
-	return changed, merge(dark), nil
+	return changed, chain.Merge(dark), nil
 }
 
 func unexplained(lo, hi *reading) bool {
 	first, _ := slices.BinarySearch(lo.counter.known, lo.block+1)
 	end, _ := slices.BinarySearch(lo.counter.known, hi.block+1)
 	return hi.value-lo.value != int64(end-first)
-}
-
-func merge(spans []chain.Span) (merged []chain.Span) {
-	slices.SortFunc(spans, func(a, b chain.Span) int { return cmp.Compare(a.From, b.From) })
-	for _, s := range spans {
-		if last := len(merged) - 1; last >= 0 && s.From <= merged[last].To+1 {
-			merged[last].To = max(merged[last].To, s.To)
-		} else {
-			merged = append(merged, s)
-		}
-	}
-	return merged
 }
 
 // scan returns the transactions that keep accepts, from the changed blocks and
@@ -165,7 +152,7 @@ func (s *Session) scan(ctx context.Context, changed []uint64, dark []chain.Span,
 			blocks = blocks[1:]
 		}
 	}
-	for _, span := range merge(unserved) {
+	for _, span := range chain.Merge(unserved) {
 		gaps = append(gaps, Gap{span, "the endpoint does not serve them"})
 	}
 	return txs, gaps, nil
@@ -185,7 +172,7 @@ func (s *Session) logs(ctx context.Context, filters []chain.Filter, span chain.S
 			refused, reason = append(refused, gap.Span), gap.Err.Message
 		}
 	}
-	for _, span := range merge(refused) {
+	for _, span := range chain.Merge(refused) {
 		gaps = append(gaps, Gap{span, "logs could not be searched: " + reason})
 	}
 	return found, gaps, nil

@@ -44,9 +44,11 @@ type Memory interface {
 	// Naming returns another execution that reports this hash, or nil.
 	Naming(hash common.Hash, besides *reconcile.Execution) *reconcile.Execution
 	// Control returns a mined transaction of the record that is about as old as e, or older, or zero.
-	Control(chainID uint64, e *reconcile.Execution) common.Hash
+	Control(lineage int64, e *reconcile.Execution) common.Hash
 	// Taken reports whether another execution was already found, by its claim, to be this effect.
 	Taken(effect string, besides *reconcile.Execution) bool
+	// Rival reports whether an execution with e's claim has been left unchecked.
+	Rival(e *reconcile.Execution) bool
 }
 
 // A Gatherer works on one chain. Sessions are in order of preference.

@@ -3,6 +3,7 @@ package gather
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -148,6 +149,9 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 	for _, c := range where(candidates, func(c *item) bool { return distance(c) <= window }) {
 		for _, effect := range reconcile.Effects(e, c.ev, x.Policy) {
 			if contested = true; !taken[effect] && !x.Memory.Taken(effect, e) {
+				if x.Memory.Rival(e) {
+					return errors.New("an action bears the claim out, but may belong to an execution that could not be checked")
+				}
 				taken[effect], c.ev.Effect = true, effect
 				it.searched(nil, "%s were searched for the claim: %s bears it out, and no other execution names it", spanWords(span), show.Short(c.hash))
 				it.adopt(c)

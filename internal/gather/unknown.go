@@ -44,7 +44,7 @@ func (x *search) unknownHashes(ctx context.Context, cohort []*item) error {
 		return nil
 	}
 	oldest := open[0].e
-	seen, blind, err := x.s.reach(ctx, oldest.Time, x.Memory.Control(x.s.Tip.ChainID, oldest))
+	seen, blind, err := x.s.reach(ctx, oldest.Time, x.Memory.Control(x.s.Lineage, oldest))
 	for _, it := range open {
 		if blind {
 			it.ev.Blind = seen
@@ -81,30 +81,9 @@ func (x *search) ownHashes(ctx context.Context, items []*item) error {
 	if err := x.adoptOwn(ctx, items, matches); err != nil {
 		return err
 	}
-	// A Safe transaction can wait days for its signatures, and a record's times can be off.
-	var far []chain.Span
-	if near.To < head.Number {
-		far = append(far, chain.Span{From: near.To + 1, To: head.Number})
-	}
-	if near.From > 0 {
-		back := cmp.Or(x.s.Client.LogRange()*farBudget, near.From)
-		far = append(far, chain.Span{From: near.From - min(near.From, back), To: near.From - 1})
-	}
-	covered := near
-	for _, span := range far {
-		if items = where(items, (*item).unknown); len(items) == 0 {
-			return nil
-		}
-		matches, missed, err := x.s.logs(ctx, filters[:len(filters)-1], span, farBudget)
-		if err != nil {
-			return err
-		}
-		if err := x.adoptOwn(ctx, items, matches); err != nil {
-			return err
-		}
-		if len(missed) == 0 {
-			covered = chain.Span{From: min(covered.From, span.From), To: max(covered.To, span.To)}
-		}
+	covered, err := x.ownHashesAfar(ctx, items, filters[:len(filters)-1], near)
+	if err != nil {
+		return err
 	}
 	for _, it := range where(items, (*item).unknown) {
 		it.searched(gaps, "no user operation or Safe transaction with this hash was found in %s", spanWords(covered))
@@ -115,6 +94,38 @@ func (x *search) ownHashes(ctx context.Context, items []*item) error {
 		}
 	}
 	return nil
+}
+
+// ownHashesAfar searches outwards from near, as far as the budget goes, and returns
+// what is then covered. A Safe transaction can wait days, and a record's times can be off.
+func (x *search) ownHashesAfar(ctx context.Context, items []*item, filters []chain.Filter, near chain.Span) (covered chain.Span, err error) {
+	covered = near
+	head := x.s.Tip.Head.Number
+	// With no limit known, one query tries for everything, and a refusal teaches the limit.
+	for known := false; !known; {
+		limit := x.s.Client.LogRange()
+		reach, budget := limit*farBudget, farBudget
+		if known = limit > 0; !known {
+			reach, budget = head, 1
+		}
+		for _, span := range []chain.Span{{From: covered.To + 1, To: min(head, covered.To+reach)}, {From: covered.From - min(covered.From, reach), To: covered.From - 1}} {
+			if items = where(items, (*item).unknown); len(items) == 0 || span.From > span.To || span.To > head {
+				continue
+			}
+			matches, missed, err := x.s.logs(ctx, filters, span, budget)
+			if err == nil {
+				err = x.adoptOwn(ctx, items, matches)
+			}
+			if err != nil {
+				return covered, err
+			}
+			if len(missed) == 0 {
+				covered = chain.Span{From: min(covered.From, span.From), To: max(covered.To, span.To)}
+			}
+		}
+		known = known || x.s.Client.LogRange() == 0
+	}
+	return covered, nil
 }
 
 func (x *search) adoptOwn(ctx context.Context, items []*item, matches []chain.Match) error {
@@ -230,6 +241,14 @@ func (s *Session) nonceUse(ctx context.Context, account common.Address, nonce ui
 		near, err := s.around(ctx, at, at)
 		if err != nil {
 			return common.Hash{}, nil, err
+		}
+		// Where even that is too many blocks, the account's logs point at some.
+		matches, _, err := s.logs(ctx, reconcile.Traces(account), near, logBudget)
+		if err != nil {
+			return common.Hash{}, nil, err
+		}
+		for _, m := range matches[:min(len(matches), maxScan)] {
+			changed = append(changed, m.BlockNumber)
 		}
 		dark = append(dark, near)
 	}

@@ -89,6 +89,8 @@ type Stage struct {
 
 	client *chain.Client
 	err    error
+	// authorizations counts EIP-3009 nonces, which need only differ.
+	authorizations uint64
 }
 
 // New stages on a node, starting at a time.

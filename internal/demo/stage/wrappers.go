@@ -6,7 +6,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/reckon/reckon/internal/solidity"
@@ -162,7 +161,8 @@ func ForwardBatch(requests ...Request) Call {
 
 // AuthorizedTransfer is an EIP-3009 payment, for a facilitator to send. name is the token's.
 func (s *Stage) AuthorizedTransfer(token common.Address, name string, payer Wallet, to common.Address, amount uint64) Call {
-	nonce := crypto.Keccak256Hash(number(uint64(s.Clock.UnixNano())).Bytes(), to[:])
+	s.authorizations++
+	nonce := common.BigToHash(number(s.authorizations))
 	domain := solidity.Domain{Name: name, Version: "2", ChainID: s.ChainID, Contract: token}
 	signature := payer.Sign(domain.Digest(solidity.HashStruct(
 		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)",

@@ -69,15 +69,19 @@ func (m *Model) Strip() (line paint.Line) {
 	previous := -1
 	for cell, state := range m.worst {
 		from, to := m.under(cell)
-		glyph := "─"
-		if to > m.offset && from < m.offset+m.columns() {
-			glyph = "━"
+		outside, inside := "─", "━"
+		if state == reconcile.Undetermined {
+			outside, inside = "╌", "╍"
 		}
-		style := paint.Of(state)
-		if state != reconcile.Agrees && from != previous {
+		glyph := outside
+		// Each divergence is marked, and each run of undetermined ones where it starts.
+		switch starts := cell == 0 || m.worst[cell-1] != state; {
+		case state == reconcile.Divergent && from != previous, state == reconcile.Undetermined && starts:
 			glyph = paint.Shape(state)
+		case to > m.offset && from < m.offset+m.columns():
+			glyph = inside
 		}
-		line, previous = append(line, style.S(glyph)...), from
+		line, previous = append(line, paint.Of(state).S(glyph)...), from
 	}
 	return line
 }

@@ -65,6 +65,8 @@ func activity(s *engine.Snapshot) paint.Line {
 	up := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return ep.Up })
 	silent := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up && ep.Error == "" })
 	switch {
+	case len(s.Sources)+len(s.Endpoints) == 0:
+		return nil
 	case s.Loading:
 		return paint.Muted.S("reading")
 	case !up && silent:

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/reconcile"
+)
+
+func open(t *testing.T, dir string) *Store {
+	s, err := Open(dir)
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, s.Close()) })
+	return s
+}
+
+func verdict(key string, v reconcile.Verdict, at int64, blockHash byte) Verdict {
+	huge := new(big.Int).Lsh(big.NewInt(1), 255)
+	return Verdict{Source: "r", Key: key, Question: []byte{1}, Lineage: 1, Verdict: v, Reason: "why", Evidence: &reconcile.Evidence{
+		At: time.Unix(at, 0).UTC(), ChainID: 1, Route: reconcile.ByClaim, Answers: map[string]reconcile.Answer{"q": {Data: []byte{1}, Reverted: true}},
+		Tx: &chain.Tx{Hash: common.Hash{1}, Value: huge, Input: []byte{1, 2}},
+		Receipt: &chain.Receipt{
+			TxHash: common.Hash{1}, BlockHash: common.Hash{blockHash}, BlockNumber: uint64(blockHash), Status: new(uint64(0)),
+			Logs: []chain.Log{{Address: common.Address{3}, Topics: []common.Hash{{4}}, Data: []byte{5}}},
+		},
+	}}
+}
+
+func TestVerdictsComeBackWhole(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "a folder?with#odd%signs")
+	saved := verdict("'; --", reconcile.Confirmed, 100, 7)
+	testkit.Must(t, open(t, dir).SaveVerdicts([]Verdict{saved}))
+	s := open(t, dir)
+	got, err := s.Verdicts("r", []string{saved.Key, "other"})
+	if err != nil || len(got) != 1 || !reflect.DeepEqual(got[saved.Key], saved) {
+		t.Errorf("got %+v, %v", got[saved.Key].Evidence, err)
+	}
+	for lineage, want := range map[int64]int{1: 1, 2: 0} {
+		shared, err := s.Transactions(lineage, []common.Hash{{1}})
+		if err != nil || len(shared) != want || shared[common.Hash{1}].Route != "" {
+			t.Errorf("lineage %d shares %+v, %v", lineage, shared, err)
+		}
+	}
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(dir), "*", "*"))
+	for _, path := range append(files, dir) {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 || len(files) < 3 {
+			t.Errorf("%s, one of %d files, is open to others: %v", path, len(files), err)
+		}
+	}
+}
+
+func TestHistoryKeepsWhatChanged(t *testing.T) {
+	s := open(t, t.TempDir())
+	for _, v := range []Verdict{
+		verdict("e", reconcile.Confirmed, 100, 7), verdict("e", reconcile.Confirmed, 101, 7), verdict("e", reconcile.Confirmed, 102, 8),
+		verdict("e", reconcile.FalseNegative, 103, 8),
+		verdict("e", reconcile.Phantom, 50, 9), // from a slower process, and out of date
+	} {
+		testkit.Must(t, s.SaveVerdicts([]Verdict{v}))
+	}
+	history, err := s.History("r", []string{"e"})
+	want := []Change{
+		{time.Unix(102, 0).UTC(), reconcile.Confirmed, "why", 7, "reorg"},
+		{time.Unix(103, 0).UTC(), reconcile.Confirmed, "why", 8, "recheck"},
+	}
+	if err != nil || !reflect.DeepEqual(history["e"], want) {
+		t.Errorf("got %+v, %v", history, err)
+	}
+}
+
+func TestManyOpenOneNewStoreAtOnce(t *testing.T) {
+	dir := t.TempDir()
+	var wg sync.WaitGroup
+	for i := range 8 {
+		wg.Go(func() {
+			s, err := Open(dir)
+			for n := 0; err == nil && n < 20; n++ {
+				err = s.SaveVerdicts([]Verdict{verdict(fmt.Sprint(i, " ", n), reconcile.Confirmed, 1, 1)})
+			}
+			if err != nil || s.Close() != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	if n, err := open(t, dir).Verify(t.Context()); n != 160 || err != nil {
+		t.Errorf("%d verdicts, %v", n, err)
+	}
+}
+
+func TestWhatCannotBeOpenedIsLeftUntouched(t *testing.T) {
+	newer, garbage := t.TempDir(), t.TempDir()
+	s, err := Open(newer)
+	testkit.Must(t, err)
+	_, err = s.db.Exec("PRAGMA user_version = 99")
+	testkit.Must(t, err)
+	testkit.Must(t, s.Close())
+	testkit.Must(t, os.WriteFile(filepath.Join(garbage, fileName), bytes.Repeat([]byte("notes "), 100), 0o600))
+
+	for dir, want := range map[string]string{newer: "it has format 99", garbage: "not a database"} {
+		before, _ := os.ReadFile(filepath.Join(dir, fileName))
+		_, err := Open(dir)
+		if after, _ := os.ReadFile(filepath.Join(dir, fileName)); err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(before, after) {
+			t.Errorf("got %v, want %q, and the file as it was", err, want)
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package tui
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/reconcile"
+)
+
+func TestKeys(t *testing.T) {
+	for want, keys := range map[string][]string{
+		"e73": nil, "e4": {"g", "jjj"}, "e2": {"gkhl"}, "e8": {"n"}, "e70": {"gN"}, "e20": {"gn", "enter", "jjn"}, "e1": {"g", "?", "jn", "esc"},
+	} {
+		if got := open(demoSnapshot(t), 80, 24, keys...).selected().Execution.ID; got != want {
+			t.Errorf("%q selects %s, want %s", keys, got, want)
+		}
+	}
+	m := open(demoSnapshot(t), 80, 24, "enter", "?", "s", "esc")
+	if m.mode != reading {
+		t.Errorf("esc led to mode %d", m.mode)
+	}
+	if m.typed("\x1bg"); m.mode != browsing || m.cursor != 0 {
+		t.Errorf("esc and g in one read led to mode %d, row %d", m.mode, m.cursor)
+	}
+	if _, cmd := m.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("Gq"), Paste: true}); cmd != nil || m.cursor != 0 {
+		t.Error("a paste acted as keys")
+	}
+	m.typed("rR")
+	if got := m.source.(*still).rechecked; len(got) != 2 || !slices.Equal(got[0], []engine.Key{m.selected().Key()}) || len(got[1]) != 0 {
+		t.Errorf("rechecked %v", got)
+	}
+	for _, k := range []string{"jq", "ctrl+c"} {
+		if cmd := m.typed(k); cmd == nil || cmd() != (tea.QuitMsg{}) {
+			t.Errorf("%s did not quit", k)
+		}
+	}
+}
+
+func TestHelpListsEveryBinding(t *testing.T) {
+	m, listed := open(demoSnapshot(t), 80, 24, "?"), 0
+	for _, group := range m.keys.groups() {
+		for _, binding := range group.Bindings {
+			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {
+				t.Errorf("the help lacks %q", binding.Help().Desc)
+			}
+		}
+	}
+	if bound := reflect.TypeFor[keyMap]().NumField(); listed != bound {
+		t.Errorf("%d of %d bindings are in the help", listed, bound)
+	}
+}
+
+func TestSelectionFollowsTheExecution(t *testing.T) {
+	whole := demoSnapshot(t)
+	part := *whole
+	part.Rows = whole.Rows[10:20]
+	m := open(recount(&part), 80, 24)
+	if m.publish(whole); m.cursor != len(whole.Rows)-1 {
+		t.Errorf("before any key, the cursor stays at %d and not on the newest", m.cursor)
+	}
+	m = open(&part, 80, 24, "gj")
+	if m.publish(whole); m.cursor != 11 {
+		t.Errorf("rows arriving before the selection leave the cursor at %d", m.cursor)
+	}
+	m.typed("enter")
+	if m.publish(&engine.Snapshot{}); m.mode != browsing {
+		t.Error("the pane stays open on nothing")
+	}
+}
+
+func TestBackgroundReplyIsNotKeys(t *testing.T) {
+	for theme, reply := range map[string][]string{
+		"light": {"\x1b]", "11;rgb:fd", "fd/f6f6/e3e3", "\x1b\\"},
+		"dark":  {"\x1b]", "11;rgb:1e/1e/1e", "bel"},
+	} {
+		m := open(demoSnapshot(t), 80, 24)
+		m.setTheme(theme == "dark")
+		if m.typed(append(reply, "k")...); m.painter.Theme.Name() != theme || m.cursor != len(m.snapshot.Rows)-2 || len(m.source.(*still).rechecked) > 0 {
+			t.Errorf("%q gave the %s theme, at row %d", reply, m.painter.Theme.Name(), m.cursor)
+		}
+	}
+	if m := open(demoSnapshot(t), 80, 24, "\x1b]", "g"); m.cursor != 0 {
+		t.Error("a key after alt+] was swallowed")
+	}
+}
+
+func TestTheFieldIsTheHash(t *testing.T) {
+	s := variant(t, func(_ *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
+		e.TxHash = common.Hash{0x03, 0x7a, 0xcf}
+	})
+	s.Rows = s.Rows[:3]
+	s.Rows[1].Result.Verdict, s.Rows[2].Result.Verdict = reconcile.Pending, reconcile.Phantom
+	s.Rows[2].Execution.TxHash, s.Rows[2].Result.Landed = common.Hash{}, common.Hash{}
+	if want := "\n ▁   ·\n ▂   ·\n ▄   ·\n ▅ ▅ ·\n ▆ ▆ ·\n ^   ▲\n"; !strings.Contains(open(recount(s), 80, 24, "g").text(), want) {
+		t.Errorf("want %s in:\n%s", want, open(s, 80, 24, "g").text())
+	}
+}
+
+// crowd is n confirmed executions, but for one.
+func crowd(t testing.TB, n, divergent int) *engine.Snapshot {
+	s := *demoSnapshot(t)
+	amber := s.Rows[slices.IndexFunc(s.Rows, func(r engine.Row) bool { return r.Result.Verdict == reconcile.FalseNegative })]
+	s.Rows = slices.Repeat(s.Rows[:3], n/3+1)[:n]
+	s.Rows[divergent] = amber
+	return recount(&s)
+}
+
+func TestOneDivergenceInAHundredThousandShows(t *testing.T) {
+	for _, at := range []int{0, 54_321, 99_000} {
+		text := open(crowd(t, 100_000, at), 80, 24).text()
+		strip := strings.Split(text, "\n")[5]
+		if strings.Count(strip, "▲") != 1 || !strings.Contains(strip, "──") || !strings.Contains(text, "<0.1% divergent") {
+			t.Errorf("with a divergence at %d:\n%s", at, text)
+		}
+	}
+}
+
+// changedBytes is what bubbletea sends between two frames: each changed line, whole.
+func changedBytes(before, after string) (n int) {
+	old := strings.Split(before, "\n")
+	for i, line := range strings.Split(after, "\n") {
+		if line != old[i] {
+			n += len(line)
+		}
+	}
+	return n
+}
+
+func TestACursorMoveRedrawsLittle(t *testing.T) {
+	m := open(demoSnapshot(t), 120, 40, "g")
+	for range 10 {
+		before := m.View()
+		if m.typed("j"); changedBytes(before, m.View()) > 2000 {
+			t.Errorf("the move to row %d redraws %d bytes", m.cursor, changedBytes(before, m.View()))
+		}
+	}
+}
+
+// BenchmarkKey is one key handled and its frame built, with 100,000 executions at 120x40.
+func BenchmarkKey(b *testing.B) {
+	m, sent := open(crowd(b, 100_000, 5), 120, 40, "g"), 0
+	for i, before := 0, m.View(); b.Loop(); i++ {
+		m.typed([]string{"j", "k"}[i%2])
+		after := m.View()
+		sent, before = sent+changedBytes(before, after), after
+	}
+	b.ReportMetric(float64(sent)/float64(b.N), "sent-B/op")
+}

@@ -1,0 +1,165 @@
+package tui
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/palette"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden screens")
+
+type scene struct {
+	snapshot *engine.Snapshot
+	keys     []string
+}
+
+func scenes(t *testing.T) map[string]scene {
+	s := demoSnapshot(t)
+	outage := variant(t, func(_ *engine.Row, _ *reconcile.Execution, r *reconcile.Result) {
+		*r = reconcile.Result{Verdict: reconcile.Unchecked, Reason: "no endpoint answered: node.test: connection refused", Chain: "no answer"}
+	})
+	outage.Endpoints, outage.Overpaid, outage.Sweeps = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}, nil, nil
+	outage.Rejected = []record.Rejection{{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}}
+	return map[string]scene{
+		"field": {s, []string{"gn"}}, "folded": {s, []string{"z"}}, "attribution": {s, []string{"gn", "enter"}},
+		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
+		"outage": {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
+	}
+}
+
+func TestGoldenScreens(t *testing.T) {
+	for name, sc := range scenes(t) {
+		for _, size := range [][2]int{{80, 24}, {160, 48}} {
+			got := open(sc.snapshot, size[0], size[1], sc.keys...).text() + "\n"
+			path := filepath.Join("testdata", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))
+			if *update {
+				testkit.Must(t, os.WriteFile(path, []byte(got), 0o644))
+			}
+			want, err := os.ReadFile(path)
+			if testkit.Must(t, err); got != string(want) {
+				t.Errorf("%s differs (go test ./tui -update rewrites it); got:\n%s", path, got)
+			}
+		}
+	}
+}
+
+func hostileSnapshot(t *testing.T) *engine.Snapshot {
+	text := "\x1b]52;c;eA==\a\x1b]8;;x\x1b\\\u009b2J\r\n\u202e漢字👩‍👩‍👧" + strings.Repeat("長", 1<<18)
+	s := variant(t, func(row *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
+		e.ID, e.Action, e.Error, e.Intent, e.Source, row.Stale = text, text, text, text, text, text
+		r.Reason, r.Chain, r.Claimed, r.Actual, r.Revert = text, text, text, text, text
+		r.Evidence, r.Related = []reconcile.Fact{{Kind: "revert", Text: text}}, []reconcile.Relation{{Text: text}}
+		row.History = []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}
+	})
+	s.Sources, s.Problems, s.Rejected = []string{text}, []string{text}, []record.Rejection{{Reason: text}}
+	s.Endpoints = []engine.EndpointStatus{{Name: "node.test", Error: text}}
+	return s
+}
+
+var sgr = regexp.MustCompile(`\x1b\[([0-9;]*)m`)
+
+func TestEverySizeFits(t *testing.T) {
+	every := func(from, to, step int) (list []int) {
+		for n := from; n <= to; n += step {
+			list = append(list, n)
+		}
+		return list
+	}
+	widths := slices.Concat(every(0, 6, 1), every(38, 44, 1), every(50, 130, 10), every(138, 142, 1), []int{300})
+	heights := slices.Concat(every(0, 36, 1), []int{48, 90})
+	all := scenes(t)
+	for _, keys := range []string{"", "\r", "s"} {
+		all["hostile "+keys] = scene{hostileSnapshot(t), strings.Fields(strings.ReplaceAll(keys, "\r", "enter"))}
+	}
+	for name, sc := range all {
+		m := open(sc.snapshot, 80, 24, sc.keys...)
+		for i, width := range widths {
+			for j, height := range heights {
+				if strings.HasPrefix(name, "hostile") && (i+j)%7 != 0 {
+					continue // its texts are slow to wrap
+				}
+				m.Update(tea.WindowSizeMsg{Width: width, Height: height})
+				lines := strings.Split(sgr.ReplaceAllString(m.View(), ""), "\n")
+				if usable := width >= minWidth && height >= minHeight; len(lines) > max(height, 1) || (usable && len(lines) != height) {
+					t.Fatalf("%s at %dx%d has %d lines", name, width, height, len(lines))
+				}
+				for _, line := range lines {
+					if ansi.StringWidth(line) > width || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
+						t.Fatalf("%s at %dx%d: %q", name, width, height, line)
+					}
+				}
+				if name == "field" && len(lines) == height && height >= minHeight && !strings.Contains(strings.Join(lines, "\n"), "\n > ") && width >= minWidth {
+					t.Fatalf("at %dx%d the cursor is off screen:\n%s", width, height, strings.Join(lines, "\n"))
+				}
+			}
+		}
+	}
+}
+
+// meanings is all that may be written in a state's colour.
+func meanings(state reconcile.State) *regexp.Regexp {
+	words := []string{map[reconcile.State]string{reconcile.Agrees: "●", reconcile.Divergent: "▲", reconcile.Undetermined: "○"}[state], string(state)}
+	for _, v := range reconcile.Verdicts() {
+		if v.State() == state {
+			words = append(words, string(v))
+		}
+	}
+	return regexp.MustCompile(`^(` + strings.Join(words, "|") + `|[▁-▇·─━╌╍ ]|[0-9.,%])*$`)
+}
+
+func TestColourMeansStateAndNothingElse(t *testing.T) {
+	states := map[palette.Role]reconcile.State{palette.Teal: reconcile.Agrees, palette.Indigo: reconcile.Undetermined, palette.Amber: reconcile.Divergent}
+	for _, theme := range []palette.Theme{palette.Dark(), palette.Light()} {
+		for _, depth := range []palette.Depth{palette.True, palette.Indexed, palette.Basic, palette.None} {
+			// Every style that may appear, with what it may say.
+			anything := regexp.MustCompile("")
+			allowed, fill := map[string]*regexp.Regexp{"": anything}, "7"
+			for role, state := range states {
+				allowed[theme.SGR(role, depth, false)] = meanings(state)
+			}
+			for _, role := range []palette.Role{palette.Text, palette.Muted, palette.Rule} {
+				if rgb := theme.RGB(role, max(depth, palette.Indexed)); rgb != (rgb&0xff)*0x010101 {
+					t.Errorf("%s is %s, which has a hue", role, rgb)
+				}
+				allowed[theme.SGR(role, depth, false)] = anything
+			}
+			if depth != palette.None {
+				fill = theme.SGR(palette.Ink, depth, false) + ";" + theme.SGR(palette.Amber, depth, true)
+			}
+			allowed[fill] = meanings(reconcile.Divergent)
+
+			for name, sc := range scenes(t) {
+				m := open(sc.snapshot, 160, 48, sc.keys...)
+				m.painter.Theme, m.painter.Depth = theme, depth
+				view, filled := m.View(), false
+				texts := sgr.Split(view, -1)[1:]
+				for i, match := range sgr.FindAllStringSubmatch(view, -1) {
+					style := strings.TrimPrefix(strings.TrimPrefix(match[1], "0;")+";", "1;")
+					style = strings.TrimSuffix(style, ";")
+					if says := allowed[style]; says == nil || !says.MatchString(texts[i]) {
+						t.Errorf("%s, %s, %s: %q is drawn as %q", name, theme.Name(), depth, texts[i], match[1])
+					}
+					filled = filled || style == fill
+				}
+				if want := sc.snapshot.Summary.Divergent > 0; name != "folded" && name != "status" && filled != want {
+					t.Errorf("%s, %s, %s: filled is %t", name, theme.Name(), depth, filled)
+				}
+			}
+		}
+	}
+}
