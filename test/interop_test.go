@@ -81,7 +81,7 @@ func artifact(t *testing.T, path string) []byte {
 
 // startAnvil has OpenZeppelin's forwarder and the real Multicall3. Turnkey
 // publishes no bytecode, so the gas station is our own.
-func startAnvil(t *testing.T, genesis time.Time, flags ...string) (*stage.World, anvil) {
+func startAnvil(t *testing.T, genesis time.Time, flags ...string) *stage.World {
 	program := filepath.Join(peers, "@foundry-rs", "anvil-"+runtime.GOOS+"-"+runtime.GOARCH, "bin", "anvil")
 	cmd := exec.Command(program, append([]string{
 		"--port", "0", "--no-mining", "--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
@@ -105,7 +105,7 @@ func startAnvil(t *testing.T, genesis time.Time, flags ...string) (*stage.World,
 	multicall := regexp.MustCompile(`multicall3Bytecode = '(0x[0-9a-f]+)'`).FindSubmatch(constants)[1]
 	a.place(s, stage.Multicall, s.Deploy(stage.Deployer, hexutil.MustDecode(string(multicall)), "()"))
 	t.Cleanup(func() { testkit.Must(t, s.Err()) })
-	return stage.NewWorld(s, artifact(t, "@openzeppelin/contracts/build/contracts/ERC2771Forwarder.json")), a
+	return stage.NewWorld(s, artifact(t, "@openzeppelin/contracts/build/contracts/ERC2771Forwarder.json"))
 }
 
 func entryPointRoute(t *testing.T, w *stage.World, version, canonical string) route {
@@ -158,7 +158,7 @@ func TestInteropVerdictTable(t *testing.T) {
 	for name, newRoute := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w, _ := startAnvil(t, time.Now().Add(-2*time.Hour))
+			w := startAnvil(t, time.Now().Add(-2*time.Hour))
 			runTable(t, w, newRoute(w))
 		})
 	}
@@ -166,7 +166,7 @@ func TestInteropVerdictTable(t *testing.T) {
 
 func TestInteropResetChainInheritsNothing(t *testing.T) {
 	genesis, o := time.Now().Add(-2*time.Hour), newOperator(t)
-	w, _ := startAnvil(t, genesis, "--slots-in-an-epoch", "1")
+	w := startAnvil(t, genesis, "--slots-in-an-epoch", "1")
 	agent := w.Wallet("agent")
 	line := stage.Line{ID: "paid", Agent: agent.Address, Status: "success", TxHash: w.Must(agent, stage.Transfer(w.Token, w.Stranger, 1))}
 	for range 3 {
@@ -177,6 +177,6 @@ func TestInteropResetChainInheritsNothing(t *testing.T) {
 		t.Fatalf("before the reset: %+v", e)
 	}
 	// Even the genesis block and the first few are the same.
-	again, _ := startAnvil(t, genesis, "--slots-in-an-epoch", "1")
+	again := startAnvil(t, genesis, "--slots-in-an-epoch", "1")
 	o.check(record, again.Node.URL()).want(t, "paid", "phantom")
 }

@@ -80,12 +80,14 @@ func TestLearnsBatchCaps(t *testing.T) {
 func TestPassingFaultsAreRetried(t *testing.T) {
 	for name, spoil := range map[string]func(http.ResponseWriter, []byte){
 		"429": func(w http.ResponseWriter, _ []byte) {
-			http.Error(w, `{"error":{"code":-32005,"message":"slow down"}}`, 429)
+			http.Error(w, `{"error":{"code":-32005,"message":"slow down"}}`, http.StatusTooManyRequests)
 		},
-		"HTML error": func(w http.ResponseWriter, _ []byte) { http.Error(w, "<html>oops</html>", 503) },
-		"HTML, 200":  func(w http.ResponseWriter, _ []byte) { fmt.Fprint(w, "<html>Just a moment…</html>") },
-		"cut reply":  func(w http.ResponseWriter, body []byte) { fmt.Fprintf(w, "%s", body[:len(body)/2]) },
-		"cut line":   func(http.ResponseWriter, []byte) { panic(http.ErrAbortHandler) },
+		"HTML error": func(w http.ResponseWriter, _ []byte) {
+			http.Error(w, "<html>oops</html>", http.StatusServiceUnavailable)
+		},
+		"HTML, 200": func(w http.ResponseWriter, _ []byte) { fmt.Fprint(w, "<html>Just a moment…</html>") },
+		"cut reply": func(w http.ResponseWriter, body []byte) { fmt.Fprintf(w, "%s", body[:len(body)/2]) },
+		"cut line":  func(http.ResponseWriter, []byte) { panic(http.ErrAbortHandler) },
 		"calls left out": func(w http.ResponseWriter, _ []byte) {
 			fmt.Fprint(w, `[{"id":"1","result":0},{"id":999,"result":5},{"id":3}]`)
 		},

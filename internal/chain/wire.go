@@ -47,14 +47,14 @@ func (r reply) failed() bool { return len(r.Error) > 0 && r.Error.Kind() != 'n' 
 func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Call) *Error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	resp, body, err := c.post(ctx, calls)
+	resp, err := c.post(ctx, calls)
 	if err != nil {
 		return c.transportError(err)
 	}
-	replies := parseReplies(body)
+	replies := parseReplies(resp.body)
 	lone := len(replies) == 1 && replies[0].failed()
 	switch {
-	case resp.StatusCode != http.StatusOK:
+	case resp.status != http.StatusOK:
 		var inner *Error
 		if lone {
 			inner = c.replyError(replies[0].Error)
@@ -65,7 +65,7 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 	case lone:
 		err := c.replyError(replies[0].Error)
 		if len(calls) > 1 || string(replies[0].ID) == "null" {
-			err.retryAfter = retryAfter(resp)
+			err.retryAfter = resp.retryAfter
 			return err
 		}
 	}
@@ -98,7 +98,14 @@ func (c *Client) accept(call *Call, r reply, batch int) *Error {
 	return nil
 }
 
-func (c *Client) post(ctx context.Context, calls []*Call) (*http.Response, []byte, error) {
+// A response is an HTTP reply, read whole.
+type response struct {
+	status     int
+	retryAfter time.Duration
+	body       []byte
+}
+
+func (c *Client) post(ctx context.Context, calls []*Call) (*response, error) {
 	requests := make([]request, len(calls))
 	for i, call := range calls {
 		requests[i] = request{"2.0", i + 1, call.method, call.params}
@@ -109,21 +116,21 @@ func (c *Client) post(ctx context.Context, calls []*Call) (*http.Response, []byt
 	}
 	encoded, err := json.Marshal(payload)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.url, bytes.NewReader(encoded))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "reckon")
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
-	return resp, body, err
+	return &response{resp.StatusCode, retryAfter(resp.Header), body}, err
 }
 
 // parseReplies returns nil for anything but whole JSON, so a cut reply yields no result.
@@ -155,8 +162,8 @@ func (c *Client) replyError(raw jsontext.Value) *Error {
 	return err
 }
 
-func statusError(resp *http.Response, inner *Error) *Error {
-	code := resp.StatusCode
+func statusError(resp *response, inner *Error) *Error {
+	code := resp.status
 	err := &Error{Kind: Transient, Message: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))}
 	if inner != nil {
 		err.Message += ": " + inner.Message
@@ -172,12 +179,12 @@ func statusError(resp *http.Response, inner *Error) *Error {
 	case code < 500 && code != http.StatusRequestTimeout:
 		err.refused = true
 	}
-	err.retryAfter = retryAfter(resp)
+	err.retryAfter = resp.retryAfter
 	return err
 }
 
-func retryAfter(resp *http.Response) time.Duration {
-	value := resp.Header.Get("Retry-After")
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
 	}

@@ -137,12 +137,23 @@ func (e *Engine) advance(ctx context.Context, client *chain.Client, old link) (l
 		if final == nil || final.Number <= next.lineage.Anchor.Number {
 			return next, nil
 		}
-		moved, err := e.options.Store.Advance(next.lineage, *final)
-		if e.storeFailed("write", err); moved || err != nil {
-			next.lineage.Anchor = *final
+		if e.anchor(&next.lineage, *final) {
 			return next, nil
 		}
 	}
+}
+
+// anchor moves a lineage on to a final block. It reports false if another
+// process moved it first, which may have been along another chain.
+func (e *Engine) anchor(l *store.Lineage, final chain.Header) bool {
+	if l.ID != unstored {
+		moved, err := e.options.Store.Advance(*l, final)
+		if e.storeFailed("write", err); err == nil && !moved {
+			return false
+		}
+	}
+	l.Anchor = final
+	return true
 }
 
 // unstored stands for a lineage that the store could not take. No stored evidence is from it.

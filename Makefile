@@ -1,0 +1,42 @@
+LINT_VERSION := v2.15.0
+LINT := .tools/$(LINT_VERSION)/golangci-lint
+PEERS := test/interop/node_modules/.package-lock.json
+
+.PHONY: build demo test lint interop generate golden bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o reckon ./cmd/reckon
+
+demo:
+	go run ./cmd/reckon demo
+
+test:
+	go test ./...
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet -tags interop ./...
+	$(LINT) run
+
+# The verdict table on anvil, through the makers' own contracts. Needs npm.
+interop: $(PEERS)
+	go test -tags interop -run Interop ./test
+
+# The demo's bytecode, from its Solidity. Needs npm.
+generate:
+	go generate ./internal/demo/contracts
+
+golden:
+	go test ./tui -run Golden -update
+
+bench:
+	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart' -benchtime 5x ./test
+	go test -p 1 -run '^$$' -bench DeadEndpoint -benchtime 1x ./test
+	go test -p 1 -run '^$$' -bench . ./tui
+
+# Installed by version, so that it stays out of go.mod.
+$(LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(PEERS): test/interop/package-lock.json
+	cd test/interop && npm ci --no-audit --no-fund
