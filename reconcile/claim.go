@@ -120,8 +120,11 @@ func assessCall(claim *Claim, steps []*step) finding {
 	case len(made) > 0:
 		return finding{standing: failed, steps: made}
 	}
-	if slices.ContainsFunc(steps, func(s *step) bool { return s.Hidden || (s.opaque() && s.To == s.by.Actor) }) {
-		return finding{standing: unsettled, steps: steps, why: "the calls that the wallet made cannot be read from the transaction"}
+	mayWrap := func(s *step) bool {
+		return s.To == s.by.Actor || (bytes.Contains(s.Data, claim.To[:]) && bytes.Contains(s.Data, claim.Data))
+	}
+	if slices.ContainsFunc(steps, func(s *step) bool { return s.Hidden || (s.opaque() && mayWrap(s)) }) {
+		return finding{standing: unsettled, steps: steps, why: "the claimed call may have been made inside a contract whose calldata reckon cannot read"}
 	}
 	if steps[0].by.Inert {
 		return finding{standing: movedNothing, steps: steps}

@@ -34,14 +34,15 @@ type Execution struct {
 	Attempt    int
 	Superseded bool
 
-	Time    time.Time
-	ChainID uint64
-	Agent   common.Address
-	Action  string
-	Status  Status
-	TxHash  common.Hash
-	Error   string
-	Nonce   *uint64
+	// Time is the last that was reported, and Began the first.
+	Time, Began time.Time
+	ChainID     uint64
+	Agent       common.Address
+	Action      string
+	Status      Status
+	TxHash      common.Hash
+	Error       string
+	Nonce       *uint64
 	// Intent is an idempotency key: it should land at most once.
 	Intent string
 	// ReadOnly says that no transaction was meant.

@@ -103,6 +103,9 @@ func (j *judgement) absent() {
 			j.Chain = "no matching action found"
 		}
 		j.neverSeen(e.Status == StatusPending && j.inGrace(), "it names no transaction")
+		if ev.Blind != "" {
+			j.Reason += "; the search for its claim was incomplete: " + ev.Blind
+		}
 	case ev.Tx != nil && ev.Tx.BlockHash == (common.Hash{}):
 		j.Verdict, j.Chain = Pending, "in the mempool"
 		j.explain("the transaction is in the mempool, with nonce %d", ev.Tx.Nonce)
@@ -286,7 +289,7 @@ var routeClause = map[Route]string{
 // wantDelivery notes a signed order that failed without being used up.
 func (j *judgement) wantDelivery(s *step) {
 	for a := s.by; a != nil && j.ev.Route == "" && j.e.Swept == nil; a = a.Parent {
-		if a.Undelivered && a.Order != (common.Hash{}) && (a.Actor == s.top.Actor || a.Obeys) {
+		if (a.Undelivered || a.Outcome == wrapper.Unknown) && a.Order != (common.Hash{}) && (a.Actor == s.top.Actor || a.Obeys) {
 			j.missing.Order, j.missing.Signer = a.Order, a.Actor
 		}
 	}

@@ -148,8 +148,8 @@ func (l *linker) sameEffect(i int) bool {
 	}
 	first := l.holders[effectKey{c.Result.deed.chainID, c.Result.Landed, c.Result.deed.effects[0]}]
 	earlier := l.cases[first].Execution
-	if sameID(earlier, c.Execution) || (earlier.Intent != "" && earlier.Intent == c.Execution.Intent) {
-		return true // one execution, known by two hashes
+	if earlier.ID == c.Execution.ID || (earlier.Intent != "" && earlier.Intent == c.Execution.Intent) {
+		return true // one execution, known by two hashes or held by two records
 	}
 	l.relate(first, i, "same-effect", "%s claims the same effect; it happened once")
 	l.duplicate(i, fmt.Sprintf("%s already claims this effect, and it happened once", earlier.ID))
@@ -197,7 +197,7 @@ func (l *linker) repeated(i int) {
 		key := actorKey{actor: e.Agent, text: e.Intent}
 		if k, landed := l.intents[key]; !landed {
 			l.intents[key] = i
-		} else if l.cases[k].Result.Landed != r.Landed && !sameID(l.cases[k].Execution, e) {
+		} else if !oneLanding(l.cases[k].Result, r) && !sameID(l.cases[k].Execution, e) {
 			first, link = k, "intent"
 		}
 	}
@@ -222,11 +222,16 @@ func (l *linker) repeated(i int) {
 	}
 }
 
+// oneLanding is false for two operations that only share a bundle.
+func oneLanding(a, b *Result) bool {
+	return a.Landed == b.Landed && slices.ContainsFunc(a.deed.actions, b.touches)
+}
+
 func sameID(a, b *Execution) bool { return a.Source == b.Source && a.ID == b.ID }
 
 func (l *linker) sameRequest(k, i int) bool {
 	a, b := l.cases[k], l.cases[i]
-	if a.Result.Landed == b.Result.Landed {
+	if oneLanding(a.Result, b.Result) {
 		return false
 	}
 	bothHold := len(a.Result.deed.effects) > 0 && len(b.Result.deed.effects) > 0
@@ -239,7 +244,7 @@ func (l *linker) sameRequest(k, i int) bool {
 // mayBeOne is false for two transfers of one batch, and for two different intents.
 func (l *linker) mayBeOne(k, i int) bool {
 	a, b := l.cases[k], l.cases[i]
-	return a.Result.Landed != b.Result.Landed && (a.Execution.Intent == "" || b.Execution.Intent == "")
+	return !oneLanding(a.Result, b.Result) && (a.Execution.Intent == "" || b.Execution.Intent == "")
 }
 
 func (l *linker) apart(k, i int) time.Duration {

@@ -39,7 +39,10 @@ func OwnHash(l chain.Log) common.Hash { return wrapper.OwnHash(l) }
 func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
 	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
 		for _, s := range r.steps {
-			actions = append(actions, s.top.Path)
+			// Anyone can send a copy of a signed order, and have it revert.
+			if !s.top.Undelivered {
+				actions = append(actions, s.top.Path)
+			}
 		}
 	}
 	return slices.Compact(actions)
@@ -63,7 +66,7 @@ func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
 		return false
 	}
 	for a := range j.tree.Root.All() {
-		if a.Order == order && !a.Undelivered {
+		if a.Order == order && !a.Undelivered && (a.Outcome != wrapper.Unknown || j.deed.landed) {
 			return true
 		}
 	}
@@ -98,10 +101,32 @@ func (r *Result) Claims(effect string) bool {
 	return len(r.deed.effects) == 1 && r.Landed.Hex()+r.deed.effects[0] == effect
 }
 
-// Covers reports whether the result accounts for an action of its transaction:
-// it is that action, part of it or around it, or it could not say which it is.
-func (r *Result) Covers(action string) bool {
-	return len(r.deed.actions) == 0 || slices.ContainsFunc(r.deed.actions, func(own string) bool {
-		return strings.HasPrefix(own, action) || strings.HasPrefix(action, own)
-	})
+// Covers reports whether results, all of one transaction, account for one of its
+// actions: one of them is that action, part of it or around it, or cannot say
+// which it is. A nil result cannot. A claim that fits several accounts for only one.
+func Covers(results []*Result, action string) bool {
+	var accounted []string
+	var choices [][]string
+	for _, r := range results {
+		switch {
+		case r == nil || len(r.deed.actions) == 0:
+			return true
+		case r.Claimed != "" && len(r.deed.effects) > 1:
+			choices = append(choices, r.deed.actions)
+		default:
+			accounted = append(accounted, r.deed.actions...)
+		}
+	}
+	for _, fitting := range choices {
+		if i := slices.IndexFunc(fitting, func(a string) bool { return !slices.Contains(accounted, a) }); i >= 0 {
+			accounted = append(accounted, fitting[i])
+		}
+	}
+	return overlaps(accounted, action)
+}
+
+func (r *Result) touches(action string) bool { return overlaps(r.deed.actions, action) }
+
+func overlaps(actions []string, action string) bool {
+	return slices.ContainsFunc(actions, func(a string) bool { return strings.HasPrefix(a, action) || strings.HasPrefix(action, a) })
 }

@@ -121,10 +121,11 @@ func effectsOf(steps []*step, nativeLogged bool) (effects []effect) {
 			switch {
 			case found:
 				seen[log.Index], s.outcome = true, wrapper.Succeeded
-				if i == 0 {
-					s.effect = logEffect(log)
+				name := s.effect // the call and its log are one effect
+				if i > 0 {
+					name = logEffect(log)
 				}
-				effects = append(effects, effect{meant, logEffect(log), s, true})
+				effects = append(effects, effect{meant, name, s, true})
 			case logged && s.outcome == wrapper.Unknown && !logsAny(s.by.Logs, seen, meant):
 				s.outcome = wrapper.Failed
 			case !logged && s.outcome == wrapper.Succeeded:

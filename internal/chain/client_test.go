@@ -151,6 +151,16 @@ func TestADeadEndpointIsWaitedForOnce(t *testing.T) {
 	echoAll(t, client, 1)
 }
 
+func TestASpentQuotaIsAnOutage(t *testing.T) {
+	client, proxy := connect(t, testkit.Faults{Call: func(testkit.Call, *testkit.Reply) *testkit.Reply {
+		return testkit.Refusal(-32005, "daily quota exceeded")
+	}})
+	first := one(t, client)
+	if proxy.Counts(); first == nil || one(t, client) == nil || len(proxy.Counts()) > 0 {
+		t.Errorf("after %v it was asked again", first)
+	}
+}
+
 func TestTimeoutAndConcurrencyBound(t *testing.T) {
 	var arrived atomic.Int32
 	release := make(chan struct{})

@@ -45,13 +45,15 @@ func (e *Error) Lasting() bool {
 	return e.Kind == Unsupported || e.Kind == Pruned || e.Kind == TooWide || e.Kind == Reverted
 }
 
+var overLimit = regexp.MustCompile(`(?i)rate.?limit|too many requests|per second|request limit|request rate|quota|capacity|compute units`)
+
 // Providers overload their codes, so messages decide. The first match wins.
 var messageKinds = []struct {
 	kind    Kind
 	pattern *regexp.Regexp
 }{
 	{Reverted, regexp.MustCompile(`(?i)revert|invalid opcode|invalid jump|out of gas|evm error|stack underflow|insufficient funds`)},
-	{Transient, regexp.MustCompile(`(?i)rate.?limit|too many requests|per second|request limit|request rate|quota|capacity|compute units`)},
+	{Transient, overLimit},
 	{batchTooLarge, regexp.MustCompile(`(?i)batch|^response too large`)},
 	{Transient, regexp.MustCompile(`(?i)indexing|beyond current head|header not found|unknown block|block not found|timed? ?out|try again|no backend|busy`)},
 	{Pruned, regexp.MustCompile(`(?i)prun|missing trie|historical state|state .*(not |un)available|no state available|archive|BlockOutOfRange`)},

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,6 +76,13 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 		if err == nil && id >= 1 && id <= len(calls) {
 			calls[id-1].Err = c.accept(calls[id-1], r, len(calls))
 		}
+	}
+	// Turning every call away for a spent quota is no answer, whatever the HTTP status.
+	if !slices.ContainsFunc(calls, func(call *Call) bool {
+		return call.Err == nil || call.Err.Kind != Transient || !overLimit.MatchString(call.Err.Message)
+	}) {
+		calls[0].Err.retryAfter = resp.retryAfter
+		return calls[0].Err
 	}
 	return nil
 }

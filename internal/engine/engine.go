@@ -155,6 +155,8 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 	for _, chainID := range e.lanes() {
 		lanes.Go(func() {
 			e.reconcile(ctx, chainID, false)
+			// A stored find may now have turned out to be another execution's.
+			e.reconcile(ctx, chainID, false)
 			e.sweep(ctx, chainID)
 			e.reconcile(ctx, chainID, false)
 			// Linking shows the duplicates, which then want their own second opinion.

@@ -82,7 +82,7 @@ func (e *Engine) question(x *reconcile.Execution) []byte {
 		nonce = *x.Nonce
 	}
 	if !x.HasHash() {
-		at = x.Time.Unix()
+		at = [2]int64{x.Began.Unix(), x.Time.Unix()}
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %v %v %x %s",
 		cmp.Or(x.ChainID, e.options.ChainID), x.TxHash, nonce, at, e.options.Policy.AgentsOf(x), x.Claim.Fingerprint()))
@@ -153,7 +153,7 @@ func (e *Engine) restore(entries []*entry) {
 		for _, o := range outcomes {
 			if en := e.byKey[keyOf(o.Execution)]; o.result.Verdict != reconcile.Unchecked {
 				en.take(o)
-				en.due, en.seen = !en.settled, stamp{chainID: en.chainID, lineage: en.lineage}
+				en.due, en.seen = !en.settled || o.result.Verdict == reconcile.Pending, stamp{chainID: en.chainID, lineage: en.lineage}
 			}
 		}
 		for _, en := range chunk {

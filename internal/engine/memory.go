@@ -70,10 +70,38 @@ func (m memory) Control(lineage int64, x *reconcile.Execution) (control common.H
 func (m memory) Taken(effect string, besides *reconcile.Execution) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.ContainsFunc(m.entries, func(en *entry) bool {
-		// One found under its wallet's own hash, or its nonce, has the effect without having searched for it.
-		return en.mined() && keyOf(en.execution) != keyOf(besides) && (en.effect == effect || (en.effect == "" && en.result.Claims(effect)))
-	})
+	return slices.ContainsFunc(m.entries, func(en *entry) bool { return en.holds(effect, besides) })
+}
+
+// holds reports whether the entry has an effect that a rival, searching by its claim, must leave to it.
+func (en *entry) holds(effect string, rival *reconcile.Execution) bool {
+	switch {
+	case !en.mined() || keyOf(en.execution) == keyOf(rival):
+		return false
+	case en.effect == "":
+		return en.result.Claims(effect) // a hash or a nonce led to it
+	}
+	return en.effect == effect && (en.execution.Status == reconcile.StatusSuccess || rival.Status != reconcile.StatusSuccess)
+}
+
+// outbid lists the entries whose transactions, found by a search, have turned
+// out to be another execution's. The lock is held.
+func (e *Engine) outbid() map[*entry]bool {
+	lost, finds := map[*entry]bool{}, map[common.Hash][]*entry{}
+	for _, en := range e.entries {
+		if en.borrowed {
+			lost[en], finds[en.result.Landed] = e.naming(en.result.Landed, en.execution) != nil, append(finds[en.result.Landed], en)
+		}
+	}
+	for _, other := range e.entries {
+		if len(finds) == 0 || !other.mined() {
+			continue
+		}
+		for _, en := range finds[other.result.Landed] {
+			lost[en] = lost[en] || (en.effect != "" && other.holds(en.effect, en.execution))
+		}
+	}
+	return lost
 }
 
 func (m memory) Rival(x *reconcile.Execution) bool {

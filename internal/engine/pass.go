@@ -51,7 +51,7 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 	defer e.mu.Unlock()
 	v, now := e.view(chainID), e.options.Now()
 	defaultChain, doubt := e.defaultChain()
-	anyUnchecked := false
+	anyUnchecked, outbid := false, e.outbid()
 	for _, en := range slices.Concat(e.entries, e.swept) {
 		x := en.execution
 		if lane(x, defaultChain) != chainID {
@@ -63,7 +63,7 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 		}
 		timed := live && !en.next.IsZero() && !now.Before(en.next)
 		crossCheck := en.crossCheck && len(v.sessions) > 1
-		if !en.due && !timed && !crossCheck && en.stampIn(v) == en.seen && (!en.borrowed || e.naming(en.result.Landed, x) == nil) {
+		if !en.due && !timed && !crossCheck && en.stampIn(v) == en.seen && !outbid[en] {
 			continue
 		}
 		switch q := (gather.Question{Execution: x, Fresh: en.fresh, CrossCheck: crossCheck}); {

@@ -3,7 +3,6 @@ package engine
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -87,5 +86,5 @@ func (e *Engine) accounts() accounts {
 }
 
 func (a accounts) cover(swept *reconcile.Execution) bool {
-	return slices.ContainsFunc(a[swept.TxHash], func(r *reconcile.Result) bool { return r == nil || r.Covers(swept.Swept.Action) })
+	return reconcile.Covers(a[swept.TxHash], swept.Swept.Action)
 }

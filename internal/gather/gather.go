@@ -45,7 +45,7 @@ type Memory interface {
 	Naming(hash common.Hash, besides *reconcile.Execution) *reconcile.Execution
 	// Control returns a mined transaction of the record that is about as old as e, or older, or zero.
 	Control(lineage int64, e *reconcile.Execution) common.Hash
-	// Taken reports whether another execution was already found, by its claim, to be this effect.
+	// Taken reports whether another execution has as good a claim to this effect, and already holds it.
 	Taken(effect string, besides *reconcile.Execution) bool
 	// Rival reports whether an execution with e's claim has been left unchecked.
 	Rival(e *reconcile.Execution) bool
@@ -167,6 +167,7 @@ func (g *Gatherer) start(s *Session, questions []Question) []*item {
 			}
 		case questions[i].Fresh || old.NoTx || disputed(e, old, g.Policy):
 		case old.Route != "" && old.Route != reconcile.ByOwnHash && g.Memory.Naming(old.Receipt.TxHash, e) != nil:
+		case old.Effect != "" && g.Memory.Taken(old.Effect, e):
 		default:
 			old.At, old.Answers = s.Now(), maps.Clone(old.Answers)
 			if old.Second != nil && old.Second.Outage != "" {

@@ -27,6 +27,15 @@ func (s *Session) lags(t time.Time) string {
 	return ""
 }
 
+// lacks says that the endpoint's history starts after t, or returns "".
+func (s *Session) lacks(ctx context.Context, t time.Time) (string, error) {
+	block, cut, err := s.blockAt(ctx, t)
+	if cut && block.Time().After(t) {
+		return fmt.Sprintf("its history starts at block %s, after the execution", show.Number(block.Number)), nil
+	}
+	return "", err
+}
+
 // reach tests whether the endpoint can find a transaction as old as t, which is
 // zero if unknown. control, if not zero, is one that the record has nearby. It
 // returns what it saw, and whether that leaves the endpoint blind.
@@ -39,12 +48,11 @@ func (s *Session) reach(ctx context.Context, t time.Time, control common.Hash) (
 	}
 	block := s.Tip.Head
 	if !t.IsZero() {
-		var cut bool
-		if block, cut, err = s.blockAt(ctx, t); err != nil {
-			return "", false, err
+		if seen, err = s.lacks(ctx, t); seen != "" || err != nil {
+			return seen, err == nil, err
 		}
-		if cut && block.Time().After(t) {
-			return fmt.Sprintf("its history starts at block %s, after the execution", show.Number(block.Number)), true, nil
+		if block, _, err = s.blockAt(ctx, t); err != nil {
+			return "", false, err
 		}
 	}
 	return s.reachBlock(ctx, block.Number)
@@ -72,11 +80,11 @@ func (s *Session) findControl(ctx context.Context, hash common.Hash) (seen strin
 		call := chain.GetReceipt(&receipt, hash)
 		s.Client.Do(ctx, call)
 		if receipt != nil {
-			return "the endpoint does find " + show.Short(hash) + ", which is at least about as old", false, nil
+			return "the endpoint does find " + show.Short(hash) + ", which is near it in time or in the record", false, nil
 		}
 		if err := outage([]*chain.Call{call}); err != nil {
 			return "", false, err
 		}
 	}
-	return "it cannot find " + show.Short(hash) + " either, which is about as old and known to exist", true, nil
+	return "it cannot find " + show.Short(hash) + " either, which is near it in time or in the record, and known to exist", true, nil
 }

@@ -57,6 +57,8 @@ func (x *search) all(ctx context.Context, items []*item) {
 	}
 }
 
+func began(e *reconcile.Execution) time.Time { return cmp.Or(e.Began, e.Time) }
+
 func rank(e *reconcile.Execution) int {
 	if e.Status == reconcile.StatusSuccess {
 		return 0
@@ -126,7 +128,11 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 	if !NeedsEndpoint(e, x.Policy) {
 		return nil
 	}
-	span, err := x.s.around(ctx, e.Time, e.Time)
+	span, err := x.s.around(ctx, began(e), e.Time)
+	if err != nil {
+		return err
+	}
+	blind, err := x.s.lacks(ctx, began(e))
 	if err != nil {
 		return err
 	}
@@ -143,7 +149,9 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 	if err != nil {
 		return err
 	}
-	distance := func(c *item) time.Duration { return c.ev.BlockTime.Sub(e.Time).Abs() }
+	distance := func(c *item) time.Duration {
+		return max(0, began(e).Sub(c.ev.BlockTime), c.ev.BlockTime.Sub(e.Time))
+	}
 	slices.SortStableFunc(candidates, func(a, b *item) int { return cmp.Compare(distance(a), distance(b)) })
 	contested := false
 	for _, c := range where(candidates, func(c *item) bool { return distance(c) <= window }) {
@@ -160,8 +168,11 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 		}
 	}
 	it.searched(gaps, "%s were searched for the claim: no action of the agent's, outside the record, bears it out", spanWords(span))
+	if it.ev.Blind = cmp.Or(blind, x.s.lags(e.Time)); it.ev.Blind == "" && len(gaps) > 0 {
+		it.ev.Blind = gaps[0].String()
+	}
 	// A lead that the record names now may not be named by a later version of it.
-	it.ev.Exhausted = len(gaps) == 0 && !contested && len(candidates) == len(leads) && x.s.closed(e.Time)
+	it.ev.Exhausted = it.ev.Blind == "" && !contested && len(candidates) == len(leads) && x.s.closed(e.Time)
 	return nil
 }
 

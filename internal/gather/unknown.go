@@ -182,7 +182,7 @@ func (x *search) replacement(ctx context.Context, it *item) error {
 	span := chain.Span{To: x.s.Tip.Head.Number}
 	if !it.e.Time.IsZero() {
 		// An older use of that nonce is another transaction's: the record's nonce may be a wrapper's.
-		first, _, err := x.s.blockAt(ctx, it.e.Time.Add(-time.Hour))
+		first, _, err := x.s.blockAt(ctx, began(it.e).Add(-time.Hour))
 		if err != nil {
 			return err
 		}
@@ -209,14 +209,15 @@ func (x *search) replacement(ctx context.Context, it *item) error {
 	}
 	next, other := found[0], x.Memory.Naming(hash, it.e)
 	next.ev.Broadcast = it.ev.Broadcast
-	if other == nil && reconcile.SameCall(it.e, next.ev, x.Policy) {
+	same := reconcile.SameCall(it.e, next.ev, x.Policy)
+	if same && other == nil {
 		it.searched(nil, "nonce %d went to %s, which is taken as the same call sent again", *nonce, show.Short(hash))
 		it.adopt(next)
 		return nil
 	}
 	it.ev.Successor = &reconcile.Successor{
 		TxHash: hash, Block: next.ev.Receipt.BlockNumber, Finality: next.ev.Finality, Empty: next.ev.Tx != nil && next.ev.Tx.Empty(),
-		Retry: other != nil && ((other.Source == it.e.Source && other.ID == it.e.ID) || (other.Intent != "" && other.Intent == it.e.Intent)),
+		Retry: same && ((other.Source == it.e.Source && other.ID == it.e.ID) || (other.Intent != "" && other.Intent == it.e.Intent)),
 	}
 	return nil
 }

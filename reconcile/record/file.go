@@ -17,6 +17,8 @@ import (
 // maxLine leaves room for a claim with the largest calldata that a node accepts.
 const maxLine = 8 << 20
 
+const tailSize = 256
+
 // A File is a record on disk, which may still be growing. It is only ever read.
 type File struct {
 	*Record
@@ -30,6 +32,8 @@ type File struct {
 	partial []byte
 	taken   bool
 	started bool
+	// tail is the last bytes read. If they have changed or moved, the file was rewritten.
+	tail []byte
 }
 
 // Open opens a record without reading it. Its source is its absolute path.
@@ -57,7 +61,7 @@ func (f *File) open() error {
 		_ = f.file.Close() // it was only read
 	}
 	f.file, f.in = file, bufio.NewReaderSize(file, 64<<10)
-	f.offset, f.lines, f.partial, f.taken, f.Rejected = 0, 0, nil, false, nil
+	f.offset, f.lines, f.partial, f.tail, f.taken, f.Rejected = 0, 0, nil, nil, false, nil
 	return nil
 }
 
@@ -84,21 +88,26 @@ func (f *File) ReadAll() error {
 }
 
 // Poll reads what was appended since the last call. A half-written last line
-// waits. A replaced or shortened file is read from its start, and what the old
+// waits. A replaced or rewritten file is read from its start, and what the old
 // one held is kept.
 func (f *File) Poll(now time.Time) error {
 	if !f.started {
 		f.started, now = true, time.Time{}
 	}
-	if err := f.read(now); err != nil {
-		return err
-	}
 	opened, err := f.file.Stat()
 	if err != nil {
 		return f.failure(err)
 	}
-	// A missing file is between rotations.
-	if current, err := os.Stat(f.path); err == nil && current.Mode().IsRegular() && (!os.SameFile(opened, current) || current.Size() < f.offset) {
+	restart := f.rewritten(opened)
+	if !restart {
+		if err := f.read(now); err != nil {
+			return err
+		}
+		// A missing file is between rotations.
+		current, err := os.Stat(f.path)
+		restart = err == nil && current.Mode().IsRegular() && !os.SameFile(opened, current)
+	}
+	if restart {
 		if err := f.open(); err != nil {
 			return f.failure(err)
 		}
@@ -112,6 +121,15 @@ func (f *File) Poll(now time.Time) error {
 	return nil
 }
 
+func (f *File) rewritten(info fs.FileInfo) bool {
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	now := make([]byte, len(f.tail))
+	_, err := f.file.ReadAt(now, f.offset-int64(len(now)))
+	return err != nil || !bytes.Equal(now, f.tail)
+}
+
 func (f *File) read(arrived time.Time) error {
 	for {
 		chunk, err := f.in.ReadSlice('\n')
@@ -119,6 +137,9 @@ func (f *File) read(arrived time.Time) error {
 			return f.failure(errors.New("it is UTF-16; save it as UTF-8"))
 		}
 		f.offset += int64(len(chunk))
+		if len(chunk) > 0 {
+			f.tail = append(f.tail[:0], chunk[max(0, len(chunk)-tailSize):]...)
+		}
 		if f.taken && len(bytes.TrimSpace(chunk)) > 0 {
 			f.partial, f.taken = f.partial[:0], false // the writer never ended the line before
 		}

@@ -29,8 +29,10 @@ type Record struct {
 	source string
 	// attempts lists each id's executions, as indexes.
 	attempts map[string][]int
-	intents  map[intentKey]int
-	changed  []int
+	// aliases lead from an id to the one that it was found to share an execution with.
+	aliases map[string]string
+	intents map[intentKey]int
+	changed []int
 }
 
 type intentKey struct {
@@ -40,7 +42,7 @@ type intentKey struct {
 
 // New starts an empty record. source names it in executions and rejections.
 func New(source string) *Record {
-	return &Record{source: source, attempts: map[string][]int{}, intents: map[intentKey]int{}}
+	return &Record{source: source, attempts: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}}
 }
 
 // Changed returns the indexes of the executions added or updated since it was last called.
@@ -68,6 +70,7 @@ func (r *Record) reject(number int, reason string) {
 }
 
 func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
+	next.ID = cmp.Or(r.aliases[next.ID], next.ID)
 	at, isRetry := r.place(next)
 	e := next
 	if at >= 0 {
@@ -75,7 +78,7 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	}
 	if isRetry {
 		// What belongs to one attempt is not handed on to the next.
-		e.Status, e.Error, e.Nonce, e.Time = next.Status, next.Error, next.Nonce, next.Time
+		e.Status, e.Error, e.Nonce, e.Time, e.Began = next.Status, next.Error, next.Nonce, next.Time, time.Time{}
 		e.Attempt, e.Superseded = len(r.attempts[e.ID]), false
 	}
 	if e.Status == "" {
@@ -83,6 +86,9 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	}
 	if e.Time.IsZero() {
 		e.Time = arrived
+	}
+	if e.Began.IsZero() || e.Time.Before(e.Began) {
+		e.Began = e.Time
 	}
 	if isRetry {
 		earlier := *r.Executions[at]
@@ -94,8 +100,8 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 		r.Executions = append(r.Executions, nil)
 		r.attempts[e.ID] = append(r.attempts[e.ID], at)
 	}
-	if next.ID != e.ID && len(r.attempts[next.ID]) == 0 {
-		r.attempts[next.ID] = r.attempts[e.ID]
+	if next.ID != e.ID {
+		r.aliases[next.ID] = e.ID
 	}
 	r.put(at, e)
 	return nil
@@ -116,8 +122,10 @@ func (r *Record) place(next *reconcile.Execution) (at int, isRetry bool) {
 	at = attempts[len(attempts)-1]
 	last := r.Executions[at]
 	// A failure with a claim and no hash may have landed all the same, so it is kept, to be searched for.
-	mayHaveLanded := last.Status == reconcile.StatusFailure && last.Claim != nil
-	return at, next.HasHash() && (last.HasHash() || mayHaveLanded)
+	if !last.HasHash() && last.Status == reconcile.StatusFailure && last.Claim != nil {
+		return at, next.HasHash() || next.Status == reconcile.StatusPending
+	}
+	return at, next.HasHash() && last.HasHash()
 }
 
 func (r *Record) put(at int, e *reconcile.Execution) {

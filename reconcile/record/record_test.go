@@ -43,7 +43,7 @@ func TestEveryField(t *testing.T) {
 		`'claim':{'kind':'erc20.approve','token':'$Y','spender':'$X','amount':123456789012345678901234567890}}`)
 	amount, _ := new(big.Int).SetString("123456789012345678901234567890", 10)
 	want := &reconcile.Execution{
-		Source: "r", Line: 1, ID: "17", Time: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC), ChainID: 84532, Agent: common.Address{0xee},
+		Source: "r", Line: 1, ID: "17", Began: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC), Time: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC), ChainID: 84532, Agent: common.Address{0xee},
 		Action: "pay", Status: reconcile.StatusFailure, TxHash: common.Hash{0xa}, Error: "404", Nonce: new(uint64(0)), Intent: "i", ReadOnly: true,
 		Claim:       &reconcile.Claim{Kind: reconcile.TokenApproval, Token: common.Address{0xff}, To: common.Address{0xee}, Amount: amount},
 		ExpectedOut: &reconcile.Quote{Amount: big.NewInt(5)},
@@ -95,6 +95,11 @@ func TestLaterLinesUpdate(t *testing.T) {
 		"e/0 failure a, e/1 success b": {`{'id':'e','status':'failure','txHash':'$A'}`, `{'id':'e','status':'pending','txHash':'$B'}`, `{'id':'e','status':'success'}`},
 		"e/0 success a, e/1 pending b": {`{'id':'e','status':'pending','txHash':'$A'}`, `{'id':'e','status':'pending','txHash':'$B'}`, `{'id':'e','status':'success','txHash':'$A'}`},
 		"e/0 failure 0, e/1 success b": {`{'id':'e','status':'failure',` + claim + `}`, `{'id':'e','status':'success','txHash':'$B'}`},
+		"e/0 failure 0, e/1 success a": {`{'id':'e','status':'failure',` + claim + `}`, `{'id':'e','status':'pending'}`, `{'id':'e','status':'success','txHash':'$A'}`},
+		"e/0 failure a, e/1 pending b": {
+			`{'id':'e','intent':'i','status':'pending','txHash':'$A'}`, `{'id':'f','intent':'i','status':'failure','txHash':'$A'}`,
+			`{'id':'e','status':'success','txHash':'$B'}`, `{'id':'f','status':'pending'}`,
+		},
 		"e/0 success b":                {`{'id':'e','status':'failure'}`, `{'id':'e','status':'success','txHash':'$B'}`},
 		"e/0 failure a":                {`{'id':'e','intent':'i','status':'pending','txHash':'$A'}`, `{'id':'f','intent':'i','status':'success','txHash':'$A'}`, `{'id':'f','status':'failure'}`},
 		"e/0 success a, f/0 success a": {`{'id':'e','status':'success','txHash':'$A'}`, `{'id':'f','status':'success','txHash':'$A'}`},
@@ -141,6 +146,8 @@ func TestFollowingAFile(t *testing.T) {
 	}
 
 	write(os.O_TRUNC, "{'id':'a','status':'success'}\n")
+	poll(0)
+	write(os.O_TRUNC, "{'id':'a','status':'failure','error':'rewritten, and longer'}\n")
 	poll(0)
 	testkit.Must(t, os.Rename(path, path+".1"))
 	poll()

@@ -43,8 +43,7 @@ func (s safe) unwrap(t *Tree, f frame) []*Action {
 	event, found := t.take(f, func(l Log) bool { return l.Address == f.To && safeHash(l) != (common.Hash{}) })
 	switch {
 	case found:
-		a = s.witness(t, f.logs, event)
-		a.Shared = f.shared
+		a = s.within(t, f, event)
 	case f.outcome == Succeeded:
 		return nil // a Safe always logs, so this is something else
 	default:
@@ -58,6 +57,15 @@ func (s safe) unwrap(t *Tree, f frame) []*Action {
 	return []*Action{a}
 }
 
+// within is witness for a known frame, all of whose logs are the Safe's unless it has siblings.
+func (s safe) within(t *Tree, f frame, event Log) *Action {
+	a := s.witness(t, f.logs, event)
+	if a.Shared = f.shared; !f.shared {
+		a.Logs = since(f.logs, event, func(Log) bool { return false })
+	}
+	return a
+}
+
 func (safe) witness(_ *Tree, around []Log, event Log) *Action {
 	hash := safeHash(event)
 	if hash == (common.Hash{}) && !isModuleEvent(event) {
@@ -69,7 +77,10 @@ func (safe) witness(_ *Tree, around []Log, event Log) *Action {
 		Outcome: outcomeOf(topic == safeSuccess || topic == moduleSuccess),
 		Reading: fmt.Sprintf("log %d is the Safe's %s", event.Index, safeEventNames[topic]),
 		Proof:   Proof{RelayedLogs, Proven, fmt.Sprintf("log %d is %s, emitted by the agent's own account", event.Index, safeEventNames[topic])},
-		Logs:    since(around, event, never), Shared: true,
+		Logs: since(around, event, func(l Log) bool {
+			return l.Address == event.Address && isModuleEvent(l) == isModuleEvent(event) && (isModuleEvent(l) || safeHash(l) != common.Hash{})
+		}),
+		Shared: true,
 	}
 }
 
@@ -89,8 +100,7 @@ func (safeModule) unwrap(t *Tree, f frame) []*Action {
 	var a *Action
 	switch {
 	case found:
-		a = safe{}.witness(t, f.logs, event)
-		a.Shared = f.shared
+		a = safe{}.within(t, f, event)
 	case f.outcome == Succeeded:
 		return nil
 	default:

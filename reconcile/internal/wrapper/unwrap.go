@@ -255,8 +255,6 @@ func since(logs []Log, event Log, boundary func(Log) bool) []Log {
 	return logs[start:end]
 }
 
-func never(Log) bool { return false }
-
 func outcomeOf(succeeded bool) Outcome {
 	if succeeded {
 		return Succeeded
