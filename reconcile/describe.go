@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math/big"
@@ -12,7 +11,6 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/solidity"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
@@ -238,17 +236,6 @@ func (u unit) write(amount *big.Int) string {
 	return show.Units(amount, 0) + " base units of " + show.Short(u.asset)
 }
 
-var (
-	askSymbol   = solidity.NewFunc("symbol()").Selector
-	askDecimals = solidity.NewFunc("decimals()").Selector
-	textResult  = solidity.NewTypes("(string)")
-)
-
-const (
-	maxDecimals    = 36
-	maxSymbolRunes = 12
-)
-
 // unit finds how an asset is written, asking the token itself if mayAsk.
 func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
 	info := chain.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
@@ -258,18 +245,8 @@ func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
 	if token, known := info.Tokens[asset]; known || !mayAsk {
 		return unit{token, asset}
 	}
-	word, _ := j.state.view(Query{To: asset, Data: askDecimals, Optional: true})
-	text, _ := j.state.view(Query{To: asset, Data: askSymbol, Optional: true})
-	decimals := new(big.Int).SetBytes(word)
-	if len(word) != 32 || decimals.Cmp(big.NewInt(maxDecimals)) > 0 {
-		return unit{asset: asset}
-	}
-	symbol := ""
-	if decoded, ok := textResult.Decode(text); ok {
-		symbol = decoded.At(0).Text()
-	} else if len(text) == 32 {
-		symbol = string(bytes.TrimRight(text, "\x00")) // early tokens return a bytes32
-	}
-	symbol = safetext.Clip(strings.ToValidUTF8(strings.TrimSpace(symbol), "\ufffd"), maxSymbolRunes)
-	return unit{chain.Token{Symbol: cmp.Or(symbol, "of "+show.Short(asset)), Decimals: int(decimals.Int64())}, asset}
+	decimalsResult, _ := j.state.view(Query{To: asset, Data: solidity.Decimals.Selector, Optional: true})
+	symbolResult, _ := j.state.view(Query{To: asset, Data: solidity.Symbol.Selector, Optional: true})
+	symbol, decimals, _ := solidity.TokenName(asset, decimalsResult, symbolResult)
+	return unit{chain.Token{Symbol: symbol, Decimals: decimals}, asset}
 }

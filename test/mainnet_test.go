@@ -56,6 +56,12 @@ func labStats(t testing.TB, url string) (stats struct{ Requests, Calls int }) {
 	return stats
 }
 
+func reportCalls(b *testing.B, url string) {
+	stats := labStats(b, url)
+	b.ReportMetric(float64(stats.Calls)/float64(b.N), "calls/op")
+	b.ReportMetric(float64(stats.Requests)/float64(b.N), "requests/op")
+}
+
 func wantVerdicts(t *testing.T, got report, want []string) {
 	t.Helper()
 	if len(got.Executions) != len(want) {
@@ -139,9 +145,7 @@ func BenchmarkCheckMainnet(b *testing.B) {
 					b.Fatalf("exit %d: %s", code, stderr)
 				}
 			}
-			stats := labStats(b, url)
-			b.ReportMetric(float64(stats.Calls)/float64(b.N), "calls/op")
-			b.ReportMetric(float64(stats.Requests)/float64(b.N), "requests/op")
+			reportCalls(b, url)
 		})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
@@ -105,22 +104,20 @@ func showProgress(e *engine.Engine, p paint.Painter) (stop func()) {
 	if !isTerminal(os.Stderr) {
 		return func() {}
 	}
-	const erase = "\r\x1b[K"
 	quit, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
 		ticker := time.NewTicker(100 * time.Millisecond)
 		defer ticker.Stop()
 		for last := ""; ; {
-			width, _, _ := term.GetSize(int(os.Stderr.Fd())) // 0 on failure, which has a default
-			if line := p.Paint(progress(e.Snapshot(), width)); line != last {
-				fmt.Fprint(os.Stderr, erase+line)
+			if line := p.Paint(progress(e.Snapshot(), widthOf(os.Stderr))); line != last {
+				fmt.Fprint(os.Stderr, eraseLine+line)
 				last = line
 			}
 			select {
 			case <-ticker.C:
 			case <-quit:
-				fmt.Fprint(os.Stderr, erase)
+				fmt.Fprint(os.Stderr, eraseLine)
 				return
 			}
 		}
@@ -133,9 +130,6 @@ func showProgress(e *engine.Engine, p paint.Painter) (stop func()) {
 
 func progress(s *engine.Snapshot, width int) paint.Line {
 	const cells = 24
-	if width <= 0 {
-		width = 80
-	}
 	total := len(s.Rows)
 	checked := total - s.Waiting
 	filled := cells * checked / max(total, 1)

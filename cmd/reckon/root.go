@@ -56,7 +56,7 @@ func rootCommand() *cobra.Command {
 	})
 	flags.register(cmd)
 	own.register(cmd, "also look for actions that the record lacks (default on in the console)")
-	cmd.AddCommand(checkCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags))
+	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags))
 	return cmd
 }
 

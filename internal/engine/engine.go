@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
@@ -23,9 +24,10 @@ type Options struct {
 	// Endpoints are in order of preference. With none, a well-known chain uses its public one.
 	Endpoints []*chain.Client
 	// ChainID is the chain of executions that name none. Zero means the only one that the endpoints serve.
-	ChainID uint64
-	Policy  reconcile.Policy
-	Store   *store.Store
+	ChainID   uint64
+	Policy    reconcile.Policy
+	Forensics forensics.Options
+	Store     *store.Store
 
 	// Sweep also looks for actions that no record reports: from FromBlock, or
 	// if that is nil from the record's first block.

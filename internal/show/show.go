@@ -46,6 +46,28 @@ func Units(amount *big.Int, decimals int) string {
 	return group(digits[:point])
 }
 
+// Rounded is Units for a signed amount, with a fraction cut to about six significant digits.
+func Rounded(amount *big.Int, decimals int) string {
+	const significant = 6
+	size := new(big.Int).Abs(amount)
+	if drop := min(decimals, len(size.String())-significant); drop > 0 {
+		size, decimals = size.Quo(size, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(drop)), nil)), decimals-drop
+	}
+	if amount.Sign() < 0 {
+		return "-" + Units(size, decimals)
+	}
+	return Units(size, decimals)
+}
+
+// Dollars writes a sum to the cent.
+func Dollars(usd float64) string {
+	whole, cents, _ := strings.Cut(strconv.FormatFloat(usd, 'f', 2, 64), ".")
+	if digits, negative := strings.CutPrefix(whole, "-"); negative {
+		return "-$" + group(digits) + "." + cents
+	}
+	return "$" + group(whole) + "." + cents
+}
+
 // Percent writes a share with one decimal, and never rounds to none or to all.
 func Percent(share float64) string {
 	switch {

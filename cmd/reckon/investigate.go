@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/store"
+)
+
+// investigating are the flags of the commands that investigate.
+type investigating struct {
+	quote, trader, minGap string
+	minUSD, etherUSD      float64
+}
+
+func (f *investigating) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.quote, "expected-out", "", "the trade's quote in base units, as `[ASSET:]AMOUNT`, where ASSET is an address or native")
+	flags.StringVar(&f.trader, "trader", "", "the `ADDRESS` whose balances to measure (default the sender, its wallet or its bot)")
+	flags.StringVar(&f.minGap, "min-gap", "5%", "the `PERCENT` above which a gap is significant")
+	flags.Float64Var(&f.minUSD, "min-usd", forensics.DefaultMinUSD, "the `DOLLARS` above which a gap is significant")
+	flags.Float64Var(&f.etherUSD, "eth-usd", 0, "ether's price in `DOLLARS` (default from the block's pools)")
+}
+
+func (f *investigating) options() (forensics.Options, error) {
+	o := forensics.Options{MinUSD: f.minUSD, EtherUSD: f.etherUSD}
+	percent, err := strconv.ParseFloat(strings.TrimSuffix(f.minGap, "%"), 64)
+	if o.MinGap = percent / 100; err != nil || !(percent >= 0 && percent <= 100) {
+		return o, fmt.Errorf("--min-gap: %.20q is not a percentage such as 5 or 0.5%%", f.minGap)
+	}
+	if !(o.MinUSD >= 0 && o.EtherUSD >= 0) || math.IsInf(o.MinUSD+o.EtherUSD, 0) {
+		return o, errors.New("--min-usd and --eth-usd take a number of dollars, 0 or more")
+	}
+	if o.Trader = common.HexToAddress(f.trader); f.trader != "" && !common.IsHexAddress(f.trader) {
+		return o, errors.New("--trader: an address is 0x and 40 hex digits")
+	}
+	if f.quote == "" {
+		return o, nil
+	}
+	asset, amount, named := strings.Cut(f.quote, ":")
+	if !named {
+		amount = asset
+	} else if o.QuoteAsset = new(common.HexToAddress(strings.TrimPrefix(asset, "native"))); asset != "native" && !common.IsHexAddress(asset) {
+		return o, errors.New("--expected-out: the asset is a token's address, or native")
+	}
+	var ok bool
+	if o.Quote, ok = new(big.Int).SetString(amount, 10); !ok || o.Quote.Sign() <= 0 || o.Quote.BitLen() > 256 {
+		return o, fmt.Errorf("--expected-out: %.80q is not a whole number of base units, such as 250000", amount)
+	}
+	return o, nil
+}
+
+func investigateCommand(flags *shared) *cobra.Command {
+	var own investigating
+	cmd := &cobra.Command{
+		Use:   "investigate TXHASH",
+		Short: "Explain why a trade earned what it did, by re-executing it",
+		Long: "Explain why a trade earned what it did, by re-executing it with and without its neighbours.\n" +
+			"TXHASH may be an explorer link. Exits 0 for any finding, and 2 if no endpoint has the transaction.",
+		Example: "  reckon investigate 0x… --rpc https://… --expected-out 1500000000",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			hash, chainID, ok := chain.ParseTx(args[0])
+			if !ok {
+				return errors.New("that is not a transaction: give 0x and 64 hex digits, or its link on an explorer")
+			}
+			options, err := own.options()
+			if err != nil {
+				return err
+			}
+			return withStore(c.Home, func(s *store.Store) error {
+				o := (&reconciling{}).options(cmd, c, s, nil)
+				o.Forensics = options
+				return investigate(cmd.Context(), c, o, engine.Inquiry{TxHash: hash, ChainID: chainID}, flags.json)
+			})
+		},
+	}
+	own.register(cmd)
+	return cmd
+}
+
+func investigate(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, asJSON bool) error {
+	e, err := engine.New(o)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	if public := chain.Known(max(q.ChainID, o.ChainID)).PublicRPC; len(o.Endpoints) == 0 && public != "" {
+		warn("using the public endpoint " + strings.TrimPrefix(public, "https://") + "; pass --rpc for your own")
+	}
+	if isTerminal(os.Stderr) {
+		q.OnStep = func(step forensics.Evidence) {
+			fmt.Fprint(os.Stderr, eraseLine, painterFor(c, os.Stderr).Paint(paint.Muted.S(step.ID+" "+step.Text).Clip(widthOf(os.Stderr)-1)))
+		}
+	}
+	r, err := e.Investigate(ctx, q)
+	if q.OnStep != nil {
+		fmt.Fprint(os.Stderr, eraseLine)
+	}
+	if err != nil {
+		return err
+	}
+	for _, problem := range e.Snapshot().Problems {
+		warn(problem)
+	}
+	if asJSON {
+		return report.WriteValue(os.Stdout, r)
+	}
+	_, err = fmt.Print(painterFor(c, os.Stdout).Lines(report.Investigation(r, min(widthOf(os.Stdout), 120))))
+	return err
+}
+
+const eraseLine = "\r\x1b[K"
+
+// widthOf is 100 for what is not a terminal, or does not say.
+func widthOf(f *os.File) int {
+	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 100
+}

@@ -1,0 +1,377 @@
+package forensics
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/show"
+)
+
+// The statuses of a hypothesis.
+const (
+	Holds    = "holds"
+	RuledOut = "ruled-out"
+	Untested = "untested"
+)
+
+// A test is a hypothesis with what it would put in the report.
+type test struct {
+	status string
+	Finding
+	code        string
+	fromLogs    bool
+	significant bool
+}
+
+func ruledOut(text string, first ref, more ...ref) test {
+	return test{status: RuledOut, Finding: cite(text, first, more...)}
+}
+
+func holds(code, text string, first ref, more ...ref) test {
+	return test{status: Holds, Finding: cite(text, first, more...), code: code}
+}
+
+func (t test) weighing(significant bool) test {
+	t.significant = significant
+	return t
+}
+
+// needsAlone is the test of a hypothesis that the run alone would have decided.
+func (q *inquiry) needsAlone() test {
+	if q.alone == nil {
+		return test{status: Untested, Finding: cite("it could not be replayed", q.replayed)}
+	}
+	return test{status: Untested, Finding: cite("the run alone needs state that the endpoint lacks", q.alone.ref)}
+}
+
+// conclude tests every hypothesis. It does no I/O.
+func (q *inquiry) conclude() {
+	r := q.report
+	if q.alone.known() && q.alone.succeeded && q.realized.succeeded {
+		r.Gap = new(q.gap(q.alone, q.realized))
+	}
+	r.Cause, r.Code, r.Basis = Unknown, "A9", "replay"
+	for _, h := range []struct {
+		cause Cause
+		test  func() test
+	}{
+		{SlippageLimit, q.slippageLimit}, {Reverted, q.reverted}, {NotATrade, q.notATrade}, {Sandwich, q.sandwich}, {EarlierTrade, q.earlierTrade},
+		{StaleQuote, q.staleQuote}, {TokenTax, q.tokenTax}, {Benefited, q.benefited}, {NormalVariance, q.normalVariance},
+	} {
+		var t test
+		switch {
+		case !q.realized.succeeded && h.cause != SlippageLimit && h.cause != Reverted:
+			t = ruledOut("it reverted", q.loaded)
+		case r.Cause == NotATrade:
+			t = ruledOut("it is not a trade", q.realized.ref)
+		default:
+			t = h.test()
+		}
+		r.Hypotheses = append(r.Hypotheses, Hypothesis{h.cause, t.status, t.Finding})
+		if t.status != Holds || (h.cause == NormalVariance && r.Cause != Unknown) {
+			continue
+		}
+		if r.Findings = append(r.Findings, t.Finding); r.Cause == Unknown {
+			if r.Cause, r.Code, r.Significant = h.cause, t.code, t.significant; t.fromLogs || !r.ReplayVerified {
+				r.Basis = "logs"
+			}
+		}
+	}
+	if r.Cause == Unknown {
+		q.concludeUnknown()
+	}
+	q.listCulprits()
+	q.addContext()
+	q.fillAmounts()
+}
+
+func (q *inquiry) concludeUnknown() {
+	r := q.report
+	text := "no cause could be shown, since it could not be run alone"
+	if g, quoted := q.belowQuote(q.realized); quoted && q.significant(g) {
+		r.Code, r.Significant, text = "A2/B9", true, fmt.Sprintf("it returned %s less than its quote, and no one cause accounts for that", g)
+	} else if q.alone.known() {
+		r.Code, text = "A2/B9", "no one cause accounts for the result"
+	}
+	if !q.alone.known() {
+		r.Basis = "logs"
+	}
+	r.Findings = append(r.Findings, cite(text, q.realized.ref, q.replayed))
+	for _, h := range r.Hypotheses {
+		r.Findings = append(r.Findings, Finding{fmt.Sprintf("%s is %s: %s", h.Cause, map[string]string{RuledOut: "ruled out", Untested: "untested"}[h.Status], h.Finding.text), h.Finding.cites})
+	}
+}
+
+// matters lists the earlier transactions whose removal, one at a time, has an effect that keep accepts.
+func (q *inquiry) matters(keep func(*outcome) bool) (txs []int, refs []ref) {
+	for _, r := range q.removals {
+		if len(r.txs) == 1 && r.known() && !sameResult(r.outcome, q.realized) && keep(r.outcome) {
+			txs, refs = append(txs, r.txs[0]), append(refs, r.ref)
+		}
+	}
+	if n := len(q.removals); len(txs) == 0 && n > 0 {
+		// No one of them is enough, so those that touched its pools answer together.
+		if all := q.removals[n-1]; len(all.txs) > 1 && ((all.known() && keep(all.outcome)) || (q.alone.known() && keep(q.alone))) {
+			if txs = slices.DeleteFunc(slices.Clone(all.txs), func(i int) bool { return q.sharesPool(i) == 0 }); len(txs) == 0 {
+				txs = all.txs
+			}
+			refs = []ref{all.ref}
+		}
+	}
+	return txs, refs
+}
+
+// gap is how much worse one run is than another. A bot that does nothing unless it gains loses all by not trading.
+func (q *inquiry) gap(want, got *outcome) Gap {
+	g := q.market.gap(want.flows, got.flows)
+	if wanted := q.exchanges(want); wanted != q.exchanges(got) && (g.USD == nil || *g.USD == 0) {
+		if g = (Gap{Share: -1}); wanted {
+			g.Share = 1
+		}
+	}
+	return g
+}
+
+func (q *inquiry) doesBetter(o *outcome) bool {
+	return o.succeeded && (!q.realized.succeeded || q.gap(o, q.realized).Share > 0)
+}
+
+func (q *inquiry) doesWorse(o *outcome) bool {
+	return q.realized.succeeded && (!o.succeeded || q.gap(o, q.realized).Share < 0)
+}
+
+func (q *inquiry) slippageLimit() test {
+	if q.realized.succeeded {
+		return ruledOut("it succeeded", q.loaded)
+	}
+	txs, refs := q.matters(q.doesBetter)
+	switch {
+	case len(txs) > 0:
+		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without %s", q.realized.reason(), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
+	case !q.alone.known():
+		return q.needsAlone()
+	case q.alone.succeeded:
+		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without the transactions before it", q.realized.reason()), q.realized.ref, q.alone.ref).weighing(true)
+	}
+	return ruledOut("it fails alone too", q.alone.ref)
+}
+
+func (q *inquiry) reverted() test {
+	switch {
+	case q.realized.succeeded:
+		return ruledOut("it succeeded", q.loaded)
+	case !q.alone.known():
+		return q.needsAlone()
+	case q.alone.succeeded:
+		return ruledOut("it succeeds alone", q.alone.ref)
+	}
+	return holds("A3/B9", "it reverted, and does so at the top of the block too: "+q.realized.reason(), q.realized.ref, q.alone.ref).weighing(true)
+}
+
+func (q *inquiry) exchanges(o *outcome) bool {
+	flows := q.market.folded(o.flows)
+	// A token that sells its tax on a plain transfer makes swaps that are not the sender's.
+	isTransfer := len(flows) == 1 && flows.Of(q.txs[q.index].To).Sign() < 0
+	return (flows.Has(1) && flows.Has(-1)) || (len(o.swaps) > 0 && !isTransfer) || len(dex.Liquidated(o.logs)) > 0
+}
+
+func (q *inquiry) notATrade() test {
+	switch {
+	case q.exchanges(q.realized):
+		return ruledOut("assets were exchanged", q.realized.ref)
+	case q.alone.known() && q.exchanges(q.alone):
+		return ruledOut("it trades when it runs alone", q.alone.ref)
+	}
+	return holds("", fmt.Sprintf("nothing was exchanged: %s %s", show.Short(q.report.Trader[0]), q.market.describe(q.realized.flows))+q.recipient(), q.realized.ref)
+}
+
+func (q *inquiry) recipient() string {
+	for asset, amount := range q.realized.flows {
+		if who, gained := q.realized.ledger.Gainer(asset, q.isTrader); len(q.realized.flows) == 1 && amount.Sign() < 0 && gained.Sign() > 0 {
+			return " to " + show.Short(who)
+		}
+	}
+	return ""
+}
+
+func (q *inquiry) isTrader(a common.Address) bool { return slices.Contains(q.report.Trader, a) }
+
+func (q *inquiry) sandwich() test {
+	if len(q.sandwiches) == 0 {
+		return ruledOut("no linked legs surround it", q.patterns)
+	}
+	fronts, _ := q.legIndexes()
+	s, without := q.sandwiches[0], q.without(fronts...)
+	legs := fmt.Sprintf("it was sandwiched by %s and %s", q.name(fronts), q.name([]int{s.Back}))
+	switch {
+	case !without.known():
+		t := holds("A2/B3", legs+"; the logs show the pattern, but the loss could not be replayed", q.patterns, q.replayed)
+		if t.fromLogs = true; without != nil {
+			t.cites = append(t.cites, without.ref.id)
+		}
+		return t
+	case !q.doesBetter(without):
+		return ruledOut("linked legs surround it, but it does no better without the first", q.patterns, without.ref)
+	}
+	g := q.gap(without, q.realized)
+	return holds("A2/B3", fmt.Sprintf("%s, which cost it %s", legs, g), q.patterns, q.realized.ref, without.ref).weighing(q.significant(g))
+}
+
+func (q *inquiry) earlierTrade() test {
+	txs, refs := q.matters(q.doesBetter)
+	fronts, _ := q.legIndexes()
+	others := slices.DeleteFunc(slices.Clone(txs), func(i int) bool { return slices.Contains(fronts, i) })
+	best := q.alone
+	if !best.known() || !best.succeeded {
+		// The best removal that could be run stands in.
+		best = nil
+		for _, r := range q.removals {
+			if r.known() && q.doesBetter(r.outcome) && (best == nil || q.gap(r.outcome, best).Share > 0) {
+				best = r.outcome
+			}
+		}
+	}
+	switch {
+	case best == nil && q.alone.known():
+		return ruledOut("it fails alone", q.alone.ref)
+	case best == nil:
+		return q.needsAlone()
+	}
+	switch g := q.gap(best, q.realized); {
+	case g.Share <= 0:
+		return ruledOut("it does no better alone", q.realized.ref, best.ref)
+	case !q.significant(g):
+		return ruledOut(fmt.Sprintf("earlier transactions cost it %s, which is not significant", g), q.realized.ref, best.ref)
+	case len(others) == 0 && q.report.Cause == Sandwich:
+		return ruledOut("the sandwich is the only earlier trade that matters", q.realized.ref, refs...)
+	case q.report.Cause == Sandwich:
+		return holds("A2/B1", "it also lost to "+q.name(others)+", which says nothing of intent", q.realized.ref, refs...)
+	case len(txs) == 0:
+		return ruledOut(fmt.Sprintf("it does %s better alone, but no earlier transaction could be shown to be why", g), q.realized.ref, best.ref)
+	default:
+		return holds("A2/B1", fmt.Sprintf("it lost %s to %s, which ran first; that says nothing of intent", g, q.name(txs)), q.realized.ref, append(refs, best.ref)...).weighing(true)
+	}
+}
+
+// belowQuote is how far a run falls short of the quote.
+func (q *inquiry) belowQuote(o *outcome) (Gap, bool) {
+	if q.Quote == nil {
+		return Gap{}, false
+	}
+	flows := q.market.folded(o.flows)
+	outputs := slices.DeleteFunc(sortedAssets(flows), func(a common.Address) bool { return flows[a].Sign() < 0 })
+	if q.QuoteAsset != nil {
+		outputs = sortedAssets(q.market.folded(ledger.Balances{*q.QuoteAsset: big.NewInt(1)}))
+	}
+	if len(outputs) != 1 {
+		return Gap{}, false
+	}
+	want := q.market.folded(flows)
+	want[outputs[0]] = q.Quote
+	return q.market.gap(want, flows), true
+}
+
+func (q *inquiry) staleQuote() test {
+	switch {
+	case q.Quote == nil:
+		return test{status: Untested, Finding: cite("no quote was given", q.loaded, q.previous)}
+	case !q.alone.known() || !q.alone.succeeded:
+		return q.needsAlone()
+	}
+	g, quoted := q.belowQuote(q.alone)
+	switch {
+	case !quoted:
+		return test{status: Untested, Finding: cite("the trade has no single output, so the quote must name its asset", q.alone.ref)}
+	case !q.significant(g):
+		return ruledOut("the quote was within reach at the top of the block", q.alone.ref)
+	case q.movedBefore:
+		return holds("A2/B2", fmt.Sprintf("the quote was already %s out of reach at the top of the block, and the previous block moved the pool", g), q.alone.ref, q.previous).weighing(true)
+	}
+	return holds("A2/B4", fmt.Sprintf("the quote was already %s out of reach at the top of the block", g), q.alone.ref, q.previous).weighing(true)
+}
+
+func (q *inquiry) tokenTax() test {
+	o, want := q.realized, q.market.folded(q.realized.flows)
+	var token common.Address
+	for _, asset := range sortedAssets(o.flows) {
+		paid := new(big.Int)
+		for _, s := range o.swaps {
+			if s.TokenOut != nil && *s.TokenOut == asset {
+				paid.Add(paid, s.Out)
+			} else if s.TokenIn != nil && *s.TokenIn == asset {
+				paid.SetInt64(-1) // some of it was traded on, so the rest proves nothing
+				break
+			}
+		}
+		// What a well-known token falls short by is a router's fee, or another recipient's part.
+		if o.flows[asset].Sign() > 0 && paid.Cmp(o.flows[asset]) > 0 && !q.market.isKnown(asset) {
+			token, want[asset] = asset, paid
+		}
+	}
+	if token == (common.Address{}) {
+		return ruledOut("no token kept back part of what a pool paid", o.ref)
+	}
+	g := q.market.gap(want, o.flows)
+	text := fmt.Sprintf("the trader received %s less than the pool paid", g)
+	if who, kept := o.ledger.Gainer(token, q.isTrader); kept.Sign() > 0 {
+		text += "; most of the rest went to " + show.Short(who)
+	}
+	// A tax is a rate, so it is named on a small trade too.
+	if !q.significant(g) && !q.significant(Gap{Share: g.Share}) {
+		return ruledOut(text+", which is not significant", o.ref)
+	}
+	return holds("A2/B10", text, o.ref).weighing(q.significant(g))
+}
+
+func (q *inquiry) benefited() test {
+	if !q.alone.known() {
+		return q.needsAlone()
+	}
+	if !q.doesWorse(q.alone) {
+		return ruledOut("it did no better than alone", q.realized.ref, q.alone.ref)
+	}
+	text := "it succeeds only in its place"
+	if q.alone.succeeded && !q.exchanges(q.alone) {
+		text = "it trades only in its place"
+	} else if q.alone.succeeded {
+		text = fmt.Sprintf("it did %s better than alone", q.report.Gap)
+	}
+	txs, refs := q.matters(q.doesWorse)
+	if len(txs) > 0 {
+		text += ", thanks to " + q.name(txs)
+	}
+	if len(q.jit) > 0 && slices.Contains(txs, q.jit[0][0]) {
+		text, refs = text+", which added liquidity just for it", append(refs, q.patterns)
+	}
+	return holds("A1", text, q.realized.ref, append(refs, q.alone.ref)...)
+}
+
+func (q *inquiry) normalVariance() test {
+	g := q.report.Gap
+	if !q.alone.known() {
+		return q.needsAlone()
+	}
+	if short, quoted := q.belowQuote(q.realized); quoted && q.significant(short) {
+		return ruledOut(fmt.Sprintf("it returned %s less than its quote", short), q.realized.ref)
+	}
+	switch {
+	case g == nil || q.significant(*g):
+		return ruledOut("it did significantly otherwise than alone", q.realized.ref, q.alone.ref)
+	case g.Share == 0:
+		return holds("A1", "it did exactly as well as it would have alone", q.realized.ref, q.alone.ref)
+	}
+	return holds("A2/B9", fmt.Sprintf("it did %s worse than alone, which is not significant", g), q.realized.ref, q.alone.ref)
+}
+
+// name lists transactions by place and hash.
+func (q *inquiry) name(txs []int) string {
+	if len(txs) != 1 {
+		return indexes(txs)
+	}
+	return fmt.Sprintf("#%d (%s)", txs[0], show.Short(q.block.Txs[txs[0]].Hash))
+}

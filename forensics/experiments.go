@@ -1,0 +1,256 @@
+package forensics
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/replay"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+// maxRemovals is how many earlier transactions are left out one by one.
+const maxRemovals = 24
+
+var balanceOf = solidity.NewFunc("balanceOf(address)")
+
+// measure runs the trade after each of these orders, and finds the trader's flows.
+// Balances decide, since a token's logs need not add up; logs serve where they cannot be read.
+func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, error) {
+	trader := q.report.Trader
+	var tokens []common.Address
+	var views []replay.View
+	for _, o := range []*outcome{q.realized, q.alone} {
+		for _, token := range sortedAssets(o.ledger.Net(trader...)) {
+			if token != ledger.Native && !slices.Contains(tokens, token) {
+				tokens = append(tokens, token)
+				for _, account := range trader {
+					views = append(views, replay.View{To: token, Data: balanceOf.Encode(account)})
+				}
+			}
+		}
+	}
+	experiments := make([]replay.Experiment, len(orders))
+	for i, order := range orders {
+		experiments[i] = replay.Experiment{Txs: order, Views: views}
+	}
+	results, err := q.block.Run(ctx, experiments...)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]*outcome, len(results))
+	for i, r := range results {
+		o := q.observe(r)
+		o.flows, outcomes[i] = o.ledger.Net(trader...), o
+		for t, token := range tokens {
+			change, readable := new(big.Int), true
+			for v := t * len(trader); v < (t+1)*len(trader); v++ {
+				readable = readable && len(r.Before[v]) == 32 && len(r.After[v]) == 32
+				change.Add(change, new(big.Int).SetBytes(r.After[v])).Sub(change, new(big.Int).SetBytes(r.Before[v]))
+			}
+			if readable {
+				delete(o.flows, token)
+				o.flows.Add(token, change)
+			}
+		}
+	}
+	return outcomes, nil
+}
+
+func sortedAssets(balances ...ledger.Balances) (assets []common.Address) {
+	for _, b := range balances {
+		assets = slices.AppendSeq(assets, maps.Keys(b))
+	}
+	slices.SortFunc(assets, common.Address.Cmp)
+	return slices.Compact(assets)
+}
+
+// recordRun adds an experiment to the trail.
+func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting string) {
+	if !o.known() {
+		o.ref = q.record(step, inputs, fields{"known": false, "reason": o.unknown}, "%s, the result is unknown: %s", setting, o.unknown)
+		return
+	}
+	flows, pools := fields{}, []fields{}
+	for asset, amount := range o.flows {
+		flows[assetName(asset)] = amount.String()
+	}
+	for _, s := range o.swaps {
+		pools = append(pools, fields{"address": s.Address, "in": s.In.String(), "out": s.Out.String()})
+	}
+	result, text := fields{"known": true, "succeeded": o.succeeded, "gasUsed": o.run.GasUsed, "flows": flows, "pools": pools}, "the trader "+q.market.describe(o.flows)
+	if !o.succeeded {
+		result["reason"], text = o.reason(), "it fails: "+o.reason()
+	}
+	o.ref = q.record(step, inputs, result, "%s, %s", setting, text)
+}
+
+func (o *outcome) reason() string {
+	if reason := solidity.RevertReason(o.run.Output); reason != "" {
+		return reason
+	}
+	return strings.Replace(o.run.Failure, "execution reverted", "it gives no reason", 1)
+}
+
+func (q *inquiry) runAlone(ctx context.Context) error {
+	if !q.report.ReplayVerified {
+		return nil
+	}
+	own := q.ownEarlier()
+	outcomes, err := q.measure(ctx, replay.UpTo(q.index), own)
+	if err != nil {
+		return err
+	}
+	q.realized, q.alone = outcomes[0], outcomes[1]
+	q.recordRun("in-place", fields{"trader": q.report.Trader}, q.realized, "in its place")
+	q.recordRun("alone", fields{"kept": own[:len(own)-1]}, q.alone, "alone at the top of the block")
+	return nil
+}
+
+func sameResult(a, b *outcome) bool {
+	return a.succeeded == b.succeeded && maps.EqualFunc(a.flows, b.flows, func(x, y *big.Int) bool { return x.Cmp(y) == 0 })
+}
+
+// removeWriters runs the trade without each earlier transaction that wrote what it read, and without all.
+func (q *inquiry) removeWriters(ctx context.Context) error {
+	fronts, _ := q.legIndexes()
+	if !q.report.ReplayVerified || (q.alone.known() && sameResult(q.alone, q.realized) && len(fronts) == 0) {
+		return nil
+	}
+	own := q.ownEarlier()
+	writers := slices.DeleteFunc(q.block.Writers(q.index, q.alone.run), func(i int) bool { return slices.Contains(own, i) })
+	// Those that traded in its pools are the likeliest, and must not be crowded out.
+	slices.SortStableFunc(writers, func(a, b int) int { return q.sharesPool(b) - q.sharesPool(a) })
+	tried := slices.Sorted(slices.Values(writers[:min(len(writers), maxRemovals)]))
+	slices.Sort(writers)
+	text := "no earlier transaction wrote what it read"
+	if len(writers) > 0 {
+		text = fmt.Sprintf("%s wrote what it read: %s", show.Count(len(writers), "earlier transaction"), indexes(writers))
+	}
+	q.record("writers", fields{}, fields{"writers": writers, "tried": tried}, "%s", text)
+
+	var sets [][]int
+	for _, i := range tried {
+		sets = append(sets, []int{i})
+	}
+	for _, set := range [][]int{fronts, writers} {
+		if len(set) > 0 && !slices.ContainsFunc(sets, func(s []int) bool { return slices.Equal(s, set) }) {
+			sets = append(sets, set)
+		}
+	}
+	orders := make([][]int, len(sets))
+	for i, set := range sets {
+		orders[i] = replay.UpTo(q.index, set...)
+	}
+	outcomes, err := q.measure(ctx, orders...)
+	if err != nil {
+		return err
+	}
+	var idle []int
+	for i, o := range outcomes {
+		if q.removals = append(q.removals, removal{sets[i], o}); len(sets[i]) == 1 && o.known() && sameResult(o, q.realized) {
+			idle = append(idle, sets[i][0])
+		} else {
+			q.recordRun("without", fields{"removed": sets[i]}, o, "without "+indexes(sets[i]))
+		}
+	}
+	if len(idle) > 0 {
+		same := q.record("without", fields{"removedInTurn": idle}, fields{"known": true, "changed": false}, "leaving out any one of %s changes nothing", indexes(idle))
+		for _, r := range q.removals {
+			if r.ref == (ref{}) {
+				r.ref = same
+			}
+		}
+	}
+	return nil
+}
+
+// sharesPool is 1 if a transaction touches a pool that the trade does, in place or alone, and else 0.
+func (q *inquiry) sharesPool(i int) int {
+	for _, s := range slices.Concat(q.realized.swaps, q.alone.swaps) {
+		for _, l := range q.txs[i].Logs {
+			if l.Address == s.Address {
+				return 1
+			}
+		}
+	}
+	return 0
+}
+
+func (q *inquiry) without(txs ...int) *outcome {
+	for _, r := range q.removals {
+		if slices.Equal(r.txs, txs) {
+			return r.outcome
+		}
+	}
+	return nil
+}
+
+func indexes(txs []int) string {
+	const most = 6
+	var words []string
+	for _, i := range txs[:min(len(txs), most)] {
+		words = append(words, fmt.Sprint("#", i))
+	}
+	if len(txs) > most {
+		words = append(words, fmt.Sprintf("and %d more", len(txs)-most))
+	}
+	return strings.Join(words, ", ")
+}
+
+// lookBack finds how the previous block moved the trade's pools.
+func (q *inquiry) lookBack(ctx context.Context) error {
+	swaps := q.realized.swaps
+	if len(swaps) == 0 && q.alone.known() {
+		swaps = q.alone.swaps
+	}
+	if len(swaps) == 0 || q.block.Number == 0 {
+		return nil
+	}
+	var pools []common.Address
+	for _, s := range swaps {
+		pools = append(pools, s.Address)
+	}
+	inputs := fields{"block": q.block.Number - 1, "pools": pools}
+	logs, refusal := q.block.ParentLogs(ctx, pools)
+	if refusal != nil {
+		q.previous = q.record("previous-block", inputs, fields{"known": false, "reason": refusal.Error()}, "the previous block's logs are not served: %s", refusal)
+		return ctx.Err()
+	}
+	earlier := dex.Swaps(logs)
+	moves, text := []fields{}, "the previous block has no swap in its pools"
+	for _, s := range swaps {
+		inPool := slices.DeleteFunc(slices.Clone(earlier), func(o dex.Swap) bool { return o.Pool != s.Pool })
+		if len(inPool) == 0 {
+			continue
+		}
+		// v3 logs no starting price, so its first swap's average stands in, and understates the move.
+		first, last := inPool[0], inPool[len(inPool)-1]
+		start := first.PriceBefore
+		if start <= 0 {
+			if start = dex.Float(first.Out) / dex.Float(first.In); !first.ZeroForOne {
+				start = 1 / start
+			}
+		}
+		move := fields{"pool": s.Address, "swaps": len(inPool)}
+		text = fmt.Sprintf("the previous block has %s in pool %s", show.Count(len(inPool), "swap"), show.Short(s.Address))
+		if rate := last.PriceAfter / start; rate > 0 {
+			if !s.ZeroForOne {
+				rate = 1 / rate
+			}
+			move["rateChange"], text = rate-1, text+fmt.Sprintf(", which moved the trader's rate by about %+.2f%%", 100*(rate-1))
+			q.movedBefore = q.movedBefore || rate < 1
+		}
+		moves = append(moves, move)
+	}
+	q.previous = q.record("previous-block", inputs, fields{"known": true, "moves": moves}, "%s", text)
+	return nil
+}

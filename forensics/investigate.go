@@ -1,0 +1,262 @@
+package forensics
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/replay"
+	"github.com/reckon/reckon/internal/show"
+)
+
+// The default thresholds. A gap above alwaysUSD is significant at any share.
+const (
+	DefaultMinGap = 0.05
+	DefaultMinUSD = 10
+	alwaysUSD     = 500
+)
+
+// Options tune an investigation.
+type Options struct {
+	// Trader, if not zero, is whose balances to measure. Wallet is who a relayed trade was made for.
+	Trader, Wallet common.Address
+	// Quote is what the trade was expected to return, of QuoteAsset or with nil of its main output.
+	Quote      *big.Int
+	QuoteAsset *common.Address
+	// A gap is significant above both MinGap, a share, and MinUSD.
+	MinGap, MinUSD float64
+	// EtherUSD, if not zero, replaces the price that the chain's pools give.
+	EtherUSD float64
+	// OnStep, if not nil, is given each piece of evidence as it is made.
+	OnStep func(Evidence)
+}
+
+// A ref cites a piece of evidence, and can only be had by adding one to the trail.
+type ref struct{ id string }
+
+func cite(text string, first ref, more ...ref) Finding {
+	f := Finding{text: text}
+	for _, r := range append([]ref{first}, more...) {
+		if r.id != "" && !slices.Contains(f.cites, r.id) {
+			f.cites = append(f.cites, r.id)
+		}
+	}
+	return f
+}
+
+type fields = map[string]any
+
+// An outcome is what one run of the trade came to.
+type outcome struct {
+	run *replay.Run // nil if it is only read from the receipt
+	// unknown says why the run shows nothing.
+	unknown   string
+	succeeded bool
+	logs      []chain.Log
+	ledger    ledger.Ledger
+	swaps     []dex.Swap
+	flows     ledger.Balances
+	ref       ref
+}
+
+func (o *outcome) known() bool { return o != nil && o.unknown == "" }
+
+// A removal is the trade in its place, without some earlier transactions.
+type removal struct {
+	txs []int
+	*outcome
+}
+
+// An inquiry is the working state of one investigation.
+type inquiry struct {
+	Options
+	report *Report
+	block  *replay.Block
+	index  int
+	txs    []dex.Tx
+	market market
+
+	loaded, replayed, patterns, previous, priced ref
+
+	realized, alone *outcome
+	removals        []removal
+	sandwiches      []dex.Sandwich
+	jit             [][2]int
+	// legs holds the replays of sandwich legs, which show their coinbase payments.
+	legs map[int]*replay.Run
+	// movedBefore is whether the previous block traded in the pools.
+	movedBefore bool
+}
+
+// Investigate explains a transaction of a block. It fails only if the endpoint gives no answer.
+func Investigate(ctx context.Context, block *replay.Block, chainID uint64, index int, options Options) (*Report, error) {
+	q := &inquiry{Options: options, block: block, index: index, market: newMarket(chainID), report: &Report{
+		Version: 1, TxHash: block.Txs[index].Hash, ChainID: chainID, Block: block.Number, Index: index, BlockSize: len(block.Txs), BlockTime: block.Time(),
+	}}
+	q.load()
+	for _, step := range []func(context.Context) error{q.replay, q.price, q.runAlone, q.removeWriters, q.lookBack} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	q.conclude()
+	return q.report, nil
+}
+
+func (q *inquiry) record(step string, inputs, result fields, format string, args ...any) ref {
+	e := Evidence{ID: fmt.Sprint("E", len(q.report.Trail)+1), Step: step, Text: fmt.Sprintf(format, args...), Inputs: inputs, Result: result}
+	if q.report.Trail = append(q.report.Trail, e); q.OnStep != nil {
+		q.OnStep(e)
+	}
+	return ref{e.ID}
+}
+
+// load reads the whole block's logs, which need no state.
+func (q *inquiry) load() {
+	for i, tx := range q.block.Txs {
+		t := dex.Tx{From: tx.From, Logs: q.block.Receipts[i].Logs}
+		if tx.To != nil {
+			t.To = *tx.To
+		}
+		t.Swaps = dex.Total(dex.Swaps(t.Logs))
+		t.Ledger = ledger.New(t.Logs, []replay.Call{{From: t.From, To: t.To, Value: tx.Value, Undone: !q.succeeded(i)}}, q.market.isWrapped)
+		q.txs = append(q.txs, t)
+	}
+	own, receipt := q.txs[q.index], q.block.Receipts[q.index]
+	q.realized = &outcome{succeeded: q.succeeded(q.index), logs: own.Logs, ledger: own.Ledger, swaps: own.Swaps}
+	q.loaded = q.record("load", fields{"txHash": q.report.TxHash},
+		fields{"block": q.block.Number, "index": q.index, "from": own.From, "to": own.To, "succeeded": q.realized.succeeded, "gasUsed": receipt.GasUsed, "swaps": len(own.Swaps)},
+		"it %s at index %d of block %s, with %s", ending(q.realized.succeeded), q.index, show.Number(q.block.Number), show.Count(len(own.Swaps), "swap"))
+
+	q.sandwiches, q.jit = dex.Sandwiches(q.txs, q.index), dex.JIT(q.txs, q.index)
+	found, text := []fields{}, "no linked legs and no passing liquidity surround it"
+	for _, s := range slices.Backward(q.sandwiches) {
+		found = append(found, fields{"pool": s.Buy.Address, "front": s.Front, "back": s.Back, "link": s.Link, "frontIn": s.Buy.In.String(), "backOut": s.Sell.Out.String()})
+		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and #%d the other way after it; %s", s.Front, show.Short(s.Buy.Address), s.Back, s.Link)
+	}
+	if len(q.jit) > 0 && len(found) == 0 {
+		text = fmt.Sprintf("#%d adds liquidity to its pool before it, and #%d takes that out after it", q.jit[0][0], q.jit[0][1])
+	}
+	q.patterns = q.record("neighbours", fields{"transactions": len(q.txs)}, fields{"sandwiches": found, "jit": q.jit}, "%s", text)
+}
+
+func (q *inquiry) succeeded(i int) bool {
+	status := q.block.Receipts[i].Status
+	return status == nil || *status == 1
+}
+
+func ending(succeeded bool) string {
+	if succeeded {
+		return "succeeded"
+	}
+	return "reverted"
+}
+
+// ownEarlier is the sender's own transactions up to the trade, which its nonce and funds depend on.
+func (q *inquiry) ownEarlier() (txs []int) {
+	for i := range q.index + 1 {
+		if q.txs[i].From == q.txs[q.index].From {
+			txs = append(txs, i)
+		}
+	}
+	return txs
+}
+
+func (q *inquiry) legIndexes() (fronts, all []int) {
+	for _, s := range q.sandwiches {
+		fronts, all = append(fronts, s.Front), append(all, s.Front, s.Back)
+	}
+	slices.Sort(fronts)
+	slices.Sort(all)
+	return slices.Compact(fronts), slices.Compact(all)
+}
+
+// replay verifies the unchanged order. What later steps will need is run beside it, to share round trips.
+func (q *inquiry) replay(ctx context.Context) error {
+	_, legs := q.legIndexes()
+	beside := []replay.Experiment{{Txs: q.ownEarlier()}, {Views: q.market.views(q.txs, q.realized.ledger, q.EtherUSD)}}
+	for _, leg := range legs {
+		beside = append(beside, replay.Experiment{Txs: replay.UpTo(leg)})
+	}
+	results, mismatch, err := q.block.Verify(ctx, q.index, beside...)
+	if err != nil {
+		return err
+	}
+	inputs := fields{"transactions": q.index + 1, "stateAfterBlock": max(q.block.Number, 1) - 1}
+	if q.report.ReplayVerified = mismatch == ""; mismatch != "" {
+		advice := "either this chain's rules are not quite Ethereum's, or it takes an archive endpoint to serve the right state"
+		if results[0].Unknown != "" {
+			advice = "an archive endpoint would allow a replay"
+		}
+		q.replayed = q.record("replay", inputs, fields{"verified": false, "reason": mismatch}, "it was not replayed (%s); %s", mismatch, advice)
+		q.report.Trader = q.findTrader(q.realized)
+		q.realized.flows, q.realized.ref = q.realized.ledger.Net(q.report.Trader...), q.loaded
+		return nil
+	}
+	q.replayed = q.record("replay", inputs, fields{"verified": true, "gasUsed": results[0].GasUsed, "logs": len(results[0].Logs)},
+		"replaying the block up to it gives the receipt's status, gas and logs")
+	q.legs = map[int]*replay.Run{}
+	for i, leg := range legs {
+		if r := results[3+i]; r.Unknown == "" && r.Differs(q.block.Receipts[leg]) == "" {
+			q.legs[leg] = r.Run
+		}
+	}
+	q.realized, q.alone = q.observe(results[0]), q.observe(results[1])
+	// A trade that did nothing shows who its trader is only where it works.
+	if len(q.realized.ledger) == 0 && q.alone.known() {
+		q.report.Trader = q.findTrader(q.alone)
+	} else {
+		q.report.Trader = q.findTrader(q.realized)
+	}
+	return nil
+}
+
+func (q *inquiry) observe(r replay.Result) *outcome {
+	return &outcome{
+		run: r.Run, unknown: r.Unknown, succeeded: r.Succeeded, logs: r.Logs,
+		ledger: ledger.New(r.Logs, r.Calls, q.market.isWrapped), swaps: dex.Total(dex.Swaps(r.Logs)),
+	}
+}
+
+// findTrader is the sender or its wallet, with a bot's own contract, or the account that it had the output sent to.
+func (q *inquiry) findTrader(o *outcome) []common.Address {
+	if q.Trader != (common.Address{}) {
+		return []common.Address{q.Trader}
+	}
+	tx := q.txs[q.index]
+	trader := []common.Address{tx.From}
+	if q.Wallet != (common.Address{}) {
+		trader[0] = q.Wallet
+	}
+	isVenue := func(a common.Address) bool {
+		return a == common.Address{} || a == q.block.Coinbase || slices.ContainsFunc(o.swaps, func(s dex.Swap) bool { return s.Address == a }) ||
+			slices.ContainsFunc(o.ledger, func(m ledger.Move) bool { return m.Asset == a })
+	}
+	holdsTokens := func(b ledger.Balances) bool { return len(b) > 1 || (len(b) == 1 && b[ledger.Native] == nil) }
+	// A router keeps nothing but a fee. A bot's contract is where its tokens are.
+	sender, callee := o.ledger.Net(trader...), o.ledger.Net(tx.To)
+	paysIn := sender.Of(ledger.Native).Sign() < 0 && !callee.Has(-1) && len(o.swaps) == 0
+	keepsAll := !holdsTokens(sender) && !paysIn && (holdsTokens(callee) || callee.Has(-1) || (len(callee) > 0 && len(sender) == 0))
+	paysAll := callee.Has(-1) && !sender.Has(-1)
+	if trader[0] == tx.From && !isVenue(tx.To) && (keepsAll || paysAll) {
+		trader = append(trader, tx.To)
+	}
+	if net := o.ledger.Net(trader...); !net.Has(1) && len(o.swaps) > 0 && !isVenue(tx.To) {
+		if out := o.swaps[len(o.swaps)-1].TokenOut; out != nil {
+			who, gained := o.ledger.Gainer(*out, isVenue)
+			if gained.Sign() == 0 && q.market.isWrapped(*out) {
+				who, gained = o.ledger.Gainer(ledger.Native, isVenue)
+			}
+			if gained.Sign() > 0 && !slices.Contains(trader, who) {
+				trader = append(trader, who)
+			}
+		}
+	}
+	return trader
+}

@@ -1,0 +1,279 @@
+package forensics
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/replay"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+const (
+	// minPricingUSD keeps dust from setting a price.
+	minPricingUSD = 100
+	maxNamed      = 8
+)
+
+// A market knows how assets are written, and what the well-known ones are worth.
+type market struct {
+	chain  chain.Info
+	tokens map[common.Address]chain.Token
+	// usd is the worth of one base unit.
+	usd map[common.Address]float64
+}
+
+func newMarket(chainID uint64) market {
+	m := market{chain: chain.Known(chainID), tokens: map[common.Address]chain.Token{}, usd: map[common.Address]float64{}}
+	maps.Copy(m.tokens, m.chain.Tokens)
+	m.tokens[ledger.Native] = chain.Token{Symbol: m.chain.Coin, Decimals: 18}
+	for address, token := range m.chain.Tokens {
+		if slices.Contains([]string{"USDC", "USDT", "DAI"}, token.Symbol) {
+			m.usd[address] = math.Pow10(-token.Decimals)
+		}
+	}
+	return m
+}
+
+func (m market) isWrapped(token common.Address) bool { return m.chain.Tokens[token].Symbol == "WETH" }
+
+func (m market) isKnown(token common.Address) bool { return m.chain.Tokens[token].Symbol != "" }
+
+// etherInBlock is the median price of a wei among the block's swaps with a dollar token, or 0.
+func (m market) etherInBlock(txs []dex.Tx) float64 {
+	var prices []float64
+	for _, tx := range txs {
+		for _, s := range tx.Swaps {
+			if s.TokenIn == nil || s.TokenOut == nil {
+				continue
+			}
+			ether, dollars := s.In, dex.Float(s.Out)*m.usd[*s.TokenOut]
+			if !m.isWrapped(*s.TokenIn) {
+				ether, dollars = s.Out, dex.Float(s.In)*m.usd[*s.TokenIn]
+			}
+			if m.isWrapped(*s.TokenIn) != m.isWrapped(*s.TokenOut) && dollars >= minPricingUSD {
+				prices = append(prices, dollars/dex.Float(ether))
+			}
+		}
+	}
+	if len(prices) == 0 {
+		return 0
+	}
+	slices.Sort(prices)
+	return prices[len(prices)/2]
+}
+
+// Mainnet's oldest USDC pool prices ether where the block has no such swap.
+var (
+	referencePool = common.HexToAddress("0xb4e16d0168e52d35cacd2c6185b44281ec28c9dc")
+	getReserves   = solidity.NewFunc("getReserves()").Selector
+)
+
+// views asks for the names of a ledger's tokens and, last, for a price if one is needed.
+func (m market) views(txs []dex.Tx, l ledger.Ledger, etherUSD float64) (views []replay.View) {
+	for _, move := range l {
+		if _, named := m.tokens[move.Asset]; !named && len(views) < 2*maxNamed && !slices.ContainsFunc(views, func(v replay.View) bool { return v.To == move.Asset }) {
+			views = append(views, replay.View{To: move.Asset, Data: solidity.Decimals.Selector}, replay.View{To: move.Asset, Data: solidity.Symbol.Selector})
+		}
+	}
+	if m.chain.ID == 1 && etherUSD == 0 && m.etherInBlock(txs) == 0 {
+		views = append(views, replay.View{To: referencePool, Data: getReserves})
+	}
+	return views
+}
+
+func (q *inquiry) price(ctx context.Context) error {
+	m, moves := q.market, q.realized.ledger
+	if q.alone.known() {
+		moves = slices.Concat(moves, q.alone.ledger)
+	}
+	wei, source := q.EtherUSD/1e18, "as given"
+	if wei == 0 {
+		wei, source = m.etherInBlock(q.txs), "from this block's swaps"
+	}
+	views := m.views(q.txs, moves, q.EtherUSD)
+	results, err := q.block.Run(ctx, replay.Experiment{Views: views})
+	if err != nil {
+		return err
+	}
+	for i, view := range views {
+		switch answer := results[0].Before[i]; {
+		case bytes.Equal(view.Data, getReserves) && len(answer) == 96:
+			if reserve := dex.Float(new(big.Int).SetBytes(answer[32:64])); reserve > 0 {
+				wei, source = dex.Float(new(big.Int).SetBytes(answer[:32]))/1e6/reserve, "from pool "+show.Short(referencePool)
+			}
+		case bytes.Equal(view.Data, solidity.Decimals.Selector):
+			if symbol, decimals, ok := solidity.TokenName(view.To, answer, results[0].Before[i+1]); ok {
+				m.tokens[view.To] = chain.Token{Symbol: symbol, Decimals: decimals}
+			}
+		}
+	}
+	if wei == 0 {
+		q.priced = q.record("price", fields{}, fields{"etherUsd": nil}, "no price for ether was found")
+		return nil
+	}
+	for address := range m.chain.Tokens {
+		if m.isWrapped(address) {
+			m.usd[address] = wei
+		}
+	}
+	m.usd[ledger.Native] = wei
+	q.priced = q.record("price", fields{}, fields{"etherUsd": cents(wei * 1e18), "source": source}, "ether is worth %s, %s", show.Dollars(wei*1e18), source)
+	return nil
+}
+
+func cents(usd float64) float64 { return math.Round(usd*100) / 100 }
+
+// folded counts wrapped ether as ether.
+func (m market) folded(b ledger.Balances) ledger.Balances {
+	out := ledger.Balances{}
+	for asset, amount := range b {
+		if m.isWrapped(asset) {
+			asset = ledger.Native
+		}
+		out.Add(asset, amount)
+	}
+	return out
+}
+
+// pricesFor adds to the known prices that of a trade's one unpriced asset, at the rate that the trade got.
+func (m market) pricesFor(trade ledger.Balances) map[common.Address]float64 {
+	prices, worth := maps.Clone(m.usd), 0.0
+	var unpriced []common.Address
+	for asset, amount := range trade {
+		if worth += dex.Float(amount) * prices[asset]; prices[asset] == 0 {
+			unpriced = append(unpriced, asset)
+		}
+	}
+	if len(unpriced) == 1 && -worth/dex.Float(trade[unpriced[0]]) > 0 {
+		prices[unpriced[0]] = -worth / dex.Float(trade[unpriced[0]])
+	}
+	return prices
+}
+
+// worth is nil unless every asset has a price.
+func worth(b ledger.Balances, prices map[common.Address]float64) *float64 {
+	sum := 0.0
+	for _, asset := range sortedAssets(b) {
+		if prices[asset] == 0 {
+			return nil
+		}
+		sum += dex.Float(b[asset]) * prices[asset]
+	}
+	return &sum
+}
+
+// gap is how much worse got is than want. Extra input counts as lost output does.
+func (m market) gap(want, got ledger.Balances) Gap {
+	want, got = m.folded(want), m.folded(got)
+	dropDust(want, got)
+	lost, gained, spent := ledger.Balances{}, ledger.Balances{}, ledger.Balances{}
+	var g Gap
+	for _, asset := range sortedAssets(want, got) {
+		lost.Add(asset, new(big.Int).Sub(want.Of(asset), got.Of(asset)))
+		whole := want.Of(asset)
+		if whole.Sign() == 0 {
+			whole = got.Of(asset)
+		} else if whole.Sign() > 0 {
+			gained.Add(asset, whole)
+		} else {
+			spent.Add(asset, whole)
+		}
+		// Dust that only one run has must not outweigh the trade itself.
+		share := dex.Float(lost.Of(asset)) / math.Abs(dex.Float(whole))
+		if want.Of(asset).Sign() != 0 || !want.Has(1) || !want.Has(-1) {
+			g.Share += share
+		}
+	}
+	prices := m.pricesFor(want)
+	if g.USD = worth(lost, prices); g.USD != nil {
+		for _, side := range []ledger.Balances{spent, gained} {
+			if size := worth(side, prices); size != nil && *size != 0 && *g.USD != 0 {
+				g.Share = *g.USD / math.Abs(*size)
+			}
+		}
+		g.USD = new(cents(*g.USD))
+	}
+	return g
+}
+
+// dropDust removes assets of which only a few base units move, such as a gas token, if anything else does.
+func dropDust(a, b ledger.Balances) {
+	limit := big.NewInt(1000)
+	assets := sortedAssets(a, b)
+	dust := slices.DeleteFunc(slices.Clone(assets), func(asset common.Address) bool { return a.Of(asset).CmpAbs(limit) > 0 || b.Of(asset).CmpAbs(limit) > 0 })
+	for i := 0; i < len(dust) && len(dust) < len(assets); i++ {
+		delete(a, dust[i])
+		delete(b, dust[i])
+	}
+}
+
+// shareSlack lets a fee of exactly the threshold, rounded down by a token, still reach it.
+const shareSlack = 1e-6
+
+func (q *inquiry) significant(g Gap) bool {
+	if g.USD == nil {
+		return g.Share > 0 && g.Share >= q.MinGap-shareSlack
+	}
+	return g.Share > 0 && ((g.Share >= q.MinGap-shareSlack && *g.USD > q.MinUSD) || *g.USD > max(alwaysUSD, q.MinUSD))
+}
+
+// String is the size of the gap, whichever way it goes.
+func (g Gap) String() string {
+	text := show.Percent(math.Abs(g.Share))
+	if g.USD != nil {
+		text += " (" + show.Dollars(math.Abs(*g.USD)) + ")"
+	}
+	return text
+}
+
+func assetName(asset common.Address) string {
+	if asset == ledger.Native {
+		return "native"
+	}
+	return show.Hex(asset)
+}
+
+func (m market) write(asset common.Address, amount *big.Int) string {
+	if token := m.tokens[asset]; token.Symbol != "" {
+		return show.Rounded(amount, token.Decimals) + " " + token.Symbol
+	}
+	if asset == ledger.Native {
+		return show.Rounded(amount, 0) + " wei"
+	}
+	return fmt.Sprintf("%s base units of %s", show.Rounded(amount, 0), show.Short(asset))
+}
+
+// describe words flows as a predicate: "pays 1 ETH and gets 5 DAI".
+func (m market) describe(flows ledger.Balances) string {
+	var parts []string
+	for _, side := range []struct {
+		sign int
+		verb string
+	}{{-1, "pays "}, {1, "gets "}} {
+		var amounts []string
+		for _, asset := range sortedAssets(flows) {
+			if flows[asset].Sign() == side.sign && len(amounts) < maxNamed {
+				amounts = append(amounts, m.write(asset, new(big.Int).Abs(flows[asset])))
+			}
+		}
+		if len(amounts) > 0 {
+			parts = append(parts, side.verb+strings.Join(amounts, ", "))
+		}
+	}
+	if len(parts) == 0 {
+		return "gains and loses nothing"
+	}
+	return strings.Join(parts, " and ")
+}

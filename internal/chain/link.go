@@ -1,0 +1,36 @@
+package chain
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+var (
+	bareHash   = regexp.MustCompile(`^(0[xX])?[0-9a-fA-F]{64}$`)
+	linkedHash = regexp.MustCompile(`/(?:tx|transaction)s?/(?:[\w-]+/)?(0x[0-9a-fA-F]{64})(?:/|$)`)
+
+	explorers = map[string]uint64{
+		"etherscan.io": 1, "sepolia.etherscan.io": 11155111, "hoodi.etherscan.io": 560048, "basescan.org": 8453, "sepolia.basescan.org": 84532,
+		"optimistic.etherscan.io": 10, "sepolia-optimism.etherscan.io": 11155420, "arbiscan.io": 42161, "sepolia.arbiscan.io": 421614, "polygonscan.com": 137,
+	}
+)
+
+// ParseTx reads a transaction's hash, or a link to it on an explorer, which is never opened.
+// chainID is zero unless the explorer is a known one.
+func ParseTx(text string) (hash common.Hash, chainID uint64, ok bool) {
+	if text = strings.TrimSpace(text); bareHash.MatchString(text) {
+		return common.HexToHash(text), 0, true
+	}
+	link, err := url.Parse(text)
+	if err != nil {
+		return hash, 0, false
+	}
+	m := linkedHash.FindStringSubmatch(link.Path)
+	if m == nil {
+		return hash, 0, false
+	}
+	return common.HexToHash(m[1]), explorers[strings.TrimPrefix(link.Hostname(), "www.")], true
+}

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/replay"
+)
+
+// maxPast is how many past investigations are listed.
+const maxPast = 200
+
+// An Inquiry asks why a transaction earned what it did.
+type Inquiry struct {
+	TxHash common.Hash
+	// ChainID is zero to look on every endpoint.
+	ChainID uint64
+	// OnStep, if not nil, is given each piece of evidence as it is made.
+	OnStep func(forensics.Evidence)
+}
+
+// A sighting is a transaction as one endpoint has it.
+type sighting struct {
+	session *gather.Session
+	receipt *chain.Receipt
+	wallet  common.Address
+	err     error
+}
+
+// Investigate explains a transaction, and keeps the report. It may run beside Follow.
+// Where an endpoint lacks the state for a replay, the next is tried.
+func (e *Engine) Investigate(ctx context.Context, q Inquiry) (best *forensics.Report, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sightings, err := e.locate(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	var failures []string
+	for _, next := range sightings {
+		s := <-next
+		var report *forensics.Report
+		if s.err == nil {
+			report, s.err = e.investigateOn(ctx, s, q)
+		}
+		if s.err != nil {
+			failures = append(failures, s.err.Error())
+		} else if best == nil || report.ReplayVerified {
+			if best = report; report.ReplayVerified {
+				break
+			}
+		}
+	}
+	if best == nil {
+		return nil, cmp.Or(ctx.Err(), errors.New(strings.Join(failures, "; ")))
+	}
+	e.storeFailed("write", e.options.Store.SaveInvestigation(best))
+	e.publish()
+	return best, nil
+}
+
+// locate asks every endpoint at once. Each channel gives one sighting.
+func (e *Engine) locate(ctx context.Context, q Inquiry) (sightings []chan sighting, err error) {
+	clients, wanted := e.options.Endpoints, cmp.Or(q.ChainID, e.options.ChainID)
+	if len(clients) == 0 {
+		public, err := chain.New(chain.Known(wanted).PublicRPC, chain.Options{})
+		if err != nil {
+			return nil, errors.New("there is no endpoint to ask: pass --rpc URL, or --chain NAME for a public one")
+		}
+		clients = []*chain.Client{public}
+	}
+	for _, client := range clients {
+		found := make(chan sighting, 1)
+		sightings = append(sightings, found)
+		go func() {
+			client.Revive()
+			tip, err := gather.ReadTip(ctx, client)
+			s := sighting{session: &gather.Session{Client: client, Tip: tip, Facts: &sync.Map{}, Now: e.options.Now}}
+			name := chain.Known(tip.ChainID).Name
+			switch {
+			case err != nil:
+				s.err = fmt.Errorf("%s: %w", client.Name(), err)
+			case wanted != 0 && tip.ChainID != wanted:
+				s.err = fmt.Errorf("%s serves %s, and not %s", client.Name(), name, chain.Known(wanted).Name)
+			default:
+				if s.receipt, s.wallet, s.err = s.session.Locate(ctx, q.TxHash, e.options.Policy.Trust); s.err == nil && s.receipt == nil {
+					s.err = fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", client.Name(), name)
+				}
+			}
+			found <- s
+		}()
+	}
+	return sightings, nil
+}
+
+func (e *Engine) investigateOn(ctx context.Context, s sighting, q Inquiry) (*forensics.Report, error) {
+	client, chainID := s.session.Client, s.session.Tip.ChainID
+	block, err := replay.Load(ctx, client, chainID, s.receipt, e.options.Store)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", client.Name(), err)
+	}
+	options := e.options.Forensics
+	options.Wallet, options.OnStep = s.wallet, q.OnStep
+	e.addQuote(&options, q.TxHash)
+	report, err := forensics.Investigate(ctx, block, chainID, int(s.receipt.Index), options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", client.Name(), err)
+	}
+	// State that reproduces the receipt is the right state, whatever the endpoint's chain did meanwhile.
+	if report.ReplayVerified {
+		e.storeFailed("write", block.Save())
+	}
+	return report, nil
+}
+
+// addQuote takes the quote from the record, unless one was given.
+func (e *Engine) addQuote(options *forensics.Options, hash common.Hash) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	i := slices.IndexFunc(e.entries, func(en *entry) bool {
+		return en.execution.ExpectedOut != nil && (en.execution.TxHash == hash || (en.mined() && en.result.Landed == hash))
+	})
+	if i >= 0 && options.Quote == nil {
+		quote := e.entries[i].execution.ExpectedOut
+		options.Quote, options.QuoteAsset = quote.Amount, &quote.Asset
+	}
+}
+
+// Investigations lists past ones, newest first.
+func (e *Engine) Investigations() []*forensics.Report {
+	reports, err := e.options.Store.Investigations(maxPast)
+	e.storeFailed("read", err)
+	return reports
+}

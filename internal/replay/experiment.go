@@ -1,0 +1,201 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// maxRounds stops a contract that reads without end.
+const maxRounds = 1000
+
+// systemCalls stands, as an index, for what the block does before its transactions.
+const systemCalls = -1
+
+// A View is a call that changes nothing.
+type View struct {
+	To   common.Address
+	Data []byte
+}
+
+// An Experiment runs some of the block's transactions, on its parent's state and under its own header.
+type Experiment struct {
+	// Txs are indexes, in order. The last is the one that is studied.
+	Txs []int
+	// Views are made just before and just after that one, or with no Txs once.
+	Views []View
+}
+
+// A Result is what became of an experiment's last transaction.
+type Result struct {
+	*Run
+	// Unknown says which state was lacking. If it is set, the run shows nothing.
+	Unknown string
+	// Before and After answer the views: nil where one failed, or lacked state.
+	Before, After [][]byte
+}
+
+// UpTo is the block's own order, through a transaction, less some others.
+func UpTo(last int, without ...int) (txs []int) {
+	for i := range last + 1 {
+		if !slices.Contains(without, i) {
+			txs = append(txs, i)
+		}
+	}
+	return txs
+}
+
+// Run carries out experiments, which share their round trips. It fails only if the endpoint gives no answer.
+func (b *Block) Run(ctx context.Context, experiments ...Experiment) ([]Result, error) {
+	results := make([]Result, len(experiments))
+	done := make([]bool, len(experiments))
+	missing := b.foreseen(experiments)
+	for range maxRounds {
+		if err := b.fetch(ctx, missing); err != nil {
+			return nil, err
+		}
+		missing = map[key]bool{}
+		for i, x := range experiments {
+			if !done[i] && ctx.Err() == nil {
+				results[i], done[i] = b.attempt(x, missing)
+			}
+		}
+		if len(missing) == 0 || ctx.Err() != nil {
+			return results, ctx.Err()
+		}
+	}
+	return nil, errors.New("the replay keeps asking for more state")
+}
+
+// foreseen is the state that the transactions are known to touch before they are run.
+func (b *Block) foreseen(experiments []Experiment) map[key]bool {
+	keys, seen := map[key]bool{{address: b.Coinbase}: true}, map[int]bool{}
+	for _, x := range experiments {
+		for _, view := range x.Views {
+			keys[key{address: view.To}] = true
+		}
+		for _, i := range x.Txs {
+			if seen[i] {
+				continue
+			}
+			seen[i] = true
+			tx := b.Txs[i]
+			if keys[key{address: tx.From}] = true; tx.To != nil {
+				keys[key{address: *tx.To}] = true
+			}
+			for _, log := range b.Receipts[i].Logs {
+				keys[key{address: log.Address}] = true
+			}
+			for _, entry := range tx.AccessList {
+				keys[key{address: entry.Address}] = true
+				for _, slot := range entry.Keys {
+					keys[key{slotKey, entry.Address, slot}] = true
+				}
+			}
+		}
+	}
+	return keys
+}
+
+// attempt runs an experiment on what has been fetched, and reports whether that sufficed.
+func (b *Block) attempt(x Experiment, missing map[key]bool) (result Result, sufficed bool) {
+	w, sufficed := newWorld(b.base), true
+	want := func(r *Run) {
+		for _, k := range r.missing {
+			missing[k], sufficed = true, false
+		}
+	}
+	view := func() (answers [][]byte) {
+		for _, v := range x.Views {
+			r := b.runView(w, v)
+			if want(r); !r.Succeeded || w.doubts(r) != "" {
+				r.Output = nil
+			}
+			answers = append(answers, r.Output)
+		}
+		return answers
+	}
+	for n, i := range append([]int{systemCalls}, x.Txs...) {
+		if n == len(x.Txs) {
+			result.Before = view()
+		}
+		if len(x.Txs) == 0 {
+			return result, sufficed
+		}
+		result.Run = b.runOnce(w, i)
+		want(result.Run)
+		if sufficed && n == i+1 {
+			b.real[i] = result.Run // nothing before it was left out
+		}
+		result.Unknown = w.apply(result.Run, b.real[i])
+	}
+	result.After = view()
+	return result, sufficed
+}
+
+func (b *Block) runOnce(w *world, i int) *Run {
+	if at := slices.IndexFunc(b.runs[i], w.fits); at >= 0 {
+		return b.runs[i][at]
+	}
+	var r *Run
+	if i == systemCalls {
+		r = b.runSystemCalls(w)
+	} else {
+		r = b.runTx(w, b.Txs[i])
+	}
+	if len(r.missing) == 0 {
+		b.runs[i] = append(b.runs[i], r)
+	}
+	return r
+}
+
+// Verify replays the block up to a transaction, and compares it with its receipt.
+// If they differ it tries the other rules that the header allows. mismatch is ""
+// only if a counterfactual can now be trusted. Further experiments share the
+// round trips, and their results follow the transaction's own.
+func (b *Block) Verify(ctx context.Context, index int, beside ...Experiment) (results []Result, mismatch string, err error) {
+	experiments := append([]Experiment{{Txs: UpTo(index)}}, beside...)
+	for tried := 0; tried < len(b.rules); tried++ {
+		if results, err = b.Run(ctx, experiments...); err != nil {
+			return nil, "", err
+		}
+		if results[0].Unknown != "" {
+			return results, results[0].Unknown, nil
+		}
+		differs := results[0].Differs(b.Receipts[index])
+		if differs == "" {
+			return results, "", nil
+		}
+		if tried == 0 {
+			mismatch = differs
+		}
+		b.rules, b.runs, b.real = append(b.rules[1:], b.rules[0]), map[int][]*Run{}, map[int]*Run{}
+	}
+	return results, mismatch, nil
+}
+
+// Real is a transaction's run in the block's own order, or nil if no experiment has got that far.
+func (b *Block) Real(index int) *Run { return b.real[index] }
+
+// Writers lists the transactions before a verified one that wrote what it read,
+// in its real run or in another. Those that wrote storage come first, the latest first.
+func (b *Block) Writers(index int, other *Run) []int {
+	var ofStorage, ofBalances []int
+	for i := index - 1; i >= 0; i-- {
+		storage, balance := false, false
+		for k := range b.real[i].writes() {
+			_, inReal := b.real[index].reads[k]
+			if _, inOther := other.reads[k]; inReal || inOther {
+				storage, balance = storage || k.kind != balanceKey, true
+			}
+		}
+		if storage {
+			ofStorage = append(ofStorage, i)
+		} else if balance {
+			ofBalances = append(ofBalances, i)
+		}
+	}
+	return append(ofStorage, ofBalances...)
+}
