@@ -18,7 +18,7 @@ lint: $(LINT)
 	go vet -tags interop ./...
 	$(LINT) run
 
-# The verdict table on anvil, through the makers' own contracts. Needs npm.
+# The verdict table and each cause on anvil, through the makers' own contracts. Needs npm.
 interop: $(PEERS)
 	go test -tags interop -run Interop ./test
 
@@ -30,7 +30,7 @@ golden:
 	go test ./tui -run Golden -update
 
 bench:
-	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart' -benchtime 5x ./test
+	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test
 	go test -p 1 -run '^$$' -bench DeadEndpoint -benchtime 1x ./test
 	go test -p 1 -run '^$$' -bench . ./tui
 

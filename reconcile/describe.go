@@ -143,6 +143,14 @@ func (j *judgement) revertReason(s *step) string {
 		j.note("revert", "%s, when called again on the state before its block", reason)
 	case j.tree.Root.Outcome == wrapper.Failed && j.ev.Receipt.GasUsed == tx.Gas:
 		reason = "it used all of its gas"
+	case j.Verdict.State() == Divergent && len(j.state.open) == 0:
+		// It may have failed only because of what ran before it. A replay is dear, so only a divergence gets one.
+		q := j.asRun(s)
+		q.Optional = true
+		if a, _ := j.state.ask(q); len(a.Data) > 0 {
+			reason = solidity.RevertReason(a.Data)
+			j.note("revert", "%s, when its block is replayed", reason)
+		}
 	}
 	return reason
 }

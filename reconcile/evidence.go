@@ -82,7 +82,8 @@ type Successor struct {
 	Empty bool `json:"empty,omitzero"`
 }
 
-// A Query is a question about a contract, put with eth_call or eth_getCode.
+// A Query is a question about a contract, put with eth_call or eth_getCode, or about a call
+// that the transaction made, answered by replaying it.
 type Query struct {
 	// Code asks whether To has code, in place of calling it.
 	Code     bool
@@ -90,6 +91,8 @@ type Query struct {
 	Value    *big.Int
 	Data     []byte
 	When     When
+	// Nth tells equal calls of one transaction apart, from 0.
+	Nth int
 	// Optional answers only improve the wording. The others may decide the
 	// verdict, and are asked of the latest state if older state is gone.
 	Optional bool
@@ -103,19 +106,30 @@ const (
 	Now When = iota
 	BeforeBlock
 	AfterBlock
+	// AsRun asks how the call went inside the transaction.
+	AsRun
 )
 
 // Key is equal for equal queries about one transaction.
 func (q Query) Key() string {
-	return hexutil.Encode(crypto.Keccak256(fmt.Appendf(nil, "%t %x %x %v %x %d", q.Code, q.From, q.To, q.Value, q.Data, q.When))[:8])
+	return hexutil.Encode(crypto.Keccak256(fmt.Appendf(nil, "%t %x %x %v %x %d %d", q.Code, q.From, q.To, q.Value, q.Data, q.When, q.Nth))[:8])
 }
 
 // An Answer is the reply to a query. For code, Data is its first bytes.
 type Answer struct {
 	Data     hexutil.Bytes `json:"data,omitzero"`
 	Reverted bool          `json:"reverted,omitzero"`
+	// Payments are the native transfers that a call made as it ran, its own first.
+	Payments []Payment `json:"payments,omitzero"`
 	// Refused is set when the endpoint cannot answer such a query.
 	Refused bool `json:"refused,omitzero"`
+}
+
+// A Payment is a native transfer.
+type Payment struct {
+	From  common.Address `json:"from"`
+	To    common.Address `json:"to"`
+	Value *big.Int       `json:"value"`
 }
 
 // Missing is evidence that a verdict still lacks.

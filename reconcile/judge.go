@@ -192,6 +192,11 @@ func (j *judgement) mined() {
 		nativeLogged := j.nativeLogged()
 		effects := effectsOf(j.steps, nativeLogged)
 		j.finding = assess(j.e.Claim, j.steps, effects, nativeLogged)
+		if j.finding.standing == unsettled {
+			if replayed, ok := j.replayedEffects(); ok {
+				effects, j.finding = replayed, assess(j.e.Claim, j.steps, replayed, true)
+			}
+		}
 		j.describeAction(effects)
 	}
 	key := j.finding.steps[0]

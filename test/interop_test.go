@@ -84,7 +84,7 @@ func artifact(t *testing.T, path string) []byte {
 func startAnvil(t *testing.T, genesis time.Time, flags ...string) *stage.World {
 	program := filepath.Join(peers, "@foundry-rs", "anvil-"+runtime.GOOS+"-"+runtime.GOARCH, "bin", "anvil")
 	cmd := exec.Command(program, append([]string{
-		"--port", "0", "--no-mining", "--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
+		"--port", "0", "--no-mining", "--order", "fifo", "--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
 	}, flags...)...)
 	cmd.Env = []string{"FOUNDRY_OFFLINE=true", "HOME=" + t.TempDir()}
 	a := anvil{t: t, url: "http://" + strings.TrimPrefix(testkit.Serve(t, cmd, "Listening on "), "Listening on ")}

@@ -101,7 +101,8 @@ func (b *table) stageClaims() {
 	b.add("wrong ether", b.land(stage.Call{To: ether.To, Value: 2 * stage.Milli}), stage.Call{To: ether.To, Value: 20 * stage.Milli}.Claim(), "contradicted", "false-negative")
 	passOn := stage.To(b.Stranger, "passOn(address)", ether.To)
 	passOn.Value = 3 * stage.Milli
-	b.add("ether, passed on", b.land(passOn), stage.Call{To: ether.To, Value: passOn.Value}.Claim(), "unverifiable", "unverifiable")
+	b.add("ether, passed on", b.land(passOn), stage.Call{To: ether.To, Value: passOn.Value}.Claim(), "confirmed", "false-negative")
+	b.add("ether, passed on elsewhere", b.land(passOn), stage.Call{To: b.Stranger, Value: 9}.Claim(), "contradicted", "false-negative")
 
 	unlogged := stage.Call{To: ether.To, Value: 4 * stage.Milli}
 	b.land(unlogged)
@@ -185,7 +186,7 @@ func runTable(t *testing.T, w *stage.World, r route) {
 		for _, row := range rows {
 			got.want(t, row.ID, map[string]string{"success": row.ifSuccess, "failure": row.ifFailure}[status])
 		}
-		b.checkAttribution(t, got)
+		b.checkAttribution(t, got, status)
 		b.checkSweep(t, got)
 
 		// With the endpoint refusing, or its index gone, nothing is concluded about a hash.
@@ -193,12 +194,22 @@ func runTable(t *testing.T, w *stage.World, r route) {
 		path, _ = record(status, func(r row) bool { return r.ID == "landed" })
 		bad.Set(testkit.Faults{Call: testkit.Unindexed})
 		newOperator(t).check(path, bad.URL).want(t, "landed", "unverifiable")
+		if unlogged, _ := record(status, func(r row) bool { return r.ID == "ether, passed on" }); !b.tokensOnly {
+			bad.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
+				if c.Method == "eth_getBalance" {
+					return testkit.Refusal(-32000, "missing trie node")
+				}
+				return nil
+			}})
+			newOperator(t).check(unlogged, bad.URL).want(t, "ether, passed on", "unverifiable")
+		}
+		bad.Set(testkit.Faults{})
 		bad.Front("")
 		newOperator(t).check(path, bad.URL).want(t, "landed", "unchecked")
 	}
 }
 
-func (b *table) checkAttribution(t *testing.T, got report) {
+func (b *table) checkAttribution(t *testing.T, got report, status string) {
 	t.Helper()
 	landed := got.byID(t, "landed")
 	if a := landed.Attribution; a == nil || a.Method != b.method || a.Via != b.via || a.Strength != "proven" {
@@ -213,8 +224,7 @@ func (b *table) checkAttribution(t *testing.T, got report) {
 	if claimed != actual+"0" {
 		t.Errorf("claimed %q beside %q, want ten times as many dUSD", wrong.Claimed, wrong.Actual)
 	}
-	// A forwarded call takes its sender from the calldata, so it cannot be made again on its own.
-	if b.hiding != nil && b.via != "erc-2771" {
+	if b.hiding != nil && status == "success" {
 		wantText(t, got.byID(t, "failed inside").RevertReason, "balance too low")
 	}
 }

@@ -11,7 +11,9 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo"
 	"github.com/reckon/reckon/internal/engine"
@@ -24,6 +26,8 @@ import (
 var (
 	demoOnce sync.Once
 	demoSeen *engine.Snapshot
+	// demoReports has the investigation of each trade, and of each of their culprits.
+	demoReports = map[common.Hash]*forensics.Report{}
 )
 
 // demoSnapshot is the real demo, checked by the real engine, at a fixed time.
@@ -41,12 +45,25 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		defer s.Close()
 		e, err := engine.New(engine.Options{
 			Records: []string{record}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
-			Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}, Now: func() time.Time { return now },
+			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap},
+			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace}, Now: func() time.Time { return now },
 		})
 		testkit.Must(t, err)
 		defer e.Close()
 		demoSeen, err = e.Check(context.Background())
 		testkit.Must(t, err)
+		investigate := func(hash common.Hash) *forensics.Report {
+			demoReports[hash], err = e.Investigate(context.Background(), engine.Inquiry{TxHash: hash})
+			testkit.Must(t, err)
+			return demoReports[hash]
+		}
+		for _, row := range demoSeen.Rows {
+			if row.Execution.ExpectedOut != nil {
+				for _, culprit := range investigate(row.Hash()).Culprits {
+					investigate(culprit.TxHash)
+				}
+			}
+		}
 		demoSeen.Sources = []string{string(os.PathSeparator) + "agent.jsonl"}
 	})
 	return demoSeen
@@ -83,8 +100,30 @@ func (s *still) Snapshot() *engine.Snapshot { return s.snapshot }
 func (s *still) Changed() <-chan struct{}   { return nil }
 func (s *still) Recheck(keys ...engine.Key) { s.rechecked = append(s.rechecked, keys) }
 
+func (s *still) Investigations() []*forensics.Report { return nil }
+
+// Investigate replays the demo's own reports, and never finishes any other.
+func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error) {
+	r := demoReports[q.TxHash]
+	if r == nil {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	for _, e := range r.Trail {
+		q.OnStep(e)
+	}
+	return r, nil
+}
+
+// finish feeds a job's messages to the model until it ends.
+func (m *model) finish() {
+	for m.job != nil {
+		m.Update(m.job.await())
+	}
+}
+
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {
-	m := newModel(&still{snapshot: s}, Options{Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice})
+	m := newModel(context.Background(), &still{snapshot: s}, Options{Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice})
 	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	m.typed(keys...)
 	return m
@@ -94,6 +133,10 @@ func open(s *engine.Snapshot, width, height int, keys ...string) *model {
 func (m *model) typed(keys ...string) (cmd tea.Cmd) {
 	named := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "pgdown": tea.KeyPgDown, "ctrl+c": tea.KeyCtrlC, "bel": tea.KeyCtrlG}
 	for _, k := range keys {
+		if k == "wait" {
+			m.finish()
+			continue
+		}
 		msg := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(k)}
 		if keyType, ok := named[k]; ok {
 			msg = tea.KeyMsg{Type: keyType}

@@ -9,6 +9,7 @@ import (
 type keyMap struct {
 	down, up, right, left, pageDown, pageUp, first, last key.Binding
 	next, previous, open, back                           key.Binding
+	investigate, enter, fieldView, inquiryView           key.Binding
 	recheck, recheckAll                                  key.Binding
 	fold, status, help, suspend, quit                    key.Binding
 }
@@ -27,6 +28,9 @@ func newKeyMap() keyMap {
 		open: bind("open", "enter"), back: bind("back", "esc"),
 		recheck: bind("check again", "r"), recheckAll: bind("check all that is not final", "R"),
 
+		investigate: bind("investigate", "i", "tab"), enter: bind("enter a hash", ":"),
+		fieldView: bind("Field", "1"), inquiryView: bind("Investigate", "2"),
+
 		fold: bind("fold the field", "z"), status: bind("status", "s"), help: bind("help", "?"),
 		suspend: bind("suspend", "ctrl+z"), quit: bind("quit", "q", "ctrl+c"),
 	}
@@ -36,7 +40,8 @@ func (k keyMap) groups() []help.Group {
 	return []help.Group{
 		{Title: "Triage", Bindings: []key.Binding{k.next, k.previous, k.open, k.back, k.recheck, k.recheckAll, k.status, k.fold}},
 		{Title: "Move", Bindings: []key.Binding{k.down, k.up, k.right, k.left, k.pageDown, k.pageUp, k.first, k.last}},
-		{Title: "Console", Bindings: []key.Binding{k.help, k.suspend, k.quit}},
+		{Title: "Investigate", Bindings: []key.Binding{k.investigate, k.enter}},
+		{Title: "Console", Bindings: []key.Binding{k.fieldView, k.inquiryView, k.help, k.suspend, k.quit}},
 	}
 }
 
@@ -44,11 +49,13 @@ func (k keyMap) groups() []help.Group {
 func (k keyMap) footer(m mode, empty bool) []key.Binding {
 	switch {
 	case m == browsing && empty:
-		return []key.Binding{k.status, k.quit, k.help}
+		return []key.Binding{k.enter, k.status, k.quit, k.help}
 	case m == browsing:
-		return []key.Binding{k.next, k.open, k.recheck, k.status, k.quit, k.fold, k.help}
+		return []key.Binding{k.next, k.open, k.investigate, k.status, k.quit, k.recheck, k.enter, k.fold, k.help}
 	case m == reading:
-		return []key.Binding{k.back, k.next, k.down, k.right, k.recheck, k.quit, k.help}
+		return []key.Binding{k.back, k.next, k.down, k.investigate, k.right, k.recheck, k.quit, k.help}
+	case m == investigating:
+		return []key.Binding{k.back, k.down, k.open, k.enter, k.recheck, k.quit, k.help}
 	}
 	return []key.Binding{k.down, k.up, k.quit, k.back}
 }

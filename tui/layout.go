@@ -25,6 +25,8 @@ type layout struct {
 // inner is the width within the one-cell margins.
 func (m *model) inner() int { return max(0, m.width-2) }
 
+func (m *model) textWidth() int { return min(m.inner(), maxText) }
+
 // layout hands out lines in order of need.
 func (m *model) layout() (l layout) {
 	left := m.height - 4 // the title, two rules and the footer

@@ -1,16 +1,20 @@
 package tui
 
 import (
+	"context"
 	"slices"
+	"sync"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui/internal/field"
 	"github.com/reckon/reckon/tui/internal/header"
+	"github.com/reckon/reckon/tui/internal/inquiry"
 	"github.com/reckon/reckon/tui/internal/list"
 )
 
@@ -19,6 +23,7 @@ type mode int
 const (
 	browsing mode = iota
 	reading       // the Attribution pane
+	investigating
 	inStatus
 	inHelp
 )
@@ -27,7 +32,7 @@ type changedMsg struct{}
 
 type model struct {
 	source  source
-	done    <-chan struct{}
+	ctx     context.Context
 	ask     tea.Cmd
 	options Options
 	painter paint.Painter
@@ -38,6 +43,14 @@ type model struct {
 	notices  []string
 	field    field.Model
 	list     list.Model
+
+	inquiry inquiry.Model
+	job     *job
+	working sync.WaitGroup
+	// cameFromField makes esc lead from an investigation back to its execution.
+	cameFromField bool
+	// prompt is what has been typed after ":", and nil while that is closed.
+	prompt []rune
 
 	width, height int
 	// mode is what is shown, and under is where esc leads from the status or the help.
@@ -51,8 +64,8 @@ type model struct {
 	message string
 }
 
-func newModel(s source, options Options) *model {
-	m := &model{source: s, options: options, keys: newKeyMap(), tailing: true, painter: paint.Painter{Depth: options.Depth, Attributes: true}}
+func newModel(ctx context.Context, s source, options Options) *model {
+	m := &model{ctx: ctx, source: s, options: options, keys: newKeyMap(), tailing: true, painter: paint.Painter{Depth: options.Depth, Attributes: true}}
 	m.setTheme(options.StartLight)
 	m.show(s.Snapshot())
 	return m
@@ -64,13 +77,19 @@ func (m *model) setTheme(light bool) {
 	}
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.awaitChange, m.ask) }
+func (m *model) Init() tea.Cmd {
+	var open tea.Cmd
+	if m.options.Open.TxHash != (common.Hash{}) {
+		open = m.investigate(m.options.Open.TxHash, m.options.Open.ChainID)
+	}
+	return tea.Batch(m.awaitChange, m.ask, open)
+}
 
 func (m *model) awaitChange() tea.Msg {
 	select {
 	case <-m.source.Changed():
 		return changedMsg{}
-	case <-m.done:
+	case <-m.ctx.Done():
 		return nil
 	}
 }
@@ -84,12 +103,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case changedMsg:
 		m.show(m.source.Snapshot())
 		cmd = m.awaitChange
+	case jobMsg:
+		cmd = m.progress(msg)
 	case tea.KeyMsg:
+		if msg.Paste {
+			cmd = m.paste(string(msg.Runes))
+		}
 		for _, k := range split(msg) {
 			if taken, light := m.reply.feed(k); light != nil && m.options.AskBackground {
 				m.setTheme(*light)
-			} else if !taken && cmd == nil {
-				cmd = m.press(k)
+			} else if !taken {
+				cmd = tea.Batch(cmd, m.press(k))
 			}
 		}
 	}
@@ -151,10 +175,19 @@ func (m *model) reveal() {
 	m.list.Reveal(m.cursor, m.layout().list)
 }
 
-// press gives a key to the global bindings, and then to the mode.
+// press gives a key to the prompt, then to the global bindings, and then to the mode.
 func (m *model) press(k tea.KeyMsg) tea.Cmd {
 	m.message, m.tailing = "", m.tailing && m.selected() == nil
 	switch keys := m.keys; {
+	case m.prompt != nil:
+		return m.pressInPrompt(k)
+	case key.Matches(k, keys.enter):
+		m.prompt = []rune{}
+	case key.Matches(k, keys.fieldView):
+		m.mode, m.under = browsing, browsing
+	case key.Matches(k, keys.inquiryView):
+		m.showInvestigations()
+		m.cameFromField = false
 	case key.Matches(k, keys.quit):
 		return tea.Quit
 	case key.Matches(k, keys.suspend):
@@ -163,10 +196,14 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 		m.toggle(inHelp)
 	case key.Matches(k, keys.status):
 		m.toggle(inStatus)
+	case m.mode == investigating:
+		return m.pressInInquiry(k)
 	case key.Matches(k, keys.back):
 		m.mode, m.under, m.scroll = m.under, browsing, 0
 	case m.mode == inHelp || m.mode == inStatus:
 		m.scrollPage(k)
+	case m.selected() != nil && key.Matches(k, keys.investigate):
+		return m.investigateSelected()
 	case m.selected() != nil:
 		m.pressOnExecution(k)
 	}
@@ -177,7 +214,7 @@ func (m *model) toggle(page mode) {
 	switch m.scroll = 0; m.mode {
 	case page:
 		m.mode, m.under = m.under, browsing
-	case browsing, reading:
+	case browsing, reading, investigating:
 		m.mode, m.under = page, m.mode
 	default:
 		m.mode = page

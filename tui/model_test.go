@@ -9,13 +9,14 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/reconcile"
 )
 
 func TestKeys(t *testing.T) {
 	for want, keys := range map[string][]string{
-		"e73": nil, "e4": {"g", "jjj"}, "e2": {"gkhl"}, "e8": {"n"}, "e70": {"gN"}, "e20": {"gn", "enter", "jjn"}, "e1": {"g", "?", "jn", "esc"},
+		"e78": nil, "e4": {"g", "jjj"}, "e2": {"gkhl"}, "e8": {"n"}, "e70": {"gN"}, "e20": {"gn", "enter", "jjn"}, "e1": {"g", "?", "jn", "esc"},
 	} {
 		if got := open(demoSnapshot(t), 80, 24, keys...).selected().Execution.ID; got != want {
 			t.Errorf("%q selects %s, want %s", keys, got, want)
@@ -42,8 +43,48 @@ func TestKeys(t *testing.T) {
 	}
 }
 
+func TestInvestigating(t *testing.T) {
+	var causes []forensics.Cause
+	for _, row := range demoSnapshot(t).Rows {
+		if row.Execution.ExpectedOut != nil {
+			causes = append(causes, demoReports[row.Hash()].Cause)
+		}
+	}
+	if want := []forensics.Cause{forensics.Sandwich, forensics.NormalVariance, forensics.EarlierTrade, forensics.StaleQuote, forensics.Unknown}; !slices.Equal(causes, want) {
+		t.Errorf("the demo's trades are %v", causes)
+	}
+
+	m := open(demoSnapshot(t), 80, 24, "kkkkki")
+	sandwiched := m.selected().Hash()
+	if m.Update(m.job.await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
+		t.Errorf("after one step:\n%s", m.text())
+	}
+	m.typed("wait", "jjj", "enter", "wait")
+	if front := demoReports[sandwiched].Culprits[0].TxHash; m.inquiry.Shown().TxHash != front {
+		t.Errorf("the culprit leads to:\n%s", m.text())
+	}
+	if m.typed("esc"); m.inquiry.Shown().TxHash != sandwiched {
+		t.Error("esc does not lead back to the victim")
+	}
+	if m.typed("esc"); m.mode != browsing || len(m.inquiry.Past) != 2 {
+		t.Errorf("esc leads to mode %d, with %d kept", m.mode, len(m.inquiry.Past))
+	}
+
+	m.Update(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("https://explorer.test/tx/" + sandwiched.Hex() + "#logs\n")})
+	if m.typed("wait"); m.inquiry.Shown().TxHash != sandwiched {
+		t.Error("a pasted link did not open")
+	}
+	if m.typed(":q", "enter"); !strings.Contains(m.text(), "not a transaction") || string(m.prompt) != "q" {
+		t.Errorf("a bad hash gives:\n%s", m.text())
+	}
+	m.typed("esc", ":"+common.Hash{9}.Hex(), "enter", "esc")
+	if m.working.Wait(); m.job != nil || !strings.Contains(m.text(), "cancelled") {
+		t.Errorf("esc did not cancel:\n%s", m.text())
+	}
+}
+
 func TestHelpListsEveryBinding(t *testing.T) {
-	m, listed := open(demoSnapshot(t), 80, 24, "?"), 0
+	m, listed := open(demoSnapshot(t), 80, 30, "?"), 0
 	for _, group := range m.keys.groups() {
 		for _, binding := range group.Bindings {
 			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {

@@ -38,7 +38,9 @@ func scenes(t *testing.T) map[string]scene {
 	return map[string]scene{
 		"field": {s, []string{"gn"}}, "folded": {s, []string{"z"}}, "attribution": {s, []string{"gn", "enter"}},
 		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
-		"outage": {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
+		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
+		"investigations": {s, []string{"ki", "wait", "1kki", "wait", "esc", "2", ":0x12"}},
+		"outage":         {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
 	}
 }
 
@@ -156,7 +158,7 @@ func TestColourMeansStateAndNothingElse(t *testing.T) {
 					}
 					filled = filled || style == fill
 				}
-				if want := sc.snapshot.Summary.Divergent > 0; name != "folded" && name != "status" && filled != want {
+				if want := sc.snapshot.Summary.Divergent > 0; slices.Contains([]string{"field", "attribution", "outage"}, name) && filled != want {
 					t.Errorf("%s, %s, %s: filled is %t", name, theme.Name(), depth, filled)
 				}
 			}

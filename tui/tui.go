@@ -9,6 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/tui/internal/noquery"
@@ -24,6 +25,8 @@ type Options struct {
 	StartLight, AskBackground bool
 	// Notice stays in the title.
 	Notice string
+	// Open, if it has a hash, is investigated at once.
+	Open engine.Inquiry
 }
 
 // source is the engine, as the console uses it.
@@ -31,14 +34,16 @@ type source interface {
 	Snapshot() *engine.Snapshot
 	Changed() <-chan struct{}
 	Recheck(keys ...engine.Key)
+	Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error)
+	Investigations() []*forensics.Report
 }
 
 // Run shows the console on the process's terminal until the operator quits or ctx ends.
 func Run(ctx context.Context, s source, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
+	m := newModel(ctx, s, options)
+	defer m.working.Wait()
 	defer cancel()
-	m := newModel(s, options)
-	m.done = ctx.Done()
 	if options.AskBackground && options.Depth != palette.None {
 		m.ask = func() tea.Msg {
 			_, _ = io.WriteString(os.Stdout, askBackground) // without an answer the first theme stays

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/bubbles/key"
+
 	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/tui/internal/detail"
@@ -45,6 +47,9 @@ func (m *model) screen() []paint.Line {
 	var body []paint.Line
 	var more paint.Line
 	switch {
+	case m.mode == investigating:
+		window, below := m.inquiry.View(m.textWidth(), l.page)
+		body, more = append([]paint.Line{paint.Divider(paint.Text.S(m.inquiry.Title()), nil, width)}, window...), moreBelow(below)
 	case m.mode != browsing:
 		body, more = m.pageView(l.page)
 	case len(s.Rows) == 0:
@@ -55,8 +60,30 @@ func (m *model) screen() []paint.Line {
 	footer := help.Footer(m.keys.footer(m.mode, len(s.Rows) == 0), width)
 	if m.message != "" {
 		footer = paint.Text.S(m.message)
+	} else if m.prompt != nil {
+		typed := m.prompt[max(0, len(m.prompt)-width+4):]
+		footer = paint.Spread(paint.Join(paint.Strong.S(": "), paint.Text.S(string(typed)), paint.Strong.S("_")), paint.Muted.S("a hash or explorer link; esc cancels"), width)
 	}
-	return append(paint.Block(append(lines, body...), m.height-2), paint.Divider(nil, more, width), footer)
+	return append(paint.Block(append(lines, body...), m.height-2), paint.Divider(m.tabs(), more, width), footer)
+}
+
+// tabs names the views, with the one that is showing in bold.
+func (m *model) tabs() paint.Line {
+	tab := func(b key.Binding, showing bool) paint.Line {
+		if showing {
+			return paint.Strong.S(b.Help().Key + " " + b.Help().Desc)
+		}
+		return paint.Muted.S(b.Help().Key + " " + b.Help().Desc)
+	}
+	second := m.mode == investigating || m.under == investigating
+	return paint.Join(tab(m.keys.fieldView, !second), paint.Gap(2), tab(m.keys.inquiryView, second))
+}
+
+func moreBelow(lines int) paint.Line {
+	if lines <= 0 {
+		return nil
+	}
+	return paint.Muted.S("↓ " + show.Count(lines, "more line"))
 }
 
 func (m *model) position() paint.Line {
@@ -87,7 +114,7 @@ func (m *model) listView(l layout) []paint.Line {
 
 // page is the whole of what the mode shows, of which a window is on screen.
 func (m *model) page() []paint.Line {
-	width := min(m.inner(), maxText)
+	width := m.textWidth()
 	switch m.mode {
 	case inHelp:
 		return append(help.Page(m.keys.groups(), width), field.Legend()...)
@@ -104,9 +131,7 @@ func (m *model) page() []paint.Line {
 func (m *model) pageView(height int) (lines []paint.Line, more paint.Line) {
 	page := m.page()
 	page = page[max(0, min(m.scroll, len(page)-height)):]
-	if below := len(page) - height; below > 0 {
-		more = paint.Muted.S("↓ " + show.Count(below, "more line"))
-	}
+	more = moreBelow(len(page) - height)
 	title := map[mode]string{reading: "Attribution", inStatus: "Status", inHelp: "Help"}[m.mode]
 	var position paint.Line
 	if m.mode == reading {
@@ -116,7 +141,7 @@ func (m *model) pageView(height int) (lines []paint.Line, more paint.Line) {
 }
 
 func (m *model) emptyView() []paint.Line {
-	s, width := m.snapshot, min(m.inner(), maxText)
+	s, width := m.snapshot, m.textWidth()
 	lines := []paint.Line{paint.Divider(nil, nil, m.inner()), nil}
 	say := func(style paint.Style, text string) { lines = append(append(lines, style.Wrap(text, width)...), nil) }
 	command := func(text, purpose string) {
@@ -130,6 +155,7 @@ func (m *model) emptyView() []paint.Line {
 		say(paint.Strong, "reckon checks what an agent says it did against the chain.")
 		command("reckon demo", "try it on a built-in chain")
 		command("reckon agent.jsonl --rpc URL", "open your agent's record")
+		command("reckon TXHASH --rpc URL", "explain a trade")
 		command("reckon doctor --rpc URL", "test an endpoint")
 		lines = append(lines, nil)
 		say(paint.Muted, "A record has one line of JSON for each thing that the agent did:")

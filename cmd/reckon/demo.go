@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/demo"
@@ -19,6 +20,7 @@ import (
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui"
 )
 
 const demoRecord = "agent.jsonl"
@@ -66,12 +68,13 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 		// The operator's own endpoints, agents and trust have no place on this chain.
 		o := engine.Options{
 			Records: []string{record}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
-			Policy: reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict},
+			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict},
+			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD},
 		}
 		if !interactive(flags) {
 			return check(cmd.Context(), c, o, flags, reconciling{}, demo.Notice)
 		}
-		return console(cmd.Context(), c, o, demo.Notice, d.Run)
+		return console(cmd.Context(), c, o, tui.Options{Notice: demo.Notice}, d.Run)
 	})
 }
 

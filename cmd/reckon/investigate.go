@@ -66,6 +66,13 @@ func (f *investigating) options() (forensics.Options, error) {
 	return o, nil
 }
 
+// forOne moves to an inquiry the options that are about its transaction alone.
+func forOne(q engine.Inquiry, o *forensics.Options) engine.Inquiry {
+	q.Trader, q.Quote, q.QuoteAsset = o.Trader, o.Quote, o.QuoteAsset
+	o.Trader, o.Quote, o.QuoteAsset = common.Address{}, nil, nil
+	return q
+}
+
 func investigateCommand(flags *shared) *cobra.Command {
 	var own investigating
 	cmd := &cobra.Command{
@@ -90,8 +97,9 @@ func investigateCommand(flags *shared) *cobra.Command {
 			}
 			return withStore(c.Home, func(s *store.Store) error {
 				o := (&reconciling{}).options(cmd, c, s, nil)
+				q := forOne(engine.Inquiry{TxHash: hash, ChainID: chainID}, &options)
 				o.Forensics = options
-				return investigate(cmd.Context(), c, o, engine.Inquiry{TxHash: hash, ChainID: chainID}, flags.json)
+				return investigate(cmd.Context(), c, o, q, flags.json)
 			})
 		},
 	}

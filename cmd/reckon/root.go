@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/store"
@@ -21,11 +22,13 @@ const consoleSweepLimit = 20
 func rootCommand() *cobra.Command {
 	var flags shared
 	var own reconciling
+	var forensic investigating
 	cmd := &cobra.Command{
-		Use:   "reckon [RECORD...]",
+		Use:   "reckon [RECORD... | TXHASH]",
 		Short: "Check what an onchain agent says it did against the chain",
 		Long: "Open the console on an agent's record, and check each execution against the chain.\n" +
-			"Without a terminal, print the report. With no record, open the configured or the last one.",
+			"Without a terminal, print the report. With no record, open the configured or the last one.\n" +
+			"Given a transaction's hash or explorer link, investigate it.",
 		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…",
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
@@ -35,18 +38,31 @@ func rootCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := explainMissing(cmd, records); err != nil {
+			thresholds, err := forensic.options()
+			if err != nil {
+				return err
+			}
+			inquiry, isTx := asInquiry(records)
+			inquiry = forOne(inquiry, &thresholds)
+			if err := explainMissing(cmd, records); err != nil && !isTx {
 				return err
 			}
 			return withStore(c.Home, func(s *store.Store) error {
-				o := own.options(cmd, c, s, recordsOr(records, c, s))
-				if !interactive(flags) {
+				o := own.options(cmd, c, s, nil)
+				if o.Forensics = thresholds; !isTx {
+					o.Records = recordsOr(records, c, s)
+				}
+				switch {
+				case interactive(flags):
+				case isTx:
+					return investigate(cmd.Context(), c, o, inquiry, flags.json)
+				default:
 					return check(cmd.Context(), c, o, flags, own, "")
 				}
 				if !cmd.Flags().Changed("sweep") && o.FromBlock == nil {
 					o.Sweep, o.MaxSwept = len(o.Records) > 0, consoleSweepLimit
 				}
-				return console(cmd.Context(), c, o, "")
+				return console(cmd.Context(), c, o, tui.Options{Open: inquiry})
 			})
 		},
 	}
@@ -55,9 +71,21 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	flags.register(cmd)
+	forensic.register(cmd)
 	own.register(cmd, "also look for actions that the record lacks (default on in the console)")
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags))
 	return cmd
+}
+
+// asInquiry reads a lone argument that is a transaction, and no file.
+func asInquiry(args []string) (q engine.Inquiry, ok bool) {
+	if len(args) != 1 {
+		return q, false
+	}
+	if _, err := os.Stat(args[0]); err != nil {
+		q.TxHash, q.ChainID, ok = chain.ParseTx(args[0])
+	}
+	return q, ok
 }
 
 // explainMissing says what an argument that is no file was probably meant to be.
@@ -110,7 +138,7 @@ func recordsOr(records []string, c *config.Config, s *store.Store) []string {
 }
 
 // console runs the engine, and any other work, for as long as the console is open.
-func console(ctx context.Context, c *config.Config, o engine.Options, notice string, beside ...func(context.Context) error) error {
+func console(ctx context.Context, c *config.Config, o engine.Options, look tui.Options, beside ...func(context.Context) error) error {
 	e, err := engine.New(o)
 	if err != nil {
 		return err
@@ -126,9 +154,8 @@ func console(ctx context.Context, c *config.Config, o engine.Options, notice str
 	for _, work := range append(beside, e.Follow) {
 		group.Go(func() error { return work(ctx) })
 	}
-	err = tui.Run(ctx, e, tui.Options{
-		Dark: c.Dark, Light: c.Light, Depth: depthOf(c), StartLight: startsLight(c), AskBackground: c.Theme == "auto", Notice: notice,
-	})
+	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"
+	err = tui.Run(ctx, e, look)
 	cancel()
 	return errors.Join(err, group.Wait())
 }

@@ -295,6 +295,18 @@ func TestFee(t *testing.T) {
 	}
 }
 
+func TestParseTx(t *testing.T) {
+	hash := common.Hash{0xab}
+	for text, want := range map[string]string{
+		" " + hash.Hex() + "\n": "true 0", hash.Hex()[2:]: "true 0", "https://sepolia.basescan.org/tx/" + hash.Hex() + "#eventlog": "true 84532",
+		"https://explorer.test/tx/eth/" + hash.Hex() + "?tab=logs": "true 0", "https://etherscan.io/block/" + hash.Hex(): "false 0", hash.Hex() + "0": "false 0",
+	} {
+		if got, id, ok := chain.ParseTx(text); fmt.Sprint(ok, id) != want || (got == hash) != ok {
+			t.Errorf("ParseTx(%q) = %s, %d, %t", text, got, id, ok)
+		}
+	}
+}
+
 func TestParseID(t *testing.T) {
 	for text, want := range map[string]uint64{"Base-Sepolia": 84532, "ethereum": 1, "0x2105": 8453, "4217": 4217, "0": 0, "-1": 0, "moon": 0} {
 		if id, err := chain.ParseID(text); id != want || (err == nil) != (want != 0) {

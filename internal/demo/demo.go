@@ -22,7 +22,7 @@ const Notice = "demo: local chain, staged faults"
 const (
 	chainID = 1337
 	// The history has an execution about every pace, and then the agent goes live.
-	history   = 95 * time.Minute
+	history   = 100 * time.Minute
 	pace      = 65 * time.Second
 	blockTime = 2 * time.Second
 )
@@ -39,6 +39,10 @@ type Demo struct {
 	safe    stage.Safe
 	// neighbour shares the agent's bundles.
 	neighbour stage.Account
+
+	market stage.Market
+	// searcher and whale trade beside the agent.
+	searcher, whale stage.Wallet
 
 	executions, invoices int
 }
@@ -57,6 +61,7 @@ func Start(recordPath string, now time.Time) (*Demo, error) {
 	d := &Demo{World: world, node: n, record: record, random: rand.New(rand.NewPCG(1, 2)), invoices: 30}
 	d.agent = d.Wallet("agent")
 	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
+	d.openMarket()
 	d.playHistory(now)
 	if err := d.Err(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot stage the demo: %w", err), d.Close())

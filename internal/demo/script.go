@@ -33,6 +33,7 @@ func (d *Demo) playHistory(now time.Time) {
 	}
 	d.routine()
 	d.routine()
+	d.playTrades()
 	d.Step = time.Second
 	d.Clock = now.Add(-time.Minute)
 	d.stickInMempool()

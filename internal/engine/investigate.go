@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,10 @@ type Inquiry struct {
 	TxHash common.Hash
 	// ChainID is zero to look on every endpoint.
 	ChainID uint64
+	// Trader and the quote are as in forensics.Options. Without a quote, the record's is used.
+	Trader     common.Address
+	Quote      *big.Int
+	QuoteAsset *common.Address
 	// OnStep, if not nil, is given each piece of evidence as it is made.
 	OnStep func(forensics.Evidence)
 }
@@ -110,7 +115,7 @@ func (e *Engine) investigateOn(ctx context.Context, s sighting, q Inquiry) (*for
 		return nil, fmt.Errorf("%s: %w", client.Name(), err)
 	}
 	options := e.options.Forensics
-	options.Wallet, options.OnStep = s.wallet, q.OnStep
+	options.Wallet, options.Trader, options.Quote, options.QuoteAsset, options.OnStep = s.wallet, q.Trader, q.Quote, q.QuoteAsset, q.OnStep
 	e.addQuote(&options, q.TxHash)
 	report, err := forensics.Investigate(ctx, block, chainID, int(s.receipt.Index), options)
 	if err != nil {

@@ -287,3 +287,20 @@ func TestOddReceipts(t *testing.T) {
 		want(t, check(t, r.options(testkit.Record(t, line))), verdict)
 	}
 }
+
+func TestAReplayTellsWhatLogsCannot(t *testing.T) {
+	r := newRig(t)
+	harmless, failing := stage.To(r.Token, "name()"), stage.To(r.Token, "noSuchFunction()")
+	// The token takes no ether, so Multicall3 swallows that call's failure.
+	refused, accepted := stage.Call{To: r.Token, Value: 5}, stage.Call{To: stage.Rival.Address, Value: 5}
+	both := r.Must(r.agent, stage.Aggregate(true, refused, accepted))
+	// It can be afforded on the state before its block, and not after the transaction before it.
+	all, again := stage.Transfer(r.Token, r.Stranger, stage.Holdings), r.payment()
+	again.After = 1
+	late := r.Tx(r.agent, again, 1)
+	r.Mine(r.Tx(r.agent, all, 1), late)
+	want(t, check(t, r.options(testkit.Record(t,
+		r.line("quiet", "success", r.Must(r.agent, stage.Aggregate(true, harmless))), r.line("swallowed", "success", r.Must(r.agent, stage.Aggregate(true, failing))),
+		r.claiming("refused", "success", both, refused), r.claiming("accepted", "success", both, accepted), r.line("late", "success", late.Hash()),
+	))), "confirmed false-positive false-positive confirmed false-positive", `"balance too low", when its block is replayed`)
+}

@@ -36,6 +36,9 @@ func (s *Session) complete(ctx context.Context, items []*item, policy reconcile.
 		}
 		s.fetchTxs(ctx, where(open, func(it *item) bool { return it.missing.Tx }))
 		s.answer(ctx, open)
+		for _, it := range open {
+			s.answerByReplay(ctx, it)
+		}
 	}
 }
 
@@ -135,6 +138,9 @@ func (s *Session) askings(items []*item) (open []*asking) {
 	byKey := map[string]*asking{}
 	for _, it := range items {
 		for _, q := range it.missing.Queries {
+			if q.When == reconcile.AsRun {
+				continue
+			}
 			a := &asking{Query: q, at: chain.Latest, items: []*item{it}}
 			switch block := it.ev.Receipt.BlockNumber; q.When {
 			case reconcile.BeforeBlock:

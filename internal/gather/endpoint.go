@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reckon/reckon/internal/chain"
@@ -75,6 +76,9 @@ type Session struct {
 	// Facts, which may outlive the session, holds answers that do not depend on a block.
 	Facts *sync.Map
 	Now   func() time.Time
+
+	// reasons counts the replays made only for a revert reason.
+	reasons atomic.Int32
 
 	mu      sync.Mutex
 	headers map[uint64]*chain.Header // nil for a block that is not served

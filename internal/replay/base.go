@@ -94,7 +94,6 @@ func (b *Block) fetch(ctx context.Context, keys map[key]bool) error {
 	if len(calls) == 0 {
 		return nil
 	}
-	b.Rounds++
 	b.client.Do(ctx, calls...)
 	for _, w := range list {
 		for _, call := range w.calls {

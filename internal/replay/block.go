@@ -81,8 +81,6 @@ type Block struct {
 	// runs holds, for each transaction, those that guessed nothing. real is its run in the block's own order.
 	runs map[int][]*Run
 	real map[int]*Run
-	// Rounds counts the round trips made for state.
-	Rounds int
 }
 
 // Load fetches the block that a receipt is from. cache may be nil.

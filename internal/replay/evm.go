@@ -173,18 +173,21 @@ func (b *Block) context(m *machine) vm.BlockContext {
 	return c
 }
 
-func (m *machine) enter(_ int, op byte, from, to common.Address, input []byte, _ uint64, value *big.Int) {
-	call := Call{From: from, To: to, Data: slices.Clone(input)}
+func (m *machine) enter(depth int, op byte, from, to common.Address, input []byte, _ uint64, value *big.Int) {
+	call := Call{Depth: depth, From: from, To: to, Data: slices.Clone(input)}
 	if op := vm.OpCode(op); op != vm.DELEGATECALL && op != vm.CALLCODE && value != nil && value.Sign() > 0 {
 		call.Value = new(big.Int).Set(value)
 	}
 	m.open, m.run.Calls = append(m.open, len(m.run.Calls)), append(m.run.Calls, call)
 }
 
-func (m *machine) exit(_ int, _ []byte, _ uint64, _ error, reverted bool) {
+func (m *machine) exit(_ int, output []byte, _ uint64, _ error, reverted bool) {
 	last := len(m.open) - 1
 	for i := m.open[last]; reverted && i < len(m.run.Calls); i++ {
 		m.run.Calls[i].Undone = true
+	}
+	if reverted {
+		m.run.Calls[m.open[last]].Revert = slices.Clone(output)
 	}
 	m.open = m.open[:last]
 }

@@ -35,19 +35,19 @@ type Run struct {
 
 // A Call is one message within a run.
 type Call struct {
+	// Depth is 0 for the transaction itself.
+	Depth    int
 	From, To common.Address
 	// Value is the ether that it moved, or nil.
 	Value *big.Int
 	Data  []byte
 	// Undone is set if it, or a call around it, failed.
 	Undone bool
+	// Revert is what it failed with, if it did.
+	Revert []byte
 }
 
-// writes is nil for no run.
 func (r *Run) writes() map[key]bool {
-	if r == nil {
-		return nil
-	}
 	keys := map[key]bool{}
 	for k := range r.words {
 		keys[k] = true

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -16,10 +17,12 @@ type world struct {
 	wiped map[common.Address]bool
 	// tainted holds what an unknown value may have affected, with the reason.
 	tainted map[key]string
+	// fog is set once a transaction has run whose writes cannot even be bounded.
+	fog string
 }
 
 func newWorld(b *base) *world {
-	return &world{b, map[common.Address]*account{}, map[key]common.Hash{}, map[common.Address]bool{}, map[key]string{}}
+	return &world{b, map[common.Address]*account{}, map[key]common.Hash{}, map[common.Address]bool{}, map[key]string{}, ""}
 }
 
 // account returns nobody, and false, where the base lacks it.
@@ -95,7 +98,9 @@ func (w *world) apply(r, real *Run) (unknown string) {
 	for k, word := range r.words {
 		w.words[k] = word
 	}
-	if unknown != "" {
+	if unknown != "" && (real == nil || real.refused != "") {
+		w.fog = unknown
+	} else if unknown != "" {
 		// With the true value it might have written what it did in the real order.
 		for _, run := range []*Run{r, real} {
 			for k := range run.writes() {
@@ -107,8 +112,8 @@ func (w *world) apply(r, real *Run) (unknown string) {
 }
 
 func (w *world) doubts(r *Run) string {
-	if r.refused != "" || len(w.tainted) == 0 {
-		return r.refused
+	if why := cmp.Or(r.refused, w.fog); why != "" || len(w.tainted) == 0 {
+		return why
 	}
 	for k := range r.reads {
 		if why := w.tainted[k]; why != "" {

@@ -58,7 +58,7 @@ func amountOf(text string) *big.Int {
 
 // Flows draws each asset's expected amount over its realized one, as bars.
 func Flows(r *forensics.Report, width int) (lines []paint.Line) {
-	const labelWidth, verbWidth = 10, 6
+	const labelWidth, verbWidth = 11, 6
 	cells := max(4, min(40, width-labelWidth-verbWidth-32))
 	for _, f := range r.Flows {
 		realized, expected := amountOf(f.Realized), new(big.Int)
@@ -83,7 +83,7 @@ func Flows(r *forensics.Report, width int) (lines []paint.Line) {
 		case f.Expected == nil:
 			row(verb, "realized", realized, paint.Text)
 		case expected.Cmp(realized) == 0:
-			row(verb, "both", realized, paint.Text)
+			row(verb, "unchanged", realized, paint.Text)
 		case expected.Sign()*realized.Sign() < 0:
 			row(map[string]string{"gets": "pays", "pays": "gets"}[verb], "expected", expected, paint.Muted)
 			row(verb, "realized", realized, paint.Text)
@@ -154,23 +154,25 @@ func Culprit(c forensics.Culprit, hash func(common.Hash) string) paint.Line {
 	return line
 }
 
-// Decisions is each hypothesis in turn, up to the cause.
-func Decisions(r *forensics.Report, width int) (lines []paint.Line) {
-	const causeWidth = 19
-	for _, h := range r.Hypotheses {
-		mark, style, text := "✗ ", paint.Muted, h.Finding.Text()
-		switch h.Status {
-		case forensics.Holds:
-			mark, style, text = "✓ ", paint.Text, "holds"
-		case forensics.Untested:
-			mark = "? "
-		}
-		body := withCitations(style.Wrap(text, width-causeWidth), h.Finding, width-causeWidth)
-		if lines = append(lines, paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), body)...); h.Cause == r.Cause {
-			break
-		}
+// Tried is the hypotheses in turn, up to the cause.
+func Tried(r *forensics.Report) []forensics.Hypothesis {
+	if i := slices.IndexFunc(r.Hypotheses, func(h forensics.Hypothesis) bool { return h.Cause == r.Cause }); i >= 0 {
+		return r.Hypotheses[:i+1]
 	}
-	return lines
+	return r.Hypotheses
+}
+
+// Decision is what became of one hypothesis.
+func Decision(h forensics.Hypothesis, width int) []paint.Line {
+	const causeWidth = 19
+	mark, style, text := "✗ ", paint.Muted, h.Finding.Text()
+	switch h.Status {
+	case forensics.Holds:
+		mark, style, text = "✓ ", paint.Text, "holds"
+	case forensics.Untested:
+		mark = "? "
+	}
+	return paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), withCitations(style.Wrap(text, width-causeWidth), h.Finding, width-causeWidth))
 }
 
 // Step is one piece of the trail.
@@ -209,12 +211,15 @@ func Investigation(r *forensics.Report, width int) []paint.Line {
 	}
 	section("Block", block...)
 	section("Pools", Pools(r)...)
-	section("Decision", Decisions(r, width)...)
-	section("Trail", nil)
-	lines = lines[:len(lines)-1]
-	for _, e := range r.Trail {
-		lines = append(lines, Step(e, paint.Text, width)...)
+	var decisions, trail []paint.Line
+	for _, h := range Tried(r) {
+		decisions = append(decisions, Decision(h, width)...)
 	}
+	for _, e := range r.Trail {
+		trail = append(trail, Step(e, paint.Text, width)...)
+	}
+	section("Decision", decisions...)
+	section("Trail", trail...)
 	return lines
 }
 

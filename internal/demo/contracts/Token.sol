@@ -19,12 +19,16 @@ contract Token {
     address private forwarder;
     /// A quiet token returns false where others revert.
     bool private quiet;
+    uint256 private taxPercent;
 
     constructor(string memory symbol_, address forwarder_, bool quiet_) {
         (name, symbol, forwarder, quiet) = (symbol_, symbol_, forwarder_, quiet_);
     }
 
     function isTrustedForwarder(address who) external view returns (bool) { return who == forwarder; }
+
+    /// From now on the token keeps this share of each transfer.
+    function setTax(uint256 percent) external { taxPercent = percent; }
 
     function mint(address to, uint256 value) external {
         balanceOf[to] += value;
@@ -64,8 +68,10 @@ contract Token {
             return false;
         }
         balanceOf[from] -= value;
-        balanceOf[to] += value;
-        emit Transfer(from, to, value);
+        uint256 tax = value * taxPercent / 100;
+        if (tax > 0) emit Transfer(from, address(this), tax);
+        balanceOf[to] += value - tax;
+        emit Transfer(from, to, value - tax);
         return true;
     }
 

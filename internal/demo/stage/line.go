@@ -13,18 +13,25 @@ import (
 
 // A Line is an execution as an agent writes it.
 type Line struct {
-	ID       string         `json:"id,omitzero"`
-	Time     time.Time      `json:"time,omitzero"`
-	ChainID  uint64         `json:"chainId,omitzero"`
-	Agent    common.Address `json:"agent,omitzero"`
-	Action   string         `json:"action,omitzero"`
-	Status   string         `json:"status"`
-	TxHash   common.Hash    `json:"txHash,omitzero"`
-	Error    string         `json:"error,omitzero"`
-	Nonce    *uint64        `json:"nonce,omitzero"`
-	Intent   string         `json:"intent,omitzero"`
-	ReadOnly bool           `json:"readOnly,omitzero"`
-	Claim    *Claim         `json:"claim,omitzero"`
+	ID          string         `json:"id,omitzero"`
+	Time        time.Time      `json:"time,omitzero"`
+	ChainID     uint64         `json:"chainId,omitzero"`
+	Agent       common.Address `json:"agent,omitzero"`
+	Action      string         `json:"action,omitzero"`
+	Status      string         `json:"status"`
+	TxHash      common.Hash    `json:"txHash,omitzero"`
+	Error       string         `json:"error,omitzero"`
+	Nonce       *uint64        `json:"nonce,omitzero"`
+	Intent      string         `json:"intent,omitzero"`
+	ReadOnly    bool           `json:"readOnly,omitzero"`
+	Claim       *Claim         `json:"claim,omitzero"`
+	ExpectedOut *Quote         `json:"expectedOut,omitzero"`
+}
+
+// A Quote is a line's expectedOut.
+type Quote struct {
+	Asset  common.Address `json:"asset"`
+	Amount uint64         `json:"amount,string"`
 }
 
 // A Claim is a line's claim.

@@ -59,6 +59,8 @@ type Call struct {
 	Data  []byte
 	// Gas, if set, replaces an ample default.
 	Gas uint64
+	// After counts the sender's transactions that go before it in the same block.
+	After uint64
 	// Authorizations ride on the transaction that carries the call.
 	Authorizations []types.SetCodeAuthorization
 }
@@ -116,9 +118,16 @@ func (s *Stage) Do(call *chain.Call) {
 }
 
 // View is the first word that a call returns.
-func (s *Stage) View(call Call) common.Hash {
+func (s *Stage) View(call Call) common.Hash { return s.viewAs(common.Address{}, call) }
+
+// Quote is what a trade would return if it were sent now.
+func (s *Stage) Quote(from Wallet, trade Call) uint64 {
+	return s.viewAs(from.Address, trade).Big().Uint64()
+}
+
+func (s *Stage) viewAs(from common.Address, call Call) common.Hash {
 	var result hexutil.Bytes
-	s.Do(chain.Simulate(&result, chain.Message{To: call.To, Data: call.Data}, chain.Latest))
+	s.Do(chain.Simulate(&result, chain.Message{From: from, To: call.To, Data: call.Data}, chain.Latest))
 	return common.BytesToHash(result[:min(len(result), 32)])
 }
 
@@ -136,7 +145,7 @@ func (s *Stage) Tx(from Wallet, call Call, tip int64) *types.Transaction {
 func (s *Stage) sign(from Wallet, to *common.Address, call Call, tip int64) *types.Transaction {
 	chainID := new(big.Int).SetUint64(s.ChainID)
 	plain := &types.DynamicFeeTx{
-		ChainID: chainID, Nonce: s.Nonce(from.Address), To: to, Value: new(big.Int).SetUint64(call.Value), Data: call.Data,
+		ChainID: chainID, Nonce: s.Nonce(from.Address) + call.After, To: to, Value: new(big.Int).SetUint64(call.Value), Data: call.Data,
 		Gas: cmp.Or(call.Gas, 3_000_000), GasTipCap: big.NewInt(tip * params.GWei), GasFeeCap: big.NewInt(20 * tip * params.GWei),
 	}
 	var data types.TxData = plain
