@@ -107,23 +107,50 @@ func (q *inquiry) concludeUnknown() {
 	}
 }
 
-// matters lists the earlier transactions whose removal, one at a time, has an effect that keep accepts.
-func (q *inquiry) matters(keep func(*outcome) bool) (txs []int, refs []ref) {
+// A direction is which way a neighbour pushed the trade.
+type direction bool
+
+const (
+	hurt   direction = true
+	helped direction = false
+)
+
+// matters lists the earlier transactions that pushed the trade one way, by what leaving each out does.
+func (q *inquiry) matters(d direction) (txs []int, refs []ref) {
+	undone := q.doesWorse
+	if d == hurt {
+		undone = q.doesBetter
+	}
+	changes := func(o *outcome) bool { return o.known() && !sameResult(o, q.realized) && undone(o) }
 	for _, r := range q.removals {
-		if len(r.txs) == 1 && r.known() && !sameResult(r.outcome, q.realized) && keep(r.outcome) {
+		// Leaving a bystander out can trip another's limit. The effect is then that other's.
+		tripped := slices.ContainsFunc(r.flipped, func(i int) bool { return changes(q.without(i)) })
+		if len(r.txs) == 1 && changes(r.outcome) && (!tripped || q.pushes(r.txs[0], d)) {
 			txs, refs = append(txs, r.txs[0]), append(refs, r.ref)
 		}
 	}
-	if n := len(q.removals); len(txs) == 0 && n > 0 {
-		// No one of them is enough, so those that touched its pools answer together.
-		if all := q.removals[n-1]; len(all.txs) > 1 && ((all.known() && keep(all.outcome)) || (q.alone.known() && keep(q.alone))) {
-			if txs = slices.DeleteFunc(slices.Clone(all.txs), func(i int) bool { return q.sharesPool(i) == 0 }); len(txs) == 0 {
-				txs = all.txs
-			}
-			refs = []ref{all.ref}
-		}
+	if len(txs) > 0 || len(q.removals) == 0 {
+		return txs, refs
 	}
-	return txs, refs
+	// No one of them is enough, so they answer together: those that swapped that way, if any did.
+	all := q.removals[len(q.removals)-1]
+	if !changes(all.outcome) && !changes(q.alone) {
+		return nil, nil
+	}
+	if txs = slices.DeleteFunc(slices.Clone(all.txs), func(i int) bool { return !q.pushes(i, d) }); len(txs) == 0 {
+		txs = all.txs
+	}
+	return txs, []ref{all.ref}
+}
+
+// pushes reports whether a transaction swapped in the trade's pools so as to hurt it, or to help it.
+func (q *inquiry) pushes(i int, d direction) bool {
+	return slices.ContainsFunc(slices.Concat(q.realized.swaps, q.alone.swaps), func(s dex.Swap) bool {
+		if d == hurt {
+			return slices.ContainsFunc(q.txs[i].Swaps, s.SameWay)
+		}
+		return slices.ContainsFunc(q.txs[i].Swaps, s.Opposes)
+	})
 }
 
 // gap is how much worse one run is than another. A bot that does nothing unless it gains loses all by not trading.
@@ -149,8 +176,11 @@ func (q *inquiry) slippageLimit() test {
 	if q.realized.succeeded {
 		return ruledOut("it succeeded", q.loaded)
 	}
-	txs, refs := q.matters(q.doesBetter)
+	txs, refs := q.matters(hurt)
 	switch {
+	case len(txs) > 0 && !slices.ContainsFunc(q.removals, func(r removal) bool { return r.known() && r.succeeded }):
+		// In a race, leaving the winner out lets the next in line win.
+		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds alone; %s wrote what it read", q.realized.reason(), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
 	case len(txs) > 0:
 		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without %s", q.realized.reason(), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
 	case !q.alone.known():
@@ -223,7 +253,7 @@ func (q *inquiry) sandwich() test {
 }
 
 func (q *inquiry) earlierTrade() test {
-	txs, refs := q.matters(q.doesBetter)
+	txs, refs := q.matters(hurt)
 	fronts, _ := q.legIndexes()
 	others := slices.DeleteFunc(slices.Clone(txs), func(i int) bool { return slices.Contains(fronts, i) })
 	best := q.alone
@@ -341,7 +371,7 @@ func (q *inquiry) benefited() test {
 	} else if q.alone.succeeded {
 		text = fmt.Sprintf("it did %s better than alone", q.report.Gap)
 	}
-	txs, refs := q.matters(q.doesWorse)
+	txs, refs := q.matters(helped)
 	if len(txs) > 0 {
 		text += ", thanks to " + q.name(txs)
 	}

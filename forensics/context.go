@@ -46,11 +46,7 @@ func (q *inquiry) listCulprits() {
 		add(pair[0], "jit")
 		add(pair[1], "jit")
 	}
-	keep := q.doesBetter
-	if r.Cause == Benefited {
-		keep = q.doesWorse
-	}
-	txs, _ := q.matters(keep)
+	txs, _ := q.matters(direction(r.Cause != Benefited))
 	for _, i := range txs {
 		add(i, "earlier-trade")
 	}
@@ -130,7 +126,9 @@ func (q *inquiry) addAttacker() {
 	}
 	text := fmt.Sprintf("on what the legs have in common, the attacker %s, before %s of gas", q.market.describe(profit), q.market.write(ledger.Native, gas))
 	if tips != nil {
-		text += " and " + q.market.write(ledger.Native, tips) + " paid to the block's builder"
+		if tips.Sign() > 0 {
+			text += " and " + q.market.write(ledger.Native, tips) + " paid to the block's builder"
+		}
 		if inEther := q.market.inEther(profit); inEther != nil {
 			net := inEther.Sub(inEther, gas).Sub(inEther, tips)
 			a.Net, text = decimal(net), text+": "+q.market.write(ledger.Native, net)+" net"

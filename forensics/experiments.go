@@ -90,6 +90,9 @@ func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting stri
 	if !o.succeeded {
 		result["reason"], text = o.reason(), "it fails: "+o.reason()
 	}
+	if len(o.flipped) > 0 {
+		result["flipped"], text = o.flipped, text+"; "+indexes(o.flipped)+" then ends otherwise too"
+	}
 	o.ref = q.record(step, inputs, result, "%s, %s", setting, text)
 }
 

@@ -56,7 +56,9 @@ type fields = map[string]any
 type outcome struct {
 	run *replay.Run // nil if it is only read from the receipt
 	// unknown says why the run shows nothing.
-	unknown   string
+	unknown string
+	// flipped lists the other transactions whose outcomes differ from the block's.
+	flipped   []int
 	succeeded bool
 	logs      []chain.Log
 	ledger    ledger.Ledger
@@ -219,7 +221,7 @@ func (q *inquiry) replay(ctx context.Context) error {
 
 func (q *inquiry) observe(r replay.Result) *outcome {
 	return &outcome{
-		run: r.Run, unknown: r.Unknown, succeeded: r.Succeeded, logs: r.Logs,
+		run: r.Run, unknown: r.Unknown, flipped: r.Flipped, succeeded: r.Succeeded, logs: r.Logs,
 		ledger: ledger.New(r.Logs, r.Calls, q.market.isWrapped), swaps: dex.Total(dex.Swaps(r.Logs)),
 	}
 }

@@ -155,6 +155,14 @@ func TestMainnetForensics(t *testing.T) {
 				}
 			}
 		}
+		// Without #0, which sold, the front leg fails and the victim gains. That is not #0's doing.
+		if got := culprits(a.investigate(18426253, 3)); got != "1 front-run, 2 earlier-trade, 4 back-run, " {
+			t.Errorf("18426253:3 blames %s", got)
+		}
+		// A race to mint: without the winner, the next in line wins.
+		if r := a.investigate(15537394, 4); culprits(r) != "1 earlier-trade, " || strings.Contains(r.Findings[0].Text(), "succeeds without") {
+			t.Errorf("15537394:4 blames %s: %s", culprits(r), r.Findings[0].Text())
+		}
 		if r := a.investigate(19933597, 4); strings.Contains(fmt.Sprint(r.Trail[1].Result), "0xEC7A6619") {
 			t.Errorf("a bystander is a victim: %v", r.Trail[1])
 		}

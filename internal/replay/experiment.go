@@ -33,6 +33,8 @@ type Result struct {
 	*Run
 	// Unknown says which state was lacking. If it is set, the run shows nothing.
 	Unknown string
+	// Flipped lists the earlier transactions that failed here and not in the block, or the reverse.
+	Flipped []int
 	// Before and After answer the views: nil where one failed, or lacked state.
 	Before, After [][]byte
 }
@@ -128,6 +130,9 @@ func (b *Block) attempt(x Experiment, missing map[key]bool) (result Result, suff
 		want(result.Run)
 		if sufficed && n == i+1 {
 			b.real[i] = result.Run // nothing before it was left out
+		}
+		if real := b.real[i]; real != nil && n < len(x.Txs) && real.Succeeded != result.Succeeded {
+			result.Flipped = append(result.Flipped, i)
 		}
 		result.Unknown = w.apply(result.Run, b.real[i])
 	}
