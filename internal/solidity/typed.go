@@ -18,8 +18,12 @@ type Domain struct {
 
 // Digest is what is signed for a message with this struct hash.
 func (d Domain) Digest(message common.Hash) common.Hash {
-	separator := HashStruct("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)",
-		[]byte(d.Name), []byte(d.Version), new(big.Int).SetUint64(d.ChainID), d.Contract)
+	return Digest(HashStruct("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)",
+		[]byte(d.Name), []byte(d.Version), new(big.Int).SetUint64(d.ChainID), d.Contract), message)
+}
+
+// Digest is Domain.Digest for a domain of any shape, given as its struct hash.
+func Digest(separator, message common.Hash) common.Hash {
 	return crypto.Keccak256Hash([]byte{0x19, 0x01}, separator[:], message[:])
 }
 

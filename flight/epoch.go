@@ -1,0 +1,64 @@
+package flight
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/reckon/reckon/flight/internal/merkle"
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+// Schema is the EAS schema of an anchor. It is registered as irrevocable, with no resolver.
+const Schema = "bytes32 reckonFlightEpoch,uint64 batches,uint64 chainId"
+
+// SchemaUID is the schema's id, which is the same on every chain.
+func SchemaUID() common.Hash {
+	return crypto.Keccak256Hash([]byte(Schema), make([]byte, common.AddressLength), []byte{0})
+}
+
+// An Epoch is a list of batch ids, rooted to be anchored on one chain.
+type Epoch struct {
+	Root    common.Hash `json:"root"`
+	Size    uint64      `json:"size"`
+	ChainID uint64      `json:"chainId"`
+}
+
+var epochData = solidity.NewTypes("(bytes32,uint64,uint64)")
+
+// Data is the epoch as its attestation holds it.
+func (e Epoch) Data() []byte { return epochData.Encode(e.Root, e.Size, e.ChainID) }
+
+func epochLeaf(batchID common.Hash) common.Hash {
+	return merkle.Leaf(append([]byte("reckon-flight-v1 batch\x00"), batchID[:]...))
+}
+
+func epochTree(batches []Batch) *merkle.Tree {
+	leaves := make([]common.Hash, len(batches))
+	for i, b := range batches {
+		leaves[i] = epochLeaf(b.ID())
+	}
+	return merkle.New(leaves)
+}
+
+// An Attestation is an epoch as EAS recorded it.
+type Attestation struct {
+	Epoch
+	Attester common.Address `json:"attester"`
+	// Time is its block's, in Unix seconds.
+	Time uint64      `json:"time"`
+	UID  common.Hash `json:"uid"`
+}
+
+// Attestation is what EAS records if attester attests the epoch at a time. Its UID is
+// a hash of all the rest, so that none of it can be changed alone, even offline.
+func (e Epoch) Attestation(attester common.Address, time uint64) Attestation {
+	schema, zeros := SchemaUID(), func(n int) []byte { return make([]byte, n) }
+	// The zeros are the recipient; the expiry, revocability and reference; and the count of identical attestations before it.
+	packed := slices.Concat(schema[:], zeros(20), attester[:], binary.BigEndian.AppendUint64(nil, time), zeros(8+1+32), e.Data(), zeros(4))
+	return Attestation{e, attester, time, crypto.Keccak256Hash(packed)}
+}
+
+func (a Attestation) consistent() bool { return a.Epoch.Attestation(a.Attester, a.Time) == a }

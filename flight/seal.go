@@ -1,0 +1,173 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/gofrs/flock"
+
+	"github.com/reckon/reckon/flight/internal/lines"
+	"github.com/reckon/reckon/flight/internal/merkle"
+)
+
+// lookEvery is how often a writer looks at its clock, and for another process's request to seal.
+const lookEvery = 100 * time.Millisecond
+
+// Seal signs all the steps recorded so far, and returns the new batches: none if
+// nothing was waiting, and several only beyond [MaxBatch].
+func (w *Writer) Seal() ([]Batch, error) { return w.seal(MaxBatch, true) }
+
+// seal makes batches of a size, and with rest a last one of whatever remains.
+func (w *Writer) seal(size int, rest bool) (sealed []Batch, err error) {
+	w.sealing.Lock()
+	defer w.sealing.Unlock()
+	w.mu.Lock()
+	leaves, err := w.unsealed[:len(w.unsealed)-int(w.next-w.durable)], w.err
+	w.mu.Unlock()
+	for err == nil && (len(leaves) >= size || (rest && len(leaves) > 0)) {
+		n := min(size, len(leaves))
+		var b Batch
+		if b, err = w.signAndStore(pledge{w.headerOf(leaves[:n]), w.options.Scheme}); err != nil {
+			return sealed, w.fail(fmt.Errorf("cannot seal a batch: %w", err))
+		}
+		sealed, leaves = append(sealed, b), leaves[n:]
+	}
+	return sealed, err
+}
+
+// headerOf describes the next batch, if it held these steps.
+func (w *Writer) headerOf(leaves []common.Hash) Header {
+	h := Header{Agent: w.log.agent, Head: leaves[len(leaves)-1], Root: merkle.New(leaves).Root()}
+	if w.last != nil {
+		h.Index, h.FirstSeq, h.PrevHead = w.last.Index+1, w.last.LastSeq+1, w.last.Head
+	}
+	h.LastSeq = h.FirstSeq + uint64(len(leaves)) - 1
+	return h
+}
+
+// signAndStore signs nothing until the header is on disk. After a crash at any
+// point, the next writer can therefore sign only the same header for this index.
+func (w *Writer) signAndStore(p pledge) (Batch, error) {
+	if err := writeValue(w.log.path(pledgeFile), p); err != nil {
+		return Batch{}, err
+	}
+	if err := w.noteKey(&p); err != nil {
+		return Batch{}, err
+	}
+	b, err := sign(p.Header, p.Scheme, w.key)
+	if err == nil {
+		err = appendValue(w.batches, b)
+	}
+	if err != nil {
+		return Batch{}, err
+	}
+	w.mu.Lock()
+	w.last, w.unsealed = &b, w.unsealed[b.Size():]
+	w.mu.Unlock()
+	if w.options.OnSeal != nil {
+		w.options.OnSeal(b, nil)
+	}
+	return b, nil
+}
+
+func (w *Writer) sealWhenDue() {
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for open := true; open; {
+		var err error
+		select {
+		case <-ticker.C:
+			err = w.sealIfAskedOrLate()
+		case <-w.wake:
+		case _, open = <-w.closing:
+		}
+		if err == nil && w.options.SealAfter > 0 {
+			_, err = w.seal(w.options.SealAfter, false)
+		}
+		if err != nil {
+			if w.options.OnSeal != nil {
+				w.options.OnSeal(Batch{}, err)
+			}
+			return
+		}
+	}
+}
+
+func (w *Writer) sealIfAskedOrLate() error {
+	asked := os.Remove(w.log.path(requestFile)) == nil
+	w.mu.Lock()
+	due := len(w.unsealed) > 0 && (asked || (w.options.SealEvery > 0 && time.Since(w.waiting) >= w.options.SealEvery))
+	if due {
+		w.waiting = time.Now()
+	}
+	w.mu.Unlock()
+	if !due {
+		return nil
+	}
+	_, err := w.Seal()
+	return err
+}
+
+// ErrNoRecorder is returned by [Log.AskToSeal] when no writer has the log open.
+var ErrNoRecorder = errors.New("no recorder is running")
+
+// AskToSeal has the process that is writing the log seal it, and returns the new
+// batches once they hold every step that there is now. It needs no key.
+func (l *Log) AskToSeal(ctx context.Context) ([]Batch, error) {
+	end, err := l.end()
+	if err != nil {
+		return nil, err
+	}
+	for had := -1; ; {
+		running, err := l.recording()
+		if err != nil {
+			return nil, err
+		}
+		batches, err := l.Batches()
+		if had < 0 {
+			had = len(batches)
+		}
+		switch n := len(batches); {
+		case err != nil || end == 0 || (n > 0 && batches[n-1].LastSeq+1 >= end):
+			return batches[min(had, n):], errors.Join(err, lines.Remove(l.path(requestFile)))
+		case !running:
+			return nil, errors.Join(ErrNoRecorder, lines.Remove(l.path(requestFile)))
+		}
+		if err := os.WriteFile(l.path(requestFile), nil, 0o600); err != nil {
+			return nil, err
+		}
+		select {
+		case <-time.After(lookEvery / 2):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("the recorder has not sealed the log: %w", ctx.Err())
+		}
+	}
+}
+
+// end is the seq after the last step's.
+func (l *Log) end() (end uint64, err error) {
+	for line, err := range l.scan(stepsFile, before(maxNumber)) {
+		if err != nil {
+			return 0, err
+		}
+		if seq, ok := seqOf(line.Text); ok {
+			end = seq + 1
+		}
+	}
+	return end, nil
+}
+
+func (l *Log) recording() (bool, error) {
+	lock := flock.New(l.path(writerLock), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !free, err
+}
