@@ -13,10 +13,11 @@ demo:
 test:
 	go test ./...
 
-lint: $(LINT)
+lint: $(LINT) $(PEERS)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet -tags interop ./...
 	$(LINT) run
+	cd test/interop && npx eslint .
 
 # The verdict table and each cause on anvil, through the makers' own contracts. Needs npm.
 interop: $(PEERS)
@@ -31,6 +32,7 @@ golden:
 
 bench:
 	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test
+	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test
 	go test -p 1 -run '^$$' -bench DeadEndpoint -benchtime 1x ./test
 	go test -p 1 -run '^$$' -bench . ./tui
 

@@ -107,7 +107,7 @@ func (q *inquiry) runAlone(ctx context.Context) error {
 	if !q.report.ReplayVerified {
 		return nil
 	}
-	own := q.ownEarlier()
+	own := q.block.Alone(q.index)
 	outcomes, err := q.measure(ctx, replay.UpTo(q.index), own)
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 	if !q.report.ReplayVerified || (q.alone.known() && sameResult(q.alone, q.realized) && len(fronts) == 0) {
 		return nil
 	}
-	own := q.ownEarlier()
+	own := q.block.Alone(q.index)
 	writers := slices.DeleteFunc(q.block.Writers(q.index, q.alone.run), func(i int) bool { return slices.Contains(own, i) })
 	// Those that traded in its pools are the likeliest, and must not be crowded out.
 	slices.SortStableFunc(writers, func(a, b int) int { return q.sharesPool(b) - q.sharesPool(a) })

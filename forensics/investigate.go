@@ -160,16 +160,6 @@ func ending(succeeded bool) string {
 	return "reverted"
 }
 
-// ownEarlier is the sender's own transactions up to the trade, which its nonce and funds depend on.
-func (q *inquiry) ownEarlier() (txs []int) {
-	for i := range q.index + 1 {
-		if q.txs[i].From == q.txs[q.index].From {
-			txs = append(txs, i)
-		}
-	}
-	return txs
-}
-
 func (q *inquiry) legIndexes() (fronts, all []int) {
 	for _, s := range q.sandwiches {
 		fronts, all = append(fronts, s.Front), append(all, s.Front, s.Back)
@@ -182,7 +172,7 @@ func (q *inquiry) legIndexes() (fronts, all []int) {
 // replay verifies the unchanged order. What later steps will need is run beside it, to share round trips.
 func (q *inquiry) replay(ctx context.Context) error {
 	_, legs := q.legIndexes()
-	beside := []replay.Experiment{{Txs: q.ownEarlier()}, {Views: q.market.views(q.txs, q.realized.ledger, q.EtherUSD)}}
+	beside := []replay.Experiment{{Txs: q.block.Alone(q.index)}, {Views: q.market.views(q.txs, q.realized.ledger, q.EtherUSD)}}
 	for _, leg := range legs {
 		beside = append(beside, replay.Experiment{Txs: replay.UpTo(leg)})
 	}

@@ -14,7 +14,7 @@ import (
 // startDemo stages the demo's history on a chain that then stands still.
 func startDemo(t testing.TB) (record, url string) {
 	record = filepath.Join(t.TempDir(), "agent.jsonl")
-	d, err := demo.Start(record, time.Now())
+	d, err := demo.Start(record, t.TempDir(), time.Now())
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, d.Close()) })
 	return record, d.URL()

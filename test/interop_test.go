@@ -82,9 +82,13 @@ func artifact(t *testing.T, path string) []byte {
 // startAnvil has OpenZeppelin's forwarder and the real Multicall3. Turnkey
 // publishes no bytecode, so the gas station is our own.
 func startAnvil(t *testing.T, genesis time.Time, flags ...string) *stage.World {
+	return startAnvilAs(t, anvilChain, genesis, flags...)
+}
+
+func startAnvilAs(t *testing.T, chainID uint64, genesis time.Time, flags ...string) *stage.World {
 	program := filepath.Join(peers, "@foundry-rs", "anvil-"+runtime.GOOS+"-"+runtime.GOARCH, "bin", "anvil")
 	cmd := exec.Command(program, append([]string{
-		"--port", "0", "--no-mining", "--order", "fifo", "--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
+		"--chain-id", strconv.FormatUint(chainID, 10), "--port", "0", "--no-mining", "--order", "fifo", "--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
 	}, flags...)...)
 	cmd.Env = []string{"FOUNDRY_OFFLINE=true", "HOME=" + t.TempDir()}
 	a := anvil{t: t, url: "http://" + strings.TrimPrefix(testkit.Serve(t, cmd, "Listening on "), "Listening on ")}
@@ -92,7 +96,7 @@ func startAnvil(t *testing.T, genesis time.Time, flags ...string) *stage.World {
 	a.client, err = chain.New(a.url, chain.Options{})
 	testkit.Must(t, err)
 
-	s := stage.New(a, anvilChain, genesis.Add(time.Second))
+	s := stage.New(a, chainID, genesis.Add(time.Second))
 	for address, account := range stage.Genesis() {
 		if account.Code == nil {
 			s.Note(a.call("anvil_setBalance", address, (*hexutil.Big)(account.Balance)))

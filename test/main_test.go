@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -71,13 +72,54 @@ func rpclab(t testing.TB, args ...string) string {
 type operator struct {
 	t    testing.TB
 	home string
+	// env and stdin are given to each command.
+	env   []string
+	stdin string
 }
 
-func newOperator(t testing.TB) operator { return operator{t, t.TempDir()} }
+func newOperator(t testing.TB) operator { return operator{t: t, home: t.TempDir()} }
+
+func (o operator) with(env ...string) operator {
+	o.env = slices.Concat(o.env, env)
+	return o
+}
+
+func (o operator) piping(text string) operator {
+	o.stdin = text
+	return o
+}
+
+// exits runs a command that must end with a code, and returns its output and then its errors.
+func (o operator) exits(want int, args ...string) string {
+	o.t.Helper()
+	stdout, stderr, code := o.run(args...)
+	if code != want {
+		o.t.Fatalf("%v exits %d, want %d:\n%s%s", args, code, want, stdout, stderr)
+	}
+	return stdout + stderr
+}
+
+// decode runs a command that must end with a code, and reads its JSON.
+func (o operator) decode(into any, want int, args ...string) {
+	o.t.Helper()
+	stdout, stderr, code := o.run(append(args, "--json")...)
+	if err := json.Unmarshal([]byte(stdout), into); err != nil || code != want {
+		o.t.Fatalf("%v exits %d, want %d (%v):\n%s%s", args, code, want, err, stdout, stderr)
+	}
+}
+
+func (o operator) file(name, text string) string {
+	path := filepath.Join(o.home, name)
+	testkit.Must(o.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
 
 func (o operator) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary(o.t), args...)
-	cmd.Env = []string{"HOME=" + o.home, "TMPDIR=" + o.home, "TERM=xterm-256color", "LANG=C.UTF-8"}
+	cmd.Dir, cmd.Env = o.home, append([]string{"HOME=" + o.home, "TMPDIR=" + o.home, "TERM=xterm-256color", "LANG=C.UTF-8"}, o.env...)
+	if o.stdin != "" {
+		cmd.Stdin = strings.NewReader(o.stdin)
+	}
 	return cmd
 }
 

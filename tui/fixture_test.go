@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo"
@@ -28,14 +29,28 @@ var (
 	demoSeen *engine.Snapshot
 	// demoReports has the investigation of each trade, and of each of their culprits.
 	demoReports = map[common.Hash]*forensics.Report{}
+	// demoProofs has the verification of each divergent step's claim.
+	demoProofs = map[uint64]*flight.Report{}
+
+	now = time.Date(2026, 12, 1, 10, 0, 0, 0, time.UTC)
+	// dir holds the demo's files for as long as any test runs.
+	dir string
 )
+
+func TestMain(m *testing.M) {
+	var err error
+	if dir, err = os.MkdirTemp("", "reckon-test-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	m.Run()
+}
 
 // demoSnapshot is the real demo, checked by the real engine, at a fixed time.
 func demoSnapshot(t testing.TB) *engine.Snapshot {
 	demoOnce.Do(func() {
-		now, dir := time.Date(2026, 12, 1, 10, 0, 0, 0, time.UTC), t.TempDir()
-		record := filepath.Join(dir, "agent.jsonl")
-		d, err := demo.Start(record, now)
+		record, log := filepath.Join(dir, "agent.jsonl"), filepath.Join(dir, "flight")
+		d, err := demo.Start(record, log, now)
 		testkit.Must(t, err)
 		defer d.Close()
 		client, err := chain.New(d.URL(), chain.Options{Name: "node.test"})
@@ -44,7 +59,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		testkit.Must(t, err)
 		defer s.Close()
 		e, err := engine.New(engine.Options{
-			Records: []string{record}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
+			Records: []string{record, log}, EAS: d.EAS(), Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
 			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap},
 			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace}, Now: func() time.Time { return now },
 		})
@@ -63,6 +78,12 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 					investigate(culprit.TxHash)
 				}
 			}
+		}
+		f := demoSeen.Flights[0]
+		for _, seq := range f.Divergent {
+			disclosure, err := f.Disclose(seq, flight.Claim)
+			testkit.Must(t, err)
+			demoProofs[seq] = e.Verify(context.Background(), disclosure, nil)
 		}
 		demoSeen.Sources = []string{string(os.PathSeparator) + "agent.jsonl"}
 	})
@@ -115,15 +136,32 @@ func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.R
 	return r, nil
 }
 
-// finish feeds a job's messages to the model until it ends.
+// Verify replays the chain's part for the demo's divergent steps, and is otherwise offline.
+func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report {
+	r := flight.Verify(p)
+	if d, ok := p.(*flight.Disclosure); ok && r.Valid && demoProofs[d.Step.Seq] != nil {
+		r = demoProofs[d.Step.Seq]
+	}
+	for _, c := range r.Checks {
+		onCheck(c)
+	}
+	return r
+}
+
+// finish feeds the jobs' messages to the model until they end.
 func (m *model) finish() {
-	for m.job != nil {
-		m.Update(m.job.await())
+	for _, j := range []*job{m.investigation, m.verification} {
+		for j.running() {
+			m.Update(j.await())
+		}
 	}
 }
 
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {
-	m := newModel(context.Background(), &still{snapshot: s}, Options{Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice})
+	m := newModel(context.Background(), &still{snapshot: s}, Options{
+		Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice,
+		Now: func() time.Time { return now },
+	})
 	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	m.typed(keys...)
 	return m
@@ -131,7 +169,7 @@ func open(s *engine.Snapshot, width, height int, keys ...string) *model {
 
 // typed sends each string as one read would deliver it.
 func (m *model) typed(keys ...string) (cmd tea.Cmd) {
-	named := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "pgdown": tea.KeyPgDown, "ctrl+c": tea.KeyCtrlC, "bel": tea.KeyCtrlG}
+	named := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "pgdown": tea.KeyPgDown, "ctrl+c": tea.KeyCtrlC, "bel": tea.KeyCtrlG, "tab": tea.KeyTab, "space": tea.KeySpace}
 	for _, k := range keys {
 		if k == "wait" {
 			m.finish()

@@ -1,9 +1,12 @@
 package tui
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
@@ -16,6 +19,7 @@ import (
 	"github.com/reckon/reckon/tui/internal/header"
 	"github.com/reckon/reckon/tui/internal/inquiry"
 	"github.com/reckon/reckon/tui/internal/list"
+	"github.com/reckon/reckon/tui/internal/logview"
 )
 
 type mode int
@@ -24,11 +28,18 @@ const (
 	browsing mode = iota
 	reading       // the Attribution pane
 	investigating
+	inLog
+	choosing  // the fields of a step
+	verifying // the Disclosure pane
 	inStatus
 	inHelp
 )
 
-type changedMsg struct{}
+type (
+	changedMsg struct{}
+	// A clockMsg keeps ages on screen current.
+	clockMsg struct{}
+)
 
 type model struct {
 	source  source
@@ -38,19 +49,28 @@ type model struct {
 	painter paint.Painter
 	keys    keyMap
 	reply   backgroundReply
+	// terminal takes the sequences that are no part of a frame.
+	terminal io.Writer
+	// beat is the least time between two checks of a proof.
+	beat time.Duration
 
 	snapshot *engine.Snapshot
 	notices  []string
 	field    field.Model
 	list     list.Model
 
-	inquiry inquiry.Model
-	job     *job
-	working sync.WaitGroup
+	inquiry                     inquiry.Model
+	working                     sync.WaitGroup
+	investigation, verification *job
 	// cameFromField makes esc lead from an investigation back to its execution.
 	cameFromField bool
-	// prompt is what has been typed after ":", and nil while that is closed.
-	prompt []rune
+
+	logs    logview.Model
+	chooser *logview.Chooser
+	proof   *shownProof
+
+	// prompt is nil while nothing is being typed.
+	prompt *prompt
 
 	width, height int
 	// mode is what is shown, and under is where esc leads from the status or the help.
@@ -65,6 +85,10 @@ type model struct {
 }
 
 func newModel(ctx context.Context, s source, options Options) *model {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Folder = cmp.Or(options.Folder, ".")
 	m := &model{ctx: ctx, source: s, options: options, keys: newKeyMap(), tailing: true, painter: paint.Painter{Depth: options.Depth, Attributes: true}}
 	m.setTheme(options.StartLight)
 	m.show(s.Snapshot())
@@ -82,7 +106,14 @@ func (m *model) Init() tea.Cmd {
 	if m.options.Open.TxHash != (common.Hash{}) {
 		open = m.investigate(m.options.Open.TxHash, m.options.Open.ChainID)
 	}
-	return tea.Batch(m.awaitChange, m.ask, open)
+	if m.options.Proof != nil {
+		open = m.openProof(m.options.Proof, nil)
+	}
+	return tea.Batch(m.awaitChange, m.ask, open, awaitClock())
+}
+
+func awaitClock() tea.Cmd {
+	return tea.Tick(15*time.Second, func(time.Time) tea.Msg { return clockMsg{} })
 }
 
 func (m *model) awaitChange() tea.Msg {
@@ -104,7 +135,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.show(m.source.Snapshot())
 		cmd = m.awaitChange
 	case jobMsg:
-		cmd = m.progress(msg)
+		cmd = msg.deliver()
+	case clockMsg:
+		m.notices, cmd = header.Notices(m.snapshot, m.options.Now()), awaitClock()
 	case tea.KeyMsg:
 		if msg.Paste {
 			cmd = m.paste(string(msg.Runes))
@@ -154,10 +187,11 @@ func (m *model) show(s *engine.Snapshot) {
 			}
 		}
 	}
-	m.snapshot, m.notices = s, header.Notices(s)
+	m.snapshot, m.notices = s, header.Notices(s, m.options.Now())
 	m.cursor = max(0, min(m.cursor, len(s.Rows)-1))
 	m.field.Set(s.Rows, m.inner())
 	m.list.Set(s.Rows)
+	m.logs.Set(s.Flights)
 	if len(s.Rows) == 0 && m.mode == reading {
 		m.mode = browsing
 	}
@@ -182,12 +216,14 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 	case m.prompt != nil:
 		return m.pressInPrompt(k)
 	case key.Matches(k, keys.enter):
-		m.prompt = []rune{}
+		m.askWhatToOpen()
 	case key.Matches(k, keys.fieldView):
 		m.mode, m.under = browsing, browsing
 	case key.Matches(k, keys.inquiryView):
 		m.showInvestigations()
 		m.cameFromField = false
+	case key.Matches(k, keys.flightView):
+		m.mode, m.under = inLog, browsing
 	case key.Matches(k, keys.quit):
 		return tea.Quit
 	case key.Matches(k, keys.suspend):
@@ -198,12 +234,20 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 		m.toggle(inStatus)
 	case m.mode == investigating:
 		return m.pressInInquiry(k)
+	case m.mode == inLog:
+		return m.pressInLog(k)
+	case m.mode == choosing:
+		return m.pressInChooser(k)
+	case m.mode == verifying:
+		return m.pressInProof(k)
 	case key.Matches(k, keys.back):
 		m.mode, m.under, m.scroll = m.under, browsing, 0
 	case m.mode == inHelp || m.mode == inStatus:
 		m.scrollPage(k)
-	case m.selected() != nil && key.Matches(k, keys.investigate):
+	case m.selected() != nil && key.Matches(k, keys.investigate, keys.nextList):
 		return m.investigateSelected()
+	case m.selected() != nil && key.Matches(k, keys.verify):
+		return m.verifySelected()
 	case m.selected() != nil:
 		m.pressOnExecution(k)
 	}
@@ -211,14 +255,19 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 }
 
 func (m *model) toggle(page mode) {
-	switch m.scroll = 0; m.mode {
-	case page:
+	if m.scroll = 0; m.mode == page {
 		m.mode, m.under = m.under, browsing
-	case browsing, reading, investigating:
-		m.mode, m.under = page, m.mode
-	default:
-		m.mode = page
+	} else {
+		m.mode, m.under = page, m.view()
 	}
+}
+
+// view is the mode, or the one under the status or the help.
+func (m *model) view() mode {
+	if m.mode == inStatus || m.mode == inHelp {
+		return m.under
+	}
+	return m.mode
 }
 
 func (m *model) pressOnExecution(k tea.KeyMsg) {

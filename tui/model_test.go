@@ -56,7 +56,7 @@ func TestInvestigating(t *testing.T) {
 
 	m := open(demoSnapshot(t), 80, 24, "kkkkki")
 	sandwiched := m.selected().Hash()
-	if m.Update(m.job.await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
+	if m.Update(m.investigation.await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
 		t.Errorf("after one step:\n%s", m.text())
 	}
 	m.typed("wait", "jjj", "enter", "wait")
@@ -74,17 +74,17 @@ func TestInvestigating(t *testing.T) {
 	if m.typed("wait"); m.inquiry.Shown().TxHash != sandwiched {
 		t.Error("a pasted link did not open")
 	}
-	if m.typed(":q", "enter"); !strings.Contains(m.text(), "not a transaction") || string(m.prompt) != "q" {
+	if m.typed(":q", "enter"); !strings.Contains(m.text(), "not a transaction") || string(m.prompt.text) != "q" {
 		t.Errorf("a bad hash gives:\n%s", m.text())
 	}
 	m.typed("esc", ":"+common.Hash{9}.Hex(), "enter", "esc")
-	if m.working.Wait(); m.job != nil || !strings.Contains(m.text(), "cancelled") {
+	if m.working.Wait(); m.investigation.running() || !strings.Contains(m.text(), "cancelled") {
 		t.Errorf("esc did not cancel:\n%s", m.text())
 	}
 }
 
 func TestHelpListsEveryBinding(t *testing.T) {
-	m, listed := open(demoSnapshot(t), 80, 30, "?"), 0
+	m, listed := open(demoSnapshot(t), 80, 40, "?"), 0
 	for _, group := range m.keys.groups() {
 		for _, binding := range group.Bindings {
 			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {

@@ -40,14 +40,25 @@ func scenes(t *testing.T) map[string]scene {
 		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
 		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
 		"investigations": {s, []string{"ki", "wait", "1kki", "wait", "esc", "2", ":0x12"}},
-		"outage":         {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
+		"flight":         {s, []string{"3nn"}}, "anchors": {s, []string{"3", "tab", "tab"}}, "no-flight": {&engine.Snapshot{}, []string{"3"}},
+		"chooser": {s, []string{"3nn", "enter", "k", "space"}}, "disclosure": {s, []string{"gnnv", "wait"}},
+		"outage": {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
 	}
 }
+
+// The flight log's salts are random. So are its hashes, and once it is anchored the chain's hashes and fees.
+var (
+	shortHash     = regexp.MustCompile(`0x[0-9a-f]{4}…[0-9a-f]{4}`)
+	afterAnAnchor = regexp.MustCompile(`(of block )0x[0-9a-f…]+|(sender paid )[0-9.]+`)
+)
 
 func TestGoldenScreens(t *testing.T) {
 	for name, sc := range scenes(t) {
 		for _, size := range [][2]int{{80, 24}, {160, 48}} {
 			got := open(sc.snapshot, size[0], size[1], sc.keys...).text() + "\n"
+			if got = afterAnAnchor.ReplaceAllString(got, "$1$2·"); name == "disclosure" || name == "anchors" {
+				got = shortHash.ReplaceAllString(got, "0x····…····")
+			}
 			path := filepath.Join("testdata", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))
 			if *update {
 				testkit.Must(t, os.WriteFile(path, []byte(got), 0o644))

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/palette"
@@ -25,8 +27,12 @@ type Options struct {
 	StartLight, AskBackground bool
 	// Notice stays in the title.
 	Notice string
-	// Open, if it has a hash, is investigated at once.
-	Open engine.Inquiry
+	// Open, if it has a hash, is investigated at once, and Proof, if set, verified.
+	Open  engine.Inquiry
+	Proof flight.Proof
+	// Folder is where files are written. The default is the current one.
+	Folder string
+	Now    func() time.Time
 }
 
 // source is the engine, as the console uses it.
@@ -36,17 +42,19 @@ type source interface {
 	Recheck(keys ...engine.Key)
 	Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error)
 	Investigations() []*forensics.Report
+	Verify(ctx context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report
 }
 
 // Run shows the console on the process's terminal until the operator quits or ctx ends.
 func Run(ctx context.Context, s source, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	m := newModel(ctx, s, options)
+	m.terminal, m.beat = os.Stdout, 90*time.Millisecond
 	defer m.working.Wait()
 	defer cancel()
 	if options.AskBackground && options.Depth != palette.None {
 		m.ask = func() tea.Msg {
-			_, _ = io.WriteString(os.Stdout, askBackground) // without an answer the first theme stays
+			_, _ = io.WriteString(m.terminal, askBackground) // without an answer the first theme stays
 			return nil
 		}
 	}

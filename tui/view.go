@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/tui/internal/field"
 	"github.com/reckon/reckon/tui/internal/header"
 	"github.com/reckon/reckon/tui/internal/help"
+	"github.com/reckon/reckon/tui/internal/proofpane"
 	"github.com/reckon/reckon/tui/internal/status"
 )
 
@@ -50,6 +51,10 @@ func (m *model) screen() []paint.Line {
 	case m.mode == investigating:
 		window, below := m.inquiry.View(m.textWidth(), l.page)
 		body, more = append([]paint.Line{paint.Divider(paint.Text.S(m.inquiry.Title()), nil, width)}, window...), moreBelow(below)
+	case m.mode == inLog:
+		body = append([]paint.Line{m.logs.Rule(width)}, m.logs.View(width, l.page, m.options.Now())...)
+	case m.mode == choosing:
+		body = append([]paint.Line{m.logs.Rule(width)}, m.chooser.View(m.logs.Log(), m.textWidth(), l.page)...)
 	case m.mode != browsing:
 		body, more = m.pageView(l.page)
 	case len(s.Rows) == 0:
@@ -57,14 +62,19 @@ func (m *model) screen() []paint.Line {
 	default:
 		body = m.listView(l)
 	}
-	footer := help.Footer(m.keys.footer(m.mode, len(s.Rows) == 0), width)
-	if m.message != "" {
-		footer = paint.Text.S(m.message)
-	} else if m.prompt != nil {
-		typed := m.prompt[max(0, len(m.prompt)-width+4):]
-		footer = paint.Spread(paint.Join(paint.Strong.S(": "), paint.Text.S(string(typed)), paint.Strong.S("_")), paint.Muted.S("a hash or explorer link; esc cancels"), width)
+	footer := m.footer()
+	return slices.Concat(paint.Block(append(lines, body...), m.height-1-len(footer)), []paint.Line{paint.Divider(m.tabs(), more, width)}, footer)
+}
+
+// footer is the keys, or else a message and the prompt. A long message covers the end of the page.
+func (m *model) footer() []paint.Line {
+	lines := paint.Shorten(paint.Text.Wrap(m.message, m.inner()), 4, m.inner())
+	if m.prompt != nil {
+		return append(lines, m.prompt.line(m.inner()))
+	} else if len(lines) == 0 {
+		return []paint.Line{help.Footer(m.keys.footer(m.mode, len(m.snapshot.Rows) == 0), m.inner())}
 	}
-	return append(paint.Block(append(lines, body...), m.height-2), paint.Divider(m.tabs(), more, width), footer)
+	return lines
 }
 
 // tabs names the views, with the one that is showing in bold.
@@ -75,8 +85,8 @@ func (m *model) tabs() paint.Line {
 		}
 		return paint.Muted.S(b.Help().Key + " " + b.Help().Desc)
 	}
-	second := m.mode == investigating || m.under == investigating
-	return paint.Join(tab(m.keys.fieldView, !second), paint.Gap(2), tab(m.keys.inquiryView, second))
+	view := m.view()
+	return paint.Join(tab(m.keys.fieldView, view < investigating), paint.Gap(2), tab(m.keys.inquiryView, view == investigating), paint.Gap(2), tab(m.keys.flightView, view > investigating))
 }
 
 func moreBelow(lines int) paint.Line {
@@ -119,7 +129,9 @@ func (m *model) page() []paint.Line {
 	case inHelp:
 		return append(help.Page(m.keys.groups(), width), field.Legend()...)
 	case inStatus:
-		return status.Page(m.snapshot, width)
+		return status.Page(m.snapshot, width, m.options.Now())
+	case verifying:
+		return proofpane.Pane(m.proof.Verification, m.inner())
 	}
 	if row := m.selected(); row != nil {
 		return detail.Pane(row, width)
@@ -132,7 +144,7 @@ func (m *model) pageView(height int) (lines []paint.Line, more paint.Line) {
 	page := m.page()
 	page = page[max(0, min(m.scroll, len(page)-height)):]
 	more = moreBelow(len(page) - height)
-	title := map[mode]string{reading: "Attribution", inStatus: "Status", inHelp: "Help"}[m.mode]
+	title := map[mode]string{reading: "Attribution", verifying: "Disclosure", inStatus: "Status", inHelp: "Help"}[m.mode]
 	var position paint.Line
 	if m.mode == reading {
 		position = m.position()
@@ -160,6 +172,9 @@ func (m *model) emptyView() []paint.Line {
 		lines = append(lines, nil)
 		say(paint.Muted, "A record has one line of JSON for each thing that the agent did:")
 		say(paint.Text, example)
+	case len(s.Flights) > 0 && len(s.Rejected) == 0:
+		say(paint.Strong, "The flight log has no transaction so far.")
+		say(paint.Muted, "Press "+m.keys.flightView.Help().Key+" to see its other steps.")
 	case len(s.Rejected) > 0:
 		say(paint.Strong, "No line of the record could be read.")
 		say(paint.Muted, "Press "+m.keys.status.Help().Key+" to see why. A line should look like this:")

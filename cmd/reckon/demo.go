@@ -23,7 +23,7 @@ import (
 	"github.com/reckon/reckon/tui"
 )
 
-const demoRecord = "agent.jsonl"
+const demoRecord, demoFlight = "agent.jsonl", "flight"
 
 func demoCommand(flags *shared) *cobra.Command {
 	var dir string
@@ -44,7 +44,7 @@ func demoCommand(flags *shared) *cobra.Command {
 			return runDemo(cmd, c, *flags)
 		},
 	}
-	cmd.Flags().StringVar(&dir, "serve", "", "keep the chain up, and write its record and a config to `DIR`, to try other commands on")
+	cmd.Flags().StringVar(&dir, "serve", "", "keep the chain up, and write its record, its flight log and a config to `DIR`, to try other commands on")
 	return cmd
 }
 
@@ -54,8 +54,8 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 		return fmt.Errorf("cannot make a folder for the demo: %w", err)
 	}
 	defer os.RemoveAll(dir)
-	record := filepath.Join(dir, demoRecord)
-	d, err := demo.Start(record, time.Now())
+	record, log := filepath.Join(dir, demoRecord), filepath.Join(dir, demoFlight)
+	d, err := demo.Start(record, log, time.Now())
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 	return withStore(dir, func(s *store.Store) error {
 		// The operator's own endpoints, agents and trust have no place on this chain.
 		o := engine.Options{
-			Records: []string{record}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
+			Records: []string{record, log}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true, EAS: d.EAS(),
 			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict},
 			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD},
 		}
@@ -85,25 +85,26 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	if dir == "" {
 		return errors.New("--serve needs a folder")
 	}
-	record, configPath := filepath.Join(dir, demoRecord), filepath.Join(dir, "config.toml")
+	record, log, configPath := filepath.Join(dir, demoRecord), filepath.Join(dir, demoFlight), filepath.Join(dir, "config.toml")
 	if old, _ := os.ReadFile(configPath); !bytes.HasPrefix(old, []byte(servedMark)) {
-		for _, path := range []string{record, configPath} {
+		for _, path := range []string{record, log, configPath} {
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s exists and is not the demo's: give --serve another folder", path)
 			}
 		}
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := errors.Join(demo.Discard(log), os.MkdirAll(dir, 0o700)); err != nil {
 		return fmt.Errorf("cannot make the demo's folder: %w", err)
 	}
 	// The record appears last and whole, so that a script can wait for it.
 	unfinished := record + ".tmp"
-	d, err := demo.Start(unfinished, time.Now())
+	d, err := demo.Start(unfinished, log, time.Now())
 	if err != nil {
 		return err
 	}
 	defer d.Close()
-	if err := os.WriteFile(configPath, fmt.Appendf(nil, "%srpc = [%q]\nrecords = [%q]\n", servedMark, d.URL(), demoRecord), 0o600); err != nil {
+	settings := fmt.Appendf(nil, "%srpc = [%q]\nrecords = [%q, %q]\neas = %q\n\n[flight]\ndir = %[4]q\n", servedMark, d.URL(), demoRecord, demoFlight, show.Hex(d.EAS()))
+	if err := os.WriteFile(configPath, settings, 0o600); err != nil {
 		return err
 	}
 	if err := os.Rename(unfinished, record); err != nil {
@@ -112,10 +113,12 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	if asJSON {
 		err = report.WriteValue(os.Stdout, map[string]any{
 			"version": report.Version, "rpc": d.URL(), "chainId": d.ChainID, "agent": d.Agent(), "record": record, "config": configPath,
+			"flight": log, "eas": d.EAS(),
 		})
 	} else {
 		_, err = fmt.Printf("%s\nendpoint  %s\nrecord    %s\nagent     %s\n\nIn another terminal, try:\n"+
-			"  reckon %[3]s --rpc %[2]s\n  reckon check %[3]s --rpc %[2]s --sweep\n  reckon doctor --config %[5]s\n\nctrl+c stops the chain.\n",
+			"  reckon %[3]s --rpc %[2]s\n  reckon check %[3]s --rpc %[2]s --sweep\n  reckon doctor --config %[5]s\n"+
+			"  reckon flight list --config %[5]s\n\nctrl+c stops the chain.\n",
 			demo.Notice, d.URL(), safetext.Line(record), show.Hex(d.Agent()), safetext.Line(configPath))
 	}
 	if err != nil {

@@ -6,13 +6,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -32,6 +29,7 @@ func (f *shared) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.settings.Agents, "agent", nil, "the `ADDRESS` of executions that name no agent, and one to sweep; repeatable")
 	flags.StringVar(&f.settings.Grace, "grace", "", "how long an unknown hash stays pending, as a `DURATION` (default 10m)")
 	flags.BoolVar(&f.strict, "strict", false, "refuse attribution that is only indicated")
+	flags.StringVar(&f.settings.EAS, "eas", "", "the `ADDRESS` of the EAS contract to trust with anchors (default the chain's well-known one)")
 	flags.BoolVar(&f.json, "json", false, "write the result as JSON")
 	flags.StringVar(&f.path, "config", "", "the config `FILE` (default $XDG_CONFIG_HOME/reckon/config.toml)")
 	flags.StringVar(&f.settings.Theme, "theme", "", "the `THEME`: auto, dark or light")
@@ -73,35 +71,9 @@ func (f *reconciling) verdicts() (verdicts []reconcile.Verdict, err error) {
 }
 
 func (f *reconciling) options(cmd *cobra.Command, c *config.Config, s *store.Store, records []string) engine.Options {
-	o := engine.Options{Records: records, Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, Sweep: f.sweep}
+	o := engine.Options{Records: records, Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Sweep: f.sweep}
 	if cmd.Flags().Changed("from-block") {
 		o.Sweep, o.FromBlock = true, &f.fromBlock
 	}
 	return o
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
-
-func depthOf(c *config.Config) palette.Depth {
-	if depth, err := palette.ParseDepth(c.Color); err == nil {
-		return depth
-	}
-	return paint.DetectDepth(os.Getenv)
-}
-
-func startsLight(c *config.Config) bool {
-	return c.Theme == "light" || (c.Theme == "auto" && paint.LooksLight(os.Getenv))
-}
-
-// painterFor writes no escapes to a pipe unless colour was asked for.
-func painterFor(c *config.Config, out *os.File) paint.Painter {
-	p := paint.Painter{Theme: c.Dark, Depth: depthOf(c)}
-	if startsLight(c) {
-		p.Theme = c.Light
-	}
-	p.Attributes = p.Depth != palette.None && (isTerminal(out) || c.Color != "auto")
-	if !p.Attributes {
-		p.Depth = palette.None
-	}
-	return p
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
@@ -113,9 +113,7 @@ func investigate(ctx context.Context, c *config.Config, o engine.Options, q engi
 		return err
 	}
 	defer e.Close()
-	if public := chain.Known(max(q.ChainID, o.ChainID)).PublicRPC; len(o.Endpoints) == 0 && public != "" {
-		warn("using the public endpoint " + strings.TrimPrefix(public, "https://") + "; pass --rpc for your own")
-	}
+	warnOfPublicEndpoint(c, cmp.Or(q.ChainID, o.ChainID))
 	if isTerminal(os.Stderr) {
 		q.OnStep = func(step forensics.Evidence) {
 			fmt.Fprint(os.Stderr, eraseLine, painterFor(c, os.Stderr).Paint(paint.Muted.S(step.ID+" "+step.Text).Clip(widthOf(os.Stderr)-1)))
@@ -131,19 +129,5 @@ func investigate(ctx context.Context, c *config.Config, o engine.Options, q engi
 	for _, problem := range e.Snapshot().Problems {
 		warn(problem)
 	}
-	if asJSON {
-		return report.WriteValue(os.Stdout, r)
-	}
-	_, err = fmt.Print(painterFor(c, os.Stdout).Lines(report.Investigation(r, min(widthOf(os.Stdout), 120))))
-	return err
-}
-
-const eraseLine = "\r\x1b[K"
-
-// widthOf is 100 for what is not a terminal, or does not say.
-func widthOf(f *os.File) int {
-	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
-		return width
-	}
-	return 100
+	return write(c, asJSON, r, func(width int) []paint.Line { return report.Investigation(r, width) })
 }

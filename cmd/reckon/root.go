@@ -9,9 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/tui"
 )
@@ -24,11 +26,11 @@ func rootCommand() *cobra.Command {
 	var own reconciling
 	var forensic investigating
 	cmd := &cobra.Command{
-		Use:   "reckon [RECORD... | TXHASH]",
+		Use:   "reckon [RECORD... | TXHASH | DISCLOSURE]",
 		Short: "Check what an onchain agent says it did against the chain",
 		Long: "Open the console on an agent's record, and check each execution against the chain.\n" +
 			"Without a terminal, print the report. With no record, open the configured or the last one.\n" +
-			"Given a transaction's hash or explorer link, investigate it.",
+			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.",
 		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…",
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
@@ -47,9 +49,17 @@ func rootCommand() *cobra.Command {
 			if err := explainMissing(cmd, records); err != nil && !isTx {
 				return err
 			}
+			var proof flight.Proof
+			if len(records) == 1 && logbook.IsProof(records[0]) {
+				if proof, err = logbook.ReadProof(records[0]); err != nil {
+					return err
+				} else if !interactive(flags) {
+					return verify(cmd, c, proof, false, flags.json)
+				}
+			}
 			return withStore(c.Home, func(s *store.Store) error {
 				o := own.options(cmd, c, s, nil)
-				if o.Forensics = thresholds; !isTx {
+				if o.Forensics = thresholds; !isTx && proof == nil {
 					o.Records = recordsOr(records, c, s)
 				}
 				switch {
@@ -62,7 +72,7 @@ func rootCommand() *cobra.Command {
 				if !cmd.Flags().Changed("sweep") && o.FromBlock == nil {
 					o.Sweep, o.MaxSwept = len(o.Records) > 0, consoleSweepLimit
 				}
-				return console(cmd.Context(), c, o, tui.Options{Open: inquiry})
+				return console(cmd.Context(), c, o, tui.Options{Open: inquiry, Proof: proof})
 			})
 		},
 	}
@@ -73,7 +83,7 @@ func rootCommand() *cobra.Command {
 	flags.register(cmd)
 	forensic.register(cmd)
 	own.register(cmd, "also look for actions that the record lacks (default on in the console)")
-	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags))
+	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags))
 	return cmd
 }
 

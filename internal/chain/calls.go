@@ -73,6 +73,7 @@ type Ref string
 
 // The tags, in order of certainty.
 const (
+	Pending   Ref = "pending"
 	Latest    Ref = "latest"
 	Safe      Ref = "safe"
 	Finalized Ref = "finalized"
@@ -139,6 +140,13 @@ type Message struct {
 
 // Simulate runs a message on the state after a block.
 func Simulate(into *hexutil.Bytes, m Message, at Ref) *Call {
+	return NewCall(into, "eth_call", m.args(), at)
+}
+
+// EstimateGas asks how much gas a message needs now.
+func EstimateGas(into *uint64, m Message) *Call { return NewCall(into, "eth_estimateGas", m.args()) }
+
+func (m Message) args() map[string]any {
 	args := map[string]any{"to": m.To, "data": hexutil.Bytes(m.Data)}
 	if m.From != (common.Address{}) {
 		args["from"] = m.From
@@ -146,5 +154,5 @@ func Simulate(into *hexutil.Bytes, m Message, at Ref) *Call {
 	if m.Value != nil && m.Value.Sign() > 0 {
 		args["value"] = (*hexutil.Big)(m.Value)
 	}
-	return NewCall(into, "eth_call", args, at)
+	return args
 }

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,6 +86,9 @@ func Known(id uint64) Info {
 	}
 	return Info{ID: id, Name: fmt.Sprintf("chain %d", id)}
 }
+
+// CoinName is the native asset's symbol, or words for it.
+func (i Info) CoinName() string { return cmp.Or(i.Coin, "of the chain's coin") }
 
 // ParseID reads a chain's name, or its id in decimal or hex.
 func ParseID(text string) (uint64, error) {

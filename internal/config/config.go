@@ -29,6 +29,15 @@ type Settings struct {
 	Strict *bool    `toml:"strict"`
 	Theme  string   `toml:"theme"`
 	Color  string   `toml:"color"`
+	EAS    string   `toml:"eas"`
+	Flight Flight   `toml:"flight"`
+}
+
+// Flight is where the flight log and its key are, and the chain that it is anchored on.
+type Flight struct {
+	Dir      string `toml:"dir"`
+	Keystore string `toml:"keystore"`
+	Chain    any    `toml:"chain"`
 }
 
 type file struct {
@@ -63,6 +72,12 @@ type Config struct {
 	ChainID   uint64
 	Policy    reconcile.Policy
 	Poll      time.Duration
+
+	// EAS is zero to use each chain's well-known one.
+	EAS                 common.Address
+	FlightDir, Keystore string
+	// AnchorChain is zero unless the file names one.
+	AnchorChain uint64
 
 	// Theme is "auto", "dark" or "light".
 	Theme string
@@ -103,6 +118,7 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	if c.Home == "" {
 		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
 	}
+	c.FlightDir = cmp.Or(c.FlightDir, filepath.Join(c.Home, "flight"))
 	return c, nil
 }
 
@@ -150,7 +166,8 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 	}
 	s := Settings{
 		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
-		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"),
+		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
+		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE")},
 	}
 	switch strict := strings.ToLower(getenv("RECKON_STRICT")); strict {
 	case "":
@@ -179,6 +196,17 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 			return err
 		}
 	}
+	if s.EAS != "" {
+		if c.EAS, err = Address("eas", s.EAS); err != nil {
+			return err
+		}
+	}
+	if s.Flight.Chain != nil {
+		if c.AnchorChain, err = chain.ParseID(fmt.Sprint(s.Flight.Chain)); err != nil {
+			return fmt.Errorf("flight.chain: %w", err)
+		}
+	}
+	c.FlightDir, c.Keystore = cmp.Or(s.Flight.Dir, c.FlightDir), cmp.Or(s.Flight.Keystore, c.Keystore)
 	if s.Grace != "" {
 		if c.Policy.Grace, err = duration("grace", s.Grace); err != nil {
 			return err
@@ -200,11 +228,9 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 
 func (c *Config) applyFile(f *file) (err error) {
 	for _, record := range f.Records {
-		if !filepath.IsAbs(record) {
-			record = filepath.Join(filepath.Dir(c.Path), record)
-		}
-		c.Records = append(c.Records, record)
+		c.Records = append(c.Records, c.beside(record))
 	}
+	f.Flight.Dir, f.Flight.Keystore = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore)
 	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
 		return errors.New("client: batch_size and concurrency must be above 0")
 	}
@@ -218,6 +244,14 @@ func (c *Config) applyFile(f *file) (err error) {
 	c.Dark, errs[5] = f.Palette.Dark.over(palette.Dark())
 	c.Light, errs[6] = f.Palette.Light.over(palette.Light())
 	return cmp.Or(errs[:]...)
+}
+
+// beside starts a relative path from the config's folder.
+func (c *Config) beside(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.Path), path)
 }
 
 // Endpoints makes a client for each distinct URL, and gives them distinct names.
@@ -243,13 +277,21 @@ func Endpoints(urls []string, options chain.Options) (clients []*chain.Client, e
 	return clients, nil
 }
 
+// Address reads a setting's address. Its error does not quote the value, which may be a private key pasted by mistake.
+func Address(setting, text string) (common.Address, error) {
+	if !common.IsHexAddress(text) {
+		return common.Address{}, fmt.Errorf("%s: an address is 0x and 40 hex digits, and this has %d characters", setting, len(text))
+	}
+	return common.HexToAddress(text), nil
+}
+
 func addresses(setting string, texts []string) (list []common.Address, err error) {
 	for _, text := range texts {
-		// The value is not quoted: a private key pasted here by mistake must not be shown.
-		if !common.IsHexAddress(text) {
-			return nil, fmt.Errorf("%s: an address is 0x and 40 hex digits, and this has %d characters", setting, len(text))
+		address, err := Address(setting, text)
+		if err != nil {
+			return nil, err
 		}
-		if address := common.HexToAddress(text); !slices.Contains(list, address) {
+		if !slices.Contains(list, address) {
 			list = append(list, address)
 		}
 	}

@@ -1,5 +1,6 @@
 // Package demo runs a local chain with a scripted agent that misreports some of
-// what it does. It writes only the record: verdicts come from the ordinary code.
+// what it does. It writes only the record and a flight log:
+// verdicts come from the ordinary code.
 package demo
 
 import (
@@ -12,8 +13,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/eas"
 )
 
 // Notice is what every screen and report of the demo says about it.
@@ -44,11 +47,16 @@ type Demo struct {
 	// searcher and whale trade beside the agent.
 	searcher, whale stage.Wallet
 
+	// flight is nil if it could not be opened.
+	flight *flight.Writer
+	notary *eas.Notary
+
 	executions, invoices int
 }
 
-// Start stages the agent's history up to now, and writes its record, replacing any file there.
-func Start(recordPath string, now time.Time) (*Demo, error) {
+// Start stages the agent's history up to now. It writes the record, replacing any
+// file there, and starts a flight log in a folder that must not hold one.
+func Start(recordPath, flightDir string, now time.Time) (*Demo, error) {
 	now = now.Truncate(time.Second)
 	record, err := os.OpenFile(recordPath, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -62,6 +70,7 @@ func Start(recordPath string, now time.Time) (*Demo, error) {
 	d.agent = d.Wallet("agent")
 	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
 	d.openMarket()
+	d.openFlight(flightDir)
 	d.playHistory(now)
 	if err := d.Err(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot stage the demo: %w", err), d.Close())
@@ -76,7 +85,13 @@ func (d *Demo) URL() string { return d.node.URL() }
 func (d *Demo) Agent() common.Address { return d.agent.Address }
 
 // Close stops the chain. Run must have returned.
-func (d *Demo) Close() error { return errors.Join(d.node.Close(), d.record.Close()) }
+func (d *Demo) Close() error {
+	err := errors.Join(d.node.Close(), d.record.Close())
+	if d.flight != nil {
+		err = errors.Join(err, d.flight.Close())
+	}
+	return err
+}
 
 // Run makes blocks and keeps the agent at work until ctx ends.
 func (d *Demo) Run(ctx context.Context) error {
@@ -108,5 +123,6 @@ func (d *Demo) report(l stage.Line) stage.Line {
 	l.ChainID = chainID
 	_, err := d.record.Write(l.Bytes())
 	d.Note(err)
+	d.logSteps(l)
 	return l
 }

@@ -25,14 +25,17 @@ func (d *Demo) playHistory(now time.Time) {
 		d.payTwice, d.cancel, d.useUnknownWrapper, d.forgetToReport, d.omitHash, d.ignoreFalse,
 	}
 	d.Step = pace
-	for _, scene := range scenes {
+	for i, scene := range scenes {
 		for range 3 {
 			d.routine()
 		}
-		scene()
+		if scene(); i%6 == 5 {
+			d.anchor()
+		}
 	}
 	d.routine()
 	d.routine()
+	d.anchor()
 	d.playTrades()
 	d.Step = time.Second
 	d.Clock = now.Add(-time.Minute)
@@ -60,6 +63,9 @@ func (d *Demo) playLive(round int, wait func()) {
 	d.report(line)
 
 	wait()
+	if round%20 == 0 {
+		d.anchor()
+	}
 	if round%12 == 3 {
 		// A reorg drops the payment's block, and it lands again in the next.
 		d.node.Fork(1)

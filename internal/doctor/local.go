@@ -9,24 +9,25 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/palette"
-	"github.com/reckon/reckon/reconcile/record"
 )
 
 // examineRecord notes in needs each chain that the record uses, with its oldest time.
 func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time) []Check {
 	c := checks{subject: "record " + path}
-	file, err := record.Open(path)
+	feed, err := engine.OpenRecord(path, conf.Policy, func() {})
 	if err == nil {
-		defer file.Close()
-		err = file.ReadAll()
+		defer feed.Close()
+		err = feed.ReadAll()
 	}
 	if err != nil {
-		c.add(problem, "file", err.Error(), "name a readable file of JSON Lines")
+		c.add(problem, "file", err.Error(), "name a readable record, or a flight log's folder")
 		return c.list
 	}
+	file := feed.Held()
 	c.ok("executions", "%s", show.Number(len(file.Executions)))
 	if n := len(file.Rejected); n > 0 {
 		first := file.Rejected[0]

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
@@ -20,7 +21,9 @@ import (
 
 // Options say what to reconcile, and against what.
 type Options struct {
+	// Records are paths of record files and of flight logs' folders. Feeds are other sources, which the engine then owns.
 	Records []string
+	Feeds   []Feed
 	// Endpoints are in order of preference. With none, a well-known chain uses its public one.
 	Endpoints []*chain.Client
 	// ChainID is the chain of executions that name none. Zero means the only one that the endpoints serve.
@@ -28,6 +31,8 @@ type Options struct {
 	Policy    reconcile.Policy
 	Forensics forensics.Options
 	Store     *store.Store
+	// EAS, unless zero, is the contract that anchors are read from, in place of each chain's well-known one.
+	EAS common.Address
 
 	// Sweep also looks for actions that no record reports: from FromBlock, or
 	// if that is nil from the record's first block.
@@ -47,7 +52,8 @@ const tick = 100 * time.Millisecond
 // An Engine runs once, by Check or by Follow.
 type Engine struct {
 	options Options
-	files   []*record.File
+	feeds   []Feed
+	books   []*logbook.Book
 
 	snapshot atomic.Pointer[Snapshot]
 	changed  chan struct{}
@@ -77,17 +83,8 @@ func New(options Options) (*Engine, error) {
 		options: options, changed: make(chan struct{}, 1), loading: true,
 		byKey: map[Key]*entry{}, named: map[common.Hash][]*entry{}, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 	}
-	opened := map[string]bool{}
-	for _, path := range options.Records {
-		file, err := record.Open(path)
-		if err != nil {
-			return nil, errors.Join(err, e.Close())
-		}
-		if opened[file.Source()] {
-			_ = file.Close() // it was named twice, and never read
-			continue
-		}
-		opened[file.Source()], e.files = true, append(e.files, file)
+	if err := e.openFeeds(); err != nil {
+		return nil, errors.Join(err, e.Close())
 	}
 	for _, client := range options.Endpoints {
 		e.endpoints = append(e.endpoints, &endpoint{client: client})
@@ -98,8 +95,8 @@ func New(options Options) (*Engine, error) {
 
 // Close releases the records.
 func (e *Engine) Close() (err error) {
-	for _, file := range e.files {
-		err = errors.Join(err, file.Close())
+	for _, feed := range e.feeds {
+		err = errors.Join(err, feed.Close())
 	}
 	return err
 }
@@ -121,6 +118,9 @@ func (e *Engine) Recheck(keys ...Key) {
 		}
 	}
 	if len(keys) == 0 {
+		for _, book := range e.books {
+			book.AuditAgain()
+		}
 		for _, en := range e.byKey {
 			en.due = en.due || !en.settled
 		}
@@ -142,8 +142,8 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 		}
 	}
 	probe()
-	for _, file := range e.files {
-		if err := file.ReadAll(); err != nil {
+	for _, feed := range e.feeds {
+		if err := feed.ReadAll(); err != nil {
 			return nil, err
 		}
 	}
@@ -200,12 +200,12 @@ func (e *Engine) Follow(ctx context.Context) error {
 		for _, ep := range e.unstarted() {
 			background.Go(func() { e.poll(ctx, ep) })
 		}
-		for _, file := range e.files {
-			err := file.Poll(e.options.Now())
+		for _, feed := range e.feeds {
+			err := feed.Poll(e.options.Now())
 			if err != nil && first {
 				return err
 			}
-			e.setProblem(file.Source(), err)
+			e.setProblem(feed.Held().Source(), err)
 		}
 		e.load()
 		if e.connected() {

@@ -220,7 +220,7 @@ func TestOnlyUnnamedChainsUsePublicEndpoints(t *testing.T) {
 		// Loading picks endpoints, and asks them nothing.
 		e, err := New(o)
 		testkit.Must(t, err)
-		testkit.Must(t, e.files[0].ReadAll())
+		testkit.Must(t, e.feeds[0].ReadAll())
 		e.load()
 		if got := e.Snapshot().Endpoints; len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
 			t.Errorf("given %q: %+v", given, got)

@@ -95,11 +95,12 @@ func (e *Engine) load() {
 	var rejected []record.Rejection
 	e.mu.Lock()
 	first := e.loading
-	for _, file := range e.files {
-		for _, i := range file.Changed() {
-			changed = append(changed, e.put(file.Executions[i], &e.entries))
+	for _, feed := range e.feeds {
+		held := feed.Held()
+		for _, i := range held.Changed() {
+			changed = append(changed, e.put(held.Executions[i], &e.entries))
 		}
-		rejected = append(rejected, file.Rejected...)
+		rejected = append(rejected, held.Rejected...)
 	}
 	if first || len(changed) > 0 || !slices.Equal(rejected, e.rejected) {
 		e.rejected, e.loading = rejected, false

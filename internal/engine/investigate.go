@@ -8,7 +8,6 @@ import (
 	"math/big"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -76,30 +75,19 @@ func (e *Engine) Investigate(ctx context.Context, q Inquiry) (best *forensics.Re
 
 // locate asks every endpoint at once. Each channel gives one sighting.
 func (e *Engine) locate(ctx context.Context, q Inquiry) (sightings []chan sighting, err error) {
-	clients, wanted := e.options.Endpoints, cmp.Or(q.ChainID, e.options.ChainID)
-	if len(clients) == 0 {
-		public, err := chain.New(chain.Known(wanted).PublicRPC, chain.Options{})
-		if err != nil {
-			return nil, errors.New("there is no endpoint to ask: pass --rpc URL, or --chain NAME for a public one")
-		}
-		clients = []*chain.Client{public}
+	wanted := cmp.Or(q.ChainID, e.options.ChainID)
+	clients, err := e.clientsFor(wanted)
+	if err != nil {
+		return nil, err
 	}
 	for _, client := range clients {
 		found := make(chan sighting, 1)
 		sightings = append(sightings, found)
 		go func() {
-			client.Revive()
-			tip, err := gather.ReadTip(ctx, client)
-			s := sighting{session: &gather.Session{Client: client, Tip: tip, Facts: &sync.Map{}, Now: e.options.Now}}
-			name := chain.Known(tip.ChainID).Name
-			switch {
-			case err != nil:
-				s.err = fmt.Errorf("%s: %w", client.Name(), err)
-			case wanted != 0 && tip.ChainID != wanted:
-				s.err = fmt.Errorf("%s serves %s, and not %s", client.Name(), name, chain.Known(wanted).Name)
-			default:
+			var s sighting
+			if s.session, s.err = e.session(ctx, client, wanted); s.err == nil {
 				if s.receipt, s.wallet, s.err = s.session.Locate(ctx, q.TxHash, e.options.Policy.Trust); s.err == nil && s.receipt == nil {
-					s.err = fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", client.Name(), name)
+					s.err = fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", client.Name(), chain.Known(s.session.Tip.ChainID).Name)
 				}
 			}
 			found <- s

@@ -60,7 +60,7 @@ func unreliable(random *rand.Rand, requestFaults, callFaults, nulls float64) tes
 // execution, through an endpoint that fails in every passing way.
 func TestFaultsNeverAlarmOrPass(t *testing.T) {
 	record := filepath.Join(t.TempDir(), "agent.jsonl")
-	d, err := demo.Start(record, time.Now())
+	d, err := demo.Start(record, t.TempDir(), time.Now())
 	testkit.Must(t, err)
 	defer d.Close()
 	run := func(url string) *Snapshot {

@@ -36,6 +36,7 @@ type Snapshot struct {
 	Rejected  []record.Rejection
 	Endpoints []EndpointStatus
 	Sweeps    []Coverage
+	Flights   []Flight
 	// Problems are faults that the engine is working around.
 	Problems []string
 }
@@ -90,8 +91,8 @@ func (e *Engine) publish() *Snapshot {
 	defer e.mu.Unlock()
 	e.dirty.Store(false)
 	s := &Snapshot{Loading: e.loading, Rejected: e.rejected, Problems: slices.Sorted(maps.Values(e.problems))}
-	for _, file := range e.files {
-		s.Sources = append(s.Sources, file.Source())
+	for _, feed := range e.feeds {
+		s.Sources = append(s.Sources, feed.Held().Source())
 	}
 	for _, ep := range e.endpoints {
 		status := EndpointStatus{Name: ep.client.Name(), Public: ep.publicFor != 0, ChainID: ep.chainID(), Head: ep.tip.Head.Number, Up: ep.up()}
@@ -121,6 +122,7 @@ func (e *Engine) publish() *Snapshot {
 		s.count(en, e.options.Policy)
 		en.crossCheck = en.mined() && !en.secondOpinion && cases[i].Result.Verdict.State() == reconcile.Divergent
 	}
+	s.Flights = e.flights(cases)
 	e.snapshot.Store(s)
 	select {
 	case e.changed <- struct{}{}:
@@ -149,6 +151,9 @@ func (e *Engine) visible() []*entry {
 		x := en.execution
 		// A failure with no hash, overtaken by its own retry, matters only if it landed after all.
 		if x.Superseded && !x.HasHash() && !en.mined() && !en.unchecked() {
+			continue
+		}
+		if e.mirrored(en) {
 			continue
 		}
 		for len(swept) > 0 && en.mined() && en.result.Attribution != nil && en.result.BlockTime.After(swept[0].result.BlockTime) {

@@ -56,7 +56,7 @@ func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %x %s", c.ChainID, c.Agent, one.TxHash, one.Action))
 		x := &reconcile.Execution{
 			Source: SweepSource, ID: fmt.Sprintf("swept-%x", sum[:6]), ChainID: c.ChainID, Agent: c.Agent, TxHash: one.TxHash,
-			Swept: &reconcile.Swept{Action: one.Action, NoRecord: len(e.files) == 0},
+			Swept: &reconcile.Swept{Action: one.Action, NoRecord: len(e.feeds) == 0},
 		}
 		if e.byKey[keyOf(x)] == nil && !accounts.cover(x) {
 			added = append(added, e.put(x, &e.swept))
@@ -67,7 +67,7 @@ func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
 }
 
 // accounts holds, by transaction, the results that resolve to it. A nil one is
-// an execution that names the transaction and has yet to be judged, or that it cancelled.
+// an execution that names the transaction and has yet to be judged, or that it cancelled, or a flight log's own anchoring.
 type accounts map[common.Hash][]*reconcile.Result
 
 // accounts needs the lock held.
@@ -80,6 +80,11 @@ func (e *Engine) accounts() accounts {
 			a[x.TxHash] = append(a[x.TxHash], nil)
 		} else if en.result != nil && en.result.CancelledBy != (common.Hash{}) {
 			a[en.result.CancelledBy] = append(a[en.result.CancelledBy], nil)
+		}
+	}
+	for _, book := range e.books {
+		for _, anchor := range book.Overview().Anchors {
+			a[anchor.TxHash], a[anchor.SchemaTxHash] = append(a[anchor.TxHash], nil), append(a[anchor.SchemaTxHash], nil)
 		}
 	}
 	return a

@@ -205,6 +205,23 @@ func Block(lines []Line, height int) []Line {
 	return out
 }
 
+// Shorten cuts wrapped lines to at most a height, ending them with an ellipsis if anything is lost.
+func Shorten(lines []Line, height, width int) []Line {
+	if len(lines) <= height || height <= 0 {
+		return lines[:min(len(lines), max(height, 0))]
+	}
+	return append(lines[:height-1:height-1], Join(lines[height-1], Gap(1), lines[height], Muted.S("…")).Clip(width))
+}
+
+// Reveal is the offset at which a window on a list shows an item. It jumps by half
+// a window, so that most moves redraw only the cursor.
+func Reveal(offset, item, window, items int) int {
+	if item < offset || item >= offset+window {
+		offset = item - window/2
+	}
+	return max(0, min(offset, items-window))
+}
+
 // Sentence gives a clause its capital and its full stop. One that starts with a
 // name, such as an id or a host, keeps its case.
 func Sentence(clause string) string {

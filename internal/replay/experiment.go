@@ -49,6 +49,11 @@ func UpTo(last int, without ...int) (txs []int) {
 	return txs
 }
 
+// Alone is a transaction after only its sender's earlier ones, which its nonce and funds depend on.
+func (b *Block) Alone(index int) []int {
+	return slices.DeleteFunc(UpTo(index), func(i int) bool { return b.Txs[i].From != b.Txs[index].From })
+}
+
 // Run carries out experiments, which share their round trips. It fails only if the endpoint gives no answer.
 func (b *Block) Run(ctx context.Context, experiments ...Experiment) ([]Result, error) {
 	results := make([]Result, len(experiments))

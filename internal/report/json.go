@@ -30,6 +30,7 @@ type head struct {
 	Sweeps    []engine.Coverage       `json:"sweeps"`
 	Overpaid  []reconcile.Overpayment `json:"overpaid"`
 	Problems  []string                `json:"problems"`
+	Flights   []flightLog             `json:"flights"`
 }
 
 type summary struct {
@@ -75,7 +76,7 @@ func WriteValue(w io.Writer, v any) error {
 // JSON writes the report as one document, an execution a line, without holding it all in memory.
 func JSON(w io.Writer, s *engine.Snapshot, notice string) error {
 	doc, err := Encode(head{
-		Version, notice, summary{s.Summary, len(s.Rejected), s.Stale, s.Skipped}, s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems,
+		Version, notice, summary{s.Summary, len(s.Rejected), s.Stale, s.Skipped}, s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, flightLogs(s),
 	})
 	if err != nil {
 		return err
@@ -119,7 +120,7 @@ func ExitCode(s *engine.Snapshot, failOn []reconcile.Verdict) int {
 	has := func(v reconcile.Verdict) bool { return s.Summary.Verdicts[v] > 0 }
 	sweepFailed := slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Error != "" })
 	switch {
-	case s.Summary.Divergent > 0 || slices.ContainsFunc(failOn, has):
+	case s.Summary.Divergent > 0 || slices.ContainsFunc(s.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }) || slices.ContainsFunc(failOn, has):
 		return ExitDivergent
 	case has(reconcile.Unchecked), len(s.Rejected) > 0, sweepFailed:
 		return ExitUnchecked

@@ -126,6 +126,9 @@ func (p Plain) notes(s *engine.Snapshot) (lines []paint.Line) {
 	}
 	add(paint.Text, "", Stale(s))
 	add(paint.Text, "", s.Problems...)
+	for _, f := range s.Flights {
+		add(paint.Strong, "", FlightFaults(&f))
+	}
 	var rejected []string
 	for _, r := range s.Rejected {
 		rejected = append(rejected, Rejection(r))

@@ -72,9 +72,6 @@ func (f *File) failure(err error) error {
 	return fmt.Errorf("cannot read %s: %w", f.path, err)
 }
 
-// Source names the record.
-func (f *File) Source() string { return f.source }
-
 // Close releases the file.
 func (f *File) Close() error { return f.file.Close() }
 
@@ -162,7 +159,7 @@ func (f *File) add(arrived time.Time) {
 	switch {
 	case f.taken:
 	case len(f.partial) > maxLine:
-		f.reject(f.lines+1, fmt.Sprintf("the line is longer than %d MiB", maxLine>>20))
+		f.Reject(f.lines+1, fmt.Sprintf("the line is longer than %d MiB", maxLine>>20))
 	default:
 		f.Add(f.lines+1, f.partial, arrived)
 	}

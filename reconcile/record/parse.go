@@ -73,6 +73,13 @@ func syntaxError(err error) error {
 	return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
 }
 
+// ParseClaim reads a claim's JSON object.
+func ParseClaim(text []byte) (*reconcile.Claim, error) {
+	o := object{fields: map[string]jsontext.Value{"claim": text}, problem: new(error)}
+	inner, _ := o.nested("claim")
+	return parseClaim(inner), *o.problem
+}
+
 func parseClaim(o object) *reconcile.Claim {
 	c := &reconcile.Claim{Kind: reconcile.ClaimKind(o.text("kind"))}
 	switch c.Kind {

@@ -45,6 +45,12 @@ func New(source string) *Record {
 	return &Record{source: source, attempts: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}}
 }
 
+// Source names the record.
+func (r *Record) Source() string { return r.source }
+
+// Held returns the record itself, for the readers that embed one.
+func (r *Record) Held() *Record { return r }
+
 // Changed returns the indexes of the executions added or updated since it was last called.
 func (r *Record) Changed() []int {
 	changed := r.changed
@@ -56,16 +62,23 @@ func (r *Record) Changed() []int {
 // Add reads one line. arrived, unless zero, stands in for a missing time.
 func (r *Record) Add(number int, line []byte, arrived time.Time) {
 	e, err := parse(line)
-	if err == nil && e != nil {
-		e.Source, e.Line = r.source, number
-		err = r.merge(e, arrived)
-	}
 	if err != nil {
-		r.reject(number, err.Error())
+		r.Reject(number, err.Error())
+	} else if e != nil {
+		r.Put(number, e, arrived)
 	}
 }
 
-func (r *Record) reject(number int, reason string) {
+// Put is Add for an execution that is already read, and which the record then owns.
+func (r *Record) Put(number int, e *reconcile.Execution, arrived time.Time) {
+	e.Source, e.Line = r.source, number
+	if err := r.merge(e, arrived); err != nil {
+		r.Reject(number, err.Error())
+	}
+}
+
+// Reject notes a line that could not be read.
+func (r *Record) Reject(number int, reason string) {
 	r.Rejected = append(r.Rejected, Rejection{r.source, number, reason})
 }
 

@@ -101,6 +101,15 @@ func (n *Node) Mine(at time.Time, txs ...*types.Transaction) error {
 	return nil
 }
 
+// Pending is an account's transactions in the mempool.
+func (n *Node) Pending(from common.Address) []*types.Transaction {
+	if err := n.eth.TxPool().Sync(); err != nil {
+		return nil // the node has stopped
+	}
+	txs, _ := n.eth.TxPool().ContentFrom(from)
+	return txs
+}
+
 // Fork makes the next block replace the last few, as a reorg does.
 func (n *Node) Fork(depth uint64) {
 	n.parent = n.eth.BlockChain().GetHeaderByNumber(n.parent.Number.Uint64() - depth)

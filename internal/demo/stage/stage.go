@@ -42,6 +42,9 @@ func NewWallet(name string) Wallet {
 	return Wallet{crypto.PubkeyToAddress(key.PublicKey), key}
 }
 
+// Key is the wallet's private key.
+func (w Wallet) Key() *ecdsa.PrivateKey { return w.key }
+
 // Sign signs a digest, as r, s, v with v of 27 or 28.
 func (w Wallet) Sign(digest common.Hash) []byte {
 	signature, err := crypto.Sign(digest[:], w.key)

@@ -77,6 +77,11 @@ func (w *World) NewToken(symbol string, quiet bool) common.Address {
 	return w.Deploy(Deployer, contracts.Named("Token").Creation, "(string,address,bool)", symbol, w.Forwarder, quiet)
 }
 
+// NewNotary deploys a contract of our own that anchors as EAS does.
+func (w *World) NewNotary() common.Address {
+	return w.Deploy(Deployer, contracts.Named("Notary").Creation, "()")
+}
+
 // Fund gives an account ether and Holdings of Token, but none of Quiet.
 func (w *World) Fund(account common.Address) {
 	w.Must(Deployer, Aggregate(false, Call{To: account, Value: 5000 * Milli}, To(w.Token, "mint(address,uint256)", account, uint64(Holdings))))

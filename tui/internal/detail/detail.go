@@ -52,8 +52,7 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 	r := row.Result
 	lines := paint.Text.Wrap(paint.Sentence(r.Reason), width)
 	if len(lines) > height {
-		lines[height-1] = paint.Join(lines[height-1], paint.Gap(1), lines[height]).Clip(width)
-		return lines[:height]
+		return paint.Shorten(lines, height, width)
 	}
 	var roles []paint.Line
 	for _, hop := range r.Path {

@@ -56,13 +56,8 @@ func (m *Model) columns() int { return max(1, (m.width+1)/pitch) }
 // Scrolls reports whether the record is wider than the window, and so has a strip.
 func (m *Model) Scrolls() bool { return m.width > 0 && len(m.rows) > m.columns() }
 
-// Reveal scrolls to a row. It jumps by half a window, so that most moves redraw only the cursor.
-func (m *Model) Reveal(row int) {
-	if row < m.offset || row >= m.offset+m.columns() {
-		m.offset = row - m.columns()/2
-	}
-	m.offset = max(0, min(m.offset, len(m.rows)-m.columns()))
-}
+// Reveal scrolls to a row.
+func (m *Model) Reveal(row int) { m.offset = paint.Reveal(m.offset, row, m.columns(), len(m.rows)) }
 
 // Strip is the whole record in one line, heavier where the field now is.
 func (m *Model) Strip() (line paint.Line) {

@@ -3,10 +3,12 @@
 package header
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/paint"
@@ -117,7 +119,7 @@ func mix(label string, items []paint.Line, width int) paint.Line {
 }
 
 // Notices lists what needs attention, most pressing first.
-func Notices(s *engine.Snapshot) (notices []string) {
+func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 	for _, ep := range s.Endpoints {
 		if ep.Error != "" {
 			notices = append(notices, report.Endpoint(ep))
@@ -128,6 +130,11 @@ func Notices(s *engine.Snapshot) (notices []string) {
 		notices = append(notices, "unchecked: "+s.Rows[unchecked].Result.Reason)
 	}
 	notices = append(notices, s.Problems...)
+	for _, f := range s.Flights {
+		if text := cmp.Or(report.FlightFaults(&f), report.Unanchored(&f, now, time.Hour)); text != "" {
+			notices = append(notices, text)
+		}
+	}
 	if n := len(s.Rejected); n > 0 {
 		notices = append(notices, show.Count(n, "line")+" rejected: "+report.Rejection(s.Rejected[0]))
 	}

@@ -64,7 +64,7 @@ func (g Group) lines() []paint.Line {
 }
 
 func name(k string) string {
-	if arrow, ok := map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}[k]; ok {
+	if arrow, ok := map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→", " ": "space"}[k]; ok {
 		return arrow
 	}
 	return k

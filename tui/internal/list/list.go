@@ -53,13 +53,8 @@ func (m *Model) Set(rows []engine.Row) {
 	}
 }
 
-// Reveal scrolls to a row. It jumps by half a page, so that most moves redraw only two lines.
-func (m *Model) Reveal(row, height int) {
-	if row < m.offset || row >= m.offset+height {
-		m.offset = row - height/2
-	}
-	m.offset = max(0, min(m.offset, len(m.rows)-height))
-}
+// Reveal scrolls to a row.
+func (m *Model) Reveal(row, height int) { m.offset = paint.Reveal(m.offset, row, height, len(m.rows)) }
 
 // A column's width is 0 where the window has no room for it.
 type columns struct{ id, time, title, chain, via, hash int }

@@ -3,6 +3,7 @@ package status
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/paint"
@@ -14,7 +15,7 @@ import (
 const maxRejected = 200
 
 // Page is as many lines as it takes.
-func Page(s *engine.Snapshot, width int) (lines []paint.Line) {
+func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 	block := func(title string, body []paint.Line) {
 		if len(body) > 0 {
 			lines = slices.Concat(lines, []paint.Line{paint.Strong.S(title)}, body, []paint.Line{nil})
@@ -33,6 +34,9 @@ func Page(s *engine.Snapshot, width int) (lines []paint.Line) {
 		rejected = append(rejected, "and "+show.Number(more)+" more: reckon check --all lists them")
 	}
 	section("Rejected lines", rejected...)
+	section("Flight logs", slices.Concat(describe(s.Flights, func(f engine.Flight) []string {
+		return []string{report.FlightFaults(&f), report.Unanchored(&f, now, 0)}
+	})...)...)
 	section("Paid twice", describe(s.Overpaid, report.Overpayment)...)
 	endpoints := describe(s.Endpoints, report.Endpoint)
 	if len(endpoints) == 0 {

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"crypto/ecdsa"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/store"
+)
+
+func flightCommand(flags *shared) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "flight",
+		Short: "Keep a signed, anchored log of an agent's steps, and prove one to a stranger",
+		Long: "Keep a signed, anchored log of an agent's steps, and prove one to a stranger.\n\n" +
+			"The key is RECKON_FLIGHT_KEY, or a --keystore file. One key keeps one log: with two, it would\n" +
+			"sign each batch index twice, which is what a cheat does. To browse a log, run reckon DIR.",
+		Example: "  my-agent | reckon flight record --dir log\n  reckon flight flush --dir log\n  reckon flight anchor --dir log\n" +
+			"  reckon flight disclose 7 claim --dir log > proof.json\n  reckon flight verify proof.json",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.PersistentFlags().StringVar(&flags.settings.Flight.Dir, "dir", "", "the log's `FOLDER` (default flight, in the state folder)")
+	cmd.PersistentFlags().StringVar(&flags.settings.Flight.Keystore, "keystore", "", "the key's `FILE`; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
+	cmd.AddCommand(recordCommand(flags), flushCommand(flags), anchorCommand(flags), listCommand(flags),
+		discloseCommand(flags), verifyCommand(flags), auditCommand(flags), replayCommand(flags))
+	return cmd
+}
+
+// onLog is the body of a command that works on an existing log.
+func onLog(flags *shared, run func(*cobra.Command, *config.Config, *flight.Log, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := flags.load(cmd)
+		if err != nil {
+			return err
+		}
+		log, err := flight.Open(c.FlightDir)
+		if errors.Is(err, flight.ErrNoLog) {
+			return fmt.Errorf("%w: name its folder with --dir, or start one with reckon flight record", err)
+		} else if err != nil {
+			return err
+		}
+		return hintAudit(run(cmd, c, log, args))
+	}
+}
+
+func hintAudit(err error) error {
+	if errors.Is(err, flight.ErrDamaged) {
+		return fmt.Errorf("%w\nreckon flight audit shows what is wrong", err)
+	}
+	return err
+}
+
+// flightKey prefers a keystore named by a flag to the variable, and the variable to any other keystore.
+func flightKey(cmd *cobra.Command, c *config.Config) (*ecdsa.PrivateKey, error) {
+	if !cmd.Flags().Changed("keystore") {
+		if key, err := keys.FromVariable("RECKON_FLIGHT_KEY"); key != nil || err != nil {
+			return key, err
+		}
+	}
+	if c.Keystore == "" {
+		return nil, errors.New("there is no key to sign with: set RECKON_FLIGHT_KEY, or pass --keystore FILE\nany 32 random bytes will do, as from openssl rand -hex 32")
+	}
+	return keys.FromKeystore(c.Keystore, "RECKON_FLIGHT_PASSWORD")
+}
+
+func parseSeq(text string) (uint64, error) {
+	seq, err := strconv.ParseUint(text, 10, 53)
+	if err != nil {
+		return 0, fmt.Errorf("%.20q is not a step's number: reckon flight list shows them", text)
+	}
+	return seq, nil
+}
+
+func parseTxFlag(text string) (common.Hash, error) {
+	hash, _, ok := chain.ParseTx(text)
+	if !ok {
+		return hash, errors.New("--tx: give 0x and 64 hex digits, or the transaction's link on an explorer")
+	}
+	return hash, nil
+}
+
+// withEngine runs work that needs the endpoints and the store, and no record.
+func withEngine(cmd *cobra.Command, c *config.Config, use func(*engine.Engine) error) error {
+	return withStore(c.Home, func(s *store.Store) error {
+		e, err := engine.New((&reconciling{}).options(cmd, c, s, nil))
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		return use(e)
+	})
+}

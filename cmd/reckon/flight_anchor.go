@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/eas"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+)
+
+func anchorCommand(flags *shared) *cobra.Command {
+	var registry string
+	var every time.Duration
+	cmd := &cobra.Command{
+		Use:   "anchor",
+		Short: "Write the sealed batches' root to a chain, in one EAS attestation",
+		Long: "Write the root of all batches not yet anchored to a chain, in one EAS attestation.\n" +
+			"The chain is Base Sepolia, or --chain, or with --eas the endpoint's. RECKON_ANCHOR_KEY pays for gas,\n" +
+			"or else the log's own key. It is safe to run again after a crash. Exits 3 if it could not finish.",
+		Example: "  reckon flight anchor --dir log --every 10m\n  reckon flight anchor --dir log --rpc https://… --eas 0x… --registry 0x…",
+		Args:    cobra.NoArgs,
+		RunE: onLog(flags, func(cmd *cobra.Command, c *config.Config, log *flight.Log, _ []string) error {
+			if every < 0 || (every > 0 && every < time.Second) {
+				return errors.New("--every takes a duration of a second or more, such as 10m")
+			}
+			notary, err := newNotary(cmd, c, registry)
+			if err != nil {
+				return err
+			}
+			return withEngine(cmd, c, func(e *engine.Engine) error {
+				return repeat(cmd.Context(), every, func(first bool) error {
+					made, err := anchor(cmd.Context(), e, log, notary)
+					if len(made) > 0 || (first && err == nil) {
+						err = errors.Join(err, write(c, flags.json, report.AnchoredJSON(made), func(int) []paint.Line { return report.Anchored(made) }))
+					}
+					return err
+				})
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&registry, "registry", "", "the schema registry's `ADDRESS` (default the one that the EAS contract names)")
+	cmd.Flags().DurationVar(&every, "every", 0, "keep running, and anchor again after each `DURATION`")
+	return cmd
+}
+
+func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.Notary, err error) {
+	// The chain of a config's executions may well be one where gas costs money, so only the flag counts.
+	n = &eas.Notary{ChainID: c.AnchorChain}
+	if cmd.Flags().Changed("chain") {
+		n.ChainID = c.ChainID
+	}
+	if n.Address = c.EAS; n.Address == (common.Address{}) || len(c.Endpoints) == 0 {
+		n.ChainID = cmp.Or(n.ChainID, eas.DefaultChain)
+	}
+	if n.Address = cmp.Or(n.Address, eas.WellKnown(n.ChainID)); n.Address == (common.Address{}) {
+		return nil, fmt.Errorf("no EAS contract is well known on %s: pass --eas ADDRESS", chain.Known(n.ChainID).Name)
+	}
+	if registry != "" {
+		if n.Registry, err = config.Address("--registry", registry); err != nil {
+			return nil, err
+		}
+	}
+	if n.Key, err = keys.FromVariable("RECKON_ANCHOR_KEY"); n.Key == nil && err == nil {
+		n.Key, err = flightKey(cmd, c)
+	}
+	warnOfPublicEndpoint(c, n.ChainID)
+	return n, err
+}
+
+func anchor(ctx context.Context, e *engine.Engine, log *flight.Log, n *eas.Notary) (made []flight.Anchor, err error) {
+	var reached bool
+	var damage error
+	err = e.OnChain(ctx, n.ChainID, func(s *gather.Session) error {
+		n.Client, n.ChainID, reached = s.Client, s.Tip.ChainID, true
+		more, err := log.Anchor(ctx, n)
+		if made = append(made, more...); errors.Is(err, flight.ErrDamaged) {
+			damage = err
+			return nil // no other endpoint would help
+		}
+		return err
+	})
+	if err != nil && !reached && n.ChainID == eas.DefaultChain {
+		err = fmt.Errorf("%w\nanchors go to base-sepolia unless --chain or --eas says otherwise", err)
+	}
+	return made, cmp.Or(damage, err)
+}
+
+// repeat does work once, or until ctx ends. A failure that may pass is then only reported.
+func repeat(ctx context.Context, every time.Duration, work func(first bool) error) error {
+	for first := true; ; first = false {
+		switch err := work(first); {
+		case every > 0 && ctx.Err() != nil:
+			return nil
+		case ctx.Err() != nil, errors.Is(err, flight.ErrDamaged), every == 0 && err == nil:
+			return err
+		case err != nil:
+			if warn(err.Error()); every == 0 {
+				return exitCode(report.ExitUnchecked)
+			}
+		}
+		select {
+		case <-time.After(every):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/logbook"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// A Feed fills a record. The engine calls it from one goroutine.
+type Feed interface {
+	Held() *record.Record
+	// ReadAll reads a source that is taken to be complete, and Poll what has arrived since the last call.
+	ReadAll() error
+	Poll(now time.Time) error
+	Close() error
+}
+
+func (e *Engine) openFeeds() error {
+	e.feeds = slices.Clone(e.options.Feeds)
+	for _, path := range e.options.Records {
+		feed, err := OpenRecord(path, e.options.Policy, func() { e.dirty.Store(true) })
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(e.feeds, func(f Feed) bool { return f.Held().Source() == feed.Held().Source() }) {
+			_ = feed.Close() // it was named twice, and never read
+			continue
+		}
+		if book, ok := feed.(*logbook.Book); ok {
+			e.books = append(e.books, book)
+		}
+		e.feeds = append(e.feeds, feed)
+	}
+	return nil
+}
+
+// OpenRecord opens a record file, or a flight log's folder. changed is as in logbook.Open.
+func OpenRecord(path string, policy reconcile.Policy, changed func()) (Feed, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return logbook.Open(path, len(policy.Agents) == 0, changed)
+	}
+	return record.Open(path)
+}
+
+// fixed is a record that is already whole.
+type fixed struct{ *record.Record }
+
+func (fixed) ReadAll() error       { return nil }
+func (fixed) Poll(time.Time) error { return nil }
+func (fixed) Close() error         { return nil }

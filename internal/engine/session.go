@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/gather"
+)
+
+// This file finds an endpoint for work that is asked for once, apart from the records.
+
+func (e *Engine) clientsFor(chainID uint64) ([]*chain.Client, error) {
+	if len(e.options.Endpoints) > 0 {
+		return e.options.Endpoints, nil
+	}
+	public, err := chain.New(chain.Known(chainID).PublicRPC, chain.Options{})
+	if err != nil && chainID != 0 {
+		return nil, fmt.Errorf("no endpoint serves %s: pass --rpc URL", chain.Known(chainID).Name)
+	} else if err != nil {
+		return nil, errors.New("there is no endpoint to ask: pass --rpc URL, or --chain NAME for a public one")
+	}
+	return []*chain.Client{public}, nil
+}
+
+// session fails unless the endpoint serves the wanted chain, or that is zero.
+func (e *Engine) session(ctx context.Context, client *chain.Client, wanted uint64) (*gather.Session, error) {
+	client.Revive()
+	tip, err := gather.ReadTip(ctx, client)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", client.Name(), err)
+	case wanted != 0 && tip.ChainID != wanted:
+		return nil, fmt.Errorf("%s serves %s, and not %s", client.Name(), chain.Known(tip.ChainID).Name, chain.Known(wanted).Name)
+	}
+	return &gather.Session{Client: client, Tip: tip, Facts: &sync.Map{}, Now: e.options.Now}, nil
+}
+
+// OnChain gives work each endpoint of a chain in turn, until it succeeds on one. With a chainID of zero, any will do.
+func (e *Engine) OnChain(ctx context.Context, chainID uint64, work func(*gather.Session) error) error {
+	clients, err := e.clientsFor(chainID)
+	if err != nil {
+		return err
+	}
+	var failures []string
+	for _, client := range clients {
+		s, err := e.session(ctx, client, chainID)
+		if err == nil {
+			err = work(s)
+		}
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		failures = append(failures, err.Error())
+	}
+	return errors.New(strings.Join(failures, "; "))
+}

@@ -1,0 +1,76 @@
+package logbook
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/reckon/reckon/flight"
+)
+
+// ReadProof reads a proof from a file, or for "-" from standard input.
+func ReadProof(path string) (flight.Proof, error) {
+	p, err := readProof(path)
+	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+		err = withPath.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return p, nil
+}
+
+func readProof(path string) (p flight.Proof, err error) {
+	in := os.Stdin
+	if path != "-" {
+		if in, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer in.Close()
+	}
+	// PowerShell's > writes UTF-16.
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), flight.MaxProof+1))
+	if err != nil {
+		return nil, err
+	}
+	return flight.ParseProof(text)
+}
+
+// IsProof reports whether a file starts as reckon's proofs do.
+func IsProof(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 64))
+	return bytes.Contains(start, []byte(`"format"`)) && bytes.Contains(start, []byte(`"reckon-flight-`))
+}
+
+// BatchesIn lists the signed batches in a proof or in a log's folder.
+func BatchesIn(path string) ([]flight.Batch, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		log, err := flight.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		return log.Batches()
+	}
+	switch p, err := ReadProof(path); p := p.(type) {
+	case *flight.Disclosure:
+		return []flight.Batch{p.Batch}, nil
+	case *flight.Evidence:
+		return p.Batches, nil
+	default:
+		return nil, err
+	}
+}

@@ -1,0 +1,223 @@
+// Package send gets a transaction mined once, across crashes and lost replies.
+package send
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+const (
+	// patience is how long one call to Deliver waits for a block.
+	patience = 3 * time.Minute
+	// asksForReceipt is how often a used nonce must come with no receipt of ours before it is taken for another's.
+	asksForReceipt = 8
+	// offerEvery is how many looks pass before the transaction is offered again, in case a node dropped it.
+	offerEvery = 15
+)
+
+// ErrReverted is returned for a call that failed, on chain or in the estimate before sending.
+var ErrReverted = errors.New("the call reverted")
+
+// A Journal is every transaction that was signed for one call. They share a nonce, so at most one is mined.
+type Journal struct {
+	Signed []hexutil.Bytes `json:"signed,omitzero"`
+}
+
+// Begun reports whether anything may have been sent.
+func (j *Journal) Begun() bool { return len(j.Signed) > 0 }
+
+// A Sender sends from one key on one chain.
+type Sender struct {
+	Client  *chain.Client
+	ChainID uint64
+	Key     *ecdsa.PrivateKey
+	// Save must put the journal on disk. It is called before each new transaction is sent.
+	Save func() error
+	// Wait, if set, replaces the pause between looks at the chain.
+	Wait func(context.Context)
+}
+
+func (s Sender) address() common.Address { return crypto.PubkeyToAddress(s.Key.PublicKey) }
+
+// Deliver returns the call's receipt, taking over from whatever the journal shows.
+// A call that was mined and failed gives its receipt and ErrReverted, and leaves the journal empty.
+func (s Sender) Deliver(ctx context.Context, m chain.Message, j *Journal) (*chain.Receipt, error) {
+	m.From = s.address()
+	began, missed := time.Now(), 0
+	for look := 0; ; look++ {
+		txs, err := j.decode()
+		if err != nil {
+			return nil, err
+		}
+		receipt, used, err := s.look(ctx, txs)
+		switch {
+		case err != nil:
+			return nil, err
+		case receipt != nil && receipt.Status != nil && *receipt.Status == 0:
+			j.Signed = nil
+			return receipt, errors.Join(fmt.Errorf("%w in %s", ErrReverted, show.Hex(receipt.TxHash)), s.Save())
+		case receipt != nil:
+			return receipt, nil
+		case used:
+			if missed++; missed == asksForReceipt {
+				j.Signed, missed, look = nil, 0, -1
+				continue
+			}
+		case time.Since(began) > patience && len(txs) > 0:
+			return nil, fmt.Errorf("%s is sent, and not yet mined: run this again, and it will not be sent twice", show.Hex(txs[len(txs)-1].Hash()))
+		case look%offerEvery == 0:
+			if err := s.offer(ctx, m, j, txs); err != nil {
+				return nil, err
+			}
+		}
+		if s.Wait != nil {
+			s.Wait(ctx)
+		} else {
+			s.Client.Pause(ctx, 1+min(look, 4))
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (j *Journal) decode() (txs []*types.Transaction, err error) {
+	for _, raw := range j.Signed {
+		var tx types.Transaction
+		if err := tx.UnmarshalBinary(raw); err != nil {
+			return nil, fmt.Errorf("cannot read a transaction that was saved: %w", err)
+		}
+		txs = append(txs, &tx)
+	}
+	return txs, nil
+}
+
+// look finds the receipt of any of the transactions, and says whether their nonce is used.
+func (s Sender) look(ctx context.Context, txs []*types.Transaction) (receipt *chain.Receipt, used bool, err error) {
+	if len(txs) == 0 {
+		return nil, false, nil
+	}
+	signer, err := types.Sender(types.LatestSignerForChainID(txs[0].ChainId()), txs[0])
+	if err != nil {
+		return nil, false, err
+	}
+	var nonce uint64
+	receipts := make([]*chain.Receipt, len(txs))
+	calls := []*chain.Call{chain.GetNonce(&nonce, signer, chain.Latest)}
+	for i, tx := range txs {
+		calls = append(calls, chain.GetReceipt(&receipts[i], tx.Hash()))
+	}
+	if err := s.do(ctx, calls...); err != nil {
+		return nil, false, err
+	}
+	for _, r := range receipts {
+		// Some chains give a receipt early, with no block.
+		if r != nil && r.BlockHash != (common.Hash{}) {
+			return r, true, nil
+		}
+	}
+	if nonce <= txs[0].Nonce() && signer != s.address() {
+		return nil, false, fmt.Errorf("a transaction from %s is under way: finish with that key first", show.Hex(signer))
+	}
+	return nil, nonce > txs[0].Nonce(), nil
+}
+
+func (s Sender) do(ctx context.Context, calls ...*chain.Call) error {
+	s.Client.Do(ctx, calls...)
+	for _, call := range calls {
+		if call.Err != nil {
+			return s.explain(call.Err)
+		}
+	}
+	return nil
+}
+
+var (
+	noFunds = regexp.MustCompile(`(?i)insufficient (funds|balance)|exceeds (the )?(allowance|balance)`)
+	// harmless are the refusals of a transaction that is already in the mempool or mined, or that has a rival there.
+	harmless = regexp.MustCompile(`(?i)already|known|nonce too low|replacement`)
+)
+
+func (s Sender) explain(err *chain.Error) error {
+	switch {
+	case noFunds.MatchString(err.Message):
+		return fmt.Errorf("%s cannot pay for gas on %s: send it a little %s", show.Hex(s.address()), chain.Known(s.ChainID).Name, chain.Known(s.ChainID).CoinName())
+	case err.Kind == chain.Reverted:
+		return fmt.Errorf("%w: %s %s", ErrReverted, err.Message, solidity.RevertReason(err.Data))
+	}
+	return fmt.Errorf("%s: %w", s.Client.Name(), err)
+}
+
+// offer broadcasts the latest transaction, after signing one if there is none or fees have outgrown it.
+func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*types.Transaction) error {
+	var price, tip big.Int
+	var block struct {
+		BaseFee *big.Int `json:"baseFeePerGas"`
+	}
+	if err := s.do(ctx, chain.NewCall(&price, "eth_gasPrice"), chain.NewCall(&block, "eth_getBlockByNumber", chain.Latest, false)); err != nil {
+		return err
+	}
+	if tip.Set(&price); block.BaseFee != nil && price.Cmp(block.BaseFee) >= 0 {
+		tip.Sub(&price, block.BaseFee)
+	}
+	next := &types.DynamicFeeTx{ChainID: new(big.Int).SetUint64(s.ChainID), To: &m.To, Value: m.Value, Data: m.Data, GasTipCap: &tip, GasFeeCap: new(big.Int).Lsh(&price, 1)}
+	if len(txs) == 0 {
+		if err := s.do(ctx, chain.GetNonce(&next.Nonce, m.From, chain.Pending), chain.EstimateGas(&next.Gas, m)); err != nil {
+			return err
+		}
+		next.Gas += next.Gas / 4
+	} else if last := txs[len(txs)-1]; price.Cmp(last.GasFeeCap()) > 0 {
+		// A replacement must raise the tip too.
+		next.Nonce, next.Gas = last.Nonce(), last.Gas()
+		tip.Add(&tip, last.GasTipCap()).Add(&tip, new(big.Int).Rsh(last.GasTipCap(), 2)).Add(&tip, big.NewInt(1))
+		next.GasFeeCap.Add(next.GasFeeCap, &tip)
+	} else {
+		next = nil
+	}
+	if next != nil {
+		if err := s.signAndSave(next, block.BaseFee == nil, j); err != nil {
+			return err
+		}
+	}
+	call := chain.NewCall(new(common.Hash), "eth_sendRawTransaction", j.Signed[len(j.Signed)-1]).Optional()
+	if s.Client.Do(ctx, call); call.Err == nil || harmless.MatchString(call.Err.Message) {
+		return nil
+	}
+	if len(txs) == 0 && noFunds.MatchString(call.Err.Message) {
+		// No node has it, so another key may take over.
+		j.Signed = nil
+		return errors.Join(s.explain(call.Err), s.Save())
+	}
+	return s.explain(call.Err)
+}
+
+func (s Sender) signAndSave(tx *types.DynamicFeeTx, legacy bool, j *Journal) error {
+	var data types.TxData = tx
+	if legacy {
+		data = &types.LegacyTx{Nonce: tx.Nonce, To: tx.To, Value: tx.Value, Data: tx.Data, Gas: tx.Gas, GasPrice: tx.GasTipCap}
+	}
+	signed, err := types.SignNewTx(s.Key, types.LatestSignerForChainID(tx.ChainID), data)
+	if err != nil {
+		return err
+	}
+	raw, err := signed.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	j.Signed = append(j.Signed, raw)
+	return s.Save()
+}

@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/logbook"
+	"github.com/reckon/reckon/internal/testkit"
+)
+
+func (m *model) shows(t *testing.T, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(m.text(), part) {
+			t.Errorf("want %q in:\n%s", part, m.text())
+		}
+	}
+}
+
+func (m *model) pasted(text string) {
+	m.Update(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune(text)})
+	m.finish()
+}
+
+func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
+	m := open(demoSnapshot(t), 160, 48, "3nn", "enter", "k", "space", "j", "space")
+	m.options.Folder = t.TempDir()
+	m.typed("w")
+	m.shows(t, "wrote the disclosure of step 29, which opens result, to")
+	paths, _ := filepath.Glob(filepath.Join(m.options.Folder, "*"))
+	text, err := os.ReadFile(paths[0])
+	if testkit.Must(t, err); !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
+		t.Errorf("the file opens something else:\n%s", text)
+	}
+	if releases, _ := m.logs.Log().Log.Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 29 {
+		t.Errorf("the log notes %v", releases)
+	}
+
+	m = open(&engine.Snapshot{}, 160, 48, ":"+paths[0], "enter")
+	m.Update(m.verification.await())
+	if m.shows(t, "checking…", "● opening"); strings.Contains(m.text(), "inclusion") {
+		t.Error("the checks do not come one at a time")
+	}
+	m.typed("wait")
+	m.shows(t, "claim     ░░░░░░ sealed", "● the signed root", "● the anchored root", "steps 36 to 41")
+
+	m.pasted(strings.Replace(string(text), `"success"`, `"failure"`, 1))
+	m.shows(t, "The proof fails at its inclusion", "→ ▲ inclusion", "· signature", "▲ the signed root is")
+	m.pasted(string(text[:200]))
+	m.shows(t, "not a disclosure: it is not valid JSON")
+	if m.typed("esc"); m.mode != browsing {
+		t.Errorf("esc leads to mode %d", m.mode)
+	}
+}
+
+func TestFlightViewLeadsFromAnchorsAndFindings(t *testing.T) {
+	m := open(demoSnapshot(t), 100, 30, "3", "tab", "tab", "enter", "enter")
+	m.shows(t, "> 70 ")
+	m.typed("G", "v")
+	m.shows(t, "is not sealed yet")
+
+	// A copy of the log, with a step edited and a batch dropped.
+	dir := filepath.Join(t.TempDir(), "log")
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(m.logs.Log().Dir())))
+	for name, change := range map[string][2]string{"steps.jsonl": {"pay invoice 32", "\\u001b[2J"}, "batches.jsonl": {`"index":6`, `"index":60`}} {
+		text, err := os.ReadFile(filepath.Join(dir, name))
+		testkit.Must(t, err)
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(string(text), change[0], change[1])), 0o600))
+	}
+	book, err := logbook.Open(dir, true, func() {})
+	testkit.Must(t, err)
+	testkit.Must(t, book.ReadAll())
+	m = open(&engine.Snapshot{Sources: []string{dir}, Flights: []engine.Flight{{Overview: book.Overview()}}}, 100, 30, "3", "tab", "tab", "tab")
+	m.shows(t, "▲ 5 faults", "gap           batch 6 is missing", "step 3 is not what its hash was made from")
+	m.typed("j", "enter", "wait")
+	m.shows(t, "The evidence holds", "blames nobody")
+	if _, ok := m.proof.Proof.(*flight.Evidence); !ok {
+		t.Error("the finding does not open its evidence")
+	}
+}
+
+func TestTheFieldSaysWhenStepsHaveLongGoneUnanchored(t *testing.T) {
+	m := open(demoSnapshot(t), 120, 40)
+	if strings.Contains(m.text(), "unanchored") {
+		t.Error("a few minutes are no news")
+	}
+	m.options.Now = func() time.Time { return now.Add(3 * time.Hour) }
+	m.Update(clockMsg{})
+	m.shows(t, "! 10 steps unanchored, for 3 h")
+}
