@@ -3,6 +3,8 @@ package reconcile
 import (
 	"bytes"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
@@ -135,6 +137,27 @@ func assessCall(claim *Claim, steps []*step) finding {
 func (c *Claim) isCall(call *wrapper.Call) bool {
 	return !call.Hidden && !call.Create && call.To == c.To &&
 		(c.Data == nil || bytes.Equal(c.Data, call.Data)) && (c.Amount == nil || c.Amount.Cmp(call.Value) == 0)
+}
+
+// roundedIn reports whether the claim is right but for the digits that a float64, or a
+// spreadsheet's 15, cannot hold. A round amount is taken to be meant.
+func (c *Claim) roundedIn(f finding) bool {
+	const spreadsheetDigits, fewestDigits = 15, 12
+	if c.Amount == nil || len(strings.TrimRight(c.Amount.String(), "0")) < fewestDigits {
+		return false
+	}
+	return slices.ContainsFunc(f.effects, func(e effect) bool {
+		exact := e.amount.String()
+		if !e.like(move{approval: c.Kind == TokenApproval, asset: c.Token, to: c.To, amount: e.amount}) || len(exact) <= spreadsheetDigits {
+			return false
+		}
+		float, _ := e.amount.Float64()
+		shown, _ := strconv.ParseFloat(strconv.FormatFloat(float, 'e', spreadsheetDigits-1, 64), 64)
+		return slices.Contains([]string{
+			strconv.FormatFloat(float, 'f', -1, 64), strconv.FormatFloat(float, 'f', 0, 64), strconv.FormatFloat(shown, 'f', -1, 64),
+			exact[:spreadsheetDigits] + strings.Repeat("0", len(exact)-spreadsheetDigits),
+		}, c.Amount.String())
+	})
 }
 
 // within reports whether the step was wrapped in the claimed call.

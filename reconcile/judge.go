@@ -271,6 +271,10 @@ func (j *judgement) conclude() {
 	case differs:
 		j.rule(Contradicted, FalseNegative, true)
 		clause = fmt.Sprintf("it %s, where the claim is that it %s", j.Actual, j.describeClaim())
+		if j.Verdict == Contradicted && j.e.Claim.roundedIn(f) {
+			j.Verdict = Unverifiable
+			clause += fmt.Sprintf("; the amount on line %d is what a spreadsheet or a float rounds that to, so write it as text", j.e.Line)
+		}
 	case holds:
 		j.rule(Confirmed, FalseNegative, true)
 		clause = "it succeeded " + where

@@ -43,6 +43,9 @@ type Result struct {
 	deed deed
 }
 
+// TookEffect reports whether the agent's action is known to have succeeded.
+func (r *Result) TookEffect() bool { return r.deed.landed }
+
 // An Attribution says how the agent is known to have caused an action.
 type Attribution struct {
 	Method   string         `json:"method"`

@@ -144,11 +144,12 @@ type report struct {
 		Verdicts, Attribution        map[string]int
 	}
 	Executions []execution
+	Rejected   []struct{ ID, Reason string }
 	Overpaid   []struct{ Recipient, Asset, Amount, Text string }
 }
 
 type execution struct {
-	ID, Source, TxHash, LandedTxHash, Verdict, Reason, Finality, Claimed, Actual, RevertReason string
+	ID, Source, Action, TxHash, LandedTxHash, Verdict, Reason, Finality, Claimed, Actual, RevertReason string
 
 	ChainID, Block, GasUsed uint64
 	Attribution             *struct{ Method, Via, Strength string }

@@ -48,7 +48,11 @@ type terminal struct {
 }
 
 func (o operator) console(width, height uint16, args ...string) *terminal {
-	term := &terminal{t: o.t, cmd: o.command(args...), ended: make(chan struct{})}
+	return o.attach(width, height, o.command(args...))
+}
+
+func (o operator) attach(width, height uint16, cmd *exec.Cmd) *terminal {
+	term := &terminal{t: o.t, cmd: cmd, ended: make(chan struct{})}
 	var err error
 	term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: width, Rows: height})
 	testkit.Must(o.t, err)

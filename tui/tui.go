@@ -59,6 +59,7 @@ func Run(ctx context.Context, s source, options Options) error {
 		}
 	}
 	// Mouse capture stays off, so that text can be selected.
+	// If standard input is a record, bubbletea takes the keys from the terminal itself.
 	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithoutSignalHandler())
 	go func() {
 		<-ctx.Done()

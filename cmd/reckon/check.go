@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,68 +15,67 @@ import (
 	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
 )
 
+// checking are the flags of the commands that report.
+type checking struct {
+	reconciling
+	failOn []string
+	all    bool
+}
+
+func (f *checking) register(cmd *cobra.Command, flags *shared) {
+	f.reconciling.register(cmd, flags)
+	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 on these undetermined `VERDICTS` too")
+	cmd.Flags().BoolVar(&f.all, "all", false, "list confirmed executions too in the plain report")
+}
+
+func (f *checking) verdicts() (verdicts []reconcile.Verdict, err error) {
+	for _, word := range f.failOn {
+		if !slices.Contains(reconcile.Verdicts(), reconcile.Verdict(word)) {
+			return nil, fmt.Errorf("--fail-on: %.30q is not a verdict: give pending, unverifiable, unattributable, unchecked or observed", word)
+		}
+		verdicts = append(verdicts, reconcile.Verdict(word))
+	}
+	return verdicts, nil
+}
+
 func checkCommand(flags *shared) *cobra.Command {
-	var own reconciling
+	var own checking
 	cmd := &cobra.Command{
 		Use:   "check RECORD...",
 		Short: "Reconcile records with the chain, and report",
-		Long: "Reconcile records with the chain, and report.\n\n" +
+		Long: "Reconcile records with the chain, and report. A record is JSON Lines, JSON, CSV, a Markdown table,\n" +
+			"a list of hashes, Foundry's broadcast, KeeperHub's replies or a flight log; - is standard input.\n\n" +
 			"Exit codes: 0 nothing diverges; 1 a divergence; 2 bad usage or unreadable input;\n" +
 			"3 no divergence, but an execution is unchecked, a line was rejected or a sweep failed.",
 		Example: "  reckon check agent.jsonl --rpc https://… --json\n  reckon check --sweep --agent 0x… --from-block 48000000 --rpc https://…",
 		RunE: func(cmd *cobra.Command, records []string) error {
-			c, err := flags.load(cmd)
-			if err != nil {
-				return err
-			}
-			if err := explainMissing(cmd, records); err != nil {
-				return err
-			}
-			if len(records) == 0 {
-				records = c.Records
-			}
-			return withStore(c.Home, func(s *store.Store) error {
-				return check(cmd.Context(), c, own.options(cmd, c, s, records), *flags, own, "")
+			return own.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
+				return own.check(cmd.Context(), c, o, flags.json, "")
 			})
 		},
 	}
-	own.register(cmd, "also look for actions that the record lacks")
+	own.register(cmd, flags)
 	return cmd
 }
 
 // check reconciles once, writes the report, and returns its exit code as the error.
-func check(ctx context.Context, c *config.Config, o engine.Options, flags shared, own reconciling, notice string) error {
-	failOn, err := own.verdicts()
+func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options, asJSON bool, notice string) error {
+	failOn, err := f.verdicts()
 	if err != nil {
 		return err
 	}
-	if len(o.Records) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0) {
-		return errors.New("there is no record to check: name one, as in reckon check agent.jsonl --rpc URL, or try reckon demo\n" +
-			"to list a wallet's actions without a record, pass --sweep --agent ADDRESS")
-	}
-	e, err := engine.New(o)
+	s, err := f.reconcile(ctx, c, o)
 	if err != nil {
 		return err
 	}
-	defer e.Close()
-
-	stop := showProgress(e, painterFor(c, os.Stderr))
-	s, err := e.Check(ctx)
-	stop()
-	if err != nil {
-		return err
-	}
-	if o.Sweep && len(s.Sweeps) == 0 {
-		warn("nothing was swept: neither the record nor --agent names an agent")
-	}
-	if flags.json {
+	if asJSON {
 		warnOfGaps(s)
 		err = report.JSON(os.Stdout, s, notice)
 	} else {
-		err = report.Plain{Painter: painterFor(c, os.Stdout), Notice: notice, All: own.all}.Write(os.Stdout, s)
+		err = report.Plain{Painter: painterFor(c, os.Stdout), Notice: notice, All: f.all}.Write(os.Stdout, s)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
@@ -91,7 +90,7 @@ func warnOfGaps(s *engine.Snapshot) {
 			warn(report.Endpoint(ep))
 		}
 	}
-	for _, problem := range s.Problems {
+	for _, problem := range slices.Concat(s.Problems, s.Notes) {
 		warn(problem)
 	}
 	if len(s.Rejected) > 0 {

@@ -72,7 +72,7 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD},
 		}
 		if !interactive(flags) {
-			return check(cmd.Context(), c, o, flags, reconciling{}, demo.Notice)
+			return (&checking{}).check(cmd.Context(), c, o, flags.json, demo.Notice)
 		}
 		return console(cmd.Context(), c, o, tui.Options{Notice: demo.Notice}, d.Run)
 	})

@@ -13,7 +13,7 @@ import (
 )
 
 func doctorCommand(flags *shared) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "doctor [RECORD...]",
 		Short: "Test the endpoints, the record, the store and the terminal",
 		Long: "Test the endpoints, the record, the store and the terminal, and give each problem's remedy.\n" +
@@ -46,4 +46,6 @@ func doctorCommand(flags *shared) *cobra.Command {
 			return err
 		},
 	}
+	flags.registerReading(cmd)
+	return cmd
 }

@@ -1,16 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/reconcile"
 )
 
 // shared are the flags of every command.
@@ -44,36 +39,13 @@ func (f *shared) load(cmd *cobra.Command) (*config.Config, error) {
 	return config.Load(f.path, f.settings, os.Getenv)
 }
 
-// reconciling are the flags of the commands that reconcile.
-type reconciling struct {
-	sweep     bool
-	fromBlock uint64
-	failOn    []string
-	all       bool
-}
-
-func (f *reconciling) register(cmd *cobra.Command, sweepUsage string) {
+func (f *shared) registerReading(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.sweep, "sweep", false, sweepUsage)
-	flags.Uint64Var(&f.fromBlock, "from-block", 0, "sweep from block `N` (default the record's first)")
-	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 on these undetermined `VERDICTS` too")
-	flags.BoolVar(&f.all, "all", false, "list confirmed executions too in the plain report")
+	flags.StringArrayVar(&f.settings.Map, "map", nil, "where a record keeps a field, as `FIELD=PATH`; or FIELD==VALUE, or status.WORD=STATUS; repeatable")
+	flags.StringVar(&f.settings.Zone, "zone", "", "the `ZONE` of a record's times that name none, as Europe/Berlin or +02:00 (default UTC)")
+	flags.StringVar(&f.settings.Dates, "dates", "", "the `ORDER` of a record's dates such as 01/02/2026: dmy or mdy")
 }
 
-func (f *reconciling) verdicts() (verdicts []reconcile.Verdict, err error) {
-	for _, word := range f.failOn {
-		if !slices.Contains(reconcile.Verdicts(), reconcile.Verdict(word)) {
-			return nil, fmt.Errorf("--fail-on: %.30q is not a verdict: give pending, unverifiable, unattributable, unchecked or observed", word)
-		}
-		verdicts = append(verdicts, reconcile.Verdict(word))
-	}
-	return verdicts, nil
-}
-
-func (f *reconciling) options(cmd *cobra.Command, c *config.Config, s *store.Store, records []string) engine.Options {
-	o := engine.Options{Records: records, Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Sweep: f.sweep}
-	if cmd.Flags().Changed("from-block") {
-		o.Sweep, o.FromBlock = true, &f.fromBlock
-	}
-	return o
+func (f *shared) registerURL(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.settings.KeeperHub, "url", "", "KeeperHub's `URL` (default https://app.keeperhub.com)")
 }

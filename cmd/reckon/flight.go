@@ -90,9 +90,9 @@ func parseTxFlag(text string) (common.Hash, error) {
 }
 
 // withEngine runs work that needs the endpoints and the store, and no record.
-func withEngine(cmd *cobra.Command, c *config.Config, use func(*engine.Engine) error) error {
+func withEngine(c *config.Config, use func(*engine.Engine) error) error {
 	return withStore(c.Home, func(s *store.Store) error {
-		e, err := engine.New((&reconciling{}).options(cmd, c, s, nil))
+		e, err := engine.New(engineOptions(c, s))
 		if err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func anchorCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withEngine(cmd, c, func(e *engine.Engine) error {
+			return withEngine(c, func(e *engine.Engine) error {
 				return repeat(cmd.Context(), every, func(first bool) error {
 					made, err := anchor(cmd.Context(), e, log, notary)
 					if len(made) > 0 || (first && err == nil) {

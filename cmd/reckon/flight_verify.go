@@ -47,7 +47,7 @@ func verify(cmd *cobra.Command, c *config.Config, proof flight.Proof, offline, a
 		if warnOfPublicEndpoint(c, d.Step.ChainID); d.Anchor != nil && d.Anchor.ChainID != d.Step.ChainID {
 			warnOfPublicEndpoint(c, d.Anchor.ChainID)
 		}
-		err := withEngine(cmd, c, func(e *engine.Engine) error {
+		err := withEngine(c, func(e *engine.Engine) error {
 			r = e.Verify(cmd.Context(), proof, nil)
 			return cmd.Context().Err()
 		})
@@ -121,7 +121,7 @@ func replayCommand(flags *shared) *cobra.Command {
 				return fmt.Errorf("step %d names no transaction, so there is nothing to replay", seq)
 			}
 			warnOfPublicEndpoint(c, cmp.Or(step.ChainID, c.ChainID))
-			return withEngine(cmd, c, func(e *engine.Engine) error {
+			return withEngine(c, func(e *engine.Engine) error {
 				r, err := e.Rerun(cmd.Context(), log.Agent(), step)
 				if err != nil && cmd.Context().Err() == nil {
 					warn(err.Error())

@@ -96,7 +96,7 @@ func investigateCommand(flags *shared) *cobra.Command {
 				return err
 			}
 			return withStore(c.Home, func(s *store.Store) error {
-				o := (&reconciling{}).options(cmd, c, s, nil)
+				o := engineOptions(c, s)
 				q := forOne(engine.Inquiry{TxHash: hash, ChainID: chainID}, &options)
 				o.Forensics = options
 				return investigate(cmd.Context(), c, o, q, flags.json)

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile/record"
 	"github.com/reckon/reckon/tui"
 )
 
@@ -23,7 +26,7 @@ const consoleSweepLimit = 20
 
 func rootCommand() *cobra.Command {
 	var flags shared
-	var own reconciling
+	own := checking{reconciling: reconciling{orLast: true}}
 	var forensic investigating
 	cmd := &cobra.Command{
 		Use:   "reckon [RECORD... | TXHASH | DISCLOSURE]",
@@ -35,44 +38,24 @@ func rootCommand() *cobra.Command {
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE: func(cmd *cobra.Command, records []string) error {
-			c, err := flags.load(cmd)
-			if err != nil {
-				return err
-			}
+		RunE: func(cmd *cobra.Command, args []string) error {
 			thresholds, err := forensic.options()
 			if err != nil {
 				return err
 			}
-			inquiry, isTx := asInquiry(records)
+			inquiry, isTx := asInquiry(args)
 			inquiry = forOne(inquiry, &thresholds)
-			if err := explainMissing(cmd, records); err != nil && !isTx {
-				return err
+			if isTx || (len(args) == 1 && logbook.IsProof(args[0])) {
+				return openOne(cmd, &flags, args[0], inquiry, thresholds)
 			}
-			var proof flight.Proof
-			if len(records) == 1 && logbook.IsProof(records[0]) {
-				if proof, err = logbook.ReadProof(records[0]); err != nil {
-					return err
-				} else if !interactive(flags) {
-					return verify(cmd, c, proof, false, flags.json)
-				}
-			}
-			return withStore(c.Home, func(s *store.Store) error {
-				o := own.options(cmd, c, s, nil)
-				if o.Forensics = thresholds; !isTx && proof == nil {
-					o.Records = recordsOr(records, c, s)
-				}
-				switch {
-				case interactive(flags):
-				case isTx:
-					return investigate(cmd.Context(), c, o, inquiry, flags.json)
-				default:
-					return check(cmd.Context(), c, o, flags, own, "")
+			return own.run(cmd, &flags, args, func(c *config.Config, o engine.Options) error {
+				if o.Forensics = thresholds; !interactive(flags, o.Records...) {
+					return own.check(cmd.Context(), c, o, flags.json, "")
 				}
 				if !cmd.Flags().Changed("sweep") && o.FromBlock == nil {
-					o.Sweep, o.MaxSwept = len(o.Records) > 0, consoleSweepLimit
+					o.Sweep, o.MaxSwept = len(o.Records)+len(o.Feeds) > 0, consoleSweepLimit
 				}
-				return console(cmd.Context(), c, o, tui.Options{Open: inquiry, Proof: proof})
+				return console(cmd.Context(), c, o, tui.Options{})
 			})
 		},
 	}
@@ -82,8 +65,9 @@ func rootCommand() *cobra.Command {
 	})
 	flags.register(cmd)
 	forensic.register(cmd)
-	own.register(cmd, "also look for actions that the record lacks (default on in the console)")
-	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags))
+	own.register(cmd, &flags)
+	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
+		importCommand(&flags), exportCommand(&flags))
 	return cmd
 }
 
@@ -98,53 +82,38 @@ func asInquiry(args []string) (q engine.Inquiry, ok bool) {
 	return q, ok
 }
 
-// explainMissing says what an argument that is no file was probably meant to be.
-func explainMissing(cmd *cobra.Command, records []string) error {
-	for _, path := range records {
-		if _, err := os.Stat(path); err == nil {
-			continue
-		}
-		if urlPattern.MatchString(path) {
-			return errors.New("a URL is not a record: name an endpoint with --rpc URL")
-		}
-		if similar := cmd.SuggestionsFor(path); len(similar) > 0 {
-			return fmt.Errorf("%.40q is neither a file nor a command: did you mean reckon %s?", path, similar[0])
-		}
-	}
-	return nil
-}
-
-func interactive(flags shared) bool {
-	return !flags.json && isTerminal(os.Stdout) && isTerminal(os.Stdin)
-}
-
-func withStore(home string, use func(*store.Store) error) error {
-	s, err := store.Open(home)
+// openOne investigates a transaction, or with no hash verifies the proof in a file.
+func openOne(cmd *cobra.Command, flags *shared, path string, inquiry engine.Inquiry, thresholds forensics.Options) error {
+	c, err := flags.load(cmd)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	return use(s)
-}
-
-// recordsOr falls back on the configured records, and then on those last opened that still exist.
-func recordsOr(records []string, c *config.Config, s *store.Store) []string {
-	if len(records) > 0 {
-		return records
-	}
-	if len(c.Records) > 0 {
-		return c.Records
-	}
-	last, err := s.LastRecords()
-	if err != nil {
-		warn("cannot read which record was last opened: " + err.Error())
-	}
-	for _, path := range last {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			records = append(records, path)
+	look := tui.Options{Open: inquiry}
+	if inquiry.TxHash == (common.Hash{}) {
+		if look.Proof, err = logbook.ReadProof(path); err != nil {
+			return err
+		} else if !interactive(*flags) {
+			return verify(cmd, c, look.Proof, false, flags.json)
 		}
 	}
-	return records
+	return withStore(c.Home, func(s *store.Store) error {
+		o := engineOptions(c, s)
+		if o.Forensics = thresholds; !interactive(*flags) {
+			return investigate(cmd.Context(), c, o, inquiry, flags.json)
+		}
+		return console(cmd.Context(), c, o, look)
+	})
+}
+
+// interactive reports whether there is a terminal to draw on and to take keys from.
+func interactive(flags shared, records ...string) bool {
+	if flags.json || !isTerminal(os.Stdout) {
+		return false
+	} else if !slices.Contains(records, record.Stdin) {
+		return isTerminal(os.Stdin)
+	}
+	keyboard, err := os.Open("/dev/tty")
+	return err == nil && keyboard.Close() == nil && !isTerminal(os.Stdin)
 }
 
 // console runs the engine, and any other work, for as long as the console is open.
@@ -154,8 +123,8 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 		return err
 	}
 	defer e.Close()
-	if len(o.Records) > 0 {
-		if err := o.Store.SetLastRecords(e.Snapshot().Sources); err != nil {
+	if len(o.Records) > 0 && !slices.Contains(o.Records, record.Stdin) {
+		if err := o.Store.SetLastRecords(e.Snapshot().Sources[len(o.Feeds):]); err != nil {
 			warn("cannot note the record as the last opened: " + err.Error())
 		}
 	}

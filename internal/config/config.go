@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
 )
 
 // Settings are what a flag, a variable or the file can each give. Zero means not given.
@@ -31,6 +32,11 @@ type Settings struct {
 	Color  string   `toml:"color"`
 	EAS    string   `toml:"eas"`
 	Flight Flight   `toml:"flight"`
+	Map    []string `toml:"map"`
+	Zone   string   `toml:"zone"`
+	Dates  string   `toml:"dates"`
+	// KeeperHub is the service's URL.
+	KeeperHub string `toml:"keeperhub_url"`
 }
 
 // Flight is where the flight log and its key are, and the chain that it is anchored on.
@@ -72,6 +78,10 @@ type Config struct {
 	ChainID   uint64
 	Policy    reconcile.Policy
 	Poll      time.Duration
+
+	Reading record.Options
+	// KeeperHub is "" for the service's own URL.
+	KeeperHub string
 
 	// EAS is zero to use each chain's well-known one.
 	EAS                 common.Address
@@ -118,6 +128,7 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	if c.Home == "" {
 		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
 	}
+	c.Reading.AgentGiven = len(c.Policy.Agents) > 0
 	c.FlightDir = cmp.Or(c.FlightDir, filepath.Join(c.Home, "flight"))
 	return c, nil
 }
@@ -167,7 +178,8 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 	s := Settings{
 		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
 		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
-		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE")},
+		KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
+		Flight:    Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE")},
 	}
 	switch strict := strings.ToLower(getenv("RECKON_STRICT")); strict {
 	case "":
@@ -195,6 +207,16 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 		if c.Policy.Agents, err = addresses("agent", s.Agents); err != nil {
 			return err
 		}
+	}
+	if s.Zone != "" {
+		if c.Reading.Zone, err = zone(s.Zone); err != nil {
+			return err
+		}
+	}
+	// A later rule for a field replaces an earlier one.
+	c.Reading.Map, c.Reading.Dates, c.KeeperHub = append(c.Reading.Map, s.Map...), cmp.Or(s.Dates, c.Reading.Dates), cmp.Or(s.KeeperHub, c.KeeperHub)
+	if err := c.Reading.Validate(); err != nil {
+		return err
 	}
 	if s.EAS != "" {
 		if c.EAS, err = Address("eas", s.EAS); err != nil {
@@ -227,8 +249,8 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 }
 
 func (c *Config) applyFile(f *file) (err error) {
-	for _, record := range f.Records {
-		c.Records = append(c.Records, c.beside(record))
+	for _, path := range f.Records {
+		c.Records = append(c.Records, c.beside(path))
 	}
 	f.Flight.Dir, f.Flight.Keystore = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore)
 	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
@@ -275,36 +297,4 @@ func Endpoints(urls []string, options chain.Options) (clients []*chain.Client, e
 		clients = append(clients, client)
 	}
 	return clients, nil
-}
-
-// Address reads a setting's address. Its error does not quote the value, which may be a private key pasted by mistake.
-func Address(setting, text string) (common.Address, error) {
-	if !common.IsHexAddress(text) {
-		return common.Address{}, fmt.Errorf("%s: an address is 0x and 40 hex digits, and this has %d characters", setting, len(text))
-	}
-	return common.HexToAddress(text), nil
-}
-
-func addresses(setting string, texts []string) (list []common.Address, err error) {
-	for _, text := range texts {
-		address, err := Address(setting, text)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(list, address) {
-			list = append(list, address)
-		}
-	}
-	return list, nil
-}
-
-func duration(setting, text string) (time.Duration, error) {
-	if text == "" {
-		return 0, nil
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return 0, fmt.Errorf("%s: %.20q is not a duration such as 90s or 10m", setting, text)
-	}
-	return d, nil
 }

@@ -18,7 +18,7 @@ import (
 // examineRecord notes in needs each chain that the record uses, with its oldest time.
 func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time) []Check {
 	c := checks{subject: "record " + path}
-	feed, err := engine.OpenRecord(path, conf.Policy, func() {})
+	feed, err := engine.OpenRecord(path, conf.Reading, func() {})
 	if err == nil {
 		defer feed.Close()
 		err = feed.ReadAll()
@@ -32,6 +32,9 @@ func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time)
 	if n := len(file.Rejected); n > 0 {
 		first := file.Rejected[0]
 		c.add(problem, "lines", fmt.Sprintf("%s rejected; line %d: %s", show.Number(n), first.Line, first.Reason), "mend them; reckon check --all lists each")
+	}
+	for _, note := range file.Notes {
+		c.add(warning, "reading", note, "docs/records.md has the options")
 	}
 	var noAgent, noTime int
 	for _, e := range file.Executions {

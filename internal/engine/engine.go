@@ -24,6 +24,7 @@ type Options struct {
 	// Records are paths of record files and of flight logs' folders. Feeds are other sources, which the engine then owns.
 	Records []string
 	Feeds   []Feed
+	Reading record.Options
 	// Endpoints are in order of preference. With none, a well-known chain uses its public one.
 	Endpoints []*chain.Client
 	// ChainID is the chain of executions that name none. Zero means the only one that the endpoints serve.
@@ -69,6 +70,11 @@ type Engine struct {
 	endpoints []*endpoint
 	coverage  map[sweepKey]*Coverage
 	rejected  []record.Rejection
+	notes     []string
+	awaited   []string
+	modified  time.Time
+	// partial is set while a record is known to lack executions, so that nothing can be called missing from it.
+	partial   bool
 	problems  map[string]string // by what they are about
 	loading   bool
 	following bool
@@ -207,14 +213,16 @@ func (e *Engine) Follow(ctx context.Context) error {
 			}
 			e.setProblem(feed.Held().Source(), err)
 		}
-		e.load()
-		if e.connected() {
+		behind, loading := e.load()
+		if !loading && e.connected() {
 			for _, chainID := range e.lanes() {
 				launch(job{chainID, false}, func() { e.reconcile(ctx, chainID, true) })
 				launch(job{chainID, true}, func() { e.sweep(ctx, chainID) })
 			}
 		}
-		pause(ctx, tick)
+		if !behind {
+			pause(ctx, tick)
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -90,20 +91,32 @@ func (e *Engine) question(x *reconcile.Execution) []byte {
 }
 
 // load takes in what the records have gained, and shows what the store has on it.
-func (e *Engine) load() {
+// It reports whether they have more to read now, and whether they have yet to be read to their ends.
+func (e *Engine) load() (behind, loading bool) {
 	var changed []*entry
 	var rejected []record.Rejection
+	var notes, awaited []string
+	partial := false
 	e.mu.Lock()
-	first := e.loading
+	wasLoading, first := e.loading, e.loading && len(e.entries) == 0
 	for _, feed := range e.feeds {
 		held := feed.Held()
 		for _, i := range held.Changed() {
 			changed = append(changed, e.put(held.Executions[i], &e.entries))
 		}
-		rejected = append(rejected, held.Rejected...)
+		for _, note := range held.Notes {
+			notes = append(notes, filepath.Base(held.Source())+": "+note)
+		}
+		if held.Awaited {
+			awaited = append(awaited, held.Source())
+		}
+		if held.Modified.After(e.modified) {
+			e.modified = held.Modified
+		}
+		rejected, behind, partial = append(rejected, held.Rejected...), behind || held.Behind, partial || held.Behind || held.Partial
 	}
-	if first || len(changed) > 0 || !slices.Equal(rejected, e.rejected) {
-		e.rejected, e.loading = rejected, false
+	if wasLoading || len(changed) > 0 || partial != e.partial || !slices.Equal(rejected, e.rejected) || !slices.Equal(notes, e.notes) || !slices.Equal(awaited, e.awaited) {
+		e.rejected, e.notes, e.awaited, e.partial, e.loading = rejected, notes, awaited, partial, wasLoading && behind
 		e.addPublicEndpoints()
 		e.dirty.Store(true)
 	}
@@ -112,9 +125,10 @@ func (e *Engine) load() {
 		e.publish()
 	}
 	e.restore(changed)
-	if first {
+	if wasLoading && !behind {
 		e.restoreSwept()
 	}
+	return behind, wasLoading && behind
 }
 
 // put adds or updates an entry, which stays busy until it is restored. The lock is held.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/logbook"
-	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
 
@@ -20,9 +19,10 @@ type Feed interface {
 }
 
 func (e *Engine) openFeeds() error {
+	e.options.Reading.AgentGiven = len(e.options.Policy.Agents) > 0
 	e.feeds = slices.Clone(e.options.Feeds)
 	for _, path := range e.options.Records {
-		feed, err := OpenRecord(path, e.options.Policy, func() { e.dirty.Store(true) })
+		feed, err := OpenRecord(path, e.options.Reading, func() { e.dirty.Store(true) })
 		if err != nil {
 			return err
 		}
@@ -39,11 +39,11 @@ func (e *Engine) openFeeds() error {
 }
 
 // OpenRecord opens a record file, or a flight log's folder. changed is as in logbook.Open.
-func OpenRecord(path string, policy reconcile.Policy, changed func()) (Feed, error) {
+func OpenRecord(path string, options record.Options, changed func()) (Feed, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return logbook.Open(path, len(policy.Agents) == 0, changed)
+		return logbook.Open(path, !options.AgentGiven, changed)
 	}
-	return record.Open(path)
+	return record.Open(path, options)
 }
 
 // fixed is a record that is already whole.

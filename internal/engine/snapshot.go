@@ -39,6 +39,10 @@ type Snapshot struct {
 	Flights   []Flight
 	// Problems are faults that the engine is working around.
 	Problems []string
+	// Notes say what was assumed in reading the records. Awaited lists those that do not exist yet.
+	Notes, Awaited []string
+	// Modified is when a record's file last changed, or zero.
+	Modified time.Time
 }
 
 // A Row is one execution as it now stands.
@@ -90,7 +94,7 @@ func (e *Engine) publish() *Snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.dirty.Store(false)
-	s := &Snapshot{Loading: e.loading, Rejected: e.rejected, Problems: slices.Sorted(maps.Values(e.problems))}
+	s := &Snapshot{Loading: e.loading, Rejected: e.rejected, Notes: e.notes, Awaited: e.awaited, Modified: e.modified, Problems: slices.Sorted(maps.Values(e.problems))}
 	for _, feed := range e.feeds {
 		s.Sources = append(s.Sources, feed.Held().Source())
 	}
@@ -167,7 +171,7 @@ func (e *Engine) visible() []*entry {
 // unaccounted lists, oldest first, the swept actions that are on chain and in no record.
 func (e *Engine) unaccounted() (entries []*entry) {
 	e.heldBack.Store(false)
-	if len(e.swept) == 0 {
+	if len(e.swept) == 0 || e.partial {
 		return nil
 	}
 	accounts := e.accounts()

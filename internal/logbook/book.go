@@ -151,7 +151,7 @@ func (b *Book) read() error {
 func (b *Book) add(s flight.Step) {
 	x, err := Execution(s.Clear, s.Claim)
 	if err != nil {
-		b.Reject(int(s.Seq)+1, fmt.Sprintf("in step %d, %v", s.Seq, err))
+		b.Reject(int(s.Seq)+1, s.Hash[:], fmt.Sprintf("in step %d, %v", s.Seq, err))
 		return
 	}
 	if x.ID = fmt.Sprint("step-", s.Seq); b.signerActs {

@@ -30,6 +30,7 @@ type head struct {
 	Sweeps    []engine.Coverage       `json:"sweeps"`
 	Overpaid  []reconcile.Overpayment `json:"overpaid"`
 	Problems  []string                `json:"problems"`
+	Notes     []string                `json:"notes"`
 	Flights   []flightLog             `json:"flights"`
 }
 
@@ -76,7 +77,7 @@ func WriteValue(w io.Writer, v any) error {
 // JSON writes the report as one document, an execution a line, without holding it all in memory.
 func JSON(w io.Writer, s *engine.Snapshot, notice string) error {
 	doc, err := Encode(head{
-		Version, notice, summary{s.Summary, len(s.Rejected), s.Stale, s.Skipped}, s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, flightLogs(s),
+		Version, notice, summary{s.Summary, len(s.Rejected), s.Stale, s.Skipped}, s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, s.Notes, flightLogs(s),
 	})
 	if err != nil {
 		return err

@@ -126,6 +126,7 @@ func (p Plain) notes(s *engine.Snapshot) (lines []paint.Line) {
 	}
 	add(paint.Text, "", Stale(s))
 	add(paint.Text, "", s.Problems...)
+	add(paint.Text, "note: ", s.Notes...)
 	for _, f := range s.Flights {
 		add(paint.Strong, "", FlightFaults(&f))
 	}

@@ -127,9 +127,17 @@ func Overpayment(o reconcile.Overpayment) string {
 	return fmt.Sprintf("%s was overpaid %s, by %s of what had already landed", show.Hex(o.Recipient), o.Text, retries)
 }
 
+// Name is a record's, in short.
+func Name(source string) string {
+	if source == record.Stdin {
+		return "stdin"
+	}
+	return filepath.Base(source)
+}
+
 // Rejection describes a line that could not be read.
 func Rejection(r record.Rejection) string {
-	return fmt.Sprintf("%s line %d: %s", filepath.Base(r.Source), r.Line, r.Reason)
+	return fmt.Sprintf("%s line %d: %s", Name(r.Source), r.Line, r.Reason)
 }
 
 // Stale says how many verdicts an outage has kept from being checked again, or returns "".

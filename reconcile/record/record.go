@@ -1,9 +1,14 @@
-// Package record reads an agent's record: JSON Lines, an execution a line.
-// docs/records.md gives the format.
+// Package record reads an agent's record, in whichever of the common formats it is kept.
+// docs/records.md lists them.
 package record
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -14,6 +19,8 @@ import (
 
 // A Rejection is a line that could not be read. The other lines still load.
 type Rejection struct {
+	// ID comes from the line's content, so it stays the same as the file grows.
+	ID     string `json:"id"`
 	Source string `json:"source"`
 	Line   int    `json:"line"`
 	Reason string `json:"reason"`
@@ -25,6 +32,14 @@ type Record struct {
 	// changes what the old one points at.
 	Executions []*reconcile.Execution
 	Rejected   []Rejection
+	// Notes say what was assumed or passed over.
+	Notes []string
+	// Awaited is set while the source does not exist yet, and Behind while it has more than has been read.
+	Awaited, Behind bool
+	// Partial is set while the source is known to lack executions, as during an import.
+	Partial bool
+	// Modified is when the source last changed, or zero.
+	Modified time.Time
 
 	source string
 	// attempts lists each id's executions, as indexes.
@@ -33,6 +48,13 @@ type Record struct {
 	aliases map[string]string
 	intents map[intentKey]int
 	changed []int
+	// told is each execution as Changed last gave it.
+	told []*reconcile.Execution
+
+	// anonymous lists, by hash, the executions that have no id of their own. stale
+	// has those of them that the source has not shown since it was last rewritten.
+	anonymous map[common.Hash][]string
+	stale     map[string]bool
 }
 
 type intentKey struct {
@@ -42,7 +64,7 @@ type intentKey struct {
 
 // New starts an empty record. source names it in executions and rejections.
 func New(source string) *Record {
-	return &Record{source: source, attempts: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}}
+	return &Record{source: source, attempts: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}, anonymous: map[common.Hash][]string{}}
 }
 
 // Source names the record.
@@ -54,33 +76,76 @@ func (r *Record) Held() *Record { return r }
 // Changed returns the indexes of the executions added or updated since it was last called.
 func (r *Record) Changed() []int {
 	changed := r.changed
-	r.changed = nil
+	r.changed, r.told = nil, append(r.told, make([]*reconcile.Execution, len(r.Executions)-len(r.told))...)
 	slices.Sort(changed)
-	return slices.Compact(changed)
+	return slices.DeleteFunc(slices.Compact(changed), func(i int) bool {
+		// A file that is read again says most things again.
+		if reflect.DeepEqual(r.told[i], r.Executions[i]) {
+			r.Executions[i] = r.told[i]
+			return true
+		}
+		r.told[i] = r.Executions[i]
+		return false
+	})
 }
 
-// Add reads one line. arrived, unless zero, stands in for a missing time.
-func (r *Record) Add(number int, line []byte, arrived time.Time) {
-	e, err := parse(line)
-	if err != nil {
-		r.Reject(number, err.Error())
-	} else if e != nil {
-		r.Put(number, e, arrived)
+// restart is for a source that is about to be read from its start.
+func (r *Record) restart() {
+	r.Rejected, r.Notes, r.stale = nil, nil, map[string]bool{}
+	for _, ids := range r.anonymous {
+		for _, id := range ids {
+			r.stale[id] = true
+		}
 	}
 }
 
-// Put is Add for an execution that is already read, and which the record then owns.
-func (r *Record) Put(number int, e *reconcile.Execution, arrived time.Time) {
-	e.Source, e.Line = r.source, number
+// identify gives a line with no id that of an earlier one with its hash, if that was
+// only pending or has since been edited into this. Any other is a second claim on the transaction.
+func (r *Record) identify(e *reconcile.Execution) string {
+	if id := cmp.Or(r.aliases[e.ID], e.ID); !e.HasHash() || len(r.attempts[id]) > 0 {
+		delete(r.stale, id)
+		return id
+	}
+	others := r.anonymous[e.TxHash]
+	for _, id := range others[max(0, len(others)-maxClaimants):] {
+		if len(r.attempts[id]) == 0 {
+			continue // it was rejected
+		}
+		earlier := r.Executions[r.attempts[id][0]]
+		sameClaim := e.Claim == nil || earlier.Claim == nil || e.Claim.Fingerprint() == earlier.Claim.Fingerprint()
+		if r.stale[id] || (earlier.Status == reconcile.StatusPending && sameClaim) {
+			delete(r.stale, id)
+			r.aliases[e.ID] = id
+			return id
+		}
+	}
+	r.anonymous[e.TxHash] = append(others, e.ID)
+	return e.ID
+}
+
+// maxClaimants bounds the work for a file in which every line has one hash.
+const maxClaimants = 100
+
+// Put adds an execution, which the record then owns, or updates the one with its id.
+// arrived, unless zero, stands in for a missing time.
+func (r *Record) Put(line int, e *reconcile.Execution, arrived time.Time) {
+	e.Source, e.Line = r.source, line
 	if err := r.merge(e, arrived); err != nil {
-		r.Reject(number, err.Error())
+		r.Reject(line, []byte(e.ID), err.Error())
 	}
 }
 
 // Reject notes a line that could not be read.
-func (r *Record) Reject(number int, reason string) {
-	r.Rejected = append(r.Rejected, Rejection{r.source, number, reason})
+func (r *Record) Reject(line int, content []byte, reason string) {
+	r.Rejected = append(r.Rejected, Rejection{rejectionID(content), r.source, line, reason})
 }
+
+func rejectionID(content []byte) string {
+	sum := sha256.Sum256(bytes.TrimSpace(content))
+	return fmt.Sprintf("rejected-%x", sum[:6])
+}
+
+var errNoStatus = errors.New(`"status" is missing: give "success", "failure" or "pending", or pass --map status=FIELD or --map status==success`)
 
 func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	next.ID = cmp.Or(r.aliases[next.ID], next.ID)
@@ -91,10 +156,10 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	}
 	if isRetry {
 		// What belongs to one attempt is not handed on to the next.
-		e.Status, e.Error, e.Nonce, e.Time, e.Began = next.Status, next.Error, next.Nonce, next.Time, time.Time{}
+		e.Status, e.Error, e.Nonce, e.Time, e.Began = next.Status, next.Error, next.Nonce, next.Time, next.Began
 		e.Attempt, e.Superseded = len(r.attempts[e.ID]), false
 	}
-	if e.Status == "" {
+	if e.Status == "" && e.Swept == nil {
 		return errNoStatus
 	}
 	if e.Time.IsZero() {

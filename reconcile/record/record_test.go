@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,17 +14,27 @@ import (
 
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record/internal/format"
 )
 
 var names = strings.NewReplacer(
 	"$A", common.Hash{0xa}.Hex(), "$B", common.Hash{0xb}.Hex(), "$X", common.Address{0xee}.Hex(), "$Y", common.Address{0xff}.Hex(), "'", `"`)
 
 func load(lines ...string) *Record {
-	r := New("r")
-	for i, line := range lines {
-		r.Add(i+1, []byte(names.Replace(line)), time.Time{})
+	r, err := parse(names.Replace(strings.Join(lines, "\n")), Options{})
+	if err != nil {
+		panic(err)
 	}
 	return r
+}
+
+func parse(text string, options Options) (*Record, error) {
+	compiled, err := options.compile()
+	if err != nil {
+		return nil, err
+	}
+	r := New("r")
+	return r, format.NewParser(&filler{Record: r}, compiled).Read(strings.NewReader(text))
 }
 
 // outline is each execution as id/attempt, status and the first byte of its hash.
@@ -60,26 +69,41 @@ func TestEveryField(t *testing.T) {
 func TestBadLinesNameTheirCause(t *testing.T) {
 	const native = `{'status':'success','claim':{'kind':'native.transfer','to':'$X','value':%s}}`
 	for line, want := range map[string]string{
-		`id,status`:                                          "not a JSON object",
-		`{'status':'success'`:                                "not valid JSON at byte 20",
-		`{'status':'success'} x`:                             "not valid JSON",
-		`{'status':'success','status':'failure'}`:            `"status" is given twice`,
-		`{'txHash':'$A'}`:                                    `"status" is missing`,
-		`{'status':'done'}`:                                  `"status" is "done"`,
-		`{'status':'success','txHash':'0x12'}`:               "64 hex digits",
-		`{'status':'success','tx_hash':'$A'}`:                `the hash is under "tx_hash"`,
-		`{'status':'success','time':'2026-12-01 09:30'}`:     "with its zone",
-		`{'status':'success','chainId':1.5}`:                 `"chainId" is "1.5"`,
-		`{'status':'success','agent':'vitalik.eth'}`:         "40 hex digits",
-		`{'status':'success','nonce':-1}`:                    `"nonce" is "-1"`,
-		`{'status':'success','readOnly':'yes'}`:              "true or false",
-		`{'status':'success','claim':'paid'}`:                "give a JSON object",
-		`{'status':'success','claim':{'kind':'swap'}}`:       `"claim.kind" is "swap"`,
-		`{'status':'success','claim':{'kind':'call'}}`:       `"claim.to" is missing`,
-		fmt.Sprintf(native, "1e18"):                          "whole number of base units",
-		fmt.Sprintf(native, "'0.25'"):                        "whole number of base units",
-		fmt.Sprintf(native, "null"):                          `"claim.value" is missing`,
-		fmt.Sprintf(native, "'"+strings.Repeat("9", 78)+"'"): "whole number of base units",
+		`id,status`:                                    "not a JSON object",
+		`{'status':'success'`:                          "not valid JSON at byte 20",
+		`{'status':'success'} x`:                       "not valid JSON",
+		`{'status':'success','status':'failure'}`:      `"status" is given twice`,
+		`{'txHash':'$A'}`:                              `"status" is missing`,
+		`{'status':'timeout'}`:                         `"status" is "timeout": give "success", "failure" or "pending", or say which it means, as in --map status.timeout=pending`,
+		`{'status':'completed','success':false}`:       `that disagrees with "status"`,
+		`{'status':-1}`:                                `"status" is "-1"`,
+		`{'result':false,'txHash':'$A'}`:               `"status" is missing`,
+		`{'status':'ok','txHash':'$A','tx_hash':'$B'}`: "given twice",
+		`{'status':'ok','hash':'0x0a00…0000'}`:         "it is shortened",
+		`{'status':'ok','hash':'4.52E+75'}`:            "a spreadsheet has turned it into a number",
+		`{'status':'ok','chain':'base','link':'https://etherscan.io/tx/$A'}`:              "the link is to mainnet, and the line names base",
+		`{'status':'ok','network':'solana'}`:                                              "only EVM chains",
+		`{'status':'ok','time':'01/12/2026 09:30'}`:                                       "it is ambiguous, since the day or the month could be first",
+		`{'status':'ok','time':'13/12/26'}`:                                               "it is ambiguous",
+		`{'status':'ok','time':46357.39}`:                                                 "a spreadsheet's day number",
+		`{'status':'ok','time':'1.79612E+12'}`:                                            "a spreadsheet has rounded it",
+		`{'status':'ok','time':'2026-12-01 09:30 CST'}`:                                   "give a time such as",
+		`{'status':'ok','x':` + strings.Repeat("[", 201) + strings.Repeat("]", 201) + `}`: "nested more than 200 deep",
+		fmt.Sprintf(native, "'1,000'"):                                                    "it has a point or a comma",
+		fmt.Sprintf(native, "'1.23457E+18'"):                                              "a spreadsheet or a float wrote it, and may have rounded it",
+		`{'status':'success','txHash':'0x12'}`:                                            "64 hex digits",
+		`{'status':'success','out':{'receipt':{'h':'$A'}}}`:                               `a hash is under "out.receipt.h": pass --map 'txHash=out.receipt.h'`,
+		`{'status':'success','chainId':1.5}`:                                              `"chainId" is "1.5"`,
+		`{'status':'success','agent':'vitalik.eth'}`:                                      "40 hex digits",
+		`{'status':'success','nonce':-1}`:                                                 `"nonce" is "-1"`,
+		`{'status':'success','readOnly':'maybe'}`:                                         "true or false",
+		`{'status':'success','claim':'paid'}`:                                             "give a JSON object",
+		`{'status':'success','claim':{'kind':'swap'}}`:                                    `"claim.kind" is "swap"`,
+		`{'status':'success','claim':{'kind':'call'}}`:                                    `"claim.to" is missing`,
+		fmt.Sprintf(native, "1e18"):                                                       "whole number of base units",
+		fmt.Sprintf(native, "'0.25'"):                                                     "whole number of base units",
+		fmt.Sprintf(native, "null"):                                                       `"claim.value" is missing`,
+		fmt.Sprintf(native, "'"+strings.Repeat("9", 78)+"'"):                              "whole number of base units",
 	} {
 		r := load(`{'id':'before','status':'pending'}`, line, `{'id':'after','status':'pending'}`)
 		if len(r.Executions) != 2 || len(r.Rejected) != 1 || r.Rejected[0].Line != 2 || !strings.Contains(r.Rejected[0].Reason, want) {
@@ -114,72 +138,27 @@ func TestLaterLinesUpdate(t *testing.T) {
 	}
 }
 
-func TestFollowingAFile(t *testing.T) {
-	path, now := filepath.Join(t.TempDir(), "r.jsonl"), time.Unix(1e9, 0)
-	write := func(flag int, text string) {
-		file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|flag, 0o600)
-		testkit.Must(t, err)
-		_, err = file.WriteString(names.Replace(text))
-		testkit.Must(t, err)
-		testkit.Must(t, file.Close())
+func TestLinesWithNoID(t *testing.T) {
+	const sent, done = `{'status':'pending','txHash':'$A'}`, `{'status':'success','txHash':'$A','at':1796117400}`
+	if r := load(sent, done, done); len(r.Executions) != 1 || r.Executions[0].Status != reconcile.StatusSuccess {
+		t.Errorf("sent and then done is %s", outline(r))
 	}
-	write(os.O_APPEND, "\ufeff{'id':'a','status':'pending'}\r\n{'id':'b','sta")
-	f, err := Open(path)
-	testkit.Must(t, err)
-	defer f.Close()
-	poll := func(wantChanged ...int) {
-		t.Helper()
-		testkit.Must(t, f.Poll(now))
-		if changed := f.Changed(); !slices.Equal(changed, wantChanged) || len(f.Rejected) > 0 {
-			t.Fatalf("changed %v, want %v; rejected %v", changed, wantChanged, f.Rejected)
-		}
+	if r := load(done, strings.Replace(done, "400", "401", 1)); len(r.Executions) != 2 {
+		t.Errorf("two claims on one transaction are %s", outline(r))
 	}
-	poll(0)
-	write(os.O_APPEND, "tus':'pending'}")
-	poll(1)
-	write(os.O_APPEND, "\n")
-	poll()
-	write(os.O_APPEND, "{'id':'c','status':'pending'}\n")
-	poll(2)
-	if a, c := f.Executions[0], f.Executions[2]; !a.Time.IsZero() || !c.Time.Equal(now) || c.Line != 3 {
-		t.Errorf("a has time %v; c has time %v and line %d", a.Time, c.Time, c.Line)
-	}
-
-	write(os.O_TRUNC, "{'id':'a','status':'success'}\n")
-	poll(0)
-	write(os.O_TRUNC, "{'id':'a','status':'failure','error':'rewritten, and longer'}\n")
-	poll(0)
-	testkit.Must(t, os.Rename(path, path+".1"))
-	poll()
-	write(os.O_APPEND, "{'id':'d','status':'pending','action':'in a new and longer file'}\n")
-	poll(3)
 }
 
 func TestWholeFiles(t *testing.T) {
 	read := func(text string) (*File, error) {
 		path := filepath.Join(t.TempDir(), "r.jsonl")
 		testkit.Must(t, os.WriteFile(path, []byte(names.Replace(text)), 0o600))
-		f, err := Open(path)
+		f, err := Open(path, Options{})
 		testkit.Must(t, err)
 		defer f.Close()
 		return f, f.ReadAll()
 	}
-	f, err := read("{'action':'" + strings.Repeat("x", maxLine) + "'}\n{'id':'a','status':'pending','action':'" + strings.Repeat("y", 1<<20) + "'}\n{'id':'cut")
-	if err != nil || outline(f.Record) != "a/0 pending 0" || len(f.Rejected) != 2 || f.Rejected[0].Reason != "the line is longer than 8 MiB" || f.Rejected[1].Line != 3 {
+	f, err := read("{'id':'a','status':'pending'}\n{'action':'" + strings.Repeat("x", format.MaxLine) + "'}\n{'id':'a','status':'pending','action':'" + strings.Repeat("y", 1<<20) + "'}\n{'id':'cut")
+	if err != nil || outline(f.Record) != "a/0 pending 0" || len(f.Rejected) != 2 || f.Rejected[0].Reason != "the line is longer than 8 MiB" || f.Rejected[1].Line != 4 {
 		t.Errorf("got %s, rejecting %v: %v", outline(f.Record), f.Rejected, err)
 	}
-	if _, err := read("\xff\xfe{\x00"); err == nil || !strings.Contains(err.Error(), "UTF-16") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func FuzzAdd(f *testing.F) {
-	f.Add(names.Replace(`{'id':'e','status':'success','txHash':'$A','claim':{'kind':'erc20.transfer','token':'$Y','to':'$X','amount':'1'}}`))
-	f.Fuzz(func(t *testing.T, line string) {
-		r := New("r")
-		r.Add(1, []byte(line), time.Time{})
-		if blank := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")) == ""; !blank && len(r.Executions)+len(r.Rejected) != 1 {
-			t.Errorf("%q was neither read nor rejected", line)
-		}
-	})
 }

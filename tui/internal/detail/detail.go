@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
-	"path/filepath"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -200,7 +199,7 @@ func evidence(row *engine.Row, width int) (lines []paint.Line) {
 		add("intent", safetext.Clip(e.Intent, maxOutside))
 	}
 	if e.Swept == nil {
-		add("record", fmt.Sprintf("%s, line %d", filepath.Base(e.Source), e.Line))
+		add("record", fmt.Sprintf("%s, line %d", report.Name(e.Source), e.Line))
 	}
 	return lines
 }

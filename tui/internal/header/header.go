@@ -5,7 +5,6 @@ package header
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,9 +38,9 @@ func recordName(sources []string) string {
 	case 0:
 		return "no record"
 	case 1:
-		return filepath.Base(sources[0])
+		return report.Name(sources[0])
 	}
-	return fmt.Sprintf("%s +%d", filepath.Base(sources[0]), len(sources)-1)
+	return fmt.Sprintf("%s +%d", report.Name(sources[0]), len(sources)-1)
 }
 
 func endpointNames(s *engine.Snapshot) string {
@@ -141,6 +140,10 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 	for _, o := range s.Overpaid {
 		notices = append(notices, fmt.Sprintf("paid twice: %s was overpaid %s", show.Short(o.Recipient), o.Text))
 	}
+	for _, path := range s.Awaited {
+		notices = append(notices, "waiting for "+report.Name(path)+", which does not exist yet")
+	}
+	notices = append(notices, s.Notes...)
 	for _, ep := range s.Endpoints {
 		if ep.Public && ep.Error == "" {
 			notices = append(notices, "using the public endpoint "+ep.Name+"; pass --rpc for your own")

@@ -34,6 +34,7 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 		rejected = append(rejected, "and "+show.Number(more)+" more: reckon check --all lists them")
 	}
 	section("Rejected lines", rejected...)
+	section("Notes on reading", s.Notes...)
 	section("Flight logs", slices.Concat(describe(s.Flights, func(f engine.Flight) []string {
 		return []string{report.FlightFaults(&f), report.Unanchored(&f, now, 0)}
 	})...)...)

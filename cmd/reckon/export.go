@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/export"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/reconcile"
+)
+
+func exportCommand(flags *shared) *cobra.Command {
+	var own reconciling
+	var name, path string
+	cmd := &cobra.Command{
+		Use:   "export [RECORD...]",
+		Short: "Write records and their verdicts as JSON, CSV or a Markdown log",
+		Long: "Reconcile records, and write them with their verdicts as JSON, JSON Lines, CSV or a Markdown log.\n" +
+			"An export opens again as a record, with the same verdicts. Exits 3 if a line was rejected, and so\n" +
+			"left out, or an execution is unchecked.",
+		Example: "  reckon export agent.jsonl --rpc https://… --out transactions.md\n  reckon export agent.jsonl --format csv",
+		RunE: func(cmd *cobra.Command, records []string) error {
+			if flags.json {
+				name = cmp.Or(name, "json")
+			}
+			format := export.Named(cmp.Or(name, strings.TrimPrefix(filepath.Ext(path), "."), "json"))
+			if format == nil {
+				return errors.New("--format: give json, jsonl, csv or md")
+			}
+			if _, err := os.Lstat(path); err == nil {
+				return fmt.Errorf("%s exists, and may be a record: name a new file, or redirect the output", path)
+			}
+			return own.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
+				s, err := own.reconcile(cmd.Context(), c, o)
+				if err != nil {
+					return err
+				}
+				warnOfGaps(s)
+				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
+					return fmt.Errorf("cannot write the export: %w", err)
+				}
+				if len(s.Rejected) > 0 || s.Summary.Verdicts[reconcile.Unchecked] > 0 {
+					return exitCode(report.ExitUnchecked)
+				}
+				return nil
+			})
+		},
+	}
+	own.register(cmd, flags)
+	cmd.Flags().StringVar(&name, "format", "", "the `FORMAT`: json, jsonl, csv or md (default by the extension of --out, else json)")
+	cmd.Flags().StringVarP(&path, "out", "o", "", "write to a new `FILE`")
+	return cmd
+}
+
+// writeTo makes a new file, and leaves none if that fails. With no path it uses standard output.
+func writeTo(path string, write func(*os.File) error) error {
+	if path == "" {
+		return write(os.Stdout)
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

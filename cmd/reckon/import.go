@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/keeperhub"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+)
+
+func importCommand(flags *shared) *cobra.Command {
+	var path, since string
+	var ids []string
+	from := &cobra.Command{
+		Use:   "keeperhub [FILE]",
+		Short: "Write a KeeperHub account's executions as a record",
+		Long: "Write a KeeperHub account's executions as a record, to FILE or to standard output. The key is KH_API_KEY.\n" +
+			"Run again on the same FILE, it adds only what is new or has changed. Exits 3 if a run could not be had.",
+		Example: "  reckon import keeperhub runs.jsonl\n  reckon import keeperhub --id 4b3qn7m2ydaoxv3iqd1df",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			im, err := newImport(c, since)
+			if err != nil {
+				return err
+			}
+			ledger := keeperhub.NewLedger(os.Stdout)
+			if path = cmp.Or(append(args, path)...); path != "" {
+				if ledger, err = keeperhub.OpenLedger(path); err != nil {
+					return err
+				}
+			}
+			if im.IDs = ids; isTerminal(os.Stderr) && (path != "" || !isTerminal(os.Stdout)) {
+				im.OnRun = func(done, total int) {
+					fmt.Fprintf(os.Stderr, "%s%s of %s", eraseLine, show.Number(done), show.Count(total, "run"))
+				}
+			}
+			t, err := im.Run(cmd.Context(), ledger)
+			if im.OnRun != nil {
+				fmt.Fprint(os.Stderr, eraseLine)
+			}
+			for _, note := range t.Notes {
+				warn(note)
+			}
+			if err = errors.Join(err, ledger.Close()); err != nil && path != "" && t.Lines > 0 {
+				return fmt.Errorf("%w\nwhat was imported is kept: run this again to go on", err)
+			} else if err != nil {
+				return err
+			}
+			if flags.json && path != "" {
+				err = report.WriteValue(os.Stdout, struct {
+					Version int `json:"version"`
+					keeperhub.Tally
+				}{report.Version, t})
+			} else {
+				warn(fmt.Sprintf("imported %s in %s; %s may still change", show.Count(t.Runs, "run"), show.Count(t.Lines, "line"), show.Number(t.Unsettled)))
+			}
+			if err == nil && t.Missing > 0 {
+				return exitCode(report.ExitUnchecked)
+			}
+			return err
+		},
+	}
+	from.Flags().StringVarP(&path, "out", "o", "", "the `FILE` to write or to go on with")
+	from.Flags().StringVar(&since, "since", "", "list the runs since `WHEN`, as 90d or 2026-12-01 (default all, or where FILE ends)")
+	from.Flags().StringSliceVar(&ids, "id", nil, "import only the execution with this `ID`; repeatable")
+	flags.registerURL(from)
+	cmd := &cobra.Command{
+		Use: "import", Short: "Write another service's executions as a record", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(from)
+	return cmd
+}
+
+func newImport(c *config.Config, since string) (im *keeperhub.Import, err error) {
+	im = &keeperhub.Import{}
+	if since != "" {
+		if im.Since, err = show.Since(since, time.Now()); err != nil {
+			return nil, fmt.Errorf("--since: %w", err)
+		}
+	}
+	if len(c.Policy.Agents) == 1 {
+		im.Agent = c.Policy.Agents[0]
+	}
+	im.Client, err = keeperhub.NewClient(c.KeeperHub, os.Getenv("KH_API_KEY"))
+	return im, err
+}

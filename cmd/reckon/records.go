@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/keeperhub"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// reconciling are the flags of the commands that open records.
+type reconciling struct {
+	sweep, keeperHub bool
+	fromBlock        uint64
+	since            string
+	// orLast falls back on the records that the console last opened.
+	orLast bool
+	// guessed is set if standard input is read for want of any other record.
+	guessed bool
+}
+
+func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
+	cmd.Flags().BoolVar(&f.sweep, "sweep", false, "also look for actions that the record lacks, as the console does unless this is false")
+	cmd.Flags().Uint64Var(&f.fromBlock, "from-block", 0, "sweep from block `N` (default the record's first)")
+	cmd.Flags().BoolVar(&f.keeperHub, "keeperhub", false, "follow the KeeperHub account of KH_API_KEY as a record")
+	flags.registerURL(cmd)
+	flags.registerReading(cmd)
+}
+
+// engineOptions are those of an engine with no record.
+func engineOptions(c *config.Config, s *store.Store) engine.Options {
+	return engine.Options{Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Reading: c.Reading}
+}
+
+// run gives use the options for an engine on the records that were named, or else on the usual ones.
+func (f *reconciling) run(cmd *cobra.Command, flags *shared, records []string, use func(*config.Config, engine.Options) error) error {
+	c, err := flags.load(cmd)
+	if err != nil {
+		return err
+	}
+	if err := explainMissing(cmd, records); err != nil {
+		return err
+	}
+	return withStore(c.Home, func(s *store.Store) error {
+		o := engineOptions(c, s)
+		if o.Records, o.Sweep = records, f.sweep; cmd.Flags().Changed("from-block") {
+			o.Sweep, o.FromBlock = true, &f.fromBlock
+		}
+		if f.keeperHub {
+			im, err := newImport(c, f.since)
+			if err != nil {
+				return err
+			}
+			feed, err := keeperhub.Follow(cmd.Context(), im, c.Home)
+			if err != nil {
+				return err
+			}
+			o.Feeds = append(o.Feeds, feed)
+		} else if len(records) == 0 {
+			o.Records = f.usual(c, s, o.Sweep)
+		}
+		return use(c, o)
+	})
+}
+
+// usual is the configured records, or those last opened that still exist, or whatever is piped in.
+func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (records []string) {
+	if len(c.Records) > 0 {
+		return c.Records
+	}
+	info, err := os.Stdin.Stat()
+	piped := err == nil && (info.Mode()&os.ModeNamedPipe != 0 || info.Mode().IsRegular())
+	if f.orLast {
+		last, err := s.LastRecords()
+		if err != nil {
+			warn("cannot read which record was last opened: " + err.Error())
+		}
+		for _, path := range last {
+			if info, err := os.Stat(path); err == nil && (info.Mode().IsRegular() || info.IsDir()) && path != record.Stdin {
+				records = append(records, path)
+			}
+		}
+	}
+	switch {
+	case piped && len(records) > 0:
+		// Under ssh and cron, standard input is a pipe that says nothing.
+		warn("opening the last record, " + records[0] + "; to read standard input, pass -")
+	case piped && !sweeping:
+		f.guessed = true
+		return []string{record.Stdin}
+	}
+	return records
+}
+
+var errNoRecord = errors.New("there is no record to check: name one, as in reckon check agent.jsonl --rpc URL, or try reckon demo\n" +
+	"to list a wallet's actions without a record, pass --sweep --agent ADDRESS")
+
+// reconcile checks the records once, with a progress bar on a terminal.
+func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.Options) (*engine.Snapshot, error) {
+	if len(o.Records)+len(o.Feeds) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0) {
+		return nil, errNoRecord
+	}
+	e, err := engine.New(o)
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close()
+	stop := showProgress(e, painterFor(c, os.Stderr))
+	s, err := e.Check(ctx)
+	stop()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(s.Rows)+len(s.Rejected) == 0 && f.guessed:
+		return nil, errNoRecord
+	case o.Sweep && len(s.Sweeps) == 0:
+		warn("nothing was swept: neither the record nor --agent names an agent")
+	}
+	return s, nil
+}
+
+// explainMissing says what an argument that is no file was probably meant to be.
+func explainMissing(cmd *cobra.Command, records []string) error {
+	for _, path := range records {
+		if _, err := os.Stat(path); err == nil || path == record.Stdin {
+			continue
+		}
+		if urlPattern.MatchString(path) {
+			return errors.New("a URL is not a record: name an endpoint with --rpc URL")
+		}
+		if similar := cmd.SuggestionsFor(path); len(similar) > 0 {
+			return fmt.Errorf("%.40q is neither a file nor a command: did you mean reckon %s?", path, similar[0])
+		}
+	}
+	return nil
+}
+
+func withStore(home string, use func(*store.Store) error) error {
+	s, err := store.Open(home)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return use(s)
+}

@@ -1,0 +1,190 @@
+package fields
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/safetext"
+)
+
+// MaxDepth is how deeply JSON may nest.
+const MaxDepth = 200
+
+// ErrTooDeep is returned beyond MaxDepth.
+var ErrTooDeep = fmt.Errorf("the JSON is nested more than %d deep", MaxDepth)
+
+// A Cell is a named value. An object or an array is its JSON.
+type Cell struct {
+	Name, Text string
+	meaning
+}
+
+// A Row is the cells of one execution.
+type Row []Cell
+
+func (c Cell) nested() bool { return c.Text != "" && (c.Text[0] == '{' || c.Text[0] == '[') }
+
+// blank is true also of the ways in which tables write "nothing".
+func (c Cell) blank() bool {
+	if len(c.Text) > len("undefined") {
+		return false
+	}
+	return slices.Contains([]string{"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "nil", "undefined", `\n`}, strings.ToLower(c.Text))
+}
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// Object reads a JSON object's members. Null is absent.
+func (r *Reader) Object(text []byte) (row Row, err error) {
+	if TooDeep(text) {
+		return nil, ErrTooDeep
+	}
+	in := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(in)
+	in.Reset(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true))
+	if in.PeekKind() != '{' {
+		return nil, fmt.Errorf("not a JSON object: %q", safetext.Clip(string(text), 30))
+	}
+	row = make(Row, 0, 12)
+	for _, err = in.ReadToken(); err == nil && in.PeekKind() != '}'; {
+		var name jsontext.Token
+		if name, err = in.ReadToken(); err != nil {
+			break
+		}
+		cell := r.Cell(name.String(), "")
+		var value jsontext.Value
+		value, err = in.ReadValue()
+		cell.Text = textOf(value)
+		row = append(row, cell)
+	}
+	if err == nil {
+		_, err = in.ReadToken()
+	}
+	if err != nil {
+		return nil, SyntaxError(err)
+	}
+	if _, err := in.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("not valid JSON: something follows the object")
+	}
+	return row, nil
+}
+
+// TooDeep reports whether JSON nests beyond MaxDepth.
+func TooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= MaxDepth {
+		return false
+	}
+	for in := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)); in.StackDepth() <= MaxDepth; {
+		if _, err := in.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func textOf(value jsontext.Value) string {
+	switch value.Kind() {
+	case 0, 'n':
+		return ""
+	case '"':
+		value, _ = jsontext.AppendUnquote(nil, value) // invalid UTF-8 is replaced, and is all that can be wrong here
+	}
+	return strings.TrimSpace(string(value))
+}
+
+// SyntaxError words a JSON decoder's error.
+func SyntaxError(err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("not valid JSON: %w", err)
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("the field %q is given twice", safetext.Clip(syntax.JSONPointer.LastToken(), 40))
+	}
+	return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
+}
+
+// maxNames bounds the memory of names, which a file can make all different.
+const maxNames = 1000
+
+// Cell names a value.
+func (r *Reader) Cell(name, text string) Cell {
+	m, known := r.seen[name]
+	if !known {
+		if m, known = meanings[Key(name)]; !known {
+			m.key = Key(name)
+		}
+		if len(r.seen) < maxNames && len(name) < 100 {
+			r.seen[name] = m
+		}
+	}
+	return Cell{name, strings.TrimSpace(text), m}
+}
+
+// Get is the text of the first cell with a key, or "".
+func (row Row) Get(key string) string {
+	if i := slices.IndexFunc(row, func(c Cell) bool { return c.key == key }); i >= 0 {
+		return row[i].Text
+	}
+	return ""
+}
+
+// Member is the text of the cell with exactly this name, or "".
+func (row Row) Member(name string) string {
+	if i := slices.IndexFunc(row, func(c Cell) bool { return c.Name == name }); i >= 0 {
+		return row[i].Text
+	}
+	return ""
+}
+
+// Has reports whether any cell stands for a field, and has a value.
+func (row Row) Has(field string) bool {
+	return slices.ContainsFunc(row, func(c Cell) bool { return c.field == field && !c.loose && !c.blank() })
+}
+
+// children opens a cell that holds JSON. An array's items are named by their places, from 0.
+func (r *Reader) children(c Cell) Row {
+	var items []jsontext.Value
+	if !c.nested() {
+		return nil
+	} else if c.Text[0] == '{' {
+		row, _ := r.Object([]byte(c.Text))
+		return row
+	} else if json.Unmarshal([]byte(c.Text), &items, jsontext.AllowInvalidUTF8(true)) != nil {
+		return nil
+	}
+	row := make(Row, len(items))
+	for i, item := range items {
+		row[i] = r.Cell(strconv.Itoa(i), textOf(item))
+	}
+	return row
+}
+
+var brackets = strings.NewReplacer("[", ".", "]", "")
+
+// find follows a path such as result.receipts[0].hash. A name may itself hold dots.
+func (r *Reader) find(row Row, path string) (Cell, bool) {
+	parts := strings.Split(brackets.Replace(strings.TrimLeft(path, "$.")), ".")
+	for n := len(parts); n > 0; n-- {
+		name := strings.Join(parts[:n], ".")
+		i := slices.IndexFunc(row, func(c Cell) bool { return c.Name == name })
+		if key := Key(name); i < 0 && key != "" {
+			i = slices.IndexFunc(row, func(c Cell) bool { return c.key == key })
+		}
+		if i >= 0 && n == len(parts) {
+			return row[i], true
+		} else if i >= 0 {
+			return r.find(r.children(row[i]), strings.Join(parts[n:], "."))
+		}
+	}
+	return Cell{}, false
+}
