@@ -28,7 +28,7 @@ generate:
 	go generate ./internal/demo/contracts
 
 golden:
-	go test ./tui -run Golden -update
+	go test ./tui -run 'Golden|Manual' -update
 
 bench:
 	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test

@@ -8,7 +8,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -101,7 +100,7 @@ func attribution(a *wrapper.Action) *Attribution {
 // trials tells what each method found. own is the action that was attributed, if any.
 func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 	trials := []Trial{
-		{Method: wrapper.DirectSender, Detail: "the sender is " + show.Short(j.tree.Root.Actor) + ", not the agent"},
+		{Method: wrapper.DirectSender, Detail: "the sender is " + j.policy.name(j.tree.Root.Actor) + ", not the agent"},
 		{Method: wrapper.RelayedCalldata, Detail: "no signature of the agent's is in the calldata"},
 		{Method: wrapper.RelayedLogs, Detail: "no emitter that can vouch names the agent"},
 	}
@@ -117,7 +116,7 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 		case slices.Contains(j.agents, a.Actor) && a.Proof.Strength == wrapper.Named:
 			trials[i].Detail = a.Proof.Detail
 		case own == nil && !slices.Contains(j.agents, a.Actor):
-			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", cmp.Or(a.Role, "event"), show.Short(a.Actor))
+			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", cmp.Or(a.Role, "event"), j.policy.name(a.Actor))
 		}
 	}
 	for _, doubt := range j.tree.Doubts {
@@ -147,7 +146,7 @@ func (j *judgement) path(s *step) []Hop {
 			role = "agent"
 		}
 		if len(hops) == 0 || hops[len(hops)-1].Address != address {
-			hops = append(hops, Hop{role, address})
+			hops = append(hops, Hop{role, address, j.policy.Names[address]})
 		}
 	}
 	switch {
@@ -174,7 +173,7 @@ func (j *judgement) path(s *step) []Hop {
 		}
 	}
 	if s.To != (common.Address{}) {
-		hops = append(hops, Hop{s.targetRole(), s.To})
+		hops = append(hops, Hop{s.targetRole(), s.To, j.policy.Names[s.To]})
 	}
 	return hops
 }

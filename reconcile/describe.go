@@ -93,7 +93,7 @@ func (j *judgement) describeAction(effects []effect) {
 	}
 	for i, e := range shown {
 		if !e.approval && e.amount.Sign() > 0 {
-			d.paid = append(d.paid, payment{e.asset, e.to, e.amount, j.unit(e.asset, i < maxListed)})
+			d.paid = append(d.paid, payment{e.to, j.policy.Names[e.to], e.amount, j.unit(e.asset, i < maxListed)})
 		}
 	}
 }
@@ -181,7 +181,7 @@ func (j *judgement) describeSteps(steps []*step) string {
 }
 
 func (j *judgement) describeCall(to common.Address, data []byte, value *big.Int) string {
-	text := "called " + show.Short(to)
+	text := "called " + j.policy.name(to)
 	if len(data) > 0 {
 		text += fmt.Sprintf(" with %#x", data[:min(4, len(data))])
 	}
@@ -199,7 +199,7 @@ func (j *judgement) describeMove(m move) string { return j.wordMove(m, "sent", "
 
 func (j *judgement) wordMove(m move, send, approve string) string {
 	unit := j.unit(m.asset, true)
-	to := show.Short(m.to)
+	to := j.policy.name(m.to)
 	// Shortening would hide just the differences that an imitation is made to have.
 	if c := j.e.Claim; c != nil && c.Kind != ContractCall {
 		if m.to != c.To && to == show.Short(c.To) {

@@ -6,11 +6,14 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/show"
 )
 
 // A Status is what the agent says became of an execution.
@@ -113,6 +116,8 @@ type Policy struct {
 	// Strict refuses attribution that is only indicated.
 	Strict bool
 	Trust  Trust
+	// Names replace addresses in a result's sentences.
+	Names map[common.Address]string
 }
 
 // DefaultGrace is the usual Policy.Grace.
@@ -122,6 +127,9 @@ const DefaultGrace = 10 * time.Minute
 type Trust struct {
 	Stations, EntryPoints, Forwarders, Multicalls []common.Address
 }
+
+// name goes by the whole address, so that an imitation with the same ends gets no name.
+func (p Policy) name(a common.Address) string { return cmp.Or(p.Names[a], show.Short(a)) }
 
 // AgentsOf lists the wallets that could have performed e. With none, attribution is skipped.
 func (p Policy) AgentsOf(e *Execution) []common.Address {

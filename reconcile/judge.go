@@ -206,7 +206,7 @@ func (j *judgement) mined() {
 	} else {
 		j.Attribution, j.Tried = attribution(key.top), j.trials(key.top, true)
 	}
-	j.deed.chainID, j.deed.actor = j.ev.ChainID, key.top.Actor
+	j.deed.chainID, j.deed.actor, j.deed.target = j.ev.ChainID, key.top.Actor, key.To
 	for _, s := range j.finding.steps {
 		if !slices.Contains(j.deed.actions, s.top.Path) {
 			j.deed.actions = append(j.deed.actions, s.top.Path)
@@ -232,7 +232,7 @@ func (j *judgement) unattributed(weak []*wrapper.Action) {
 	root := j.tree.Root
 	j.Tried = j.trials(indicated, false)
 	j.Path = j.path(&step{Call: root.Calls[0], by: root, meant: meantBy(root.Actor, root.Calls[0])})
-	j.Verdict = Unattributable
+	j.Verdict, j.deed.target = Unattributable, root.Calls[0].To
 	switch {
 	case root.Outcome == wrapper.Failed:
 		j.rule(FalsePositive, Unattributable, false)

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -29,6 +30,8 @@ type Case struct {
 type Overpayment struct {
 	ChainID   uint64         `json:"chainId"`
 	Recipient common.Address `json:"recipient"`
+	// Name is the recipient's, if the policy has one.
+	Name string `json:"name,omitzero"`
 	// Asset is a token's address, or "native".
 	Asset string `json:"asset"`
 	// Amount is in base units, and Text in the asset's own.
@@ -38,9 +41,10 @@ type Overpayment struct {
 }
 
 type payment struct {
-	asset, to common.Address
-	amount    *big.Int
-	unit      unit
+	to     common.Address
+	name   string
+	amount *big.Int
+	unit
 }
 
 // Link finds duplicates among cases in record order, and totals what was paid
@@ -65,7 +69,7 @@ func Link(cases []Case) []Overpayment {
 	overpaid := make([]Overpayment, len(l.order))
 	for i, key := range l.order {
 		t := l.totals[key]
-		overpaid[i] = Overpayment{key.chainID, key.to, "native", t.amount.String(), t.unit.write(t.amount), t.retries}
+		overpaid[i] = Overpayment{key.chainID, key.to, t.name, "native", t.amount.String(), t.unit.write(t.amount), t.retries}
 		if key.asset != (common.Address{}) {
 			overpaid[i].Asset = show.Hex(key.asset)
 		}
@@ -92,6 +96,7 @@ type (
 		amount  *big.Int
 		unit    unit
 		retries int
+		name    string
 	}
 )
 
@@ -260,10 +265,10 @@ func (l *linker) twice(first, retry int) string {
 		if !slices.ContainsFunc(before, func(q payment) bool { return q.asset == p.asset && q.to == p.to }) {
 			continue
 		}
-		kind, done = "paid-twice", show.Short(p.to)+" was paid twice"
+		kind, done = "paid-twice", cmp.Or(p.name, show.Short(p.to))+" was paid twice"
 		key := totalKey{l.cases[retry].Result.deed.chainID, p.asset, p.to}
 		if l.totals[key] == nil {
-			l.totals[key], l.order = &total{amount: new(big.Int), unit: p.unit}, append(l.order, key)
+			l.totals[key], l.order = &total{amount: new(big.Int), unit: p.unit, name: p.name}, append(l.order, key)
 		}
 		t := l.totals[key]
 		t.amount.Add(t.amount, p.amount)

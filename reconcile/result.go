@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -46,6 +47,16 @@ type Result struct {
 // TookEffect reports whether the agent's action is known to have succeeded.
 func (r *Result) TookEffect() bool { return r.deed.landed }
 
+// Reached reports whether the action called or paid an account that is wanted.
+func (r *Result) Reached(wanted func(common.Address) bool) bool {
+	return wanted(r.deed.target) || slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.to) })
+}
+
+// Moved reports whether the action paid in a token that is wanted.
+func (r *Result) Moved(wanted func(common.Address) bool) bool {
+	return slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.asset) })
+}
+
 // An Attribution says how the agent is known to have caused an action.
 type Attribution struct {
 	Method   string         `json:"method"`
@@ -64,6 +75,8 @@ const (
 type Hop struct {
 	Role    string         `json:"role"`
 	Address common.Address `json:"address"`
+	// Name is the address's, if the policy has one.
+	Name string `json:"name,omitzero"`
 }
 
 // A Trial is one method of attribution, with the bytes or log that decided it.
@@ -92,8 +105,8 @@ type Relation struct {
 type deed struct {
 	chainID uint64
 	// actions are the places in the transaction that the execution resolves to.
-	actions []string
-	actor   common.Address
+	actions       []string
+	actor, target common.Address
 	// effects are those that would each satisfy the execution.
 	effects []string
 	landed  bool

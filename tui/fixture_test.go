@@ -20,13 +20,15 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 )
 
 var (
-	demoOnce sync.Once
-	demoSeen *engine.Snapshot
+	demoOnce  sync.Once
+	demoSeen  *engine.Snapshot
+	demoNames map[common.Address]string
 	// demoReports has the investigation of each trade, and of each of their culprits.
 	demoReports = map[common.Hash]*forensics.Report{}
 	// demoProofs has the verification of each divergent step's claim.
@@ -61,7 +63,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		e, err := engine.New(engine.Options{
 			Records: []string{record, log}, EAS: d.EAS(), Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
 			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap},
-			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace}, Now: func() time.Time { return now },
+			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()}, Now: func() time.Time { return now },
 		})
 		testkit.Must(t, err)
 		defer e.Close()
@@ -79,6 +81,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 				}
 			}
 		}
+		demoNames = d.Names()
 		f := demoSeen.Flights[0]
 		for _, seq := range f.Divergent {
 			disclosure, err := f.Disclose(seq, flight.Claim)
@@ -103,11 +106,7 @@ func variant(t testing.TB, change func(row *engine.Row, e *reconcile.Execution, 
 }
 
 func recount(s *engine.Snapshot) *engine.Snapshot {
-	cases := make([]reconcile.Case, len(s.Rows))
-	for i, row := range s.Rows {
-		cases[i] = row.Case
-	}
-	s.Summary = reconcile.Summarize(cases)
+	s.Tally = engine.Count(s.Rows)
 	return s
 }
 
@@ -115,11 +114,41 @@ func recount(s *engine.Snapshot) *engine.Snapshot {
 type still struct {
 	snapshot  *engine.Snapshot
 	rechecked [][]engine.Key
+	// refusal, if set, is why nothing can be saved.
+	refusal error
 }
 
 func (s *still) Snapshot() *engine.Snapshot { return s.snapshot }
 func (s *still) Changed() <-chan struct{}   { return nil }
 func (s *still) Recheck(keys ...engine.Key) { s.rechecked = append(s.rechecked, keys) }
+
+func (s *still) Detail(row *engine.Row) *engine.Row { return row }
+
+func (s *still) Reopen(subjects []triage.Subject) error { return s.setAck(subjects, nil) }
+
+func (s *still) Acknowledge(subjects []triage.Subject, note string) error {
+	return s.setAck(subjects, &triage.Ack{Note: triage.Note{Note: note, By: "operator", At: now}})
+}
+
+func (s *still) setAck(subjects []triage.Subject, ack *triage.Ack) error {
+	if s.refusal != nil {
+		return s.refusal
+	}
+	next := *s.snapshot
+	next.Rows, next.Rejected = slices.Clone(next.Rows), slices.Clone(next.Rejected)
+	for i := range next.Rows {
+		if slices.Contains(subjects, next.Rows[i].Subject()) {
+			next.Rows[i].Ack = ack
+		}
+	}
+	for i, r := range next.Rejected {
+		if slices.Contains(subjects, r.Subject()) {
+			next.Rejected[i].Ack = ack
+		}
+	}
+	s.snapshot = recount(&next)
+	return nil
+}
 
 func (s *still) Investigations() []*forensics.Report { return nil }
 
@@ -150,17 +179,20 @@ func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Ch
 
 // finish feeds the jobs' messages to the model until they end.
 func (m *model) finish() {
-	for _, j := range []*job{m.investigation, m.verification} {
+	for _, j := range []*job{m.investigation, m.verification, m.turn} {
 		for j.running() {
 			m.Update(j.await())
 		}
+	}
+	for m.Update(changedMsg{}); m.arranging.running(); {
+		m.Update(m.arranging.await())
 	}
 }
 
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {
 	m := newModel(context.Background(), &still{snapshot: s}, Options{
 		Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice,
-		Now: func() time.Time { return now },
+		Now: func() time.Time { return now }, Names: demoNames,
 	})
 	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	m.typed(keys...)
@@ -188,7 +220,7 @@ func (m *model) typed(keys ...string) (cmd tea.Cmd) {
 
 func (m *model) publish(s *engine.Snapshot) {
 	m.source.(*still).snapshot = s
-	m.Update(changedMsg{})
+	m.finish()
 }
 
 func (m *model) text() string { return ansi.Strip(m.View()) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -29,7 +30,7 @@ func (m *model) pressInLog(k tea.KeyMsg) tea.Cmd {
 	switch keys := m.keys; {
 	case key.Matches(k, keys.back):
 		m.mode = browsing
-	case key.Matches(k, keys.nextList):
+	case key.Matches(k, keys.nextPane):
 		m.logs.NextTab()
 	case key.Matches(k, keys.right):
 		m.logs.NextLog(1)
@@ -40,8 +41,7 @@ func (m *model) pressInLog(k tea.KeyMsg) tea.Cmd {
 			m.message = "the chain contradicts no step"
 		}
 	case key.Matches(k, keys.recheck, keys.recheckAll):
-		m.source.Recheck()
-		m.message = "auditing the log again"
+		return m.recheck("auditing the log again")
 	case onStep && key.Matches(k, keys.open, keys.write):
 		if m.choose(seq) {
 			m.mode = choosing
@@ -158,6 +158,9 @@ func (m *model) openProof(p flight.Proof, err error) tea.Cmd {
 
 func (m *model) pressInProof(k tea.KeyMsg) tea.Cmd {
 	switch keys, shown := m.keys, m.proof; {
+	case key.Matches(k, keys.nextPane) && shown.from <= investigating && m.selected() != nil:
+		m.verification.stop()
+		m.mode, m.scroll = reading, 0
 	case key.Matches(k, keys.back):
 		m.verification.stop()
 		if m.mode, m.scroll = shown.from, 0; m.mode == reading && m.selected() == nil {
@@ -185,7 +188,7 @@ func (m *model) handOut(k tea.KeyMsg, p flight.Proof, log *flight.Log) (cmd tea.
 	}
 	text, err := report.ProofJSON(p)
 	if err == nil && key.Matches(k, m.keys.copy) {
-		if cmd = m.copy(string(text), what); cmd == nil {
+		if cmd = m.copy(string(text), strings.TrimSuffix(what, ",")); cmd == nil {
 			return nil
 		}
 	} else if err == nil {

@@ -58,6 +58,13 @@ func (m *model) pressInInquiry(k tea.KeyMsg) tea.Cmd {
 		if m.inquiry.Back(); wasHome || (m.inquiry.AtHome() && m.cameFromField) {
 			m.mode = browsing
 		}
+	case key.Matches(k, m.keys.nextPane) && m.cameFromField && m.selected() != nil:
+		// An execution's panes go round: Attribution, Investigation, and Disclosure if it has one.
+		cmd := m.verifySelected()
+		if cmd == nil {
+			m.mode, m.message, m.scroll = reading, "", 0
+		}
+		return cmd
 	case key.Matches(k, m.keys.open):
 		if culprit := m.inquiry.Open(m.textWidth()); culprit != (common.Hash{}) {
 			return m.investigate(culprit, shown.ChainID)

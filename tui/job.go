@@ -11,6 +11,8 @@ type job struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	events chan jobMsg
+	// then, if set, is called once the work has ended.
+	then func() tea.Cmd
 }
 
 // A jobMsg is a change to make to the model. One with none ends its job.
@@ -52,7 +54,9 @@ func (j *job) stop() {
 
 func (msg jobMsg) deliver() tea.Cmd {
 	if msg.apply == nil || !msg.job.running() {
-		msg.job.stop()
+		if msg.job.stop(); msg.job.then != nil && msg.apply == nil {
+			return msg.job.then()
+		}
 		return nil
 	}
 	msg.apply()

@@ -1,17 +1,20 @@
 package tui
 
 import (
+	"slices"
+
 	"github.com/charmbracelet/bubbles/key"
 
 	"github.com/reckon/reckon/tui/internal/help"
 )
 
 type keyMap struct {
+	next, previous, open, back, ack, undo, mark, markAll key.Binding
+	filter, sort, reverse, enter                         key.Binding
 	down, up, right, left, pageDown, pageUp, first, last key.Binding
-	next, previous, open, back                           key.Binding
-	investigate, enter, fieldView, inquiryView           key.Binding
-	flightView, verify, nextList, mark, write, copy      key.Binding
-	recheck, recheckAll                                  key.Binding
+	investigate, verify, nextPane, recheck, recheckAll   key.Binding
+	write, copy, copyLink                                key.Binding
+	fieldView, inquiryView, flightView                   key.Binding
 	fold, status, help, suspend, quit                    key.Binding
 }
 
@@ -20,51 +23,78 @@ func newKeyMap() keyMap {
 		return key.NewBinding(key.WithKeys(keys...), key.WithHelp(keys[0], description))
 	}
 	return keyMap{
+		next: bind("next open divergence", "n"), previous: bind("previous divergence", "N"), open: bind("open", "enter"), back: bind("back, unmark, or unfilter", "esc"),
+		ack: bind("acknowledge, with a note", "a"), undo: bind("undo an acknowledgement", "u"),
+		mark: bind("mark one, or choose a field", " "), markAll: bind("mark all that match", "*"),
+
+		filter: bind("filter", "/"), sort: bind("sort by the next column", "o"), reverse: bind("reverse the order", "O"), enter: bind("open a hash or a disclosure", ":"),
+
 		down: bind("down", "j", "down"), up: bind("up", "k", "up"),
-		right: bind("next execution", "l", "right"), left: bind("previous execution", "h", "left"),
+		right: bind("right", "l", "right"), left: bind("left", "h", "left"),
 		pageDown: bind("page down", "pgdown", "ctrl+d"), pageUp: bind("page up", "pgup", "ctrl+u"),
 		first: bind("first", "g", "home"), last: bind("last", "G", "end"),
 
-		next: bind("next divergence", "n"), previous: bind("previous divergence", "N"),
-		open: bind("open", "enter"), back: bind("back", "esc"),
+		investigate: bind("investigate the trade", "i"), verify: bind("verify its disclosure", "v"), nextPane: bind("next pane, or list", "tab"),
 		recheck: bind("check again", "r"), recheckAll: bind("check all that is not final", "R"),
 
-		investigate: bind("investigate", "i"), enter: bind("open a hash or a file", ":"),
-		verify: bind("verify", "v"), nextList: bind("next pane", "tab"), mark: bind("choose", " "), write: bind("write", "w"), copy: bind("copy", "y"),
-		flightView: bind("Flight", "3"),
-		fieldView:  bind("Field", "1"), inquiryView: bind("Investigate", "2"),
+		write: bind("write a report or a disclosure", "w"), copy: bind("copy the hash or the disclosure", "y"), copyLink: bind("copy the explorer link", "Y"),
 
-		fold: bind("fold the field", "z"), status: bind("status", "s"), help: bind("help", "?"),
+		fieldView: bind("Field", "1"), inquiryView: bind("Investigate", "2"), flightView: bind("Flight", "3"),
+		fold: bind("fold the field", "z"), status: bind("status, rejected lines", "s"), help: bind("help", "?"),
 		suspend: bind("suspend", "ctrl+z"), quit: bind("quit", "q", "ctrl+c"),
 	}
 }
 
 func (k keyMap) groups() []help.Group {
 	return []help.Group{
-		{Title: "Triage", Bindings: []key.Binding{k.next, k.previous, k.open, k.back, k.recheck, k.recheckAll, k.status, k.fold}},
+		{Title: "Triage", Bindings: []key.Binding{k.next, k.previous, k.open, k.back, k.ack, k.undo, k.mark, k.markAll}},
 		{Title: "Move", Bindings: []key.Binding{k.down, k.up, k.right, k.left, k.pageDown, k.pageUp, k.first, k.last}},
-		{Title: "Investigate", Bindings: []key.Binding{k.investigate, k.enter, k.verify, k.nextList, k.mark, k.write, k.copy}},
-		{Title: "Console", Bindings: []key.Binding{k.fieldView, k.inquiryView, k.flightView, k.help, k.suspend, k.quit}},
+		{Title: "Find", Bindings: []key.Binding{k.filter, k.sort, k.reverse, k.enter}},
+		{Title: "Take away", Bindings: []key.Binding{k.write, k.copy, k.copyLink}},
+		{Title: "Look closer", Bindings: []key.Binding{k.investigate, k.verify, k.nextPane, k.recheck, k.recheckAll, k.status}},
+		{Title: "Console", Bindings: []key.Binding{k.fieldView, k.inquiryView, k.flightView, k.fold, k.help, k.suspend, k.quit}},
 	}
 }
 
-// footer is the bindings that matter in a mode. The last is the one to keep longest.
-func (k keyMap) footer(m mode, empty bool) []key.Binding {
-	switch {
-	case m == browsing && empty:
-		return []key.Binding{k.enter, k.status, k.quit, k.help}
-	case m == browsing:
-		return []key.Binding{k.next, k.open, k.investigate, k.status, k.quit, k.recheck, k.enter, k.fold, k.help}
-	case m == reading:
-		return []key.Binding{k.back, k.next, k.down, k.investigate, k.right, k.recheck, k.quit, k.help}
-	case m == investigating:
-		return []key.Binding{k.back, k.down, k.open, k.enter, k.recheck, k.quit, k.help}
-	case m == inLog:
-		return []key.Binding{k.open, k.verify, k.nextList, k.next, k.enter, k.quit, k.help}
-	case m == choosing:
-		return []key.Binding{k.mark, k.write, k.verify, k.copy, k.back, k.quit, k.help}
-	case m == verifying:
-		return []key.Binding{k.back, k.down, k.write, k.copy, k.recheck, k.quit, k.help}
+// as is a binding in the footer's few words.
+func as(b key.Binding, description string) key.Binding {
+	b.SetHelp(b.Help().Key, description)
+	return b
+}
+
+// footerKeys is what can be done here, the likeliest first. The last is the one to keep longest.
+func (m *model) footerKeys() []key.Binding {
+	k, row := m.keys, m.selected()
+	when := func(applies bool, bindings ...key.Binding) []key.Binding {
+		return map[bool][]key.Binding{true: bindings}[applies]
 	}
-	return []key.Binding{k.down, k.up, k.quit, k.back}
+	back, scroll, enter := as(k.back, "back"), as(k.down, "scroll"), as(k.enter, "open a hash")
+	var own []key.Binding
+	switch m.mode {
+	case browsing, reading:
+		if row == nil {
+			own = slices.Concat(when(m.keep != nil, as(k.back, "clear the filter"), k.filter), []key.Binding{enter, as(k.status, "status")})
+			break
+		}
+		marks, pane := len(m.marks) > 0, m.mode == reading
+		own = slices.Concat(
+			when(pane, back), when(marks, as(k.ack, "acknowledge marked"), as(k.undo, "reopen")), when(marks && !pane, as(k.back, "unmark")),
+			when(m.snapshot.Open > 0, as(k.next, "next divergence")), when(!pane && !marks, k.open),
+			when(!marks && row.Ackable() && row.Ack == nil, as(k.ack, "acknowledge")), when(!marks && row.Ack != nil, as(k.undo, "undo")),
+			when(!pane && !marks && m.keep != nil, as(k.back, "unfilter"), as(k.markAll, "mark all")), when(!pane && m.keep == nil, k.filter),
+			when(pane, as(k.write, "report"), as(k.copy, "copy")), []key.Binding{as(k.investigate, "investigate")},
+			when(!pane, as(k.write, "report"), as(k.copy, "copy"), as(k.mark, "mark"), as(k.sort, "sort"), as(k.status, "status"), enter),
+			when(pane, scroll, as(k.nextPane, "next pane"), k.recheck))
+	case investigating:
+		own = []key.Binding{back, k.down, k.open, enter, k.recheck, as(k.copy, "copy")}
+	case inLog:
+		own = slices.Concat(when(m.logs.Log() != nil, k.open, as(k.verify, "verify"), as(k.nextPane, "next list"), as(k.next, "next divergence")), []key.Binding{as(k.enter, "open a disclosure")})
+	case choosing:
+		own = []key.Binding{as(k.mark, "choose"), as(k.write, "write"), as(k.verify, "verify"), as(k.copy, "copy"), back}
+	case verifying:
+		own = []key.Binding{back, scroll, as(k.write, "write"), as(k.copy, "copy"), k.recheck}
+	default:
+		return slices.Concat([]key.Binding{scroll}, when(m.mode == inStatus && len(m.snapshot.Rejected) > 0, as(k.ack, "acknowledge rejected lines"), as(k.undo, "undo")), []key.Binding{k.quit, back})
+	}
+	return append(own, k.quit, k.help)
 }

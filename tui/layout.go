@@ -46,14 +46,14 @@ func (m *model) layout() (l layout) {
 		l.side = m.inner() / 2
 	} else if !open {
 		// The preview has a rule of its own.
-		take(&l.preview, 3+m.height/tall, minList)
+		take(&l.preview, 4+m.height/tall, minList)
 	}
 	take(&l.mixes, 2, minList+4)
 	if roomy {
 		take(&l.spacer, 1, minList)
 	}
 	if bars := min(10, (m.height-4)/4); !m.folded && len(m.snapshot.Rows) > 0 && left >= minList+5 {
-		if m.field.Scrolls() {
+		if m.field.HasStrip() {
 			// With room, a blank line keeps the strip's marks from being read as the columns'.
 			take(&l.strip, 1+l.spacer, 0)
 		}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func TestKeys(t *testing.T) {
 	if _, cmd := m.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("Gq"), Paste: true}); cmd != nil || m.cursor != 0 {
 		t.Error("a paste acted as keys")
 	}
-	m.typed("rR")
+	m.typed("rR", "wait")
 	if got := m.source.(*still).rechecked; len(got) != 2 || !slices.Equal(got[0], []engine.Key{m.selected().Key()}) || len(got[1]) != 0 {
 		t.Errorf("rechecked %v", got)
 	}
@@ -84,7 +85,7 @@ func TestInvestigating(t *testing.T) {
 }
 
 func TestHelpListsEveryBinding(t *testing.T) {
-	m, listed := open(demoSnapshot(t), 80, 40, "?"), 0
+	m, listed := open(demoSnapshot(t), 80, 60, "?"), 0
 	for _, group := range m.keys.groups() {
 		for _, binding := range group.Bindings {
 			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {
@@ -149,13 +150,17 @@ func crowd(t testing.TB, n, divergent int) *engine.Snapshot {
 	amber := s.Rows[slices.IndexFunc(s.Rows, func(r engine.Row) bool { return r.Result.Verdict == reconcile.FalseNegative })]
 	s.Rows = slices.Repeat(s.Rows[:3], n/3+1)[:n]
 	s.Rows[divergent] = amber
+	for i := range s.Rows {
+		e := *s.Rows[i].Execution
+		e.ID, e.Action, s.Rows[i].Execution = fmt.Sprint("e", i), fmt.Sprint("pay invoice ", i*7919%n), &e
+	}
 	return recount(&s)
 }
 
 func TestOneDivergenceInAHundredThousandShows(t *testing.T) {
 	for _, at := range []int{0, 54_321, 99_000} {
 		text := open(crowd(t, 100_000, at), 80, 24).text()
-		strip := strings.Split(text, "\n")[5]
+		strip := strings.Split(text, "\n")[4]
 		if strings.Count(strip, "▲") != 1 || !strings.Contains(strip, "──") || !strings.Contains(text, "<0.1% divergent") {
 			t.Errorf("with a divergence at %d:\n%s", at, text)
 		}
@@ -181,15 +186,4 @@ func TestACursorMoveRedrawsLittle(t *testing.T) {
 			t.Errorf("the move to row %d redraws %d bytes", m.cursor, changedBytes(before, m.View()))
 		}
 	}
-}
-
-// BenchmarkKey is one key handled and its frame built, with 100,000 executions at 120x40.
-func BenchmarkKey(b *testing.B) {
-	m, sent := open(crowd(b, 100_000, 5), 120, 40, "g"), 0
-	for i, before := 0, m.View(); b.Loop(); i++ {
-		m.typed([]string{"j", "k"}[i%2])
-		after := m.View()
-		sent, before = sent+changedBytes(before, after), after
-	}
-	b.ReportMetric(float64(sent)/float64(b.N), "sent-B/op")
 }

@@ -83,7 +83,7 @@ func (m *model) pressInPrompt(k tea.KeyMsg) tea.Cmd {
 	case tea.KeyCtrlC:
 		return tea.Quit
 	case tea.KeyCtrlZ:
-		return tea.Suspend
+		return m.suspend()
 	case tea.KeyEsc:
 		if m.prompt = nil; p.cancelled != nil {
 			p.cancelled()

@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
@@ -34,13 +35,16 @@ func scenes(t *testing.T) map[string]scene {
 		*r = reconcile.Result{Verdict: reconcile.Unchecked, Reason: "no endpoint answered: node.test: connection refused", Chain: "no answer"}
 	})
 	outage.Endpoints, outage.Overpaid, outage.Sweeps = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}, nil, nil
-	outage.Rejected = []record.Rejection{{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}}
+	outage.Rejected = []engine.Rejection{{Rejection: record.Rejection{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}}}
 	return map[string]scene{
 		"field": {s, []string{"gn"}}, "folded": {s, []string{"z"}}, "attribution": {s, []string{"gn", "enter"}},
 		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
 		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
 		"investigations": {s, []string{"ki", "wait", "1kki", "wait", "esc", "2", ":0x12"}},
-		"flight":         {s, []string{"3nn"}}, "anchors": {s, []string{"3", "tab", "tab"}}, "no-flight": {&engine.Snapshot{}, []string{"3"}},
+		"note":           {s, []string{"gna", "told the agent"}}, "acknowledged": {s, []string{"gna", "told the agent", "enter", "wait", "hl"}},
+		"filter": {s, []string{"/open to:the", "enter", "o", "wait", "g", "space", "space"}}, "no-match": {s, []string{"/via:safe phantom", "enter"}},
+		"awaited": {&engine.Snapshot{Sources: s.Sources, Awaited: s.Sources}, nil},
+		"flight":  {s, []string{"3nn"}}, "anchors": {s, []string{"3", "tab", "tab"}}, "no-flight": {&engine.Snapshot{}, []string{"3"}},
 		"chooser": {s, []string{"3nn", "enter", "k", "space"}}, "disclosure": {s, []string{"gnnv", "wait"}},
 		"outage": {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
 	}
@@ -72,15 +76,18 @@ func TestGoldenScreens(t *testing.T) {
 }
 
 func hostileSnapshot(t *testing.T) *engine.Snapshot {
-	text := "\x1b]52;c;eA==\a\x1b]8;;x\x1b\\\u009b2J\r\n\u202e漢字👩‍👩‍👧" + strings.Repeat("長", 1<<18)
+	text := "\x1b]52;c;eA==\a\x1b]8;;x\x1b\\\u009b2J\r\n\u202e漢字👩‍👩‍👧👍🏽❤️कि" + strings.Repeat("長", 1<<18)
 	s := variant(t, func(row *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
 		e.ID, e.Action, e.Error, e.Intent, e.Source, row.Stale = text, text, text, text, text, text
 		r.Reason, r.Chain, r.Claimed, r.Actual, r.Revert = text, text, text, text, text
 		r.Evidence, r.Related = []reconcile.Fact{{Kind: "revert", Text: text}}, []reconcile.Relation{{Text: text}}
+		if r.Path = []reconcile.Hop{{Role: "agent", Name: text}}; r.Verdict == reconcile.Pending {
+			row.Ack = &triage.Ack{Note: triage.Note{Note: text, By: text}}
+		}
 		row.History = []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}
 	})
-	s.Sources, s.Problems, s.Rejected = []string{text}, []string{text}, []record.Rejection{{Reason: text}}
-	s.Endpoints = []engine.EndpointStatus{{Name: "node.test", Error: text}}
+	s.Sources, s.Problems, s.Rejected = []string{text}, []string{text}, []engine.Rejection{{Rejection: record.Rejection{Reason: text}}}
+	s.Endpoints, s.Notes = []engine.EndpointStatus{{Name: "node.test", Error: text}}, []string{text}
 	return s
 }
 
@@ -96,7 +103,7 @@ func TestEverySizeFits(t *testing.T) {
 	widths := slices.Concat(every(0, 6, 1), every(38, 44, 1), every(50, 130, 10), every(138, 142, 1), []int{300})
 	heights := slices.Concat(every(0, 36, 1), []int{48, 90})
 	all := scenes(t)
-	for _, keys := range []string{"", "\r", "s"} {
+	for _, keys := range []string{"", "\r", "s", "na", "nY"} {
 		all["hostile "+keys] = scene{hostileSnapshot(t), strings.Fields(strings.ReplaceAll(keys, "\r", "enter"))}
 	}
 	for name, sc := range all {
@@ -112,7 +119,7 @@ func TestEverySizeFits(t *testing.T) {
 					t.Fatalf("%s at %dx%d has %d lines", name, width, height, len(lines))
 				}
 				for _, line := range lines {
-					if ansi.StringWidth(line) > width || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
+					if max(ansi.StringWidth(line), ansi.StringWidthWc(line)) > width || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
 						t.Fatalf("%s at %dx%d: %q", name, width, height, line)
 					}
 				}
@@ -126,13 +133,13 @@ func TestEverySizeFits(t *testing.T) {
 
 // meanings is all that may be written in a state's colour.
 func meanings(state reconcile.State) *regexp.Regexp {
-	words := []string{map[reconcile.State]string{reconcile.Agrees: "●", reconcile.Divergent: "▲", reconcile.Undetermined: "○"}[state], string(state)}
+	words := []string{map[reconcile.State]string{reconcile.Agrees: "●", reconcile.Divergent: "▲|△", reconcile.Undetermined: "○"}[state], string(state)}
 	for _, v := range reconcile.Verdicts() {
 		if v.State() == state {
 			words = append(words, string(v))
 		}
 	}
-	return regexp.MustCompile(`^(` + strings.Join(words, "|") + `|[▁-▇·─━╌╍ ]|[0-9.,%])*$`)
+	return regexp.MustCompile(`^(` + strings.Join(words, "|") + `|[▁-█·─━╌╍ ]|[0-9.,%])*$`)
 }
 
 func TestColourMeansStateAndNothingElse(t *testing.T) {

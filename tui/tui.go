@@ -9,11 +9,14 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
+	"github.com/reckon/reckon/tui/internal/guard"
 	"github.com/reckon/reckon/tui/internal/noquery"
 )
 
@@ -25,6 +28,10 @@ type Options struct {
 	Depth       palette.Depth
 	// StartLight picks the first theme. With AskBackground, the terminal's answer replaces it.
 	StartLight, AskBackground bool
+	ASCII                     bool
+	// Filter is the one to start with. Names are those that it may use.
+	Filter string
+	Names  map[common.Address]string
 	// Notice stays in the title.
 	Notice string
 	// Open, if it has a hash, is investigated at once, and Proof, if set, verified.
@@ -39,7 +46,10 @@ type Options struct {
 type source interface {
 	Snapshot() *engine.Snapshot
 	Changed() <-chan struct{}
+	Detail(row *engine.Row) *engine.Row
 	Recheck(keys ...engine.Key)
+	Acknowledge(subjects []triage.Subject, note string) error
+	Reopen(subjects []triage.Subject) error
 	Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error)
 	Investigations() []*forensics.Report
 	Verify(ctx context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report
@@ -49,7 +59,7 @@ type source interface {
 func Run(ctx context.Context, s source, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	m := newModel(ctx, s, options)
-	m.terminal, m.beat = os.Stdout, 90*time.Millisecond
+	m.terminal, m.beat, m.canSuspend = os.Stdout, 90*time.Millisecond, guard.CanSuspend()
 	defer m.working.Wait()
 	defer cancel()
 	if options.AskBackground && options.Depth != palette.None {
@@ -65,7 +75,9 @@ func Run(ctx context.Context, s source, options Options) error {
 		<-ctx.Done()
 		program.Quit()
 	}()
-	if _, err := program.Run(); err != nil && !errors.Is(err, tea.ErrInterrupted) && ctx.Err() == nil {
+	restored := guard.Start(os.Stdout)
+	_, err := program.Run()
+	if restored(); err != nil && !errors.Is(err, tea.ErrInterrupted) && ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -7,12 +7,15 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 
 	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/tui/internal/chart"
 	"github.com/reckon/reckon/tui/internal/detail"
 	"github.com/reckon/reckon/tui/internal/field"
 	"github.com/reckon/reckon/tui/internal/header"
 	"github.com/reckon/reckon/tui/internal/help"
 	"github.com/reckon/reckon/tui/internal/proofpane"
+	"github.com/reckon/reckon/tui/internal/rows"
 	"github.com/reckon/reckon/tui/internal/status"
 )
 
@@ -35,15 +38,20 @@ func (m *model) screen() []paint.Line {
 	}
 	s, width, l := m.snapshot, m.inner(), m.layout()
 	lines := []paint.Line{header.Title(s, m.options.Notice, width)}
+	// The chart is beside the totals where it fits, and otherwise in the last rule.
+	totals, rate := header.Totals(s, width), chart.Small(s.Timeline)
+	if totals.Width()+rate.Width()+4 <= width {
+		totals, rate = paint.Spread(totals, rate, width), nil
+	}
 	if len(s.Rows) > 0 {
-		lines = slices.Concat(lines, []paint.Line{header.Totals(s, width)}[:l.totals], header.Mixes(s, width)[:l.mixes])
+		lines = slices.Concat(lines, []paint.Line{totals}[:l.totals], header.Mixes(s, width)[:l.mixes])
 	}
 	lines = slices.Concat(lines, header.NoticeLines(m.notices, m.keys.status.Help().Key, width, l.notices), make([]paint.Line, l.spacer))
 	if l.strip > 0 {
 		lines = append(lines, paint.Block([]paint.Line{m.field.Strip()}, l.strip)...)
 	}
 	if l.field > 0 {
-		lines = append(lines, m.field.View(l.field, m.cursor)...)
+		lines = append(lines, m.field.View(l.field, m.selected())...)
 	}
 	var body []paint.Line
 	var more paint.Line
@@ -60,7 +68,7 @@ func (m *model) screen() []paint.Line {
 	case len(s.Rows) == 0:
 		body = m.emptyView()
 	default:
-		body = m.listView(l)
+		body, more = m.listView(l), rate
 	}
 	footer := m.footer()
 	return slices.Concat(paint.Block(append(lines, body...), m.height-1-len(footer)), []paint.Line{paint.Divider(m.tabs(), more, width)}, footer)
@@ -72,7 +80,7 @@ func (m *model) footer() []paint.Line {
 	if m.prompt != nil {
 		return append(lines, m.prompt.line(m.inner()))
 	} else if len(lines) == 0 {
-		return []paint.Line{help.Footer(m.keys.footer(m.mode, len(m.snapshot.Rows) == 0), m.inner())}
+		return []paint.Line{help.Footer(m.footerKeys(), m.inner())}
 	}
 	return lines
 }
@@ -97,7 +105,31 @@ func moreBelow(lines int) paint.Line {
 }
 
 func (m *model) position() paint.Line {
-	return paint.Muted.F("%s of %s", show.Number(m.cursor+1), show.Number(len(m.snapshot.Rows)))
+	var parts []paint.Line
+	if len(m.marks) > 0 {
+		parts = append(parts, paint.Strong.S(show.Number(len(m.marks))+" marked"))
+	}
+	if s := m.snapshot; s.Summary.Divergent > 0 {
+		parts = append(parts, paint.Text.S(show.Number(s.Open)+" open"))
+	}
+	if all := show.Number(len(m.rows.All)); m.keep != nil {
+		parts = append(parts, paint.Strong.F("%s of %s match", show.Number(len(m.rows.Listed)), all))
+	} else {
+		parts = append(parts, paint.Muted.F("%s of %s", show.Number(m.cursor+1), all))
+	}
+	return report.Series(parts, paint.Rule.S(" · "))
+}
+
+// listTitle gives way to the position, which says how many match.
+func (m *model) listTitle(width int) paint.Line {
+	title := paint.Text.S("Executions")
+	if m.keep != nil {
+		title = paint.Strong.S("/" + m.terms)
+	}
+	if m.rows.Order != (rows.Order{}) {
+		title = paint.Join(title, paint.Muted.S(" "+m.rows.Order.String()))
+	}
+	return title.Clip(max(8, width-m.position().Width()-9))
 }
 
 func (m *model) listView(l layout) []paint.Line {
@@ -105,10 +137,13 @@ func (m *model) listView(l layout) []paint.Line {
 	if l.side > 0 {
 		width -= l.side + 3
 	}
-	lines := append([]paint.Line{m.list.Heading(width)}[:l.heading], paint.Block(m.list.View(width, l.list, m.cursor), l.list)...)
-	rule := paint.Divider(paint.Text.S("Executions"), m.position(), width)
+	lines := append([]paint.Line{m.list.Heading(width)}[:l.heading], paint.Block(m.list.View(width, l.list, m.cursor, m.marked), l.list)...)
+	rule := paint.Divider(m.listTitle(width), m.position(), width)
+	if m.selected() == nil {
+		return append([]paint.Line{paint.Divider(m.listTitle(m.inner()), m.position(), m.inner()), nil}, paint.Muted.Wrap("No execution matches. / changes the filter, and esc clears it.", width)...)
+	}
 	if l.side > 0 {
-		pane := detail.Pane(m.selected(), l.side)
+		pane := detail.Pane(m.detail(), l.side)
 		if len(pane) > len(lines) {
 			pane = append(pane[:len(lines)-1], paint.Muted.F("… %s for the rest", m.keys.open.Help().Key))
 		}
@@ -117,7 +152,7 @@ func (m *model) listView(l layout) []paint.Line {
 	}
 	lines = append([]paint.Line{rule}, lines...)
 	if l.preview > 1 {
-		lines = slices.Concat(lines, []paint.Line{paint.Divider(nil, nil, width)}, detail.Preview(m.selected(), width, l.preview-1))
+		lines = slices.Concat(lines, []paint.Line{paint.Divider(nil, nil, width)}, detail.Preview(m.detail(), width, l.preview-1))
 	}
 	return lines
 }
@@ -127,14 +162,14 @@ func (m *model) page() []paint.Line {
 	width := m.textWidth()
 	switch m.mode {
 	case inHelp:
-		return append(help.Page(m.keys.groups(), width), field.Legend()...)
+		return slices.Concat(help.Page(m.keys.groups(), width), field.Legend(), help.Filters(width))
 	case inStatus:
 		return status.Page(m.snapshot, width, m.options.Now())
 	case verifying:
 		return proofpane.Pane(m.proof.Verification, m.inner())
 	}
-	if row := m.selected(); row != nil {
-		return detail.Pane(row, width)
+	if m.selected() != nil {
+		return detail.Pane(m.detail(), width)
 	}
 	return nil
 }
@@ -172,6 +207,13 @@ func (m *model) emptyView() []paint.Line {
 		lines = append(lines, nil)
 		say(paint.Muted, "A record has one line of JSON for each thing that the agent did:")
 		say(paint.Text, example)
+	case len(s.Awaited) > 0:
+		say(paint.Strong, "Waiting for "+s.Awaited[0]+", which does not exist yet.")
+		say(paint.Muted, "It is read as soon as the agent creates it. If the name is wrong, q quits.")
+	case len(s.Problems) > 0:
+		say(paint.Strong, "There is nothing to show yet.")
+		say(paint.Text, paint.Sentence(s.Problems[0]))
+		say(paint.Muted, "reckon keeps trying, and goes on by itself once this is mended.")
 	case len(s.Flights) > 0 && len(s.Rejected) == 0:
 		say(paint.Strong, "The flight log has no transaction so far.")
 		say(paint.Muted, "Press "+m.keys.flightView.Help().Key+" to see its other steps.")

@@ -21,14 +21,17 @@ import (
 // checking are the flags of the commands that report.
 type checking struct {
 	reconciling
-	failOn []string
-	all    bool
+	failOn     []string
+	maxAge     string
+	all, quiet bool
 }
 
 func (f *checking) register(cmd *cobra.Command, flags *shared) {
 	f.reconciling.register(cmd, flags)
 	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 on these undetermined `VERDICTS` too")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list confirmed executions too in the plain report")
+	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "print nothing on exit 0, and otherwise only what is behind the exit code")
+	cmd.Flags().StringVar(&f.maxAge, "max-age", "", "exit 1 if a record has had nothing new for this `DURATION`, as 6h or 2d")
 }
 
 func (f *checking) verdicts() (verdicts []reconcile.Verdict, err error) {
@@ -48,7 +51,7 @@ func checkCommand(flags *shared) *cobra.Command {
 		Short: "Reconcile records with the chain, and report",
 		Long: "Reconcile records with the chain, and report. A record is JSON Lines, JSON, CSV, a Markdown table,\n" +
 			"a list of hashes, Foundry's broadcast, KeeperHub's replies or a flight log; - is standard input.\n\n" +
-			"Exit codes: 0 nothing diverges; 1 a divergence; 2 bad usage or unreadable input;\n" +
+			"Exit codes: 0 nothing diverges, or all is acknowledged; 1 a divergence; 2 bad usage or unreadable input;\n" +
 			"3 no divergence, but an execution is unchecked, a line was rejected or a sweep failed.",
 		Example: "  reckon check agent.jsonl --rpc https://… --json\n  reckon check --sweep --agent 0x… --from-block 48000000 --rpc https://…",
 		RunE: func(cmd *cobra.Command, records []string) error {
@@ -67,20 +70,29 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if err != nil {
 		return err
 	}
+	maxAge, err := show.Span(f.maxAge)
+	if f.maxAge != "" && err != nil {
+		return fmt.Errorf("--max-age: %w", err)
+	}
 	s, err := f.reconcile(ctx, c, o)
 	if err != nil {
 		return err
 	}
-	if asJSON {
+	result := report.Check{Snapshot: s, Notice: notice, FailOn: failOn}
+	if maxAge > 0 {
+		result.Silent = report.Silences(s, maxAge, time.Now())
+	}
+	switch {
+	case asJSON:
 		warnOfGaps(s)
-		err = report.JSON(os.Stdout, s, notice)
-	} else {
-		err = report.Plain{Painter: painterFor(c, os.Stdout), Notice: notice, All: f.all}.Write(os.Stdout, s)
+		err = result.JSON(os.Stdout)
+	case !f.quiet || result.ExitCode() != report.ExitOK:
+		err = report.Plain{Painter: painterFor(c, os.Stdout), All: f.all, Quiet: f.quiet}.Write(os.Stdout, result)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
-	return exitCode(report.ExitCode(s, failOn))
+	return exitCode(result.ExitCode())
 }
 
 // warnOfGaps tells a person what a script reading the JSON might not.
@@ -93,8 +105,8 @@ func warnOfGaps(s *engine.Snapshot) {
 	for _, problem := range slices.Concat(s.Problems, s.Notes) {
 		warn(problem)
 	}
-	if len(s.Rejected) > 0 {
-		warn(show.Count(len(s.Rejected), "line") + " rejected, first " + report.Rejection(s.Rejected[0]))
+	if rejected := s.OpenRejections(); len(rejected) > 0 {
+		warn(show.Count(len(rejected), "line") + " rejected, first " + report.Rejection(rejected[0]))
 	}
 }
 

@@ -67,8 +67,8 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 	return withStore(dir, func(s *store.Store) error {
 		// The operator's own endpoints, agents and trust have no place on this chain.
 		o := engine.Options{
-			Records: []string{record, log}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true, EAS: d.EAS(),
-			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict},
+			Records: []string{record, log}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true, Author: c.Author, EAS: d.EAS(),
+			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict, Names: d.Names()},
 			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD},
 		}
 		if !interactive(flags) {

@@ -47,7 +47,7 @@ func exportCommand(flags *shared) *cobra.Command {
 				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
 					return fmt.Errorf("cannot write the export: %w", err)
 				}
-				if len(s.Rejected) > 0 || s.Summary.Verdicts[reconcile.Unchecked] > 0 {
+				if len(s.OpenRejections()) > 0 || s.Summary.Verdicts[reconcile.Unchecked] > 0 {
 					return exitCode(report.ExitUnchecked)
 				}
 				return nil

@@ -10,11 +10,11 @@ import (
 
 // shared are the flags of every command.
 type shared struct {
-	settings config.Settings
-	chain    string
-	strict   bool
-	path     string
-	json     bool
+	settings      config.Settings
+	chain         string
+	strict, ascii bool
+	path          string
+	json          bool
 }
 
 func (f *shared) register(cmd *cobra.Command) {
@@ -27,6 +27,7 @@ func (f *shared) register(cmd *cobra.Command) {
 	flags.StringVar(&f.settings.EAS, "eas", "", "the `ADDRESS` of the EAS contract to trust with anchors (default the chain's well-known one)")
 	flags.BoolVar(&f.json, "json", false, "write the result as JSON")
 	flags.StringVar(&f.path, "config", "", "the config `FILE` (default $XDG_CONFIG_HOME/reckon/config.toml)")
+	flags.BoolVar(&f.ascii, "ascii", false, "draw with ASCII alone")
 	flags.StringVar(&f.settings.Theme, "theme", "", "the `THEME`: auto, dark or light")
 	flags.StringVar(&f.settings.Color, "color", "", "the colour `DEPTH`: auto, truecolor, 256, 16 or none")
 }
@@ -35,6 +36,9 @@ func (f *shared) load(cmd *cobra.Command) (*config.Config, error) {
 	f.settings.Chain = f.chain
 	if cmd.Flags().Changed("strict") {
 		f.settings.Strict = &f.strict
+	}
+	if cmd.Flags().Changed("ascii") {
+		f.settings.ASCII = &f.ascii
 	}
 	return config.Load(f.path, f.settings, os.Getenv)
 }

@@ -31,7 +31,7 @@ func startsLight(c *config.Config) bool {
 
 // painterFor writes no escapes to a pipe unless colour was asked for.
 func painterFor(c *config.Config, out *os.File) paint.Painter {
-	p := paint.Painter{Theme: c.Dark, Depth: depthOf(c)}
+	p := paint.Painter{Theme: c.Dark, Depth: depthOf(c), ASCII: c.ASCII}
 	if startsLight(c) {
 		p.Theme = c.Light
 	}

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/filter"
 	"github.com/reckon/reckon/internal/keeperhub"
+	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -19,9 +24,13 @@ import (
 type reconciling struct {
 	sweep, keeperHub bool
 	fromBlock        uint64
-	since            string
+	since, filter    string
+	// named is set where executions are named by their ids, so that a pipe is no record.
+	named bool
 	// orLast falls back on the records that the console last opened.
 	orLast bool
+	// asBefore takes the flags that the record was last opened with, where none are given.
+	asBefore bool
 	// guessed is set if standard input is read for want of any other record.
 	guessed bool
 }
@@ -30,13 +39,19 @@ func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
 	cmd.Flags().BoolVar(&f.sweep, "sweep", false, "also look for actions that the record lacks, as the console does unless this is false")
 	cmd.Flags().Uint64Var(&f.fromBlock, "from-block", 0, "sweep from block `N` (default the record's first)")
 	cmd.Flags().BoolVar(&f.keeperHub, "keeperhub", false, "follow the KeeperHub account of KH_API_KEY as a record")
+	cmd.Flags().StringVar(&f.since, "since", "", "only the executions since `WHEN`, as 24h, 7d or 2026-12-01")
+	cmd.Flags().StringVar(&f.filter, "filter", "", "only the executions that match `TERMS`, as 'verdict:phantom chain:base !acked'")
+	cmd.Flags().StringVar(&flags.settings.Acks, "acks", "", "keep acknowledgements in this text `FILE`, and not in the store")
 	flags.registerURL(cmd)
 	flags.registerReading(cmd)
 }
 
 // engineOptions are those of an engine with no record.
 func engineOptions(c *config.Config, s *store.Store) engine.Options {
-	return engine.Options{Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Reading: c.Reading}
+	return engine.Options{
+		Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Reading: c.Reading,
+		Acks: c.Acks, Author: c.Author,
+	}
 }
 
 // run gives use the options for an engine on the records that were named, or else on the usual ones.
@@ -48,7 +63,16 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, records []string, u
 	if err := explainMissing(cmd, records); err != nil {
 		return err
 	}
+	if _, err := f.narrowing(c); err != nil {
+		return err
+	}
 	return withStore(c.Home, func(s *store.Store) error {
+		if len(records) == 0 && !f.keeperHub {
+			records = f.usual(c, s, f.sweep || cmd.Flags().Changed("from-block"))
+		}
+		if f.asBefore && len(records) > 0 {
+			recallOpening(cmd, c, s, records[0])
+		}
 		o := engineOptions(c, s)
 		if o.Records, o.Sweep = records, f.sweep; cmd.Flags().Changed("from-block") {
 			o.Sweep, o.FromBlock = true, &f.fromBlock
@@ -63,11 +87,38 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, records []string, u
 				return err
 			}
 			o.Feeds = append(o.Feeds, feed)
-		} else if len(records) == 0 {
-			o.Records = f.usual(c, s, o.Sweep)
 		}
 		return use(c, o)
 	})
+}
+
+// terms is --since and --filter as one filter.
+func (f *reconciling) terms() string {
+	if f.since == "" {
+		return f.filter
+	}
+	return strings.TrimSpace("since:" + f.since + " " + f.filter)
+}
+
+// narrowing is nil if every execution is wanted.
+func (f *reconciling) narrowing(c *config.Config) (filter.Filter, error) {
+	if _, err := show.Since(f.since, time.Now()); f.since != "" && err != nil {
+		return nil, fmt.Errorf("--since: %w", err)
+	}
+	keep, err := filter.Parse(f.terms(), filter.Context{Names: c.Policy.Names, Now: time.Now()})
+	if err != nil {
+		return nil, fmt.Errorf("--filter: %w", err)
+	}
+	return keep, nil
+}
+
+// narrow applies them after judging, since a duplicate's original may be older than any of the rows.
+func (f *reconciling) narrow(c *config.Config, s *engine.Snapshot) *engine.Snapshot {
+	// They were checked before any work began.
+	if keep, _ := f.narrowing(c); keep != nil {
+		return s.Where(keep)
+	}
+	return s
 }
 
 // usual is the configured records, or those last opened that still exist, or whatever is piped in.
@@ -84,19 +135,32 @@ func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (re
 		}
 		for _, path := range last {
 			if info, err := os.Stat(path); err == nil && (info.Mode().IsRegular() || info.IsDir()) && path != record.Stdin {
-				records = append(records, path)
+				records, f.asBefore = append(records, path), true
 			}
 		}
 	}
 	switch {
-	case piped && len(records) > 0:
+	case f.named:
+	case piped && len(records) > 0 && !stdinSpeaks():
 		// Under ssh and cron, standard input is a pipe that says nothing.
 		warn("opening the last record, " + records[0] + "; to read standard input, pass -")
 	case piped && !sweeping:
-		f.guessed = true
+		f.guessed, f.asBefore = true, false
 		return []string{record.Stdin}
 	}
 	return records
+}
+
+// stdinSpeaks waits a moment for something to read.
+func stdinSpeaks() bool {
+	const patience = time.Second
+	fds := []unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}
+	for {
+		// The runtime's own signals interrupt it.
+		if _, err := unix.Poll(fds, int(patience.Milliseconds())); !errors.Is(err, unix.EINTR) {
+			return err == nil && fds[0].Revents&unix.POLLIN != 0
+		}
+	}
 }
 
 var errNoRecord = errors.New("there is no record to check: name one, as in reckon check agent.jsonl --rpc URL, or try reckon demo\n" +
@@ -123,7 +187,8 @@ func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.
 	case o.Sweep && len(s.Sweeps) == 0:
 		warn("nothing was swept: neither the record nor --agent names an agent")
 	}
-	return s, nil
+	noteOpening(c, o, s)
+	return f.narrow(c, s), nil
 }
 
 // explainMissing says what an argument that is no file was probably meant to be.

@@ -55,7 +55,7 @@ func rootCommand() *cobra.Command {
 				if !cmd.Flags().Changed("sweep") && o.FromBlock == nil {
 					o.Sweep, o.MaxSwept = len(o.Records)+len(o.Feeds) > 0, consoleSweepLimit
 				}
-				return console(cmd.Context(), c, o, tui.Options{})
+				return console(cmd.Context(), c, o, tui.Options{Filter: own.terms()})
 			})
 		},
 	}
@@ -67,7 +67,7 @@ func rootCommand() *cobra.Command {
 	forensic.register(cmd)
 	own.register(cmd, &flags)
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
-		importCommand(&flags), exportCommand(&flags))
+		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags))
 	return cmd
 }
 
@@ -123,17 +123,14 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 		return err
 	}
 	defer e.Close()
-	if len(o.Records) > 0 && !slices.Contains(o.Records, record.Stdin) {
-		if err := o.Store.SetLastRecords(e.Snapshot().Sources[len(o.Feeds):]); err != nil {
-			warn("cannot note the record as the last opened: " + err.Error())
-		}
-	}
+	noteOpening(c, o, e.Snapshot())
 	ctx, cancel := context.WithCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, work := range append(beside, e.Follow) {
 		group.Go(func() error { return work(ctx) })
 	}
 	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"
+	look.ASCII, look.Names = c.ASCII, o.Policy.Names
 	err = tui.Run(ctx, e, look)
 	cancel()
 	return errors.Join(err, group.Wait())

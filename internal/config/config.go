@@ -35,6 +35,9 @@ type Settings struct {
 	Map    []string `toml:"map"`
 	Zone   string   `toml:"zone"`
 	Dates  string   `toml:"dates"`
+	ASCII  *bool    `toml:"ascii"`
+	Acks   string   `toml:"acks"`
+	Author string   `toml:"author"`
 	// KeeperHub is the service's URL.
 	KeeperHub string `toml:"keeperhub_url"`
 }
@@ -48,7 +51,8 @@ type Flight struct {
 
 type file struct {
 	Settings
-	Records []string `toml:"records"`
+	Records []string          `toml:"records"`
+	Names   map[string]string `toml:"names"`
 	Client  struct {
 		Timeout     string `toml:"timeout"`
 		Poll        string `toml:"poll"`
@@ -80,6 +84,9 @@ type Config struct {
 	Poll      time.Duration
 
 	Reading record.Options
+	// Acks is "" to keep acknowledgements in the store. Author signs them.
+	Acks, Author string
+	ASCII        bool
 	// KeeperHub is "" for the service's own URL.
 	KeeperHub string
 
@@ -110,7 +117,7 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	if err != nil {
 		return nil, err
 	}
-	c.Policy.Grace, c.Theme, c.Color = reconcile.DefaultGrace, "auto", "auto"
+	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
 	client := chain.Options{BatchSize: f.Client.BatchSize, Concurrency: f.Client.Concurrency}
 	if client.Timeout, err = duration("client.timeout", f.Client.Timeout); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
@@ -128,6 +135,7 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	if c.Home == "" {
 		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
 	}
+	c.Author = cmp.Or(c.Author, getenv("SUDO_USER"), getenv("USER"), getenv("LOGNAME"), accountName())
 	c.Reading.AgentGiven = len(c.Policy.Agents) > 0
 	c.FlightDir = cmp.Or(c.FlightDir, filepath.Join(c.Home, "flight"))
 	return c, nil
@@ -178,15 +186,17 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 	s := Settings{
 		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
 		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
-		KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
-		Flight:    Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE")},
+		Acks: getenv("RECKON_ACKS"), Author: getenv("RECKON_AUTHOR"), KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
+		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE")},
 	}
-	switch strict := strings.ToLower(getenv("RECKON_STRICT")); strict {
-	case "":
-	case "1", "true", "0", "false":
-		s.Strict = new(strict == "1" || strict == "true")
-	default:
-		return s, fmt.Errorf("RECKON_STRICT is %.20q: give true or false", strict)
+	for name, setting := range map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII} {
+		switch value := strings.ToLower(getenv(name)); value {
+		case "":
+		case "1", "true", "0", "false":
+			*setting = new(value == "1" || value == "true")
+		default:
+			return s, fmt.Errorf("%s is %.20q: give true or false", name, value)
+		}
 	}
 	return s, nil
 }
@@ -209,7 +219,7 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 		}
 	}
 	if s.Zone != "" {
-		if c.Reading.Zone, err = zone(s.Zone); err != nil {
+		if c.Reading.Zone, err = Zone(s.Zone); err != nil {
 			return err
 		}
 	}
@@ -234,6 +244,9 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 			return err
 		}
 	}
+	if c.Acks, c.Author = cmp.Or(s.Acks, c.Acks), cmp.Or(s.Author, c.Author); s.ASCII != nil {
+		c.ASCII = *s.ASCII
+	}
 	if s.Strict != nil {
 		c.Policy.Strict = *s.Strict
 	}
@@ -252,7 +265,10 @@ func (c *Config) applyFile(f *file) (err error) {
 	for _, path := range f.Records {
 		c.Records = append(c.Records, c.beside(path))
 	}
-	f.Flight.Dir, f.Flight.Keystore = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore)
+	f.Flight.Dir, f.Flight.Keystore, f.Acks = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore), c.beside(f.Acks)
+	if c.Policy.Names, err = names(f.Names); err != nil {
+		return err
+	}
 	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
 		return errors.New("client: batch_size and concurrency must be above 0")
 	}

@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"os"
+	"os/user"
 	"slices"
 	"time"
 	_ "time/tzdata" // a bare server has no zones of its own
@@ -41,7 +43,31 @@ func duration(setting, text string) (time.Duration, error) {
 	return d, nil
 }
 
-func zone(name string) (*time.Location, error) {
+// names takes each pair either way round.
+func names(pairs map[string]string) (map[common.Address]string, error) {
+	named := map[common.Address]string{}
+	for key, name := range pairs {
+		if common.IsHexAddress(name) {
+			key, name = name, key
+		}
+		address, err := Address("names", key)
+		if err != nil {
+			return nil, err
+		}
+		named[address] = name
+	}
+	return named, nil
+}
+
+func accountName() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return fmt.Sprint("user ", os.Getuid())
+}
+
+// Zone reads a zone's name, or an offset.
+func Zone(name string) (*time.Location, error) {
 	if offset, err := time.Parse("-07:00", name); err == nil {
 		_, seconds := offset.Zone()
 		return time.FixedZone(name, seconds), nil

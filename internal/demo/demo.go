@@ -84,6 +84,15 @@ func (d *Demo) URL() string { return d.node.URL() }
 // Agent is the agent's main wallet.
 func (d *Demo) Agent() common.Address { return d.agent.Address }
 
+// Names is what the demo's operator would have in the config.
+func (d *Demo) Names() map[common.Address]string {
+	names := map[common.Address]string{d.agent.Address: "shop wallet", d.account.Address: "shop account", d.safe.Address: "treasury"}
+	for i, trade := range []string{"printer", "courier", "landlord", "hosting firm", "roastery", "dairy", "bakery", "laundry", "florist"} {
+		names[stage.NewWallet(fmt.Sprint("supplier ", i)).Address] = "the " + trade
+	}
+	return names
+}
+
 // Close stops the chain. Run must have returned.
 func (d *Demo) Close() error {
 	err := errors.Join(d.node.Close(), d.record.Close())

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -35,6 +36,9 @@ type Options struct {
 	// EAS, unless zero, is the contract that anchors are read from, in place of each chain's well-known one.
 	EAS common.Address
 
+	// Acks is a file to keep acknowledgements in, or "" for the store. Author signs them.
+	Acks, Author string
+
 	// Sweep also looks for actions that no record reports: from FromBlock, or
 	// if that is nil from the record's first block.
 	Sweep     bool
@@ -50,15 +54,20 @@ type Options struct {
 // tick is how often Follow looks at its records, and the most often that anything is published.
 const tick = 100 * time.Millisecond
 
+// lookCost is the pause, for each row, between looks for what is due.
+const lookCost = 10 * time.Microsecond
+
 // An Engine runs once, by Check or by Follow.
 type Engine struct {
 	options Options
 	feeds   []Feed
+	acks    *triage.Book
 	books   []*logbook.Book
 
 	snapshot atomic.Pointer[Snapshot]
 	changed  chan struct{}
-	dirty    atomic.Bool
+	// dirty is set when the rows have changed, and touched when only the chains have.
+	dirty, touched atomic.Bool
 	// heldBack is set while a row is waiting for time to pass before it shows.
 	heldBack atomic.Bool
 
@@ -72,7 +81,8 @@ type Engine struct {
 	rejected  []record.Rejection
 	notes     []string
 	awaited   []string
-	modified  time.Time
+	// By source: its latest execution's time, and when it last changed.
+	latest, modified map[string]time.Time
 	// partial is set while a record is known to lack executions, so that nothing can be called missing from it.
 	partial   bool
 	problems  map[string]string // by what they are about
@@ -88,6 +98,15 @@ func New(options Options) (*Engine, error) {
 	e := &Engine{
 		options: options, changed: make(chan struct{}, 1), loading: true,
 		byKey: map[Key]*entry{}, named: map[common.Hash][]*entry{}, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
+		latest: map[string]time.Time{}, modified: map[string]time.Time{},
+	}
+	if options.Acks != "" {
+		e.acks = triage.NewBook(triage.NewFile(options.Acks))
+	} else {
+		e.acks = triage.NewBook(options.Store.Triage())
+	}
+	if err := e.refreshAcks(); err != nil {
+		return nil, err
 	}
 	if err := e.openFeeds(); err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -148,12 +167,9 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 		}
 	}
 	probe()
-	for _, feed := range e.feeds {
-		if err := feed.ReadAll(); err != nil {
-			return nil, err
-		}
+	if err := e.readAll(); err != nil {
+		return nil, err
 	}
-	e.load()
 	probe()
 
 	for ctx.Err() == nil && !e.connected() {
@@ -173,6 +189,32 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 		})
 	}
 	lanes.Wait()
+	return e.publish(), ctx.Err()
+}
+
+func (e *Engine) readAll() error {
+	if !e.Snapshot().Loading {
+		return nil
+	}
+	for _, feed := range e.feeds {
+		if err := feed.ReadAll(); err != nil {
+			return err
+		}
+	}
+	e.load()
+	return nil
+}
+
+// Recall reads the records, and gives each execution its stored verdict. It asks no endpoint, and Check may follow it.
+// What earlier sweeps found is brought back too, whether or not it is to sweep.
+func (e *Engine) Recall(ctx context.Context) (*Snapshot, error) {
+	if err := e.readAll(); err != nil {
+		return nil, err
+	}
+	e.restoreSwept()
+	for _, chainID := range e.lanes() {
+		e.reconcile(ctx, chainID, false)
+	}
 	return e.publish(), ctx.Err()
 }
 
@@ -202,6 +244,7 @@ func (e *Engine) Follow(ctx context.Context) error {
 			})
 		}
 	}
+	var looked time.Time
 	for first := true; ctx.Err() == nil; first = false {
 		for _, ep := range e.unstarted() {
 			background.Go(func() { e.poll(ctx, ep) })
@@ -213,8 +256,11 @@ func (e *Engine) Follow(ctx context.Context) error {
 			}
 			e.setProblem(feed.Held().Source(), err)
 		}
-		behind, loading := e.load()
-		if !loading && e.connected() {
+		e.setProblem("acknowledgements", e.refreshAcks())
+		// Looking for what is due takes as long as the record is, so a long one is looked through less often.
+		gained, behind, loading := e.load()
+		if !loading && (gained || time.Since(looked) > time.Duration(len(e.Snapshot().Rows))*lookCost) && e.connected() {
+			looked = time.Now()
 			for _, chainID := range e.lanes() {
 				launch(job{chainID, false}, func() { e.reconcile(ctx, chainID, true) })
 				launch(job{chainID, true}, func() { e.sweep(ctx, chainID) })

@@ -17,9 +17,12 @@ import (
 )
 
 // A Key identifies an execution for as long as its record does.
-type Key struct{ Source, Local string }
+type Key struct {
+	Source, ID string
+	Attempt    int
+}
 
-func keyOf(e *reconcile.Execution) Key { return Key{e.Source, e.Key()} }
+func keyOf(e *reconcile.Execution) Key { return Key{e.Source, e.ID, e.Attempt} }
 
 // An entry is an execution's state. Its evidence is in the store.
 type entry struct {
@@ -91,8 +94,8 @@ func (e *Engine) question(x *reconcile.Execution) []byte {
 }
 
 // load takes in what the records have gained, and shows what the store has on it.
-// It reports whether they have more to read now, and whether they have yet to be read to their ends.
-func (e *Engine) load() (behind, loading bool) {
+// It reports whether they gained anything, have more to read now, and have yet to be read to their ends.
+func (e *Engine) load() (gained, behind, loading bool) {
 	var changed []*entry
 	var rejected []record.Rejection
 	var notes, awaited []string
@@ -102,7 +105,10 @@ func (e *Engine) load() (behind, loading bool) {
 	for _, feed := range e.feeds {
 		held := feed.Held()
 		for _, i := range held.Changed() {
-			changed = append(changed, e.put(held.Executions[i], &e.entries))
+			x := held.Executions[i]
+			if changed = append(changed, e.put(x, &e.entries)); x.Time.After(e.latest[x.Source]) {
+				e.latest[x.Source] = x.Time
+			}
 		}
 		for _, note := range held.Notes {
 			notes = append(notes, filepath.Base(held.Source())+": "+note)
@@ -110,9 +116,7 @@ func (e *Engine) load() (behind, loading bool) {
 		if held.Awaited {
 			awaited = append(awaited, held.Source())
 		}
-		if held.Modified.After(e.modified) {
-			e.modified = held.Modified
-		}
+		e.modified[held.Source()] = held.Modified
 		rejected, behind, partial = append(rejected, held.Rejected...), behind || held.Behind, partial || held.Behind || held.Partial
 	}
 	if wasLoading || len(changed) > 0 || partial != e.partial || !slices.Equal(rejected, e.rejected) || !slices.Equal(notes, e.notes) || !slices.Equal(awaited, e.awaited) {
@@ -125,10 +129,10 @@ func (e *Engine) load() (behind, loading bool) {
 		e.publish()
 	}
 	e.restore(changed)
-	if wasLoading && !behind {
+	if wasLoading && !behind && e.options.Sweep {
 		e.restoreSwept()
 	}
-	return behind, wasLoading && behind
+	return len(changed) > 0, behind, wasLoading && behind
 }
 
 // put adds or updates an entry, which stays busy until it is restored. The lock is held.

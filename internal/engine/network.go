@@ -96,6 +96,10 @@ func (e *Engine) refresh(ctx context.Context, ep *endpoint) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if fmt.Sprint(err) != fmt.Sprint(ep.err) || ep.firstHeard.IsZero() || (err == nil && next.tip.Head != ep.tip.Head) {
+		e.touched.Store(true)
+	}
+	// An endpoint's chain may be that of the rows that name none.
+	if err == nil && next.tip.ChainID != ep.tip.ChainID {
 		e.dirty.Store(true)
 	}
 	if ep.err, ep.firstHeard = err, cmp.Or(ep.firstHeard, time.Now()); err == nil {

@@ -63,7 +63,9 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 		}
 		timed := live && !en.next.IsZero() && !now.Before(en.next)
 		crossCheck := en.crossCheck && len(v.sessions) > 1
-		if !en.due && !timed && !crossCheck && en.stampIn(v) == en.seen && !outbid[en] {
+		// It was held back for executions that have been checked since.
+		freed := !live && x.Swept != nil && en.unchecked() && !anyUnchecked
+		if !en.due && !timed && !freed && !crossCheck && en.stampIn(v) == en.seen && !outbid[en] {
 			continue
 		}
 		switch q := (gather.Question{Execution: x, Fresh: en.fresh, CrossCheck: crossCheck}); {

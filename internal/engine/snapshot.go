@@ -11,8 +11,8 @@ import (
 
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
-	"github.com/reckon/reckon/reconcile/record"
 )
 
 // reportDelay is how long a live agent has to write down an action before it is shown as unreported.
@@ -24,16 +24,12 @@ type Snapshot struct {
 	// Loading is set until the records have been read once.
 	Loading bool
 	// Rows are in submission order, with what a sweep found placed by its block.
-	Rows    []Row
-	Summary reconcile.Summary
-	// Waiting counts the rows that have yet to be checked once.
-	Waiting int
-	// Stale counts the rows that keep a stored verdict through an outage.
-	Stale int
-	// Skipped counts the mined rows that have no agent to be attributed to.
-	Skipped   int
+	Rows []Row
+	Tally
+	// Hidden counts the rows that Where has left out.
+	Hidden    int
 	Overpaid  []reconcile.Overpayment
-	Rejected  []record.Rejection
+	Rejected  []Rejection
 	Endpoints []EndpointStatus
 	Sweeps    []Coverage
 	Flights   []Flight
@@ -41,8 +37,8 @@ type Snapshot struct {
 	Problems []string
 	// Notes say what was assumed in reading the records. Awaited lists those that do not exist yet.
 	Notes, Awaited []string
-	// Modified is when a record's file last changed, or zero.
-	Modified time.Time
+	// Latest is, by source, when its last execution was, or with no times when it last changed.
+	Latest map[string]time.Time
 }
 
 // A Row is one execution as it now stands.
@@ -51,10 +47,14 @@ type Row struct {
 	ChainID uint64
 	// Waiting is set until the first check, and Checking while another is asked for.
 	Waiting, Checking bool
-	CheckedAt         time.Time
+	// Agentless is set if it is mined, and has no agent to be attributed to.
+	Agentless bool
+	CheckedAt time.Time
 	// Stale is the outage that has kept the verdict from being checked again.
 	Stale   string
 	History []store.Change
+	// Ack is nil unless this verdict has been acknowledged.
+	Ack *triage.Ack
 }
 
 // Key identifies the row from one snapshot to the next.
@@ -84,9 +84,13 @@ func (e *Engine) publishChanges(ctx context.Context) {
 		began := time.Now()
 		if e.dirty.Load() || e.heldBack.Load() {
 			e.publish()
+		} else if e.touched.Load() {
+			e.mu.Lock()
+			e.share(new(*e.Snapshot()))
+			e.mu.Unlock()
 		}
 		// A snapshot of a huge record takes a while, and must leave time for the work.
-		pause(ctx, max(tick/2, 4*time.Since(began)))
+		pause(ctx, max(tick/2, min(4*time.Since(began), time.Second)))
 	}
 }
 
@@ -94,10 +98,49 @@ func (e *Engine) publish() *Snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.dirty.Store(false)
-	s := &Snapshot{Loading: e.loading, Rejected: e.rejected, Notes: e.notes, Awaited: e.awaited, Modified: e.modified, Problems: slices.Sorted(maps.Values(e.problems))}
+	ackOf := e.acks.Lookup()
+	s := &Snapshot{Loading: e.loading, Notes: e.notes, Awaited: e.awaited, Latest: map[string]time.Time{}}
 	for _, feed := range e.feeds {
-		s.Sources = append(s.Sources, feed.Held().Source())
+		source := feed.Held().Source()
+		s.Sources, s.Latest[source] = append(s.Sources, source), cmp.Or(e.latest[source], e.modified[source])
 	}
+	for _, r := range e.rejected {
+		s.Rejected = append(s.Rejected, Rejection{r, ackOf(Rejection{Rejection: r}.Subject())})
+	}
+
+	entries := e.visible()
+	cases := make([]reconcile.Case, len(entries))
+	for i, en := range entries {
+		cases[i] = reconcile.Case{Execution: en.execution, Result: cmp.Or(en.result, notYetChecked)}
+	}
+	s.Overpaid = reconcile.Link(cases)
+	defaultChain, _ := e.defaultChain()
+	s.Rows = make([]Row, len(entries))
+	for i, en := range entries {
+		row := &s.Rows[i]
+		*row = Row{
+			Case: cases[i], ChainID: cmp.Or(lane(en.execution, defaultChain), en.chainID), Waiting: en.result == nil, Checking: en.fresh,
+			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, CheckedAt: en.at, Stale: en.stale, History: en.history,
+		}
+		if row.Ackable() {
+			row.Ack = ackOf(row.Subject())
+		}
+		en.crossCheck = en.mined() && !en.secondOpinion && row.Result.Verdict.State() == reconcile.Divergent
+	}
+	s.Tally, s.Flights = Count(s.Rows), e.flights(cases)
+	for _, f := range s.Flights {
+		if n := len(f.Steps); n > 0 {
+			s.Latest[f.Dir()] = f.Steps[n-1].Time
+		}
+	}
+	e.share(s)
+	return s
+}
+
+// share gives a snapshot the state of the chains, and makes it the latest. The lock is held.
+func (e *Engine) share(s *Snapshot) {
+	e.touched.Store(false)
+	s.Problems, s.Endpoints, s.Sweeps = slices.Sorted(maps.Values(e.problems)), nil, nil
 	for _, ep := range e.endpoints {
 		status := EndpointStatus{Name: ep.client.Name(), Public: ep.publicFor != 0, ChainID: ep.chainID(), Head: ep.tip.Head.Number, Up: ep.up()}
 		if ep.err != nil {
@@ -109,42 +152,16 @@ func (e *Engine) publish() *Snapshot {
 		s.Sweeps = append(s.Sweeps, *c)
 	}
 	slices.SortFunc(s.Sweeps, func(a, b Coverage) int { return cmp.Or(cmp.Compare(a.ChainID, b.ChainID), a.Agent.Cmp(b.Agent)) })
-
-	entries := e.visible()
-	cases := make([]reconcile.Case, len(entries))
-	for i, en := range entries {
-		cases[i] = reconcile.Case{Execution: en.execution, Result: cmp.Or(en.result, notYetChecked)}
-	}
-	s.Overpaid, s.Summary = reconcile.Link(cases), reconcile.Summarize(cases)
-	defaultChain, _ := e.defaultChain()
-	s.Rows = make([]Row, len(entries))
-	for i, en := range entries {
-		s.Rows[i] = Row{
-			Case: cases[i], ChainID: cmp.Or(lane(en.execution, defaultChain), en.chainID),
-			Waiting: en.result == nil, Checking: en.fresh, CheckedAt: en.at, Stale: en.stale, History: en.history,
-		}
-		s.count(en, e.options.Policy)
-		en.crossCheck = en.mined() && !en.secondOpinion && cases[i].Result.Verdict.State() == reconcile.Divergent
-	}
-	s.Flights = e.flights(cases)
 	e.snapshot.Store(s)
 	select {
 	case e.changed <- struct{}{}:
 	default:
 	}
-	return s
 }
 
-func (s *Snapshot) count(en *entry, policy reconcile.Policy) {
-	if en.result == nil {
-		s.Waiting++
-	}
-	if en.stale != "" {
-		s.Stale++
-	}
-	if en.mined() && len(policy.AgentsOf(en.execution)) == 0 {
-		s.Skipped++
-	}
+// OpenRejections lists the rejected lines that nobody has acknowledged.
+func (s *Snapshot) OpenRejections() []Rejection {
+	return slices.DeleteFunc(slices.Clone(s.Rejected), func(r Rejection) bool { return r.Ack != nil })
 }
 
 // visible lists the entries that are rows, in order. The lock is held.

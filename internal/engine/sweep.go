@@ -136,7 +136,7 @@ func (e *Engine) report(c Coverage) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.coverage[sweepKey{c.ChainID, c.Agent}] = &c
-	e.dirty.Store(true)
+	e.touched.Store(true)
 }
 
 func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Coverage) error {

@@ -15,9 +15,6 @@ const SweepSource = "sweep"
 
 // restoreSwept brings back what earlier sweeps found, before any endpoint has answered.
 func (e *Engine) restoreSwept() {
-	if !e.options.Sweep {
-		return
-	}
 	lineages := map[uint64]int64{}
 	e.mu.Lock()
 	for _, en := range e.entries {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
@@ -30,6 +28,12 @@ var (
 	// Filled is the one background that there is, and means a divergence.
 	Filled = Style{role: palette.Amber, fill: true}
 )
+
+// Acked is a divergence that has been acknowledged: amber still, but plain.
+var Acked = Style{role: palette.Amber}
+
+// AckedShape is its mark.
+const AckedShape = "△"
 
 // Of is the colour of a state.
 func Of(state reconcile.State) Style {
@@ -56,6 +60,14 @@ func Shape(state reconcile.State) string {
 // Badge is a verdict's shape and word, in its colour.
 func Badge(v reconcile.Verdict) Line { return Of(v.State()).S(Shape(v.State()) + " " + string(v)) }
 
+// AckedBadge is Badge for a verdict that has been acknowledged.
+func AckedBadge(v reconcile.Verdict) Line {
+	if v.State() != reconcile.Divergent {
+		return Badge(v)
+	}
+	return Acked.S(AckedShape + " " + string(v))
+}
+
 type span struct {
 	text  string
 	width int
@@ -71,7 +83,7 @@ func (s Style) S(text string) Line {
 		return nil
 	}
 	text = safetext.Line(text)
-	return Line{{text, ansi.StringWidth(text), s}}
+	return Line{{text, cells(text), s}}
 }
 
 // F is S with formatting.
@@ -107,8 +119,8 @@ func (l Line) Clip(width int) Line {
 			break
 		}
 		if s.width >= width {
-			s.text = ansi.Truncate(s.text, width-1, "") + "…"
-			s.width = ansi.StringWidth(s.text)
+			s.text, s.width = cut(s.text, width-1)
+			s.text, s.width = s.text+"…", s.width+1
 			return append(out, s)
 		}
 		out, width = append(out, s), width-s.width
@@ -151,7 +163,7 @@ func (s Style) Wrap(text string, width int) (lines []Line) {
 	var line string
 	used := 0
 	for word := range strings.FieldsSeq(safetext.Line(text)) {
-		w := ansi.StringWidth(word)
+		w := cells(word)
 		if used > 0 && used+1+w <= width {
 			line, used = line+" "+word, used+1+w
 			continue
@@ -159,12 +171,10 @@ func (s Style) Wrap(text string, width int) (lines []Line) {
 		if used > 0 {
 			lines = append(lines, s.S(line))
 		}
-		pieces := strings.Split(ansi.Hardwrap(word, width, true), "\n")
-		for _, piece := range pieces[:len(pieces)-1] {
-			lines = append(lines, s.S(piece))
+		for line, used = cut(word, width); len(line) < len(word); line, used = cut(word, width) {
+			lines, word = append(lines, s.S(line)), word[len(line):]
 		}
-		line = pieces[len(pieces)-1]
-		used = max(1, ansi.StringWidth(line))
+		used = max(1, used)
 	}
 	if used > 0 {
 		lines = append(lines, s.S(line))

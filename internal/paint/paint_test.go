@@ -18,7 +18,7 @@ func TestPaintMergesRunsAndEndsFills(t *testing.T) {
 		palette.Basic:   "\x1b[39ma b \x1b[0;30;43mc \x1b[m \x1b[30;43md\x1b[0;1;39me\x1b[m",
 		palette.None:    "a b \x1b[7mc \x1b[m \x1b[7md\x1b[0;1me\x1b[m",
 	} {
-		if got := (Painter{palette.Dark(), depth, true}).Paint(line); got != want {
+		if got := (Painter{Theme: palette.Dark(), Depth: depth, Attributes: true}).Paint(line); got != want {
 			t.Errorf("at %s: %q, want %q", depth, got, want)
 		}
 	}
@@ -35,6 +35,9 @@ func TestAnyTextKeepsToItsWidth(t *testing.T) {
 			if drawn := (Painter{}).Paint(line); ansi.StringWidth(drawn) > width || strings.ContainsAny(drawn, "\x1b\n\u202e") {
 				t.Fatalf("%q does not keep to %d cells", drawn, width)
 			}
+		}
+		if plain := (Painter{ASCII: true}).Paint(Join(Text.S(text), Text.S("|"))); len(plain) != Text.S(text).Width()+1 {
+			t.Fatalf("in ASCII it is %q", plain)
 		}
 		if got := Text.S(text).Fit(width).Width(); got != width {
 			t.Fatalf("fitted to %d cells, not %d", got, width)

@@ -12,6 +12,8 @@ type Painter struct {
 	Depth palette.Depth
 	// Attributes allows bold and reverse video, which need no colour.
 	Attributes bool
+	// ASCII is for terminals that lack the other glyphs, or draw them two cells wide.
+	ASCII bool
 }
 
 // Paint writes a line, with one escape for each change of style and no trailing blanks.
@@ -42,7 +44,11 @@ func (p Painter) Paint(l Line) string {
 			}
 			b.WriteString(strings.Repeat(" ", blanks))
 			set(p.sgr(s.style))
-			b.WriteString(text)
+			if p.ASCII {
+				b.WriteString(toASCII(text))
+			} else {
+				b.WriteString(text)
+			}
 			filled, blanks = s.style.fill, 0
 		}
 		blanks += len(s.text) - len(text)

@@ -4,7 +4,6 @@ package report
 import (
 	"bufio"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -14,8 +13,8 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
-	"github.com/reckon/reckon/reconcile/record"
 )
 
 // Version is that of every JSON document. Fields are added within a version, and never renamed.
@@ -26,19 +25,24 @@ type head struct {
 	Notice    string                  `json:"notice,omitzero"`
 	Summary   summary                 `json:"summary"`
 	Endpoints []engine.EndpointStatus `json:"endpoints"`
-	Rejected  []record.Rejection      `json:"rejected"`
+	Rejected  []engine.Rejection      `json:"rejected"`
 	Sweeps    []engine.Coverage       `json:"sweeps"`
 	Overpaid  []reconcile.Overpayment `json:"overpaid"`
 	Problems  []string                `json:"problems"`
 	Notes     []string                `json:"notes"`
+	Silent    []Silence               `json:"silent"`
 	Flights   []flightLog             `json:"flights"`
 }
 
 type summary struct {
 	reconcile.Summary
-	Rejected           int `json:"rejected"`
-	Stale              int `json:"stale"`
-	AttributionSkipped int `json:"attributionSkipped"`
+	Open               int             `json:"open"`
+	Acknowledged       int             `json:"acknowledged"`
+	Hidden             int             `json:"hidden"`
+	Timeline           []engine.Period `json:"timeline"`
+	Rejected           int             `json:"rejected"`
+	Stale              int             `json:"stale"`
+	AttributionSkipped int             `json:"attributionSkipped"`
 }
 
 type execution struct {
@@ -54,6 +58,8 @@ type execution struct {
 	TxHash   common.Hash      `json:"txHash,omitzero"`
 	State    reconcile.State  `json:"state"`
 	*reconcile.Result
+	Advice    string         `json:"advice,omitzero"`
+	Triage    *triage.Ack    `json:"triage,omitzero"`
 	CheckedAt time.Time      `json:"checkedAt,omitzero"`
 	Stale     string         `json:"stale,omitzero"`
 	History   []store.Change `json:"history"`
@@ -75,9 +81,11 @@ func WriteValue(w io.Writer, v any) error {
 }
 
 // JSON writes the report as one document, an execution a line, without holding it all in memory.
-func JSON(w io.Writer, s *engine.Snapshot, notice string) error {
+func (c Check) JSON(w io.Writer) error {
+	s := c.Snapshot
 	doc, err := Encode(head{
-		Version, notice, summary{s.Summary, len(s.Rejected), s.Stale, s.Skipped}, s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, s.Notes, flightLogs(s),
+		Version, c.Notice, summary{s.Summary, s.Open, s.Summary.Divergent - s.Open, s.Hidden, s.Timeline, len(s.Rejected), s.Stale, s.Skipped},
+		s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, s.Notes, c.Silent, flightLogs(s),
 	})
 	if err != nil {
 		return err
@@ -90,7 +98,7 @@ func JSON(w io.Writer, s *engine.Snapshot, notice string) error {
 	}
 	write(doc[:len(doc)-1], []byte(`,"executions":[`))
 	for i := range s.Rows {
-		if doc, err = Encode(executionOf(&s.Rows[i])); err != nil {
+		if doc, err = Encode(Execution(&s.Rows[i])); err != nil {
 			return err
 		}
 		write([]byte(",\n")[1-min(i, 1):], doc)
@@ -99,32 +107,12 @@ func JSON(w io.Writer, s *engine.Snapshot, notice string) error {
 	return out.Flush()
 }
 
-func executionOf(row *engine.Row) execution {
+// Execution is a row as the JSON report has it.
+func Execution(row *engine.Row) any {
 	e := row.Execution
 	return execution{
 		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent, Action: e.Action,
 		Reported: e.Status, Error: e.Error, TxHash: row.Hash(), State: row.Result.Verdict.State(), Result: row.Result,
-		CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
+		Advice: Advice(row), Triage: row.Ack, CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
 	}
-}
-
-// The exit codes.
-const (
-	ExitOK        = 0
-	ExitDivergent = 1
-	ExitUsage     = 2
-	ExitUnchecked = 3
-)
-
-// ExitCode sums a snapshot up. failOn names undetermined verdicts that count as divergent.
-func ExitCode(s *engine.Snapshot, failOn []reconcile.Verdict) int {
-	has := func(v reconcile.Verdict) bool { return s.Summary.Verdicts[v] > 0 }
-	sweepFailed := slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Error != "" })
-	switch {
-	case s.Summary.Divergent > 0 || slices.ContainsFunc(s.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }) || slices.ContainsFunc(failOn, has):
-		return ExitDivergent
-	case has(reconcile.Unchecked), len(s.Rejected) > 0, sweepFailed:
-		return ExitUnchecked
-	}
-	return ExitOK
 }

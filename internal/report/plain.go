@@ -21,13 +21,13 @@ const maxListed = 10
 // Plain is the report for people. The summary comes last, where a terminal leaves it in view.
 type Plain struct {
 	Painter paint.Painter
-	Notice  string
-	// All lists confirmed executions too.
-	All bool
+	// All lists confirmed executions too, and Quiet only what is behind the exit code.
+	All, Quiet bool
 }
 
 // Write writes the report.
-func (p Plain) Write(w io.Writer, s *engine.Snapshot) error {
+func (p Plain) Write(w io.Writer, c Check) error {
+	s := c.Snapshot
 	out := bufio.NewWriter(w)
 	section := func(lines ...paint.Line) {
 		if len(lines) > 0 {
@@ -41,6 +41,7 @@ func (p Plain) Write(w io.Writer, s *engine.Snapshot) error {
 		for i := range s.Rows {
 			switch row, r := &s.Rows[i], s.Rows[i].Result; {
 			case r.Verdict.State() != state:
+			case p.Quiet && !c.fails(row) && r.Verdict != reconcile.Unchecked:
 			case r.Verdict == reconcile.Unchecked && !p.All:
 				if unchecked[r.Reason] == nil {
 					reasons = append(reasons, r.Reason)
@@ -54,7 +55,7 @@ func (p Plain) Write(w io.Writer, s *engine.Snapshot) error {
 	for _, reason := range reasons {
 		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+strings.Join(p.shorten(unchecked[reason]), ", "))), indented(reason))
 	}
-	section(p.notes(s)...)
+	section(p.notes(c)...)
 	_, _ = out.WriteString(p.Painter.Lines(totals(s)))
 	return out.Flush()
 }
@@ -73,8 +74,14 @@ func indented(text string) paint.Line { return paint.Join(paint.Gap(4), paint.Te
 func entry(row *engine.Row) []paint.Line {
 	r := row.Result
 	lines := []paint.Line{
-		paint.Join(paint.Badge(r.Verdict), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
+		paint.Join(Badge(row), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
 		indented(r.Reason),
+	}
+	if row.Open() {
+		lines = append(lines, indented("→ "+Advice(row)))
+	}
+	for _, note := range Notes(row.Ack) {
+		lines = append(lines, indented(note))
 	}
 	if hash := row.Hash(); hash != (common.Hash{}) {
 		lines = append(lines, paint.Muted.S("    "+show.Hex(hash)))
@@ -97,7 +104,8 @@ func entry(row *engine.Row) []paint.Line {
 	return lines
 }
 
-func (p Plain) notes(s *engine.Snapshot) (lines []paint.Line) {
+func (p Plain) notes(c Check) (lines []paint.Line) {
+	s := c.Snapshot
 	add := func(style paint.Style, prefix string, texts ...string) {
 		for _, text := range texts {
 			if text != "" {
@@ -105,7 +113,7 @@ func (p Plain) notes(s *engine.Snapshot) (lines []paint.Line) {
 			}
 		}
 	}
-	add(paint.Muted, "", p.Notice)
+	add(paint.Muted, "", c.Notice)
 	for _, ep := range s.Endpoints {
 		add(paint.Muted, "", Endpoint(ep))
 	}
@@ -132,11 +140,19 @@ func (p Plain) notes(s *engine.Snapshot) (lines []paint.Line) {
 	}
 	var rejected []string
 	for _, r := range s.Rejected {
-		rejected = append(rejected, Rejection(r))
+		if r.Ack == nil || !p.Quiet {
+			rejected = append(rejected, strings.Join(append([]string{Rejection(r)}, Notes(r.Ack)...), "; "))
+		}
 	}
 	add(paint.Text, "rejected: ", p.shorten(rejected)...)
 	for _, o := range s.Overpaid {
 		add(paint.Strong, "paid twice: ", Overpayment(o))
+	}
+	for _, silence := range c.Silent {
+		add(paint.Strong, "silent: ", silence.text)
+	}
+	if s.Hidden > 0 {
+		add(paint.Muted, "", show.Count(s.Hidden, "execution")+" left out by --since or --filter")
 	}
 	return lines
 }
@@ -146,6 +162,9 @@ func totals(s *engine.Snapshot) []paint.Line {
 	lines := []paint.Line{paint.Join(Rate(s.Summary), paint.Gap(3), Series(States(s.Summary), paint.Gap(3)))}
 	if len(s.Rejected) > 0 {
 		lines[0] = paint.Join(lines[0], paint.Strong.S("   "+show.Count(len(s.Rejected), "line")+" rejected"))
+	}
+	if acked := s.Summary.Divergent - s.Open; acked > 0 {
+		lines = append(lines, paint.Join(paint.Muted.S("triage       "), paint.Text.F("%s open, %s acknowledged", show.Number(s.Open), show.Number(acked))))
 	}
 	if mix := VerdictMix(s.Summary); len(mix) > 0 {
 		lines = append(lines, paint.Join(paint.Muted.S("verdicts     "), Series(mix, comma)))

@@ -1,12 +1,7 @@
 package report
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,7 +23,7 @@ func ProofJSON(p flight.Proof) ([]byte, error) {
 	return append(safetext.JSON(text), '\n'), err
 }
 
-// SaveProof writes a proof to a folder, under a name made from its content, so that it replaces no other.
+// SaveProof writes a proof to a folder.
 func SaveProof(dir string, p flight.Proof) (path string, err error) {
 	text, err := ProofJSON(p)
 	if err != nil {
@@ -41,15 +36,7 @@ func SaveProof(dir string, p flight.Proof) (path string, err error) {
 	case *flight.Evidence:
 		name = fmt.Sprint(p.Fault, "-batch-", p.Batches[len(p.Batches)-1].Index)
 	}
-	sum := sha256.Sum256(text)
-	path = filepath.Join(dir, fmt.Sprintf("%s-%x.json", name, sum[:4]))
-	if old, _ := os.ReadFile(path); bytes.Equal(old, text) {
-		return path, nil
-	}
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, text, 0o600)); err != nil {
-		return "", fmt.Errorf("cannot write the proof: %w", err)
-	}
-	return path, nil
+	return save(dir, name, ".json", text)
 }
 
 // A Verification is a proof with its checks. It is drawn the same way in the console and in the plain report.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/engine"
@@ -79,6 +79,14 @@ func Series(items []paint.Line, between paint.Line) (line paint.Line) {
 	return line
 }
 
+// Badge is a row's verdict, as its shape and word.
+func Badge(row *engine.Row) paint.Line {
+	if row.Ack != nil {
+		return paint.AckedBadge(row.Result.Verdict)
+	}
+	return paint.Badge(row.Result.Verdict)
+}
+
 // Title is what a row is about: the agent's words, or else what was claimed or done.
 func Title(row *engine.Row) string {
 	return cmp.Or(row.Execution.Action, row.Result.Claimed, row.Result.Actual)
@@ -124,7 +132,7 @@ func Overpayment(o reconcile.Overpayment) string {
 	if o.Retries > 1 {
 		retries = show.Number(o.Retries) + " retries"
 	}
-	return fmt.Sprintf("%s was overpaid %s, by %s of what had already landed", show.Hex(o.Recipient), o.Text, retries)
+	return fmt.Sprintf("%s was overpaid %s, by %s of what had already landed", strings.TrimSpace(o.Name+" "+show.Hex(o.Recipient)), o.Text, retries)
 }
 
 // Name is a record's, in short.
@@ -136,17 +144,16 @@ func Name(source string) string {
 }
 
 // Rejection describes a line that could not be read.
-func Rejection(r record.Rejection) string {
+func Rejection(r engine.Rejection) string {
 	return fmt.Sprintf("%s line %d: %s", Name(r.Source), r.Line, r.Reason)
 }
 
 // Stale says how many verdicts an outage has kept from being checked again, or returns "".
 func Stale(s *engine.Snapshot) string {
-	i := slices.IndexFunc(s.Rows, func(row engine.Row) bool { return row.Stale != "" })
-	if i < 0 {
+	if s.Stale == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s as last stored, and not checked again: %s", show.Count(s.Stale, "verdict"), s.Rows[i].Stale)
+	return fmt.Sprintf("%s as last stored, and not checked again: %s", show.Count(s.Stale, "verdict"), s.StaleCause)
 }
 
 // Change describes what ended an earlier verdict.

@@ -31,6 +31,9 @@ func Line(s string) string {
 			b.WriteRune('…')
 			break
 		}
+		if unicode.Is(unicode.Variation_Selector, r) {
+			continue // terminals disagree on whether it widens what it follows
+		}
 		if unicode.IsMark(r) {
 			if marks++; marks > maxMarks {
 				continue

@@ -135,28 +135,6 @@ func (s *Store) Verify(ctx context.Context) (verdicts int, err error) {
 	return verdicts, err
 }
 
-// LastRecords are the records that the console last opened.
-func (s *Store) LastRecords() (paths []string, err error) {
-	err = s.each("SELECT path FROM last_records ORDER BY rowid", nil, func(rows *sql.Rows) error {
-		var path string
-		err := rows.Scan(&path)
-		paths = append(paths, path)
-		return err
-	})
-	return paths, err
-}
-
-// SetLastRecords replaces LastRecords.
-func (s *Store) SetLastRecords(paths []string) error {
-	return s.write(func(tx *sql.Tx) error {
-		_, err := tx.Exec("DELETE FROM last_records")
-		for i := 0; err == nil && i < len(paths); i++ {
-			_, err = tx.Exec("INSERT INTO last_records VALUES (?)", paths[i])
-		}
-		return err
-	})
-}
-
 func (s *Store) write(change func(*sql.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()

@@ -5,7 +5,6 @@ package detail
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -19,16 +18,12 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-const (
-	labelWidth = 9
-	// maxOutside is how much of a record's free text is shown, so that it cannot bury the evidence.
-	maxOutside = 400
-)
+const labelWidth = 9
 
 // Pane is all of an execution, as many lines as it takes.
 func Pane(row *engine.Row, width int) []paint.Line {
 	r := row.Result
-	lines := slices.Concat([]paint.Line{headline(row, width)}, paint.Text.Wrap(paint.Sentence(r.Reason), width))
+	lines := slices.Concat([]paint.Line{headline(row, width)}, paint.Text.Wrap(paint.Sentence(r.Reason), width), next(row, width))
 	if row.Stale != "" {
 		lines = append(lines, paint.Muted.Wrap("As last stored; not checked again: "+row.Stale, width)...)
 	}
@@ -46,31 +41,37 @@ func Pane(row *engine.Row, width int) []paint.Line {
 	return lines
 }
 
+// next is what to do about a row, or what was said of it.
+func next(row *engine.Row, width int) (lines []paint.Line) {
+	for _, note := range report.Notes(row.Ack) {
+		lines = append(lines, paint.Hang(paint.Muted.S("✓ "), paint.Text.Wrap(safetext.Clip(note, 1100), width-2))...)
+	}
+	if row.Ack == nil {
+		return paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(report.Advice(row), width-2))
+	}
+	return lines
+}
+
 // Preview is the gist of an execution, in at most height lines.
 func Preview(row *engine.Row, width, height int) []paint.Line {
-	r := row.Result
-	lines := paint.Text.Wrap(paint.Sentence(r.Reason), width)
-	if len(lines) > height {
-		return paint.Shorten(lines, height, width)
-	}
+	r, advice := row.Result, paint.Shorten(next(row, width), min(2, height-1), width)
+	lines := append(paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width), advice...)
 	var roles []paint.Line
 	for _, hop := range r.Path {
-		roles = append(roles, paint.Muted.S(hop.Role))
-	}
-	route := report.Series(roles, paint.Muted.S(" → "))
-	if len(roles) > 0 {
-		lines = append(lines, paint.Spread(route, paint.Muted.S(string(r.Finality)), width))
+		roles = append(roles, paint.Muted.S(cmp.Or(hop.Name, hop.Role)))
 	}
 	if e := row.Execution; e.Error != "" {
 		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
+	}
+	if len(roles) > 0 {
+		lines = append(lines, paint.Spread(report.Series(roles, paint.Muted.S(" → ")), paint.Muted.S(string(r.Finality)), width))
 	}
 	return lines[:min(len(lines), height)]
 }
 
 func headline(row *engine.Row, width int) paint.Line {
-	v := row.Result.Verdict
-	badge := paint.Badge(v)
-	if v.State() == reconcile.Divergent {
+	badge := report.Badge(row)
+	if v := row.Result.Verdict; row.Open() {
 		badge = paint.Filled.S(" " + paint.Shape(v.State()) + " " + string(v) + " ")
 	}
 	return paint.Spread(paint.Join(badge, paint.Gap(2), paint.Strong.S(report.Title(row))), paint.Muted.S(row.Execution.ID), width)
@@ -82,31 +83,12 @@ func labelled(label string, lines []paint.Line) []paint.Line {
 
 // comparison sets the record beside the chain, aspect by aspect.
 func comparison(row *engine.Row, width int) (lines []paint.Line) {
-	e, r := row.Execution, row.Result
 	half := (width - labelWidth - 3) / 2
-	bar := paint.Rule.S(" │ ")
-	add := func(label string, style paint.Style, reported, found string) {
-		if reported != "" || found != "" {
-			lines = append(lines, labelled(label, paint.Beside(style.Wrap(reported, half), half, bar, style.Wrap(found, half)))...)
-		}
+	style := paint.Strong
+	for _, a := range append([]report.Aspect{{Reported: "Reported", Chain: "Chain"}}, report.Comparison(row)...) {
+		lines = append(lines, labelled(a.Name, paint.Beside(style.Wrap(a.Reported, half), half, paint.Rule.S(" │ "), style.Wrap(a.Chain, half)))...)
+		style = paint.Text
 	}
-	add("", paint.Strong, "Reported", "Chain")
-	status := cmp.Or(string(e.Status), "nothing")
-	if e.Error != "" {
-		status += ": " + safetext.Clip(e.Error, maxOutside)
-	}
-	add("outcome", paint.Text, status, r.Chain)
-	add("effect", paint.Text, r.Claimed, r.Actual)
-	var reportedAt, minedAt string
-	if !e.Time.IsZero() {
-		reportedAt = show.Time(e.Time)
-	}
-	if !r.BlockTime.IsZero() {
-		minedAt = show.Time(r.BlockTime)
-	}
-	add("time", paint.Text, reportedAt, minedAt)
-	add("finality", paint.Text, "", string(r.Finality))
-	add("revert", paint.Text, "", r.Revert)
 	return lines
 }
 
@@ -119,7 +101,7 @@ func path(hops []reconcile.Hop, width int) []paint.Line {
 		if hop.Role == "agent" {
 			style = paint.Strong
 		}
-		role, address := style.S(hop.Role), paint.Muted.S(show.Short(hop.Address))
+		role, address := style.S(hop.Role), paint.Muted.S(cmp.Or(safetext.Clip(hop.Name, 24), show.Short(hop.Address)))
 		column = append(column, paint.Join(paint.Rule.S([]string{"  ", "→ "}[min(i, 1)]), role.Fit(17), address))
 		if i < len(hops)-1 {
 			span := max(role.Width(), address.Width()) + 4
@@ -168,7 +150,6 @@ func related(r *reconcile.Result, width int) (lines []paint.Line) {
 
 func evidence(row *engine.Row, width int) (lines []paint.Line) {
 	const kindWidth = 12
-	e, r := row.Execution, row.Result
 	add := func(kind, text string) {
 		label, room := paint.Muted.S(kind).Fit(kindWidth), width-kindWidth
 		// A hash that is broken across lines cannot be copied.
@@ -178,41 +159,13 @@ func evidence(row *engine.Row, width int) (lines []paint.Line) {
 		}
 		lines = append(lines, paint.Hang(label, paint.Text.Wrap(text, room))...)
 	}
-	if e.HasHash() {
-		add("hash", show.Hex(e.TxHash))
-	}
-	if r.Landed != (common.Hash{}) && r.Landed != e.TxHash {
-		add("landed as", show.Hex(r.Landed))
-	}
-	if a := r.Attribution; a != nil {
-		add("agent", show.Hex(a.Agent))
-	} else if e.Agent != (common.Address{}) {
-		add("agent", show.Hex(e.Agent))
-	}
-	for _, fact := range r.Evidence {
+	for _, fact := range report.Facts(row) {
 		add(fact.Kind, fact.Text)
 	}
-	if r.GasUsed > 0 {
-		add("gas", show.Number(r.GasUsed)+fee(row))
-	}
-	if e.Intent != "" {
-		add("intent", safetext.Clip(e.Intent, maxOutside))
-	}
-	if e.Swept == nil {
-		add("record", fmt.Sprintf("%s, line %d", report.Name(e.Source), e.Line))
+	if mined := cmp.Or(row.Result.Landed, row.Hash()); mined != (common.Hash{}) {
+		add("explorer", chain.TxLink(row.ChainID, mined))
 	}
 	return lines
-}
-
-func fee(row *engine.Row) string {
-	wei, ok := new(big.Int).SetString(row.Result.Fee, 10)
-	if !ok {
-		return ""
-	}
-	if coin := chain.Known(row.ChainID).Coin; coin != "" {
-		return ", for which the sender paid " + show.Units(wei, 18) + " " + coin
-	}
-	return ", for which the sender paid " + show.Units(wei, 0) + " wei"
 }
 
 func history(row *engine.Row, width int) (lines []paint.Line) {

@@ -124,9 +124,8 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 			notices = append(notices, report.Endpoint(ep))
 		}
 	}
-	unchecked := slices.IndexFunc(s.Rows, func(row engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked && !row.Waiting })
-	if len(notices) == 0 && unchecked >= 0 {
-		notices = append(notices, "unchecked: "+s.Rows[unchecked].Result.Reason)
+	if len(notices) == 0 && s.UncheckedCause != "" {
+		notices = append(notices, "unchecked: "+s.UncheckedCause)
 	}
 	notices = append(notices, s.Problems...)
 	for _, f := range s.Flights {
@@ -134,11 +133,13 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 			notices = append(notices, text)
 		}
 	}
-	if n := len(s.Rejected); n > 0 {
-		notices = append(notices, show.Count(n, "line")+" rejected: "+report.Rejection(s.Rejected[0]))
+	if open := s.OpenRejections(); len(open) > 0 {
+		notices = append(notices, show.Count(len(open), "line")+" rejected: "+report.Rejection(open[0]))
 	}
 	for _, o := range s.Overpaid {
-		notices = append(notices, fmt.Sprintf("paid twice: %s was overpaid %s", show.Short(o.Recipient), o.Text))
+		if s.PaidTwice {
+			notices = append(notices, fmt.Sprintf("paid twice: %s was overpaid %s", cmp.Or(o.Name, show.Short(o.Recipient)), o.Text))
+		}
 	}
 	for _, path := range s.Awaited {
 		notices = append(notices, "waiting for "+report.Name(path)+", which does not exist yet")
@@ -149,7 +150,7 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 			notices = append(notices, "using the public endpoint "+ep.Name+"; pass --rpc for your own")
 		}
 	}
-	if slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return len(c.Gaps) > 0 || c.Error != "" }) && unchecked < 0 {
+	if slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return len(c.Gaps) > 0 || c.Error != "" }) && s.UncheckedCause == "" {
 		notices = append(notices, "the sweep for unreported actions could not cover every block")
 	}
 	return notices

@@ -2,8 +2,6 @@
 package list
 
 import (
-	"time"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/chain"
@@ -12,6 +10,7 @@ import (
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/rows"
 )
 
 const (
@@ -24,37 +23,29 @@ const (
 	minTitle     = 18
 )
 
-// Model is the list's scroll position and the shape of its columns.
+// Model is the list's scroll position.
 type Model struct {
-	rows          []engine.Row
-	offset        int
-	idWidth       int
-	timeLayout    string
-	severalChains bool
+	rows   *rows.View
+	offset int
 }
 
 // Set gives the list its rows.
-func (m *Model) Set(rows []engine.Row) {
-	m.rows, m.idWidth, m.timeLayout, m.severalChains = rows, 2, "", false
-	var day time.Time
-	for i := range rows {
-		row := &rows[i]
-		if row.Execution.Swept == nil {
-			m.idWidth = max(m.idWidth, min(len(row.Execution.ID), maxID))
-		}
-		m.severalChains = m.severalChains || row.ChainID != rows[0].ChainID
-		switch at := row.Time().Truncate(24 * time.Hour); {
-		case at.IsZero():
-		case day.IsZero():
-			day, m.timeLayout = at, "15:04"
-		case !at.Equal(day):
-			m.timeLayout = "01-02 15:04"
-		}
-	}
+func (m *Model) Set(v *rows.View) { m.rows = v }
+
+// Reveal scrolls to a place.
+func (m *Model) Reveal(place, height int) {
+	m.offset = paint.Reveal(m.offset, place, height, len(m.rows.Listed))
 }
 
-// Reveal scrolls to a row.
-func (m *Model) Reveal(row, height int) { m.offset = paint.Reveal(m.offset, row, height, len(m.rows)) }
+func (m *Model) timeLayout() string {
+	switch {
+	case m.rows.SeveralDays:
+		return "01-02 15:04"
+	case m.rows.HasTimes:
+		return "15:04"
+	}
+	return ""
+}
 
 // A column's width is 0 where the window has no room for it.
 type columns struct{ id, time, title, chain, via, hash int }
@@ -66,10 +57,10 @@ func (m *Model) columns(width int) columns {
 			*column, c.title = width, c.title-width-gap
 		}
 	}
-	offer(&c.id, m.idWidth)
+	offer(&c.id, max(2, min(m.rows.LongestID, maxID)))
 	offer(&c.hash, hashWidth)
-	offer(&c.time, len(m.timeLayout))
-	if m.severalChains {
+	offer(&c.time, len(m.timeLayout()))
+	if m.rows.SeveralChains {
 		offer(&c.chain, chainWidth)
 	}
 	offer(&c.via, viaWidth)
@@ -96,21 +87,24 @@ func (m *Model) Heading(width int) paint.Line {
 }
 
 // View is a page of rows.
-func (m *Model) View(width, height, cursor int) (lines []paint.Line) {
+func (m *Model) View(width, height, cursor int, marked func(*engine.Row) bool) (lines []paint.Line) {
 	c := m.columns(width)
-	for i := m.offset; i < min(len(m.rows), m.offset+height); i++ {
-		row := &m.rows[i]
+	for i := m.offset; i < min(len(m.rows.Listed), m.offset+height); i++ {
+		row := m.rows.Row(i)
 		var marker paint.Line
 		main, minor := paint.Text, paint.Muted
 		if i == cursor {
 			marker, main, minor = paint.Strong.S(">"), paint.Strong, paint.Strong
+		}
+		if marked(row) {
+			marker = paint.Join(marker.Fit(1), paint.Strong.S("*"))
 		}
 		id, at, hash := row.Execution.ID, "", "no hash"
 		if row.Execution.Swept != nil {
 			id = "–"
 		}
 		if t := row.Time(); !t.IsZero() {
-			at = t.UTC().Format(m.timeLayout)
+			at = t.UTC().Format(m.timeLayout())
 		}
 		if h := row.Hash(); h != (common.Hash{}) {
 			hash = show.Short(h)
@@ -125,7 +119,7 @@ func badge(row *engine.Row) paint.Line {
 	if row.Waiting || row.Checking {
 		return paint.Muted.S("· checking")
 	}
-	return paint.Badge(row.Result.Verdict)
+	return report.Badge(row)
 }
 
 func chainName(row *engine.Row) string {

@@ -3,12 +3,14 @@ package status
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/tui/internal/chart"
 )
 
 // maxRejected bounds the page when a whole file is the wrong format.
@@ -29,7 +31,9 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 		block(title, body)
 	}
 	section("Problems", append([]string{report.Stale(s)}, s.Problems...)...)
-	rejected := describe(s.Rejected[:min(len(s.Rejected), maxRejected)], report.Rejection)
+	rejected := describe(s.Rejected[:min(len(s.Rejected), maxRejected)], func(r engine.Rejection) string {
+		return strings.Join(append([]string{report.Rejection(r)}, report.Notes(r.Ack)...), "; ")
+	})
 	if more := len(s.Rejected) - maxRejected; more > 0 {
 		rejected = append(rejected, "and "+show.Number(more)+" more: reckon check --all lists them")
 	}
@@ -38,7 +42,7 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 	section("Flight logs", slices.Concat(describe(s.Flights, func(f engine.Flight) []string {
 		return []string{report.FlightFaults(&f), report.Unanchored(&f, now, 0)}
 	})...)...)
-	section("Paid twice", describe(s.Overpaid, report.Overpayment)...)
+	section("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxRejected)], report.Overpayment)...)
 	endpoints := describe(s.Endpoints, report.Endpoint)
 	if len(endpoints) == 0 {
 		endpoints = []string{"none: pass --rpc URL, or set rpc in the config"}
@@ -46,6 +50,7 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 	section("Endpoints", endpoints...)
 	section("Sweep for unreported actions", slices.Concat(describe(s.Sweeps, report.Sweep)...)...)
 
+	block("Divergence rate over time", chart.Large(s.Timeline, width))
 	const column = 32
 	block("Verdicts and attribution", paint.Beside(report.VerdictMix(s.Summary), min(column, width/2), nil, report.AttributionMix(s)))
 	section("Records", s.Sources...)

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// noteOpening lets ack, report and a bare reckon find the records, and judge them alike.
+func noteOpening(c *config.Config, o engine.Options, s *engine.Snapshot) {
+	if len(o.Records) == 0 || slices.Contains(o.Records, record.Stdin) {
+		return
+	}
+	opening := store.Opening{Agents: o.Policy.Agents, ChainID: o.ChainID, Strict: o.Policy.Strict, Map: c.Reading.Map, Dates: c.Reading.Dates}
+	if c.Reading.Zone != nil {
+		opening.Zone = c.Reading.Zone.String()
+	}
+	if err := o.Store.NoteOpening(s.Sources[len(o.Feeds):], opening); err != nil {
+		warn("cannot note the record as the last opened: " + err.Error())
+	}
+}
+
+// recallOpening fills in the settings that were not given.
+func recallOpening(cmd *cobra.Command, c *config.Config, s *store.Store, path string) {
+	source, _ := filepath.Abs(path) // with no path, nothing is recalled
+	last, err := s.LastOpening(source)
+	if err != nil {
+		warn("cannot read how the record was last opened: " + err.Error())
+	}
+	if len(c.Policy.Agents) == 0 {
+		c.Policy.Agents = last.Agents
+	}
+	if len(c.Reading.Map) == 0 {
+		c.Reading.Map = last.Map
+	}
+	if zone, err := config.Zone(last.Zone); c.Reading.Zone == nil && last.Zone != "" && err == nil {
+		c.Reading.Zone = zone
+	}
+	c.ChainID, c.Reading.Dates = cmp.Or(c.ChainID, last.ChainID), cmp.Or(c.Reading.Dates, last.Dates)
+	c.Policy.Strict = c.Policy.Strict || (last.Strict && !cmd.Flags().Changed("strict"))
+}

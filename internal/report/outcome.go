@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// The exit codes.
+const (
+	ExitOK        = 0
+	ExitDivergent = 1
+	ExitUsage     = 2
+	ExitUnchecked = 3
+)
+
+// A Check is a snapshot, with what the operator asked of it.
+type Check struct {
+	*engine.Snapshot
+	Notice string
+	// FailOn names undetermined verdicts that count as divergent.
+	FailOn []reconcile.Verdict
+	Silent []Silence
+}
+
+// A Silence is a record with nothing recent in it. Since is zero if it has nothing at all.
+type Silence struct {
+	Source string    `json:"source"`
+	Since  time.Time `json:"since,omitzero"`
+	text   string
+}
+
+// Silences lists the records whose latest execution is older than maxAge.
+func Silences(s *engine.Snapshot, maxAge time.Duration, now time.Time) (silent []Silence) {
+	for _, source := range s.Sources {
+		if latest := s.Latest[source]; latest.IsZero() {
+			silent = append(silent, Silence{source, latest, Name(source) + " has no execution with a time"})
+		} else if age := now.Sub(latest); age > maxAge {
+			silent = append(silent, Silence{source, latest.UTC(), fmt.Sprintf("%s has had nothing new for %s, since %s", Name(source), show.Age(age), show.Time(latest))})
+		}
+	}
+	return silent
+}
+
+// fails reports whether a row is a reason for exit code 1.
+func (c Check) fails(row *engine.Row) bool {
+	return row.Open() || (row.Ack == nil && slices.Contains(c.FailOn, row.Result.Verdict))
+}
+
+// ExitCode sums it up.
+func (c Check) ExitCode() int {
+	switch {
+	case len(c.Silent) > 0, slices.ContainsFunc(c.Rows, func(row engine.Row) bool { return c.fails(&row) }),
+		slices.ContainsFunc(c.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }):
+		return ExitDivergent
+	case c.Summary.Verdicts[reconcile.Unchecked] > 0, len(c.OpenRejections()) > 0,
+		slices.ContainsFunc(c.Sweeps, func(c engine.Coverage) bool { return c.Error != "" }):
+		return ExitUnchecked
+	}
+	return ExitOK
+}

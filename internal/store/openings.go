@@ -1,0 +1,58 @@
+package store
+
+import (
+	"database/sql"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+)
+
+// An Opening is the flags that a record's verdicts depend on. It holds no endpoint, whose URL may be a secret.
+type Opening struct {
+	Agents  []common.Address `json:"agents,omitzero"`
+	ChainID uint64           `json:"chainId,omitzero"`
+	Strict  bool             `json:"strict,omitzero"`
+	Map     []string         `json:"map,omitzero"`
+	Zone    string           `json:"zone,omitzero"`
+	Dates   string           `json:"dates,omitzero"`
+}
+
+// LastRecords are the records that were last opened.
+func (s *Store) LastRecords() (paths []string, err error) {
+	err = s.each("SELECT path FROM last_records ORDER BY rowid", nil, func(rows *sql.Rows) error {
+		var path string
+		err := rows.Scan(&path)
+		paths = append(paths, path)
+		return err
+	})
+	return paths, err
+}
+
+// LastOpening is how a record was last opened, or zero.
+func (s *Store) LastOpening(path string) (o Opening, err error) {
+	err = s.each("SELECT settings FROM openings WHERE source = ?", []any{path}, func(rows *sql.Rows) error {
+		var settings []byte
+		if err := rows.Scan(&settings); err != nil {
+			return err
+		}
+		return json.Unmarshal(settings, &o)
+	})
+	return o, err
+}
+
+// NoteOpening replaces LastRecords, and the LastOpening of each.
+func (s *Store) NoteOpening(paths []string, o Opening) error {
+	settings, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	return s.write(func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM last_records")
+		for i := 0; err == nil && i < len(paths); i++ {
+			if _, err = tx.Exec("INSERT INTO last_records VALUES (?)", paths[i]); err == nil {
+				_, err = tx.Exec("INSERT OR REPLACE INTO openings VALUES (?, ?)", paths[i], string(settings))
+			}
+		}
+		return err
+	})
+}

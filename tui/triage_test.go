@@ -1,0 +1,166 @@
+package tui
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/help"
+)
+
+func (m *model) at(t *testing.T, id string) {
+	t.Helper()
+	if got := m.selected().Execution.ID; got != id {
+		t.Errorf("the cursor is on %s, want %s", got, id)
+	}
+}
+
+func (m *model) acked() (ids []string) {
+	for _, i := range m.rows.Acked {
+		ids = append(ids, m.rows.All[i].Execution.ID+" "+m.rows.All[i].Ack.Note.Note)
+	}
+	return ids
+}
+
+func TestTheTriageLoop(t *testing.T) {
+	m := open(demoSnapshot(t), 80, 24, "ga")
+	m.shows(t, "it is confirmed, so there is nothing to acknowledge")
+	m.typed("na", "q is text", "enter", "wait")
+	m.shows(t, "acknowledged e8: 7 still open", "△ false-negative", "✓ acknowledged by operator at 2026-12-01 10:00:00 UTC: q is text")
+	m.typed("gn")
+	m.at(t, "e20")
+	m.typed("N")
+	m.at(t, "e70")
+	m.typed("a", "no", "esc", "g", "u", "wait")
+	if m.shows(t, "reopened e8", "8 open"); m.acked() != nil {
+		t.Errorf("left acknowledged: %v", m.acked())
+	}
+
+	m.typed("gn", "space", "n", "space", "a", "both", "enter", "wait", "/verdict:false", "enter", "*", "a", "rest", "enter", "wait")
+	if got := fmt.Sprint(m.acked()); got != "[e8 rest e20 both e32 rest e49 rest]" {
+		t.Errorf("acknowledged %s", got)
+	}
+	m.typed("n")
+	m.shows(t, "the filter hides every open divergence")
+	m.typed("esc", "*", "a", "enter", "wait", "n")
+	if m.shows(t, "every divergence has been acknowledged", "0 open"); strings.Contains(m.text(), "paid twice") || strings.Contains(m.View(), "48;5;214") {
+		t.Errorf("something still asks for attention:\n%s", m.text())
+	}
+}
+
+func TestANoteIsForWhatWasSeenAndIsNotLost(t *testing.T) {
+	m := open(demoSnapshot(t), 80, 24, "gna", "hold on")
+	m.source.(*still).refusal = errors.New("the disk is full")
+	m.typed("enter", "wait")
+	m.shows(t, "the disk is full", "Note on e8: hold on_")
+
+	m.source.(*still).refusal = nil
+	m.publish(variant(t, func(_ *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
+		if e.ID == "e8" {
+			r.Verdict = reconcile.Contradicted
+		}
+	}))
+	if m.typed("enter", "wait"); m.acked() != nil {
+		t.Errorf("a verdict that changed under the prompt was acknowledged: %v", m.acked())
+	}
+}
+
+func TestRejectedLinesAreAcknowledgedFromTheStatus(t *testing.T) {
+	m := open(scenes(t)["outage"].snapshot, 100, 30, "sa", "junk", "enter", "wait")
+	if m.shows(t, "acknowledged 1 rejected line", "junk"); len(m.snapshot.OpenRejections()) > 0 {
+		t.Error("the line is still open")
+	}
+	if m.typed("u", "wait"); len(m.snapshot.OpenRejections()) != 1 {
+		t.Error("u does not reopen the line")
+	}
+}
+
+func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
+	m := open(demoSnapshot(t), 120, 40, "gnn", "/via:safe")
+	m.shows(t, "5 of 79 match")
+	m.typed(" colour:red", "enter")
+	m.shows(t, `"colour" is no field`)
+	m.typed("esc")
+	m.at(t, "e20")
+	m.typed("/nothing has this", "enter", "j", "enter", "a", "y", "w", "i", "v", "space", "*", "o", "l", "esc", "wait")
+	m.at(t, "e20")
+
+	m.typed("o", "wait")
+	m.at(t, "e20")
+	m.shows(t, "by verdict", "1 of 79")
+	m.typed("j")
+	m.at(t, "e70")
+	m.typed("h")
+	m.at(t, "e69")
+	m.typed("O", "wait", "G")
+	m.at(t, "e20")
+
+	// What is acknowledged leaves the list, and the next takes its place.
+	m = open(demoSnapshot(t), 120, 40, "gn", "/open", "enter", "a", "enter", "wait")
+	m.at(t, "e20")
+	if m.typed("u", "wait"); m.acked() != nil {
+		t.Error("u does not bring back what the filter hid")
+	}
+}
+
+func TestCopyingAndWriting(t *testing.T) {
+	t.Setenv("TMUX", "")
+	t.Setenv("TERM", "xterm")
+	m := open(variant(t, func(row *engine.Row, e *reconcile.Execution, _ *reconcile.Result) {
+		row.ChainID, e.ID = 8453, "../"+e.ID
+	}), 80, 24, "gn")
+	hash := m.selected().Hash().Hex()
+	for key, want := range map[string]string{"y": hash, "Y": "https://basescan.org/tx/" + hash} {
+		var sent bytes.Buffer
+		m.terminal = &sent
+		if m.typed(key)(); sent.String() != ansi.SetSystemClipboard(want) || !strings.Contains(strings.ReplaceAll(m.text(), "\n ", ""), want) {
+			t.Errorf("%s sends %q, and shows:\n%s", key, sent.String(), m.text())
+		}
+	}
+	m.options.Folder = t.TempDir()
+	m.typed("w")
+	paths, _ := filepath.Glob(filepath.Join(m.options.Folder, "report--e8-*.md"))
+	if len(paths) != 1 {
+		t.Fatalf("no report is written:\n%s", m.text())
+	}
+	if text, _ := os.ReadFile(paths[0]); !bytes.Contains(text, []byte("cast receipt "+hash)) {
+		t.Errorf("the report is:\n%s", text)
+	}
+}
+
+func TestASCIIKeepsTheLayout(t *testing.T) {
+	for name, sc := range scenes(t) {
+		m := open(sc.snapshot, 160, 48, sc.keys...)
+		glyphs := strings.Split(m.text(), "\n")
+		m.painter.ASCII = true
+		for i, line := range strings.Split(m.text(), "\n") {
+			// A question mark would be one of our own glyphs, with nothing to stand for it.
+			if len(line) != ansi.StringWidth(glyphs[i]) || strings.Count(line, "?") != strings.Count(glyphs[i], "?")+strings.Count(glyphs[i], "○") {
+				t.Errorf("%s: %q becomes %q", name, glyphs[i], line)
+			}
+		}
+	}
+}
+
+func TestTheManualHasTheKeys(t *testing.T) {
+	const path = "../docs/console.md"
+	page, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	table := regexp.MustCompile(`(?s)(<!-- keys[^>]*-->\n).*(<!-- end -->)`)
+	want := table.ReplaceAll(page, []byte("${1}"+help.Table(newKeyMap().groups())+"$2"))
+	if *update {
+		testkit.Must(t, os.WriteFile(path, want, 0o644))
+	} else if !bytes.Equal(page, want) || !table.Match(page) {
+		t.Errorf("the key table of %s is stale: run make golden", path)
+	}
+}
