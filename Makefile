@@ -33,8 +33,8 @@ golden:
 bench:
 	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test
-	go test -p 1 -run '^$$' -bench DeadEndpoint -benchtime 1x ./test
-	go test -p 1 -run '^$$' -bench . ./tui
+	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test
+	go test -p 1 -run '^$$' -bench . ./tui ./internal/engine
 
 # Installed by version, so that it stays out of go.mod.
 $(LINT):

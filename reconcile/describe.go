@@ -71,7 +71,7 @@ func (j *judgement) describeAction(effects []effect) {
 	if f.standing != holds && f.standing != differs {
 		return
 	}
-	d := &j.deed
+	d := j.deed.role
 	d.landed = true
 	var calls []byte
 	for _, s := range f.steps {
@@ -81,7 +81,7 @@ func (j *judgement) describeAction(effects []effect) {
 		}
 	}
 	if !slices.ContainsFunc(f.steps, func(s *step) bool { return s.Hidden }) {
-		d.calls = crypto.Keccak256Hash(calls)
+		j.deed.calls = digestOf(calls)
 	}
 	for _, e := range f.effects {
 		if f.standing == holds {
@@ -93,7 +93,7 @@ func (j *judgement) describeAction(effects []effect) {
 	}
 	for i, e := range shown {
 		if !e.approval && e.amount.Sign() > 0 {
-			d.paid = append(d.paid, payment{e.to, j.policy.Names[e.to], e.amount, j.unit(e.asset, i < maxListed)})
+			j.deed.paid = append(j.deed.paid, payment{e.to, e.amount, &wording{j.unit(e.asset, i < maxListed), j.policy.Names[e.to]}})
 		}
 	}
 }
@@ -253,8 +253,14 @@ func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
 	if token, known := info.Tokens[asset]; known || !mayAsk {
 		return unit{token, asset}
 	}
+	if u, ok := j.units[asset]; ok {
+		return u
+	} else if j.units == nil {
+		j.units = map[common.Address]unit{}
+	}
 	decimalsResult, _ := j.state.view(Query{To: asset, Data: solidity.Decimals.Selector, Optional: true})
 	symbolResult, _ := j.state.view(Query{To: asset, Data: solidity.Symbol.Selector, Optional: true})
 	symbol, decimals, _ := solidity.TokenName(asset, decimalsResult, symbolResult)
-	return unit{chain.Token{Symbol: symbol, Decimals: decimals}, asset}
+	j.units[asset] = unit{chain.Token{Symbol: symbol, Decimals: decimals}, asset}
+	return j.units[asset]
 }

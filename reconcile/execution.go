@@ -7,6 +7,7 @@ package reconcile
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math/big"
 	"time"
@@ -36,20 +37,20 @@ type Execution struct {
 	// set on all but the last.
 	Attempt    int
 	Superseded bool
+	// ReadOnly says that no transaction was meant.
+	ReadOnly bool
+	Agent    common.Address
 
 	// Time is the last that was reported, and Began the first.
 	Time, Began time.Time
 	ChainID     uint64
-	Agent       common.Address
 	Action      string
 	Status      Status
 	TxHash      common.Hash
 	Error       string
 	Nonce       *uint64
 	// Intent is an idempotency key: it should land at most once.
-	Intent string
-	// ReadOnly says that no transaction was meant.
-	ReadOnly    bool
+	Intent      string
 	Claim       *Claim
 	ExpectedOut *Quote
 
@@ -99,6 +100,18 @@ func (c *Claim) Fingerprint() string {
 		return ""
 	}
 	return fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
+}
+
+// appendTo does the work of Fingerprint without its garbage.
+func (c *Claim) appendTo(b []byte) []byte {
+	b = append(append(append(b, c.Kind...), c.Token[:]...), c.To[:]...)
+	if c.Amount != nil {
+		for _, word := range c.Amount.Bits() {
+			b = binary.BigEndian.AppendUint64(append(b, 1), uint64(word))
+		}
+		b = append(b, 2)
+	}
+	return append(append(b, 0), c.Data...)
 }
 
 // A Quote is what the agent expected a trade to return. A zero Asset is the native one.

@@ -36,11 +36,12 @@ type judgement struct {
 	steps   []*step
 	finding finding
 	missing Missing
+	units   map[common.Address]unit
 }
 
 func judge(e *Execution, ev *Evidence, p Policy) *judgement {
 	j := &judgement{e: e, ev: ev, policy: p, agents: p.AgentsOf(e), state: state{answers: ev.Answers}}
-	j.Finality = Latest
+	j.Finality, j.Explanation = Latest, &Explanation{}
 	if ev.Receipt != nil && ev.Outage == "" {
 		j.mined()
 	} else {
@@ -49,7 +50,7 @@ func judge(e *Execution, ev *Evidence, p Policy) *judgement {
 	j.Claimed = j.describeClaim()
 	j.missing.Queries = j.state.open
 	if j.missing.Tx || slices.ContainsFunc(j.state.open, func(q Query) bool { return !q.Optional }) {
-		j.Result = Result{Verdict: Unchecked, Reason: "the transaction was found, but not all that is needed to judge it", Chain: "not read in full"}
+		j.Result = Result{Verdict: Unchecked, Reason: "the transaction was found, but not all that is needed to judge it", Explanation: &Explanation{Chain: "not read in full"}}
 	}
 	for _, search := range ev.Searches {
 		j.note("search", "%s", search)
@@ -177,7 +178,7 @@ func (j *judgement) mined() {
 		j.missing.Tx = true
 		return
 	}
-	j.tree = wrapper.Unwrap(j.env(), j.ev.Tx, j.ev.Receipt)
+	j.tree, j.deed.role = wrapper.Unwrap(j.env(), j.ev.Tx, j.ev.Receipt), &role{}
 	j.describeReceipt()
 
 	own := j.ownActions()
@@ -206,10 +207,11 @@ func (j *judgement) mined() {
 	} else {
 		j.Attribution, j.Tried = attribution(key.top), j.trials(key.top, true)
 	}
-	j.deed.chainID, j.deed.actor, j.deed.target = j.ev.ChainID, key.top.Actor, key.To
+	part := j.deed.role
+	part.chainID, part.actor, part.target = j.ev.ChainID, key.top.Actor, key.To
 	for _, s := range j.finding.steps {
-		if !slices.Contains(j.deed.actions, s.top.Path) {
-			j.deed.actions = append(j.deed.actions, s.top.Path)
+		if !slices.Contains(part.actions, s.top.Path) {
+			part.actions = append(part.actions, s.top.Path)
 		}
 	}
 	j.conclude()
@@ -232,7 +234,7 @@ func (j *judgement) unattributed(weak []*wrapper.Action) {
 	root := j.tree.Root
 	j.Tried = j.trials(indicated, false)
 	j.Path = j.path(&step{Call: root.Calls[0], by: root, meant: meantBy(root.Actor, root.Calls[0])})
-	j.Verdict, j.deed.target = Unattributable, root.Calls[0].To
+	j.Verdict, j.deed.role.target = Unattributable, root.Calls[0].To
 	switch {
 	case root.Outcome == wrapper.Failed:
 		j.rule(FalsePositive, Unattributable, false)

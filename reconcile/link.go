@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math/big"
 	"slices"
@@ -40,19 +41,12 @@ type Overpayment struct {
 	Retries int    `json:"retries"`
 }
 
-type payment struct {
-	to     common.Address
-	name   string
-	amount *big.Int
-	unit
-}
-
 // Link finds duplicates among cases in record order, and totals what was paid
 // twice. A case that it changes gets a new Result; the old one is left as it was.
 func Link(cases []Case) []Overpayment {
 	l := linker{
-		cases: cases, copied: map[int]bool{}, holders: map[effectKey]int{}, unchecked: map[tie]int{},
-		intents: map[actorKey]int{}, ids: map[[2]string][]int{}, claims: map[actorKey]int{}, totals: map[totalKey]*total{},
+		cases: cases, copied: map[int]bool{}, holders: map[digest]int32{}, unchecked: map[tie]int{},
+		intents: map[actorKey]int{}, ids: map[[2]string][]int{}, claims: map[digest]int32{}, totals: map[totalKey]*total{},
 	}
 	for i, c := range cases {
 		switch {
@@ -61,7 +55,7 @@ func Link(cases []Case) []Overpayment {
 			for _, tie := range ties(c.Execution) {
 				l.unchecked[tie] = i
 			}
-		case c.Result.deed.landed && !l.sameEffect(i):
+		case c.Result.role().landed && !l.sameEffect(i):
 			l.repeated(i)
 			l.withhold(i)
 		}
@@ -78,15 +72,9 @@ func Link(cases []Case) []Overpayment {
 }
 
 type (
-	effectKey struct {
-		chainID uint64
-		tx      common.Hash
-		name    string
-	}
 	actorKey struct {
-		chainID uint64
-		actor   common.Address
-		text    string
+		actor common.Address
+		text  string
 	}
 	totalKey struct {
 		chainID   uint64
@@ -104,10 +92,10 @@ type (
 type linker struct {
 	cases     []Case
 	copied    map[int]bool
-	holders   map[effectKey]int
+	holders   map[digest]int32
 	intents   map[actorKey]int
 	ids       map[[2]string][]int
-	claims    map[actorKey]int
+	claims    map[digest]int32
 	totals    map[totalKey]*total
 	order     []totalKey
 	unchecked map[tie]int
@@ -148,10 +136,10 @@ func (l *linker) withhold(i int) {
 // sameEffect gives case i an effect of its own, or reports that earlier cases hold all that fit it.
 func (l *linker) sameEffect(i int) bool {
 	c := l.cases[i]
-	if len(c.Result.deed.effects) == 0 || l.assign(i, nil) {
+	if len(c.Result.role().effects) == 0 || l.assign(i, nil) {
 		return false
 	}
-	first := l.holders[effectKey{c.Result.deed.chainID, c.Result.Landed, c.Result.deed.effects[0]}]
+	first := int(l.holders[c.Result.effectKey(c.Result.role().effects[0])])
 	earlier := l.cases[first].Execution
 	if earlier.ID == c.Execution.ID || (earlier.Intent != "" && earlier.Intent == c.Execution.Intent) {
 		return true // one execution, known by two hashes or held by two records
@@ -161,24 +149,29 @@ func (l *linker) sameEffect(i int) bool {
 	return true
 }
 
+func (r *Result) effectKey(name string) digest {
+	key := binary.BigEndian.AppendUint64(make([]byte, 0, 64), r.role().chainID)
+	return digestOf(append(append(key, r.Landed[:]...), name...))
+}
+
 // assign finds a free effect for case i, moving earlier cases to others that fit them.
 func (l *linker) assign(i int, tried map[string]bool) bool {
 	c := l.cases[i]
-	key := effectKey{chainID: c.Result.deed.chainID, tx: c.Result.Landed}
-	for _, key.name = range c.Result.deed.effects {
+	for _, name := range c.Result.role().effects {
+		key := c.Result.effectKey(name)
 		if _, held := l.holders[key]; !held {
-			l.holders[key] = i
+			l.holders[key] = int32(i)
 			return true
 		}
 	}
 	if tried == nil {
 		tried = map[string]bool{}
 	}
-	for _, key.name = range c.Result.deed.effects {
-		if !tried[key.name] {
-			tried[key.name] = true
-			if l.assign(l.holders[key], tried) {
-				l.holders[key] = i
+	for _, name := range c.Result.role().effects {
+		if !tried[name] {
+			tried[name] = true
+			if key := c.Result.effectKey(name); l.assign(int(l.holders[key]), tried) {
+				l.holders[key] = int32(i)
 				return true
 			}
 		}
@@ -206,13 +199,14 @@ func (l *linker) repeated(i int) {
 			first, link = k, "intent"
 		}
 	}
-	previous, claimed := -1, e.Claim != nil && len(r.deed.effects) > 0
+	previous, claimed := -1, e.Claim != nil && len(r.role().effects) > 0
 	if claimed {
-		key := actorKey{r.deed.chainID, r.deed.actor, e.Claim.Fingerprint()}
-		if k, ok := l.claims[key]; ok && l.mayBeOne(k, i) {
-			previous = k
+		key := binary.BigEndian.AppendUint64(make([]byte, 0, 160), r.role().chainID)
+		claim := digestOf(e.Claim.appendTo(append(key, r.role().actor[:]...)))
+		if k, ok := l.claims[claim]; ok && l.mayBeOne(int(k), i) {
+			previous = int(k)
 		}
-		l.claims[key] = i
+		l.claims[claim] = int32(i)
 	}
 	switch {
 	case first >= 0:
@@ -229,7 +223,7 @@ func (l *linker) repeated(i int) {
 
 // oneLanding is false for two operations that only share a bundle.
 func oneLanding(a, b *Result) bool {
-	return a.Landed == b.Landed && slices.ContainsFunc(a.deed.actions, b.touches)
+	return a.Landed == b.Landed && slices.ContainsFunc(a.role().actions, b.touches)
 }
 
 func sameID(a, b *Execution) bool { return a.Source == b.Source && a.ID == b.ID }
@@ -239,11 +233,11 @@ func (l *linker) sameRequest(k, i int) bool {
 	if oneLanding(a.Result, b.Result) {
 		return false
 	}
-	bothHold := len(a.Result.deed.effects) > 0 && len(b.Result.deed.effects) > 0
+	bothHold := len(a.Result.role().effects) > 0 && len(b.Result.role().effects) > 0
 	if bothHold && a.Execution.Claim != nil && a.Execution.Claim.Fingerprint() == b.Execution.Claim.Fingerprint() {
 		return true
 	}
-	return a.Result.deed.calls != (common.Hash{}) && a.Result.deed.calls == b.Result.deed.calls
+	return a.Result.deed.calls != (digest{}) && a.Result.deed.calls == b.Result.deed.calls
 }
 
 // mayBeOne is false for two transfers of one batch, and for two different intents.
@@ -266,7 +260,7 @@ func (l *linker) twice(first, retry int) string {
 			continue
 		}
 		kind, done = "paid-twice", cmp.Or(p.name, show.Short(p.to))+" was paid twice"
-		key := totalKey{l.cases[retry].Result.deed.chainID, p.asset, p.to}
+		key := totalKey{l.cases[retry].Result.role().chainID, p.asset, p.to}
 		if l.totals[key] == nil {
 			l.totals[key], l.order = &total{amount: new(big.Int), unit: p.unit, name: p.name}, append(l.order, key)
 		}

@@ -13,43 +13,50 @@ type Result struct {
 	Verdict Verdict `json:"verdict"`
 	// Reason is one sentence.
 	Reason string `json:"reason"`
-	// Chain is what became of the action, in a few words.
-	Chain string `json:"outcome"`
 	// Attribution is nil when it failed, or was skipped for want of an agent.
 	Attribution *Attribution `json:"attribution"`
 
 	// Landed is the mined transaction that was judged, which may not be the reported one.
-	Landed common.Hash `json:"landedTxHash,omitzero"`
-	// CancelledBy is the empty transaction that cancelled it, which is no action of its own.
-	CancelledBy common.Hash `json:"cancelledBy,omitzero"`
-	Block       uint64      `json:"block,omitzero"`
-	BlockTime   time.Time   `json:"blockTime,omitzero"`
-	GasUsed     uint64      `json:"gasUsed,omitzero"`
-	// Fee is what the transaction's sender paid, in wei.
-	Fee      string   `json:"fee,omitzero"`
-	Finality Finality `json:"finality,omitzero"`
+	Landed    common.Hash `json:"landedTxHash,omitzero"`
+	Block     uint64      `json:"block,omitzero"`
+	BlockTime time.Time   `json:"blockTime,omitzero"`
+	GasUsed   uint64      `json:"gasUsed,omitzero"`
+	Finality  Finality    `json:"finality,omitzero"`
 
 	// Claimed and Actual put the claim beside what the action did.
 	Claimed string `json:"claimed,omitzero"`
 	Actual  string `json:"actual,omitzero"`
-	Revert  string `json:"revertReason,omitzero"`
 
-	// Path leads from the transaction's sender to what the action called.
-	Path []Hop `json:"path"`
-	// Tried has each method of attribution, in order, up to the one that held.
-	Tried    []Trial    `json:"tried"`
-	Evidence []Fact     `json:"evidence"`
-	Related  []Relation `json:"related"`
+	// Explanation is never nil.
+	*Explanation
+	Related []Relation `json:"related"`
 
 	deed deed
 }
 
+// An Explanation is the part of a result that is read one execution at a time.
+type Explanation struct {
+	// Chain is what became of the action, in a few words.
+	Chain  string `json:"outcome"`
+	Revert string `json:"revertReason,omitzero"`
+	// CancelledBy is the empty transaction that cancelled it, which is no action of its own.
+	CancelledBy common.Hash `json:"cancelledBy,omitzero"`
+	// Fee is what the transaction's sender paid, in wei.
+	Fee string `json:"fee,omitzero"`
+
+	// Path leads from the transaction's sender to what the action called.
+	Path []Hop `json:"path"`
+	// Tried has each method of attribution, in order, up to the one that held.
+	Tried    []Trial `json:"tried"`
+	Evidence []Fact  `json:"evidence"`
+}
+
 // TookEffect reports whether the agent's action is known to have succeeded.
-func (r *Result) TookEffect() bool { return r.deed.landed }
+func (r *Result) TookEffect() bool { return r.role().landed }
 
 // Reached reports whether the action called or paid an account that is wanted.
 func (r *Result) Reached(wanted func(common.Address) bool) bool {
-	return wanted(r.deed.target) || slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.to) })
+	return wanted(r.role().target) || slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.to) })
 }
 
 // Moved reports whether the action paid in a token that is wanted.
@@ -99,18 +106,4 @@ type Relation struct {
 	ID     string      `json:"id"`
 	TxHash common.Hash `json:"txHash"`
 	Text   string      `json:"text"`
-}
-
-// A deed is what Link needs to know of an action.
-type deed struct {
-	chainID uint64
-	// actions are the places in the transaction that the execution resolves to.
-	actions       []string
-	actor, target common.Address
-	// effects are those that would each satisfy the execution.
-	effects []string
-	landed  bool
-	paid    []payment
-	// calls is equal for actions that made the same calls.
-	calls common.Hash
 }

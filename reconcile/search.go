@@ -52,7 +52,7 @@ func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
 // Two executions with a name in common may be claiming the same thing.
 func Effects(e *Execution, ev *Evidence, p Policy) (names []string) {
 	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
-		for _, name := range r.deed.effects {
+		for _, name := range r.role().effects {
 			names = append(names, r.Landed.Hex()+name)
 		}
 	}
@@ -66,7 +66,7 @@ func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
 		return false
 	}
 	for a := range j.tree.Root.All() {
-		if a.Order == order && !a.Undelivered && (a.Outcome != wrapper.Unknown || j.deed.landed) {
+		if a.Order == order && !a.Undelivered && (a.Outcome != wrapper.Unknown || j.role().landed) {
 			return true
 		}
 	}
@@ -98,7 +98,7 @@ func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 
 // Claims reports whether the result rests on this effect, named as by [Effects], and could rest on no other.
 func (r *Result) Claims(effect string) bool {
-	return len(r.deed.effects) == 1 && r.Landed.Hex()+r.deed.effects[0] == effect
+	return len(r.role().effects) == 1 && r.Landed.Hex()+r.role().effects[0] == effect
 }
 
 // Covers reports whether results, all of one transaction, account for one of its
@@ -109,12 +109,12 @@ func Covers(results []*Result, action string) bool {
 	var choices [][]string
 	for _, r := range results {
 		switch {
-		case r == nil || len(r.deed.actions) == 0:
+		case r == nil || len(r.role().actions) == 0:
 			return true
-		case r.Claimed != "" && len(r.deed.effects) > 1:
-			choices = append(choices, r.deed.actions)
+		case r.Claimed != "" && len(r.role().effects) > 1:
+			choices = append(choices, r.role().actions)
 		default:
-			accounted = append(accounted, r.deed.actions...)
+			accounted = append(accounted, r.role().actions...)
 		}
 	}
 	for _, fitting := range choices {
@@ -125,7 +125,7 @@ func Covers(results []*Result, action string) bool {
 	return overlaps(accounted, action)
 }
 
-func (r *Result) touches(action string) bool { return overlaps(r.deed.actions, action) }
+func (r *Result) touches(action string) bool { return overlaps(r.role().actions, action) }
 
 func overlaps(actions []string, action string) bool {
 	return slices.ContainsFunc(actions, func(a string) bool { return strings.HasPrefix(a, action) || strings.HasPrefix(action, a) })

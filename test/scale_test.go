@@ -41,11 +41,11 @@ func hundredThousand(b *testing.B) (record, url string) {
 	return testkit.Record(b, lines...), w.Node.URL()
 }
 
-// peakMegabytes is read from /proc, since a child's rusage starts from its parent's size.
-func peakMegabytes(b *testing.B, pid int) float64 {
+// megabytes is read from /proc, since a child's rusage starts from its parent's size.
+func megabytes(b *testing.B, pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	testkit.Must(b, err)
-	kibibytes, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	kibibytes, err := strconv.Atoi(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]))
 	testkit.Must(b, err)
 	return float64(kibibytes) * 1024 / 1e6
 }
@@ -70,7 +70,7 @@ func BenchmarkConsole(b *testing.B) {
 			until("reckon", "first-frame-ms")
 			until("pay invoice", "first-rows-ms")
 			until("99,900 confirmed", "all-verdicts-ms")
-			time.Sleep(10 * time.Second)
+			time.Sleep(45 * time.Second) // for the sweep
 			screen.press("g")
 			time.Sleep(time.Second)
 			screen.press("j")
@@ -83,7 +83,8 @@ func BenchmarkConsole(b *testing.B) {
 			screen.forget()
 			time.Sleep(20 * time.Second)
 			b.ReportMetric(float64(len(screen.recent())), "idle-B")
-			b.ReportMetric(peakMegabytes(b, screen.cmd.Process.Pid), "peak-MB")
+			b.ReportMetric(megabytes(b, screen.cmd.Process.Pid, "VmHWM"), "peak-MB")
+			b.ReportMetric(megabytes(b, screen.cmd.Process.Pid, "RssFile"), "of-which-files-MB")
 			b.ReportMetric(0, "ns/op")
 			screen.quit()
 		})

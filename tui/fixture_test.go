@@ -100,6 +100,7 @@ func variant(t testing.TB, change func(row *engine.Row, e *reconcile.Execution, 
 	for i := range s.Rows {
 		row := &s.Rows[i]
 		row.Execution, row.Result = new(*row.Execution), new(*row.Result)
+		row.Result.Explanation = new(*row.Result.Explanation)
 		change(row, row.Execution, row.Result)
 	}
 	return recount(&s)

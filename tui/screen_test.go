@@ -32,7 +32,7 @@ type scene struct {
 func scenes(t *testing.T) map[string]scene {
 	s := demoSnapshot(t)
 	outage := variant(t, func(_ *engine.Row, _ *reconcile.Execution, r *reconcile.Result) {
-		*r = reconcile.Result{Verdict: reconcile.Unchecked, Reason: "no endpoint answered: node.test: connection refused", Chain: "no answer"}
+		*r = reconcile.Result{Verdict: reconcile.Unchecked, Reason: "no endpoint answered: node.test: connection refused", Explanation: &reconcile.Explanation{Chain: "no answer"}}
 	})
 	outage.Endpoints, outage.Overpaid, outage.Sweeps = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}, nil, nil
 	outage.Rejected = []engine.Rejection{{Rejection: record.Rejection{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}}}
@@ -78,13 +78,13 @@ func TestGoldenScreens(t *testing.T) {
 func hostileSnapshot(t *testing.T) *engine.Snapshot {
 	text := "\x1b]52;c;eA==\a\x1b]8;;x\x1b\\\u009b2J\r\n\u202e漢字👩‍👩‍👧👍🏽❤️कि" + strings.Repeat("長", 1<<18)
 	s := variant(t, func(row *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
-		e.ID, e.Action, e.Error, e.Intent, e.Source, row.Stale = text, text, text, text, text, text
+		e.ID, e.Action, e.Error, e.Intent, e.Source = text, text, text, text, text
 		r.Reason, r.Chain, r.Claimed, r.Actual, r.Revert = text, text, text, text, text
 		r.Evidence, r.Related = []reconcile.Fact{{Kind: "revert", Text: text}}, []reconcile.Relation{{Text: text}}
 		if r.Path = []reconcile.Hop{{Role: "agent", Name: text}}; r.Verdict == reconcile.Pending {
 			row.Ack = &triage.Ack{Note: triage.Note{Note: text, By: text}}
 		}
-		row.History = []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}
+		row.Checked = &engine.Checked{Stale: text, History: []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}}
 	})
 	s.Sources, s.Problems, s.Rejected = []string{text}, []string{text}, []engine.Rejection{{Rejection: record.Rejection{Reason: text}}}
 	s.Endpoints, s.Notes = []engine.EndpointStatus{{Name: "node.test", Error: text}}, []string{text}

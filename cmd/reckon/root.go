@@ -118,6 +118,7 @@ func interactive(flags shared, records ...string) bool {
 
 // console runs the engine, and any other work, for as long as the console is open.
 func console(ctx context.Context, c *config.Config, o engine.Options, look tui.Options, beside ...func(context.Context) error) error {
+	o.Brief = true
 	e, err := engine.New(o)
 	if err != nil {
 		return err
@@ -126,7 +127,7 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 	noteOpening(c, o, e.Snapshot())
 	ctx, cancel := context.WithCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, work := range append(beside, e.Follow) {
+	for _, work := range append(beside, e.Follow, limitGarbage) {
 		group.Go(func() error { return work(ctx) })
 	}
 	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,9 @@ type Options struct {
 	// MaxSwept, unless zero, is the most agents that are swept.
 	MaxSwept int
 
+	// Brief keeps the rows' explanations out of memory, to be asked for one at a time by Detail.
+	Brief bool
+
 	// Poll is how often Follow asks each endpoint for its head. Zero picks by endpoint.
 	Poll time.Duration
 	Now  func() time.Time
@@ -63,6 +67,7 @@ type Engine struct {
 	feeds   []Feed
 	acks    *triage.Book
 	books   []*logbook.Book
+	briefer reconcile.Briefer
 
 	snapshot atomic.Pointer[Snapshot]
 	changed  chan struct{}
@@ -71,11 +76,14 @@ type Engine struct {
 	// heldBack is set while a row is waiting for time to pass before it shows.
 	heldBack atomic.Bool
 
-	mu        sync.Mutex
-	entries   []*entry
-	swept     []*entry
-	byKey     map[Key]*entry
-	named     map[common.Hash][]*entry
+	mu      sync.Mutex
+	entries []*entry
+	swept   []*entry
+	// entryOf has each entry under its latest execution, and byPlace by its feed and its index there.
+	entryOf   map[*reconcile.Execution]*entry
+	byPlace   [][]*entry
+	sweptIDs  map[string]bool
+	named     hashIndex
 	endpoints []*endpoint
 	coverage  map[sweepKey]*Coverage
 	rejected  []record.Rejection
@@ -84,10 +92,11 @@ type Engine struct {
 	// By source: its latest execution's time, and when it last changed.
 	latest, modified map[string]time.Time
 	// partial is set while a record is known to lack executions, so that nothing can be called missing from it.
-	partial   bool
-	problems  map[string]string // by what they are about
-	loading   bool
-	following bool
+	partial     bool
+	problems    map[string]string // by what they are about
+	loading     bool
+	following   bool
+	lastChecked *Checked
 }
 
 // New opens the records. It reads nothing yet.
@@ -97,7 +106,7 @@ func New(options Options) (*Engine, error) {
 	}
 	e := &Engine{
 		options: options, changed: make(chan struct{}, 1), loading: true,
-		byKey: map[Key]*entry{}, named: map[common.Hash][]*entry{}, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
+		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]bool{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 		latest: map[string]time.Time{}, modified: map[string]time.Time{},
 	}
 	if options.Acks != "" {
@@ -111,6 +120,7 @@ func New(options Options) (*Engine, error) {
 	if err := e.openFeeds(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	e.byPlace = make([][]*entry, len(e.feeds))
 	for _, client := range options.Endpoints {
 		e.endpoints = append(e.endpoints, &endpoint{client: client})
 	}
@@ -137,17 +147,16 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed }
 func (e *Engine) Recheck(keys ...Key) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, key := range keys {
-		if en := e.byKey[key]; en != nil {
+	for x, en := range e.entryOf {
+		if len(keys) == 0 {
+			en.due = en.due || !en.settled
+		} else if slices.Contains(keys, keyOf(x)) {
 			en.due, en.fresh = true, true
 		}
 	}
 	if len(keys) == 0 {
 		for _, book := range e.books {
 			book.AuditAgain()
-		}
-		for _, en := range e.byKey {
-			en.due = en.due || !en.settled
 		}
 	}
 	e.dirty.Store(true)

@@ -5,10 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/ethereum/go-ethereum/common"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/store"
@@ -29,24 +32,26 @@ type entry struct {
 	execution *reconcile.Execution
 	// result is from judging the execution alone, and nil until there is one.
 	result  *reconcile.Result
-	history []store.Change
-	// stale is the outage that has kept the result from being checked again.
-	stale string
+	checked *Checked
 
 	// What is remembered of the evidence.
 	chainID       uint64
 	lineage       int64
-	at            time.Time
 	effect        string
 	borrowed      bool // it was found by a search, and another execution may come to name it
 	settled       bool
 	secondOpinion bool
+	// brief is set if the result lacks its explanation.
+	brief bool
 
 	// When to gather again: now, at a time, or when the chain no longer looks as it did.
 	due, fresh, crossCheck bool
 	busy                   bool
 	next                   time.Time
-	seen                   stamp
+	seen                   unique.Handle[stamp]
+
+	// sibling is the next entry in a hashIndex's list.
+	sibling *entry
 }
 
 // A stamp is all of a chain's state that bears on one entry.
@@ -102,11 +107,13 @@ func (e *Engine) load() (gained, behind, loading bool) {
 	partial := false
 	e.mu.Lock()
 	wasLoading, first := e.loading, e.loading && len(e.entries) == 0
-	for _, feed := range e.feeds {
+	for f, feed := range e.feeds {
 		held := feed.Held()
+		e.byPlace[f] = append(e.byPlace[f], make([]*entry, len(held.Executions)-len(e.byPlace[f]))...)
 		for _, i := range held.Changed() {
 			x := held.Executions[i]
-			if changed = append(changed, e.put(x, &e.entries)); x.Time.After(e.latest[x.Source]) {
+			e.byPlace[f][i] = e.put(x, e.byPlace[f][i], &e.entries)
+			if changed = append(changed, e.byPlace[f][i]); x.Time.After(e.latest[x.Source]) {
 				e.latest[x.Source] = x.Time
 			}
 		}
@@ -135,52 +142,63 @@ func (e *Engine) load() (gained, behind, loading bool) {
 	return len(changed) > 0, behind, wasLoading && behind
 }
 
-// put adds or updates an entry, which stays busy until it is restored. The lock is held.
-func (e *Engine) put(x *reconcile.Execution, list *[]*entry) *entry {
-	en := e.byKey[keyOf(x)]
+// put updates an entry, or given nil adds one to the list. It stays busy until it is restored. The lock is held.
+func (e *Engine) put(x *reconcile.Execution, en *entry, list *[]*entry) *entry {
 	if en == nil {
 		en = &entry{}
-		e.byKey[keyOf(x)], *list = en, append(*list, en)
+		*list = append(*list, en)
 	}
-	if x.HasHash() && x.Swept == nil && !slices.Contains(e.named[x.TxHash], en) {
-		e.named[x.TxHash] = append(e.named[x.TxHash], en)
+	delete(e.entryOf, en.execution)
+	e.entryOf[x] = en
+	// An execution that has a hash keeps it.
+	unlisted := en.execution == nil || !en.execution.HasHash()
+	*en = entry{execution: x, checked: neverChecked, sibling: en.sibling, due: true, busy: true, seen: unique.Make(stamp{})}
+	if unlisted && x.HasHash() && x.Swept == nil {
+		e.named.add(en)
 	}
-	*en = entry{execution: x, history: en.history, due: true, busy: true}
 	return en
 }
 
 // restore judges entries from their stored evidence, so that the last state
 // shows before any endpoint has answered.
 func (e *Engine) restore(entries []*entry) {
-	for chunk := range slices.Chunk(entries, 2000) {
-		executions := make([]*reconcile.Execution, len(chunk))
-		e.mu.Lock()
-		for i, en := range chunk {
-			executions[i] = en.execution
-		}
-		e.mu.Unlock()
-
-		var outcomes []outcome
-		for i, stored := range e.storedFor(executions) {
-			if stored != nil && gather.NeedsEndpoint(executions[i], e.options.Policy) {
-				outcomes = append(outcomes, e.judge(gather.Finding{Execution: executions[i], Evidence: stored.Evidence, Lineage: stored.Lineage}))
-			}
-		}
-		e.addHistory(outcomes)
-
-		e.mu.Lock()
-		for _, o := range outcomes {
-			if en := e.byKey[keyOf(o.Execution)]; o.result.Verdict != reconcile.Unchecked {
-				en.take(o)
-				en.due, en.seen = !en.settled || o.result.Verdict == reconcile.Pending, stamp{chainID: en.chainID, lineage: en.lineage}
-			}
-		}
-		for _, en := range chunk {
-			en.busy = false
-		}
-		e.mu.Unlock()
-		e.dirty.Store(true)
+	var workers errgroup.Group
+	workers.SetLimit(min(4, runtime.GOMAXPROCS(0)))
+	for chunk := range slices.Chunk(entries, 250) {
+		workers.Go(func() error { e.restoreChunk(chunk); return nil })
 	}
+	_ = workers.Wait() // a store's failure is shown as a problem
+}
+
+func (e *Engine) restoreChunk(chunk []*entry) {
+	executions := make([]*reconcile.Execution, len(chunk))
+	e.mu.Lock()
+	for i, en := range chunk {
+		executions[i] = en.execution
+	}
+	e.mu.Unlock()
+
+	var outcomes []outcome
+	for i, stored := range e.storedFor(executions) {
+		if stored != nil && gather.NeedsEndpoint(executions[i], e.options.Policy) {
+			outcomes = append(outcomes, e.judge(gather.Finding{Execution: executions[i], Evidence: stored.Evidence, Lineage: stored.Lineage}))
+		}
+	}
+	e.addHistory(outcomes)
+	e.shorten(outcomes)
+
+	e.mu.Lock()
+	for _, o := range outcomes {
+		if en := e.entryOf[o.Execution]; o.result.Verdict != reconcile.Unchecked {
+			e.take(en, o)
+			en.due, en.seen = !en.settled || o.result.Verdict == reconcile.Pending, unique.Make(stamp{chainID: en.chainID, lineage: en.lineage})
+		}
+	}
+	for _, en := range chunk {
+		en.busy = false
+	}
+	e.mu.Unlock()
+	e.dirty.Store(true)
 }
 
 // storedFor returns each execution's stored verdict, or nil if there is none for this question.

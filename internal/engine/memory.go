@@ -39,7 +39,7 @@ func (m memory) Naming(hash common.Hash, besides *reconcile.Execution) *reconcil
 }
 
 func (e *Engine) naming(hash common.Hash, besides *reconcile.Execution) *reconcile.Execution {
-	for _, en := range e.named[hash] {
+	for en := range e.named.all(hash) {
 		if keyOf(en.execution) != keyOf(besides) {
 			return en.execution
 		}

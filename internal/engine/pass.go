@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/store"
@@ -16,17 +17,23 @@ type outcome struct {
 	result  *reconcile.Result
 	settled bool
 	history []store.Change
+	brief   bool
 }
 
 func (e *Engine) judge(f gather.Finding) outcome {
 	result := reconcile.Judge(f.Execution, f.Evidence, e.options.Policy)
-	return outcome{Finding: f, result: &result, settled: gather.Settled(f.Execution, f.Evidence, e.options.Policy)}
+	return outcome{Finding: f, result: &result, settled: gather.Settled(f.Execution, f.Evidence, e.options.Policy, &result)}
 }
 
-func (en *entry) take(o outcome) {
+// take needs the lock held.
+func (e *Engine) take(en *entry, o outcome) {
 	ev := o.Evidence
-	en.result, en.history, en.stale, en.settled = o.result, o.history, "", o.settled
-	en.chainID, en.lineage, en.at = ev.ChainID, o.Lineage, ev.At
+	// Most are checked in the same second as the one before, and have no history.
+	if at := ev.At.Truncate(time.Second); len(o.history)+len(e.lastChecked.History) > 0 || !at.Equal(e.lastChecked.CheckedAt) {
+		e.lastChecked = &Checked{CheckedAt: at, History: o.history}
+	}
+	en.result, en.brief, en.checked, en.settled = o.result, o.brief, e.lastChecked, o.settled
+	en.chainID, en.lineage = ev.ChainID, o.Lineage
 	en.effect, en.secondOpinion = ev.Effect, ev.Second != nil
 	en.borrowed = ev.Route != "" && ev.Route != reconcile.ByOwnHash
 }
@@ -35,7 +42,9 @@ func (en *entry) take(o outcome) {
 // takes those that are due by the clock alone.
 func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
 	v, questions, unasked := e.dueIn(chainID, live)
-	e.settle(ctx, v, unasked)
+	for chunk := range slices.Chunk(unasked, 500) {
+		e.settle(ctx, v, chunk)
+	}
 	if len(questions) > 0 {
 		e.gatherer(v).Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
 	}
@@ -52,6 +61,7 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 	v, now := e.view(chainID), e.options.Now()
 	defaultChain, doubt := e.defaultChain()
 	anyUnchecked, outbid := false, e.outbid()
+	unneeded, unserved := &reconcile.Evidence{At: now, ChainID: chainID}, &reconcile.Evidence{At: now, ChainID: chainID, Outage: v.outage}
 	for _, en := range slices.Concat(e.entries, e.swept) {
 		x := en.execution
 		if lane(x, defaultChain) != chainID {
@@ -65,14 +75,14 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 		crossCheck := en.crossCheck && len(v.sessions) > 1
 		// It was held back for executions that have been checked since.
 		freed := !live && x.Swept != nil && en.unchecked() && !anyUnchecked
-		if !en.due && !timed && !freed && !crossCheck && en.stampIn(v) == en.seen && !outbid[en] {
+		if !en.due && !timed && !freed && !crossCheck && en.stampIn(v) == en.seen.Value() && !outbid[en] {
 			continue
 		}
 		switch q := (gather.Question{Execution: x, Fresh: en.fresh, CrossCheck: crossCheck}); {
 		case !gather.NeedsEndpoint(x, e.options.Policy):
-			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{At: now, ChainID: chainID}})
+			unasked = append(unasked, gather.Finding{Execution: x, Evidence: unneeded})
 		case len(v.sessions) == 0:
-			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{At: now, ChainID: chainID, Outage: v.outage}})
+			unasked = append(unasked, gather.Finding{Execution: x, Evidence: unserved})
 		case x.Swept != nil && anyUnchecked && !en.stands(v):
 			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{
 				At: now, ChainID: chainID, Outage: "the record does not name it, but an execution that could not be checked may turn out to be it",
@@ -105,26 +115,31 @@ func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
 			})
 		}
 	}
+	var err error
 	if len(verdicts) > 0 {
-		e.storeFailed("write", e.options.Store.SaveVerdicts(verdicts))
+		err = e.options.Store.SaveVerdicts(verdicts)
+		e.storeFailed("write", err)
 		e.addHistory(outcomes)
+	}
+	if err == nil {
+		e.shorten(outcomes)
 	}
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, o := range outcomes {
-		en := e.byKey[keyOf(o.Execution)]
-		if en == nil || en.execution != o.Execution {
+		en := e.entryOf[o.Execution]
+		if en == nil {
 			continue // the record moved on meanwhile
 		}
 		if o.result.Verdict == reconcile.Unchecked && en.stands(v) {
-			en.stale = o.result.Reason
+			en.checked = &Checked{en.checked.CheckedAt, o.result.Reason, en.checked.History}
 		} else {
-			en.take(o)
+			e.take(en, o)
 		}
 		en.secondOpinion = en.secondOpinion || (en.crossCheck && len(v.sessions) > 1)
 		en.due, en.fresh, en.crossCheck, en.busy = false, false, false, false
-		en.seen, en.next = en.stampIn(v), e.nextCheck(o, v)
+		en.seen, en.next = unique.Make(en.stampIn(v)), e.nextCheck(o, v)
 	}
 	e.dirty.Store(true)
 }

@@ -49,13 +49,22 @@ type Row struct {
 	Waiting, Checking bool
 	// Agentless is set if it is mined, and has no agent to be attributed to.
 	Agentless bool
+	// brief is set if the result needs Detail to explain it.
+	brief bool
+	*Checked
+	// Ack is nil unless this verdict has been acknowledged.
+	Ack *triage.Ack
+}
+
+// Checked is how a row came by its verdict. Rows share one, so it is never changed.
+type Checked struct {
 	CheckedAt time.Time
 	// Stale is the outage that has kept the verdict from being checked again.
 	Stale   string
 	History []store.Change
-	// Ack is nil unless this verdict has been acknowledged.
-	Ack *triage.Ack
 }
+
+var neverChecked = &Checked{}
 
 // Key identifies the row from one snapshot to the next.
 func (r *Row) Key() Key { return keyOf(r.Execution) }
@@ -77,7 +86,7 @@ type EndpointStatus struct {
 	Error   string `json:"error,omitzero"`
 }
 
-var notYetChecked = &reconcile.Result{Verdict: reconcile.Unchecked, Reason: "the endpoint has yet to answer", Chain: "no answer yet"}
+var notYetChecked = &reconcile.Result{Verdict: reconcile.Unchecked, Reason: "the endpoint has yet to answer", Explanation: &reconcile.Explanation{Chain: "no answer yet"}}
 
 func (e *Engine) publishChanges(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -120,7 +129,7 @@ func (e *Engine) publish() *Snapshot {
 		row := &s.Rows[i]
 		*row = Row{
 			Case: cases[i], ChainID: cmp.Or(lane(en.execution, defaultChain), en.chainID), Waiting: en.result == nil, Checking: en.fresh,
-			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, CheckedAt: en.at, Stale: en.stale, History: en.history,
+			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, brief: en.brief, Checked: en.checked,
 		}
 		if row.Ackable() {
 			row.Ack = ackOf(row.Subject())
@@ -195,7 +204,7 @@ func (e *Engine) unaccounted() (entries []*entry) {
 	for _, en := range e.swept {
 		x := en.execution
 		switch {
-		case en.result == nil || accounts.cover(x):
+		case en.result == nil || accounts.cover(x.TxHash, x.Swept.Action):
 			continue
 		case en.result.Verdict == reconcile.Unchecked:
 		case !en.mined() || en.result.Attribution == nil:
@@ -205,7 +214,7 @@ func (e *Engine) unaccounted() (entries []*entry) {
 			continue
 		}
 		// Two of the operator's wallets can share one action, as an owner and its Safe do.
-		accounts[x.TxHash], entries = append(accounts[x.TxHash], en.result), append(entries, en)
+		accounts.others[x.TxHash], entries = append(accounts.others[x.TxHash], en.result), append(entries, en)
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return a.result.BlockTime.Compare(b.result.BlockTime) })
 	return entries

@@ -17,6 +17,10 @@ import (
 const (
 	// sweepStep is how many blocks are covered between saves.
 	sweepStep = 100_000
+	// maxRecorded is how many recorded transactions one step may span, since their logs come in one reply.
+	maxRecorded = 4000
+	// firstStep is how many of the newest blocks are covered first. Steps double from there.
+	firstStep = 1000
 	// defaultSweep is how far back to go when the record gives no first block.
 	defaultSweep = time.Hour
 )
@@ -45,7 +49,6 @@ type Coverage struct {
 // A sweepPlan is what the record says about where to sweep.
 type sweepPlan struct {
 	agents     []common.Address
-	recorded   map[common.Address][]gather.Sighting
 	firstBlock *uint64
 	firstTime  time.Time
 	// early is set while some execution has yet to be checked once.
@@ -54,7 +57,7 @@ type sweepPlan struct {
 
 // planSweep needs the lock held.
 func (e *Engine) planSweep(chainID uint64) *sweepPlan {
-	plan := &sweepPlan{agents: slices.Clone(e.options.Policy.Agents), recorded: map[common.Address][]gather.Sighting{}}
+	plan := &sweepPlan{agents: slices.Clone(e.options.Policy.Agents)}
 	defaultChain, _ := e.defaultChain()
 	listed := map[common.Address]bool{{}: true}
 	for _, agent := range plan.agents {
@@ -79,10 +82,6 @@ func (e *Engine) planSweep(chainID uint64) *sweepPlan {
 		if r := en.result; r.Attribution != nil || len(e.options.Policy.AgentsOf(x)) == 0 {
 			if plan.firstBlock == nil || r.Block < *plan.firstBlock {
 				plan.firstBlock = &r.Block
-			}
-			if r.Attribution != nil {
-				agent := r.Attribution.Agent
-				plan.recorded[agent] = append(plan.recorded[agent], gather.Sighting{TxHash: r.Landed, Block: r.Block})
 			}
 		}
 	}
@@ -164,15 +163,14 @@ func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Co
 		e.addStored(c)
 	}
 
-	for _, span := range todo {
-		var recorded []common.Hash
-		for _, one := range plan.recorded[c.Agent] {
-			if span.From <= one.Block && one.Block <= span.To {
-				recorded = append(recorded, one.TxHash)
-			}
+	for len(todo) > 0 {
+		span, recorded := todo[0], e.recordedIn(c, todo[0])
+		if len(recorded) > maxRecorded && span.Len() > 1 {
+			todo = slices.Concat(halves(span, progress), todo[1:])
+			continue
 		}
-		slices.SortFunc(recorded, common.Hash.Cmp)
-		seen, gaps, err := e.gatherer(v).Sweep(ctx, c.Agent, span, slices.Compact(recorded))
+		todo = todo[1:]
+		seen, gaps, err := e.gatherer(v).Sweep(ctx, c.Agent, span, recorded)
 		if err != nil {
 			return err
 		}
@@ -185,6 +183,29 @@ func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Co
 	c.show(progress)
 	c.head = s.Tip.Head
 	return nil
+}
+
+// recordedIn lists the agent's transactions that the records have in a span.
+func (e *Engine) recordedIn(c *Coverage, span chain.Span) (hashes []common.Hash) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, en := range e.entries {
+		if r := en.result; en.mined() && en.chainID == c.ChainID && span.From <= r.Block && r.Block <= span.To && r.Attribution != nil && r.Attribution.Agent == c.Agent {
+			hashes = append(hashes, r.Landed)
+		}
+	}
+	slices.SortFunc(hashes, common.Hash.Cmp)
+	return slices.Compact(hashes)
+}
+
+// halves puts first the half that adjoins what is covered, or with nothing covered the newer.
+func halves(span chain.Span, progress *store.Sweep) []chain.Span {
+	middle := span.From + span.Len()/2
+	older, newer := chain.Span{From: span.From, To: middle - 1}, chain.Span{From: middle, To: span.To}
+	if progress != nil && span.From > progress.Covered.From {
+		return []chain.Span{older, newer}
+	}
+	return []chain.Span{newer, older}
 }
 
 func (c *Coverage) show(progress *store.Sweep) {
@@ -208,24 +229,32 @@ func (e *Engine) resume(ctx context.Context, s *gather.Session, c *Coverage, fir
 		}
 	}
 	if progress == nil || progress.Covered.To < progress.Covered.From || progress.Covered.To+1 < c.from {
-		return nil, steps(c.from, head), nil
+		return nil, stepsBack(c.from, head), nil
 	}
 	if firstRun {
 		for _, gap := range progress.Gaps {
 			todo = append(todo, steps(max(gap.From, c.from), min(gap.To, head))...)
 		}
 	}
+	todo = append(steps(progress.Covered.To+1, head), todo...)
 	if c.from < progress.Covered.From {
-		earlier := steps(c.from, progress.Covered.From-1)
-		slices.Reverse(earlier)
-		todo = append(todo, earlier...)
+		todo = append(todo, stepsBack(c.from, progress.Covered.From-1)...)
 	}
-	return progress, slices.Compact(append(todo, steps(progress.Covered.To+1, head)...)), nil
+	return progress, slices.Compact(todo), nil
 }
 
 func steps(from, to uint64) (spans []chain.Span) {
 	for ; from <= to; from += sweepStep {
 		spans = append(spans, chain.Span{From: from, To: min(from+sweepStep-1, to)})
+	}
+	return spans
+}
+
+// stepsBack goes newest first, so that there is soon something to show.
+func stepsBack(from, to uint64) (spans []chain.Span) {
+	for step, end := uint64(firstStep), to+1; end > from; step = min(2*step, sweepStep) {
+		start := end - min(step, end-from)
+		spans, end = append(spans, chain.Span{From: start, To: end - 1}), start
 	}
 	return spans
 }

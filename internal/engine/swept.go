@@ -36,9 +36,7 @@ func (e *Engine) restoreSwept() {
 }
 
 func (e *Engine) addStored(c *Coverage) {
-	seen, err := e.options.Store.Sightings(c.lineage, c.Agent, c.from)
-	e.storeFailed("read", err)
-	e.addSwept(c, seen)
+	e.storeFailed("read", e.options.Store.Sightings(c.lineage, c.Agent, c.from, func(seen []gather.Sighting) { e.addSwept(c, seen) }))
 }
 
 // addSwept makes an entry of each sighting that no execution accounts for.
@@ -50,43 +48,63 @@ func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
 	e.mu.Lock()
 	accounts := e.accounts()
 	for _, one := range seen {
+		if accounts.cover(one.TxHash, one.Action) {
+			continue
+		}
 		sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %x %s", c.ChainID, c.Agent, one.TxHash, one.Action))
 		x := &reconcile.Execution{
 			Source: SweepSource, ID: fmt.Sprintf("swept-%x", sum[:6]), ChainID: c.ChainID, Agent: c.Agent, TxHash: one.TxHash,
 			Swept: &reconcile.Swept{Action: one.Action, NoRecord: len(e.feeds) == 0},
 		}
-		if e.byKey[keyOf(x)] == nil && !accounts.cover(x) {
-			added = append(added, e.put(x, &e.swept))
+		if !e.sweptIDs[x.ID] {
+			e.sweptIDs[x.ID], added = true, append(added, e.put(x, nil, &e.swept))
 		}
 	}
 	e.mu.Unlock()
 	e.restore(added)
 }
 
-// accounts holds, by transaction, the results that resolve to it. A nil one is
-// an execution that names the transaction and has yet to be judged, or that it cancelled, or a flight log's own anchoring.
-type accounts map[common.Hash][]*reconcile.Result
+// accounts finds the results that resolve to a transaction. A nil one is an execution that names the
+// transaction and has yet to be judged, or that it cancelled, or a flight log's own anchoring.
+type accounts struct {
+	named hashIndex
+	// others are those that do not report the transaction's hash.
+	others map[common.Hash][]*reconcile.Result
+}
 
-// accounts needs the lock held.
+// resolution is the transaction that an entry accounts for, or zero.
+func (en *entry) resolution() (common.Hash, *reconcile.Result) {
+	switch x := en.execution; {
+	case en.mined():
+		return en.result.Landed, en.result
+	case en.result == nil || (x.HasHash() && en.result.Verdict.State() == reconcile.Undetermined):
+		return x.TxHash, nil
+	}
+	return en.result.CancelledBy, nil
+}
+
+// accounts needs the lock held for as long as it is used.
 func (e *Engine) accounts() accounts {
-	a := accounts{}
+	others := map[common.Hash][]*reconcile.Result{}
 	for _, en := range e.entries {
-		if en.mined() {
-			a[en.result.Landed] = append(a[en.result.Landed], en.result)
-		} else if x := en.execution; x.HasHash() && (en.result == nil || en.result.Verdict.State() == reconcile.Undetermined) {
-			a[x.TxHash] = append(a[x.TxHash], nil)
-		} else if en.result != nil && en.result.CancelledBy != (common.Hash{}) {
-			a[en.result.CancelledBy] = append(a[en.result.CancelledBy], nil)
+		if hash, result := en.resolution(); hash != (common.Hash{}) && (hash != en.execution.TxHash || en.execution.Swept != nil) {
+			others[hash] = append(others[hash], result)
 		}
 	}
 	for _, book := range e.books {
 		for _, anchor := range book.Overview().Anchors {
-			a[anchor.TxHash], a[anchor.SchemaTxHash] = append(a[anchor.TxHash], nil), append(a[anchor.SchemaTxHash], nil)
+			others[anchor.TxHash], others[anchor.SchemaTxHash] = append(others[anchor.TxHash], nil), append(others[anchor.SchemaTxHash], nil)
 		}
 	}
-	return a
+	return accounts{e.named, others}
 }
 
-func (a accounts) cover(swept *reconcile.Execution) bool {
-	return reconcile.Covers(a[swept.TxHash], swept.Swept.Action)
+func (a accounts) cover(tx common.Hash, action string) bool {
+	var results []*reconcile.Result
+	for en := range a.named.all(tx) {
+		if hash, result := en.resolution(); hash == tx {
+			results = append(results, result)
+		}
+	}
+	return reconcile.Covers(append(results, a.others[tx]...), action)
 }

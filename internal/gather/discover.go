@@ -178,22 +178,34 @@ func (s *Session) logs(ctx context.Context, filters []chain.Filter, span chain.S
 	return found, gaps, nil
 }
 
-// discover lists the transactions of a span that may hold an action of the
-// agent. Known ones are not listed, and spare the search for the nonces they used.
-func (s *Session) discover(ctx context.Context, agent common.Address, span chain.Span, trust reconcile.Trust, known []*item) (leads []common.Hash, gaps []Gap, err error) {
-	counters := []*counter{{account: agent}}
+// A discovery is a search for one agent's actions.
+type discovery struct {
+	agent    common.Address
+	counters []*counter
+	seen     map[common.Hash]bool
+}
+
+func newDiscovery(agent common.Address, trust reconcile.Trust) *discovery {
+	d := &discovery{agent, []*counter{{account: agent}}, map[common.Hash]bool{}}
 	for _, station := range trust.KnownStations() {
-		counters = append(counters, &counter{account: agent, station: station})
+		d.counters = append(d.counters, &counter{account: agent, station: station})
 	}
-	seen := map[common.Hash]bool{}
-	for _, it := range known {
-		seen[it.hash] = true
-		for _, c := range counters {
-			if c.raisedBy(it.ev) {
-				c.known = append(c.known, it.ev.Receipt.BlockNumber)
-			}
+	return d
+}
+
+// know keeps a mined transaction from being listed, and spares the search for the nonces that it used.
+func (d *discovery) know(it *item) {
+	d.seen[it.hash] = true
+	for _, c := range d.counters {
+		if c.raisedBy(it.ev) {
+			c.known = append(c.known, it.ev.Receipt.BlockNumber)
 		}
 	}
+}
+
+// discover lists the transactions of a span that may hold an action of the agent.
+func (s *Session) discover(ctx context.Context, d *discovery, span chain.Span) (leads []common.Hash, gaps []Gap, err error) {
+	agent, counters, seen := d.agent, d.counters, d.seen
 	for _, c := range counters {
 		slices.Sort(c.known)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	chunkSize      = 400
+	chunkSize      = 200
 	chunksInFlight = 8
 )
 
@@ -63,8 +63,8 @@ func NeedsEndpoint(e *reconcile.Execution, p reconcile.Policy) bool {
 	return e.HasHash() || (e.Claim != nil && !e.ReadOnly && !e.Time.IsZero() && len(p.AgentsOf(e)) > 0)
 }
 
-// Settled reports whether asking the same chain again could add nothing.
-func Settled(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy) bool {
+// Settled reports whether asking the same chain again could add nothing to the result.
+func Settled(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy, r *reconcile.Result) bool {
 	if ev.Receipt == nil {
 		return ev.Exhausted
 	}
@@ -74,7 +74,7 @@ func Settled(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy)
 	if ev.Second != nil && (ev.Second.Outage != "" || disputed(e, ev, p)) {
 		return false
 	}
-	return ev.Exhausted || ev.Tx == nil || reconcile.Needs(e, ev, p).Order == common.Hash{}
+	return ev.Exhausted || ev.Tx == nil || r.TookEffect() || reconcile.Needs(e, ev, p).Order == common.Hash{}
 }
 
 func disputed(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy) bool {
@@ -89,7 +89,9 @@ func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func(
 	for i, s := range g.Sessions {
 		asked := map[*reconcile.Execution]Question{}
 		for _, q := range questions {
-			asked[q.Execution] = q
+			if q.CrossCheck || q.Doubt != "" {
+				asked[q.Execution] = q
+			}
 		}
 		var mu sync.Mutex
 		passedOn := map[*reconcile.Execution]bool{}

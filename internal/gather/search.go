@@ -139,7 +139,7 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 	var leads []common.Hash
 	var gaps []Gap
 	for _, agent := range x.Policy.AgentsOf(e) {
-		found, missed, err := x.s.discover(ctx, agent, span, x.Policy.Trust, nil)
+		found, missed, err := x.s.discover(ctx, newDiscovery(agent, x.Policy.Trust), span)
 		if err != nil {
 			return err
 		}
@@ -183,7 +183,7 @@ func (x *search) otherRelay(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	leads, gaps, err := x.s.discover(ctx, it.missing.Signer, span, x.Policy.Trust, nil)
+	leads, gaps, err := x.s.discover(ctx, newDiscovery(it.missing.Signer, x.Policy.Trust), span)
 	if err != nil {
 		return err
 	}

@@ -42,35 +42,49 @@ func (g *Gatherer) Sweep(ctx context.Context, agent common.Address, span chain.S
 }
 
 func (g *Gatherer) sweepOn(ctx context.Context, s *Session, agent common.Address, span chain.Span, recorded []common.Hash) (found []Sighting, gaps []Gap, err error) {
-	fetch := func(hashes []common.Hash) []*item {
-		var items []*item
+	// Evidence is let go a chunk at a time, since a busy wallet has too much to hold.
+	each := func(hashes []common.Hash, use func([]*item) error) error {
 		for chunk := range slices.Chunk(hashes, chunkSize) {
 			questions := make([]Question, len(chunk))
 			for i, hash := range chunk {
 				questions[i].Execution = &reconcile.Execution{Agent: agent, TxHash: hash, Status: reconcile.StatusSuccess}
 			}
-			started := g.start(s, questions)
-			s.lookUp(ctx, started)
-			s.complete(ctx, started, g.Policy)
-			items = append(items, started...)
+			items := g.start(s, questions)
+			s.lookUp(ctx, items)
+			s.complete(ctx, items, g.Policy)
+			if err := use(items); err != nil {
+				return err
+			}
 		}
-		return items
+		return nil
 	}
-	known := where(fetch(recorded), func(it *item) bool {
-		return it.mined() && span.From <= it.ev.Receipt.BlockNumber && it.ev.Receipt.BlockNumber <= span.To
-	})
-	leads, gaps, err := s.discover(ctx, agent, span, g.Policy.Trust, known)
-	if err != nil {
-		return nil, nil, err
-	}
-	fresh := fetch(leads)
-	if err := allMined(fresh); err != nil {
-		return nil, nil, err
-	}
-	for _, it := range slices.Concat(known, fresh) {
+	sight := func(it *item) {
 		for _, action := range reconcile.Actions(it.e, it.ev, g.Policy) {
 			found = append(found, Sighting{it.hash, it.ev.Receipt.BlockNumber, action})
 		}
 	}
-	return found, gaps, nil
+	search := newDiscovery(agent, g.Policy.Trust)
+	_ = each(recorded, func(items []*item) error { // one that cannot be fetched is only searched for
+		for _, it := range items {
+			if it.mined() && span.From <= it.ev.Receipt.BlockNumber && it.ev.Receipt.BlockNumber <= span.To {
+				search.know(it)
+				sight(it)
+			}
+		}
+		return nil
+	})
+	leads, gaps, err := s.discover(ctx, search, span)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = each(leads, func(items []*item) error {
+		if err := allMined(items); err != nil {
+			return err
+		}
+		for _, it := range items {
+			sight(it)
+		}
+		return nil
+	})
+	return found, gaps, err
 }

@@ -50,14 +50,22 @@ func (s *Store) SaveSweep(lineage int64, agent common.Address, sweep *Sweep, see
 	})
 }
 
-// Sightings returns the agent's actions that sweeps have seen since a block, in chain order.
-func (s *Store) Sightings(lineage int64, agent common.Address, from uint64) (seen []gather.Sighting, err error) {
-	err = s.each("SELECT tx_hash, action, block FROM sightings WHERE lineage = ? AND agent = ? AND block >= ? ORDER BY block, rowid",
+// Sightings gives use the agent's actions that sweeps have seen since a block, in chain order, some thousands at a time.
+func (s *Store) Sightings(lineage int64, agent common.Address, from uint64, use func([]gather.Sighting)) error {
+	const page = 8192
+	var seen []gather.Sighting
+	err := s.each("SELECT tx_hash, action, block FROM sightings WHERE lineage = ? AND agent = ? AND block >= ? ORDER BY block, rowid",
 		[]any{lineage, agent[:], int64(from)}, func(rows *sql.Rows) error {
 			var one gather.Sighting
-			err := rows.Scan(&one.TxHash, &one.Action, &one.Block)
-			seen = append(seen, one)
-			return err
+			if err := rows.Scan(&one.TxHash, &one.Action, &one.Block); err != nil {
+				return err
+			}
+			if seen = append(seen, one); len(seen) == page {
+				use(seen)
+				seen = seen[:0]
+			}
+			return nil
 		})
-	return seen, err
+	use(seen)
+	return err
 }

@@ -24,7 +24,7 @@ func (f *filler) Execution(line int, e *reconcile.Execution, named bool) {
 		e.ID = f.identify(e)
 	}
 	arrived := f.arrived
-	if f.replaying && len(f.attempts[e.ID]) > 0 {
+	if f.replaying && len(f.attempts(e.ID)) > 0 {
 		arrived = time.Time{}
 	}
 	f.Put(line, e, arrived)

@@ -42,8 +42,9 @@ type Record struct {
 	Modified time.Time
 
 	source string
-	// attempts lists each id's executions, as indexes.
-	attempts map[string][]int
+	// first is the index of each id's first execution, and retries has them all where there are more.
+	first   map[string]int32
+	retries map[string][]int
 	// aliases lead from an id to the one that it was found to share an execution with.
 	aliases map[string]string
 	intents map[intentKey]int
@@ -64,7 +65,15 @@ type intentKey struct {
 
 // New starts an empty record. source names it in executions and rejections.
 func New(source string) *Record {
-	return &Record{source: source, attempts: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}, anonymous: map[common.Hash][]string{}}
+	return &Record{source: source, first: map[string]int32{}, retries: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}, anonymous: map[common.Hash][]string{}}
+}
+
+// attempts lists an id's executions, as indexes.
+func (r *Record) attempts(id string) []int {
+	if at, ok := r.first[id]; ok && r.retries[id] == nil {
+		return []int{int(at)}
+	}
+	return r.retries[id]
 }
 
 // Source names the record.
@@ -102,16 +111,16 @@ func (r *Record) restart() {
 // identify gives a line with no id that of an earlier one with its hash, if that was
 // only pending or has since been edited into this. Any other is a second claim on the transaction.
 func (r *Record) identify(e *reconcile.Execution) string {
-	if id := cmp.Or(r.aliases[e.ID], e.ID); !e.HasHash() || len(r.attempts[id]) > 0 {
+	if id := cmp.Or(r.aliases[e.ID], e.ID); !e.HasHash() || len(r.attempts(id)) > 0 {
 		delete(r.stale, id)
 		return id
 	}
 	others := r.anonymous[e.TxHash]
 	for _, id := range others[max(0, len(others)-maxClaimants):] {
-		if len(r.attempts[id]) == 0 {
+		if len(r.attempts(id)) == 0 {
 			continue // it was rejected
 		}
-		earlier := r.Executions[r.attempts[id][0]]
+		earlier := r.Executions[r.attempts(id)[0]]
 		sameClaim := e.Claim == nil || earlier.Claim == nil || e.Claim.Fingerprint() == earlier.Claim.Fingerprint()
 		if r.stale[id] || (earlier.Status == reconcile.StatusPending && sameClaim) {
 			delete(r.stale, id)
@@ -157,7 +166,7 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	if isRetry {
 		// What belongs to one attempt is not handed on to the next.
 		e.Status, e.Error, e.Nonce, e.Time, e.Began = next.Status, next.Error, next.Nonce, next.Time, next.Began
-		e.Attempt, e.Superseded = len(r.attempts[e.ID]), false
+		e.Attempt, e.Superseded = len(r.attempts(e.ID)), false
 	}
 	if e.Status == "" && e.Swept == nil {
 		return errNoStatus
@@ -176,7 +185,11 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	if at < 0 || isRetry {
 		at = len(r.Executions)
 		r.Executions = append(r.Executions, nil)
-		r.attempts[e.ID] = append(r.attempts[e.ID], at)
+		if isRetry {
+			r.retries[e.ID] = append(r.attempts(e.ID), at)
+		} else {
+			r.first[e.ID] = int32(at)
+		}
 	}
 	if next.ID != e.ID {
 		r.aliases[next.ID] = e.ID
@@ -187,7 +200,7 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 
 // place finds the execution that a line updates, or -1, and whether the line is a new attempt at it.
 func (r *Record) place(next *reconcile.Execution) (at int, isRetry bool) {
-	attempts := r.attempts[next.ID]
+	attempts := r.attempts(next.ID)
 	if i := slices.IndexFunc(attempts, func(i int) bool { return r.Executions[i].TxHash == next.TxHash }); i >= 0 && next.HasHash() {
 		return attempts[i], false
 	}
