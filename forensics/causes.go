@@ -94,6 +94,7 @@ func (q *inquiry) concludeUnknown() {
 	r := q.report
 	text := "no cause could be shown, since it could not be run alone"
 	if g, quoted := q.belowQuote(q.realized); quoted && q.significant(g) {
+		q.shortfalls[Unknown] = g
 		r.Code, r.Significant, text = "A2/B9", true, fmt.Sprintf("it returned %s less than its quote, and no one cause accounts for that", g)
 	} else if q.alone.known() {
 		r.Code, text = "A2/B9", "no one cause accounts for the result"
@@ -249,6 +250,7 @@ func (q *inquiry) sandwich() test {
 		return ruledOut("linked legs surround it, but it does no better without the first", q.patterns, without.ref)
 	}
 	g := q.gap(without, q.realized)
+	q.shortfalls[Sandwich] = g
 	return holds("A2/B3", fmt.Sprintf("%s, which cost it %s", legs, g), q.patterns, q.realized.ref, without.ref).weighing(q.significant(g))
 }
 
@@ -284,6 +286,7 @@ func (q *inquiry) earlierTrade() test {
 	case len(txs) == 0:
 		return ruledOut(fmt.Sprintf("it does %s better alone, but no earlier transaction could be shown to be why", g), q.realized.ref, best.ref)
 	default:
+		q.shortfalls[EarlierTrade] = g
 		return holds("A2/B1", fmt.Sprintf("it lost %s to %s, which ran first; that says nothing of intent", g, q.name(txs)), q.realized.ref, append(refs, best.ref)...).weighing(true)
 	}
 }
@@ -319,7 +322,8 @@ func (q *inquiry) staleQuote() test {
 		return test{status: Untested, Finding: cite("the trade has no single output, so the quote must name its asset", q.alone.ref)}
 	case !q.significant(g):
 		return ruledOut("the quote was within reach at the top of the block", q.alone.ref)
-	case q.movedBefore:
+	}
+	if q.shortfalls[StaleQuote] = g; q.movedBefore {
 		return holds("A2/B2", fmt.Sprintf("the quote was already %s out of reach at the top of the block, and the previous block moved the pool", g), q.alone.ref, q.previous).weighing(true)
 	}
 	return holds("A2/B4", fmt.Sprintf("the quote was already %s out of reach at the top of the block", g), q.alone.ref, q.previous).weighing(true)
@@ -355,6 +359,7 @@ func (q *inquiry) tokenTax() test {
 	if !q.significant(g) && !q.significant(Gap{Share: g.Share}) {
 		return ruledOut(text+", which is not significant", o.ref)
 	}
+	q.shortfalls[TokenTax] = g
 	return holds("A2/B10", text, o.ref).weighing(q.significant(g))
 }
 

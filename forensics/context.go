@@ -235,15 +235,17 @@ func (q *inquiry) fillAmounts() {
 		r.Pools = append(r.Pools, Pool{s.Address, s.ID, s.Protocol, s.Proven(), ifKnown(want.In), ifKnown(want.Out), got.In.String(), got.Out.String()})
 	}
 
-	r.PnL.Gas = q.fee(q.index).String()
+	r.PnL.Gas, r.PnL.Sponsored = q.fee(q.index).String(), !q.isTrader(q.txs[q.index].From)
+	if wei := q.market.usd[ledger.Native]; wei != 0 {
+		r.PnL.GasUSD = new(cents(wei * dex.Float(q.fee(q.index))))
+	}
 	if r.ReplayVerified {
 		r.PnL.Coinbase = decimal(q.realized.ledger.PaidTo(q.block.Coinbase))
 	}
 	prices := q.market.pricesFor(q.market.folded(expected.flows))
 	net := func(o *outcome) *float64 {
 		flows := q.market.folded(o.flows)
-		// A relayer's gas is not the trader's.
-		if q.isTrader(q.txs[q.index].From) {
+		if !r.PnL.Sponsored {
 			flows.Add(ledger.Native, new(big.Int).Neg(q.fee(q.index)))
 		}
 		if usd := worth(flows, prices); usd != nil && o.known() {

@@ -33,6 +33,8 @@ type Options struct {
 	MinGap, MinUSD float64
 	// EtherUSD, if not zero, replaces the price that the chain's pools give.
 	EtherUSD float64
+	// DollarTokens are worth a dollar each, like the chain's well-known stablecoins.
+	DollarTokens []common.Address
 	// OnStep, if not nil, is given each piece of evidence as it is made.
 	OnStep func(Evidence)
 }
@@ -92,13 +94,15 @@ type inquiry struct {
 	jit             [][2]int
 	// legs holds the replays of sandwich legs, which show their coinbase payments.
 	legs map[int]*replay.Run
+	// shortfalls has what each cause that holds was measured to cost.
+	shortfalls map[Cause]Gap
 	// movedBefore is whether the previous block traded in the pools.
 	movedBefore bool
 }
 
 // Investigate explains a transaction of a block. It fails only if the endpoint gives no answer.
 func Investigate(ctx context.Context, block *replay.Block, chainID uint64, index int, options Options) (*Report, error) {
-	q := &inquiry{Options: options, block: block, index: index, market: newMarket(chainID), report: &Report{
+	q := &inquiry{Options: options, block: block, index: index, market: newMarket(chainID), shortfalls: map[Cause]Gap{}, report: &Report{
 		Version: 1, TxHash: block.Txs[index].Hash, ChainID: chainID, Block: block.Number, Index: index, BlockSize: len(block.Txs), BlockTime: block.Time(),
 	}}
 	q.load()
@@ -108,6 +112,7 @@ func Investigate(ctx context.Context, block *replay.Block, chainID uint64, index
 		}
 	}
 	q.conclude()
+	q.report.Loss, q.report.Reverted = q.loss(), !q.realized.succeeded
 	return q.report, nil
 }
 

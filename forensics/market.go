@@ -119,6 +119,11 @@ func (q *inquiry) price(ctx context.Context) error {
 			}
 		}
 	}
+	for _, address := range q.DollarTokens {
+		if token, named := m.tokens[address]; named {
+			m.usd[address] = math.Pow10(-token.Decimals)
+		}
+	}
 	if wei == 0 {
 		q.priced = q.record("price", fields{}, fields{"etherUsd": nil}, "no price for ether was found")
 		return nil

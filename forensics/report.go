@@ -28,6 +28,11 @@ const (
 	Unknown        Cause = "unknown"
 )
 
+// Causes lists them all, in that order.
+func Causes() []Cause {
+	return []Cause{SlippageLimit, Reverted, NotATrade, Sandwich, EarlierTrade, StaleQuote, TokenTax, Benefited, NormalVariance, Unknown}
+}
+
 // A Report is a finished investigation. Amounts are base units, as decimal
 // strings, and are null where they are not known. Its text may quote contracts.
 type Report struct {
@@ -50,6 +55,10 @@ type Report struct {
 	Significant    bool   `json:"significant"`
 	// Gap is the loss against the run alone, or nil if that is not known.
 	Gap *Gap `json:"gap"`
+	// Loss is all that the trade fell short by, gas apart: the gap, a quote that was out of reach, and a tax.
+	// It is never negative, and nil if it could not be replayed.
+	Loss     *Gap `json:"loss"`
+	Reverted bool `json:"reverted"`
 
 	Flows     []Flow     `json:"flows"`
 	PnL       PnL        `json:"pnl"`
@@ -86,8 +95,11 @@ type Flow struct {
 // PnL is the flows less gas, in dollars where every asset has a price.
 type PnL struct {
 	// Gas and Coinbase are in wei. Coinbase payments are part of the native flow.
-	Gas         string   `json:"gas"`
-	Coinbase    *string  `json:"coinbase"`
+	Gas      string   `json:"gas"`
+	Coinbase *string  `json:"coinbase"`
+	GasUSD   *float64 `json:"gasUsd"`
+	// Sponsored is set when a relayer paid the gas, which is then no part of the sums.
+	Sponsored   bool     `json:"sponsored"`
 	ExpectedUSD *float64 `json:"expectedUsd"`
 	RealizedUSD *float64 `json:"realizedUsd"`
 }

@@ -39,7 +39,7 @@ func (b *Briefer) Brief(e *Execution, r Result) *Result {
 		r.Attribution = share(&b.attributions, *r.Attribution, r.Attribution)
 	}
 	if own := r.deed.role; own != nil {
-		r.deed.role = share(&b.roles, fmt.Sprintf("%d %q %x %x %q %t", own.chainID, own.actions, own.actor, own.target, own.effects, own.landed), own)
+		r.deed.role = share(&b.roles, fmt.Sprintf("%d %q %x %x %q %t %t", own.chainID, own.actions, own.actor, own.target, own.effects, own.landed, own.plain), own)
 	}
 	r.deed.paid = slices.Clone(r.deed.paid)
 	for i := range r.deed.paid {

@@ -24,6 +24,8 @@ type role struct {
 	// effects are those that would each satisfy the execution.
 	effects []string
 	landed  bool
+	// plain is set if it only paid or approved, and nothing came back.
+	plain bool
 }
 
 var noRole role

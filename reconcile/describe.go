@@ -65,7 +65,7 @@ func (j *judgement) describeAction(effects []effect) {
 		} else if f.standing == holds {
 			shown = shown[:1]
 		}
-		j.Actual = cmp.Or(list(shown, func(e effect) string { return j.describeMove(e.move) }), j.describeSteps(f.steps))
+		j.Actual = cmp.Or(j.describeExchange(shown, effects), list(shown, func(e effect) string { return j.describeMove(e.move) }), j.describeSteps(f.steps))
 	}
 
 	if f.standing != holds && f.standing != differs {
@@ -73,6 +73,7 @@ func (j *judgement) describeAction(effects []effect) {
 	}
 	d := j.deed.role
 	d.landed = true
+	d.plain = !slices.ContainsFunc(j.steps, (*step).opaque) && !slices.ContainsFunc(effects, func(e effect) bool { return !e.own })
 	var calls []byte
 	for _, s := range f.steps {
 		calls = fmt.Appendf(calls, "%x %v %x;", s.To, s.Value, s.Data)
@@ -96,6 +97,16 @@ func (j *judgement) describeAction(effects []effect) {
 			j.deed.paid = append(j.deed.paid, payment{e.to, e.amount, &wording{j.unit(e.asset, i < maxListed), j.policy.Names[e.to]}})
 		}
 	}
+}
+
+// describeExchange is "" unless nothing was claimed, one asset left the agent, and another came back.
+func (j *judgement) describeExchange(sent, all []effect) string {
+	actor := j.finding.steps[0].top.Actor
+	got := filter(all, func(e effect) bool { return !e.own && !e.approval && e.to == actor && e.amount.Sign() > 0 })
+	if j.e.Claim != nil || len(sent) != 1 || len(got) != 1 || sent[0].approval || sent[0].asset == got[0].asset {
+		return ""
+	}
+	return fmt.Sprintf("gave %s for %s", j.unit(sent[0].asset, true).write(sent[0].amount), j.unit(got[0].asset, true).write(got[0].amount))
 }
 
 func (j *judgement) describeFailure(where string) string {

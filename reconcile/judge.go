@@ -282,9 +282,10 @@ func (j *judgement) conclude() {
 		clause = "it succeeded " + where
 	}
 	if swept := j.e.Swept; swept != nil {
-		j.Verdict, clause = Unreported, "the agent did this, and no execution reports it: "+clause
-		if swept.NoRecord {
-			j.Verdict, clause = Observed, "the wallet did this "+where
+		if j.Verdict = Observed; swept.NoRecord {
+			clause = "the wallet did this: " + clause
+		} else {
+			j.Verdict, clause = Unreported, "the agent did this, and no execution reports it: "+clause
 		}
 	}
 	j.explain("%s", clause)

@@ -54,6 +54,9 @@ type Explanation struct {
 // TookEffect reports whether the agent's action is known to have succeeded.
 func (r *Result) TookEffect() bool { return r.role().landed }
 
+// OnlyPaid reports whether the action is known to have done nothing but pay or approve, and so to be no trade.
+func (r *Result) OnlyPaid() bool { return r.role().plain }
+
 // Reached reports whether the action called or paid an account that is wanted.
 func (r *Result) Reached(wanted func(common.Address) bool) bool {
 	return wanted(r.role().target) || slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.to) })

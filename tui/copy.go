@@ -32,6 +32,8 @@ func (m *model) copy(text, shown string) tea.Cmd {
 func (m *model) transaction() (reported, mined common.Hash, chainID uint64) {
 	if r := m.inquiry.Shown(); m.mode == investigating && r != nil {
 		return r.TxHash, r.TxHash, r.ChainID
+	} else if e, ok := m.losses.Selected(); m.atLosses() && ok {
+		return e.TxHash, e.TxHash, e.ChainID
 	} else if row := m.selected(); m.mode <= reading && row != nil {
 		return row.Hash(), cmp.Or(row.Result.Landed, row.Hash()), row.ChainID
 	} else if seq, ok := m.logs.Step(); m.mode == inLog && ok {

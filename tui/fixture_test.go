@@ -18,6 +18,8 @@ import (
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/internal/triage"
@@ -26,10 +28,12 @@ import (
 )
 
 var (
-	demoOnce  sync.Once
-	demoSeen  *engine.Snapshot
-	demoNames map[common.Address]string
-	// demoReports has the investigation of each trade, and of each of their culprits.
+	demoOnce sync.Once
+	// demoSurveyed is demoSeen once every trade has been investigated, and demoWallet the agent's last hour with no record.
+	demoSeen, demoSurveyed, demoWallet *engine.Snapshot
+	demoEngine                         *engine.Engine
+	demoNames                          map[common.Address]string
+	// demoReports has the investigation of each trade, and of one culprit.
 	demoReports = map[common.Hash]*forensics.Report{}
 	// demoProofs has the verification of each divergent step's claim.
 	demoProofs = map[uint64]*flight.Report{}
@@ -60,27 +64,34 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		s, err := store.Open(dir)
 		testkit.Must(t, err)
 		defer s.Close()
-		e, err := engine.New(engine.Options{
+		o := engine.Options{
 			Records: []string{record, log}, EAS: d.EAS(), Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
-			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap},
+			Forensics: d.Forensics(),
 			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()}, Now: func() time.Time { return now },
-		})
+		}
+		e, err := engine.New(o)
 		testkit.Must(t, err)
 		defer e.Close()
 		demoSeen, err = e.Check(context.Background())
 		testkit.Must(t, err)
-		investigate := func(hash common.Hash) *forensics.Report {
-			demoReports[hash], err = e.Investigate(context.Background(), engine.Inquiry{TxHash: hash})
+		demoEngine = e
+		e.InvestigateAll(context.Background(), e.Losses(demoSeen.Pointers(), report.Title).Todo, func() {})
+		demoSurveyed = new(*e.Snapshot())
+		for _, trade := range e.Losses(demoSurveyed.Pointers(), report.Title).Trades {
+			demoReports[trade.TxHash], err = e.Investigation(trade.Key)
 			testkit.Must(t, err)
-			return demoReports[hash]
-		}
-		for _, row := range demoSeen.Rows {
-			if row.Execution.ExpectedOut != nil {
-				for _, culprit := range investigate(row.Hash()).Culprits {
-					investigate(culprit.TxHash)
-				}
+			if trade.ID == "e73" {
+				front := demoReports[trade.TxHash].Culprits[0].TxHash
+				demoReports[front], err = e.Investigate(context.Background(), engine.Inquiry{TxHash: front})
+				testkit.Must(t, err)
 			}
 		}
+		o.Records, o.Policy.Agents = nil, []common.Address{d.Agent()}
+		o.Since = now.Add(-time.Hour)
+		alone, err := engine.New(o)
+		testkit.Must(t, err)
+		demoWallet, err = alone.Check(context.Background())
+		testkit.Must(t, err)
 		demoNames = d.Names()
 		f := demoSeen.Flights[0]
 		for _, seq := range f.Divergent {
@@ -89,6 +100,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 			demoProofs[seq] = e.Verify(context.Background(), disclosure, nil)
 		}
 		demoSeen.Sources = []string{string(os.PathSeparator) + "agent.jsonl"}
+		demoSurveyed.Sources = demoSeen.Sources
 	})
 	return demoSeen
 }
@@ -117,6 +129,7 @@ type still struct {
 	rechecked [][]engine.Key
 	// refusal, if set, is why nothing can be saved.
 	refusal error
+	stuck   bool
 }
 
 func (s *still) Snapshot() *engine.Snapshot { return s.snapshot }
@@ -151,7 +164,29 @@ func (s *still) setAck(subjects []triage.Subject, ack *triage.Ack) error {
 	return nil
 }
 
-func (s *still) Investigations() []*forensics.Report { return nil }
+func (s *still) Investigation(key losses.Key) (*forensics.Report, error) {
+	return demoReports[key.TxHash], nil
+}
+
+// Losses has the rows without a trade wait, if they have a quote.
+func (s *still) Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses {
+	waiting := slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool { return row.Trade != nil || row.Execution.ExpectedOut == nil })
+	if len(waiting) > 0 {
+		return &engine.Losses{Todo: waiting}
+	}
+	return demoEngine.Losses(rows, title)
+}
+
+// InvestigateAll brings the demo's investigations, unless it is stuck.
+func (s *still) InvestigateAll(ctx context.Context, _ []*engine.Row, _ func()) {
+	if s.stuck {
+		<-ctx.Done()
+	} else {
+		s.snapshot = demoSurveyed
+	}
+}
+
+func (s *still) RetryTrades() {}
 
 // Investigate replays the demo's own reports, and never finishes any other.
 func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error) {
@@ -180,13 +215,16 @@ func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Ch
 
 // finish feeds the jobs' messages to the model until they end.
 func (m *model) finish() {
-	for _, j := range []*job{m.investigation, m.verification, m.turn} {
+	for _, j := range []*job{m.investigation, m.verification, m.turn, m.summing} {
 		for j.running() {
 			m.Update(j.await())
 		}
 	}
 	for m.Update(changedMsg{}); m.arranging.running(); {
 		m.Update(m.arranging.await())
+	}
+	for m.summing.running() {
+		m.Update(m.summing.await())
 	}
 }
 

@@ -33,13 +33,13 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m := open(demoSnapshot(t), 160, 48, "3nn", "enter", "k", "space", "j", "space")
 	m.options.Folder = t.TempDir()
 	m.typed("w")
-	m.shows(t, "wrote the disclosure of step 29, which opens result, to")
+	m.shows(t, "wrote the disclosure of step 37, which opens result, to")
 	paths, _ := filepath.Glob(filepath.Join(m.options.Folder, "*"))
 	text, err := os.ReadFile(paths[0])
 	if testkit.Must(t, err); !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
 		t.Errorf("the file opens something else:\n%s", text)
 	}
-	if releases, _ := m.logs.Log().Log.Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 29 {
+	if releases, _ := m.logs.Log().Log.Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 37 {
 		t.Errorf("the log notes %v", releases)
 	}
 
@@ -49,7 +49,7 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 		t.Error("the checks do not come one at a time")
 	}
 	m.typed("wait")
-	m.shows(t, "claim     ░░░░░░ sealed", "● the signed root", "● the anchored root", "steps 36 to 41")
+	m.shows(t, "claim     ░░░░░░ sealed", "● the signed root", "● the anchored root", "steps 38 to 39")
 
 	m.pasted(strings.Replace(string(text), `"success"`, `"failure"`, 1))
 	m.shows(t, "The proof fails at its inclusion", "→ ▲ inclusion", "· signature", "▲ the signed root is")
@@ -62,7 +62,7 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 
 func TestFlightViewLeadsFromAnchorsAndFindings(t *testing.T) {
 	m := open(demoSnapshot(t), 100, 30, "3", "tab", "tab", "enter", "enter")
-	m.shows(t, "> 70 ")
+	m.shows(t, "> 98 ")
 	m.typed("G", "v")
 	m.shows(t, "is not sealed yet")
 
@@ -93,5 +93,5 @@ func TestTheFieldSaysWhenStepsHaveLongGoneUnanchored(t *testing.T) {
 	}
 	m.options.Now = func() time.Time { return now.Add(3 * time.Hour) }
 	m.Update(clockMsg{})
-	m.shows(t, "! 10 steps unanchored, for 3 h")
+	m.shows(t, "! 16 steps unanchored, for 3 h")
 }

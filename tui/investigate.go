@@ -15,7 +15,7 @@ import (
 func (m *model) investigate(hash common.Hash, chainID uint64) tea.Cmd {
 	m.investigation.stop()
 	if m.mode != investigating {
-		m.showInvestigations()
+		m.mode, m.under = investigating, browsing
 		m.inquiry.Home()
 		m.cameFromField = m.selected() != nil
 	}
@@ -32,10 +32,13 @@ func (m *model) investigate(hash common.Hash, chainID uint64) tea.Cmd {
 	return m.investigation.await
 }
 
+// showInvestigations leads to the page that was last open in the view, and from within it to its home.
 func (m *model) showInvestigations() {
-	if m.mode, m.under = investigating, browsing; m.inquiry.Past == nil {
-		m.inquiry.Past = m.source.Investigations()
+	if m.mode == investigating || m.cameFromField {
+		m.investigation.stop()
+		m.inquiry.Home()
 	}
+	m.mode, m.under, m.cameFromField = investigating, browsing, false
 }
 
 func (m *model) investigateSelected() tea.Cmd {
@@ -49,13 +52,14 @@ func (m *model) investigateSelected() tea.Cmd {
 
 func (m *model) pressInInquiry(k tea.KeyMsg) tea.Cmd {
 	switch shown := m.inquiry.Shown(); {
+	case m.inquiry.AtHome():
+		return m.pressInLosses(k)
 	case key.Matches(k, m.keys.back):
 		if m.inquiry.Running() {
 			m.investigation.stop()
 			m.message = "cancelled"
 		}
-		wasHome := m.inquiry.AtHome()
-		if m.inquiry.Back(); wasHome || (m.inquiry.AtHome() && m.cameFromField) {
+		if m.inquiry.Back(); m.inquiry.AtHome() && m.cameFromField {
 			m.mode = browsing
 		}
 	case key.Matches(k, m.keys.nextPane) && m.cameFromField && m.selected() != nil:

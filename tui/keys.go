@@ -25,7 +25,7 @@ func newKeyMap() keyMap {
 	return keyMap{
 		next: bind("next open divergence", "n"), previous: bind("previous divergence", "N"), open: bind("open", "enter"), back: bind("back, unmark, or unfilter", "esc"),
 		ack: bind("acknowledge, with a note", "a"), undo: bind("undo an acknowledgement", "u"),
-		mark: bind("mark one, or choose a field", " "), markAll: bind("mark all that match", "*"),
+		mark: bind("mark, choose, or pause", " "), markAll: bind("mark all that match", "*"),
 
 		filter: bind("filter", "/"), sort: bind("sort by the next column", "o"), reverse: bind("reverse the order", "O"), enter: bind("open a hash or a disclosure", ":"),
 
@@ -86,6 +86,12 @@ func (m *model) footerKeys() []key.Binding {
 			when(!pane, as(k.write, "report"), as(k.copy, "copy"), as(k.mark, "mark"), as(k.sort, "sort"), as(k.status, "status"), enter),
 			when(pane, scroll, as(k.nextPane, "next pane"), k.recheck))
 	case investigating:
+		if m.atLosses() {
+			rows, todo := m.losses.Len() > 0, len(m.losses.Todo()) > 0
+			own = slices.Concat(when(rows, k.open, k.down), when(todo, as(k.mark, map[bool]string{false: "pause", true: "resume"}[m.losses.Paused])),
+				when(m.losses.HasTrades() && m.width < wide, as(k.nextPane, "by pool, attacker")), []key.Binding{enter}, when(rows, as(k.recheck, "retry"), as(k.copy, "copy")))
+			break
+		}
 		own = []key.Binding{back, k.down, k.open, enter, k.recheck, as(k.copy, "copy")}
 	case inLog:
 		own = slices.Concat(when(m.logs.Log() != nil, k.open, as(k.verify, "verify"), as(k.nextPane, "next list"), as(k.next, "next divergence")), []key.Binding{as(k.enter, "open a disclosure")})

@@ -19,6 +19,7 @@ import (
 	"github.com/reckon/reckon/tui/internal/inquiry"
 	"github.com/reckon/reckon/tui/internal/list"
 	"github.com/reckon/reckon/tui/internal/logview"
+	"github.com/reckon/reckon/tui/internal/lossview"
 	"github.com/reckon/reckon/tui/internal/rows"
 )
 
@@ -70,14 +71,17 @@ type model struct {
 	marks     map[engine.Key]triage.Subject
 	lastAcked []triage.Subject
 
-	working                                      sync.WaitGroup
-	arranging, turn, investigation, verification *job
+	working                                                       sync.WaitGroup
+	arranging, turn, investigation, verification, summing, survey *job
 	// lastTurn is closed once all the work given to inTurn is done.
 	lastTurn chan struct{}
 
 	inquiry inquiry.Model
 	// cameFromField makes esc lead from an investigation back to its execution.
 	cameFromField bool
+	losses        lossview.Model
+	// summed is the list that the losses were last summed over.
+	summed *rows.View
 
 	logs    logview.Model
 	chooser *logview.Chooser
@@ -109,6 +113,7 @@ func newModel(ctx context.Context, s source, options Options) *model {
 		ctx: ctx, source: s, options: options, keys: newKeyMap(), tailing: true, painter: paint.Painter{Depth: options.Depth, Attributes: true, ASCII: options.ASCII},
 		marks: map[engine.Key]triage.Subject{},
 	}
+	m.losses.Names = options.Names
 	m.setTheme(options.StartLight)
 	first := s.Snapshot()
 	m.show(first, rows.Arrange(first.Rows, m.order).Filter(nil))
@@ -173,6 +178,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	m.reveal()
+	if sum := m.sumLosses(); sum != nil {
+		cmd = tea.Batch(cmd, sum)
+	}
 	return m, cmd
 }
 

@@ -47,7 +47,7 @@ func TestKeys(t *testing.T) {
 func TestInvestigating(t *testing.T) {
 	var causes []forensics.Cause
 	for _, row := range demoSnapshot(t).Rows {
-		if row.Execution.ExpectedOut != nil {
+		if row.Execution.ExpectedOut != nil && row.Execution.ID[0] == 'e' {
 			causes = append(causes, demoReports[row.Hash()].Cause)
 		}
 	}
@@ -60,15 +60,15 @@ func TestInvestigating(t *testing.T) {
 	if m.Update(m.investigation.await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
 		t.Errorf("after one step:\n%s", m.text())
 	}
-	m.typed("wait", "jjj", "enter", "wait")
+	m.typed("wait", "jj", "enter", "wait")
 	if front := demoReports[sandwiched].Culprits[0].TxHash; m.inquiry.Shown().TxHash != front {
 		t.Errorf("the culprit leads to:\n%s", m.text())
 	}
 	if m.typed("esc"); m.inquiry.Shown().TxHash != sandwiched {
 		t.Error("esc does not lead back to the victim")
 	}
-	if m.typed("esc"); m.mode != browsing || len(m.inquiry.Past) != 2 {
-		t.Errorf("esc leads to mode %d, with %d kept", m.mode, len(m.inquiry.Past))
+	if m.typed("esc"); m.mode != browsing {
+		t.Errorf("esc leads to mode %d", m.mode)
 	}
 
 	m.Update(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("https://explorer.test/tx/" + sandwiched.Hex() + "#logs\n")})

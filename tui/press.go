@@ -20,7 +20,6 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 		m.mode, m.under = browsing, browsing
 	case key.Matches(k, keys.inquiryView):
 		m.showInvestigations()
-		m.cameFromField = false
 	case key.Matches(k, keys.flightView):
 		m.mode, m.under = inLog, browsing
 	case key.Matches(k, keys.quit):

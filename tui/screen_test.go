@@ -13,7 +13,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/internal/triage"
@@ -40,8 +42,10 @@ func scenes(t *testing.T) map[string]scene {
 		"field": {s, []string{"gn"}}, "folded": {s, []string{"z"}}, "attribution": {s, []string{"gn", "enter"}},
 		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
 		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
-		"investigations": {s, []string{"ki", "wait", "1kki", "wait", "esc", "2", ":0x12"}},
-		"note":           {s, []string{"gna", "told the agent"}}, "acknowledged": {s, []string{"gna", "told the agent", "enter", "wait", "hl"}},
+		"losses": {demoSurveyed, []string{"2", "wait", "j"}}, "attackers": {demoSurveyed, []string{"2", "wait", "tab", "tab", "G", ":0x12"}},
+		"causes": {demoSurveyed, []string{"/cause:sandwich,earlier", "enter"}}, "wallet": {demoWallet, nil},
+		"no-losses": {&engine.Snapshot{}, []string{"2", "wait"}},
+		"note":      {s, []string{"gna", "told the agent"}}, "acknowledged": {s, []string{"gna", "told the agent", "enter", "wait", "hl"}},
 		"filter": {s, []string{"/open to:the", "enter", "o", "wait", "g", "space", "space"}}, "no-match": {s, []string{"/via:safe phantom", "enter"}},
 		"awaited": {&engine.Snapshot{Sources: s.Sources, Awaited: s.Sources}, nil},
 		"flight":  {s, []string{"3nn"}}, "anchors": {s, []string{"3", "tab", "tab"}}, "no-flight": {&engine.Snapshot{}, []string{"3"}},
@@ -84,6 +88,9 @@ func hostileSnapshot(t *testing.T) *engine.Snapshot {
 		if r.Path = []reconcile.Hop{{Role: "agent", Name: text}}; r.Verdict == reconcile.Pending {
 			row.Ack = &triage.Ack{Note: triage.Note{Note: text, By: text}}
 		}
+		if row.Execution.ExpectedOut != nil {
+			row.Trade = &losses.Trade{Cause: forensics.Sandwich, Finding: text}
+		}
 		row.Checked = &engine.Checked{Stale: text, History: []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}}
 	})
 	s.Sources, s.Problems, s.Rejected = []string{text}, []string{text}, []engine.Rejection{{Rejection: record.Rejection{Reason: text}}}
@@ -103,7 +110,7 @@ func TestEverySizeFits(t *testing.T) {
 	widths := slices.Concat(every(0, 6, 1), every(38, 44, 1), every(50, 130, 10), every(138, 142, 1), []int{300})
 	heights := slices.Concat(every(0, 36, 1), []int{48, 90})
 	all := scenes(t)
-	for _, keys := range []string{"", "\r", "s", "na", "nY"} {
+	for _, keys := range []string{"", "\r", "s", "na", "nY", "2 wait", "k"} {
 		all["hostile "+keys] = scene{hostileSnapshot(t), strings.Fields(strings.ReplaceAll(keys, "\r", "enter"))}
 	}
 	for name, sc := range all {

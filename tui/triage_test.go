@@ -87,7 +87,7 @@ func TestRejectedLinesAreAcknowledgedFromTheStatus(t *testing.T) {
 
 func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 	m := open(demoSnapshot(t), 120, 40, "gnn", "/via:safe")
-	m.shows(t, "5 of 79 match")
+	m.shows(t, "5 of 96 match")
 	m.typed(" colour:red", "enter")
 	m.shows(t, `"colour" is no field`)
 	m.typed("esc")
@@ -97,7 +97,7 @@ func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 
 	m.typed("o", "wait")
 	m.at(t, "e20")
-	m.shows(t, "by verdict", "1 of 79")
+	m.shows(t, "by verdict", "1 of 96")
 	m.typed("j")
 	m.at(t, "e70")
 	m.typed("h")

@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/tui/internal/guard"
@@ -32,6 +33,8 @@ type Options struct {
 	// Filter is the one to start with. Names are those that it may use.
 	Filter string
 	Names  map[common.Address]string
+	// Span is the flags that chose how far back a wallet is followed.
+	Span string
 	// Notice stays in the title.
 	Notice string
 	// Open, if it has a hash, is investigated at once, and Proof, if set, verified.
@@ -51,7 +54,10 @@ type source interface {
 	Acknowledge(subjects []triage.Subject, note string) error
 	Reopen(subjects []triage.Subject) error
 	Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error)
-	Investigations() []*forensics.Report
+	Investigation(key losses.Key) (*forensics.Report, error)
+	Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses
+	InvestigateAll(ctx context.Context, rows []*engine.Row, progress func())
+	RetryTrades()
 	Verify(ctx context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report
 }
 

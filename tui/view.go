@@ -43,7 +43,10 @@ func (m *model) screen() []paint.Line {
 	if totals.Width()+rate.Width()+4 <= width {
 		totals, rate = paint.Spread(totals, rate, width), nil
 	}
-	if len(s.Rows) > 0 {
+	if len(s.Wallets) > 0 {
+		wallet := header.Wallet(s, m.options.Span, width, m.options.Now())
+		lines = slices.Concat(lines, wallet[:l.totals], paint.Block(wallet[1:], l.mixes))
+	} else if len(s.Rows) > 0 {
 		lines = slices.Concat(lines, []paint.Line{totals}[:l.totals], header.Mixes(s, width)[:l.mixes])
 	}
 	lines = slices.Concat(lines, header.NoticeLines(m.notices, m.keys.status.Help().Key, width, l.notices), make([]paint.Line, l.spacer))
@@ -56,6 +59,9 @@ func (m *model) screen() []paint.Line {
 	var body []paint.Line
 	var more paint.Line
 	switch {
+	case m.atLosses():
+		scope := map[bool]string{true: " /" + m.terms}[m.keep != nil]
+		body = append([]paint.Line{m.losses.Rule(scope, width)}, m.losses.View(width, l.page)...)
 	case m.mode == investigating:
 		window, below := m.inquiry.View(m.textWidth(), l.page)
 		body, more = append([]paint.Line{paint.Divider(paint.Text.S(m.inquiry.Title()), nil, width)}, window...), moreBelow(below)
@@ -198,10 +204,16 @@ func (m *model) emptyView() []paint.Line {
 	switch {
 	case s.Loading && len(s.Sources) > 0:
 		say(paint.Muted, "Reading the record…")
+	case len(s.Wallets) > 0 && len(s.Sweeps) > 0 && s.Sweeps[0].Complete && s.Sweeps[0].Error == "":
+		say(paint.Strong, "Nothing was found that the wallet did in this span.")
+		say(paint.Muted, "What it does from now on appears here. --since 7d looks further back, and --rpc picks the chain. Payments to it are not its actions.")
+	case len(s.Wallets) > 0:
+		say(paint.Muted, "What the wallet did appears here as it is found, newest first.")
 	case len(s.Sources) == 0:
 		say(paint.Strong, "reckon checks what an agent says it did against the chain.")
 		command("reckon demo", "try it on a built-in chain")
 		command("reckon agent.jsonl --rpc URL", "open your agent's record")
+		command("reckon WALLET --rpc URL", "no record? see what a wallet did")
 		command("reckon TXHASH --rpc URL", "explain a trade")
 		command("reckon doctor --rpc URL", "test an endpoint")
 		lines = append(lines, nil)

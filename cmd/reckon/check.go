@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/reconcile"
@@ -47,13 +45,13 @@ func (f *checking) verdicts() (verdicts []reconcile.Verdict, err error) {
 func checkCommand(flags *shared) *cobra.Command {
 	var own checking
 	cmd := &cobra.Command{
-		Use:   "check RECORD...",
+		Use:   "check {RECORD... | WALLET...}",
 		Short: "Reconcile records with the chain, and report",
 		Long: "Reconcile records with the chain, and report. A record is JSON Lines, JSON, CSV, a Markdown table,\n" +
 			"a list of hashes, Foundry's broadcast, KeeperHub's replies or a flight log; - is standard input.\n\n" +
 			"Exit codes: 0 nothing diverges, or all is acknowledged; 1 a divergence; 2 bad usage or unreadable input;\n" +
 			"3 no divergence, but an execution is unchecked, a line was rejected or a sweep failed.",
-		Example: "  reckon check agent.jsonl --rpc https://… --json\n  reckon check --sweep --agent 0x… --from-block 48000000 --rpc https://…",
+		Example: "  reckon check agent.jsonl --rpc https://… --json\n  reckon check 0xWALLET --since 7d --rpc https://…",
 		RunE: func(cmd *cobra.Command, records []string) error {
 			return own.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
 				return own.check(cmd.Context(), c, o, flags.json, "")
@@ -78,7 +76,7 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if err != nil {
 		return err
 	}
-	result := report.Check{Snapshot: s, Notice: notice, FailOn: failOn}
+	result := report.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn}
 	if maxAge > 0 {
 		result.Silent = report.Silences(s, maxAge, time.Now())
 	}
@@ -108,48 +106,4 @@ func warnOfGaps(s *engine.Snapshot) {
 	if rejected := s.OpenRejections(); len(rejected) > 0 {
 		warn(show.Count(len(rejected), "line") + " rejected, first " + report.Rejection(rejected[0]))
 	}
-}
-
-// showProgress draws a bar on stderr, if that is a terminal, until stop is called.
-func showProgress(e *engine.Engine, p paint.Painter) (stop func()) {
-	if !isTerminal(os.Stderr) {
-		return func() {}
-	}
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		ticker := time.NewTicker(100 * time.Millisecond)
-		defer ticker.Stop()
-		for last := ""; ; {
-			if line := p.Paint(progress(e.Snapshot(), widthOf(os.Stderr))); line != last {
-				fmt.Fprint(os.Stderr, eraseLine+line)
-				last = line
-			}
-			select {
-			case <-ticker.C:
-			case <-quit:
-				fmt.Fprint(os.Stderr, eraseLine)
-				return
-			}
-		}
-	}()
-	return func() {
-		close(quit)
-		<-done
-	}
-}
-
-func progress(s *engine.Snapshot, width int) paint.Line {
-	const cells = 24
-	total := len(s.Rows)
-	checked := total - s.Waiting
-	filled := cells * checked / max(total, 1)
-	doing := fmt.Sprintf("%s of %s checked", show.Number(checked), show.Number(total))
-	switch {
-	case s.Loading:
-		doing = "reading"
-	case s.Waiting == 0 && len(s.Sweeps) > 0 && s.Sweeps[0].Span != nil:
-		doing = "swept to block " + show.Number(s.Sweeps[0].Span.To)
-	}
-	return paint.Join(paint.Text.S(strings.Repeat("━", filled)), paint.Rule.S(strings.Repeat("─", cells-filled)), paint.Muted.S(" "+doing)).Clip(width - 1)
 }

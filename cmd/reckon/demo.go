@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/demo"
@@ -69,7 +68,7 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 		o := engine.Options{
 			Records: []string{record, log}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true, Author: c.Author, EAS: d.EAS(),
 			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict, Names: d.Names()},
-			Forensics: forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD},
+			Forensics: d.Forensics(),
 		}
 		if !interactive(flags) {
 			return (&checking{}).check(cmd.Context(), c, o, flags.json, demo.Notice)
@@ -104,6 +103,7 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	}
 	defer d.Close()
 	settings := fmt.Appendf(nil, "%srpc = [%q]\nrecords = [%q, %q]\neas = %q\n\n[flight]\ndir = %[4]q\n", servedMark, d.URL(), demoRecord, demoFlight, show.Hex(d.EAS()))
+	settings = fmt.Appendf(settings, "\n[prices]\ndollar_tokens = [%q]\nether = %v\n", show.Hex(d.Token), d.Forensics().EtherUSD)
 	if err := os.WriteFile(configPath, settings, 0o600); err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	} else {
 		_, err = fmt.Printf("%s\nendpoint  %s\nrecord    %s\nagent     %s\n\nIn another terminal, try:\n"+
 			"  reckon %[3]s --rpc %[2]s\n  reckon check %[3]s --rpc %[2]s --sweep\n  reckon doctor --config %[5]s\n"+
-			"  reckon flight list --config %[5]s\n\nctrl+c stops the chain.\n",
+			"  reckon %[4]s --config %[5]s\n  reckon losses --config %[5]s\n  reckon flight list --config %[5]s\n\nctrl+c stops the chain.\n",
 			demo.Notice, d.URL(), safetext.Line(record), show.Hex(d.Agent()), safetext.Line(configPath))
 	}
 	if err != nil {

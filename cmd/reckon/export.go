@@ -14,19 +14,19 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/export"
 	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/reconcile"
 )
 
 func exportCommand(flags *shared) *cobra.Command {
-	var own reconciling
+	own := reconciling{orWallet: true}
 	var name, path string
 	cmd := &cobra.Command{
-		Use:   "export [RECORD...]",
+		Use:   "export [RECORD... | WALLET...]",
 		Short: "Write records and their verdicts as JSON, CSV or a Markdown log",
 		Long: "Reconcile records, and write them with their verdicts as JSON, JSON Lines, CSV or a Markdown log.\n" +
+			"Given a wallet, start a record from what it did.\n" +
 			"An export opens again as a record, with the same verdicts. Exits 3 if a line was rejected, and so\n" +
 			"left out, or an execution is unchecked.",
-		Example: "  reckon export agent.jsonl --rpc https://… --out transactions.md\n  reckon export agent.jsonl --format csv",
+		Example: "  reckon export agent.jsonl --rpc https://… --out transactions.md\n  reckon export agent.jsonl --format csv\n  reckon export 0xWALLET --since 7d --out agent.jsonl",
 		RunE: func(cmd *cobra.Command, records []string) error {
 			if flags.json {
 				name = cmp.Or(name, "json")
@@ -44,10 +44,13 @@ func exportCommand(flags *shared) *cobra.Command {
 					return err
 				}
 				warnOfGaps(s)
+				for _, sweep := range s.Sweeps {
+					warn(strings.Join(report.Sweep(sweep), "\n"))
+				}
 				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
 					return fmt.Errorf("cannot write the export: %w", err)
 				}
-				if len(s.OpenRejections()) > 0 || s.Summary.Verdicts[reconcile.Unchecked] > 0 {
+				if report.Incomplete(s) {
 					return exitCode(report.ExitUnchecked)
 				}
 				return nil

@@ -33,6 +33,12 @@ func (f *investigating) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.quote, "expected-out", "", "the trade's quote in base units, as `[ASSET:]AMOUNT`, where ASSET is an address or native")
 	flags.StringVar(&f.trader, "trader", "", "the `ADDRESS` whose balances to measure (default the sender, its wallet or its bot)")
+	f.registerThresholds(cmd)
+}
+
+// registerThresholds leaves out the flags that are about one trade.
+func (f *investigating) registerThresholds(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&f.minGap, "min-gap", "5%", "the `PERCENT` above which a gap is significant")
 	flags.Float64Var(&f.minUSD, "min-usd", forensics.DefaultMinUSD, "the `DOLLARS` above which a gap is significant")
 	flags.Float64Var(&f.etherUSD, "eth-usd", 0, "ether's price in `DOLLARS` (default from the block's pools)")
@@ -64,6 +70,12 @@ func (f *investigating) options() (forensics.Options, error) {
 		return o, fmt.Errorf("--expected-out: %.80q is not a whole number of base units, such as 250000", amount)
 	}
 	return o, nil
+}
+
+// priced adds the config's prices.
+func priced(c *config.Config, o forensics.Options) forensics.Options {
+	o.DollarTokens, o.EtherUSD = c.DollarTokens, cmp.Or(o.EtherUSD, c.EtherUSD)
+	return o
 }
 
 // forOne moves to an inquiry the options that are about its transaction alone.
@@ -98,7 +110,7 @@ func investigateCommand(flags *shared) *cobra.Command {
 			return withStore(c.Home, func(s *store.Store) error {
 				o := engineOptions(c, s)
 				q := forOne(engine.Inquiry{TxHash: hash, ChainID: chainID}, &options)
-				o.Forensics = options
+				o.Forensics = priced(c, options)
 				return investigate(cmd.Context(), c, o, q, flags.json)
 			})
 		},

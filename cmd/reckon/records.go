@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/filter"
@@ -31,6 +33,10 @@ type reconciling struct {
 	orLast bool
 	// asBefore takes the flags that the record was last opened with, where none are given.
 	asBefore bool
+	// orWallet takes --agent, with no record named, for a wallet to follow.
+	orWallet bool
+	// span is the flags that chose how far back a wallet is followed, unless they are the default.
+	span string
 	// guessed is set if standard input is read for want of any other record.
 	guessed bool
 }
@@ -50,31 +56,38 @@ func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
 func engineOptions(c *config.Config, s *store.Store) engine.Options {
 	return engine.Options{
 		Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Reading: c.Reading,
-		Acks: c.Acks, Author: c.Author,
+		Acks: c.Acks, Author: c.Author, Forensics: priced(c, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD}),
 	}
 }
 
 // run gives use the options for an engine on the records that were named, or else on the usual ones.
-func (f *reconciling) run(cmd *cobra.Command, flags *shared, records []string, use func(*config.Config, engine.Options) error) error {
+func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use func(*config.Config, engine.Options) error) error {
 	c, err := flags.load(cmd)
 	if err != nil {
 		return err
 	}
-	if err := explainMissing(cmd, records); err != nil {
+	given, err := sortArguments(args)
+	if err = cmp.Or(err, explainMissing(cmd, given.records)); err != nil {
 		return err
 	}
+	if len(given.wallets) > 0 {
+		c.Policy.Agents = given.wallets
+	} else if f.orWallet && given.none() && !f.keeperHub && cmd.Flags().Changed("agent") && (!piped() || !stdinSpeaks()) {
+		given.wallets = c.Policy.Agents
+	}
+	records := given.records
 	if _, err := f.narrowing(c); err != nil {
 		return err
 	}
 	return withStore(c.Home, func(s *store.Store) error {
-		if len(records) == 0 && !f.keeperHub {
+		if given.none() && !f.keeperHub {
 			records = f.usual(c, s, f.sweep || cmd.Flags().Changed("from-block"))
 		}
 		if f.asBefore && len(records) > 0 {
 			recallOpening(cmd, c, s, records[0])
 		}
 		o := engineOptions(c, s)
-		if o.Records, o.Sweep = records, f.sweep; cmd.Flags().Changed("from-block") {
+		if o.Records, o.Sweep = records, f.sweep || len(given.wallets) > 0; cmd.Flags().Changed("from-block") {
 			o.Sweep, o.FromBlock = true, &f.fromBlock
 		}
 		if f.keeperHub {
@@ -87,6 +100,14 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, records []string, u
 				return err
 			}
 			o.Feeds = append(o.Feeds, feed)
+		}
+		if given.listed != nil {
+			o.Feeds = append(o.Feeds, engine.Whole(given.listed))
+		}
+		if o.Sweep && len(o.Records)+len(o.Feeds) == 0 && len(o.Policy.Agents) > 0 {
+			if err := f.followWallets(&o, len(given.wallets) > 0); err != nil {
+				return err
+			}
 		}
 		return use(c, o)
 	})
@@ -126,8 +147,6 @@ func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (re
 	if len(c.Records) > 0 {
 		return c.Records
 	}
-	info, err := os.Stdin.Stat()
-	piped := err == nil && (info.Mode()&os.ModeNamedPipe != 0 || info.Mode().IsRegular())
 	if f.orLast {
 		last, err := s.LastRecords()
 		if err != nil {
@@ -141,14 +160,19 @@ func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (re
 	}
 	switch {
 	case f.named:
-	case piped && len(records) > 0 && !stdinSpeaks():
+	case piped() && len(records) > 0 && !stdinSpeaks():
 		// Under ssh and cron, standard input is a pipe that says nothing.
 		warn("opening the last record, " + records[0] + "; to read standard input, pass -")
-	case piped && !sweeping:
+	case piped() && !sweeping:
 		f.guessed, f.asBefore = true, false
 		return []string{record.Stdin}
 	}
 	return records
+}
+
+func piped() bool {
+	info, err := os.Stdin.Stat()
+	return err == nil && (info.Mode()&os.ModeNamedPipe != 0 || info.Mode().IsRegular())
 }
 
 // stdinSpeaks waits a moment for something to read.
@@ -164,19 +188,23 @@ func stdinSpeaks() bool {
 }
 
 var errNoRecord = errors.New("there is no record to check: name one, as in reckon check agent.jsonl --rpc URL, or try reckon demo\n" +
-	"to list a wallet's actions without a record, pass --sweep --agent ADDRESS")
+	"to go by a wallet alone, give its address in place of the record")
 
 // reconcile checks the records once, with a progress bar on a terminal.
 func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.Options) (*engine.Snapshot, error) {
-	if len(o.Records)+len(o.Feeds) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0) {
-		return nil, errNoRecord
-	}
 	e, err := engine.New(o)
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close()
-	stop := showProgress(e, painterFor(c, os.Stderr))
+	return f.reconcileIn(ctx, e, c, o)
+}
+
+func (f *reconciling) reconcileIn(ctx context.Context, e *engine.Engine, c *config.Config, o engine.Options) (*engine.Snapshot, error) {
+	if len(o.Records)+len(o.Feeds) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0) {
+		return nil, errNoRecord
+	}
+	stop := showProgress(c, func() (int, int, string) { return checkProgress(e.Snapshot()) })
 	s, err := e.Check(ctx)
 	stop()
 	switch {

@@ -29,12 +29,13 @@ func rootCommand() *cobra.Command {
 	own := checking{reconciling: reconciling{orLast: true}}
 	var forensic investigating
 	cmd := &cobra.Command{
-		Use:   "reckon [RECORD... | TXHASH | DISCLOSURE]",
+		Use:   "reckon [RECORD... | WALLET | TXHASH | DISCLOSURE]",
 		Short: "Check what an onchain agent says it did against the chain",
 		Long: "Open the console on an agent's record, and check each execution against the chain.\n" +
 			"Without a terminal, print the report. With no record, open the configured or the last one.\n" +
+			"Given a wallet's address, show what it did in the last 24 hours, or --since then.\n" +
 			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.",
-		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…",
+		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…\n  reckon 0xWALLET --since 7d --rpc https://…",
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -49,13 +50,17 @@ func rootCommand() *cobra.Command {
 				return openOne(cmd, &flags, args[0], inquiry, thresholds)
 			}
 			return own.run(cmd, &flags, args, func(c *config.Config, o engine.Options) error {
-				if o.Forensics = thresholds; !interactive(flags, o.Records...) {
+				if o.Forensics = priced(c, thresholds); !interactive(flags, o.Records...) {
 					return own.check(cmd.Context(), c, o, flags.json, "")
 				}
-				if !cmd.Flags().Changed("sweep") && o.FromBlock == nil {
+				if !cmd.Flags().Changed("sweep") && !o.Sweep {
 					o.Sweep, o.MaxSwept = len(o.Records)+len(o.Feeds) > 0, consoleSweepLimit
 				}
-				return console(cmd.Context(), c, o, tui.Options{Filter: own.terms()})
+				look := tui.Options{Filter: own.terms(), Span: own.span}
+				if !o.Since.IsZero() {
+					look.Filter = own.filter // the sweep goes no further back
+				}
+				return console(cmd.Context(), c, o, look)
 			})
 		},
 	}
@@ -67,7 +72,7 @@ func rootCommand() *cobra.Command {
 	forensic.register(cmd)
 	own.register(cmd, &flags)
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
-		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags))
+		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags))
 	return cmd
 }
 
@@ -98,7 +103,7 @@ func openOne(cmd *cobra.Command, flags *shared, path string, inquiry engine.Inqu
 	}
 	return withStore(c.Home, func(s *store.Store) error {
 		o := engineOptions(c, s)
-		if o.Forensics = thresholds; !interactive(*flags) {
+		if o.Forensics = priced(c, thresholds); !interactive(*flags) {
 			return investigate(cmd.Context(), c, o, inquiry, flags.json)
 		}
 		return console(cmd.Context(), c, o, look)

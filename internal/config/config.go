@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,6 +66,10 @@ type file struct {
 		Forwarders  []string `toml:"forwarders"`
 		Multicalls  []string `toml:"multicalls"`
 	} `toml:"trust"`
+	Prices struct {
+		DollarTokens []string `toml:"dollar_tokens"`
+		Ether        float64  `toml:"ether"`
+	} `toml:"prices"`
 	Palette struct {
 		Dark  colours `toml:"dark"`
 		Light colours `toml:"light"`
@@ -82,6 +87,10 @@ type Config struct {
 	ChainID   uint64
 	Policy    reconcile.Policy
 	Poll      time.Duration
+
+	// DollarTokens and EtherUSD are as in forensics.Options.
+	DollarTokens []common.Address
+	EtherUSD     float64
 
 	Reading record.Options
 	// Acks is "" to keep acknowledgements in the store. Author signs them.
@@ -272,7 +281,7 @@ func (c *Config) applyFile(f *file) (err error) {
 	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
 		return errors.New("client: batch_size and concurrency must be above 0")
 	}
-	var errs [7]error
+	var errs [9]error
 	t := &c.Policy.Trust
 	c.Poll, errs[0] = duration("client.poll", f.Client.Poll)
 	t.Stations, errs[1] = addresses("trust.stations", f.Trust.Stations)
@@ -281,6 +290,10 @@ func (c *Config) applyFile(f *file) (err error) {
 	t.Multicalls, errs[4] = addresses("trust.multicalls", f.Trust.Multicalls)
 	c.Dark, errs[5] = f.Palette.Dark.over(palette.Dark())
 	c.Light, errs[6] = f.Palette.Light.over(palette.Light())
+	c.DollarTokens, errs[7] = addresses("prices.dollar_tokens", f.Prices.DollarTokens)
+	if c.EtherUSD = f.Prices.Ether; !(c.EtherUSD >= 0) || math.IsInf(c.EtherUSD, 0) {
+		errs[8] = errors.New("prices.ether is a number of dollars, 0 or more")
+	}
 	return cmp.Or(errs[:]...)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/eas"
@@ -25,7 +26,7 @@ const Notice = "demo: local chain, staged faults"
 const (
 	chainID = 1337
 	// The history has an execution about every pace, and then the agent goes live.
-	history   = 100 * time.Minute
+	history   = 105 * time.Minute
 	pace      = 65 * time.Second
 	blockTime = 2 * time.Second
 )
@@ -43,9 +44,10 @@ type Demo struct {
 	// neighbour shares the agent's bundles.
 	neighbour stage.Account
 
-	market stage.Market
-	// searcher and whale trade beside the agent.
-	searcher, whale stage.Wallet
+	market    stage.Market
+	sidePools [2]stage.Market
+	// These trade beside the agent.
+	searcher, secondSearcher, whale stage.Wallet
 
 	// flight is nil if it could not be opened.
 	flight *flight.Writer
@@ -91,6 +93,11 @@ func (d *Demo) Names() map[common.Address]string {
 		names[stage.NewWallet(fmt.Sprint("supplier ", i)).Address] = "the " + trade
 	}
 	return names
+}
+
+// Forensics are the usual thresholds, with the demo's prices.
+func (d *Demo) Forensics() forensics.Options {
+	return forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD, EtherUSD: etherUSD, DollarTokens: []common.Address{d.Token}}
 }
 
 // Close stops the chain. Run must have returned.

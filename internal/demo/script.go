@@ -29,7 +29,8 @@ func (d *Demo) playHistory(now time.Time) {
 		for range 3 {
 			d.routine()
 		}
-		if scene(); i%6 == 5 {
+		scene()
+		if d.tradeOnTheSide(i); i%6 == 5 {
 			d.anchor()
 		}
 	}

@@ -10,7 +10,9 @@ import (
 
 func (d *Demo) openMarket() {
 	d.market = d.OwnPool(d.NewMarket())
+	d.sidePools = [2]stage.Market{d.OwnPool(d.market), d.OwnPool(d.market)}
 	d.Admit(d.market, d.agent)
+	d.secondSearcher = d.Admit(d.market, stage.NewWallet("second searcher"))
 	d.searcher, d.whale = d.Admit(d.market, stage.NewWallet("searcher")), d.Admit(d.market, stage.NewWallet("whale"))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/logbook"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
@@ -44,6 +45,8 @@ type Options struct {
 	// if that is nil from the record's first block.
 	Sweep     bool
 	FromBlock *uint64
+	// Since, unless zero, is how far back a sweep goes when there is neither.
+	Since time.Time
 	// MaxSwept, unless zero, is the most agents that are swept.
 	MaxSwept int
 
@@ -68,6 +71,7 @@ type Engine struct {
 	acks    *triage.Book
 	books   []*logbook.Book
 	briefer reconcile.Briefer
+	trades  tradeBook
 
 	snapshot atomic.Pointer[Snapshot]
 	changed  chan struct{}
@@ -109,6 +113,7 @@ func New(options Options) (*Engine, error) {
 		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]bool{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 		latest: map[string]time.Time{}, modified: map[string]time.Time{},
 	}
+	e.trades.known, e.trades.tried = map[losses.Key]*store.Trade{}, map[losses.Key]string{}
 	if options.Acks != "" {
 		e.acks = triage.NewBook(triage.NewFile(options.Acks))
 	} else {
@@ -211,6 +216,7 @@ func (e *Engine) readAll() error {
 		}
 	}
 	e.load()
+	e.refreshTrades()
 	return nil
 }
 
@@ -268,6 +274,7 @@ func (e *Engine) Follow(ctx context.Context) error {
 		e.setProblem("acknowledgements", e.refreshAcks())
 		// Looking for what is due takes as long as the record is, so a long one is looked through less often.
 		gained, behind, loading := e.load()
+		e.refreshTrades()
 		if !loading && (gained || time.Since(looked) > time.Duration(len(e.Snapshot().Rows))*lookCost) && e.connected() {
 			looked = time.Now()
 			for _, chainID := range e.lanes() {

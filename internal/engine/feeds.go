@@ -46,7 +46,9 @@ func OpenRecord(path string, options record.Options, changed func()) (Feed, erro
 	return record.Open(path, options)
 }
 
-// fixed is a record that is already whole.
+// Whole is a feed of a record that is already whole.
+func Whole(r *record.Record) Feed { return fixed{r} }
+
 type fixed struct{ *record.Record }
 
 func (fixed) ReadAll() error       { return nil }

@@ -14,11 +14,10 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/replay"
+	"github.com/reckon/reckon/reconcile"
 )
-
-// maxPast is how many past investigations are listed.
-const maxPast = 200
 
 // An Inquiry asks why a transaction earned what it did.
 type Inquiry struct {
@@ -36,9 +35,7 @@ type Inquiry struct {
 // A sighting is a transaction as one endpoint has it.
 type sighting struct {
 	session *gather.Session
-	receipt *chain.Receipt
-	wallet  common.Address
-	err     error
+	gather.Located
 }
 
 // Investigate explains a transaction, and keeps the report. It may run beside Follow.
@@ -51,14 +48,15 @@ func (e *Engine) Investigate(ctx context.Context, q Inquiry) (best *forensics.Re
 		return nil, err
 	}
 	var failures []string
+	options := e.optionsOf(q)
 	for _, next := range sightings {
 		s := <-next
 		var report *forensics.Report
-		if s.err == nil {
-			report, s.err = e.investigateOn(ctx, s, q)
+		if s.Err == nil {
+			report, s.Err = e.investigateOn(ctx, s, options)
 		}
-		if s.err != nil {
-			failures = append(failures, s.err.Error())
+		if s.Err != nil {
+			failures = append(failures, s.Err.Error())
 		} else if best == nil || report.ReplayVerified {
 			if best = report; report.ReplayVerified {
 				break
@@ -68,7 +66,7 @@ func (e *Engine) Investigate(ctx context.Context, q Inquiry) (best *forensics.Re
 	if best == nil {
 		return nil, cmp.Or(ctx.Err(), errors.New(strings.Join(failures, "; ")))
 	}
-	e.storeFailed("write", e.options.Store.SaveInvestigation(best))
+	e.keep(losses.Of(best), best, options)
 	e.publish()
 	return best, nil
 }
@@ -85,10 +83,8 @@ func (e *Engine) locate(ctx context.Context, q Inquiry) (sightings []chan sighti
 		sightings = append(sightings, found)
 		go func() {
 			var s sighting
-			if s.session, s.err = e.session(ctx, client, wanted); s.err == nil {
-				if s.receipt, s.wallet, s.err = s.session.Locate(ctx, q.TxHash, e.options.Policy.Trust); s.err == nil && s.receipt == nil {
-					s.err = fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", client.Name(), chain.Known(s.session.Tip.ChainID).Name)
-				}
+			if s.session, s.Err = e.session(ctx, client, wanted); s.Err == nil {
+				s.Located = s.session.Locate(ctx, e.options.Policy.Trust, q.TxHash)[0]
 			}
 			found <- s
 		}()
@@ -96,18 +92,31 @@ func (e *Engine) locate(ctx context.Context, q Inquiry) (sightings []chan sighti
 	return sightings, nil
 }
 
-func (e *Engine) investigateOn(ctx context.Context, s sighting, q Inquiry) (*forensics.Report, error) {
-	client, chainID := s.session.Client, s.session.Tip.ChainID
-	block, err := replay.Load(ctx, client, chainID, s.receipt, e.options.Store)
+func (e *Engine) investigateOn(ctx context.Context, s sighting, options forensics.Options) (*forensics.Report, error) {
+	block, err := e.loadBlock(ctx, s.session, s.Receipt)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", client.Name(), err)
+		return nil, err
 	}
-	options := e.options.Forensics
-	options.Wallet, options.Trader, options.Quote, options.QuoteAsset, options.OnStep = s.wallet, q.Trader, q.Quote, q.QuoteAsset, q.OnStep
-	e.addQuote(&options, q.TxHash)
-	report, err := forensics.Investigate(ctx, block, chainID, int(s.receipt.Index), options)
+	return e.investigateIn(ctx, s.session, block, s.Located, options)
+}
+
+func (e *Engine) loadBlock(ctx context.Context, s *gather.Session, of *chain.Receipt) (*replay.Block, error) {
+	block, err := replay.Load(ctx, s.Client, s.Tip.ChainID, of, e.options.Store)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", client.Name(), err)
+		return nil, fmt.Errorf("%s: %w", s.Client.Name(), err)
+	}
+	return block, nil
+}
+
+func (e *Engine) investigateIn(ctx context.Context, s *gather.Session, block *replay.Block, tx gather.Located, options forensics.Options) (*forensics.Report, error) {
+	options.Wallet = cmp.Or(options.Wallet, tx.Wallet)
+	index := slices.IndexFunc(block.Txs, func(t *replay.Tx) bool { return t.Hash == tx.Receipt.TxHash })
+	if index < 0 {
+		return nil, fmt.Errorf("%s: block %d, as served, does not hold the transaction", s.Client.Name(), block.Number)
+	}
+	report, err := forensics.Investigate(ctx, block, s.Tip.ChainID, index, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Client.Name(), err)
 	}
 	// State that reproduces the receipt is the right state, whatever the endpoint's chain did meanwhile.
 	if report.ReplayVerified {
@@ -116,22 +125,37 @@ func (e *Engine) investigateOn(ctx context.Context, s sighting, q Inquiry) (*for
 	return report, nil
 }
 
-// addQuote takes the quote from the record, unless one was given.
-func (e *Engine) addQuote(options *forensics.Options, hash common.Hash) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	i := slices.IndexFunc(e.entries, func(en *entry) bool {
-		return en.execution.ExpectedOut != nil && (en.execution.TxHash == hash || (en.mined() && en.result.Landed == hash))
-	})
-	if i >= 0 && options.Quote == nil {
-		quote := e.entries[i].execution.ExpectedOut
+// optionsFor adds what a record says of a trade: its quote, and whose it is in a bundle of several wallets'.
+func (e *Engine) optionsFor(c reconcile.Case) forensics.Options {
+	options := e.options.Forensics
+	if quote := c.Execution.ExpectedOut; quote != nil {
 		options.Quote, options.QuoteAsset = quote.Amount, &quote.Asset
 	}
+	if a := c.Result.Attribution; a != nil && a.Via != "direct" {
+		options.Wallet = a.Agent
+	}
+	return options
 }
 
-// Investigations lists past ones, newest first.
-func (e *Engine) Investigations() []*forensics.Report {
-	reports, err := e.options.Store.Investigations(maxPast)
-	e.storeFailed("read", err)
-	return reports
+// optionsOf puts what was asked for before what the record says.
+func (e *Engine) optionsOf(q Inquiry) forensics.Options {
+	options := e.options.Forensics
+	for _, row := range e.Snapshot().Rows {
+		if row.Result.Landed == q.TxHash && options.Quote == nil {
+			options = e.optionsFor(row.Case)
+		}
+	}
+	if options.Trader, options.OnStep = q.Trader, q.OnStep; q.Quote != nil {
+		options.Quote, options.QuoteAsset = q.Quote, q.QuoteAsset
+	}
+	return options
+}
+
+// Investigation returns the report that is kept on a transaction.
+func (e *Engine) Investigation(key losses.Key) (*forensics.Report, error) {
+	report, err := e.options.Store.Investigation(key)
+	if err == nil && report == nil {
+		err = errors.New("its report is not in the store")
+	}
+	return report, err
 }

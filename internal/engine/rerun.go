@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -62,12 +61,11 @@ func (e *Engine) Rerun(ctx context.Context, signer common.Address, step flight.S
 }
 
 func (e *Engine) rerunOn(ctx context.Context, s *gather.Session, r *Rerun) error {
-	receipt, _, err := s.Locate(ctx, r.TxHash, e.options.Policy.Trust)
-	if err != nil {
-		return err
-	} else if receipt == nil {
-		return fmt.Errorf("%s does not have the transaction", s.Client.Name())
+	found := s.Locate(ctx, e.options.Policy.Trust, r.TxHash)[0]
+	if found.Err != nil {
+		return found.Err
 	}
+	receipt := found.Receipt
 	block, err := replay.Load(ctx, s.Client, r.ChainID, receipt, e.options.Store)
 	if err != nil {
 		return err

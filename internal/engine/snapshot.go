@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
@@ -21,6 +22,8 @@ const reportDelay = 30 * time.Second
 // A Snapshot is the engine's whole state at one moment. It is never changed.
 type Snapshot struct {
 	Sources []string
+	// Wallets are set, in place of Sources, when there is no record and the rows are what these did.
+	Wallets []common.Address
 	// Loading is set until the records have been read once.
 	Loading bool
 	// Rows are in submission order, with what a sweep found placed by its block.
@@ -54,6 +57,8 @@ type Row struct {
 	*Checked
 	// Ack is nil unless this verdict has been acknowledged.
 	Ack *triage.Ack
+	// Trade is nil unless it has been investigated, and is one.
+	Trade *losses.Trade
 }
 
 // Checked is how a row came by its verdict. Rows share one, so it is never changed.
@@ -113,6 +118,9 @@ func (e *Engine) publish() *Snapshot {
 		source := feed.Held().Source()
 		s.Sources, s.Latest[source] = append(s.Sources, source), cmp.Or(e.latest[source], e.modified[source])
 	}
+	if len(e.feeds) == 0 && e.options.Sweep {
+		s.Wallets = e.options.Policy.Agents
+	}
 	for _, r := range e.rejected {
 		s.Rejected = append(s.Rejected, Rejection{r, ackOf(Rejection{Rejection: r}.Subject())})
 	}
@@ -136,6 +144,7 @@ func (e *Engine) publish() *Snapshot {
 		}
 		en.crossCheck = en.mined() && !en.secondOpinion && row.Result.Verdict.State() == reconcile.Divergent
 	}
+	e.attachTrades(s.Rows)
 	s.Tally, s.Flights = Count(s.Rows), e.flights(cases)
 	for _, f := range s.Flights {
 		if n := len(f.Steps); n > 0 {

@@ -37,6 +37,12 @@ type Coverage struct {
 	// Span is nil until something is covered.
 	Span *chain.Span  `json:"blocks"`
 	Gaps []gather.Gap `json:"gaps"`
+	// Since is the time of the span's first block, given only where there is no record.
+	Since time.Time `json:"since,omitzero"`
+	// Complete is set once the span reaches back as far as was wanted, or as the endpoint's blocks do.
+	Complete bool `json:"complete"`
+	// Cut is set in the second case.
+	Cut bool `json:"cut"`
 	// Error is why the sweep stopped short of the head.
 	Error string `json:"error,omitzero"`
 
@@ -145,11 +151,11 @@ func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Co
 	case plan.firstBlock != nil:
 		c.from = *plan.firstBlock
 	case firstRun:
-		from, err := s.BlockAt(ctx, cmp.Or(plan.firstTime, s.Tip.Head.Time().Add(-defaultSweep)))
+		from, cut, err := s.StartAt(ctx, cmp.Or(plan.firstTime, e.options.Since, s.Tip.Head.Time().Add(-defaultSweep)))
 		if err != nil {
 			return err
 		}
-		c.from = from
+		c.from, c.Cut = from, cut
 	}
 	if c.from > s.Tip.Head.Number {
 		return fmt.Errorf("block %d is past the chain's head, %d", c.from, s.Tip.Head.Number)
@@ -177,10 +183,10 @@ func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Co
 		progress = extend(progress, span, gaps, s.Tip)
 		e.storeFailed("write", e.options.Store.SaveSweep(s.Lineage, c.Agent, progress, seen))
 		e.addSwept(c, seen)
-		c.show(progress)
+		e.show(ctx, s, c, progress)
 		e.report(*c)
 	}
-	c.show(progress)
+	e.show(ctx, s, c, progress)
 	c.head = s.Tip.Head
 	return nil
 }
@@ -208,8 +214,12 @@ func halves(span chain.Span, progress *store.Sweep) []chain.Span {
 	return []chain.Span{newer, older}
 }
 
-func (c *Coverage) show(progress *store.Sweep) {
-	c.Span = &chain.Span{From: max(c.from, progress.Covered.From), To: progress.Covered.To}
+func (e *Engine) show(ctx context.Context, s *gather.Session, c *Coverage, progress *store.Sweep) {
+	first := max(c.from, progress.Covered.From)
+	if len(e.feeds) == 0 && (c.Since.IsZero() || c.Span.From != first) {
+		c.Since = s.TimeOf(ctx, first)
+	}
+	c.Span, c.Complete = &chain.Span{From: first, To: progress.Covered.To}, first == c.from
 	c.Gaps = slices.DeleteFunc(slices.Clone(progress.Gaps), func(g gather.Gap) bool { return g.To < c.from })
 }
 

@@ -109,3 +109,12 @@ func (s *Snapshot) Where(keep func(*Row) bool) *Snapshot {
 	narrow.Hidden += len(s.Rows) - len(narrow.Rows)
 	return &narrow
 }
+
+// Pointers lists the rows.
+func (s *Snapshot) Pointers() []*Row {
+	rows := make([]*Row, len(s.Rows))
+	for i := range rows {
+		rows[i] = &s.Rows[i]
+	}
+	return rows
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/show"
@@ -67,6 +68,16 @@ func Parse(text string, c Context) (Filter, error) {
 	return func(row *engine.Row) bool { return !slices.ContainsFunc(terms, func(f Filter) bool { return !f(row) }) }, nil
 }
 
+// Without is the text less its terms on one field.
+func Without(text, field string) string {
+	return term.ReplaceAllStringFunc(text, func(t string) string {
+		if strings.EqualFold(term.FindStringSubmatch(t)[2], field) {
+			return ""
+		}
+		return t
+	})
+}
+
 func state(s reconcile.State) Filter {
 	return func(row *engine.Row) bool { return row.Result.Verdict.State() == s }
 }
@@ -92,6 +103,12 @@ var fields = map[string]parser{
 	"verdict": oneOf(reconcile.Verdicts(), func(row *engine.Row) reconcile.Verdict { return row.Result.Verdict }),
 	"status": oneOf([]reconcile.Status{reconcile.StatusSuccess, reconcile.StatusFailure, reconcile.StatusPending},
 		func(row *engine.Row) reconcile.Status { return row.Execution.Status }),
+	"cause": oneOf(forensics.Causes(), func(row *engine.Row) forensics.Cause {
+		if row.Trade == nil {
+			return ""
+		}
+		return row.Trade.Cause
+	}),
 	"via": containing(func(row *engine.Row) string {
 		if a := row.Result.Attribution; a != nil {
 			return a.Via

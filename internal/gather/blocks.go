@@ -110,8 +110,22 @@ func (s *Session) around(ctx context.Context, from, to time.Time) (chain.Span, e
 
 // BlockAt is the number of the first served block made at or after t, or the head's.
 func (s *Session) BlockAt(ctx context.Context, t time.Time) (uint64, error) {
-	header, _, err := s.blockAt(ctx, t)
-	return header.Number, err
+	number, _, err := s.StartAt(ctx, t)
+	return number, err
+}
+
+// StartAt is BlockAt, and also says whether the block before is not served.
+func (s *Session) StartAt(ctx context.Context, t time.Time) (number uint64, cut bool, err error) {
+	header, cut, err := s.blockAt(ctx, t)
+	return header.Number, cut, err
+}
+
+// TimeOf is when a block was made, or zero if the endpoint does not say.
+func (s *Session) TimeOf(ctx context.Context, number uint64) time.Time {
+	if headers, _ := s.fetchHeaders(ctx, []uint64{number}, false); headers[number] != nil {
+		return headers[number].Time()
+	}
+	return time.Time{}
 }
 
 // closed reports whether no block can still be added to the window after t.

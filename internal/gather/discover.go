@@ -19,6 +19,8 @@ import (
 const (
 	// maxScan is how many blocks are read whole where the state that would point to the right ones is gone.
 	maxScan = 300
+	// Where blocks hold few transactions more are read: up to maxLightScan of them, with about maxScanned in all.
+	maxLightScan, maxScanned = 2500, 20_000
 	// logBudget is how many queries one filter may take over one span.
 	logBudget = 200
 )
@@ -122,11 +124,29 @@ func unexplained(lo, hi *reading) bool {
 	return hi.value-lo.value != int64(end-first)
 }
 
+// affordable reports whether a span may be read whole, going by a sample of its blocks.
+func (s *Session) affordable(ctx context.Context, span chain.Span) bool {
+	const samples = 16
+	if span.Len() <= maxScan || span.Len() > maxLightScan {
+		return span.Len() <= maxScan
+	}
+	numbers := make([]uint64, samples)
+	for i := range numbers {
+		numbers[i] = span.From + uint64(i)*span.Len()/samples
+	}
+	blocks, err := fetchBlocks[common.Hash](ctx, s, numbers)
+	txs := 0
+	for _, b := range blocks {
+		txs += len(b.Transactions)
+	}
+	return err == nil && len(blocks) == samples && uint64(txs)*span.Len()/samples <= maxScanned
+}
+
 // scan returns the transactions that keep accepts, from the changed blocks and
 // from dark spans short enough to read whole.
 func (s *Session) scan(ctx context.Context, changed []uint64, dark []chain.Span, keep func(*chain.Tx) bool) (txs []*chain.Tx, gaps []Gap, err error) {
 	for _, span := range dark {
-		if span.Len() <= maxScan {
+		if s.affordable(ctx, span) {
 			changed = append(changed, numbersIn(span)...)
 		} else {
 			gaps = append(gaps, Gap{span, "the endpoint has no state there, so actions that leave no log could not be sought"})
@@ -203,35 +223,46 @@ func (d *discovery) know(it *item) {
 	}
 }
 
+func (d *discovery) lead(leads []common.Hash, hash common.Hash) []common.Hash {
+	if d.seen[hash] {
+		return leads
+	}
+	d.seen[hash] = true
+	return append(leads, hash)
+}
+
 // discover lists the transactions of a span that may hold an action of the agent.
 func (s *Session) discover(ctx context.Context, d *discovery, span chain.Span) (leads []common.Hash, gaps []Gap, err error) {
-	agent, counters, seen := d.agent, d.counters, d.seen
-	for _, c := range counters {
+	if leads, gaps, err = s.byNonces(ctx, d, span); err != nil {
+		return nil, nil, err
+	}
+	logged, logGaps, err := s.byLogs(ctx, d, span)
+	return append(leads, logged...), append(gaps, logGaps...), err
+}
+
+func (s *Session) byLogs(ctx context.Context, d *discovery, span chain.Span) (leads []common.Hash, gaps []Gap, err error) {
+	matches, gaps, err := s.logs(ctx, reconcile.Traces(d.agent), span, logBudget)
+	for _, m := range matches {
+		leads = d.lead(leads, m.TxHash)
+	}
+	return leads, gaps, err
+}
+
+func (s *Session) byNonces(ctx context.Context, d *discovery, span chain.Span) (leads []common.Hash, gaps []Gap, err error) {
+	for _, c := range d.counters {
 		slices.Sort(c.known)
 	}
-	changed, dark, err := s.bisect(ctx, counters, span, unexplained)
+	changed, dark, err := s.bisect(ctx, d.counters, span, unexplained)
 	if err != nil {
 		return nil, nil, err
 	}
 	txs, gaps, err := s.scan(ctx, changed, dark, func(tx *chain.Tx) bool {
-		return tx.From == agent || (tx.To != nil && *tx.To == agent && len(tx.Input) > 0) || bytes.Contains(tx.Input, agent[:])
+		return tx.From == d.agent || (tx.To != nil && *tx.To == d.agent && len(tx.Input) > 0) || bytes.Contains(tx.Input, d.agent[:])
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	matches, logGaps, err := s.logs(ctx, reconcile.Traces(agent), span, logBudget)
-	add := func(hash common.Hash) {
-		if !seen[hash] {
-			seen[hash], leads = true, append(leads, hash)
-		}
-	}
 	for _, tx := range txs {
-		add(tx.Hash)
+		leads = d.lead(leads, tx.Hash)
 	}
-	for _, m := range matches {
-		add(m.TxHash)
-	}
-	return leads, append(gaps, logGaps...), err
+	return leads, gaps, err
 }
 
 func (c *counter) raisedBy(ev *reconcile.Evidence) bool {

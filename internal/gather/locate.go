@@ -3,6 +3,7 @@ package gather
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -10,22 +11,43 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// Locate finds a mined transaction by its hash, and says which wallet it was
-// relayed for, if a known wrapper names one. The receipt is nil if the endpoint does not know the hash.
-func (s *Session) Locate(ctx context.Context, hash common.Hash, trust reconcile.Trust) (receipt *chain.Receipt, wallet common.Address, err error) {
-	it, policy := &item{e: &reconcile.Execution{TxHash: hash, Status: reconcile.StatusSuccess}, hash: hash, ev: s.blank()}, reconcile.Policy{Trust: trust}
-	s.lookUp(ctx, []*item{it})
-	s.complete(ctx, []*item{it}, policy)
-	switch {
-	case it.ev.Outage != "":
-		return nil, wallet, errors.New(it.ev.Outage)
-	case it.ev.Receipt == nil && it.ev.Tx != nil:
-		return nil, wallet, errors.New(s.Client.Name() + " has the transaction, but it is not mined yet")
+// Located is a mined transaction, or why it could not be found.
+type Located struct {
+	Receipt *chain.Receipt
+	// Wallet is whom it was relayed for, if a known wrapper names one.
+	Wallet common.Address
+	// OnlyPaid is set if it is plainly no trade.
+	OnlyPaid bool
+	Err      error
+}
+
+// Locate finds transactions by their hashes.
+func (s *Session) Locate(ctx context.Context, trust reconcile.Trust, hashes ...common.Hash) []Located {
+	items, policy := make([]*item, len(hashes)), reconcile.Policy{Trust: trust}
+	for i, hash := range hashes {
+		// A pending one cannot diverge, so nothing is replayed for a revert's reason.
+		items[i] = &item{e: &reconcile.Execution{TxHash: hash, Status: reconcile.StatusPending}, hash: hash, ev: s.blank()}
 	}
-	for _, hop := range reconcile.Judge(it.e, it.ev, policy).Path {
-		if hop.Role == "wallet" || hop.Role == "Safe" {
-			wallet = hop.Address
+	s.lookUp(ctx, items)
+	s.complete(ctx, items, policy)
+	found := make([]Located, len(items))
+	for i, it := range items {
+		switch l := &found[i]; {
+		case it.ev.Outage != "":
+			l.Err = errors.New(it.ev.Outage)
+		case it.ev.Receipt == nil && it.ev.Tx != nil:
+			l.Err = errors.New(s.Client.Name() + " has the transaction, but it is not mined yet")
+		case it.ev.Receipt == nil:
+			l.Err = fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", s.Client.Name(), chain.Known(s.Tip.ChainID).Name)
+		default:
+			result := reconcile.Judge(it.e, it.ev, policy)
+			l.Receipt, l.OnlyPaid = it.ev.Receipt, result.OnlyPaid()
+			for _, hop := range result.Path {
+				if hop.Role == "wallet" || hop.Role == "Safe" {
+					l.Wallet = hop.Address
+				}
+			}
 		}
 	}
-	return it.ev.Receipt, wallet, nil
+	return found
 }

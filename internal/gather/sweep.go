@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -58,33 +59,29 @@ func (g *Gatherer) sweepOn(ctx context.Context, s *Session, agent common.Address
 		}
 		return nil
 	}
-	sight := func(it *item) {
-		for _, action := range reconcile.Actions(it.e, it.ev, g.Policy) {
-			found = append(found, Sighting{it.hash, it.ev.Receipt.BlockNumber, action})
-		}
-	}
 	search := newDiscovery(agent, g.Policy.Trust)
-	_ = each(recorded, func(items []*item) error { // one that cannot be fetched is only searched for
+	take := func(items []*item) error {
 		for _, it := range items {
-			if it.mined() && span.From <= it.ev.Receipt.BlockNumber && it.ev.Receipt.BlockNumber <= span.To {
-				search.know(it)
-				sight(it)
+			if !it.mined() || it.ev.Receipt.BlockNumber < span.From || it.ev.Receipt.BlockNumber > span.To {
+				continue
+			}
+			search.know(it)
+			for _, action := range reconcile.Actions(it.e, it.ev, g.Policy) {
+				found = append(found, Sighting{it.hash, it.ev.Receipt.BlockNumber, action})
 			}
 		}
 		return nil
-	})
-	leads, gaps, err := s.discover(ctx, search, span)
-	if err != nil {
-		return nil, nil, err
 	}
-	err = each(leads, func(items []*item) error {
-		if err := allMined(items); err != nil {
-			return err
+	_ = each(recorded, take) // one that cannot be fetched is only searched for
+	// Logs are cheap, and each transaction that they lead to spares a search for its nonce.
+	for _, find := range []func(context.Context, *discovery, chain.Span) ([]common.Hash, []Gap, error){s.byLogs, s.byNonces} {
+		leads, missed, err := find(ctx, search, span)
+		if gaps = append(gaps, missed...); err == nil {
+			err = each(leads, func(items []*item) error { return cmp.Or(allMined(items), take(items)) })
 		}
-		for _, it := range items {
-			sight(it)
+		if err != nil {
+			return nil, nil, err
 		}
-		return nil
-	})
-	return found, gaps, err
+	}
+	return found, gaps, nil
 }

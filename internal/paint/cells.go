@@ -43,7 +43,7 @@ func cells(text string) int {
 }
 
 var stand = func() map[rune]rune {
-	const from, to = "●▲△○·…─━╌╍│┬├└→←↑↓▸✓✗░█▁▂▃▄▅▆▇–—", "o!a?.~-=..|+|`><^v>+x#@_.:=+*#--"
+	const from, to = "●▲△○·…─━╌╍│┬├└→←↑↓▸✓✗░█▁▂▃▄▅▆▇–—×", "o!a?.~-=..|+|`><^v>+x#@_.:=+*#--x"
 	pairs := map[rune]rune{}
 	for i, r := range []rune(from) {
 		pairs[r] = rune(to[i])
@@ -64,4 +64,9 @@ func toASCII(text string) string {
 		}
 	}
 	return b.String()
+}
+
+// Eighths is a cell that is filled so far from the bottom, or wholly, or not at all.
+func Eighths(n int) string {
+	return [...]string{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}[max(0, min(8, n))]
 }

@@ -95,9 +95,9 @@ func Flows(r *forensics.Report, width int) (lines []paint.Line) {
 			lines = append(lines, paint.Join(paint.Gap(verbWidth), paint.Muted.S("of "+f.Asset)))
 		}
 	}
-	costs := "gas " + ether(r, r.PnL.Gas)
+	costs := "gas " + coin(r.ChainID, r.PnL.Gas)
 	if tip := r.PnL.Coinbase; tip != nil && *tip != "0" {
-		costs += ", builder " + ether(r, *tip)
+		costs += ", builder " + coin(r.ChainID, *tip)
 	}
 	if got := r.PnL.RealizedUSD; got != nil {
 		if costs += "; net " + show.Dollars(*got); r.PnL.ExpectedUSD != nil {
@@ -107,9 +107,9 @@ func Flows(r *forensics.Report, width int) (lines []paint.Line) {
 	return append(lines, paint.Muted.Wrap(costs, width)...)
 }
 
-func ether(r *forensics.Report, wei string) string {
-	if coin := chain.Known(r.ChainID).Coin; coin != "" {
-		return show.Rounded(amountOf(wei), 18) + " " + coin
+func coin(chainID uint64, wei string) string {
+	if symbol := chain.Known(chainID).Coin; symbol != "" {
+		return show.Rounded(amountOf(wei), 18) + " " + symbol
 	}
 	return wei + " wei"
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/triage"
@@ -59,6 +60,7 @@ type execution struct {
 	State    reconcile.State  `json:"state"`
 	*reconcile.Result
 	Advice    string         `json:"advice,omitzero"`
+	Trade     *losses.Trade  `json:"trade,omitzero"`
 	Triage    *triage.Ack    `json:"triage,omitzero"`
 	CheckedAt time.Time      `json:"checkedAt,omitzero"`
 	Stale     string         `json:"stale,omitzero"`
@@ -113,6 +115,6 @@ func Execution(row *engine.Row) any {
 	return execution{
 		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent, Action: e.Action,
 		Reported: e.Status, Error: e.Error, TxHash: row.Hash(), State: row.Result.Verdict.State(), Result: row.Result,
-		Advice: Advice(row), Triage: row.Ack, CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
+		Advice: Advice(row), Trade: row.Trade, Triage: row.Ack, CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
 	}
 }

@@ -22,6 +22,8 @@ const (
 type Check struct {
 	*engine.Snapshot
 	Notice string
+	// Span is the flags that chose a wallet's span.
+	Span string
 	// FailOn names undetermined verdicts that count as divergent.
 	FailOn []reconcile.Verdict
 	Silent []Silence
@@ -57,9 +59,14 @@ func (c Check) ExitCode() int {
 	case len(c.Silent) > 0, slices.ContainsFunc(c.Rows, func(row engine.Row) bool { return c.fails(&row) }),
 		slices.ContainsFunc(c.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }):
 		return ExitDivergent
-	case c.Summary.Verdicts[reconcile.Unchecked] > 0, len(c.OpenRejections()) > 0,
-		slices.ContainsFunc(c.Sweeps, func(c engine.Coverage) bool { return c.Error != "" }):
+	case Incomplete(c.Snapshot):
 		return ExitUnchecked
 	}
 	return ExitOK
+}
+
+// Incomplete reports whether an execution is unchecked, a rejected line is open, or a sweep failed.
+func Incomplete(s *engine.Snapshot) bool {
+	return s.Summary.Verdicts[reconcile.Unchecked] > 0 || len(s.OpenRejections()) > 0 ||
+		slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Error != "" })
 }

@@ -151,6 +151,9 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	for _, silence := range c.Silent {
 		add(paint.Strong, "silent: ", silence.text)
 	}
+	if len(s.Wallets) > 0 && len(s.Rows) > 0 {
+		add(paint.Text, "", StartRecord(s, c.Span))
+	}
 	if s.Hidden > 0 {
 		add(paint.Muted, "", show.Count(s.Hidden, "execution")+" left out by --since or --filter")
 	}

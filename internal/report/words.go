@@ -89,6 +89,9 @@ func Badge(row *engine.Row) paint.Line {
 
 // Title is what a row is about: the agent's words, or else what was claimed or done.
 func Title(row *engine.Row) string {
+	if r := row.Result; row.Execution.Swept != nil && r.Attribution != nil && !r.TookEffect() && r.Actual != "" && !strings.HasPrefix(r.Actual, "tried") {
+		return "failed: " + r.Actual
+	}
 	return cmp.Or(row.Execution.Action, row.Result.Claimed, row.Result.Actual)
 }
 
@@ -116,6 +119,9 @@ func Sweep(c engine.Coverage) []string {
 	var lines []string
 	if c.Span != nil {
 		lines = append(lines, fmt.Sprintf("swept %s, blocks %s to %s", who, show.Number(c.Span.From), show.Number(c.Span.To)))
+	}
+	if c.Cut && c.Span != nil {
+		lines[0] += ": the endpoint has no earlier ones"
 	}
 	for _, gap := range c.Gaps {
 		lines = append(lines, fmt.Sprintf("not covered for %s: %s", who, gap))

@@ -123,6 +123,15 @@ func Since(text string, now time.Time) (time.Time, error) {
 // Time writes a moment in UTC, which is what records and chains use.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
+// Ends writes the two ends of a chart's axis, as times or, over more than a day, as dates.
+func Ends(from, to time.Time) (first, last string) {
+	layout := "15:04"
+	if to.Sub(from) > 24*time.Hour {
+		layout = "01-02"
+	}
+	return from.UTC().Format(layout), to.UTC().Format(layout)
+}
+
 func group(digits string) string {
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/losses"
 )
 
 // maxStates is how many blocks' state is kept. A busy block's is a few hundred kilobytes.
@@ -33,27 +34,54 @@ func (s *Store) SaveState(block common.Hash, state []byte) error {
 	})
 }
 
-// SaveInvestigation keeps a report, in place of an earlier one on the same transaction.
-func (s *Store) SaveInvestigation(r *forensics.Report) error {
-	text, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true))
+// A Trade is an investigation's gist, with the settings that it was made with.
+type Trade struct {
+	losses.Trade
+	Settings string
+}
+
+// SaveInvestigation keeps a trade and its report, which may be nil, in place of earlier ones on the same transaction.
+func (s *Store) SaveInvestigation(t *Trade, r *forensics.Report) error {
+	gist, err := json.Marshal(t.Trade, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	report, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
 	return s.write(func(tx *sql.Tx) error {
-		_, err := tx.Exec("INSERT OR REPLACE INTO investigations VALUES (?,?,?)", int64(r.ChainID), r.TxHash[:], string(text))
+		_, err := tx.Exec("INSERT OR REPLACE INTO trades VALUES (NULL,?,?,?,?)", int64(t.ChainID), t.TxHash[:], t.Settings, string(gist))
+		if err == nil && r != nil {
+			_, err = tx.Exec("INSERT OR REPLACE INTO investigations VALUES (?,?,?)", int64(t.ChainID), t.TxHash[:], string(report))
+		}
 		return err
 	})
 }
 
-// Investigations returns the latest reports, newest first.
-func (s *Store) Investigations(limit int) (reports []*forensics.Report, err error) {
-	err = s.each("SELECT report FROM investigations ORDER BY rowid DESC LIMIT ?", []any{limit}, func(rows *sql.Rows) error {
+// Trades returns those saved since a mark, oldest first, and the next mark. The first is 0.
+func (s *Store) Trades(since int64) (trades []*Trade, mark int64, err error) {
+	mark = since
+	err = s.each("SELECT number, settings, trade FROM trades WHERE number > ? ORDER BY number", []any{since}, func(rows *sql.Rows) error {
+		var gist sql.RawBytes
+		t := &Trade{}
+		if err := rows.Scan(&mark, &t.Settings, &gist); err != nil {
+			return err
+		}
+		trades = append(trades, t)
+		return json.Unmarshal(gist, &t.Trade)
+	})
+	return trades, mark, err
+}
+
+// Investigation returns a transaction's report, or nil.
+func (s *Store) Investigation(key losses.Key) (r *forensics.Report, err error) {
+	err = s.each("SELECT report FROM investigations WHERE chain_id = ? AND tx_hash = ?", []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
 		var text sql.RawBytes
 		if err := rows.Scan(&text); err != nil {
 			return err
 		}
-		reports = append(reports, &forensics.Report{})
-		return json.Unmarshal(text, reports[len(reports)-1])
+		return json.Unmarshal(text, &r)
 	})
-	return reports, err
+	return r, err
 }

@@ -3,7 +3,6 @@ package chart
 
 import (
 	"math"
-	"time"
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/paint"
@@ -12,8 +11,6 @@ import (
 
 // fewest is the least periods that make a chart.
 const fewest = 8
-
-var eighths = []string{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
 
 func rate(p engine.Period) float64 { return float64(p.Divergent) / float64(max(1, p.Verifiable)) }
 
@@ -33,26 +30,15 @@ func level(periods []engine.Period, at, height, pitch int) (line paint.Line) {
 		case p.Divergent > 0:
 			// Any divergence stands clear of the base line.
 			filled := max(2, int(math.Round(rate(p)/top*float64(8*height-1))))
-			cell = paint.Acked.S(eighths[max(0, min(8, filled-8*at))])
+			cell = paint.Acked.S(paint.Eighths(filled - 8*at))
 		case at == 0 && p.Verifiable > 0:
-			cell = paint.Rule.S(eighths[1])
+			cell = paint.Rule.S(paint.Eighths(1))
 		case at == 0:
 			cell = paint.Rule.S("·")
 		}
 		line = paint.Join(line, cell, paint.Gap(pitch-1))
 	}
 	return line
-}
-
-func ends(periods []engine.Period) (first, last string) {
-	from, to := periods[0].From.UTC(), periods[len(periods)-1].To.UTC()
-	switch {
-	case from.IsZero():
-		return "first", "last"
-	case to.Sub(from) > 24*time.Hour:
-		return from.Format("01-02"), to.Format("01-02")
-	}
-	return from.Format("15:04"), to.Format("15:04")
 }
 
 // Small is one line, or nil if there is nothing to see.
@@ -78,6 +64,9 @@ func Large(periods []engine.Period, width int) (lines []paint.Line) {
 		scale := map[int]string{height - 1: show.Percent(peak(periods)), 0: "0%"}[at]
 		lines = append(lines, paint.Join(paint.Muted.F("%6s", scale).Fit(scaleWidth), level(periods, at, height, pitch)))
 	}
-	first, last := ends(periods)
+	first, last := "first", "last"
+	if from := periods[0].From; !from.IsZero() {
+		first, last = show.Ends(from, periods[len(periods)-1].To)
+	}
 	return append(lines, paint.Join(paint.Gap(scaleWidth), paint.Spread(paint.Muted.S(first), paint.Muted.S(last), (len(periods)-1)*pitch+1)))
 }

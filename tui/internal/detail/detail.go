@@ -33,6 +33,9 @@ func Pane(row *engine.Row, width int) []paint.Line {
 		}
 	}
 	lines = slices.Concat(lines, []paint.Line{nil}, comparison(row, width))
+	if t := row.Trade; t != nil {
+		section("Trade", paint.Text.S(string(t.Cause)+"  "+report.Loss(t)), paint.Text.Wrap(paint.Sentence(t.Finding), width))
+	}
 	section("Related", nil, related(r, width))
 	section("Path", nil, path(r.Path, width))
 	section("Attribution", attribution(r), trials(r, width))
@@ -56,6 +59,9 @@ func next(row *engine.Row, width int) (lines []paint.Line) {
 func Preview(row *engine.Row, width, height int) []paint.Line {
 	r, advice := row.Result, paint.Shorten(next(row, width), min(2, height-1), width)
 	lines := append(paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width), advice...)
+	if row.Trade != nil {
+		lines = append(lines, paint.Text.S(paint.Sentence(row.Trade.Finding)).Clip(width))
+	}
 	var roles []paint.Line
 	for _, hop := range r.Path {
 		roles = append(roles, paint.Muted.S(cmp.Or(hop.Name, hop.Role)))

@@ -29,18 +29,27 @@ func Title(s *engine.Snapshot, notice string, width int) paint.Line {
 	if room-right.Width()-2 >= 11 {
 		room -= right.Width() + 2
 	}
-	left := paint.Join(paint.Strong.S("reckon"), paint.Gap(2), paint.Text.S(recordName(s.Sources)).Clip(max(room, 4)), state)
+	left := paint.Join(paint.Strong.S("reckon"), paint.Gap(2), paint.Text.S(recordName(s)).Clip(max(room, 4)), state)
 	return paint.Spread(left, right, width)
 }
 
-func recordName(sources []string) string {
-	switch len(sources) {
-	case 0:
-		return "no record"
-	case 1:
-		return report.Name(sources[0])
+func recordName(s *engine.Snapshot) string {
+	name := "no record"
+	if len(s.Sources) > 0 {
+		name = report.Name(s.Sources[0])
+	} else if len(s.Wallets) > 0 {
+		name = show.Short(s.Wallets[0])
 	}
-	return fmt.Sprintf("%s +%d", report.Name(sources[0]), len(sources)-1)
+	if more := len(s.Sources) + len(s.Wallets) - 1; more > 0 {
+		return fmt.Sprintf("%s +%d", name, more)
+	}
+	return name
+}
+
+// Wallet stands in for the totals and the mixes where there is no record, and so nothing to diverge from.
+func Wallet(s *engine.Snapshot, span string, width int, now time.Time) []paint.Line {
+	count := paint.Of(reconcile.Undetermined).F("%s %s observed", paint.Shape(reconcile.Undetermined), show.Number(len(s.Rows)))
+	return append([]paint.Line{paint.Join(count, paint.Gap(2), paint.Text.S(report.Covered(s, now)))}, paint.Muted.Wrap(report.StartRecord(s, span), width)...)
 }
 
 func endpointNames(s *engine.Snapshot) string {
@@ -150,7 +159,14 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 			notices = append(notices, "using the public endpoint "+ep.Name+"; pass --rpc for your own")
 		}
 	}
-	if slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return len(c.Gaps) > 0 || c.Error != "" }) && s.UncheckedCause == "" {
+	for _, c := range s.Sweeps {
+		if len(s.Wallets) > 0 && len(c.Gaps) > 0 {
+			notices = append(notices, "in part only: "+c.Gaps[0].String())
+		} else if len(s.Wallets) > 0 && c.Error != "" && len(notices) == 0 {
+			notices = append(notices, "stopped short: "+c.Error)
+		}
+	}
+	if len(s.Wallets) == 0 && slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return len(c.Gaps) > 0 || c.Error != "" }) && s.UncheckedCause == "" {
 		notices = append(notices, "the sweep for unreported actions could not cover every block")
 	}
 	return notices

@@ -79,7 +79,7 @@ func Filters(width int) []paint.Line {
 	lines := []paint.Line{nil, paint.Strong.S("Filter")}
 	for _, example := range [][2]string{
 		{"invoice \"pay rent\" 0x34d5", "words, a phrase, the start of a hash or address"},
-		{"verdict:phantom,false", "any of these; also status: via: method: chain:"},
+		{"verdict:phantom,false", "any of these; also cause: status: via: method: chain:"},
 		{"to:treasury", "an address or its name; also agent: token:"},
 		{"since:2h until:2026-12-01", "by time; also id: tx: note: record:"},
 		{"open !acked divergent", "by state; ! turns any term round"},

@@ -1,4 +1,4 @@
-// Package inquiry is the Investigate view: past investigations, one under way, a report, and its evidence.
+// Package inquiry is the Investigate view above its home: an investigation under way, a report, and its evidence.
 package inquiry
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/reckon/reckon/internal/paint"
 )
 
-// A page is one level of the view. With nothing set, it is the list of past investigations.
+// A page is one level of the view. The home has nothing set.
 type page struct {
 	report *forensics.Report
 	// evidence, if set, is the part of the report's trail that is open.
@@ -30,18 +30,16 @@ type run struct {
 // An item is lines of a page. One that leads somewhere can take the cursor.
 type item struct {
 	lines    []paint.Line
-	report   *forensics.Report
 	evidence []string
 	culprit  common.Hash
 }
 
 func (it item) leads() bool {
-	return it.report != nil || it.evidence != nil || it.culprit != common.Hash{}
+	return it.evidence != nil || it.culprit != common.Hash{}
 }
 
-// Model is a stack of pages, with the list of past investigations at the bottom.
+// Model is a stack of pages.
 type Model struct {
-	Past  []*forensics.Report
 	home  page
 	above []page
 }
@@ -53,10 +51,10 @@ func (m *Model) top() *page {
 	return &m.above[len(m.above)-1]
 }
 
-// Home drops every page but the list.
+// Home drops every page.
 func (m *Model) Home() { m.above = nil }
 
-// AtHome reports whether the list is showing.
+// AtHome reports whether no page is open.
 func (m *Model) AtHome() bool { return len(m.above) == 0 }
 
 // Running reports whether the top page is an investigation under way.
@@ -89,9 +87,11 @@ func (m *Model) End(report *forensics.Report, err error) {
 		p.run.failure = err.Error()
 	default:
 		*p = page{report: report}
-		m.Past = slices.Insert(slices.DeleteFunc(m.Past, func(r *forensics.Report) bool { return r.TxHash == report.TxHash }), 0, report)
 	}
 }
+
+// Show opens a finished report.
+func (m *Model) Show(report *forensics.Report) { m.above = append(m.above, page{report: report}) }
 
 // Back goes down a page.
 func (m *Model) Back() { m.above = m.above[:max(0, len(m.above)-1)] }
@@ -107,8 +107,6 @@ func (m *Model) Open(width int) (culprit common.Hash) {
 		return culprit
 	}
 	switch it := leading[min(p.cursor, len(leading)-1)]; {
-	case it.report != nil:
-		m.above = append(m.above, page{report: it.report})
 	case it.evidence != nil:
 		m.above = append(m.above, page{report: p.report, evidence: it.evidence})
 	default:
@@ -161,11 +159,8 @@ func (m *Model) View(width, height int) (lines []paint.Line, below int) {
 
 // Title names the top page.
 func (m *Model) Title() string {
-	switch p := m.top(); {
-	case p.evidence != nil:
+	if m.top().evidence != nil {
 		return "Evidence"
-	case m.AtHome():
-		return "Investigations"
 	}
 	return "Investigation"
 }

@@ -30,18 +30,8 @@ func (m *Model) items(width int) []item {
 		return evidenceItems(p.report, p.evidence, width)
 	case p.report != nil:
 		return reportItems(p.report, width)
-	case len(m.Past) == 0:
-		return []item{plain(slices.Concat(
-			[]paint.Line{nil}, paint.Strong.Wrap("Why did a trade earn less than it should?", width), []paint.Line{nil},
-			paint.Muted.Wrap("Paste its hash or explorer link, or press : to type one. In the Field view, i investigates the selected execution. "+
-				"The trade is run again with and without its neighbours, and what is found is kept here.", width))...)}
 	}
-	items := make([]item, len(m.Past))
-	for i, r := range m.Past {
-		line := paint.Join(paint.Muted.S(show.Short(r.TxHash)).Fit(13), paint.Strong.S(string(r.Cause)).Fit(17), paint.Text.S(r.Findings[0].Text()))
-		items[i] = item{lines: []paint.Line{line.Clip(width)}, report: r}
-	}
-	return items
+	return nil
 }
 
 func runItems(r *run, width int) []item {

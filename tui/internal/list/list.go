@@ -2,6 +2,8 @@
 package list
 
 import (
+	"strings"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/chain"
@@ -21,6 +23,8 @@ const (
 	viaWidth     = 15
 	chainWidth   = 12
 	minTitle     = 18
+	// roomyTitle has room for a payment in words, or for a cause and its loss.
+	roomyTitle = 32
 )
 
 // Model is the list's scroll position.
@@ -57,13 +61,17 @@ func (m *Model) columns(width int) columns {
 			*column, c.title = width, c.title-width-gap
 		}
 	}
-	offer(&c.id, max(2, min(m.rows.LongestID, maxID)))
+	if m.rows.LongestID > 0 {
+		offer(&c.id, max(2, min(m.rows.LongestID, maxID)))
+	}
 	offer(&c.hash, hashWidth)
 	offer(&c.time, len(m.timeLayout()))
 	if m.rows.SeveralChains {
 		offer(&c.chain, chainWidth)
 	}
-	offer(&c.via, viaWidth)
+	if c.title-viaWidth-gap >= roomyTitle {
+		offer(&c.via, viaWidth)
+	}
 	return c
 }
 
@@ -109,10 +117,23 @@ func (m *Model) View(width, height, cursor int, marked func(*engine.Row) bool) (
 		if h := row.Hash(); h != (common.Hash{}) {
 			hash = show.Short(h)
 		}
-		lines = append(lines, c.line(marker, minor.S(id), minor.S(at), badge(row), main.S(report.Title(row)),
+		lines = append(lines, c.line(marker, minor.S(id), minor.S(at), badge(row), title(row, main, minor, c.title),
 			minor.S(chainName(row)), minor.S(via(row.Result.Attribution)), minor.S(hash)))
 	}
 	return lines
+}
+
+// title gives way to what an investigation found.
+func title(row *engine.Row, main, minor paint.Style, width int) paint.Line {
+	line := main.S(report.Title(row))
+	if row.Trade == nil {
+		return line
+	}
+	found := paint.Join(minor.S(string(row.Trade.Cause)), main.S(strings.TrimRight(" "+report.Loss(row.Trade), " "))).Clip(width)
+	if room := width - found.Width() - 1; room >= 4 {
+		return paint.Join(line.Fit(room), paint.Gap(1), found)
+	}
+	return found
 }
 
 func badge(row *engine.Row) paint.Line {

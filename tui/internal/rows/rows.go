@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/filter"
+	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -29,6 +30,7 @@ var sortKeys = []struct {
 	}},
 	{"time", func(a, b *engine.Row) int { return a.Time().Compare(b.Time()) }},
 	{"action", func(a, b *engine.Row) int { return strings.Compare(report.Title(a), report.Title(b)) }},
+	{"loss", func(a, b *engine.Row) int { return losses.WorseFirst(a.Trade, b.Trade) }},
 	{"chain", func(a, b *engine.Row) int { return cmp.Compare(a.ChainID, b.ChainID) }},
 	{"gas", func(a, b *engine.Row) int { return cmp.Compare(b.Result.GasUsed, a.Result.GasUsed) }},
 }

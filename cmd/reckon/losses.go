@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/filter"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+)
+
+func lossesCommand(flags *shared) *cobra.Command {
+	own := reconciling{orWallet: true, orLast: true}
+	var forensic investigating
+	var format string
+	var asCSV bool
+	cmd := &cobra.Command{
+		Use:   "losses [WALLET... | RECORD... | TXHASH...]",
+		Short: "Investigate every trade, and say where the money went",
+		Long: "Investigate every trade of a wallet, a record or a list of hashes, and sum up the losses by cause, pool and\n" +
+			"attacker. A wallet is followed for the last 24 hours, or --since then. Each report is kept, so an\n" +
+			"interrupted run goes on where it stopped. Exits 0 for any loss, and 3 if a trade could not be looked at.",
+		Example: "  reckon losses --agent 0x… --since 7d --rpc https://…\n  reckon losses agent.jsonl --csv > losses.csv",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			thresholds, err := forensic.options()
+			switch {
+			case err != nil:
+				return err
+			case !slices.Contains([]string{"plain", "json", "csv"}, format):
+				return errors.New("--format: give plain, json or csv")
+			case flags.json && (asCSV || format == "csv"):
+				return errors.New("give either --json or --csv")
+			case flags.json:
+				format = "json"
+			case asCSV:
+				format = "csv"
+			}
+			return own.run(cmd, flags, args, func(c *config.Config, o engine.Options) error {
+				o.Forensics = priced(c, thresholds)
+				l, err := own.sumLosses(cmd.Context(), c, o)
+				if err != nil {
+					return err
+				}
+				if err := writeLosses(c, l, format); err != nil {
+					return fmt.Errorf("cannot write the report: %w", err)
+				}
+				return exitCode(l.ExitCode())
+			})
+		},
+	}
+	own.register(cmd, flags)
+	forensic.registerThresholds(cmd)
+	cmd.Flags().StringVar(&format, "format", "plain", "the `FORMAT`: plain, json or csv")
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "write a row for each trade, as --format csv does")
+	return cmd
+}
+
+func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.Options) (l report.Losses, err error) {
+	e, err := engine.New(o)
+	if err != nil {
+		return l, err
+	}
+	defer e.Close()
+	// A filter may go by cause, so it is applied again once that is known.
+	wide := *f
+	wide.filter = filter.Without(f.filter, "cause")
+	s, err := wide.reconcileIn(ctx, e, c, o)
+	if err != nil {
+		return l, err
+	}
+	todo := e.Losses(s.Pointers(), report.Title).Todo
+	var done atomic.Int64
+	stop := showProgress(c, func() (int, int, string) {
+		n := int(done.Load())
+		return n, len(todo), fmt.Sprintf("%s of %s investigated", show.Number(n), show.Number(len(todo)))
+	})
+	e.InvestigateAll(ctx, todo, func() { done.Add(1) })
+	if stop(); ctx.Err() != nil {
+		warn(fmt.Sprintf("%s of %s investigations are kept: the same command goes on from there", show.Number(int(done.Load())), show.Number(len(todo))))
+		return l, ctx.Err()
+	}
+	s = f.narrow(c, e.Snapshot())
+	return report.Losses{Losses: e.Losses(s.Pointers(), report.Title), Snapshot: s, Names: c.Policy.Names}, nil
+}
+
+func writeLosses(c *config.Config, l report.Losses, format string) error {
+	warnOfGaps(l.Snapshot)
+	switch format {
+	case "json":
+		return l.JSON(os.Stdout)
+	case "csv":
+		for _, note := range l.Notes() {
+			warn(note)
+		}
+		return l.CSV(os.Stdout)
+	}
+	return write(c, false, nil, l.Lines)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/show"
+)
+
+// showProgress draws a bar on stderr, if that is a terminal, until stop is called.
+func showProgress(c *config.Config, progress func() (done, total int, doing string)) (stop func()) {
+	if !isTerminal(os.Stderr) {
+		return func() {}
+	}
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(100 * time.Millisecond)
+		defer ticker.Stop()
+		for last, p := "", painterFor(c, os.Stderr); ; {
+			if line := p.Paint(progressBar(progress()).Clip(widthOf(os.Stderr) - 1)); line != last {
+				fmt.Fprint(os.Stderr, eraseLine+line)
+				last = line
+			}
+			select {
+			case <-ticker.C:
+			case <-quit:
+				fmt.Fprint(os.Stderr, eraseLine)
+				return
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-done
+	}
+}
+
+func progressBar(done, total int, doing string) paint.Line {
+	const cells = 24
+	filled := cells * done / max(total, 1)
+	return paint.Join(paint.Text.S(strings.Repeat("━", filled)), paint.Rule.S(strings.Repeat("─", cells-filled)), paint.Muted.S(" "+doing))
+}
+
+func checkProgress(s *engine.Snapshot) (done, total int, doing string) {
+	done, total = len(s.Rows)-s.Waiting, len(s.Rows)
+	switch {
+	case s.Loading:
+		return done, total, "reading"
+	case s.Waiting == 0 && len(s.Sweeps) > 0 && s.Sweeps[0].Span != nil:
+		return done, total, "swept back to block " + show.Number(s.Sweeps[0].Span.From)
+	}
+	return done, total, fmt.Sprintf("%s of %s checked", show.Number(done), show.Number(total))
+}

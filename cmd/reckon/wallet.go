@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// This file reads the arguments that stand in for a record: wallets, and transactions.
+
+// defaultSince is how far back a wallet with no record is followed.
+const defaultSince = "24h"
+
+// named is a command's arguments, by kind.
+type named struct {
+	records []string
+	wallets []common.Address
+	// listed is nil unless there were hashes or links.
+	listed *record.Record
+}
+
+func sortArguments(args []string) (n named, err error) {
+	for i, arg := range args {
+		_, noFile := os.Stat(arg)
+		hash, chainID, isTx := chain.ParseTx(arg)
+		switch digits, isHex := strings.CutPrefix(strings.ToLower(arg), "0x"); {
+		case noFile == nil:
+			n.records = append(n.records, arg)
+		case isTx:
+			n.listed = cmp.Or(n.listed, record.New("arguments"))
+			n.listed.Put(i+1, &reconcile.Execution{ID: hash.Hex()[:18], ChainID: chainID, Status: reconcile.StatusSuccess, TxHash: hash}, time.Time{})
+		case isHex && common.IsHexAddress(arg):
+			wallet, err := config.Address("the wallet", arg)
+			if err != nil {
+				return n, err
+			}
+			if !slices.Contains(n.wallets, wallet) {
+				n.wallets = append(n.wallets, wallet)
+			}
+		case isHex && strings.Trim(digits, "0123456789abcdef") == "":
+			return n, fmt.Errorf("%.20s… is no file, and has %d hex digits: a wallet has 40, and a transaction 64", arg, len(digits))
+		default:
+			n.records = append(n.records, arg)
+		}
+	}
+	return n, nil
+}
+
+func (n named) none() bool { return len(n.records)+len(n.wallets) == 0 && n.listed == nil }
+
+// followWallets sets up a sweep that has no record to start from.
+func (f *reconciling) followWallets(o *engine.Options, wasNamed bool) error {
+	if len(o.Endpoints) == 0 && o.ChainID == 0 {
+		return errors.New("a wallet is on every chain: pass --rpc URL, or --chain NAME for a public endpoint")
+	}
+	if o.FromBlock != nil {
+		f.span = fmt.Sprint("--from-block ", *o.FromBlock)
+	} else if f.since != "" && f.since != defaultSince {
+		f.span = "--since " + f.since
+	}
+	if f.since != "" || wasNamed {
+		o.Since, _ = show.Since(cmp.Or(f.since, defaultSince), time.Now()) // it has been checked
+	}
+	return nil
+}

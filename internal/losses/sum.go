@@ -1,0 +1,210 @@
+package losses
+
+import (
+	"cmp"
+	"math"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics"
+)
+
+// periods is the most that the timeline has.
+const periods = 24
+
+// An Entry is a trade as a record or a wallet has it.
+type Entry struct {
+	ID     string `json:"id,omitzero"`
+	Action string `json:"action,omitzero"`
+	*Trade
+	Status Standing `json:"status"`
+	// Error is why it could not be investigated.
+	Error string `json:"error,omitzero"`
+}
+
+// A Total is over some trades.
+type Total struct {
+	Trades int `json:"trades"`
+	// LossUSD leaves out the trades that Apart counts. It is nil if that is all of them.
+	LossUSD *float64 `json:"lossUsd"`
+	Apart   int      `json:"apart"`
+}
+
+// add works in whole cents, so that the order of the trades cannot change a sum.
+func (t *Total) add(usd *float64) {
+	if t.Trades++; usd == nil {
+		t.Apart++
+	} else {
+		t.LossUSD = new(plus(t.USD(), *usd))
+	}
+}
+
+func plus(a, b float64) float64 { return (math.Round(a*100) + math.Round(b*100)) / 100 }
+
+// USD is 0 where LossUSD is nil, for ranking and drawing.
+func (t Total) USD() float64 { return *cmp.Or(t.LossUSD, new(0.0)) }
+
+// A Group is the trades with one cause, pool or attacker.
+type Group struct {
+	Cause   forensics.Cause `json:"cause,omitzero"`
+	ChainID uint64          `json:"chainId,omitzero"`
+	Address common.Address  `json:"address,omitzero"`
+	ID      common.Hash     `json:"id,omitzero"`
+	Total
+}
+
+// A Period is the trades from one time until the next period's.
+type Period struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+	Total
+}
+
+// A Burn is the gas that reverts cost on one chain.
+type Burn struct {
+	ChainID uint64 `json:"chainId"`
+	Reverts int    `json:"reverts"`
+	Wei     string `json:"wei"`
+	// USD is nil unless each had a price.
+	USD *float64 `json:"usd"`
+}
+
+// A Summary counts all the trades.
+type Summary struct {
+	Total
+	// Losing counts those that lost a cent or more.
+	Losing      int     `json:"losing"`
+	NotPriced   int     `json:"notPriced"`
+	NotReplayed int     `json:"notReplayed"`
+	Failed      int     `json:"failed"`
+	GainUSD     float64 `json:"gainUsd"`
+	GasBurnt    []Burn  `json:"gasBurnt"`
+}
+
+// Sums are all that is shown of a set of trades. Groups and trades are worst first.
+type Sums struct {
+	Summary    Summary  `json:"summary"`
+	ByCause    []Group  `json:"byCause"`
+	ByPool     []Group  `json:"byPool"`
+	ByAttacker []Group  `json:"byAttacker"`
+	Timeline   []Period `json:"timeline"`
+	Trades     []Entry  `json:"trades"`
+}
+
+// Sum sorts the entries, and keeps them.
+func Sum(entries []Entry) Sums {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Or(WorseFirst(a.Trade, b.Trade), b.Time.Compare(a.Time)) })
+	s := Sums{Trades: entries, Timeline: timeline(entries)}
+	var causes, pools, attackers grouping
+	for i := range entries {
+		t := entries[i].Trade
+		entries[i].Status = t.Standing()
+		if s.Summary.count(t); t.Cause == "" {
+			continue
+		}
+		causes.add(Group{Cause: t.Cause}, t.usd())
+		pools.add(Group{ChainID: t.ChainID, Address: t.Pool.Address, ID: t.Pool.ID}, t.usd())
+		for _, attack := range t.Attackers {
+			attackers.add(Group{ChainID: t.ChainID, Address: attack.Address}, attack.USD)
+		}
+	}
+	if len(entries) == 0 {
+		s.Summary.LossUSD = new(0.0)
+	}
+	s.ByCause, s.ByPool, s.ByAttacker = causes.ranked(), pools.ranked(), attackers.ranked()
+	return s
+}
+
+// WorseFirst goes by dollars, and then by share. Those with no price come after, and then those with no figure, and then nil.
+func WorseFirst(a, b *Trade) int {
+	weights := func(t *Trade) [3]float64 {
+		if t == nil {
+			return [3]float64{-2}
+		}
+		loss := cmp.Or(t.Loss, &forensics.Gap{Share: -1})
+		return [3]float64{*cmp.Or(loss.USD, new(-1.0)), loss.Share, float64(len(t.GasBurnt))}
+	}
+	x, y := weights(a), weights(b)
+	return slices.Compare(y[:], x[:])
+}
+
+func (s *Summary) count(t *Trade) {
+	s.add(t.usd())
+	s.GainUSD = plus(s.GainUSD, t.GainUSD)
+	switch standing := t.Standing(); {
+	case standing == Failed:
+		s.Failed++
+	case standing == NotReplayed:
+		s.NotReplayed++
+	case standing == NotPriced:
+		s.NotPriced++
+	case *t.usd() > 0:
+		s.Losing++
+	}
+	wei, burnt := new(big.Int).SetString(t.GasBurnt, 10)
+	if !burnt {
+		return
+	}
+	at := slices.IndexFunc(s.GasBurnt, func(b Burn) bool { return b.ChainID == t.ChainID })
+	if at < 0 {
+		at, s.GasBurnt = len(s.GasBurnt), append(s.GasBurnt, Burn{ChainID: t.ChainID, Wei: "0", USD: new(0.0)})
+	}
+	burn := &s.GasBurnt[at]
+	before, _ := new(big.Int).SetString(burn.Wei, 10)
+	if burn.Reverts, burn.Wei = burn.Reverts+1, wei.Add(wei, before).String(); burn.USD != nil && t.GasBurntUSD != nil {
+		burn.USD = new(plus(*burn.USD, *t.GasBurntUSD))
+	} else {
+		burn.USD = nil
+	}
+}
+
+type grouping struct {
+	groups []Group
+	index  map[Group]int
+}
+
+func (g *grouping) add(key Group, usd *float64) {
+	if g.index == nil {
+		g.index = map[Group]int{}
+	}
+	if _, listed := g.index[key]; !listed {
+		g.index[key], g.groups = len(g.groups), append(g.groups, key)
+	}
+	g.groups[g.index[key]].add(usd)
+}
+
+func (g *grouping) ranked() []Group {
+	slices.SortStableFunc(g.groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.USD(), a.USD()), b.Apart-a.Apart) })
+	return g.groups
+}
+
+func timeline(entries []Entry) []Period {
+	timed := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Time.IsZero() })
+	if len(timed) == 0 {
+		return nil
+	}
+	byTime := func(a, b Entry) int { return a.Time.Compare(b.Time) }
+	first, last := slices.MinFunc(timed, byTime).Time, slices.MaxFunc(timed, byTime).Time
+	length := (last.Sub(first) / periods).Truncate(time.Second) + time.Second
+	line := make([]Period, last.Sub(first)/length+1)
+	for i := range line {
+		line[i].From, line[i].To = first.Add(time.Duration(i)*length), first.Add(time.Duration(i+1)*length)
+	}
+	for _, e := range timed {
+		line[e.Time.Sub(first)/length].add(e.usd())
+	}
+	return line
+}
+
+// Together is the total of several groups.
+func Together(groups []Group) (t Total) {
+	for _, g := range groups {
+		if t.Trades, t.Apart = t.Trades+g.Trades, t.Apart+g.Apart; g.LossUSD != nil {
+			t.LossUSD = new(plus(t.USD(), *g.LossUSD))
+		}
+	}
+	return t
+}

@@ -1,0 +1,72 @@
+package tui
+
+import (
+	"context"
+
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/report"
+)
+
+// This file runs the Investigate view's home. Replays cost calls, so trades are investigated only once it has been opened.
+
+func (m *model) atLosses() bool { return m.mode == investigating && m.inquiry.AtHome() }
+
+// sumLosses brings the page up to date with the list, beside the keys, and then investigates what is waiting.
+func (m *model) sumLosses() tea.Cmd {
+	if m.summing.running() || !m.atLosses() || m.summed == m.rows {
+		return nil
+	}
+	view := m.rows
+	m.summed = view
+	m.summing = m.start(func(_ context.Context, show func(func())) {
+		rows := make([]*engine.Row, len(view.Columns))
+		for i, index := range view.Columns {
+			rows[i] = &view.All[index]
+		}
+		l := m.source.Losses(rows, report.Title)
+		show(func() { m.losses.Set(l) })
+	})
+	m.summing.then = m.surveyTrades
+	return m.summing.await
+}
+
+func (m *model) surveyTrades() tea.Cmd {
+	todo := m.losses.Todo()
+	if m.survey.running() || m.losses.Paused || len(todo) == 0 {
+		return nil
+	}
+	m.survey = m.start(func(ctx context.Context, _ func(func())) { m.source.InvestigateAll(ctx, todo, func() {}) })
+	m.survey.then = func() tea.Cmd {
+		m.summed = nil // more may have arrived meanwhile
+		return nil
+	}
+	return m.survey.await
+}
+
+func (m *model) pressInLosses(k tea.KeyMsg) tea.Cmd {
+	switch e, chosen := m.losses.Selected(); {
+	case key.Matches(k, m.keys.back):
+		m.mode = browsing
+	case key.Matches(k, m.keys.nextPane):
+		m.losses.NextBreakdown()
+	case key.Matches(k, m.keys.mark):
+		m.survey.stop()
+		m.losses.Paused, m.summed = !m.losses.Paused, nil
+	case key.Matches(k, m.keys.recheck, m.keys.recheckAll):
+		m.source.RetryTrades()
+		m.losses.Paused, m.summed, m.message = false, nil, "trying again those that failed or could not be replayed"
+	case chosen && key.Matches(k, m.keys.open, m.keys.investigate):
+		m.cameFromField = false
+		r, err := m.source.Investigation(e.Key)
+		if err != nil || r.Cause != e.Cause {
+			return m.investigate(e.TxHash, e.ChainID)
+		}
+		m.inquiry.Show(r)
+	default:
+		m.losses.Move(m.layout().page/2, func(from, page, last int) int { return m.travel(k, from, page, last) })
+	}
+	return nil
+}
