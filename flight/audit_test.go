@@ -163,8 +163,10 @@ func TestNobodyWithoutTheKeyCanFrameAnAgent(t *testing.T) {
 		}
 	}
 	honest := newEvidence(Altered, b[0])
-	for s := range l.Steps(0) {
-		if b[0].holds(s.Seq) {
+	for s, err := range l.Steps(0) {
+		if err != nil {
+			t.Fatal(err)
+		} else if b[0].holds(s.Seq) {
 			honest.Leaves = append(honest.Leaves, s.Hash)
 		}
 	}

@@ -61,4 +61,4 @@ func (e Epoch) Attestation(attester common.Address, time uint64) Attestation {
 	return Attestation{e, attester, time, crypto.Keccak256Hash(packed)}
 }
 
-func (a Attestation) consistent() bool { return a.Epoch.Attestation(a.Attester, a.Time) == a }
+func (a Attestation) consistent() bool { return a.Attestation(a.Attester, a.Time) == a }

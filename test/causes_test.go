@@ -262,6 +262,6 @@ func TestInvestigatingOnPoorEndpoints(t *testing.T) {
 	term := o.console(80, 24, victim.Hex(), "--rpc", closedPort(t), "--rpc", proxy.URL)
 	term.await("sandwich  A2/B3", "front-run")
 	term.press("\x1b")
-	term.await("Investigations", "it was sandwiched")
+	term.await("Other investigations", "sandwich ")
 	term.quit()
 }

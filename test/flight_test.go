@@ -38,10 +38,13 @@ func steps(t testing.TB, list ...map[string]any) string {
 
 // mining runs a command while blocks are made, and returns its output and its exit code.
 func (o operator) mining(mine func(), args ...string) (string, int) {
-	cmd, out, done := o.command(args...), &bytes.Buffer{}, make(chan error)
+	cmd, out, done := o.command(args...), &bytes.Buffer{}, make(chan struct{})
 	cmd.Stdout, cmd.Stderr = out, out
 	testkit.Must(o.t, cmd.Start())
-	go func() { done <- cmd.Wait() }()
+	go func() {
+		defer close(done)
+		_ = cmd.Wait() // the caller checks the code
+	}()
 	for {
 		select {
 		case <-done:

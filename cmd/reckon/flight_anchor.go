@@ -103,7 +103,7 @@ func repeat(ctx context.Context, every time.Duration, work func(first bool) erro
 	for first := true; ; first = false {
 		switch err := work(first); {
 		case every > 0 && ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // an interrupt is how a repeating run ends
 		case ctx.Err() != nil, errors.Is(err, flight.ErrDamaged), every == 0 && err == nil:
 			return err
 		case err != nil:

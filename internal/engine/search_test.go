@@ -103,6 +103,18 @@ func TestSweepResumesAndReadsFewBlocks(t *testing.T) {
 	}
 }
 
+// busy makes each empty block list as many transactions as one of mainnet's.
+func busy(faults testkit.Faults) testkit.Faults {
+	full := `"transactions":[` + strings.Repeat(`,"`+common.Hash{1}.Hex()+`"`, 150)[1:] + `]`
+	return testkit.Faults{Call: func(c testkit.Call, reply *testkit.Reply) *testkit.Reply {
+		var whole bool
+		if c.Method == "eth_getBlockByNumber" && c.Param(1, &whole) && !whole {
+			return testkit.Result(strings.Replace(string(reply.Result), `"transactions":[]`, full, 1))
+		}
+		return faults.Call(c, reply)
+	}}
+}
+
 func TestSweepSaysWhatItCouldNotCover(t *testing.T) {
 	r := newRig(t)
 	record := testkit.Record(t, r.pay("first", "success"))
@@ -112,7 +124,13 @@ func TestSweepSaysWhatItCouldNotCover(t *testing.T) {
 	pruned := r.head()
 	r.Must(r.agent, stage.Call{To: stage.Rival.Address, Value: 2})
 
+	// Blocks that are nearly empty are simply read.
 	r.proxy.Set(limited(pruned, 1000))
+	light := r.sweeping(record)
+	light.Store = newStore(t)
+	want(t, check(t, light), "confirmed unreported unreported unreported")
+
+	r.proxy.Set(busy(limited(pruned, 1000)))
 	s := check(t, r.sweeping(record))
 	want(t, s, "confirmed unreported unreported")
 	if gaps := s.Sweeps[0].Gaps; len(gaps) != 1 || gaps[0].Span != (chain.Span{From: s.Rows[0].Result.Block, To: pruned}) {
@@ -230,7 +248,7 @@ func TestAReplacementIsFoundAmongTooManyBlocksToRead(t *testing.T) {
 		lines = append(lines, line)
 	}
 	r.idle(310)
-	r.proxy.Set(limited(r.head(), 1000))
+	r.proxy.Set(busy(limited(r.head(), 1000)))
 	want(t, check(t, r.options(testkit.Record(t, lines...))), "confirmed unverifiable", "its nonce may have gone to a replacement")
 }
 

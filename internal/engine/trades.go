@@ -77,7 +77,7 @@ func (r *Row) tradeKey() losses.Key { return losses.Key{ChainID: r.ChainID, TxHa
 // of is the row's investigation, unless that was of another block. The book's lock is held.
 func (b *tradeBook) of(row *Row) *store.Trade {
 	t, r := b.known[row.tradeKey()], row.Result
-	if t == nil || t.Block != r.Block || !(r.BlockTime.IsZero() || t.Time.Equal(r.BlockTime)) {
+	if t == nil || t.Block != r.Block || (!r.BlockTime.IsZero() && !t.Time.Equal(r.BlockTime)) {
 		return nil
 	}
 	return t

@@ -49,7 +49,7 @@ func (v verifier) CheckClaim(ctx context.Context, signer common.Address, step fl
 func (e *Engine) judgeStep(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, *Row, error) {
 	x, err := logbook.Execution(step, claim)
 	if err != nil {
-		return &flight.Judgement{Verdict: flight.Unverifiable, Reason: "the claim cannot be read: " + err.Error()}, nil, nil
+		return &flight.Judgement{Verdict: flight.Unverifiable, Reason: "the claim cannot be read: " + err.Error()}, nil, nil //nolint:nilerr // it is the verdict
 	}
 	agents := e.options.Policy.Agents
 	if !slices.Contains(agents, signer) {

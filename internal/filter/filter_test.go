@@ -67,7 +67,7 @@ func TestFilters(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"colour:red": `"colour" is no field: give one of agent, chain`, "verdict:bad": `verdict: "bad" is none of confirmed, `, "since:soon": `since: "soon" is neither`,
+		"colour:red": `"colour" is no field: give one of agent, cause`, "verdict:bad": `verdict: "bad" is none of confirmed, `, "since:soon": `since: "soon" is neither`,
 		"since:9999999w": "is neither", "chain:atlantis": "unknown chain", "to:nobody": "a name from the config", "tx:xyz": "give a hash", "is:red": "give acked, divergent",
 	} {
 		if got := matches(text); !strings.Contains(got, want) {

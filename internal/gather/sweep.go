@@ -1,7 +1,6 @@
 package gather
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -44,7 +43,7 @@ func (g *Gatherer) Sweep(ctx context.Context, agent common.Address, span chain.S
 
 func (g *Gatherer) sweepOn(ctx context.Context, s *Session, agent common.Address, span chain.Span, recorded []common.Hash) (found []Sighting, gaps []Gap, err error) {
 	// Evidence is let go a chunk at a time, since a busy wallet has too much to hold.
-	each := func(hashes []common.Hash, use func([]*item) error) error {
+	each := func(hashes []common.Hash, mustBeMined bool, use func(*item)) error {
 		for chunk := range slices.Chunk(hashes, chunkSize) {
 			questions := make([]Question, len(chunk))
 			for i, hash := range chunk {
@@ -53,31 +52,31 @@ func (g *Gatherer) sweepOn(ctx context.Context, s *Session, agent common.Address
 			items := g.start(s, questions)
 			s.lookUp(ctx, items)
 			s.complete(ctx, items, g.Policy)
-			if err := use(items); err != nil {
+			if err := allMined(items); err != nil && mustBeMined {
 				return err
+			}
+			for _, it := range items {
+				use(it)
 			}
 		}
 		return nil
 	}
 	search := newDiscovery(agent, g.Policy.Trust)
-	take := func(items []*item) error {
-		for _, it := range items {
-			if !it.mined() || it.ev.Receipt.BlockNumber < span.From || it.ev.Receipt.BlockNumber > span.To {
-				continue
-			}
-			search.know(it)
-			for _, action := range reconcile.Actions(it.e, it.ev, g.Policy) {
-				found = append(found, Sighting{it.hash, it.ev.Receipt.BlockNumber, action})
-			}
+	take := func(it *item) {
+		if !it.mined() || it.ev.Receipt.BlockNumber < span.From || it.ev.Receipt.BlockNumber > span.To {
+			return
 		}
-		return nil
+		search.know(it)
+		for _, action := range reconcile.Actions(it.e, it.ev, g.Policy) {
+			found = append(found, Sighting{it.hash, it.ev.Receipt.BlockNumber, action})
+		}
 	}
-	_ = each(recorded, take) // one that cannot be fetched is only searched for
+	_ = each(recorded, false, take) // one that cannot be fetched is only searched for
 	// Logs are cheap, and each transaction that they lead to spares a search for its nonce.
 	for _, find := range []func(context.Context, *discovery, chain.Span) ([]common.Hash, []Gap, error){s.byLogs, s.byNonces} {
 		leads, missed, err := find(ctx, search, span)
 		if gaps = append(gaps, missed...); err == nil {
-			err = each(leads, func(items []*item) error { return cmp.Or(allMined(items), take(items)) })
+			err = each(leads, true, take)
 		}
 		if err != nil {
 			return nil, nil, err

@@ -19,13 +19,12 @@ func Claim(text string) (*reconcile.Claim, error) {
 // parts gathers a nested field, from its object and from fields such as claim.to.
 func (x *reading) parts(field string, members ...string) (parts Row, given bool) {
 	var inner Row
-	for _, c := range x.cells(field) {
+	if cells := x.cells(field); len(cells) > 0 {
 		var err error
-		if inner, err = x.Object([]byte(c.Text)); err != nil {
-			x.fail(c, errors.New("give a JSON object"))
+		if inner, err = x.Object([]byte(cells[0].Text)); err != nil {
+			x.fail(cells[0], errors.New("give a JSON object"))
 		}
 		given = true
-		break
 	}
 	if !given && len(x.sources) == 0 && !slices.ContainsFunc(x.row, func(c Cell) bool { return strings.HasPrefix(c.field, field) }) {
 		return nil, false

@@ -144,7 +144,7 @@ func (p *Parser) sniff(text io.Reader) (f finding, again io.Reader, err error) {
 	var seen, earlier []byte
 	for blank := true; f.kind == empty; {
 		from := len(seen)
-		line, err := readLine(in, nil)
+		line, err := readLine(in)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return f, nil, err
 		}
@@ -154,7 +154,7 @@ func (p *Parser) sniff(text io.Reader) (f finding, again io.Reader, err error) {
 			earlier, blank = line, blank && isRemark(line)
 			if f.kind == jsonDocument && line[0] == '{' && len(line) > 1 && err == nil && len(line) <= MaxLine {
 				// A first line that was cut short also starts an object. What follows tells them apart.
-				next, _ := readLine(in, nil)
+				next, _ := readLine(in)
 				if seen = append(seen, next...); !startsJSON(seen) {
 					f.kind = jsonLines
 				}
@@ -169,7 +169,7 @@ func (p *Parser) sniff(text io.Reader) (f finding, again io.Reader, err error) {
 			return f, nil, ErrUnknown
 		}
 	}
-	return f, io.MultiReader(bytes.NewReader(seen), in), nil
+	return f, io.MultiReader(bytes.NewReader(seen), in), nil //nolint:nilerr // the only error left is the end of the text
 }
 
 func refuseBinary(start []byte) error {

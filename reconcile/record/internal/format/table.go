@@ -97,7 +97,7 @@ var anyHash = regexp.MustCompile(`0[xX][0-9a-fA-F]{64}\b`)
 // skipTitle reads up to a line, and rejects any before it that has a hash.
 func (p *Parser) skipTitle(in *bufio.Reader, first int) error {
 	for number := 1; number < first; number++ {
-		line, err := readLine(in, nil)
+		line, err := readLine(in)
 		if err != nil {
 			return err
 		}
@@ -161,7 +161,7 @@ type rowSource struct {
 
 func (s *rowSource) Read(p []byte) (int, error) {
 	if len(s.rest) == 0 {
-		line, err := readLine(s.in, nil)
+		line, err := readLine(s.in)
 		if s.size += len(line); s.size > MaxLine {
 			return 0, errLongLine
 		}

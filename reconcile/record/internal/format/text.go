@@ -82,7 +82,7 @@ func (u *unpacker) Read(p []byte) (int, error) {
 }
 
 // readLine keeps the newline. Of a line beyond MaxLine it reads only a little more than that, and leaves the rest.
-func readLine(in *bufio.Reader, line []byte) ([]byte, error) {
+func readLine(in *bufio.Reader) (line []byte, _ error) {
 	for len(line) <= MaxLine {
 		chunk, err := in.ReadSlice('\n')
 		if line = append(line, chunk...); !errors.Is(err, bufio.ErrBufferFull) {
