@@ -113,15 +113,15 @@ func direct(status string, fields ...any) run {
 }
 
 func wrote(node string, n byte, more ...any) object {
-	write := object{"hash": hash(n), "nodeId": "a", "nodeName": "a"}
+	write := object{"hash": hash(n), "nodeId": node, "nodeName": node}
 	for i := 0; i < len(more); i += 2 {
 		write[more[i].(string)] = more[i+1]
 	}
 	return write
 }
 
-func step(kind, status string, output object) object {
-	return object{"nodeId": "a", "nodeName": "a", "nodeType": kind, "status": status, "output": output}
+func step(kind string, output object) object {
+	return object{"nodeId": "a", "nodeName": "a", "nodeType": kind, "status": "success", "output": output}
 }
 
 func TestEachKindOfRun(t *testing.T) {
@@ -152,7 +152,7 @@ func TestEachKindOfRun(t *testing.T) {
 
 		"two chains": {run{Workflow: "two", Status: "success", Hashes: []object{wrote("a", 5, "chainId", 10), wrote("b", 6, "network", "Base")}}, "success 5@10, success 6@8453"},
 		"failed after a write": {run{Workflow: "two", Status: "error", Hashes: []object{wrote("a", 7), wrote("b", 8, "receiptStatus", "reverted")},
-			Logs: []object{step("web3/approve-token", "success", object{"transactionHash": hash(7)})}}, "success 7@1337, failure 8@1337"},
+			Logs: []object{step("web3/approve-token", object{"transactionHash": hash(7)})}}, "success 7@1337, failure 8@1337"},
 		"failed, logs gone": {run{Workflow: "two", Status: "system_error", Hashes: []object{wrote("a", 9)}}, "pending 9@1337"},
 		"failed at once":    {run{Workflow: "pay", Status: "external_error"}, "failure"},
 		"read-only":         {run{Workflow: "read", Status: "success", Trace: []string{"trigger", "a", "b", "c"}}, "success read-only"},
@@ -160,12 +160,12 @@ func TestEachKindOfRun(t *testing.T) {
 		"write never ran":   {run{Workflow: "typeless", Status: "success", Trace: []string{"trigger"}}, "success"},
 		"second never ran":  {run{Workflow: "two", Status: "success", Trace: []string{"trigger", "a"}, Hashes: []object{wrote("a", 10)}}, "success a@1337, success"},
 		"swallowed error": {run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"},
-			Logs: []object{step(pay, "success", object{"success": true, "error": "reverted"})}}, "success"},
+			Logs: []object{step(pay, object{"success": true, "error": "reverted"})}}, "success"},
 		"write added later": {run{Workflow: "edited", Status: "success", Trace: []string{"trigger", "a"}}, "success read-only"},
-		"hash only in logs": {run{Workflow: "pay", Status: "success", Logs: []object{step(pay, "success", object{"transactionHash": hash(11)})}}, "success b@1337"},
+		"hash only in logs": {run{Workflow: "pay", Status: "success", Logs: []object{step(pay, object{"transactionHash": hash(11)})}}, "success b@1337"},
 		"logs expired":      {run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"}}, "pending"},
-		"output truncated":  {run{Workflow: "pay", Status: "success", Logs: []object{step(pay, "success", object{"_truncated": true})}}, "pending"},
-		"deleted workflow":  {run{Workflow: "gone", Status: "success", Logs: []object{step(pay, "success", object{"success": true})}}, "success"},
+		"output truncated":  {run{Workflow: "pay", Status: "success", Logs: []object{step(pay, object{"_truncated": true})}}, "pending"},
+		"deleted workflow":  {run{Workflow: "gone", Status: "success", Logs: []object{step(pay, object{"success": true})}}, "success"},
 		"skipped":           {run{Workflow: "pay", Status: "skipped"}, "success read-only"},
 		"skipped, wrote":    {run{Workflow: "two", Status: "skipped", Hashes: []object{wrote("a", 12, "receiptStatus", "success")}}, "success c@1337"},
 		"not landed":        {run{Workflow: "pay", Status: "not_landed"}, "pending"},
