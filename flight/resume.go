@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
@@ -126,6 +127,9 @@ func (w *Writer) resumeSteps() (err error) {
 		case seeking:
 			seeking = !sound || s.Hash != w.last.Head
 		case sound && s.Seq == w.next && s.Prev == w.head:
+			if len(w.unsealed) == 0 {
+				w.waiting = w.waitingSince(s.Time)
+			}
 			w.follow(s.Hash)
 		default:
 			return w.log.damaged(fmt.Sprintf("step %d is missing or altered", w.next))
@@ -139,6 +143,14 @@ func (w *Writer) resumeSteps() (err error) {
 	})
 	w.durable = w.next
 	return err
+}
+
+// waitingSince keeps a step's own time between the last seal and now, since it is only the agent's word.
+func (w *Writer) waitingSince(stated time.Time) time.Time {
+	if info, err := w.batches.Stat(); err == nil && stated.Before(info.ModTime()) {
+		stated = info.ModTime()
+	}
+	return slices.MinFunc([]time.Time{stated, time.Now()}, time.Time.Compare)
 }
 
 // honour signs a header that was pledged and never stored, and refuses a log that has lost a pledged one.

@@ -85,6 +85,8 @@ func (w *Writer) sealWhenDue() {
 			err = w.sealIfAskedOrLate()
 		case <-w.wake:
 		case _, open = <-w.closing:
+			// A recorder that is run once for each step never lives to see the ticker.
+			err = w.sealIfAskedOrLate()
 		}
 		if err == nil && w.options.SealAfter > 0 {
 			_, err = w.seal(w.options.SealAfter, false)

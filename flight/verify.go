@@ -263,7 +263,8 @@ func (d *Disclosure) checkClaim(ctx context.Context, claims ClaimChecker, r *Rep
 	}
 	var j *Judgement
 	switch {
-	case d.Step.TxHash == common.Hash{} && claim == nil:
+	// A sealed claim might lead to the transaction that a step does not name.
+	case d.Step.TxHash == common.Hash{} && claim == nil && (d.Step.Kind != Transaction || !opened):
 		j = &Judgement{Verdict: Unverifiable, Reason: "the step names no transaction and shows no claim, so the chain has nothing to say"}
 	case claims == nil:
 		return outcome(Skipped, "offline: the step was not compared with the chain")

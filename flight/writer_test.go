@@ -106,6 +106,21 @@ func TestConcurrentAppendsAndSealingByCount(t *testing.T) {
 	wantError(t, err, "closed")
 }
 
+func TestAStepGoesOnWaitingBetweenRuns(t *testing.T) {
+	dir := t.TempDir()
+	for seq, wantSealed := range []bool{false, false, true} {
+		if wantSealed {
+			must(t, os.Chtimes(filepath.Join(dir, batchesFile), time.Time{}, time.Now().Add(-2*time.Hour)))
+		}
+		w := writer(t, dir, Options{SealEvery: time.Hour})
+		_, err := w.Append(Entry{Clear: Clear{Name: "once", Time: time.Now().Add(-3 * time.Hour)}})
+		must(t, errors.Join(err, w.Close()))
+		if _, err := w.Log().Disclose(0); (err == nil) != wantSealed {
+			t.Errorf("after run %d, disclosing gives %v", seq, err)
+		}
+	}
+}
+
 func TestSealingByTimeAndOnRequest(t *testing.T) {
 	timed := writer(t, t.TempDir(), Options{SealEvery: time.Millisecond, Scheme: EIP191})
 	record(t, timed, 0, 2)

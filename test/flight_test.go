@@ -186,6 +186,7 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 		map[string]any{"name": "sent", "txHash": hash, "status": "pending", "claim": payment.Claim()}, map[string]any{"name": "waited", "txHash": hash},
 		map[string]any{"name": "inflated", "txHash": hash, "claim": stage.Transfer(w.Token, w.Stranger, 50).Claim()},
 		map[string]any{"name": "elsewhere", "txHash": madeUp("x"), "time": w.Clock.Add(-time.Hour)},
+		map[string]any{"name": "unnamed", "kind": "transaction"},
 	)).exits(0, "flight", "record")
 	o.exits(0, "flight", "flush")
 	verify := func(seq string, code int, flags ...string) string {
@@ -197,16 +198,24 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 	wantText(t, verify("2", 1), "contradicted")
 	wantText(t, verify("3", 0), "names no chain")
 	wantText(t, verify("3", 1, "--chain", "dev"), "no such transaction")
+	wantText(t, verify("4", 1), "names no transaction")
 	wantText(t, o.exits(2, "flight", "disclose", "--tx", hash.Hex()), "choose one of [0 1 2]")
 
 	// Neither two steps about one payment, nor a record beside the log, make a duplicate.
 	record := testkit.Record(t, stage.Line{ID: "paid", Status: "success", TxHash: hash, Claim: payment.Claim()})
 	for want, records := range map[string][]string{"step-0": {"log"}, "paid": {"log", record}} {
 		r := o.report(append([]string{"check", "--agent", wallet.Address.Hex()}, records...)...)
-		if r.want(t, want, "confirmed", "step-2", "contradicted"); r.Summary.Total != 3 {
+		if r.want(t, want, "confirmed", "step-2", "contradicted"); r.Summary.Total != 4 {
 			t.Errorf("%v: %+v", records, r.Executions)
 		}
 	}
+
+	// A claim that cannot be read does not shield a false status.
+	odd := map[string]any{"kind": "swap"}
+	o.piping(steps(t, map[string]any{"name": "odd", "txHash": hash, "claim": odd}, map[string]any{"name": "odd", "txHash": hash, "claim": odd, "status": "failure"})).exits(0, "flight", "record")
+	o.exits(0, "flight", "flush")
+	wantText(t, verify("5", 0, "--agent", wallet.Address.Hex()), "the claim cannot be read")
+	wantText(t, verify("6", 1, "--agent", wallet.Address.Hex()), "reported failure, but")
 }
 
 func TestAnchoringSendsNothingTwice(t *testing.T) {

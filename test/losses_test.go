@@ -137,7 +137,7 @@ func TestLossesOfAWallet(t *testing.T) {
 	o, wallet := newOperator(t).with("RECKON_RPC="+w.Node.URL()), []string{"--agent", trader.Address.Hex(), "--since", "24h"}
 
 	// With no price the sandwich is apart, and with one the kept reports are not taken for the answer.
-	if got := o.losses(0, wallet...); got.Summary.NotPriced != 1 || got.ByAttacker[0].LossUsd != nil || got.Trades[3].Status != "not-priced" {
+	if got := o.losses(0, wallet...); got.Summary.NotPriced != 1 || got.Summary.LossUsd != nil || got.ByPool[0].LossUsd != nil || got.Trades[0].Status != "not-priced" {
 		t.Errorf("unpriced: %+v", got)
 	}
 	o = o.with("RECKON_CONFIG=" + prices)
@@ -145,6 +145,9 @@ func TestLossesOfAWallet(t *testing.T) {
 	if s := got.Summary; s.Trades != 4 || s.Apart != 0 || cents(s.LossUsd) != lost || got.LeftOut.NotTrades != 3 || s.GasBurnt[0].Reverts != 1 ||
 		got.Trades[0].Cause != "sandwich" || cents(got.ByAttacker[0].LossUsd) != lost || !strings.EqualFold(got.ByAttacker[0].Address, stage.NewWallet("searcher").Address.Hex()) {
 		t.Errorf("want %d cents lost, got %+v", lost, got)
+	}
+	if piped := o.piping("another wallet\n").losses(0, wallet[:2]...); piped.Summary.Trades != 4 {
+		t.Errorf("in a shell's loop: %+v", piped.Summary)
 	}
 	worst := got.Trades[0].TxHash
 	if only := newOperator(t).with(o.env...).losses(0, append(wallet, "--filter", "cause:sandwich")...); len(only.Trades) != 1 {
@@ -190,6 +193,11 @@ func TestLossesOnPoorEndpoints(t *testing.T) {
 	if s := o.losses(3, args...).Summary; s.Failed != 4 || s.LossUsd != nil {
 		t.Errorf("with no blocks: %+v", s)
 	}
+	if s := o.losses(3, append(args, "--filter", "cause:sandwich")...).Summary; s.Failed != 4 || s.LossUsd != nil {
+		t.Errorf("a filter hides the failures: %+v", s)
+	}
+	wantText(t, o.exits(3, "losses", trader.Address.Hex(), "--rpc", closedPort(t)), "the loss is not known")
+	wantText(t, o.exits(3, "losses", madeUp("x").Hex(), "--rpc", w.Node.URL()), "not on the chain, if that is the right one: "+madeUp("x").Hex())
 	refuse("missing trie node", stateMethods...)
 	if s := o.losses(0, args...).Summary; s.NotReplayed != 4 || s.LossUsd != nil || s.GasBurnt[0].Wei == "0" {
 		t.Errorf("with no state: %+v", s)

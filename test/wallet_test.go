@@ -96,7 +96,11 @@ func TestAWalletAlone(t *testing.T) {
 
 	wantText(t, o.exits(2, address[:41]), "has 39 hex digits")
 	wantText(t, newOperator(t).exits(2, address), "pass --rpc URL")
-	wantText(t, newOperator(t).exits(3, "export", address, "--rpc", closedPort(t)), "did not finish")
+	wantText(t, o.exits(3, "export", address, "--rpc", closedPort(t), "--out", "again.jsonl"), "did not finish")
+	o.exits(0, "export", address, "--out", "again.jsonl")
+	wantText(t, o.exits(0, "report", address, own[0]), "# observed")
+	o.exits(0, "check", address, "--max-age", "1d")
+	wantText(t, o.exits(1, "check", stage.NewWallet("idle").Address.Hex(), "--max-age", "1d"), "silent")
 }
 
 func TestAWalletOnAnEndpointWithLittleHistory(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -128,11 +129,18 @@ type still struct {
 	snapshot  *engine.Snapshot
 	rechecked [][]engine.Key
 	// refusal, if set, is why nothing can be saved.
-	refusal error
-	stuck   bool
+	refusal  error
+	stuck    bool
+	surveyed atomic.Bool
 }
 
-func (s *still) Snapshot() *engine.Snapshot { return s.snapshot }
+func (s *still) Snapshot() *engine.Snapshot {
+	if s.surveyed.Load() {
+		return demoSurveyed
+	}
+	return s.snapshot
+}
+
 func (s *still) Changed() <-chan struct{}   { return nil }
 func (s *still) Recheck(keys ...engine.Key) { s.rechecked = append(s.rechecked, keys) }
 
@@ -182,7 +190,7 @@ func (s *still) InvestigateAll(ctx context.Context, _ []*engine.Row, _ func()) {
 	if s.stuck {
 		<-ctx.Done()
 	} else {
-		s.snapshot = demoSurveyed
+		s.surveyed.Store(true)
 	}
 }
 

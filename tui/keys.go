@@ -88,8 +88,9 @@ func (m *model) footerKeys() []key.Binding {
 	case investigating:
 		if m.atLosses() {
 			rows, todo := m.losses.Len() > 0, len(m.losses.Todo()) > 0
-			own = slices.Concat(when(rows, k.open, k.down), when(todo, as(k.mark, map[bool]string{false: "pause", true: "resume"}[m.losses.Paused])),
-				when(m.losses.HasTrades() && m.width < wide, as(k.nextPane, "by pool, attacker")), []key.Binding{enter}, when(rows, as(k.recheck, "retry"), as(k.copy, "copy")))
+			failed := m.losses.Failure() != ""
+			own = slices.Concat(when(failed, as(k.recheck, "retry")), when(rows, k.open, k.down), when(todo, as(k.mark, map[bool]string{false: "pause", true: "resume"}[m.losses.Paused])),
+				when(m.losses.HasTrades() && m.width < wide, as(k.nextPane, "by pool, attacker")), []key.Binding{enter}, when(rows, as(k.copy, "copy")))
 			break
 		}
 		own = []key.Binding{back, k.down, k.open, enter, k.recheck, as(k.copy, "copy")}

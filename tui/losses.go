@@ -7,6 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/filter"
 	"github.com/reckon/reckon/internal/report"
 )
 
@@ -19,12 +20,16 @@ func (m *model) sumLosses() tea.Cmd {
 	if m.summing.running() || !m.atLosses() || m.summed == m.rows {
 		return nil
 	}
+	// The terms have been read once. A filter on causes must not hide what has yet to be given one.
+	keep, _ := filter.Parse(m.terms, filter.Context{Names: m.options.Names, Now: m.options.Now(), KeepUnchecked: true, KeepUnexplained: true})
 	view := m.rows
 	m.summed = view
 	m.summing = m.start(func(_ context.Context, show func(func())) {
-		rows := make([]*engine.Row, len(view.Columns))
-		for i, index := range view.Columns {
-			rows[i] = &view.All[index]
+		var rows []*engine.Row
+		for i := range view.All {
+			if keep == nil || keep(&view.All[i]) {
+				rows = append(rows, &view.All[i])
+			}
 		}
 		l := m.source.Losses(rows, report.Title)
 		show(func() { m.losses.Set(l) })

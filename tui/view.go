@@ -146,7 +146,7 @@ func (m *model) listView(l layout) []paint.Line {
 	lines := append([]paint.Line{m.list.Heading(width)}[:l.heading], paint.Block(m.list.View(width, l.list, m.cursor, m.marked), l.list)...)
 	rule := paint.Divider(m.listTitle(width), m.position(), width)
 	if m.selected() == nil {
-		return append([]paint.Line{paint.Divider(m.listTitle(m.inner()), m.position(), m.inner()), nil}, paint.Muted.Wrap("No execution matches. / changes the filter, and esc clears it.", width)...)
+		return append([]paint.Line{paint.Divider(m.listTitle(m.inner()), m.position(), m.inner()), nil}, paint.Muted.Wrap(m.noMatch(), width)...)
 	}
 	if l.side > 0 {
 		pane := detail.Pane(m.detail(), l.side)
@@ -161,6 +161,14 @@ func (m *model) listView(l layout) []paint.Line {
 		lines = slices.Concat(lines, []paint.Line{paint.Divider(nil, nil, width)}, detail.Preview(m.detail(), width, l.preview-1))
 	}
 	return lines
+}
+
+func (m *model) noMatch() string {
+	const text = "No execution matches. / changes the filter, and esc clears it."
+	if strings.Contains(strings.ToLower(m.terms), "cause:") {
+		return text + " A trade has a cause once it is investigated: 2 does that for all."
+	}
+	return text
 }
 
 // page is the whole of what the mode shows, of which a window is on screen.
@@ -206,7 +214,7 @@ func (m *model) emptyView() []paint.Line {
 		say(paint.Muted, "Reading the record…")
 	case len(s.Wallets) > 0 && len(s.Sweeps) > 0 && s.Sweeps[0].Complete && s.Sweeps[0].Error == "":
 		say(paint.Strong, "Nothing was found that the wallet did in this span.")
-		say(paint.Muted, "What it does from now on appears here. --since 7d looks further back, and --rpc picks the chain. Payments to it are not its actions.")
+		say(paint.Muted, "What it does from now on appears here. --since sets how far back it looks, and --rpc the chain. Payments to it are not its actions.")
 	case len(s.Wallets) > 0:
 		say(paint.Muted, "What the wallet did appears here as it is found, newest first.")
 	case len(s.Sources) == 0:

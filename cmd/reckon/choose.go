@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -44,14 +44,14 @@ func (f *choosing) choose(cmd *cobra.Command, flags *shared, args []string, use 
 	var names []string
 	records, named := f.records, len(f.records) > 0
 	for _, arg := range args {
-		if _, err := os.Stat(arg); !named && (err == nil || arg == record.Stdin) {
+		if _, err := os.Stat(arg); !named && (err == nil || arg == record.Stdin || (common.IsHexAddress(arg) && strings.HasPrefix(arg, "0x"))) {
 			records = append(records, arg)
 		} else {
 			names = append(names, arg)
 		}
 	}
 	return f.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
-		if len(o.Records)+len(o.Feeds) == 0 {
+		if len(o.Records)+len(o.Feeds) == 0 && o.Since.IsZero() {
 			return errors.New("there is no record to look in: name its file beside the id")
 		}
 		e, err := engine.New(o)
@@ -86,7 +86,7 @@ func pick(s *engine.Snapshot, names []string) (c choice, err error) {
 		for _, name := range names {
 			if hash, _, ok := chain.ParseTx(name); slices.Contains(known, name) || (ok && slices.Contains(known, hash.Hex())) {
 				if other := cmp.Or(found[name], source); other != source && !ok {
-					err = fmt.Errorf("both %s and %s have %.60q: name one with --record", report.Name(other), report.Name(source), name)
+					err = fmt.Errorf("both %s and %s have %.60q: name one with --record", other, source, name)
 				}
 				found[name], wanted = source, true
 			}

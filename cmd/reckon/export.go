@@ -17,7 +17,7 @@ import (
 )
 
 func exportCommand(flags *shared) *cobra.Command {
-	own := reconciling{orWallet: true}
+	own := reconciling{orWallet: true, orPipe: true}
 	var name, path string
 	cmd := &cobra.Command{
 		Use:   "export [RECORD... | WALLET...]",
@@ -46,6 +46,11 @@ func exportCommand(flags *shared) *cobra.Command {
 				warnOfGaps(s)
 				for _, sweep := range s.Sweeps {
 					warn(strings.Join(report.Sweep(sweep), "\n"))
+				}
+				// Part of a wallet's past would pass for its record, and the file would block the next try.
+				if len(s.Wallets) > 0 && path != "" && report.Incomplete(s) {
+					warn(path + " was not written: run it again once the endpoint answers")
+					return exitCode(report.ExitUnchecked)
 				}
 				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
 					return fmt.Errorf("cannot write the export: %w", err)

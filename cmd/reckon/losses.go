@@ -12,13 +12,12 @@ import (
 
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/filter"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
 )
 
 func lossesCommand(flags *shared) *cobra.Command {
-	own := reconciling{orWallet: true, orLast: true}
+	own := reconciling{orWallet: true, orLast: true, unexplained: true}
 	var forensic investigating
 	var format string
 	var asCSV bool
@@ -69,10 +68,7 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 		return l, err
 	}
 	defer e.Close()
-	// A filter may go by cause, so it is applied again once that is known.
-	wide := *f
-	wide.filter = filter.Without(f.filter, "cause")
-	s, err := wide.reconcileIn(ctx, e, c, o)
+	s, err := f.reconcileIn(ctx, e, c, o)
 	if err != nil {
 		return l, err
 	}
@@ -87,6 +83,7 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 		warn(fmt.Sprintf("%s of %s investigations are kept: the same command goes on from there", show.Number(int(done.Load())), show.Number(len(todo))))
 		return l, ctx.Err()
 	}
+	// A filter may go by cause, which is known only now.
 	s = f.narrow(c, e.Snapshot())
 	return report.Losses{Losses: e.Losses(s.Pointers(), report.Title), Snapshot: s, Names: c.Policy.Names}, nil
 }

@@ -19,6 +19,9 @@ func noteOpening(c *config.Config, o engine.Options, s *engine.Snapshot) {
 		return
 	}
 	opening := store.Opening{Agents: o.Policy.Agents, ChainID: o.ChainID, Strict: o.Policy.Strict, Map: c.Reading.Map, Dates: c.Reading.Dates}
+	if o.Acks != "" {
+		opening.Acks, _ = filepath.Abs(o.Acks) // with no path, it is not recalled
+	}
 	if c.Reading.Zone != nil {
 		opening.Zone = c.Reading.Zone.String()
 	}
@@ -44,5 +47,8 @@ func recallOpening(cmd *cobra.Command, c *config.Config, s *store.Store, path st
 		c.Reading.Zone = zone
 	}
 	c.ChainID, c.Reading.Dates = cmp.Or(c.ChainID, last.ChainID), cmp.Or(c.Reading.Dates, last.Dates)
+	if !cmd.Flags().Changed("acks") {
+		c.Acks = cmp.Or(c.Acks, last.Acks)
+	}
 	c.Policy.Strict = c.Policy.Strict || (last.Strict && !cmd.Flags().Changed("strict"))
 }

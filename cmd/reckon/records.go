@@ -33,8 +33,10 @@ type reconciling struct {
 	orLast bool
 	// asBefore takes the flags that the record was last opened with, where none are given.
 	asBefore bool
-	// orWallet takes --agent, with no record named, for a wallet to follow.
-	orWallet bool
+	// orWallet takes --agent, with no record named, for a wallet to follow; with orPipe, only if none is piped in.
+	orWallet, orPipe bool
+	// unexplained keeps what a filter on causes cannot decide.
+	unexplained bool
 	// span is the flags that chose how far back a wallet is followed, unless they are the default.
 	span string
 	// guessed is set if standard input is read for want of any other record.
@@ -72,7 +74,7 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 	}
 	if len(given.wallets) > 0 {
 		c.Policy.Agents = given.wallets
-	} else if f.orWallet && given.none() && !f.keeperHub && cmd.Flags().Changed("agent") && (!piped() || !stdinSpeaks()) {
+	} else if f.orWallet && given.none() && !f.keeperHub && cmd.Flags().Changed("agent") && (!f.orPipe || f.since != "" || !stdinSpeaks(time.Second)) {
 		given.wallets = c.Policy.Agents
 	}
 	records := given.records
@@ -126,7 +128,7 @@ func (f *reconciling) narrowing(c *config.Config) (filter.Filter, error) {
 	if _, err := show.Since(f.since, time.Now()); f.since != "" && err != nil {
 		return nil, fmt.Errorf("--since: %w", err)
 	}
-	keep, err := filter.Parse(f.terms(), filter.Context{Names: c.Policy.Names, Now: time.Now()})
+	keep, err := filter.Parse(f.terms(), filter.Context{Names: c.Policy.Names, Now: time.Now(), KeepUnchecked: true, KeepUnexplained: f.unexplained})
 	if err != nil {
 		return nil, fmt.Errorf("--filter: %w", err)
 	}
@@ -145,6 +147,9 @@ func (f *reconciling) narrow(c *config.Config, s *engine.Snapshot) *engine.Snaps
 // usual is the configured records, or those last opened that still exist, or whatever is piped in.
 func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (records []string) {
 	if len(c.Records) > 0 {
+		if !f.named && stdinSpeaks(50*time.Millisecond) {
+			warn("opening the configured record; to read standard input, pass -")
+		}
 		return c.Records
 	}
 	if f.orLast {
@@ -160,7 +165,7 @@ func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (re
 	}
 	switch {
 	case f.named:
-	case piped() && len(records) > 0 && !stdinSpeaks():
+	case piped() && len(records) > 0 && !stdinSpeaks(time.Second):
 		// Under ssh and cron, standard input is a pipe that says nothing.
 		warn("opening the last record, " + records[0] + "; to read standard input, pass -")
 	case piped() && !sweeping:
@@ -175,9 +180,11 @@ func piped() bool {
 	return err == nil && (info.Mode()&os.ModeNamedPipe != 0 || info.Mode().IsRegular())
 }
 
-// stdinSpeaks waits a moment for something to read.
-func stdinSpeaks() bool {
-	const patience = time.Second
+// stdinSpeaks waits for something to be piped in.
+func stdinSpeaks(patience time.Duration) bool {
+	if !piped() {
+		return false
+	}
 	fds := []unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}
 	for {
 		// The runtime's own signals interrupt it.

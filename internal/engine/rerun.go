@@ -43,9 +43,6 @@ type Ending struct {
 func (e *Engine) Rerun(ctx context.Context, signer common.Address, step flight.Step) (*Rerun, error) {
 	r := &Rerun{Seq: step.Seq, Reported: step.Status, ChainID: step.ChainID, TxHash: step.TxHash}
 	j, row, err := e.judgeStep(ctx, signer, step.Clear, step.Claim)
-	if err == nil && row == nil {
-		_, row, err = e.judgeStep(ctx, signer, step.Clear, nil)
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
@@ -40,7 +41,7 @@ type Snapshot struct {
 	Problems []string
 	// Notes say what was assumed in reading the records. Awaited lists those that do not exist yet.
 	Notes, Awaited []string
-	// Latest is, by source, when its last execution was, or with no times when it last changed.
+	// Latest is, by source or wallet, when its last execution was, or with no times when it last changed.
 	Latest map[string]time.Time
 }
 
@@ -144,6 +145,9 @@ func (e *Engine) publish() *Snapshot {
 		}
 		en.crossCheck = en.mined() && !en.secondOpinion && row.Result.Verdict.State() == reconcile.Divergent
 	}
+	for i := 0; i < len(s.Rows) && len(s.Wallets) > 0; i++ {
+		s.Latest[show.Hex(s.Rows[i].Execution.Agent)] = s.Rows[i].Time() // they are in order
+	}
 	e.attachTrades(s.Rows)
 	s.Tally, s.Flights = Count(s.Rows), e.flights(cases)
 	for _, f := range s.Flights {
@@ -175,6 +179,11 @@ func (e *Engine) share(s *Snapshot) {
 	case e.changed <- struct{}{}:
 	default:
 	}
+}
+
+// SweepFailed reports whether any sweep has stopped short.
+func (s *Snapshot) SweepFailed() bool {
+	return slices.ContainsFunc(s.Sweeps, func(c Coverage) bool { return c.Error != "" })
 }
 
 // OpenRejections lists the rejected lines that nobody has acknowledged.

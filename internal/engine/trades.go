@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -51,10 +50,8 @@ func (e *Engine) refreshTrades() {
 
 // settingsOf is equal for options that give the same report.
 func settingsOf(o forensics.Options) string {
-	return fmt.Sprint(o.MinGap, o.MinUSD, o.EtherUSD, o.DollarTokens, o.Trader) + quoteOf(o)
+	return fmt.Sprint(o.MinGap, o.MinUSD, o.EtherUSD, o.DollarTokens, o.Trader, o.Quote, o.QuoteAsset)
 }
-
-func quoteOf(o forensics.Options) string { return fmt.Sprint(" quote ", o.Quote, o.QuoteAsset) }
 
 // keep saves an investigation, unless it lacked the state that an earlier one had. report may be nil.
 func (e *Engine) keep(gist *losses.Trade, report *forensics.Report, options forensics.Options) {
@@ -83,14 +80,17 @@ func (b *tradeBook) of(row *Row) *store.Trade {
 	return t
 }
 
-// attachTrades gives each row its trade, unless that was investigated without the row's quote.
+// attachTrades gives each row its trade, unless that was investigated elsewhere with other settings.
 func (e *Engine) attachTrades(rows []Row) {
 	b := &e.trades
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for i := 0; i < len(rows) && len(b.known) > 0; i++ {
 		row, t := &rows[i], b.of(&rows[i])
-		if t != nil && t.Cause != forensics.NotATrade && (row.Execution.ExpectedOut == nil || strings.HasSuffix(t.Settings, quoteOf(e.optionsFor(row.Case)))) {
+		if t == nil || t.Cause == forensics.NotATrade {
+			continue
+		}
+		if failure, tried := b.tried[t.Key]; (tried && failure == "") || t.Settings == settingsOf(e.optionsFor(row.Case)) {
 			row.Trade = &t.Trade
 		}
 	}
@@ -113,6 +113,8 @@ type LeftOut struct {
 	NotMined     int `json:"notMined"`
 	NotTheAgents int `json:"notTheAgents"`
 	Unchecked    int `json:"unchecked"`
+	// UnknownHashes are the reported ones among NotMined.
+	UnknownHashes []common.Hash `json:"unknownHashes"`
 }
 
 // Losses sums up the trades among rows. title says what a row is about. A transaction counts once, however many rows have it.
@@ -144,7 +146,15 @@ func (e *Engine) Losses(rows []*Row, title func(*Row) string) *Losses {
 		return cmp.Or(b.Result.BlockTime.Compare(a.Result.BlockTime), cmp.Compare(a.ChainID, b.ChainID), cmp.Compare(b.Result.Block, a.Result.Block))
 	})
 	l.Sums, l.Others = losses.Sum(entries), b.others(e.Snapshot().Rows)
+	if l.Summary.USD() == 0 && (l.Left.Unchecked > 0 || l.NoneFound() || e.Snapshot().SweepFailed()) {
+		l.Summary.LossUSD = nil // what could not be seen is not zero
+	}
 	return l
+}
+
+// NoneFound reports whether there were hashes and the chain has none of them, as on the wrong chain.
+func (l *Losses) NoneFound() bool {
+	return len(l.Left.UnknownHashes) > 0 && len(l.Trades)+len(l.Todo)+l.Left.NotTrades+l.Left.NotTheAgents == 0
 }
 
 // sift returns a row for each transaction that may be a trade of the agent's, preferring one with a quote, and counts the rest.
@@ -156,7 +166,9 @@ func (left *LeftOut) sift(rows []*Row) (kept []*Row) {
 		case r.Verdict == reconcile.Unchecked:
 			left.Unchecked++
 		case r.Landed == common.Hash{}:
-			left.NotMined++
+			if left.NotMined++; row.Execution.HasHash() {
+				left.UnknownHashes = append(left.UnknownHashes, row.Execution.TxHash)
+			}
 		case r.Attribution == nil && !row.Agentless:
 			left.NotTheAgents++
 		case r.OnlyPaid():

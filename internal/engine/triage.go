@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"time"
 
 	"github.com/reckon/reckon/internal/triage"
@@ -21,7 +24,13 @@ func (r Rejection) Subject() triage.Subject {
 
 // Subject is the row as it is acknowledged.
 func (r *Row) Subject() triage.Subject {
-	return triage.Subject{Source: r.Execution.Source, ID: r.Execution.ID, TxHash: r.Execution.TxHash, Verdict: string(r.Result.Verdict)}
+	x := r.Execution
+	s := triage.Subject{Source: x.Source, ID: x.ID, TxHash: x.TxHash, Verdict: string(r.Result.Verdict)}
+	if !x.HasHash() {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %s", x.Agent, x.Action, x.Claim.Fingerprint()))
+		s.Content = hex.EncodeToString(sum[:6])
+	}
+	return s
 }
 
 // Ackable is false where there is nothing to answer for, or no verdict yet.

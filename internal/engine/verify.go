@@ -45,12 +45,9 @@ func (v verifier) CheckClaim(ctx context.Context, signer common.Address, step fl
 	return j, err
 }
 
-// judgeStep also returns the reconciler's own row, unless the claim cannot be read.
+// judgeStep also returns the reconciler's own row. A claim that cannot be read leaves the status to be judged.
 func (e *Engine) judgeStep(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, *Row, error) {
-	x, err := logbook.Execution(step, claim)
-	if err != nil {
-		return &flight.Judgement{Verdict: flight.Unverifiable, Reason: "the claim cannot be read: " + err.Error()}, nil, nil //nolint:nilerr // it is the verdict
-	}
+	x, unreadable := logbook.Execution(step, claim)
 	agents := e.options.Policy.Agents
 	if !slices.Contains(agents, signer) {
 		agents = append([]common.Address{signer}, agents...)
@@ -65,8 +62,10 @@ func (e *Engine) judgeStep(ctx context.Context, signer common.Address, step flig
 		j.Actor, j.SignerTied = a.Agent, a.Agent == signer && a.Strength == reconcile.Proven
 	}
 	switch {
-	case r.Verdict == reconcile.Phantom && step.ChainID == 0 && e.options.ChainID == 0:
+	case r.Verdict == reconcile.Phantom && x.HasHash() && step.ChainID == 0 && e.options.ChainID == 0:
 		j.Reason = fmt.Sprintf("the step names no chain, and %s does not have its transaction: pass --chain if that is the one", chain.Known(row.ChainID).Name)
+	case r.Verdict == reconcile.Confirmed && unreadable != nil:
+		j.Reason = fmt.Sprintf("the claim cannot be read: %v; as for the status, it was %s", unreadable, r.Reason)
 	case r.Verdict == reconcile.Confirmed:
 		j.Verdict = flight.Confirmed
 	case r.Verdict.State() == reconcile.Divergent:

@@ -26,6 +26,9 @@ type Filter func(*engine.Row) bool
 type Context struct {
 	Names map[common.Address]string
 	Now   time.Time
+	// KeepUnchecked keeps a row with no verdict if it might match once it has one, so that a filter cannot hide an outage.
+	// KeepUnexplained does the same for a row with no replayed cause.
+	KeepUnchecked, KeepUnexplained bool
 }
 
 // A quote that is still open is being typed.
@@ -58,7 +61,7 @@ func Parse(text string, c Context) (Filter, error) {
 		}
 		if len(choices) > 0 {
 			terms = append(terms, func(row *engine.Row) bool {
-				return slices.ContainsFunc(choices, func(f Filter) bool { return f(row) }) != negated
+				return slices.ContainsFunc(choices, func(f Filter) bool { return f(row) }) != negated || c.excuses(field, row)
 			})
 		}
 	}
@@ -68,14 +71,17 @@ func Parse(text string, c Context) (Filter, error) {
 	return func(row *engine.Row) bool { return !slices.ContainsFunc(terms, func(f Filter) bool { return !f(row) }) }, nil
 }
 
-// Without is the text less its terms on one field.
-func Without(text, field string) string {
-	return term.ReplaceAllStringFunc(text, func(t string) string {
-		if strings.EqualFold(term.FindStringSubmatch(t)[2], field) {
-			return ""
+// excuses reports whether a row is kept because a term on this field cannot yet be decided for it.
+func (c Context) excuses(field string, row *engine.Row) bool {
+	switch field {
+	case "since", "until", "chain", "id", "record", "status":
+		return false
+	case "cause":
+		if c.KeepUnexplained && (row.Trade == nil || row.Trade.Loss == nil) {
+			return true
 		}
-		return t
-	})
+	}
+	return c.KeepUnchecked && row.Result.Verdict == reconcile.Unchecked
 }
 
 func state(s reconcile.State) Filter {

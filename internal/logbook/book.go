@@ -152,7 +152,6 @@ func (b *Book) add(s flight.Step) {
 	x, err := Execution(s.Clear, s.Claim)
 	if err != nil {
 		b.Reject(int(s.Seq)+1, s.Hash[:], fmt.Sprintf("in step %d, %v", s.Seq, err))
-		return
 	}
 	if x.ID = fmt.Sprint("step-", s.Seq); b.signerActs {
 		x.Agent = b.log.Agent()
@@ -176,11 +175,13 @@ func (b *Book) add(s flight.Step) {
 // SeqOf is the last step that spoke of one of a book's executions.
 func SeqOf(x *reconcile.Execution) uint64 { return uint64(x.Line - 1) }
 
-// Execution is a step as the reconciler takes it. A claim in words is none.
+// Execution is a step as the reconciler takes it. A claim in words is none, and so is one that it returns an error for.
 func Execution(step flight.Clear, claim []byte) (x *reconcile.Execution, err error) {
 	x = &reconcile.Execution{Time: step.Time, ChainID: step.ChainID, Action: step.Name, Status: reconcile.Status(step.Status), TxHash: step.TxHash}
 	if len(claim) > 0 && claim[0] != '"' {
-		x.Claim, err = record.ParseClaim(claim)
+		if x.Claim, err = record.ParseClaim(claim); err != nil {
+			x.Claim = nil
+		}
 	}
 	return x, err
 }

@@ -28,7 +28,7 @@ type Entry struct {
 // A Total is over some trades.
 type Total struct {
 	Trades int `json:"trades"`
-	// LossUSD leaves out the trades that Apart counts. It is nil if that is all of them.
+	// LossUSD leaves out the trades that Apart counts. It is nil, and not zero, if the others lost nothing.
 	LossUSD *float64 `json:"lossUsd"`
 	Apart   int      `json:"apart"`
 }
@@ -39,6 +39,13 @@ func (t *Total) add(usd *float64) {
 		t.Apart++
 	} else {
 		t.LossUSD = new(plus(t.USD(), *usd))
+	}
+	t.withholdZero()
+}
+
+func (t *Total) withholdZero() {
+	if t.Apart > 0 && t.USD() == 0 {
+		t.LossUSD = nil
 	}
 }
 
@@ -118,14 +125,20 @@ func Sum(entries []Entry) Sums {
 	return s
 }
 
-// WorseFirst goes by dollars, and then by share. Those with no price come after, and then those with no figure, and then nil.
+// WorseFirst has losses in dollars, then those known only as a share, then those not known, then trades that lost nothing, then nil.
 func WorseFirst(a, b *Trade) int {
 	weights := func(t *Trade) [3]float64 {
-		if t == nil {
-			return [3]float64{-2}
+		switch {
+		case t == nil:
+			return [3]float64{}
+		case t.Loss == nil:
+			return [3]float64{2}
+		case t.Loss.USD == nil:
+			return [3]float64{3, t.Loss.Share}
+		case *t.Loss.USD > 0:
+			return [3]float64{4, *t.Loss.USD, t.Loss.Share}
 		}
-		loss := cmp.Or(t.Loss, &forensics.Gap{Share: -1})
-		return [3]float64{*cmp.Or(loss.USD, new(-1.0)), loss.Share, float64(len(t.GasBurnt))}
+		return [3]float64{1, float64(len(t.GasBurnt)), t.Loss.Share}
 	}
 	x, y := weights(a), weights(b)
 	return slices.Compare(y[:], x[:])
@@ -206,5 +219,6 @@ func Together(groups []Group) (t Total) {
 			t.LossUSD = new(plus(t.USD(), *g.LossUSD))
 		}
 	}
+	t.withholdZero()
 	return t
 }

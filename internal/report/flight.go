@@ -71,7 +71,7 @@ func Anchored(made []flight.Anchor) (lines []paint.Line) {
 			paint.Muted.S("  transaction "+show.Hex(a.TxHash)), paint.Muted.S("  attestation "+show.Hex(a.UID)))
 	}
 	if len(lines) == 0 {
-		lines = append(lines, paint.Text.S("nothing to anchor: no batch has been sealed since the last anchor"))
+		lines = append(lines, paint.Text.S("nothing to anchor: no batch has been sealed since the last anchor; reckon flight flush seals any steps that wait"))
 	}
 	return lines
 }

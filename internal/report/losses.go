@@ -20,13 +20,18 @@ import (
 
 // LossTotal is the headline.
 func LossTotal(s losses.Summary) paint.Line {
+	least := ""
 	switch {
+	case s.LossUSD == nil && s.NotPriced > 0:
+		return paint.Strong.F("%s of %s lost amounts that have no price", show.Number(s.NotPriced), show.Count(s.Trades, "trade"))
+	case s.LossUSD == nil:
+		return paint.Strong.S("the loss is not known")
 	case s.Trades == 0:
 		return paint.Strong.S("no trades")
-	case s.LossUSD == nil:
-		return paint.Join(paint.Strong.S("no loss can be put in dollars"), paint.Text.S(" for "+show.Count(s.Trades, "trade")))
+	case s.Apart > 0:
+		least = "at least "
 	}
-	return paint.Join(paint.Strong.S(show.Dollars(*s.LossUSD)+" lost"), paint.Text.F(" by %s of %s", show.Number(s.Losing), show.Count(s.Trades, "trade")))
+	return paint.Join(paint.Strong.S(least+show.Dollars(*s.LossUSD)+" lost"), paint.Text.F(" by %s of %s", show.Number(s.Losing), show.Count(s.Trades, "trade")))
 }
 
 // LossAsides are what the total leaves out.
@@ -185,8 +190,10 @@ func TradeLine(e losses.Entry, style paint.Style, timeLayout string, hash func(c
 
 // TradeTimes is the layout for the times of these trades.
 func TradeTimes(periods []losses.Period) string {
-	if len(periods) > 0 && periods[len(periods)-1].To.Sub(periods[0].From) < 24*time.Hour {
-		return "15:04"
+	if len(periods) == 0 {
+		return time.DateOnly
+	} else if layout := show.AxisLayout(periods[0].From, periods[len(periods)-1].To); layout != "01-02" {
+		return layout
 	}
 	return "01-02 15:04"
 }

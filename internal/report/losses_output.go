@@ -29,7 +29,7 @@ type Losses struct {
 
 // ExitCode is 0 for any loss, unless some trade may be missing from the sums for a reason that could pass.
 func (l Losses) ExitCode() int {
-	if l.Summary.Failed > 0 || Incomplete(l.Snapshot) {
+	if l.Summary.Failed > 0 || l.NoneFound() || Incomplete(l.Snapshot) {
 		return ExitUnchecked
 	}
 	return ExitOK
@@ -126,9 +126,12 @@ func (l Losses) Notes() (notes []string) {
 	}
 	add(l.Left.NotTrades, "execution", "left out: no trade")
 	add(l.Left.NotMined, "execution", "left out: no mined transaction")
+	for _, hash := range l.Left.UnknownHashes[:min(len(l.Left.UnknownHashes), maxListed)] {
+		notes = append(notes, "  not on the chain, if that is the right one: "+show.Hex(hash))
+	}
 	add(l.Left.NotTheAgents, "execution", "left out: nothing shows that the agent caused it")
 	add(l.Left.Unchecked, "execution", "left out, unchecked: "+l.Snapshot.UncheckedCause)
-	add(l.Summary.NotPriced, "trade", "not priced: pass --eth-usd, or name dollar_tokens in the config")
+	add(l.Summary.NotPriced, "trade", "not priced: that takes an asset with a known price, from --eth-usd or dollar_tokens in the config")
 	add(l.Summary.NotReplayed, "trade", "not replayed: that takes an archive endpoint")
 	if i := slices.IndexFunc(l.Trades, func(e losses.Entry) bool { return e.Error != "" }); i >= 0 {
 		add(l.Summary.Failed, "trade", "failed, and will be tried again in the next run: "+l.Trades[i].Error)

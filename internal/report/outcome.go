@@ -38,7 +38,11 @@ type Silence struct {
 
 // Silences lists the records whose latest execution is older than maxAge.
 func Silences(s *engine.Snapshot, maxAge time.Duration, now time.Time) (silent []Silence) {
-	for _, source := range s.Sources {
+	sources := slices.Clone(s.Sources)
+	for _, wallet := range s.Wallets {
+		sources = append(sources, show.Hex(wallet))
+	}
+	for _, source := range sources {
 		if latest := s.Latest[source]; latest.IsZero() {
 			silent = append(silent, Silence{source, latest, Name(source) + " has no execution with a time"})
 		} else if age := now.Sub(latest); age > maxAge {
@@ -67,6 +71,5 @@ func (c Check) ExitCode() int {
 
 // Incomplete reports whether an execution is unchecked, a rejected line is open, or a sweep failed.
 func Incomplete(s *engine.Snapshot) bool {
-	return s.Summary.Verdicts[reconcile.Unchecked] > 0 || len(s.OpenRejections()) > 0 ||
-		slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Error != "" })
+	return s.Summary.Verdicts[reconcile.Unchecked] > 0 || len(s.OpenRejections()) > 0 || s.SweepFailed()
 }

@@ -123,12 +123,20 @@ func Since(text string, now time.Time) (time.Time, error) {
 // Time writes a moment in UTC, which is what records and chains use.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// Ends writes the two ends of a chart's axis, as times or, over more than a day, as dates.
-func Ends(from, to time.Time) (first, last string) {
-	layout := "15:04"
-	if to.Sub(from) > 24*time.Hour {
-		layout = "01-02"
+// AxisLayout is for times, or over more than a day for dates, with their years where those differ.
+func AxisLayout(from, to time.Time) string {
+	switch {
+	case to.Sub(from) <= 24*time.Hour:
+		return "15:04"
+	case from.UTC().Year() != to.UTC().Year():
+		return time.DateOnly
 	}
+	return "01-02"
+}
+
+// Ends writes the two ends of a chart's axis.
+func Ends(from, to time.Time) (first, last string) {
+	layout := AxisLayout(from, to)
 	return from.UTC().Format(layout), to.UTC().Format(layout)
 }
 

@@ -11,6 +11,7 @@ import (
 type Opening struct {
 	Agents  []common.Address `json:"agents,omitzero"`
 	ChainID uint64           `json:"chainId,omitzero"`
+	Acks    string           `json:"acks,omitzero"`
 	Strict  bool             `json:"strict,omitzero"`
 	Map     []string         `json:"map,omitzero"`
 	Zone    string           `json:"zone,omitzero"`

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/big"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -115,5 +117,27 @@ func TestWhatCannotBeOpenedIsLeftUntouched(t *testing.T) {
 		if after, _ := os.ReadFile(filepath.Join(dir, fileName)); err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(before, after) {
 			t.Errorf("got %v, want %q, and the file as it was", err, want)
 		}
+	}
+}
+
+func TestAcknowledgementsOutlastTheirMigration(t *testing.T) {
+	dir := t.TempDir()
+	old, err := Open(dir)
+	testkit.Must(t, err)
+	_, err = old.db.Exec(`ALTER TABLE triage DROP COLUMN content; PRAGMA user_version = 4;
+		INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)`)
+	testkit.Must(t, errors.Join(err, old.Close()))
+
+	book, subject := triage.NewBook(open(t, dir).Triage()), triage.Subject{Source: "r", ID: "e1", Content: "c0ffee", Verdict: "phantom"}
+	read := func() *triage.Ack {
+		_, err := book.Refresh()
+		testkit.Must(t, err)
+		return book.Lookup()(subject)
+	}
+	if ack := read(); ack == nil || ack.Note.Note != "refunded" {
+		t.Fatalf("the acknowledgement is %+v", ack)
+	}
+	if testkit.Must(t, book.Write([]triage.Subject{subject}, triage.Note{}, true)); read() != nil {
+		t.Error("it cannot be undone")
 	}
 }

@@ -22,13 +22,13 @@ func (*triageLog) Scope(source string) string { return source }
 
 func (l *triageLog) Append(events []triage.Event) error {
 	err := l.write(func(tx *sql.Tx) error {
-		insert, err := tx.Prepare("INSERT INTO triage VALUES (NULL,?,?,?,?,?,?,?,?)")
+		insert, err := tx.Prepare("INSERT INTO triage VALUES (NULL,?,?,?,?,?,?,?,?,?)")
 		if err != nil {
 			return err
 		}
 		defer insert.Close()
 		for _, e := range events {
-			if _, err := insert.Exec(e.Source, e.ID, e.TxHash[:], e.Verdict, e.Undo, e.Note.Note, e.By, e.At.Unix()); err != nil {
+			if _, err := insert.Exec(e.Source, e.ID, e.TxHash[:], e.Verdict, e.Undo, e.Note.Note, e.By, e.At.Unix(), e.Content); err != nil {
 				return err
 			}
 		}
@@ -46,7 +46,7 @@ func (l *triageLog) News() (events []triage.Event, whole bool, err error) {
 		var e triage.Event
 		var hash []byte
 		var at int64
-		err := rows.Scan(&last, &e.Source, &e.ID, &hash, &e.Verdict, &e.Undo, &e.Note.Note, &e.By, &at)
+		err := rows.Scan(&last, &e.Source, &e.ID, &hash, &e.Verdict, &e.Undo, &e.Note.Note, &e.By, &at, &e.Content)
 		e.TxHash, e.At = common.BytesToHash(hash), time.Unix(at, 0).UTC()
 		events = append(events, e)
 		return err

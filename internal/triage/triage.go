@@ -19,10 +19,12 @@ const Rejected = "rejected"
 
 // A Subject is what gets acknowledged. With another verdict or another hash it is a new one, and open again.
 type Subject struct {
-	Source  string      `json:"record"`
-	ID      string      `json:"id"`
-	TxHash  common.Hash `json:"txHash,omitzero"`
-	Verdict string      `json:"verdict"`
+	Source string      `json:"record"`
+	ID     string      `json:"id"`
+	TxHash common.Hash `json:"txHash,omitzero"`
+	// Content stands in for the hash of an execution that has none, since records may share a name and an id.
+	Content string `json:"content,omitzero"`
+	Verdict string `json:"verdict"`
 }
 
 // A Note is one acknowledgement.
@@ -114,13 +116,13 @@ func (b *Book) Refresh() (changed bool, err error) {
 // Write adds one event for each subject.
 func (b *Book) Write(subjects []Subject, note Note, undo bool) error {
 	var events []Event
-	ackOf := b.Lookup()
+	find := b.finder()
 	for _, s := range subjects {
-		ack := ackOf(s)
-		if s.Source = b.log.Scope(s.Source); !undo {
+		under, ack := find(s)
+		if s.Source = under.Source; !undo {
 			events = append(events, Event{Subject: s, Note: note})
 		} else if ack != nil {
-			events = append(events, Event{s, ack.digest(), note})
+			events = append(events, Event{under, ack.digest(), note})
 		}
 	}
 	return b.log.Append(events)
@@ -128,11 +130,22 @@ func (b *Book) Write(subjects []Subject, note Note, undo bool) error {
 
 // Lookup returns a function that finds a subject's acknowledgement, or nil, as things stand now.
 func (b *Book) Lookup() func(Subject) *Ack {
+	find := b.finder()
+	return func(s Subject) *Ack {
+		_, ack := find(s)
+		return ack
+	}
+}
+
+// finder also gives the subject that the acknowledgement is kept under: one with no content stands for any.
+func (b *Book) finder() func(Subject) (Subject, *Ack) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	acks := b.acks
-	return func(s Subject) *Ack {
-		s.Source = b.log.Scope(s.Source)
-		return acks[s]
+	return func(s Subject) (Subject, *Ack) {
+		if s.Source = b.log.Scope(s.Source); acks[s] == nil {
+			s.Content = ""
+		}
+		return s, acks[s]
 	}
 }

@@ -191,7 +191,7 @@ var oddities = []struct{ text, flags, want string }{
 	// JSON.
 	{"{'status':'succ\n{'status':'ok','hash':'$A'}\n", "", "success a; line 1: not valid JSON…"},
 	{"starting agent\n{'status':'ok','hash':'$A'}{'status':'ok','hash':'$B'}\n", "", "success a; success b; line 1: not a JSON object…"},
-	{"{'id':'a','status':'ok','steps':[{'status':'failed'}]}", "", "success 0"},
+	{"{'id':'a','status':'ok','steps':[{'status':'failed'}]}", "", "success 0; note: an object with an id is read as one execution…"},
 	{"{'transactionHash':'$A','status':'success','logs':[{'transactionHash':'$A'}]}", "", "success a"},
 	{"[\n{'status':'ok'},\n{'status':'ok','status':'x'},\n{'status':\n'maybe'}]", "", "success 0; line 3: the field \"status\" is given twice; line 4: \"status\" is \"maybe\"…"},
 	{"[\n{'status':'ok'},\n{'status' 1}]", "", "error: its JSON breaks off at line 3…"},
@@ -304,5 +304,27 @@ func TestEverySavedKeeperHubReply(t *testing.T) {
 	}
 	if len(replies)+len(fixtures) != len(want) {
 		t.Errorf("%d replies, want %d", len(replies)+len(fixtures), len(want))
+	}
+}
+
+func TestNothingThatALineSaysIsDroppedSilently(t *testing.T) {
+	const id, claim = `'executionId':'abcdefghij0123456789d','status':'completed'`, `'claim':{'kind':'native.transfer','to':'$X','value':'5'}`
+	for text, want := range map[string]string{
+		`{'id':'1','status':'failed','error':'late','txHashes':['$A','$B']}`:     "failure a; failure b",
+		`{'id':'1','status':'success','transactionHashes':['$A'],` + claim + `}`: "success a native.transfer 5 to ee",
+		`{'status':'success','hashes':['$A','$B'],` + claim + `}`:                "success a; success b; note: a claim or a quote beside several hashes…",
+		`{'status':'timeout','hashes':['$A']}`:                                   `line 1: "status" is "timeout"…`,
+		`{` + id + `,'transaction_hash':'$A'}`:                                   "success a",
+		`{` + id + `,'result':{'hash':'$A'}}`:                                    `line 1: a hash is under "result.hash"…`,
+		`{` + id + `,'transactionHash':'0x1234'}`:                                `line 1: "transactionHash" is "0x1234"…`,
+		`{'status':'success','transactionHash':'$A','wouldRevert':false}`:        "success a",
+		`{'id':'1','status':'success','transactionHashes':[],` + claim + `}`:     "success 0 native.transfer 5 to ee",
+		`{'status':'ok','id':'run','results':[{'status':'failed'}]}`:             "success 0; note: an object with an id is read as one execution…",
+		"Approve Tx,Tx Hash,Status\n$A,$B,ok":                                    `success b; note: the hashes under "Approve Tx" are not checked…`,
+		"Tx Hash,Tx Result\n$A,Failed: timeout":                                  "line 2: the table has no status column…; note: …",
+		"|Step|Status|\n|-|-|\n|pay|failed [tx](https://x.test/tx/$A)|":          "line 3: the table has no status column…; note: …",
+		"Time (CET),Tx Hash,Status\n2026-12-01 10:00,$A,ok":                      `success a; note: the column "Time (CET)" is not read…`,
+	} {
+		wantGist(t, text, gist(parse(names.Replace(text), Options{})), want)
 	}
 }

@@ -234,7 +234,7 @@ func (b *builder) addUndone(writes []Write) {
 		out := outputOf(log.Output)
 		isWrite := writesOnChain(log.NodeType) || b.Workflow.writes(log.NodeID)
 		switch {
-		case !isWrite || out.Hash != "" || out.Truncated || log.Outcome != "":
+		case !isWrite || out.Hash != "" || out.Truncated || log.Outcome != "" || log.onlyRead():
 		case log.Status == "error" && !wrote(log.NodeID):
 			b.add(log.NodeName, reconcile.StatusFailure, cmp.Or(log.Error, out.Error))
 		case log.Status == "success" && (out.Error != "" || (!wrote(log.NodeID) && log.Output.Kind() == '{')):

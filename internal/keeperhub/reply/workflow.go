@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/reconcile"
 )
 
 // A Workflow is a definition, as it now stands. Its methods take nil for one that is not known.
@@ -91,7 +93,10 @@ func (r *Run) definition() *Workflow {
 // NeedsLogs reports whether the run's steps could add to what its listing and its definition say.
 func (r *Run) NeedsLogs() bool {
 	w := r.definition()
-	if r.Status != "success" || w == nil {
+	// A run that ended badly may have written first, and an old one has that only in its logs.
+	if r.reported() == reconcile.StatusFailure && !r.Direct() {
+		return len(r.Writes) > 0 || w == nil || slices.ContainsFunc(w.Nodes, Node.writes)
+	} else if r.Status != "success" || w == nil {
 		return len(r.Writes) > 0 || r.Status == "success"
 	}
 	return (len(r.Writes) == 0 && r.GasUsed != "") || slices.ContainsFunc(w.Nodes, func(n Node) bool {
@@ -107,7 +112,16 @@ func (r *Run) ran(id string) bool {
 
 // lostItsLogs is true if a write step ran, and nothing is left to say what it did.
 func (r *Run) lostItsLogs() bool {
-	return slices.ContainsFunc(r.Trace, r.Workflow.writes) || slices.ContainsFunc(r.Logs, func(log Log) bool { return writesOnChain(log.NodeType) })
+	unexplained := func(id string) bool {
+		return r.Workflow.writes(id) && !slices.ContainsFunc(r.Logs, func(log Log) bool { return log.NodeID == id && log.onlyRead() })
+	}
+	return slices.ContainsFunc(r.Trace, unexplained) || slices.ContainsFunc(r.Logs, func(log Log) bool { return writesOnChain(log.NodeType) && !log.onlyRead() })
+}
+
+// onlyRead is true of a step that returned a value and no hash, whatever its verb, as borrow-rate would.
+func (l Log) onlyRead() bool {
+	out := outputOf(l.Output)
+	return out.Value != nil && *out.Value != "" && out.Hash == "" && out.Error == ""
 }
 
 // neverRan lists the write steps that were due and are not in the trace. One behind a branch may rightly not be taken.

@@ -61,6 +61,14 @@ func (m *Model) Todo() []*engine.Row {
 // HasTrades is false while there is nothing to sum up.
 func (m *Model) HasTrades() bool { return m.all != nil && len(m.all.Trades) > 0 }
 
+// Failure is why some trade could not be investigated, or "".
+func (m *Model) Failure() string {
+	if m.all == nil || m.all.Summary.Failed == 0 {
+		return ""
+	}
+	return m.all.Trades[slices.IndexFunc(m.all.Trades, func(e losses.Entry) bool { return e.Error != "" })].Error
+}
+
 // Len is the number of rows.
 func (m *Model) Len() int {
 	if m.all == nil {
@@ -126,7 +134,7 @@ func (m *Model) welcome(width int) []paint.Line {
 		title = "Looking for trades…"
 	} else if left.Unchecked > 0 {
 		title = "No trade so far, with " + show.Count(left.Unchecked, "execution") + " unchecked."
-	} else if left != (engine.LeftOut{}) {
+	} else if left.NotTrades+left.NotMined+left.NotTheAgents > 0 {
 		title = "None of the executions is a trade."
 	}
 	return slices.Concat([]paint.Line{nil}, paint.Strong.Wrap(title, width), []paint.Line{nil},
@@ -139,6 +147,9 @@ func (m *Model) head(width, height int) []paint.Line {
 	asides := report.LossAsides(s)
 	if n := m.all.Left.Unchecked; n > 0 {
 		asides = slices.Insert(asides, 0, show.Count(n, "execution")+" unchecked")
+	}
+	if failure := m.Failure(); failure != "" {
+		asides = slices.Insert(asides, 1, failure)
 	}
 	lines := append([]paint.Line{report.LossTotal(s)}, paint.Shorten(paint.Muted.Wrap(strings.Join(asides, " · "), width), 2, width)...)
 	breakdowns := report.Breakdowns(m.all.Sums)

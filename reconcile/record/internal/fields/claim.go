@@ -74,7 +74,7 @@ func (x *reading) claim() *reconcile.Claim {
 		}
 	}
 	if !given {
-		if x.row.Get("amount")+x.row.Get("value") != "" && x.row.Get("to")+x.row.Get("recipient") != "" && len(x.sources) == 0 {
+		if x.row.Get("amount")+x.row.Get("value") != "" && x.row.Get("to")+x.row.Get("recipient") != "" && !x.Gives("claim.kind") {
 			x.Note("recipients and amounts are not checked, since nothing says that the amounts are base units: if they are, pass --map claim.kind==erc20.transfer or ==native.transfer")
 		}
 		return nil

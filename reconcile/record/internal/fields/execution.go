@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -225,12 +226,20 @@ func (r *Reader) Doubts(row Row) error {
 	for _, c := range row {
 		_, notBool := parseBool(c.Text)
 		s, known := statusWords[statusKey(c.Text)]
-		if !c.blank() && (c.field == "error" || (known && s != reconcile.StatusSuccess && c.field == "" && (notBool != nil || len(c.Text) > 1) && !strings.HasPrefix(c.Text, "0x"))) {
+		if !c.blank() && (c.field == "error" || ((c.field == "" || c.field == "txHash") && startsWithFailure(c.Text)) || (known && s != reconcile.StatusSuccess && c.field == "" && (notBool != nil || len(c.Text) > 1) && !strings.HasPrefix(c.Text, "0x"))) {
 			return fmt.Errorf("the table has no status column, but %.40q is %.40q: name the column with --map status=NAME, or pass --map status==success", c.Name, c.Text)
 		}
 	}
 	return nil
 }
+
+// startsWithFailure is true of such cells as "reverted: out of gas", leaving aside any link in them.
+func startsWithFailure(text string) bool {
+	words := strings.FieldsFunc(besideWords.ReplaceAllString(text, " "), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.Contains(text, "❌") || (len(words) > 0 && len(words[0]) > len("no") && statusWords[Key(words[0])] == reconcile.StatusFailure)
+}
+
+var besideWords = regexp.MustCompile(`\[[^\]]*\]\([^)]*\)|https?://\S+|0[xX][0-9a-fA-F]+`)
 
 func (x *reading) hash(e *reconcile.Execution) {
 	cells := x.cells("txHash")
@@ -246,6 +255,13 @@ func (x *reading) hash(e *reconcile.Execution) {
 			e.TxHash, e.ChainID = hash, cmp.Or(e.ChainID, chainID)
 		}
 	}
+	for _, c := range x.row {
+		if e.HasHash() && len(c.Text) > 2*common.HashLength && (c.field == "" || c.loose) && c.key != "data" && c.key != "input" && !notATransaction.MatchString(c.key) {
+			if other, _, err := ParseHash(c.Text); err == nil && other != e.TxHash && other.Big().BitLen() > 200 && !x.Gives("txHash") {
+				x.Note(fmt.Sprintf("the hashes under %.60q are not checked: if they are transactions too, run again with --map 'txHash=%.60s'", c.Name, c.Name))
+			}
+		}
+	}
 	// A hash that is overlooked would turn an honest success into a phantom.
 	if s, mapped := x.sources["txHash"]; !e.HasHash() && !x.found["txHash"] && (!mapped || s.path != "") && x.problem == nil {
 		if path := x.strayHash(x.row, 0); path != "" {
@@ -255,6 +271,9 @@ func (x *reading) hash(e *reconcile.Execution) {
 }
 
 var notATransaction = regexp.MustCompile(`foundas|block|salt|sha\d|root|key|secret|topic|digest|signature|checksum|prompt|content`)
+
+// StrayHash is the path to a hash that is under no known name, or "".
+func (r *Reader) StrayHash(row Row) string { return (&reading{Reader: r, row: row}).strayHash(row, 0) }
 
 func (x *reading) strayHash(row Row, depth int) string {
 	for _, c := range row {

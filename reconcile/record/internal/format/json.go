@@ -246,6 +246,7 @@ func (d *document) topObject() error {
 		d.object(line, text, row, nil)
 	case len(holders) > 1:
 		return fmt.Errorf("both %.40q and %.40q could be its executions: choose, as in --map executions=%.40s", holders[0].path, holders[1].path, holders[0].path)
+	case len(holders) == 1 && d.withHashes(line, text, row, holders[0]):
 	case len(holders) == 1:
 		if holders[0].path == "runs" && row.Member("pageSize") != "" {
 			slices.Reverse(holders[0].items) // KeeperHub lists the newest first
@@ -258,9 +259,40 @@ func (d *document) topObject() error {
 	case isEmpty && !own.HasHash() && !row.Has("id") && own.Action == "" && own.Claim == nil && own.Error == "" && own.Status != reconcile.StatusFailure && !own.ReadOnly:
 		d.sink.Note("its list of executions is empty")
 	default:
+		for _, a := range d.arrays {
+			if _, statuses := d.survey(a); statuses && !own.HasHash() && own.Claim == nil {
+				d.sink.Note(fmt.Sprintf("an object with an id is read as one execution: if its %.40q are the executions, pass --map executions=%.40s", a.path, a.path))
+			}
+		}
 		d.object(line, text, row, nil)
 	}
 	return nil
+}
+
+// withHashes reads an execution that lists its hashes, each of which gets its status. It reports false for a plain list in an object.
+func (d *document) withHashes(line int, text []byte, row fields.Row, hashes *array) bool {
+	head, _, _ := strings.Cut(hashes.path, ".")
+	row = slices.DeleteFunc(slices.Clone(row), func(c fields.Cell) bool { return c.Name == head || c.Name == hashes.path })
+	own, named, err := d.probe.Execution(row)
+	if slices.ContainsFunc(hashes.items, func(it item) bool { return it.text.Kind() != '"' }) || (err == nil && own.Status == "" && own.Error == "" && own.Claim == nil) {
+		return false
+	}
+	for i, it := range hashes.items {
+		hash := d.fields.Cell("txHash", strings.ReplaceAll(strings.Trim(string(it.text), `"`), `\/`, "/"))
+		d.put(line, text, append(slices.Clip(row), hash), func(e *reconcile.Execution) error {
+			if named && i > 0 {
+				e.ID = fmt.Sprintf("%s/%d", e.ID, i+1)
+			}
+			if len(hashes.items) > 1 && (e.Claim != nil || e.ExpectedOut != nil) {
+				d.sink.Note("a claim or a quote beside several hashes is not checked, since nothing says whose it is")
+			}
+			if len(hashes.items) > 1 {
+				e.Claim, e.ExpectedOut, e.Intent, e.Nonce = nil, nil, "", nil
+			}
+			return nil
+		})
+	}
+	return true
 }
 
 // survey says what the first items of an array have.

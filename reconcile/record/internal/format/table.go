@@ -32,8 +32,14 @@ func (p *Parser) newTable(header []string) *table {
 			t.used = i + 1
 		}
 	}
+	timed := slices.IndexFunc(header, timeLike.MatchString)
+	if timed >= 0 && !p.fields.Gives("time") && !slices.ContainsFunc(header, func(name string) bool { return p.fields.Means(name) == "time" }) {
+		p.sink.Note(fmt.Sprintf("the column %.40q is not read: if it has the times, pass --map 'time=%.40s', and --zone", header[timed], header[timed]))
+	}
 	return t
 }
+
+var timeLike = regexp.MustCompile(`(?i)^\s*(time|timestamp|date|datetime)\b`)
 
 // isHeader wants a column of hashes or of statuses, and a second known one unless the first says what it is beyond doubt.
 func (p *Parser) isHeader(cells []string) bool {
