@@ -37,9 +37,44 @@ func (f *signing) open(cmd *cobra.Command, c *config.Config, o flight.Options) (
 	return flight.OpenWriter(c.FlightDir, key, o)
 }
 
+// recording are the flags of the commands that keep a writer open.
+type recording struct {
+	signing
+	options flight.Options
+}
+
+func (f *recording) register(cmd *cobra.Command) {
+	f.signing.register(cmd)
+	cmd.Flags().IntVar(&f.options.SealAfter, "seal-after", 4096, "seal a batch after each `N` steps; 0 for never")
+	cmd.Flags().DurationVar(&f.options.SealEvery, "seal-every", time.Minute, "seal steps that have waited for this `DURATION`; 0 for never")
+}
+
+// run gives use a writer, and a context that also ends if the writer cannot seal.
+func (f *recording) run(cmd *cobra.Command, c *config.Config, use func(context.Context, *flight.Writer) error) error {
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	f.options.OnSeal = func(_ flight.Batch, err error) {
+		if err != nil {
+			stop() // Close reports it
+		}
+	}
+	_, missing := flight.Open(c.FlightDir)
+	w, err := f.open(cmd, c, f.options)
+	if err != nil {
+		return hintAudit(err)
+	}
+	if missing != nil {
+		warn(fmt.Sprintf("started a log in %s, signed by %s. One key keeps one log: use this key for no other", w.Log().Dir(), show.Hex(w.Log().Agent())))
+	}
+	err = use(ctx, w)
+	if failure := w.Close(); !errors.Is(err, failure) && failure != nil {
+		return failure
+	}
+	return err
+}
+
 func recordCommand(flags *shared) *cobra.Command {
-	var own signing
-	var options flight.Options
+	var own recording
 	cmd := &cobra.Command{
 		Use:   "record",
 		Short: "Append steps, read as JSON Lines, and print each one's seq once it is on disk",
@@ -53,24 +88,16 @@ func recordCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, stop := context.WithCancel(cmd.Context())
-			defer stop()
-			options.OnSeal = func(_ flight.Batch, err error) {
-				if err != nil {
-					stop() // Close reports it
+			var rejected int
+			err = own.run(cmd, c, func(ctx context.Context, w *flight.Writer) (err error) {
+				rejected, err = logbook.Pipe{Writer: w, ChainID: c.ChainID, JSON: flags.json, Warn: warn}.Run(ctx, os.Stdin, os.Stdout)
+				if err = cmp.Or(err, cmd.Context().Err()); err != nil {
+					err = fmt.Errorf("%w\nevery step whose seq was printed is safe", err)
 				}
-			}
-			_, missing := flight.Open(c.FlightDir)
-			w, err := own.open(cmd, c, options)
+				return err
+			})
 			if err != nil {
-				return hintAudit(err)
-			}
-			if missing != nil {
-				warn(fmt.Sprintf("started a log in %s, signed by %s. One key keeps one log: use this key for no other", w.Log().Dir(), show.Hex(w.Log().Agent())))
-			}
-			rejected, err := logbook.Pipe{Writer: w, ChainID: c.ChainID, JSON: flags.json, Warn: warn}.Run(ctx, os.Stdin, os.Stdout)
-			if err := cmp.Or(w.Close(), err, cmd.Context().Err()); err != nil {
-				return fmt.Errorf("%w\nevery step whose seq was printed is safe", err)
+				return err
 			}
 			if rejected > 0 {
 				return exitCode(report.ExitUnchecked)
@@ -79,8 +106,6 @@ func recordCommand(flags *shared) *cobra.Command {
 		},
 	}
 	own.register(cmd)
-	cmd.Flags().IntVar(&options.SealAfter, "seal-after", 4096, "seal a batch after each `N` steps; 0 for never")
-	cmd.Flags().DurationVar(&options.SealEvery, "seal-every", time.Minute, "seal steps that have waited for this `DURATION`; 0 for never")
 	return cmd
 }
 
