@@ -35,6 +35,16 @@ type AnchorProof struct {
 	Attestation
 }
 
+// Verify reports whether the path leads from a batch to the attestation's id. Whether a chain holds that is for an [AnchorReader] to say.
+func (a *AnchorProof) Verify(batchID common.Hash) error {
+	if merkle.Check(epochLeaf(batchID), a.Index, a.Size, a.Path, a.Root) != nil {
+		return errors.New("the batch and its path do not lead to the epoch's root")
+	} else if !a.consistent() {
+		return errors.New("the attestation's id is not that of this epoch, attester and time")
+	}
+	return nil
+}
+
 // ErrUnsealed is returned for a step that no batch holds yet.
 var ErrUnsealed = errors.New("is not sealed yet")
 
@@ -125,16 +135,16 @@ func (l *Log) NoteRelease(d *Disclosure, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(appendValue(file, Release{d.Step.Seq, d.fields(true), at.UTC().Truncate(time.Second)}), file.Close())
+	return errors.Join(appendValue(file, Release{d.Step.Seq, d.Open(), at.UTC().Truncate(time.Second)}), file.Close())
 }
 
 // Releases lists what [Log.NoteRelease] was told.
 func (l *Log) Releases() ([]Release, error) { return readAll[Release](l, disclosedFile, nil) }
 
-// fields lists those that are opened, or those that are not.
-func (d *Disclosure) fields(opened bool) []Field {
+// Open lists the fields that are opened, in the order of [Fields].
+func (d *Disclosure) Open() []Field {
 	return slices.DeleteFunc(Fields(), func(f Field) bool {
 		_, is := d.Opened[f]
-		return is != opened
+		return !is
 	})
 }

@@ -35,12 +35,30 @@ func epochLeaf(batchID common.Hash) common.Hash {
 	return merkle.Leaf(append([]byte("reckon-flight-v1 batch\x00"), batchID[:]...))
 }
 
-func epochTree(batches []Batch) *merkle.Tree {
-	leaves := make([]common.Hash, len(batches))
-	for i, b := range batches {
-		leaves[i] = epochLeaf(b.ID())
+// An EpochTree is the tree of an epoch's batches, which may be of many agents.
+type EpochTree struct{ tree *merkle.Tree }
+
+// NewEpochTree roots batch ids, in this order.
+func NewEpochTree(batchIDs []common.Hash) EpochTree {
+	leaves := make([]common.Hash, len(batchIDs))
+	for i, id := range batchIDs {
+		leaves[i] = epochLeaf(id)
 	}
-	return merkle.New(leaves)
+	return EpochTree{merkle.New(leaves)}
+}
+
+// Root is what gets attested.
+func (t EpochTree) Root() common.Hash { return t.tree.Root() }
+
+// Path leads to the root from the batch at an index, which must be in the tree.
+func (t EpochTree) Path(index uint64) []common.Hash { return t.tree.Path(index) }
+
+func epochTree(batches []Batch) EpochTree {
+	ids := make([]common.Hash, len(batches))
+	for i, b := range batches {
+		ids[i] = b.ID()
+	}
+	return NewEpochTree(ids)
 }
 
 // An Attestation is an epoch as EAS recorded it.

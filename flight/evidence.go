@@ -46,6 +46,19 @@ func newEvidence(f Fault, batches ...Batch) *Evidence {
 	return &Evidence{Format: evidenceFormat, Version: Version, Fault: f, Batches: batches}
 }
 
+// Conflict returns evidence of what only the key's holder can have done wrong in two batches
+// of one agent, in order of index, or with earlier nil in a first one. Otherwise it returns nil.
+func Conflict(earlier *Batch, later Batch) *Evidence {
+	batches, before := []Batch{later}, (*Header)(nil)
+	if earlier != nil {
+		batches, before = []Batch{*earlier, later}, &earlier.Header
+	}
+	if fault, _ := conflict(before, later.Header); fault != "" && fault != Gap {
+		return newEvidence(fault, batches...)
+	}
+	return nil
+}
+
 // conflict says what is wrong between two headers of one agent in order of index, or with earlier nil in the first that is held.
 func conflict(earlier *Header, h Header) (Fault, string) {
 	switch {

@@ -114,6 +114,14 @@ func (r *Report) Has(o Outcome) bool {
 	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Outcome == o })
 }
 
+// Failure is the check that makes the proof invalid, or nil.
+func (r *Report) Failure() *Check {
+	if at := slices.IndexFunc(r.Checks, func(c Check) bool { return c.Outcome == Failed }); at >= 0 && !r.Valid {
+		return &r.Checks[at]
+	}
+	return nil
+}
+
 // A Verifier checks proofs. The zero value makes the checks that need no chain.
 type Verifier struct {
 	Anchors AnchorReader
@@ -224,14 +232,12 @@ func (d *Disclosure) checkEpoch() Check {
 	if a == nil {
 		return outcome(Undecided, "the batch is not yet anchored")
 	}
-	leaf := epochLeaf(d.Batch.ID())
+	id := d.Batch.ID()
 	c := outcome(Holds, "the batch is number %d of %d in the epoch", a.Index+1, a.Size)
-	if merkle.Check(leaf, a.Index, a.Size, a.Path, a.Root) != nil {
-		c = outcome(Failed, "the batch and its path do not lead to the epoch's root")
-	} else if !a.consistent() {
-		c = outcome(Failed, "the attestation's id is not that of this epoch, attester and time")
+	if err := a.Verify(id); err != nil {
+		c = failed(err)
 	}
-	c.Climb = climb(leaf, 1, a.Index, a.Size, a.Path, a.Root)
+	c.Climb = climb(epochLeaf(id), 1, a.Index, a.Size, a.Path, a.Root)
 	return c
 }
 

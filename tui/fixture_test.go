@@ -131,6 +131,7 @@ type still struct {
 	// refusal, if set, is why nothing can be saved.
 	refusal  error
 	stuck    bool
+	verifier flight.Verifier
 	surveyed atomic.Bool
 }
 
@@ -196,6 +197,8 @@ func (s *still) InvestigateAll(ctx context.Context, _ []*engine.Row, _ func()) {
 
 func (s *still) RetryTrades() {}
 
+func (s *still) Verifier() flight.Verifier { return s.verifier }
+
 // Investigate replays the demo's own reports, and never finishes any other.
 func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error) {
 	r := demoReports[q.TxHash]
@@ -223,7 +226,7 @@ func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Ch
 
 // finish feeds the jobs' messages to the model until they end.
 func (m *model) finish() {
-	for _, j := range []*job{m.investigation, m.verification, m.turn, m.summing} {
+	for _, j := range []*job{m.investigation, m.verification, m.turn, m.summing, m.auditing} {
 		for j.running() {
 			m.Update(j.await())
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -183,8 +182,7 @@ func (m *model) handOut(k tea.KeyMsg, p flight.Proof, log *flight.Log) (cmd tea.
 	what := "the evidence"
 	d, isDisclosure := p.(*flight.Disclosure)
 	if isDisclosure {
-		opened := slices.DeleteFunc(flight.Fields(), func(f flight.Field) bool { _, is := d.Opened[f]; return !is })
-		what = fmt.Sprintf("the disclosure of step %d, which opens %s,", d.Step.Seq, report.Fields(opened))
+		what = fmt.Sprintf("the disclosure of step %d, which opens %s,", d.Step.Seq, report.Fields(d.Open()))
 	}
 	text, err := report.ProofJSON(p)
 	if err == nil && key.Matches(k, m.keys.copy) {

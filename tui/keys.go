@@ -95,7 +95,12 @@ func (m *model) footerKeys() []key.Binding {
 		}
 		own = []key.Binding{back, k.down, k.open, enter, k.recheck, as(k.copy, "copy")}
 	case inLog:
-		own = slices.Concat(when(m.logs.Log() != nil, k.open, as(k.verify, "verify"), as(k.nextPane, "next list"), as(k.next, "next divergence")), []key.Binding{as(k.enter, "open a disclosure")})
+		own = slices.Concat(when(m.logs.Log() != nil, k.open, as(k.verify, "verify"), as(k.nextPane, "next list"), as(k.next, "next divergence")),
+			when(m.options.Hub != nil, as(k.flightView, "the hub")), []key.Binding{as(k.enter, "open a disclosure")})
+	case inHub:
+		agent, proof, evidence := m.hub.Selected()
+		own = slices.Concat(when(m.hub.Address() != nil, back), when(agent != nil, as(k.open, "check the agent")), when(proof != nil || evidence != nil, as(k.open, "verify")),
+			[]key.Binding{as(k.nextPane, "next list"), as(k.next, "next divergence"), as(k.filter, "find an agent"), k.recheck}, when(m.logs.Log() != nil, as(k.flightView, "the log")))
 	case choosing:
 		own = []key.Binding{as(k.mark, "choose"), as(k.write, "write"), as(k.verify, "verify"), as(k.copy, "copy"), back}
 	case verifying:

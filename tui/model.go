@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/tui/internal/field"
 	"github.com/reckon/reckon/tui/internal/header"
+	"github.com/reckon/reckon/tui/internal/hubview"
 	"github.com/reckon/reckon/tui/internal/inquiry"
 	"github.com/reckon/reckon/tui/internal/list"
 	"github.com/reckon/reckon/tui/internal/logview"
@@ -30,6 +31,7 @@ const (
 	reading       // the Attribution pane
 	investigating
 	inLog
+	inHub
 	choosing  // the fields of a step
 	verifying // the Disclosure pane
 	inStatus
@@ -71,8 +73,8 @@ type model struct {
 	marks     map[engine.Key]triage.Subject
 	lastAcked []triage.Subject
 
-	working                                                       sync.WaitGroup
-	arranging, turn, investigation, verification, summing, survey *job
+	working                                                                 sync.WaitGroup
+	arranging, turn, investigation, verification, summing, survey, auditing *job
 	// lastTurn is closed once all the work given to inTurn is done.
 	lastTurn chan struct{}
 
@@ -84,6 +86,7 @@ type model struct {
 	summed *rows.View
 
 	logs    logview.Model
+	hub     hubview.Model
 	chooser *logview.Chooser
 	proof   *shownProof
 
@@ -114,7 +117,9 @@ func newModel(ctx context.Context, s source, options Options) *model {
 		marks: map[engine.Key]triage.Subject{},
 	}
 	m.losses.Names = options.Names
-	m.setTheme(options.StartLight)
+	if m.setTheme(options.StartLight); options.Hub != nil {
+		m.hub.Name = options.Hub.Name()
+	}
 	first := s.Snapshot()
 	m.show(first, rows.Arrange(first.Rows, m.order).Filter(nil))
 	if err := m.setFilter(options.Filter); err != nil {
@@ -136,6 +141,9 @@ func (m *model) Init() tea.Cmd {
 	}
 	if m.options.Proof != nil {
 		open = m.openProof(m.options.Proof, nil)
+	}
+	if m.options.AtHub {
+		open = m.showHub()
 	}
 	return tea.Batch(m.awaitChange, m.ask, open, awaitClock())
 }

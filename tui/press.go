@@ -21,7 +21,7 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 	case key.Matches(k, keys.inquiryView):
 		m.showInvestigations()
 	case key.Matches(k, keys.flightView):
-		m.mode, m.under = inLog, browsing
+		return m.showFlight()
 	case key.Matches(k, keys.quit):
 		return tea.Quit
 	case key.Matches(k, keys.suspend):
@@ -30,7 +30,7 @@ func (m *model) press(k tea.KeyMsg) tea.Cmd {
 		m.toggle(inHelp)
 	case key.Matches(k, keys.status):
 		m.toggle(inStatus)
-	case key.Matches(k, keys.copy, keys.copyLink) && m.mode <= inLog:
+	case key.Matches(k, keys.copy, keys.copyLink) && m.mode <= inHub:
 		return m.copyTransaction(key.Matches(k, keys.copyLink))
 	default:
 		return m.pressInMode(k)
@@ -52,6 +52,8 @@ func (m *model) pressInMode(k tea.KeyMsg) tea.Cmd {
 		return m.pressInInquiry(k)
 	case inLog:
 		return m.pressInLog(k)
+	case inHub:
+		return m.pressInHub(k)
 	case choosing:
 		return m.pressInChooser(k)
 	case verifying:

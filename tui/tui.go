@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/hub"
 	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
@@ -40,6 +41,9 @@ type Options struct {
 	// Open, if it has a hash, is investigated at once, and Proof, if set, verified.
 	Open  engine.Inquiry
 	Proof flight.Proof
+	// Hub, if set, is in the Flight view. AtHub starts there.
+	Hub   *hub.Client
+	AtHub bool
 	// Folder is where files are written. The default is the current one.
 	Folder string
 	Now    func() time.Time
@@ -59,6 +63,7 @@ type source interface {
 	InvestigateAll(ctx context.Context, rows []*engine.Row, progress func())
 	RetryTrades()
 	Verify(ctx context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report
+	Verifier() flight.Verifier
 }
 
 // Run shows the console on the process's terminal until the operator quits or ctx ends.

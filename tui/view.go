@@ -67,6 +67,8 @@ func (m *model) screen() []paint.Line {
 		body, more = append([]paint.Line{paint.Divider(paint.Text.S(m.inquiry.Title()), nil, width)}, window...), moreBelow(below)
 	case m.mode == inLog:
 		body = append([]paint.Line{m.logs.Rule(width)}, m.logs.View(width, l.page, m.options.Now())...)
+	case m.mode == inHub:
+		body = append([]paint.Line{m.hub.Rule(width, m.auditing.running())}, m.hub.View(width, l.page)...)
 	case m.mode == choosing:
 		body = append([]paint.Line{m.logs.Rule(width)}, m.chooser.View(m.logs.Log(), m.textWidth(), l.page)...)
 	case m.mode != browsing:

@@ -25,6 +25,7 @@ func (f *shared) register(cmd *cobra.Command) {
 	flags.StringVar(&f.settings.Grace, "grace", "", "how long an unknown hash stays pending, as a `DURATION` (default 10m)")
 	flags.BoolVar(&f.strict, "strict", false, "refuse attribution that is only indicated")
 	flags.StringVar(&f.settings.EAS, "eas", "", "the `ADDRESS` of the EAS contract to trust with anchors (default the chain's well-known one)")
+	flags.StringVar(&f.settings.Flight.Hub, "hub", "", "a flight hub's `URL`, to post signed headers to and to browse")
 	flags.BoolVar(&f.json, "json", false, "write the result as JSON")
 	flags.StringVar(&f.path, "config", "", "the config `FILE` (default $XDG_CONFIG_HOME/reckon/config.toml)")
 	flags.BoolVar(&f.ascii, "ascii", false, "draw with ASCII alone")

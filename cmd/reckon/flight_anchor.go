@@ -51,9 +51,13 @@ func anchorCommand(flags *shared) *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&registry, "registry", "", "the schema registry's `ADDRESS` (default the one that the EAS contract names)")
+	registerRegistry(cmd, &registry)
 	cmd.Flags().DurationVar(&every, "every", 0, "keep running, and anchor again after each `DURATION`")
 	return cmd
+}
+
+func registerRegistry(cmd *cobra.Command, registry *string) {
+	cmd.Flags().StringVar(registry, "registry", "", "the schema registry's `ADDRESS` (default the one that the EAS contract names)")
 }
 
 func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.Notary, err error) {
@@ -80,11 +84,22 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 	return n, err
 }
 
-func anchor(ctx context.Context, e *engine.Engine, log *flight.Log, n *eas.Notary) (made []flight.Anchor, err error) {
+// withNotary tries work at each endpoint of the notary's chain, until one serves.
+func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(flight.Notary) error) error {
 	var reached bool
-	var damage error
-	err = e.OnChain(ctx, n.ChainID, func(s *gather.Session) error {
+	err := e.OnChain(ctx, n.ChainID, func(s *gather.Session) error {
 		n.Client, n.ChainID, reached = s.Client, s.Tip.ChainID, true
+		return work(n)
+	})
+	if err != nil && !reached && n.ChainID == eas.DefaultChain {
+		err = fmt.Errorf("%w\nanchors go to base-sepolia unless --chain or --eas says otherwise", err)
+	}
+	return err
+}
+
+func anchor(ctx context.Context, e *engine.Engine, log *flight.Log, notary *eas.Notary) (made []flight.Anchor, err error) {
+	var damage error
+	err = withNotary(ctx, e, notary, func(n flight.Notary) error {
 		more, err := log.Anchor(ctx, n)
 		if made = append(made, more...); errors.Is(err, flight.ErrDamaged) {
 			damage = err
@@ -92,9 +107,6 @@ func anchor(ctx context.Context, e *engine.Engine, log *flight.Log, n *eas.Notar
 		}
 		return err
 	})
-	if err != nil && !reached && n.ChainID == eas.DefaultChain {
-		err = fmt.Errorf("%w\nanchors go to base-sepolia unless --chain or --eas says otherwise", err)
-	}
 	return made, cmp.Or(damage, err)
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/hub"
 	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/report"
 )
@@ -46,9 +48,10 @@ func discloseCommand(flags *shared) *cobra.Command {
 		Use:   "disclose {SEQ | --tx HASH} [FIELD...]",
 		Short: "Print a proof of one step that opens only these fields: prompt, args, result, claim",
 		Long: "Print a proof of one step, as JSON, that opens only these fields: prompt, args, result, claim.\n" +
-			"Every proof shows the step's number, kind, name, time, status, transaction and chain, and its batch's header.",
+			"Every proof shows the step's number, kind, name, time, status, transaction and chain, and its batch's header.\n" +
+			"With --hub, and only with the flag itself, it is also published there for anyone to read, for good.",
 		Example: "  reckon flight disclose 7 claim --dir log > proof.json\n  reckon flight disclose --tx 0x… claim result --dir log",
-		RunE: onLog(flags, func(cmd *cobra.Command, _ *config.Config, log *flight.Log, args []string) error {
+		RunE: onLog(flags, func(cmd *cobra.Command, c *config.Config, log *flight.Log, args []string) error {
 			seq, args, err := chooseStep(log, tx, args)
 			if err != nil {
 				return err
@@ -74,17 +77,36 @@ func discloseCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if d.Anchor == nil {
+			// A hub in the config or the environment is for headers. Making a field public takes the flag.
+			publishing := cmd.Flags().Changed("hub") && c.Hub != nil
+			if d.Anchor == nil && !publishing {
 				warn("the step is not anchored yet, so this proves who signed it and not when: disclose it again after reckon flight anchor")
 			}
 			if err := log.NoteRelease(d, time.Now()); err != nil {
 				warn("cannot note in the log that the step was disclosed: " + err.Error())
+			}
+			if publishing {
+				return unchecked(cmd.Context(), publish(cmd.Context(), c.Hub, log, d))
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&tx, "tx", "", "find the step by its transaction's `HASH`")
 	return cmd
+}
+
+// publish posts the headers first, so that the proof's batch leaves no gap.
+func publish(ctx context.Context, to *hub.Client, log *flight.Log, d *flight.Disclosure) error {
+	_, err := hub.NewPoster(to, warn).CatchUp(ctx, log)
+	var p hub.Published
+	if err == nil {
+		p, err = to.Publish(ctx, d)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nthe step may not be published: running this again does no harm", err)
+	}
+	warn(fmt.Sprintf("published, with %s open, at %s%s", report.Fields(p.Opened), to.Name(), hub.ProofPath(d.Batch.ID(), d.Step.Seq)))
+	return nil
 }
 
 // chooseStep takes the step from --tx, or else from the first argument.

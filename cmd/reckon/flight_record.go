@@ -13,8 +13,8 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/hub"
 	"github.com/reckon/reckon/internal/logbook"
-	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
 )
@@ -53,9 +53,12 @@ func (f *recording) register(cmd *cobra.Command) {
 func (f *recording) run(cmd *cobra.Command, c *config.Config, use func(context.Context, *flight.Writer) error) error {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	f.options.OnSeal = func(_ flight.Batch, err error) {
+	poster := hub.NewPoster(c.Hub, warn)
+	f.options.OnSeal = func(b flight.Batch, err error) {
 		if err != nil {
 			stop() // Close reports it
+		} else if c.Hub != nil {
+			poster.Sealed(b)
 		}
 	}
 	_, missing := flight.Open(c.FlightDir)
@@ -65,6 +68,9 @@ func (f *recording) run(cmd *cobra.Command, c *config.Config, use func(context.C
 	}
 	if missing != nil {
 		warn(fmt.Sprintf("started a log in %s, signed by %s. One key keeps one log: use this key for no other", w.Log().Dir(), show.Hex(w.Log().Agent())))
+	}
+	if c.Hub != nil {
+		defer poster.Start(w.Log())()
 	}
 	err = use(ctx, w)
 	if failure := w.Close(); !errors.Is(err, failure) && failure != nil {
@@ -123,8 +129,9 @@ func flushCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "flush",
 		Short: "Seal the steps since the last batch in a new, signed one",
-		Long:  "Seal the steps since the last batch in a new, signed one. A running recorder is asked to do it.\nWith nothing to seal, the exit code is 0.",
-		Args:  cobra.NoArgs,
+		Long: "Seal the steps since the last batch in a new, signed one. A running recorder is asked to do it.\nWith nothing to seal, the exit code is 0. With --hub, every header that the hub lacks is posted,\n" +
+			"and the exit code is 3 if it did not take them.",
+		Args: cobra.NoArgs,
 		RunE: onLog(flags, func(cmd *cobra.Command, c *config.Config, log *flight.Log, _ []string) error {
 			sealed, err := askToSeal(cmd.Context(), log)
 			if errors.Is(err, flight.ErrNoRecorder) {
@@ -139,7 +146,17 @@ func flushCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return write(c, flags.json, report.SealedJSON(sealed), func(int) []paint.Line { return report.Sealed(sealed) })
+			result := report.Flushed{Sealed: sealed}
+			var unposted error
+			if c.Hub != nil {
+				var posted int
+				if posted, unposted = hub.NewPoster(c.Hub, warn).CatchUp(cmd.Context(), log); unposted != nil {
+					unposted = fmt.Errorf("%w\nthe log is sealed, and the next flush posts what the hub lacks", unposted)
+				} else {
+					result.Hub, result.Posted = c.Hub.Name(), posted
+				}
+			}
+			return cmp.Or(write(c, flags.json, result.JSON(), result.Plain), unchecked(cmd.Context(), unposted))
 		}),
 	}
 	own.register(cmd)

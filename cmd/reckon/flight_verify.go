@@ -123,11 +123,8 @@ func replayCommand(flags *shared) *cobra.Command {
 			warnOfPublicEndpoint(c, cmp.Or(step.ChainID, c.ChainID))
 			return withEngine(c, func(e *engine.Engine) error {
 				r, err := e.Rerun(cmd.Context(), log.Agent(), step)
-				if err != nil && cmd.Context().Err() == nil {
-					warn(err.Error())
-					return exitCode(report.ExitUnchecked)
-				} else if err != nil {
-					return err
+				if err != nil {
+					return unchecked(cmd.Context(), err)
 				}
 				rerun := report.Rerun{Version: report.Version, Rerun: r}
 				return cmp.Or(write(c, flags.json, rerun, rerun.Plain), error(exitCode(rerun.ExitCode())))

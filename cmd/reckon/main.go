@@ -43,6 +43,15 @@ func run() int {
 	return report.ExitUsage
 }
 
+// unchecked reports that a service gave no answer, and exits 3. An interrupt stays one.
+func unchecked(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	warn(err.Error())
+	return exitCode(report.ExitUnchecked)
+}
+
 // urlPattern matches what may hold a key, in a message that quotes a misplaced argument.
 var urlPattern = regexp.MustCompile(`(?i)\b(https?|wss?):/+[\w\[][^\s"]*`)
 

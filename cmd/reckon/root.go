@@ -34,7 +34,8 @@ func rootCommand() *cobra.Command {
 		Long: "Open the console on an agent's record, and check each execution against the chain.\n" +
 			"Without a terminal, print the report. With no record, open the configured or the last one.\n" +
 			"Given a wallet's address, show what it did in the last 24 hours, or --since then.\n" +
-			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.",
+			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.\n" +
+			"Given --hub and nothing else, browse that flight hub.",
 		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…\n  reckon 0xWALLET --since 7d --rpc https://…",
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
@@ -48,6 +49,9 @@ func rootCommand() *cobra.Command {
 			inquiry = forOne(inquiry, &thresholds)
 			if isTx || (len(args) == 1 && logbook.IsProof(args[0])) {
 				return openOne(cmd, &flags, args[0], inquiry, thresholds)
+			}
+			if len(args) == 0 && cmd.Flags().Changed("hub") && !own.keeperHub {
+				return openHub(cmd, &flags)
 			}
 			return own.run(cmd, &flags, args, func(c *config.Config, o engine.Options) error {
 				if o.Forensics = priced(c, thresholds); !interactive(flags, o.Records...) {
@@ -72,7 +76,7 @@ func rootCommand() *cobra.Command {
 	forensic.register(cmd)
 	own.register(cmd, &flags)
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
-		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags))
+		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags), hubCommand(&flags))
 	return cmd
 }
 
@@ -110,6 +114,20 @@ func openOne(cmd *cobra.Command, flags *shared, path string, inquiry engine.Inqu
 	})
 }
 
+func openHub(cmd *cobra.Command, flags *shared) error {
+	c, err := flags.load(cmd)
+	if err != nil {
+		return err
+	} else if c.Hub == nil {
+		return errors.New("--hub takes the hub's URL")
+	} else if !interactive(*flags) {
+		return withEngine(c, func(e *engine.Engine) error { return checkHub(cmd.Context(), c, e, nil, flags.json) })
+	}
+	return withStore(c.Home, func(s *store.Store) error {
+		return console(cmd.Context(), c, engineOptions(c, s), tui.Options{AtHub: true})
+	})
+}
+
 // interactive reports whether there is a terminal to draw on and to take keys from.
 func interactive(flags shared, records ...string) bool {
 	if flags.json || !isTerminal(os.Stdout) {
@@ -136,7 +154,7 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 		group.Go(func() error { return work(ctx) })
 	}
 	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"
-	look.ASCII, look.Names = c.ASCII, o.Policy.Names
+	look.ASCII, look.Names, look.Hub = c.ASCII, o.Policy.Names, c.Hub
 	err = tui.Run(ctx, e, look)
 	cancel()
 	return errors.Join(err, group.Wait())

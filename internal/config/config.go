@@ -17,6 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/hub"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
@@ -48,6 +49,7 @@ type Flight struct {
 	Dir      string `toml:"dir"`
 	Keystore string `toml:"keystore"`
 	Chain    any    `toml:"chain"`
+	Hub      string `toml:"hub"`
 }
 
 type file struct {
@@ -104,6 +106,8 @@ type Config struct {
 	FlightDir, Keystore string
 	// AnchorChain is zero unless the file names one.
 	AnchorChain uint64
+	// Hub is nil unless one is named.
+	Hub *hub.Client
 
 	// Theme is "auto", "dark" or "light".
 	Theme string
@@ -196,7 +200,7 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
 		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
 		Acks: getenv("RECKON_ACKS"), Author: getenv("RECKON_AUTHOR"), KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
-		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE")},
+		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE"), Hub: getenv("RECKON_HUB")},
 	}
 	for name, setting := range map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII} {
 		switch value := strings.ToLower(getenv(name)); value {
@@ -245,6 +249,11 @@ func (c *Config) apply(s Settings, client chain.Options) (err error) {
 	if s.Flight.Chain != nil {
 		if c.AnchorChain, err = chain.ParseID(fmt.Sprint(s.Flight.Chain)); err != nil {
 			return fmt.Errorf("flight.chain: %w", err)
+		}
+	}
+	if s.Flight.Hub != "" {
+		if c.Hub, err = hub.NewClient(s.Flight.Hub); err != nil {
+			return fmt.Errorf("hub: %w", err)
 		}
 	}
 	c.FlightDir, c.Keystore = cmp.Or(s.Flight.Dir, c.FlightDir), cmp.Or(s.Flight.Keystore, c.Keystore)

@@ -22,7 +22,14 @@ import (
 
 // Verify checks a proof against the chain. onCheck may be nil. It may run beside Follow.
 func (e *Engine) Verify(ctx context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report {
-	return flight.Verifier{Anchors: verifier{e}, Claims: verifier{e}, OnCheck: onCheck}.Verify(ctx, p)
+	v := e.Verifier()
+	v.OnCheck = onCheck
+	return v.Verify(ctx, p)
+}
+
+// Verifier reads anchors and judges claims through the engine's endpoints.
+func (e *Engine) Verifier() flight.Verifier {
+	return flight.Verifier{Anchors: verifier{e}, Claims: verifier{e}}
 }
 
 // verifier is the engine as the flight package sees it.

@@ -34,18 +34,33 @@ func withIDs(batches []flight.Batch) (list []batch) {
 	return list
 }
 
-// SealedJSON is flush's result.
-func SealedJSON(sealed []flight.Batch) any {
-	return map[string]any{"version": Version, "batches": withIDs(sealed)}
+// Flushed is flush's result.
+type Flushed struct {
+	Sealed []flight.Batch
+	// Hub is empty unless one now has every batch, of which Posted were new to it.
+	Hub    string
+	Posted int
 }
 
-// Sealed is flush's result.
-func Sealed(sealed []flight.Batch) (lines []paint.Line) {
-	for _, b := range sealed {
+// JSON is the result for scripts.
+func (f Flushed) JSON() any {
+	doc := map[string]any{"version": Version, "batches": withIDs(f.Sealed)}
+	if f.Hub != "" {
+		doc["posted"] = f.Posted
+	}
+	return doc
+}
+
+// Plain is the result for people.
+func (f Flushed) Plain(int) (lines []paint.Line) {
+	for _, b := range f.Sealed {
 		lines = append(lines, paint.Text.F("sealed batch %d: %s, id %s", b.Index, Range("step", "steps", b.FirstSeq, b.LastSeq), show.Hex(b.ID())))
 	}
 	if len(lines) == 0 {
 		lines = append(lines, paint.Text.S("nothing to seal"))
+	}
+	if f.Hub != "" {
+		lines = append(lines, paint.Text.F("the hub %s has every header; %s new to it", f.Hub, Batches(f.Posted)))
 	}
 	return lines
 }

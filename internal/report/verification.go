@@ -121,13 +121,12 @@ func (v Verification) Conclusion(width int) []paint.Line {
 	say := func(state reconcile.State, head, rest string) []paint.Line {
 		return append([]paint.Line{paint.Join(Mark(state), paint.Strong.S(head)).Clip(width)}, paint.Hang(paint.Gap(2), paint.Text.Wrap(rest, width-2))...)
 	}
-	failed := slices.IndexFunc(v.Checks, func(c flight.Check) bool { return c.Outcome == flight.Failed })
 	d, isDisclosure := v.Proof.(*flight.Disclosure)
 	switch {
 	case v.Running:
 		return []paint.Line{paint.Muted.S("checking…")}
 	case !v.Valid:
-		return say(reconcile.Divergent, "The proof fails at its "+v.Checks[failed].Name, "Believe nothing that it shows.")
+		return say(reconcile.Divergent, "The proof fails at its "+v.Failure().Name, "Believe nothing that it shows.")
 	case !isDisclosure:
 		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.Hex(v.Signer)+".")
 	}
@@ -153,7 +152,7 @@ func (v Verification) Conclusion(width int) []paint.Line {
 		about += " Its anchor was not read from the chain, so nothing shows when it existed."
 	}
 	switch {
-	case failed >= 0:
+	case v.Has(flight.Failed):
 		return say(reconcile.Divergent, "The proof is sound, and the chain contradicts the step", about)
 	case v.Has(flight.Unchecked):
 		return say(reconcile.Undetermined, "The proof is sound so far, but the chain could not be asked", about)

@@ -106,12 +106,16 @@ func (j *Journal) decode() (txs []*types.Transaction, err error) {
 	return txs, nil
 }
 
+func signerOf(tx *types.Transaction) (common.Address, error) {
+	return types.Sender(types.LatestSignerForChainID(tx.ChainId()), tx)
+}
+
 // look finds the receipt of any of the transactions, and says whether their nonce is used.
 func (s Sender) look(ctx context.Context, txs []*types.Transaction) (receipt *chain.Receipt, used bool, err error) {
 	if len(txs) == 0 {
 		return nil, false, nil
 	}
-	signer, err := types.Sender(types.LatestSignerForChainID(txs[0].ChainId()), txs[0])
+	signer, err := signerOf(txs[0])
 	if err != nil {
 		return nil, false, err
 	}
@@ -129,9 +133,6 @@ func (s Sender) look(ctx context.Context, txs []*types.Transaction) (receipt *ch
 		if r != nil && r.BlockHash != (common.Hash{}) {
 			return r, true, nil
 		}
-	}
-	if nonce <= txs[0].Nonce() && signer != s.address() {
-		return nil, false, fmt.Errorf("a transaction from %s is under way: finish with that key first", show.Hex(signer))
 	}
 	return nil, nonce > txs[0].Nonce(), nil
 }
@@ -164,6 +165,15 @@ func (s Sender) explain(err *chain.Error) error {
 
 // offer broadcasts the latest transaction, after signing one if there is none or fees have outgrown it.
 func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*types.Transaction) error {
+	if len(txs) > 0 {
+		// Another key's transaction can be passed on, but not replaced.
+		if signer, err := signerOf(txs[0]); err == nil && signer != m.From {
+			if err := s.broadcast(ctx, j); err != nil {
+				return fmt.Errorf("a transaction from %s is under way, so finish with that key: %s: %w", show.Hex(signer), s.Client.Name(), err)
+			}
+			return nil
+		}
+	}
 	var price, tip big.Int
 	var block struct {
 		BaseFee *big.Int `json:"baseFeePerGas"`
@@ -193,16 +203,24 @@ func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*t
 			return err
 		}
 	}
+	refusal := s.broadcast(ctx, j)
+	if refusal == nil {
+		return nil
+	}
+	if len(txs) == 0 && noFunds.MatchString(refusal.Message) {
+		// No node has it, so another key may take over.
+		j.Signed = nil
+		return errors.Join(s.explain(refusal), s.Save())
+	}
+	return s.explain(refusal)
+}
+
+func (s Sender) broadcast(ctx context.Context, j *Journal) *chain.Error {
 	call := chain.NewCall(new(common.Hash), "eth_sendRawTransaction", j.Signed[len(j.Signed)-1]).Optional()
 	if s.Client.Do(ctx, call); call.Err == nil || harmless.MatchString(call.Err.Message) {
 		return nil
 	}
-	if len(txs) == 0 && noFunds.MatchString(call.Err.Message) {
-		// No node has it, so another key may take over.
-		j.Signed = nil
-		return errors.Join(s.explain(call.Err), s.Save())
-	}
-	return s.explain(call.Err)
+	return call.Err
 }
 
 func (s Sender) signAndSave(tx *types.DynamicFeeTx, legacy bool, j *Journal) error {

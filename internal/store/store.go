@@ -9,13 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
-	"os"
 	"path/filepath"
 	"sync"
 
-	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"github.com/reckon/reckon/internal/sqlite"
 )
 
 // A migration's number is the schema version that it leads to. Never edit a released one.
@@ -37,44 +34,14 @@ type Store struct {
 // written by a newer version is refused untouched.
 func Open(dir string) (*Store, error) {
 	s := &Store{path: filepath.Join(dir, fileName)}
-	if err := s.open(dir); err != nil {
-		if s.db != nil {
-			err = errors.Join(err, s.db.Close())
-		}
+	err := sqlite.Open(s.path, sqlite.Fast, func(db *sql.DB) error {
+		s.db = db
+		return s.migrate()
+	})
+	if err != nil {
 		return nil, fmt.Errorf("cannot open the store %s: %w", s.path, err)
 	}
 	return s, nil
-}
-
-func (s *Store) open(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	// Switching to WAL does not wait for other connections, so first opens take turns.
-	lock := flock.New(s.path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-
-	// SQLite gives its side files the database's mode, so that is set before it sees it.
-	// Closing any handle on a database drops SQLite's locks, so an existing one is left alone.
-	file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	absolute, err := filepath.Abs(s.path)
-	if err != nil {
-		return err
-	}
-	dsn := url.URL{Scheme: "file", Path: absolute, RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(normal)"}
-	if s.db, err = sql.Open("sqlite", dsn.String()); err != nil {
-		return err
-	}
-	return s.migrate()
 }
 
 func (s *Store) migrate() error {

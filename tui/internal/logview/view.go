@@ -41,15 +41,8 @@ func (m *Model) View(width, height int, now time.Time) []paint.Line {
 	}
 	lines = append(lines[:max(0, min(len(lines), height-5))], nil, m.tabLine(width))
 	room := max(1, height-len(lines))
-	cursor, offset, count := m.cursor[m.tab], &m.offsets[m.tab], m.count(m.tab)
-	*offset = paint.Reveal(*offset, cursor, room, count)
-	for i := *offset; i < min(count, *offset+room); i++ {
-		marker, main, minor := paint.Gap(2), paint.Text, paint.Muted
-		if i == cursor {
-			marker, main, minor = paint.Strong.S("> "), paint.Strong, paint.Strong
-		}
-		lines = append(lines, paint.Join(marker, m.row(i, width-2, main, minor)))
-	}
+	count := m.count(m.tab)
+	lines = append(lines, paint.Rows(&m.offsets[m.tab], m.cursor[m.tab], room, count, func(i int, main, minor paint.Style) paint.Line { return m.row(i, width-2, main, minor) })...)
 	if count == 0 {
 		lines = append(lines, paint.Hang(paint.Gap(2), paint.Muted.Wrap(nothingIn[m.tab], width-2))...)
 	}
@@ -70,7 +63,7 @@ func empty(width int) []paint.Line {
 	return slices.Concat([]paint.Line{nil}, paint.Strong.Wrap("Prove one step of an agent's work to a stranger.", width), []paint.Line{nil},
 		paint.Muted.Wrap("To check someone's disclosure, paste it here, or press : and type its file's name. To keep a log of your own:", width),
 		[]paint.Line{nil, command("agent | reckon flight record --dir log", "record its steps"), command("reckon flight anchor --dir log", "put their root on a chain"),
-			command("reckon log", "browse it here")})
+			command("reckon log", "browse it here"), command("reckon --hub URL", "browse what others publish")})
 }
 
 func standing(f *engine.Flight, now time.Time) []paint.Line {
@@ -141,15 +134,11 @@ func (m *Model) timeline(width int) []paint.Line {
 }
 
 func (m *Model) tabLine(width int) paint.Line {
-	var items []paint.Line
-	for tab, name := range [tabs]string{"Steps", "Batches", "Anchors", "Findings"} {
-		if text := name + " " + show.Number(m.count(Tab(tab))); Tab(tab) == m.tab {
-			items = append(items, paint.Strong.S("["+text+"]"))
-		} else {
-			items = append(items, paint.Muted.S(" "+text+" "))
-		}
+	names := []string{"Steps", "Batches", "Anchors", "Findings"}
+	for tab := range tabs {
+		names[tab] += " " + show.Number(m.count(tab))
 	}
-	return paint.Divider(report.Series(items, paint.Gap(1)), nil, width)
+	return paint.Tabs(names, int(m.tab), width)
 }
 
 func (m *Model) row(i, width int, main, minor paint.Style) paint.Line {

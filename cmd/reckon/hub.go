@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/hub/ledger"
+	"github.com/reckon/reckon/internal/hub/server"
+	"github.com/reckon/reckon/internal/report"
+)
+
+// serving are the hub's own flags.
+type serving struct {
+	listen, db, registry string
+	server.Options
+}
+
+func hubCommand(flags *shared) *cobra.Command {
+	var own serving
+	cmd := &cobra.Command{
+		Use:   "hub",
+		Short: "Collect many agents' signed headers, anchor them together, and publish their proofs",
+		Long: "Collect many agents' signed headers, anchor them together, and publish and judge their proofs.\n" +
+			"It prints its URL, and needs no set-up. To judge it needs --rpc, and to anchor also RECKON_ANCHOR_KEY\n" +
+			"or a --keystore. Anchors go to Base Sepolia, or --chain, or with --eas to the endpoint's chain.",
+		Example: "  reckon hub\n  reckon hub --listen :8417 --db postgres://hub@db/reckon --rpc https://…\n  reckon hub check 0xAGENT --hub http://127.0.0.1:8417",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := flags.load(cmd)
+			switch {
+			case err != nil:
+				return err
+			case own.Epoch < time.Second/10:
+				return errors.New("--epoch takes a duration of 100ms or more, such as 10m")
+			case own.Rate < 1 || own.Rate > 1e6:
+				return errors.New("--rate takes a number from 1 to 1000000")
+			}
+			// A verdict is public, so it may not rest on a chain or a wallet that the step does not name.
+			judging := *c
+			judging.ChainID, judging.Policy.Agents, judging.Policy.Names, judging.Acks = 0, nil, nil, ""
+			return withEngine(&judging, func(e *engine.Engine) error {
+				if err := own.equip(cmd, c, e); err != nil {
+					return err
+				}
+				return own.serve(cmd.Context(), c, flags.json)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&own.listen, "listen", "127.0.0.1:8417", "the `ADDRESS` to serve at; a port alone, as :8417, is open to the network")
+	cmd.Flags().StringVar(&own.db, "db", "", "a SQLite `FILE` or a postgres:// URL (default RECKON_HUB_DB, or hub.db in the state folder)")
+	cmd.Flags().DurationVar(&own.Epoch, "epoch", 10*time.Minute, "how long a batch waits for others to be anchored with, as a `DURATION`")
+	cmd.Flags().IntVar(&own.Rate, "rate", 200, "let one address send `N` requests and headers a second, and loopback 100 times that")
+	cmd.Flags().StringVar(&flags.settings.Flight.Keystore, "keystore", "", "the `FILE` of the key that pays for anchors; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
+	registerRegistry(cmd, &own.registry)
+	cmd.AddCommand(hubCheckCommand(flags))
+	return cmd
+}
+
+// equip never falls back on a public endpoint, nor on a log's own key: a hub spends and publishes only as it is told.
+func (f *serving) equip(cmd *cobra.Command, c *config.Config, e *engine.Engine) error {
+	hasKey := os.Getenv("RECKON_ANCHOR_KEY") != "" || cmd.Flags().Changed("keystore")
+	if len(c.Endpoints) > 0 {
+		f.Claims = e.Verifier().Claims
+	}
+	switch {
+	case !hasKey && len(c.Endpoints) == 0:
+		f.NotAnchoring = "the hub has no key and no endpoint"
+	case !hasKey:
+		f.NotAnchoring = "the hub has no key"
+	case len(c.Endpoints) == 0:
+		f.NotAnchoring = "the hub has no endpoint"
+	default:
+		notary, err := newNotary(cmd, c, f.registry)
+		f.Notarize = func(ctx context.Context, work func(flight.Notary) error) error {
+			return withNotary(ctx, e, notary, work)
+		}
+		return err
+	}
+	return nil
+}
+
+func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) error {
+	l, err := ledger.Open(ctx, cmp.Or(f.db, os.Getenv("RECKON_HUB_DB"), filepath.Join(c.Home, "hub.db")))
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	if err != nil {
+		return fmt.Errorf("cannot serve: %w\n--listen takes another address, as 127.0.0.1:8418", err)
+	}
+	f.Log = warn
+	s := server.New(l, f.Options)
+	warn("the hub keeps its data in " + l.Name())
+	for _, note := range s.Notes() {
+		warn(note)
+	}
+	if f.Notarize == nil {
+		warn("it collects meanwhile, and anchors it all once it has RECKON_ANCHOR_KEY and --rpc")
+	}
+	if url := "http://" + listener.Addr().String(); asJSON {
+		err = report.WriteValue(os.Stdout, map[string]any{"version": report.Version, "url": url})
+	} else {
+		_, err = fmt.Println(url)
+	}
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	return s.Run(ctx, listener)
+}

@@ -1,0 +1,116 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/hub"
+)
+
+// A Proof is a published step as it was signed, with the verdict of the operator's own endpoints.
+type Proof struct {
+	hub.Proof
+	HubVerdict flight.Verdict `json:"hubVerdict"`
+	// Misjudged is set where the hub's verdict is a lie.
+	Misjudged bool `json:"misjudged"`
+}
+
+// A trial is a listed proof, fetched and verified.
+type trial struct {
+	listed hub.Proof
+	err    error
+	step   flight.Clear
+	opened []flight.Field
+	// failure is the check of the agent's own part that fails, and falseAnchor that of the hub's part.
+	failure, falseAnchor *flight.Check
+	report               *flight.Report
+}
+
+func (a Auditor) try(ctx context.Context, agent common.Address, listed hub.Proof) trial {
+	d, err := a.Fetch(ctx, agent, listed.BatchID, listed.Seq)
+	if err != nil {
+		return trial{listed: listed, err: err}
+	}
+	t := trial{listed: listed, step: d.Step.Clear, opened: d.Open(), report: a.Verifier.Verify(ctx, d)}
+	// The anchor is the hub's addition, so a false one leaves the step to be judged.
+	if t.failure = t.report.Failure(); t.failure != nil && t.report.Signer == agent {
+		d.Anchor, t.falseAnchor = nil, t.failure
+		t.failure, t.report = nil, a.Verifier.Verify(ctx, d)
+	}
+	return t
+}
+
+func (r *Agent) takeProofs(told told, trials []trial) {
+	held, seen := map[common.Hash]bool{}, map[string]bool{}
+	for _, b := range r.Batches {
+		held[b.BatchID] = true
+	}
+	for _, t := range trials {
+		seq, path := t.listed.Seq, hub.ProofPath(t.listed.BatchID, t.listed.Seq)
+		switch {
+		case seen[path]:
+			r.lie("proof", "it lists step %d twice", seq)
+		case errors.Is(t.err, ErrFalse):
+			r.lie("proof", "%v", t.err)
+		case t.err != nil:
+			r.unchecked(t.err.Error())
+		case t.failure != nil:
+			r.lie("proof", "its proof of step %d fails the %s check: %s", seq, t.failure.Name, t.failure.Text)
+		default:
+			if !held[t.listed.BatchID] && told.whole && told.from == 0 {
+				r.lie("batch", "it publishes step %d, and does not list the batch that has it", seq)
+			}
+			r.takeProof(t)
+		}
+		seen[path] = true
+	}
+}
+
+func (r *Agent) takeProof(t trial) {
+	p := Proof{Proof: hub.Proof{BatchID: t.listed.BatchID, Seq: t.listed.Seq, Clear: t.step, Opened: t.opened, Verdict: hub.Unchecked}, HubVerdict: t.listed.Verdict}
+	for _, c := range t.report.Checks {
+		if c.Outcome == flight.Unchecked {
+			p.Reason = c.Text
+			r.unchecked(c.Text)
+		}
+	}
+	if j := t.report.Claim; j != nil {
+		p.Verdict, p.Reason = j.Verdict, j.Reason
+	}
+	if t.falseAnchor != nil {
+		r.lie("anchor", "the anchor in its proof of step %d is false: %s", p.Seq, t.falseAnchor.Text)
+	}
+	listed := t.listed.Clear
+	if listed.Time.Equal(p.Time) {
+		listed.Time = p.Time
+	}
+	if listed != p.Clear || slices.ContainsFunc(t.listed.Opened, func(f flight.Field) bool { return !slices.Contains(p.Opened, f) }) {
+		r.lie("proof", "it describes step %d otherwise than its proof does", p.Seq)
+	}
+	difference := fmt.Sprintf("calls step %d %.20s, and it is %s: %s", p.Seq, p.HubVerdict, p.Verdict, p.Reason)
+	if p.Misjudged = misjudged(p); p.Misjudged {
+		r.lie("verdict", "it %s", difference)
+	} else if p.HubVerdict != p.Verdict && p.HubVerdict != hub.Unchecked && p.Verdict != hub.Unchecked {
+		r.note("the hub %s", difference)
+	}
+	r.Proofs = append(r.Proofs, p)
+	r.Tally(p.Verdict, 1)
+}
+
+// misjudged is set only where no honest endpoint could have led to the hub's verdict. Endpoints differ
+// in what they can decide, and a step that names no chain may have been judged on another.
+func misjudged(p Proof) bool {
+	claims := slices.Contains(p.Opened, flight.Claim)
+	switch p.HubVerdict {
+	case flight.Confirmed:
+		return !claims || (p.Verdict == flight.Contradicted && p.ChainID != 0)
+	case flight.Contradicted:
+		return (!claims && p.TxHash == common.Hash{}) || (p.Verdict == flight.Confirmed && p.ChainID != 0)
+	}
+	return false
+}

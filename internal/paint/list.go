@@ -1,0 +1,30 @@
+package paint
+
+// Tabs is a rule that names lists, with the one that is showing in brackets.
+func Tabs(names []string, showing, width int) Line {
+	var line Line
+	for i, name := range names {
+		if i > 0 {
+			line = Join(line, Gap(1))
+		}
+		if i == showing {
+			line = Join(line, Strong.S("["+name+"]"))
+		} else {
+			line = Join(line, Muted.S(" "+name+" "))
+		}
+	}
+	return Divider(line, nil, width)
+}
+
+// Rows is a window on a list, scrolled to show the cursor, whose row is marked and drawn strong.
+func Rows(offset *int, cursor, height, count int, row func(i int, main, minor Style) Line) (lines []Line) {
+	*offset = Reveal(*offset, cursor, height, count)
+	for i := *offset; i < min(count, *offset+height); i++ {
+		if i == cursor {
+			lines = append(lines, Join(Strong.S("> "), row(i, Strong, Strong)))
+		} else {
+			lines = append(lines, Join(Gap(2), row(i, Text, Muted)))
+		}
+	}
+	return lines
+}

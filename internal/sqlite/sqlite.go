@@ -1,0 +1,61 @@
+// Package sqlite opens a database file that several processes share, and only its owner can read.
+package sqlite
+
+import (
+	"database/sql"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// A Durability is what a commit outlasts.
+type Durability string
+
+// The durabilities.
+const (
+	// Fast outlasts the process, and Durable a power cut too.
+	Fast    Durability = "normal"
+	Durable Durability = "full"
+)
+
+// Open creates the file if need be, and gives it to adopt while no other process
+// is opening it. Transactions are immediate. If adopt fails, the database is closed.
+func Open(path string, d Durability, adopt func(*sql.DB) error) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	// Switching to WAL does not wait for other connections, so first opens take turns.
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	// SQLite gives its side files the database's mode, so that is set before it sees it.
+	// Closing any handle on a database drops SQLite's locks, so an existing one is left alone.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(" + string(d) + ")"}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return err
+	}
+	if err := adopt(db); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	return nil
+}
