@@ -17,14 +17,19 @@ import (
 
 const easArtifacts = "@ethereum-attestation-service/eas-contracts/artifacts/contracts/"
 
-func TestInteropFlightOnEAS(t *testing.T) {
+// realEAS is the makers' contracts on anvil.
+func realEAS(t *testing.T) notarised {
 	w := notarised{World: startAnvil(t, time.Now().Add(-2*time.Hour))}
 	w.registry = w.Deploy(stage.Deployer, artifact(t, easArtifacts+"SchemaRegistry.sol/SchemaRegistry.json"), "()")
 	deploy := func() common.Address {
 		return w.Deploy(stage.Deployer, artifact(t, easArtifacts+"EAS.sol/EAS.json"), "(address)", w.registry)
 	}
 	w.eas, w.otherEAS, w.mine = deploy(), deploy(), func(common.Address) { w.Mine() }
+	return w
+}
 
+func TestInteropFlightOnEAS(t *testing.T) {
+	w := realEAS(t)
 	viem := func(path string, eas common.Address) string {
 		out, _ := exec.Command("node", "interop/verify.mjs", path, w.Node.URL(), eas.Hex()).CombinedOutput() // the output says how it ended
 		return string(out)

@@ -39,6 +39,8 @@ func (m *model) transaction() (reported, mined common.Hash, chainID uint64) {
 	} else if seq, ok := m.logs.Step(); m.mode == inLog && ok {
 		step := m.logs.Log().Steps[m.logs.Log().Find(seq)]
 		return step.TxHash, step.TxHash, step.ChainID
+	} else if _, proof, _ := m.hub.Selected(); m.mode == inHub && proof != nil {
+		return proof.TxHash, proof.TxHash, proof.ChainID
 	}
 	return reported, mined, 0
 }

@@ -62,19 +62,23 @@ var (
 
 func TestGoldenScreens(t *testing.T) {
 	for name, sc := range scenes(t) {
-		for _, size := range [][2]int{{80, 24}, {160, 48}} {
-			got := open(sc.snapshot, size[0], size[1], sc.keys...).text() + "\n"
-			if got = afterAnAnchor.ReplaceAllString(got, "$1$2·"); name == "disclosure" || name == "anchors" {
-				got = shortHash.ReplaceAllString(got, "0x····…····")
-			}
-			path := filepath.Join("testdata", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))
-			if *update {
-				testkit.Must(t, os.WriteFile(path, []byte(got), 0o644))
-			}
-			want, err := os.ReadFile(path)
-			if testkit.Must(t, err); got != string(want) {
-				t.Errorf("%s differs (go test ./tui -update rewrites it); got:\n%s", path, got)
-			}
+		wantGolden(t, name, func(width, height int) *model { return open(sc.snapshot, width, height, sc.keys...) })
+	}
+}
+
+func wantGolden(t *testing.T, name string, open func(width, height int) *model) {
+	for _, size := range [][2]int{{80, 24}, {160, 48}} {
+		got := open(size[0], size[1]).text() + "\n"
+		if got = afterAnAnchor.ReplaceAllString(got, "$1$2·"); name == "disclosure" || name == "anchors" {
+			got = shortHash.ReplaceAllString(got, "0x····…····")
+		}
+		path := filepath.Join("testdata", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))
+		if *update {
+			testkit.Must(t, os.WriteFile(path, []byte(got), 0o644))
+		}
+		want, err := os.ReadFile(path)
+		if testkit.Must(t, err); got != string(want) {
+			t.Errorf("%s differs (go test ./tui -update rewrites it); got:\n%s", path, got)
 		}
 	}
 }
@@ -101,6 +105,16 @@ func hostileSnapshot(t *testing.T) *engine.Snapshot {
 var sgr = regexp.MustCompile(`\x1b\[([0-9;]*)m`)
 
 func TestEverySizeFits(t *testing.T) {
+	all := scenes(t)
+	for _, keys := range []string{"", "\r", "s", "na", "nY", "2 wait", "k"} {
+		all["hostile "+keys] = scene{hostileSnapshot(t), strings.Fields(strings.ReplaceAll(keys, "\r", "enter"))}
+	}
+	for name, sc := range all {
+		wantFit(t, name, open(sc.snapshot, 80, 24, sc.keys...))
+	}
+}
+
+func wantFit(t *testing.T, name string, m *model) {
 	every := func(from, to, step int) (list []int) {
 		for n := from; n <= to; n += step {
 			list = append(list, n)
@@ -109,30 +123,23 @@ func TestEverySizeFits(t *testing.T) {
 	}
 	widths := slices.Concat(every(0, 6, 1), every(38, 44, 1), every(50, 130, 10), every(138, 142, 1), []int{300})
 	heights := slices.Concat(every(0, 36, 1), []int{48, 90})
-	all := scenes(t)
-	for _, keys := range []string{"", "\r", "s", "na", "nY", "2 wait", "k"} {
-		all["hostile "+keys] = scene{hostileSnapshot(t), strings.Fields(strings.ReplaceAll(keys, "\r", "enter"))}
-	}
-	for name, sc := range all {
-		m := open(sc.snapshot, 80, 24, sc.keys...)
-		for i, width := range widths {
-			for j, height := range heights {
-				if strings.HasPrefix(name, "hostile") && (i+j)%7 != 0 {
-					continue // its texts are slow to wrap
+	for i, width := range widths {
+		for j, height := range heights {
+			if strings.HasPrefix(name, "hostile") && (i+j)%7 != 0 {
+				continue // its texts are slow to wrap
+			}
+			m.Update(tea.WindowSizeMsg{Width: width, Height: height})
+			lines := strings.Split(sgr.ReplaceAllString(m.View(), ""), "\n")
+			if usable := width >= minWidth && height >= minHeight; len(lines) > max(height, 1) || (usable && len(lines) != height) {
+				t.Fatalf("%s at %dx%d has %d lines", name, width, height, len(lines))
+			}
+			for _, line := range lines {
+				if max(ansi.StringWidth(line), ansi.StringWidthWc(line)) > width || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
+					t.Fatalf("%s at %dx%d: %q", name, width, height, line)
 				}
-				m.Update(tea.WindowSizeMsg{Width: width, Height: height})
-				lines := strings.Split(sgr.ReplaceAllString(m.View(), ""), "\n")
-				if usable := width >= minWidth && height >= minHeight; len(lines) > max(height, 1) || (usable && len(lines) != height) {
-					t.Fatalf("%s at %dx%d has %d lines", name, width, height, len(lines))
-				}
-				for _, line := range lines {
-					if max(ansi.StringWidth(line), ansi.StringWidthWc(line)) > width || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
-						t.Fatalf("%s at %dx%d: %q", name, width, height, line)
-					}
-				}
-				if name == "field" && len(lines) == height && height >= minHeight && !strings.Contains(strings.Join(lines, "\n"), "\n > ") && width >= minWidth {
-					t.Fatalf("at %dx%d the cursor is off screen:\n%s", width, height, strings.Join(lines, "\n"))
-				}
+			}
+			if name == "field" && len(lines) == height && height >= minHeight && !strings.Contains(strings.Join(lines, "\n"), "\n > ") && width >= minWidth {
+				t.Fatalf("at %dx%d the cursor is off screen:\n%s", width, height, strings.Join(lines, "\n"))
 			}
 		}
 	}

@@ -85,11 +85,11 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 }
 
 // withNotary tries work at each endpoint of the notary's chain, until one serves.
-func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(flight.Notary) error) error {
+func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(n flight.Notary, headTime uint64) error) error {
 	var reached bool
 	err := e.OnChain(ctx, n.ChainID, func(s *gather.Session) error {
 		n.Client, n.ChainID, reached = s.Client, s.Tip.ChainID, true
-		return work(n)
+		return work(n, s.Tip.Head.Timestamp)
 	})
 	if err != nil && !reached && n.ChainID == eas.DefaultChain {
 		err = fmt.Errorf("%w\nanchors go to base-sepolia unless --chain or --eas says otherwise", err)
@@ -99,7 +99,7 @@ func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(
 
 func anchor(ctx context.Context, e *engine.Engine, log *flight.Log, notary *eas.Notary) (made []flight.Anchor, err error) {
 	var damage error
-	err = withNotary(ctx, e, notary, func(n flight.Notary) error {
+	err = withNotary(ctx, e, notary, func(n flight.Notary, _ uint64) error {
 		more, err := log.Anchor(ctx, n)
 		if made = append(made, more...); errors.Is(err, flight.ErrDamaged) {
 			damage = err

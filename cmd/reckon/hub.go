@@ -82,7 +82,7 @@ func (f *serving) equip(cmd *cobra.Command, c *config.Config, e *engine.Engine) 
 		f.NotAnchoring = "the hub has no endpoint"
 	default:
 		notary, err := newNotary(cmd, c, f.registry)
-		f.Notarize = func(ctx context.Context, work func(flight.Notary) error) error {
+		f.Notarize = func(ctx context.Context, work func(flight.Notary, uint64) error) error {
 			return withNotary(ctx, e, notary, work)
 		}
 		return err

@@ -90,7 +90,7 @@ func findingList(found []HubFinding) HubList {
 		Row: func(i, _ int, main, _ paint.Style) paint.Line {
 			return paint.Join(Mark(found[i].State), main.S(found[i].Kind).Fit(20), main.S(found[i].Text))
 		},
-		Detail: func(i int) string { return found[i].Text }, Divergent: func(i int) bool { return found[i].State == reconcile.Divergent },
+		Detail: func(i int) string { return paint.Sentence(found[i].Text) }, Divergent: func(i int) bool { return found[i].State == reconcile.Divergent },
 	}
 }
 
@@ -146,6 +146,10 @@ func HubOverview(o *audit.Overview) HubPage {
 		return paint.Join(minor.S(time.Unix(int64(a.Time), 0).UTC().Format("01-02 15:04")).Fit(13), main.S(Batches(int(a.Size))).Fit(17), minor.S(show.Short(a.UID)).Fit(13), reading(a.Reading, &a.Attestation, main))
 	}
 	anchors.Divergent = func(i int) bool { return o.Anchors[i].Reading.Outcome == flight.Failed }
+	found := hubFindings(o.Findings, nil)
+	for _, note := range h.Notes {
+		found = append(found, HubFinding{reconcile.Undetermined, "the hub says", note, nil})
+	}
 	return HubPage{
 		Standing: []paint.Line{
 			honesty(o.Findings, show.Count(len(o.Anchors), "anchor")+" read from the chain"),
@@ -153,7 +157,7 @@ func HubOverview(o *audit.Overview) HubPage {
 			paint.Join(paint.Muted.S("holds").Fit(9), paint.Text.F("%s, %s not yet anchored", Batches(int(h.Batches)), show.Number(h.Waiting))),
 			paint.Join(paint.Muted.S("agents").Fit(9), paint.Muted.S("each one's figures are the hub's word until it is checked")),
 		},
-		Lists: []HubList{agents, anchors, findingList(hubFindings(o.Findings, nil))},
+		Lists: []HubList{agents, anchors, findingList(found)}, Findings: found,
 	}
 }
 
@@ -188,7 +192,7 @@ func HubAgent(a *audit.Agent) HubPage {
 	return HubPage{
 		Title: show.Hex(a.Address),
 		Standing: []paint.Line{
-			honesty(a.Findings, "signatures, anchors and verdicts were checked here"), signed, anchored,
+			honesty(a.Findings, "all that is below was checked here"), signed, anchored,
 			paint.Join(paint.Muted.S("rating").Fit(9), paint.Strong.S(head), paint.Text.S(rest)),
 		},
 		Lists: []HubList{proofList(a.Proofs), batches, findingList(found)}, Findings: found,

@@ -18,8 +18,6 @@ const (
 	// leaseTerm is how long other hubs wait for one that has died.
 	leaseTerm = 4 * time.Second
 	lookEvery = 250 * time.Millisecond
-	// An anchor is watched for a reorg until it is so old.
-	reorgWindow = time.Hour
 )
 
 func (s *Server) keepAnchoring(ctx context.Context) {
@@ -27,9 +25,9 @@ func (s *Server) keepAnchoring(ctx context.Context) {
 	var watched time.Time
 	for pause := time.Duration(0); sleep(ctx, pause, nil); {
 		due, err := s.anchoringDue(ctx)
-		if !due && err == nil && time.Since(watched) >= min(s.options.Epoch, time.Minute) {
-			// Until it has succeeded once, this also finds a wrong endpoint before there is an epoch to fail on.
-			if err = s.watchLastAnchor(ctx, watched.IsZero()); err == nil {
+		if !due && err == nil && time.Since(watched) >= min(max(s.options.Epoch, time.Second), time.Minute) {
+			// This also finds a wrong endpoint before there is an epoch to fail on.
+			if err = s.watchLastAnchor(ctx); err == nil {
 				watched = time.Now()
 			}
 		} else if due {
@@ -41,7 +39,7 @@ func (s *Server) keepAnchoring(ctx context.Context) {
 		if s.report(ctx, "anchoring", err); err == nil {
 			pause = lookEvery
 		} else {
-			pause = min(max(2*pause, time.Second), s.options.Epoch, time.Minute)
+			pause = max(time.Second, min(2*pause, s.options.Epoch, time.Minute))
 		}
 	}
 }
@@ -93,7 +91,7 @@ func destinationOf(n flight.Notary) (chainID uint64, name string) {
 // anchor finishes the epoch that is under way, or else cuts one. While the chain is out
 // of reach none is cut, so a whole outage's batches share one attestation.
 func (s *Server) anchor(ctx context.Context) error {
-	return s.options.Notarize(ctx, func(n flight.Notary) error {
+	return s.options.Notarize(ctx, func(n flight.Notary, _ uint64) error {
 		e, err := s.nextEpoch(ctx)
 		if e == nil {
 			return err
@@ -136,14 +134,14 @@ func (s *Server) nextEpoch(ctx context.Context) (*ledger.Epoch, error) {
 
 // watchLastAnchor reopens the epochs that a reorg has undone. Each keeps its
 // journal, so it is the same transaction that is found again or sent again.
-func (s *Server) watchLastAnchor(ctx context.Context, always bool) error {
+func (s *Server) watchLastAnchor(ctx context.Context) error {
 	e, err := s.ledger.LastAnchored(ctx)
-	recent := e != nil && time.Since(time.Unix(int64(e.Anchor.Time), 0)) < reorgWindow
-	if err != nil || !(recent || always) {
+	if err != nil {
 		return err
 	}
-	return s.options.Notarize(ctx, func(n flight.Notary) error {
-		for _, destination := destinationOf(n); e != nil && e.Destination == destination; {
+	return s.options.Notarize(ctx, func(n flight.Notary, headTime uint64) error {
+		// An endpoint that has not come as far as an anchor says nothing of it.
+		for _, destination := destinationOf(n); e != nil && e.Destination == destination && e.Anchor.Time <= headTime; {
 			if stands, err := n.Has(ctx, e.Anchor.UID); err != nil || stands {
 				return err
 			}

@@ -19,8 +19,9 @@ import (
 
 // Options say what a hub does besides collecting.
 type Options struct {
-	// Notarize runs work with a notary that can reach its chain. Without it the hub does not anchor, for the reason NotAnchoring.
-	Notarize     func(ctx context.Context, work func(flight.Notary) error) error
+	// Notarize runs work with a notary that can reach its chain, and the time of the last block there.
+	// Without it the hub does not anchor, for the reason NotAnchoring.
+	Notarize     func(ctx context.Context, work func(n flight.Notary, headTime uint64) error) error
 	NotAnchoring string
 	// Epoch is how long a batch waits for others to be anchored with.
 	Epoch time.Duration

@@ -1,0 +1,257 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/hub/hubtest"
+	"github.com/reckon/reckon/internal/testkit"
+)
+
+// A hubProcess is a running reckon hub.
+type hubProcess struct {
+	*exec.Cmd
+	url string
+}
+
+func (o operator) hub(args ...string) hubProcess {
+	cmd := o.command(append([]string{"hub", "--listen", "127.0.0.1:0"}, args...)...)
+	return hubProcess{cmd, testkit.Serve(o.t, cmd, "http://")}
+}
+
+func (h hubProcess) get(t testing.TB, path string) string {
+	t.Helper()
+	response, err := http.Get(h.url + path)
+	testkit.Must(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	testkit.Must(t, err)
+	return string(text)
+}
+
+// An agentPage is declared apart from the code that writes it. Lies and the readings are hub check's.
+type agentPage struct {
+	Batches []struct {
+		BatchID common.Hash
+		Index   uint64
+		Anchor  *struct{ UID common.Hash }
+		Reading struct{ Outcome string }
+	}
+	Gaps          []struct{ First, Last uint64 }
+	Equivocations []json.RawMessage
+	Verdicts      struct {
+		Confirmed, Contradicted, Unverifiable, Unchecked int
+		Coverage                                         float64
+	}
+	Lies []struct{ About, Text string }
+}
+
+func (h hubProcess) agent(t testing.TB, address common.Address) (page agentPage) {
+	t.Helper()
+	testkit.Must(t, json.Unmarshal([]byte(h.get(t, "/v1/flight/agents/"+address.Hex())), &page))
+	return page
+}
+
+func (h hubProcess) settled(t testing.TB) bool {
+	return strings.Contains(h.get(t, "/healthz"), `"waiting":0`)
+}
+
+// A relay stands before a hub. It keeps what is sent, and may change replies.
+type relay struct {
+	url string
+
+	mu sync.Mutex
+	// upstream is empty during an outage.
+	upstream string
+	sent     bytes.Buffer
+	refused  int
+	rewrite  func(path, reply string) string
+}
+
+func newRelay(t testing.TB, upstream string) *relay {
+	r := &relay{upstream: upstream}
+	server := httptest.NewServer(r)
+	t.Cleanup(server.Close)
+	r.url = server.URL
+	return r
+}
+
+func (r *relay) locked(use func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	use()
+}
+
+func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	body, _ := io.ReadAll(request.Body)
+	r.sent.Write(body)
+	forward, _ := http.NewRequest(request.Method, r.upstream+request.URL.RequestURI(), bytes.NewReader(body))
+	response, err := http.DefaultClient.Do(forward)
+	if err != nil {
+		r.refused++
+		http.Error(w, "bad gateway", http.StatusBadGateway)
+		return
+	}
+	defer response.Body.Close()
+	if body, _ = io.ReadAll(response.Body); r.rewrite != nil {
+		body = []byte(r.rewrite(request.URL.Path, string(body)))
+	}
+	w.WriteHeader(response.StatusCode)
+	_, _ = w.Write(body) // the client says so if it is lost
+}
+
+// A hubScene is a hub that has anchored two agents and judged the first one's steps: 0 a thought, 1 an honest payment, 2 an inflated one.
+type hubScene struct {
+	hubProcess
+	agent  stage.Wallet
+	owner  operator
+	online []string
+}
+
+func hubStory(t *testing.T, w notarised, db string) hubScene {
+	agent, other, payer := w.Wallet("agent"), stage.NewWallet("other"), w.Wallet("hub")
+	o, host, stranger, online := recorder(t, agent), newOperator(t), newOperator(t), []string{"--rpc", w.Node.URL(), "--eas", w.eas.Hex()}
+	pay := func(name string, claimed, sent uint64) map[string]any {
+		return map[string]any{
+			"name": name, "time": w.Clock, "chainId": w.ChainID, "prompt": "a secret", "claim": stage.Transfer(w.Token, w.Stranger, claimed).Claim(),
+			"txHash": w.Must(agent, stage.Transfer(w.Token, w.Stranger, sent)),
+		}
+	}
+	h := host.hub("--db", db)
+	wantText(t, h.get(t, "/healthz"), `"anchoring":false`, "not anchoring: the hub has no key and no endpoint")
+	o.piping(steps(t, map[string]any{"name": "think"}, pay("honest", 5, 5), pay("inflated", 70, 7), pay("kept", 1, 1))).exits(0, "flight", "record", "--seal-after", "2", "--hub", h.url)
+	recorder(t, other).piping(`{"name":"a"}`).exits(0, "flight", "record", "--seal-after", "1", "--hub", h.url)
+	if o.with("RECKON_HUB="+h.url).exits(0, "flight", "disclose", "3", "prompt"); h.agent(t, agent.Address).Verdicts.Coverage != 0 {
+		t.Error("a hub in the environment publishes")
+	}
+	for _, seq := range []string{"0", "1", "2"} {
+		wantText(t, o.exits(0, "flight", "disclose", seq, "claim", "--hub", h.url), "published, with claim open", "/v1/flight/proofs/0x")
+	}
+	testkit.Must(t, h.Process.Signal(os.Interrupt))
+	testkit.Must(t, h.Wait())
+
+	// Given a key and an endpoint, it anchors and judges what it had collected.
+	h = host.with(keyVariable("RECKON_ANCHOR_KEY", payer), "RECKON_HUB_DB="+db).hub(append(online, "--epoch", "200ms")...)
+	testkit.Eventually(t, "all is anchored and judged", func() bool {
+		w.mine(payer.Address)
+		return h.settled(t) && h.agent(t, agent.Address).Verdicts.Unchecked == 0
+	})
+	page := h.agent(t, agent.Address)
+	if v := page.Verdicts; len(page.Batches) != 2 || v.Confirmed != 1 || v.Contradicted != 1 || v.Unverifiable != 1 || v.Coverage != 0.75 {
+		t.Fatalf("the agent's page is %+v", page)
+	}
+	if page.Batches[1].Anchor.UID != h.agent(t, other.Address).Batches[0].Anchor.UID || w.Nonce(payer.Address) != 2 {
+		t.Errorf("two agents took %d transactions, for a schema and one epoch", w.Nonce(payer.Address))
+	}
+	var v verification
+	stranger.piping(h.get(t, fmt.Sprintf("/v1/flight/proofs/%s/1", page.Batches[0].BatchID))).decode(&v, 0, append([]string{"flight", "verify", "-"}, online...)...)
+	if v.outcomes() != "holds holds holds holds holds holds" {
+		t.Errorf("the published proof: %+v", v)
+	}
+	check := append([]string{"hub", "check", "--hub", h.url}, online...)
+	wantText(t, stranger.exits(0, check...), "● nothing false found", "1 contradicted", "3 batches")
+	wantText(t, stranger.exits(0, append(check, other.Address.Hex())...), "● every batch is anchored")
+	wantText(t, stranger.exits(1, append(check, agent.Address.Hex())...), "● nothing false found", "50.0% confirmed (1 of 2), with 75.0% of 4 steps published")
+	wantText(t, stranger.exits(3, append(check, payer.Address.Hex())...), "no batch of")
+	wantText(t, newOperator(t).exits(3, "hub", "check", agent.Address.Hex(), "--hub", h.url, "--rpc", closedPort(t), "--eas", w.eas.Hex()), "not all could be checked", "○ unchecked")
+	return hubScene{h, agent, o, online}
+}
+
+func TestHub(t *testing.T) {
+	t.Parallel()
+	hubtest.OnEach(t, func(t *testing.T, db string) { hubStory(t, ownNotary(t), db) })
+}
+
+func TestARecorderPostsOnlyHeadersAndCatchesUp(t *testing.T) {
+	t.Parallel()
+	agent := stage.NewWallet("agent")
+	h, o := newOperator(t).hub(), recorder(t, agent)
+	r := newRelay(t, h.url)
+	cmd, stderr := o.command("flight", "record", "--seal-after", "1", "--hub", r.url), &bytes.Buffer{}
+	stdin, err := cmd.StdinPipe()
+	cmd.Stderr = stderr
+	testkit.Must(t, err)
+	testkit.Must(t, cmd.Start())
+	record := func() { fmt.Fprintln(stdin, `{"name":"a secret name","args":"a secret"}`) }
+	holds := func(n int) {
+		t.Helper()
+		testkit.Eventually(t, fmt.Sprint("the hub has ", n), func() bool { p := h.agent(t, agent.Address); return len(p.Batches) == n && len(p.Gaps) == 0 })
+	}
+	record()
+	holds(1)
+	r.locked(func() { r.upstream = "" })
+	record()
+	record()
+	testkit.Eventually(t, "it has tried twice", func() (tried bool) { r.locked(func() { tried = r.refused > 1 }); return tried })
+	wantText(t, o.exits(3, "flight", "flush", "--hub", r.url), "answers HTTP 502", "the next flush posts")
+	wantText(t, o.exits(3, "flight", "disclose", "0", "--hub", r.url), "reckon-flight-disclosure", "may not be published")
+	r.locked(func() { r.upstream = h.url })
+	holds(3)
+
+	// A hub that has lost everything, with no outage to show for it.
+	h = newOperator(t).hub()
+	r.locked(func() { r.upstream = h.url })
+	record()
+	holds(4)
+	testkit.Must(t, stdin.Close())
+	testkit.Must(t, cmd.Wait())
+	if wantText(t, stderr.String(), "recording goes on", "is caught up"); strings.Contains(r.sent.String(), "secret") {
+		t.Errorf("it sent %s", &r.sent)
+	}
+
+	o.piping(`{"name":"a"}`).exits(0, "flight", "record")
+	wantText(t, o.exits(0, "flight", "flush", "--hub", h.url), "sealed batch 4", "1 batch new to it")
+	wantText(t, o.exits(0, "flight", "flush", "--hub", h.url+"/", "--json"), `"posted":0`)
+	wantText(t, o.exits(3, "flight", "flush", "--hub", h.url+"/wrong"), "check its URL")
+	wantText(t, o.exits(2, "flight", "flush", "--hub", "hub.test"), "starting with http://")
+	if out := o.exits(3, "flight", "flush", "--hub", strings.Replace(closedPort(t), "//", "//user:sesame@", 1)); strings.Contains(out, "sesame") {
+		t.Errorf("the password is shown: %s", out)
+	}
+
+	// The same key on a second machine.
+	twin := recorder(t, agent)
+	twin.piping(`{"name":"b"}`).exits(0, "flight", "record")
+	wantText(t, twin.exits(0, "flight", "flush", "--hub", h.url), "batches of this key that conflict", "an old copy")
+	wantText(t, twin.piping(string(h.agent(t, agent.Address).Equivocations[0])).exits(0, "flight", "verify", "-"), "two different batches are signed as number 0")
+	wantText(t, twin.exits(1, "hub", "check", agent.Address.Hex(), "--hub", h.url), "▲ 1 conflict", "nothing false found")
+}
+
+func TestAHubAnchorsAgainAfterAReorg(t *testing.T) {
+	t.Parallel()
+	w, node := testkit.World(t, 1337)
+	eas, payer, agent := w.NewNotary(), w.Wallet("hub"), stage.NewWallet("agent")
+	online := []string{"--rpc", w.Node.URL(), "--eas", eas.Hex()}
+	h, o := newOperator(t).with(keyVariable("RECKON_ANCHOR_KEY", payer)).hub(append(online, "--epoch", "200ms")...), recorder(t, agent)
+	o.piping(`{"name":"a"}`).exits(0, "flight", "record", "--seal-after", "1", "--hub", h.url)
+	anchoredOtherThan := func(old common.Hash) common.Hash {
+		testkit.Eventually(t, "it is anchored", func() bool {
+			if pending := node.Pending(payer.Address); len(pending) > 0 {
+				w.Mine(pending...)
+			}
+			a := h.agent(t, agent.Address).Batches[0].Anchor
+			return a != nil && a.UID != old
+		})
+		return h.agent(t, agent.Address).Batches[0].Anchor.UID
+	}
+	first := anchoredOtherThan(common.Hash{})
+	node.Fork(1)
+	w.Mine()
+	if anchoredOtherThan(first); w.Nonce(payer.Address) != 2 {
+		t.Errorf("%d transactions were mined, for a schema and one epoch", w.Nonce(payer.Address))
+	}
+	wantText(t, o.exits(0, append([]string{"hub", "check", agent.Address.Hex(), "--hub", h.url}, online...)...), "● every batch is anchored")
+}

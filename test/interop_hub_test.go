@@ -1,0 +1,11 @@
+//go:build interop
+
+package test
+
+import (
+	"testing"
+
+	"github.com/reckon/reckon/internal/hub/hubtest"
+)
+
+func TestInteropHubOnEAS(t *testing.T) { hubStory(t, realEAS(t), hubtest.Databases["sqlite"](t)) }
