@@ -1,4 +1,10 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.node } }];
+// The page's scripts are linted from the module's root, which is what their patterns start from.
+export default [
+  js.configs.recommended,
+  { ignores: ["internal/page/**"], languageOptions: { globals: globals.node } },
+  { files: ["internal/page/web/*.js"], ignores: ["**/worker.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["internal/page/web/worker.js"], languageOptions: { sourceType: "script", globals: globals.worker } },
+];
