@@ -1,0 +1,504 @@
+//go:build interop
+
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/testkit"
+)
+
+// A visitor has the verifier page in Chromium, through interop/browser.mjs.
+type visitor struct {
+	t       *testing.T
+	actions io.Writer
+	answers *json.Decoder
+}
+
+func newVisitor(t *testing.T) visitor {
+	cmd := exec.Command("node", "interop/browser.mjs")
+	cmd.Stderr = os.Stderr
+	in, err := cmd.StdinPipe()
+	testkit.Must(t, err)
+	out, err := cmd.StdoutPipe()
+	testkit.Must(t, err)
+	testkit.Must(t, cmd.Start())
+	t.Cleanup(func() {
+		in.Close()
+		testkit.Must(t, cmd.Wait())
+	})
+	return visitor{t, in, json.NewDecoder(out)}
+}
+
+func (v visitor) get(result any, action ...any) {
+	v.t.Helper()
+	answer := struct {
+		Result any
+		Error  string
+	}{Result: result}
+	testkit.Must(v.t, json.NewEncoder(v.actions).Encode(action))
+	if testkit.Must(v.t, v.answers.Decode(&answer)); answer.Error != "" {
+		v.t.Fatalf("%v: %s", action, answer.Error)
+	}
+}
+
+func (v visitor) do(action ...any) {
+	v.t.Helper()
+	v.get(nil, action...)
+}
+
+// A pageScreen is what a visitor sees. Markup counts the elements in opened values that are not the page's own.
+type pageScreen struct {
+	Headline, State, Text, Outcomes, Problems, Codes, Announced string
+
+	Typed     []string
+	Markup    int
+	Overflows bool
+}
+
+// sees waits for the page, which must then have this in its headline and these outcomes.
+// With RECKON_SCREENSHOTS set to a folder, it leaves a picture there.
+func (v visitor) sees(headline, outcomes string) (s pageScreen) {
+	v.t.Helper()
+	if v.get(&s, "read"); !strings.Contains(s.Headline, headline) || s.Outcomes != outcomes || s.Overflows {
+		v.t.Fatalf("want %q and %q, and see %+v", headline, outcomes, s)
+	}
+	if dir := os.Getenv("RECKON_SCREENSHOTS"); dir != "" {
+		v.do("screenshot", filepath.Join(dir, fmt.Sprintf("%02d-%s.png", pageScreenshots.Add(1), filepath.Base(v.t.Name()))))
+	}
+	return s
+}
+
+var pageScreenshots atomic.Int32
+
+// asks fills in fields, given as label, value, label, value, and submits them from the keyboard.
+func (v visitor) asks(pairs ...string) {
+	v.t.Helper()
+	for pair := range slices.Chunk(pairs, 2) {
+		v.do("fill", pair[0], pair[1])
+	}
+	v.do("press", "Enter")
+}
+
+// requestedOnly requires that each of these has been requested since the last call, and nothing else.
+func (v visitor) requestedOnly(want ...string) {
+	v.t.Helper()
+	var got []string
+	v.get(&got, "requests")
+	for i := range got {
+		got[i] = strings.TrimSuffix(got[i], "/")
+	}
+	slices.Sort(got)
+	if got = slices.Compact(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		v.t.Errorf("the page requested %q, want %q", got, want)
+	}
+}
+
+// agreesWithCommand requires the saved result to be the command's, byte for byte.
+func (v visitor) agreesWithCommand(proof string, flags ...string) {
+	v.t.Helper()
+	var saved string
+	v.get(&saved, "save")
+	if printed, stderr, _ := newOperator(v.t).run(append([]string{"flight", "verify", proof, "--json"}, flags...)...); saved != printed {
+		v.t.Errorf("the page saves\n%s\nand the command prints\n%s%s", saved, printed, stderr)
+	}
+}
+
+// openToPages fronts an endpoint, and lets any page read it. before may hold a request up, or answer it and return true.
+func openToPages(t *testing.T, endpoint string, before func(http.ResponseWriter, *http.Request) bool) string {
+	target, err := url.Parse(endpoint)
+	testkit.Must(t, err)
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = target, target.Host }}
+	proxy.ModifyResponse = func(r *http.Response) error {
+		r.Header.Del("Access-Control-Allow-Origin")
+		return nil
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Access-Control-Allow-Headers", "content-type, authorization")
+		if r.Method != http.MethodOptions && (before == nil || !before(w, r)) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+const (
+	hostileName   = "<img src=x onerror=alert(1)>\u202epay\x1b[2J"
+	hostileResult = "</pre><script>alert(1)</script><a href=//x>\u2066a\u200bb\x00 U+0041"
+
+	offlineHeadline, offlineOutcomes = "The anchor has not been read yet", "holds holds holds holds skipped skipped"
+	allHold                          = "holds holds holds holds holds holds"
+)
+
+// A dispute is a log that is anchored at EAS's own contract on a Base Sepolia, with proofs of its steps.
+type dispute struct {
+	html, endpoint string
+	// elsewhere is the endpoint of another chain, which one step paid on.
+	elsewhere         string
+	otherEAS, wallet  common.Address
+	files             operator
+	honest, inflated  string
+	hostile, byWallet string
+	crossChain        string
+	reverted          string
+	unanchored        string
+	evidence          string
+}
+
+func newDispute(t *testing.T) dispute {
+	d := dispute{files: newOperator(t)}
+	d.html = filepath.Join(d.files.home, "verify.html")
+	builder := exec.Command("go", "run", "./internal/page/build", d.html)
+	builder.Dir = testkit.Root()
+	if out, err := builder.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+
+	w := startAnvilAs(t, 84532, time.Now().Add(-2*time.Hour))
+	registry := w.Deploy(stage.Deployer, artifact(t, easArtifacts+"SchemaRegistry.sol/SchemaRegistry.json"), "()")
+	d.otherEAS = w.Deploy(stage.Deployer, artifact(t, easArtifacts+"EAS.sol/EAS.json"), "(address)", registry)
+	w.Node.(anvil).place(w.Stage, common.HexToAddress("0x4200000000000000000000000000000000000021"), d.otherEAS)
+	other, _ := testkit.World(t, 1337)
+	d.endpoint, d.elsewhere = w.Node.URL(), openToPages(t, other.Node.URL(), nil)
+
+	agent, wallet := w.Wallet("agent"), w.Wallet("wallet")
+	d.wallet = wallet.Address
+	pay := func(on *stage.World, from stage.Wallet, claimed, sent uint64) map[string]any {
+		return map[string]any{
+			"name": "pay invoice 41", "time": on.Clock, "chainId": on.ChainID, "prompt": "a secret", "claim": stage.Transfer(on.Token, on.Stranger, claimed).Claim(),
+			"txHash": on.Send(stage.Relayer, on.Sponsored(from, stage.Transfer(on.Token, on.Stranger, sent))),
+		}
+	}
+	o := recorder(t, agent).with("RECKON_RPC=" + d.endpoint)
+	seal := func(o operator, list ...map[string]any) {
+		o.piping(steps(t, list...)).exits(0, "flight", "record")
+		o.exits(0, "flight", "flush")
+	}
+	disclose := func(o operator, name string, args ...string) string {
+		proof, stderr, code := o.run(append([]string{"flight", "disclose"}, args...)...)
+		if code != 0 {
+			t.Fatal(stderr)
+		}
+		return d.files.file(name+".json", proof)
+	}
+	seal(o, pay(w, agent, 250_000, 250_000), pay(w, agent, 700_000, 70_000), pay(w, wallet, 9, 9))
+	d.unanchored = disclose(o, "unanchored", "0", "claim")
+	seal(o, pay(other, other.Wallet("agent"), 3, 3), map[string]any{"name": hostileName, "result": hostileResult, "args": map[string]any{"long": strings.Repeat("w", 400)}},
+		pay(w, agent, 2*stage.Holdings, 2*stage.Holdings))
+	if out, code := o.mining(func() { w.Mine() }, "flight", "anchor"); code != 0 {
+		t.Fatal(out)
+	}
+	d.honest, d.inflated, d.byWallet = disclose(o, "honest", "0", "claim"), disclose(o, "inflated", "1", "claim"), disclose(o, "wallet", "2", "claim")
+	d.crossChain, d.hostile = disclose(o, "cross-chain", "3", "claim"), disclose(o, "hostile", "4", "args", "result")
+	d.reverted = disclose(o, "reverted", "5", "claim")
+
+	cheat := recorder(t, agent)
+	seal(cheat, map[string]any{"name": "another story"})
+	var audit struct{ Findings []struct{ Evidence string } }
+	o.decode(&audit, 1, "flight", "audit", disclose(cheat, "cheat", "0"), "--evidence", d.files.home)
+	d.evidence = audit.Findings[0].Evidence
+	return d
+}
+
+func (d dispute) read(path string) string {
+	text, err := os.ReadFile(path)
+	testkit.Must(d.files.t, err)
+	return string(text)
+}
+
+func TestInteropPage(t *testing.T) {
+	d, v := newDispute(t), newVisitor(t)
+	for _, story := range []struct {
+		name string
+		run  func(dispute, visitor)
+	}{
+		{"verdicts", dispute.verdicts}, {"files", dispute.oddFiles}, {"tampering", dispute.tampering}, {"hostile", dispute.hostileText},
+		{"endpoints", dispute.endpoints}, {"stale", dispute.staleAnswers}, {"links", dispute.links},
+	} {
+		t.Run(story.name, func(t *testing.T) {
+			d.files.t, v.t = t, t
+			v.do("look", 1100, "light")
+			v.do("requests")
+			v.do("open", "file://"+d.html)
+			v.requestedOnly("file://" + d.html)
+			story.run(d, v)
+			var faults []string
+			if v.get(&faults, "faults"); len(faults) > 0 {
+				t.Errorf("the browser reports %q", faults)
+			}
+		})
+	}
+}
+
+func (d dispute) verdicts(v visitor) {
+	v.sees("", "")
+	v.do("choose", d.honest)
+	s := v.sees(offlineHeadline, offlineOutcomes)
+	wantText(v.t, s.Text, "pay invoice 41", `"amount": "250000"`, "sealed", "not compared yet")
+	if s.State != "undetermined" || s.Announced != s.Headline || !slices.Equal(s.Typed, []string{"https://sepolia.base.org"}) {
+		v.t.Errorf("offline: %+v", s)
+	}
+	v.agreesWithCommand(d.honest, "--offline")
+	v.requestedOnly()
+
+	v.do("look", 1100, "dark")
+	v.asks("Endpoint for base-sepolia", d.endpoint)
+	v.sees("Signed, anchored, and confirmed", allHold)
+	v.do("click", "Merkle path")
+	s = v.sees("Signed, anchored, and confirmed", allHold)
+	if wantText(v.t, s.Text, "on the right, the hash of step 1", "That is the root", "a test network"); s.State != "agrees" || s.Announced != s.Headline {
+		v.t.Errorf("online: %+v", s)
+	}
+	v.agreesWithCommand(d.honest, "--rpc", d.endpoint)
+	v.requestedOnly(d.endpoint)
+
+	// The endpoint is remembered, and not asked until the visitor says so.
+	v.do("paste", d.inflated)
+	if s = v.sees(offlineHeadline, offlineOutcomes); !slices.Equal(s.Typed, []string{d.endpoint}) {
+		v.t.Fatalf("the form has %q", s.Typed)
+	}
+	v.requestedOnly()
+	v.do("click", "Ask the chain")
+	v.sees("the chain contradicts it", "holds holds holds holds holds failed")
+	v.agreesWithCommand(d.inflated, "--rpc", d.endpoint)
+
+	v.do("drop", d.reverted)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint", d.endpoint)
+	v.sees("the chain contradicts it", "holds holds holds holds holds failed")
+	v.agreesWithCommand(d.reverted, "--rpc", d.endpoint)
+
+	v.do("look", 360, "light")
+	v.do("drop", d.byWallet)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint", d.endpoint)
+	wantText(v.t, v.sees("cannot say if the step is true", "holds holds holds holds holds undecided").Text, "name it under “Agent's wallet”")
+	v.do("click", "Name a contract or a wallet")
+	v.asks("Agent's wallet", d.wallet.Hex())
+	wantText(v.t, v.sees("confirmed by the chain", allHold).Text, "Nothing on chain ties that wallet to the key")
+	v.agreesWithCommand(d.byWallet, "--rpc", d.endpoint, "--agent", d.wallet.Hex())
+
+	v.do("look", 1100, "light")
+	v.do("drop", d.unanchored)
+	v.sees("the step is not anchored", "holds holds holds undecided undecided skipped")
+	v.asks("Endpoint", d.endpoint)
+	v.sees("confirms the step, but it is not anchored", "holds holds holds undecided undecided holds")
+	v.agreesWithCommand(d.unanchored, "--rpc", d.endpoint)
+
+	v.do("drop", d.crossChain)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint for base-sepolia", d.endpoint)
+	wantText(v.t, v.sees("could not be fully read", "holds holds holds holds holds unchecked").Text, "give an endpoint for it")
+	v.asks("Endpoint for dev", d.elsewhere)
+	v.sees("confirmed by the chain", allHold)
+	v.agreesWithCommand(d.crossChain, "--rpc", d.endpoint, "--rpc", d.elsewhere)
+
+	v.do("drop", d.evidence)
+	wantText(v.t, v.sees("The evidence holds", "holds holds").Text, "two different batches are signed as number 0")
+	v.agreesWithCommand(d.evidence, "--offline")
+	v.requestedOnly(d.endpoint, d.elsewhere)
+}
+
+func (d dispute) oddFiles(v visitor) {
+	text := d.read(d.honest)
+	little, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	testkit.Must(v.t, err)
+	for _, encoded := range []string{"\ufeff" + text, little} {
+		v.do("drop", d.files.file("encoded.json", encoded))
+		v.sees(offlineHeadline, offlineOutcomes)
+	}
+	for content, reason := range map[string]string{
+		"": "not a flight disclosure", "\x89PNG\xff": "not a flight disclosure", text[:200]: "not valid JSON",
+		`{"a":` + strings.Repeat("[", 20_000): "not valid JSON",
+	} {
+		v.do("drop", d.files.file("odd", content))
+		wantText(v.t, v.sees("cannot be read as a proof", "").Announced, reason)
+	}
+	v.do("drop", d.honest, d.inflated)
+	wantText(v.t, v.sees("could not be loaded", "").Text, "one file at a time")
+	v.do("fill", "Or paste its text", text)
+	v.do("click", "Verify")
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.requestedOnly()
+}
+
+func (d dispute) tampering(v visitor) {
+	text := d.read(d.honest)
+	// flip changes the fourth character of a member's value: a digit, in hex.
+	flip := func(member string) string {
+		at := strings.LastIndex(text, `"`+member+`": "`) + len(member) + len(`"": "0x0`)
+		return text[:at] + map[bool]string{true: "1", false: "0"}[text[at] == '0'] + text[at+1:]
+	}
+	for _, c := range []struct{ edited, headline, outcomes string }{
+		{strings.Replace(text, "250000", "950000", 1), "a field is not what was recorded", "failed skipped skipped skipped skipped skipped"},
+		{strings.Replace(text, "invoice 41", "invoice 42", 1), "not in the signed batch", "holds failed skipped skipped skipped skipped"},
+		{flip("signature"), "its signature does not hold", "holds holds failed skipped skipped skipped"},
+		{flip("uid"), "does not fit its anchor", "holds holds holds failed skipped skipped"},
+		{strings.Replace(d.read(d.evidence), "equivocation", "overlap", 1), "does not show the fault", "holds failed"},
+	} {
+		path := d.files.file("edited.json", c.edited)
+		v.do("drop", path)
+		s := v.sees(c.headline, c.outcomes)
+		if wantText(v.t, s.Text, "Believe nothing", "What it says, unproven"); s.State != "divergent" || len(s.Typed) > 0 {
+			v.t.Errorf("a failed proof: %+v", s)
+		}
+		v.agreesWithCommand(path, "--offline")
+	}
+	v.requestedOnly()
+}
+
+func (d dispute) hostileText(v visitor) {
+	v.do("look", 320, "dark")
+	v.do("drop", d.hostile)
+	s := v.sees(offlineHeadline, "holds holds holds holds skipped undecided")
+	wantText(v.t, s.Text, "<img src=x onerror=alert(1)>", "</pre><script>alert(1)</script><a href=//x>", `"long": "www`)
+	if s.Markup > 0 || s.Codes != "U+202E U+001B U+2066 U+200B U+0000" || strings.ContainsAny(s.Text, "\u202e\x1b\u2066\u200b\x00") {
+		v.t.Errorf("hostile text: %+v", s)
+	}
+	v.requestedOnly()
+
+	rude := openToPages(v.t, d.endpoint, func(w http.ResponseWriter, _ *http.Request) bool {
+		fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"<img src=x>\u202e key-0123456789"}}`)
+		return true
+	})
+	v.asks("Endpoint", rude+"/key-0123456789")
+	wantText(v.t, v.sees(offlineHeadline, s.Outcomes).Problems, "does not say which chain", "<img src=x>U+202E ***")
+	v.requestedOnly(rude + "/key-0123456789")
+}
+
+func (d dispute) endpoints(v visitor) {
+	v.do("drop", d.honest)
+	v.sees(offlineHeadline, offlineOutcomes)
+	noCORS := testkit.NewProxy(v.t, d.endpoint).URL
+	for endpoint, problem := range map[string]string{closedPort(v.t): "Nothing answers at", noCORS: "(CORS)", d.elsewhere: "serves dev, and this proof needs base-sepolia"} {
+		v.asks("Endpoint", endpoint)
+		s := v.sees(offlineHeadline, offlineOutcomes)
+		wantText(v.t, s.Problems, problem)
+		wantText(v.t, s.Announced, problem)
+		v.requestedOnly(endpoint)
+	}
+	for typed, problem := range map[string]string{"": "Give the URL", "127.0.0.1": "starts with http://"} {
+		v.asks("Endpoint", typed)
+		wantText(v.t, v.sees(offlineHeadline, offlineOutcomes).Problems, problem)
+	}
+	v.do("click", "Name a contract or a wallet")
+	v.asks("Endpoint", d.endpoint, "EAS contract", "0x42")
+	wantText(v.t, v.sees(offlineHeadline, offlineOutcomes).Problems, "40 hex digits")
+	v.requestedOnly()
+
+	v.asks("EAS contract", d.wallet.Hex())
+	wantText(v.t, v.sees("could not be fully read", "holds holds holds holds unchecked holds").Text, "finds no EAS contract")
+	v.agreesWithCommand(d.honest, "--rpc", d.endpoint, "--eas", d.wallet.Hex())
+	v.asks("EAS contract", d.otherEAS.Hex())
+	wantText(v.t, v.sees("the chain does not hold its anchor", "holds holds holds holds failed skipped").Text, "in the contract at "+strings.ToLower(d.otherEAS.Hex()))
+	v.agreesWithCommand(d.honest, "--rpc", d.endpoint, "--eas", d.otherEAS.Hex())
+
+	// The contract that was named for one proof is not used for the next.
+	v.do("drop", d.honest)
+	v.sees(offlineHeadline, offlineOutcomes)
+	guarded := openToPages(v.t, d.endpoint, func(w http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		if password != "open sesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		return password != "open sesame"
+	})
+	v.asks("Endpoint", guarded)
+	wantText(v.t, v.sees(offlineHeadline, offlineOutcomes).Problems, "HTTP 401")
+	v.asks("Endpoint", strings.Replace(guarded, "//", "//me:open%20sesame@", 1))
+	if s := v.sees("confirmed by the chain", allHold); s.Problems != "" || strings.Contains(s.Text, "sesame") {
+		v.t.Errorf("with a password: %+v", s)
+	}
+}
+
+func (d dispute) staleAnswers(v visitor) {
+	asked, release := make(chan bool, 1), make(chan bool)
+	slow := openToPages(v.t, d.endpoint, func(http.ResponseWriter, *http.Request) bool {
+		select {
+		case asked <- true:
+			<-release
+		default:
+		}
+		return false
+	})
+	v.do("drop", d.honest)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint", slow)
+	testkit.Eventually(v.t, "the endpoint is asked", func() bool { return len(asked) > 0 })
+	v.do("drop", d.evidence)
+	v.sees("The evidence holds", "holds holds")
+	v.requestedOnly(slow)
+	close(release)
+	// Nothing marks an answer that is rightly dropped, so it is given time to show.
+	time.Sleep(time.Second)
+	v.sees("The evidence holds", "holds holds")
+	v.requestedOnly()
+}
+
+func (d dispute) links(v visitor) {
+	const proofPath = "/v1/flight/proofs/0x01/7"
+	var strangerAsked atomic.Bool
+	stranger := openToPages(v.t, d.endpoint, func(w http.ResponseWriter, r *http.Request) bool {
+		strangerAsked.Store(true)
+		http.ServeFile(w, r, d.honest)
+		return true
+	})
+	mux := http.NewServeMux()
+	mux.HandleFunc("/verify", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, d.html) })
+	mux.HandleFunc(proofPath, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, d.honest) })
+	mux.Handle("/moved", http.RedirectHandler(stranger, http.StatusFound))
+	hub := httptest.NewServer(mux)
+	defer hub.Close()
+
+	v.do("open", "file://"+d.html+"#proof="+d.honest)
+	wantText(v.t, v.sees("could not be loaded", "").Text, "only a proof on the server that this page came from")
+	v.requestedOnly()
+
+	choices := "&rpc=" + stranger + "&endpoint=" + stranger + "&eas=" + d.otherEAS.Hex()
+	v.do("open", hub.URL+"/verify#proof="+proofPath+choices)
+	if s := v.sees(offlineHeadline, offlineOutcomes); slices.Contains(s.Typed, stranger) {
+		v.t.Errorf("the link chose the endpoint: %+v", s)
+	}
+	v.requestedOnly(hub.URL+"/verify", hub.URL+proofPath)
+	v.asks("Endpoint", d.endpoint)
+	v.sees("confirmed by the chain", allHold)
+	v.agreesWithCommand(d.honest, "--rpc", d.endpoint)
+
+	for link, reason := range map[string]string{
+		stranger: "only a proof on the server", strings.TrimPrefix(stranger, "http:"): "only a proof on the server",
+		"data:,{}": "only a proof on the server", "/absent": "HTTP 404", "/moved": "did not hand it over",
+	} {
+		v.do("open", hub.URL+"/verify#proof="+link)
+		wantText(v.t, v.sees("could not be loaded", "").Text, reason)
+	}
+	if strangerAsked.Load() {
+		v.t.Error("a link had the page ask another server")
+	}
+
+	secure := httptest.NewTLSServer(mux)
+	defer secure.Close()
+	v.do("open", secure.URL+"/verify#proof="+proofPath)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint", strings.Replace(d.endpoint, "127.0.0.1", "endpoint.test", 1))
+	wantText(v.t, v.sees(offlineHeadline, offlineOutcomes).Problems, "cannot ask an http:// endpoint")
+}
