@@ -314,7 +314,7 @@ func (d dispute) verdicts(v visitor) {
 	v.agreesWithCommand(d.crossChain, "--rpc", d.endpoint, "--rpc", d.elsewhere)
 
 	v.do("drop", d.evidence)
-	wantText(v.t, v.sees("The evidence holds", "holds holds").Text, "two different batches are signed as number 0")
+	wantText(v.t, v.sees("The evidence holds", "holds holds").Text, "Two different batches are signed as number 0")
 	v.agreesWithCommand(d.evidence, "--offline")
 	v.requestedOnly(d.endpoint, d.elsewhere)
 }

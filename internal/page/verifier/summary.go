@@ -67,7 +67,7 @@ func (f finding) summary() Summary {
 	}
 	d, ok := f.Proof.(*flight.Disclosure)
 	if !ok {
-		return Summary{Mark{Agrees, "holds"}, "The evidence holds", sentence(f.check("fault").Text), []Answer{f.who()}}
+		return f.evidence(f.Proof.(*flight.Evidence).Fault)
 	}
 	s := Summary{Mark: Mark{Undetermined, "partly verified"}, Lead: line(f.source()), Answers: []Answer{f.who(), f.when(d), f.whether(d)}}
 	switch claim := f.check("claim").Outcome; {
@@ -87,6 +87,15 @@ func (f finding) summary() Summary {
 		s.Headline = "Signed and anchored. The chain cannot say if the step is true"
 	}
 	return s
+}
+
+// evidence is never drawn as agreeing, which a stranger would take for a clean log.
+func (f finding) evidence(fault flight.Fault) Summary {
+	lead := sentence(strings.TrimPrefix(f.check("fault").Text, string(fault)+": "))
+	if fault == flight.Gap || fault == flight.Altered {
+		return Summary{Mark{Undetermined, "blames nobody"}, "The evidence holds, but only of the auditor's copy", lead, []Answer{f.who()}}
+	}
+	return Summary{Mark{Divergent, "fault proven"}, "The evidence holds: this key signed a faulty log", lead, []Answer{f.who()}}
 }
 
 func (f finding) failure() Summary {
@@ -160,7 +169,11 @@ func (f finding) whether(d *flight.Disclosure) Answer {
 			a.Facts = append(a.Facts, Fact{"Chain", line(chainName(cmp.Or(d.Step.ChainID, f.served)))})
 		}
 		if j.Verdict == flight.Confirmed {
-			a.Caveat = strings.TrimSpace(a.Caveat + " Only the status and the claim were compared: the rest is the agent's word.")
+			compared := " Only the status and the claim were compared"
+			if d.Opened[flight.Claim].JSON == nil {
+				compared = " The step makes no claim, so only its status was compared"
+			}
+			a.Caveat = strings.TrimSpace(a.Caveat + compared + ": the rest is the agent's word.")
 		}
 	}
 	return a

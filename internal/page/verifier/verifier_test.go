@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/unicode"
 
@@ -65,7 +66,9 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 		hash := w.Must(agent, stage.Transfer(w.Token, w.Stranger, 5))
 		return flight.Entry{Clear: flight.Clear{Name: "pay", Time: w.Clock, TxHash: hash}, Claim: encode(t, stage.Transfer(w.Token, w.Stranger, claimed).Claim())}
 	}
-	log := sealed(t, agent, pay(5), pay(50))
+	claimless := pay(5)
+	claimless.Claim = nil
+	log := sealed(t, agent, pay(5), pay(50), claimless)
 	unanchored := disclosed(t, log, 0, flight.Claim)
 	client, err := chain.New(url, chain.Options{})
 	testkit.Must(t, err)
@@ -88,6 +91,7 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 		{unanchored, nil, Undetermined, "is not anchored", "signed, not anchored, not compared yet", "at any time"},
 		{unanchored, online, Undetermined, "but it is not anchored", "signed, not anchored, confirmed", "dev, a test network"},
 		{disclosed(t, log, 1, flight.Claim), online, Divergent, "contradicts it", "signed, anchored, contradicted", "Happened"},
+		{disclosed(t, log, 2, flight.Claim), online, Agrees, "confirmed", "signed, anchored, confirmed", "only its status was compared"},
 		{disclosed(t, log, 1), online, Undetermined, "cannot say", "signed, anchored, unverifiable", "stays sealed"},
 		{honest, &Choices{Endpoints: []string{url}}, Undetermined, "could not be fully read", "signed, could not be read, confirmed", "under “EAS contract”"},
 		{honest, &Choices{Endpoints: []string{url}, EAS: w.NewNotary().Hex()}, Divergent, "does not hold its anchor", "", "check 5 of 6"},
@@ -130,6 +134,23 @@ func TestAnEndpointThatCannotBeUsedIsNoVerdict(t *testing.T) {
 	}
 	if counts := proxy.Counts(); !reflect.DeepEqual(counts, map[string]int{"eth_chainId": 1}) {
 		t.Errorf("the endpoint was asked %v", counts)
+	}
+}
+
+func TestEvidenceSaysWhetherItBlamesTheSigner(t *testing.T) {
+	batch := func(name string) flight.Batch {
+		batches, err := sealed(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: name}}).Batches()
+		testkit.Must(t, err)
+		return batches[0]
+	}
+	for state, e := range map[State]flight.Evidence{
+		Divergent:    {Fault: flight.Equivocation, Batches: []flight.Batch{batch("a"), batch("b")}},
+		Undetermined: {Fault: flight.Altered, Batches: []flight.Batch{batch("a")}, Leaves: []common.Hash{{1}}},
+	} {
+		e.Format, e.Version = "reckon-flight-evidence", flight.Version
+		if view := reaching.must(t, encode(t, e), nil); !view.Valid || view.State != state || view.Form != nil {
+			t.Errorf("%s is %s: %s", e.Fault, view.State, view.Headline)
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ function answer(a) {
 }
 
 function fieldRows(field) {
-  const value = field.text.length > 0 && element("pre", { tabindex: 0, role: "group", "aria-label": field.name }, text(field.text));
+  const value = field.text.length > 0 && element("pre", {}, text(field.text));
   const note = field.note && element("p", { class: field.sealed ? "muted sealed" : "muted" }, field.note);
   return [element("dt", {}, field.name[0].toUpperCase() + field.name.slice(1)), element("dd", {}, value, note)];
 }
