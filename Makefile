@@ -2,9 +2,11 @@ LINT_VERSION := v2.15.0
 LINT := .tools/$(LINT_VERSION)/golangci-lint
 PEERS := test/interop/node_modules/.package-lock.json
 
-.PHONY: build demo test lint interop generate golden bench
+WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://
 
-build:
+.PHONY: build demo test test-postgres lint interop generate golden bench
+
+build: page
 	CGO_ENABLED=0 go build -trimpath -o reckon ./cmd/reckon
 
 demo:
@@ -13,13 +15,18 @@ demo:
 test:
 	go test ./...
 
-lint: $(LINT) $(PEERS)
+# The same, with the hub's tests on a throwaway PostgreSQL too. Needs Debian's postgresql.
+test-postgres:
+	$(WITH_POSTGRES) go test ./...
+
+lint: $(LINT) $(PEERS) lint-page
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet -tags interop ./...
 	$(LINT) run
 	cd test/interop && npx eslint .
 
-# The verdict table and each cause on anvil, through the makers' own contracts. Needs npm.
+# The verdict table and each cause on anvil, through the makers' own contracts; the SDKs; the page.
+# Needs npm, micromamba and chromium.
 interop: $(PEERS)
 	go test -tags interop -run Interop ./test
 
@@ -34,6 +41,7 @@ bench:
 	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test
 	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test
+	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test
 	go test -p 1 -run '^$$' -bench . ./tui ./internal/engine
 
 # Installed by version, so that it stays out of go.mod.
@@ -42,3 +50,5 @@ $(LINT):
 
 $(PEERS): test/interop/package-lock.json
 	cd test/interop && npm ci --no-audit --no-fund
+
+include internal/page/page.mk

@@ -32,11 +32,11 @@ func TestMain(m *testing.M) {
 var built sync.Map
 
 // build compiles the program in a folder, once.
-func build(t testing.TB, name, dir string) string {
+func build(t testing.TB, name, dir string, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(binDir, name)
 	once, _ := built.LoadOrStore(name, sync.OnceValue(func() error {
-		out, err := exec.Command("go", "build", "-C", dir, "-o", path, ".").CombinedOutput()
+		out, err := exec.Command("go", append([]string{"build", "-C", dir, "-o", path}, flags...)...).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("building %s: %w\n%s", name, err, out)
 		}

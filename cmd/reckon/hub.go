@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/hub/ledger"
 	"github.com/reckon/reckon/internal/hub/server"
+	"github.com/reckon/reckon/internal/page"
 	"github.com/reckon/reckon/internal/report"
 )
 
@@ -100,7 +101,7 @@ func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) erro
 	if err != nil {
 		return fmt.Errorf("cannot serve: %w\n--listen takes another address, as 127.0.0.1:8418", err)
 	}
-	f.Log = warn
+	f.Log, f.Page = warn, page.HTML()
 	s := server.New(l, f.Options)
 	warn("the hub keeps its data in " + l.Name())
 	for _, note := range s.Notes() {

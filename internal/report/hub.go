@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -117,15 +118,13 @@ func rating(s hub.Standing) (head, rest string) {
 
 // HubOverview is a hub's front page.
 func HubOverview(o *audit.Overview) HubPage {
-	state, duty, h := reconcile.Agrees, "anchoring, and judging claims", o.Health
-	if len(h.Notes) > 0 {
-		state, duty = reconcile.Undetermined, strings.Join(h.Notes, "; ")
-	}
+	h := o.Health
+	duty := cmp.Or(strings.Join(h.Notes, "; "), "it is anchoring, and judging claims")
 	flagged := func(i int) bool { return o.Agents[i].Counts.Equivocations+o.Agents[i].Verdicts.Contradicted > 0 }
 	agents := HubList{Name: "Agents", Empty: "No agent has posted yet. reckon flight flush --hub URL posts a log's headers.", Len: len(o.Agents), Divergent: flagged}
 	agents.Row = func(i, width int, main, minor paint.Style) paint.Line {
 		s, name := o.Agents[i], main.S(show.Short(o.Agents[i].Address)).Fit(13)
-		if width >= 96 {
+		if width >= 116 {
 			name = main.S(show.Hex(s.Address)).Fit(44)
 		}
 		// No colour: until an agent is opened, this is only the hub's word.
@@ -153,7 +152,7 @@ func HubOverview(o *audit.Overview) HubPage {
 	return HubPage{
 		Standing: []paint.Line{
 			honesty(o.Findings, show.Count(len(o.Anchors), "anchor")+" read from the chain"),
-			standingLine("it says", state, duty, ""),
+			paint.Join(paint.Muted.S("it says").Fit(9), paint.Text.S(duty)),
 			paint.Join(paint.Muted.S("holds").Fit(9), paint.Text.F("%s, %s not yet anchored", Batches(int(h.Batches)), show.Number(h.Waiting))),
 			paint.Join(paint.Muted.S("agents").Fit(9), paint.Muted.S("each one's figures are the hub's word until it is checked")),
 		},

@@ -84,7 +84,6 @@ func (a Auditor) Agent(ctx context.Context, address common.Address, progress fun
 	r.takeBatches(t)
 	r.findGaps(t)
 	r.findConflicts(t)
-	t.checkCounts(r)
 
 	onChain := &readings{reader: a.Verifier.Anchors}
 	a.Verifier.Anchors = onChain
@@ -113,6 +112,7 @@ func (a Auditor) Agent(ctx context.Context, address common.Address, progress fun
 		}
 	}
 	r.takeProofs(t, trials)
+	t.checkCounts(r)
 	return r, nil
 }
 

@@ -122,7 +122,7 @@ func (s *Server) getPage(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is a reckon flight hub, built without its verifier page: make build includes it.", http.StatusNotFound)
 	} else {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("X-Frame-Options", "DENY")
+		w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
 		_, _ = w.Write(s.options.Page) // the caller has gone
 	}
 }
