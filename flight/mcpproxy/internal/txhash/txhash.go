@@ -1,0 +1,252 @@
+// Package txhash picks, out of a tool's answer, the transactions that the call sent.
+//
+// A pick goes in a step's clear fields, and a private key looks just like a hash.
+// So nothing is picked for its shape: a label or an explorer's link must say what it is.
+package txhash
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/flight/mcpproxy/internal/lax"
+	"github.com/reckon/reckon/internal/chain"
+)
+
+const (
+	maxDepth = 32
+	// maxLabel is how far before a hash its label may start.
+	maxLabel = 120
+	// maxChainID is the largest that a step can hold.
+	maxChainID = 1<<53 - 1
+)
+
+// A Call is what was asked of a tool.
+type Call struct {
+	Tool string
+	Args lax.Value
+	// Sends overrules the tool's name.
+	Sends bool
+	// ChainID is for a transaction whose chain nothing names.
+	ChainID uint64
+}
+
+// A Pick is a transaction. Status is empty unless the answer gives it one of its own.
+type Pick struct {
+	Hash    common.Hash
+	ChainID uint64
+	Status  flight.Status
+}
+
+// In lists the transactions of a result or an error, in order and once each.
+func (c Call) In(answer lax.Value) (picks []Pick) {
+	if !mayHoldHash(answer) {
+		return nil
+	}
+	name := words(c.Tool)
+	role := roleOf(name)
+	if role == reads && !c.Sends {
+		return nil
+	}
+	s := search{takesBare: c.Sends || answersWithHash(name), found: map[common.Hash]*sighting{}}
+	s.takesAnyHash = c.Sends || (role == sends && !sendsSomethingElse(name))
+	s.value(answer, place{})
+
+	// An operation and the transaction that carried it are one deed.
+	wanted := operation
+	if slices.ContainsFunc(s.order, func(seen *sighting) bool { return seen.meaning == transaction && !seen.secret }) {
+		wanted = transaction
+	}
+	args, asked := bytes.ToLower(c.Args), chainIn(c.Args.Members())
+	for _, seen := range s.order {
+		// What the caller already knew is not what this call made.
+		if seen.meaning != wanted || seen.secret || bytes.Contains(args, []byte(seen.hash.Hex()[2:])) {
+			continue
+		}
+		pick := Pick{seen.hash, cmp.Or(seen.linked, c.ChainID), seen.status}
+		if named := cmp.Or(seen.chain, asked); named != "" && seen.linked == 0 {
+			pick.ChainID, _ = chain.ParseID(named) // an unknown chain is not the default one
+		}
+		if pick.ChainID > maxChainID {
+			pick.ChainID = 0
+		}
+		if wanted == operation {
+			pick.Status = cmp.Or(pick.Status, flight.Pending) // it may still await a bundler, or signatures
+		}
+		picks = append(picks, pick)
+	}
+	return picks
+}
+
+func mayHoldHash(v lax.Value) bool { return len(v) > 64 && bytes.Contains(v, []byte("0x")) }
+
+// A place is what surrounds a value.
+type place struct {
+	depth int
+	// label is the value's key, after its parent's if that says what a plain "hash" is of.
+	label  []string
+	chain  string
+	status flight.Status
+	// barred is set under a key such as "history".
+	barred bool
+}
+
+// A sighting is all that an answer says of 32 bytes.
+type sighting struct {
+	hash    common.Hash
+	meaning meaning
+	secret  bool
+	chain   string
+	linked  uint64
+	status  flight.Status
+}
+
+type search struct {
+	takesBare, takesAnyHash bool
+
+	found map[common.Hash]*sighting
+	order []*sighting
+}
+
+// envelope has the keys of MCP's own, which say nothing of what is under them.
+var envelope = vocabularyOf("content structuredContent text result error message")
+
+func (s *search) value(v lax.Value, at place) {
+	if at.depth++; at.depth > maxDepth || !mayHoldHash(v) {
+		return
+	}
+	if v.Is('"') {
+		s.text(v.Text(), at)
+		return
+	}
+	members := v.Members()
+	at.chain, at.status = cmp.Or(chainIn(members), at.chain), cmp.Or(statusIn(members), at.status)
+	for _, m := range members {
+		inner := at
+		if m.Name == "resource" || m.Name == "_meta" || !mayHoldHash(m.Value) {
+			continue // a quoted document is not the tool's own word
+		} else if v.Is('{') && !envelope.has(m.Name) {
+			inner.label = words(m.Name)
+			inner.barred = at.barred || foreignWords.anyOf(inner.label) || secretWords.anyOf(inner.label)
+			if meaningOf(inner.label) == someHash && !slices.Equal(at.label, []string{"data"}) && !slices.Equal(at.label, []string{"receipt"}) {
+				inner.label = slices.Concat(at.label, inner.label)
+			}
+			if meaningOf(inner.label) == someHash && members.Get("parentHash") != nil {
+				continue // a block's
+			}
+		} else if m.Name == "message" && len(m.Value) == len(`"0x"`)+64 {
+			continue // something to sign
+		}
+		s.value(m.Value, inner)
+	}
+}
+
+var (
+	hashOrLink = regexp.MustCompile(`https?://[^\s"'<>()\[\]\x60*]+|\b0x[0-9a-fA-F]{64}\b`)
+	errorText  = regexp.MustCompile(`(?i)^\W*(error|failed)\b`)
+	// lead is what comes between a label and its value. A new line does only after a colon.
+	lead      = regexp.MustCompile(`(?:[:=][\s*"'\x60(\[-]*|[ \t*"'\x60(\[]*)$`)
+	listBreak = regexp.MustCompile(`^(?:[\s,"'\x60*-]|and)*$`)
+)
+
+func (s *search) text(text string, at place) {
+	text = strings.TrimSpace(text)
+	// Most tools answer with JSON inside a string.
+	if values, whole := lax.Split([]byte(text)); whole {
+		for _, v := range values {
+			s.value(v, at)
+		}
+		return
+	}
+	if errorText.MatchString(text) {
+		at.status = cmp.Or(at.status, flight.Failure)
+	}
+	var label []string
+	end := 0
+	for _, span := range hashOrLink.FindAllStringIndex(text, -1) {
+		before, match, here := text[max(end, span[0]-maxLabel):span[0]], text[span[0]:span[1]], at
+		if !listBreak.MatchString(before) || !slices.ContainsFunc(label, isPlural) {
+			before = lead.ReplaceAllString(before, "")
+			label = words(before[strings.LastIndexAny(before, ".,;!|\n")+1:])
+		}
+		end = span[1]
+		hash, linked, ok := chain.ParseTx(strings.TrimRight(match, ".,;:!?"))
+		if !ok {
+			continue
+		}
+		if match == text {
+			label = at.label
+		}
+		means := meaningOf(label)
+		switch {
+		case match[0] == 'h' && means != secret && !foreignWords.anyOf(label),
+			means == someHash && s.takesAnyHash,
+			match == text && len(label) == 0 && s.takesBare:
+			means = transaction
+		}
+		if failedWords.anyOf(slices.Concat(label, firstWord(text[end:]))) {
+			here.status = flight.Failure
+		}
+		s.note(hash, means, linked, here)
+	}
+}
+
+func isPlural(word string) bool { return word == "hashes" || word == "transactions" || word == "txs" }
+
+// firstWord is the verb of "transaction 0x… reverted".
+func firstWord(text string) []string {
+	rest, sameLine := strings.CutPrefix(text[:min(len(text), 16)], " ")
+	if list := words(rest); sameLine && len(list) > 0 {
+		return list[:1]
+	}
+	return nil
+}
+
+func (s *search) note(hash common.Hash, means meaning, linked uint64, at place) {
+	if hash == (common.Hash{}) || (at.barred && means != secret) {
+		return
+	}
+	seen := s.found[hash]
+	if seen == nil {
+		seen = &sighting{hash: hash}
+		s.found[hash], s.order = seen, append(s.order, seen)
+	}
+	if seen.secret = seen.secret || means == secret; means >= operation {
+		seen.meaning = max(seen.meaning, means)
+		seen.chain, seen.linked, seen.status = cmp.Or(seen.chain, at.chain), cmp.Or(seen.linked, linked), cmp.Or(seen.status, at.status)
+	}
+}
+
+func chainIn(members lax.Members) string {
+	for _, key := range []string{"chainId", "chain_id", "chain", "network", "networkId", "network_id"} {
+		if v := members.Get(key); v.Present() && !v.Is('{') && !v.Is('[') && v.Scalar() != "" {
+			return v.Scalar()
+		}
+	}
+	return ""
+}
+
+var (
+	failedWords   = vocabularyOf("failed reverted")
+	failedStates  = vocabularyOf("failed failure reverted error 0 0x0 false")
+	pendingStates = vocabularyOf("pending submitted broadcast sent queued proposed")
+	doneStates    = vocabularyOf("success succeeded confirmed 1 0x1")
+)
+
+// statusIn reads a status beside a hash. A tool that reports a revert there has not claimed a success.
+func statusIn(members lax.Members) flight.Status {
+	switch status := strings.ToLower(members.Get("status").Scalar()); {
+	case failedStates.has(status), members.Get("success").Is('f'), members.Get("ok").Is('f'):
+		return flight.Failure
+	case pendingStates.has(status):
+		return flight.Pending
+	case doneStates.has(status):
+		return flight.Success
+	}
+	return ""
+}
