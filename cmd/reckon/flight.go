@@ -32,7 +32,7 @@ func flightCommand(flags *shared) *cobra.Command {
 	cmd.PersistentFlags().StringVar(&flags.settings.Flight.Dir, "dir", "", "the log's `FOLDER` (default flight, in the state folder)")
 	cmd.PersistentFlags().StringVar(&flags.settings.Flight.Keystore, "keystore", "", "the key's `FILE`; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
 	cmd.AddCommand(recordCommand(flags), flushCommand(flags), anchorCommand(flags), listCommand(flags),
-		discloseCommand(flags), verifyCommand(flags), auditCommand(flags), replayCommand(flags))
+		discloseCommand(flags), verifyCommand(flags), auditCommand(flags), replayCommand(flags), proxyCommand(flags))
 	return cmd
 }
 
