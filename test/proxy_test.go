@@ -93,6 +93,7 @@ func connect(t testing.TB, o *operator, transport, bank string) (session *mcp.Cl
 		t.Cleanup(upstream.Close)
 		url := upstream.URL + "/mcp"
 		if o != nil {
+			o.exits(0, "flight", "record") // the notice of a new log would break up a benchmark's lines
 			cmd := o.command("flight", "proxy", "--chain", "dev", "--http", url)
 			url = testkit.Serve(t, cmd, "http://")
 			stop = func() { testkit.Must(t, errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())) }
