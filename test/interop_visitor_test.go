@@ -3,6 +3,7 @@
 package test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -129,6 +130,9 @@ func openToPages(t *testing.T, endpoint string, before func(http.ResponseWriter,
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.Header().Set("Access-Control-Allow-Headers", "content-type, authorization")
+		// The server closes a body that is still being passed on once the reply starts, which would cut that reply short.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		if r.Method != http.MethodOptions && (before == nil || !before(w, r)) {
 			proxy.ServeHTTP(w, r)
 		}

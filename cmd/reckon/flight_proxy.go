@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,8 +42,7 @@ func proxyCommand(flags *shared) *cobra.Command {
 				return err
 			}
 			var code int
-			var failure error // it says more than the writer's own
-			err = own.run(cmd, c, func(ctx context.Context, w *flight.Writer) error {
+			err = own.run(cmd, c, func(ctx context.Context, w *flight.Writer) (failure error) {
 				if own.proxy.Recorder, own.proxy.ChainID = w, c.ChainID; upstream != nil {
 					failure = own.serve(ctx, upstream, flags.json)
 				} else {
@@ -56,7 +54,7 @@ func proxyCommand(flags *shared) *cobra.Command {
 				}
 				return failure
 			})
-			if err = cmp.Or(failure, err); err == nil && code != 0 {
+			if err == nil && code != 0 {
 				return exitCode(code)
 			}
 			return err
@@ -98,21 +96,15 @@ func (f *proxying) validate(cmd *cobra.Command, args []string) (*url.URL, error)
 }
 
 func (f *proxying) serve(ctx context.Context, upstream *url.URL, asJSON bool) error {
-	host, port, err := net.SplitHostPort(f.listen)
+	listener, host, err := listen(f.listen)
 	if err != nil {
-		return errors.New("--listen: give a host and a port, such as 127.0.0.1:8931")
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		warn("whoever can reach this address can call the server, with any key that is in its URL, and add to the log")
 	}
-	format := "http://%s/\n"
-	if asJSON {
-		format = `{"url":"http://%s/"}` + "\n"
+	if err := announce(fmt.Sprintf("http://%s/", listener.Addr()), asJSON); err != nil {
+		return errors.Join(err, listener.Close())
 	}
-	fmt.Printf(format, listener.Addr())
 	return f.proxy.Serve(ctx, listener, upstream, host)
 }

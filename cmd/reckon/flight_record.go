@@ -73,10 +73,7 @@ func (f *recording) run(cmd *cobra.Command, c *config.Config, use func(context.C
 		defer poster.Start(w.Log())()
 	}
 	err = use(ctx, w)
-	if failure := w.Close(); !errors.Is(err, failure) && failure != nil {
-		return failure
-	}
-	return err
+	return cmp.Or(err, w.Close())
 }
 
 func recordCommand(flags *shared) *cobra.Command {
@@ -97,7 +94,7 @@ func recordCommand(flags *shared) *cobra.Command {
 			var rejected int
 			err = own.run(cmd, c, func(ctx context.Context, w *flight.Writer) (err error) {
 				rejected, err = logbook.Pipe{Writer: w, ChainID: c.ChainID, JSON: flags.json, Warn: warn}.Run(ctx, os.Stdin, os.Stdout)
-				if err = cmp.Or(err, cmd.Context().Err()); err != nil {
+				if err = cmp.Or(w.Close(), err, cmd.Context().Err()); err != nil {
 					err = fmt.Errorf("%w\nevery step whose seq was printed is safe", err)
 				}
 				return err

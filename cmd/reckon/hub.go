@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,7 +16,6 @@ import (
 	"github.com/reckon/reckon/internal/hub/ledger"
 	"github.com/reckon/reckon/internal/hub/server"
 	"github.com/reckon/reckon/internal/page"
-	"github.com/reckon/reckon/internal/report"
 )
 
 // serving are the hub's own flags.
@@ -35,7 +32,7 @@ func hubCommand(flags *shared) *cobra.Command {
 		Long: "Collect many agents' signed headers, anchor them together, and publish and judge their proofs.\n" +
 			"It prints its URL, and needs no set-up. To judge it needs --rpc, and to anchor also RECKON_ANCHOR_KEY\n" +
 			"or a --keystore. Anchors go to Base Sepolia, or --chain, or with --eas to the endpoint's chain.",
-		Example: "  reckon hub\n  reckon hub --listen :8417 --db postgres://hub@db/reckon --rpc https://…\n  reckon hub check 0xAGENT --hub http://127.0.0.1:8417",
+		Example: "  reckon hub\n  reckon hub --listen 0.0.0.0:8417 --db postgres://hub@db/reckon --rpc https://…\n  reckon hub check 0xAGENT --hub http://127.0.0.1:8417",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := flags.load(cmd)
@@ -58,7 +55,7 @@ func hubCommand(flags *shared) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&own.listen, "listen", "127.0.0.1:8417", "the `ADDRESS` to serve at; a port alone, as :8417, is open to the network")
+	cmd.Flags().StringVar(&own.listen, "listen", "127.0.0.1:8417", "the `ADDRESS` to serve at; 0.0.0.0:8417 is open to the network")
 	cmd.Flags().StringVar(&own.db, "db", "", "a SQLite `FILE` or a postgres:// URL (default RECKON_HUB_DB, or hub.db in the state folder)")
 	cmd.Flags().DurationVar(&own.Epoch, "epoch", 10*time.Minute, "how long a batch waits for others to be anchored with, as a `DURATION`")
 	cmd.Flags().IntVar(&own.Rate, "rate", 200, "let one address send `N` requests and headers a second, and loopback 100 times that")
@@ -97,9 +94,9 @@ func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) erro
 		return err
 	}
 	defer l.Close()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	listener, _, err := listen(f.listen)
 	if err != nil {
-		return fmt.Errorf("cannot serve: %w\n--listen takes another address, as 127.0.0.1:8418", err)
+		return err
 	}
 	f.Log, f.Page = warn, page.HTML()
 	s := server.New(l, f.Options)
@@ -110,12 +107,7 @@ func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) erro
 	if f.Notarize == nil {
 		warn("it collects meanwhile, and anchors it all once it has RECKON_ANCHOR_KEY and --rpc")
 	}
-	if url := "http://" + listener.Addr().String(); asJSON {
-		err = report.WriteValue(os.Stdout, map[string]any{"version": report.Version, "url": url})
-	} else {
-		_, err = fmt.Println(url)
-	}
-	if err != nil {
+	if err := announce("http://"+listener.Addr().String(), asJSON); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	return s.Run(ctx, listener)

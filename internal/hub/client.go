@@ -180,7 +180,10 @@ func List[T any](ctx context.Context, c *Client, path, after string, limit int) 
 		if json.Unmarshal(reply[path[strings.LastIndexByte(path, '/')+1:]], &page) != nil || len(page) > MaxPage {
 			return nil, false, c.strange()
 		}
-		if items, after = append(items, page...), ""; json.Unmarshal(reply["next"], &after) != nil || after == "" {
+		if after = ""; reply["next"] != nil && json.Unmarshal(reply["next"], &after) != nil {
+			return nil, false, c.strange()
+		}
+		if items = append(items, page...); after == "" {
 			return items, true, nil
 		}
 	}
