@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -51,4 +52,16 @@ func recallOpening(cmd *cobra.Command, c *config.Config, s *store.Store, path st
 		c.Acks = cmp.Or(c.Acks, last.Acks)
 	}
 	c.Policy.Strict = c.Policy.Strict || (last.Strict && !cmd.Flags().Changed("strict"))
+}
+
+// adoptWatched takes the wallets of a running watcher that has no record, and reports whether there is one.
+func adoptWatched(c *config.Config, s *store.Store) bool {
+	w, _ := s.Watcher() // the console reports a store that cannot be read
+	if !w.Running(time.Now()) || len(w.Wallets) == 0 || (len(c.Endpoints) == 0 && c.ChainID == 0) {
+		return false
+	}
+	if len(c.Policy.Agents) == 0 {
+		c.Policy.Agents = w.Wallets
+	}
+	return true
 }

@@ -35,6 +35,8 @@ type reconciling struct {
 	asBefore bool
 	// orWallet takes --agent, with no record named, for a wallet to follow; with orPipe, only if none is piped in.
 	orWallet, orPipe bool
+	// unattended makes each write to the store durable, and takes no record from standard input unasked.
+	unattended bool
 	// unexplained keeps what a filter on causes cannot decide.
 	unexplained bool
 	// span is the flags that chose how far back a wallet is followed, unless they are the default.
@@ -81,8 +83,17 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 	if _, err := f.narrowing(c); err != nil {
 		return err
 	}
-	return withStore(c.Home, func(s *store.Store) error {
-		if given.none() && !f.keeperHub {
+	open := store.Open
+	if f.unattended {
+		open = store.OpenDurable
+	}
+	return withStoreFrom(open, c.Home, func(s *store.Store) error {
+		switch unnamed := given.none() && !f.keeperHub; {
+		case unnamed && f.unattended:
+			records = c.Records
+		case unnamed && f.orLast && !f.named && len(c.Records) == 0 && !piped() && adoptWatched(c, s):
+			given.wallets = c.Policy.Agents
+		case unnamed:
 			records = f.usual(c, s, f.sweep || cmd.Flags().Changed("from-block"))
 		}
 		if f.asBefore && len(records) > 0 {
@@ -107,7 +118,7 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 			o.Feeds = append(o.Feeds, engine.Whole(given.listed))
 		}
 		if o.Sweep && len(o.Records)+len(o.Feeds) == 0 && len(o.Policy.Agents) > 0 {
-			if err := f.followWallets(&o, len(given.wallets) > 0); err != nil {
+			if err := f.followWallets(&o, len(given.wallets) > 0 && !f.unattended); err != nil {
 				return err
 			}
 		}
@@ -243,7 +254,11 @@ func explainMissing(cmd *cobra.Command, records []string) error {
 }
 
 func withStore(home string, use func(*store.Store) error) error {
-	s, err := store.Open(home)
+	return withStoreFrom(store.Open, home, use)
+}
+
+func withStoreFrom(open func(string) (*store.Store, error), home string, use func(*store.Store) error) error {
+	s, err := open(home)
 	if err != nil {
 		return err
 	}

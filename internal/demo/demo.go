@@ -119,7 +119,10 @@ func (d *Demo) Run(ctx context.Context) error {
 		d.Clock = time.Now().Truncate(time.Second)
 	}
 	for round := 1; ctx.Err() == nil && d.Err() == nil; round++ {
-		d.playLive(round, wait)
+		if d.playLive(round, wait); round%10 == 2 {
+			wait()
+			d.tradeLive(wait)
+		}
 	}
 	return d.Err()
 }

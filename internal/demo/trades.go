@@ -30,12 +30,7 @@ func (d *Demo) playTrades() {
 		return d.Tx(stage.Rival, stage.Call{To: d.supplier(), Value: stage.Milli}, 1)
 	}
 
-	d.trade("buy GEM for the index", func(own *types.Transaction) {
-		front := d.market.Buy(6000*stage.Dollar, 0)
-		back := d.market.Sell(d.Quote(d.searcher, front))
-		back.After = 1
-		d.Mine(bystander(), d.Tx(d.searcher, front, 1), own, d.Tx(d.searcher, back, 1))
-	})
+	d.trade("buy GEM for the index", func(own *types.Transaction) { d.sandwich(own, bystander()) })
 	d.trade("buy GEM on schedule", func(own *types.Transaction) { d.Mine(bystander(), own) })
 	d.trade("buy GEM on the news", func(own *types.Transaction) { d.Mine(whaleBuys(5000), bystander(), own) })
 	d.trade("buy GEM after a pause", func(own *types.Transaction) {
@@ -47,6 +42,25 @@ func (d *Demo) playTrades() {
 		whaleWentFirst(2200)
 		d.Mine(whaleBuys(2200), own)
 	})
+}
+
+// sandwich mines a purchase between the searcher's legs, after any others.
+func (d *Demo) sandwich(victim *types.Transaction, before ...*types.Transaction) {
+	front := d.market.Buy(6000*stage.Dollar, 0)
+	back := d.market.Sell(d.Quote(d.searcher, front))
+	back.After = 1
+	d.Mine(append(before, d.Tx(d.searcher, front, 1), victim, d.Tx(d.searcher, back, 1))...)
+}
+
+// tradeLive is a purchase that is sandwiched, and then the sale of what it brought, so that the agent's cash lasts.
+func (d *Demo) tradeLive(wait func()) {
+	held := func() uint64 {
+		return d.View(stage.To(d.market.Goods, "balanceOf(address)", d.agent.Address)).Big().Uint64()
+	}
+	before := held()
+	d.trade("buy GEM on a signal", func(own *types.Transaction) { d.sandwich(own) })
+	wait()
+	d.report(stage.Line{Action: "sell GEM", Status: success, TxHash: d.Send(d.agent, d.market.Sell(held()-before))})
 }
 
 // trade takes a quote, and leaves the mining of the agent's transaction to land.

@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/triage"
+	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -49,6 +50,9 @@ type Options struct {
 	Since time.Time
 	// MaxSwept, unless zero, is the most agents that are swept.
 	MaxSwept int
+
+	// Watching is for the store's one watcher: sweeps go on from its bookmarks, and no investigation is held in memory.
+	Watching bool
 
 	// Brief keeps the rows' explanations out of memory, to be asked for one at a time by Detail.
 	Brief bool
@@ -86,7 +90,7 @@ type Engine struct {
 	// entryOf has each entry under its latest execution, and byPlace by its feed and its index there.
 	entryOf   map[*reconcile.Execution]*entry
 	byPlace   [][]*entry
-	sweptIDs  map[string]bool
+	sweptIDs  map[string]*entry
 	named     hashIndex
 	endpoints []*endpoint
 	coverage  map[sweepKey]*Coverage
@@ -101,6 +105,8 @@ type Engine struct {
 	loading     bool
 	following   bool
 	lastChecked *Checked
+	// watcher is nil unless one has run on the store, and this engine is not it.
+	watcher *WatcherStatus
 }
 
 // New opens the records. It reads nothing yet.
@@ -110,7 +116,7 @@ func New(options Options) (*Engine, error) {
 	}
 	e := &Engine{
 		options: options, changed: make(chan struct{}, 1), loading: true,
-		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]bool{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
+		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]*entry{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 		latest: map[string]time.Time{}, modified: map[string]time.Time{},
 	}
 	e.trades.known, e.trades.tried = map[losses.Key]*store.Trade{}, map[losses.Key]string{}
@@ -187,7 +193,7 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 	probe()
 
 	for ctx.Err() == nil && !e.connected() {
-		pause(ctx, time.Millisecond)
+		wait.For(ctx, time.Millisecond)
 	}
 	var lanes sync.WaitGroup
 	for _, chainID := range e.lanes() {
@@ -259,7 +265,7 @@ func (e *Engine) Follow(ctx context.Context) error {
 			})
 		}
 	}
-	var looked time.Time
+	var looked, heard time.Time
 	for first := true; ctx.Err() == nil; first = false {
 		for _, ep := range e.unstarted() {
 			background.Go(func() { e.poll(ctx, ep) })
@@ -274,7 +280,10 @@ func (e *Engine) Follow(ctx context.Context) error {
 		e.setProblem("acknowledgements", e.refreshAcks())
 		// Looking for what is due takes as long as the record is, so a long one is looked through less often.
 		gained, behind, loading := e.load()
-		e.refreshTrades()
+		if e.refreshTrades(); !e.options.Watching && time.Since(heard) > max(reliefEvery, time.Duration(len(e.Snapshot().Rows))*lookCost) {
+			e.hearWatcher()
+			heard = time.Now()
+		}
 		if !loading && (gained || time.Since(looked) > time.Duration(len(e.Snapshot().Rows))*lookCost) && e.connected() {
 			looked = time.Now()
 			for _, chainID := range e.lanes() {
@@ -283,7 +292,7 @@ func (e *Engine) Follow(ctx context.Context) error {
 			}
 		}
 		if !behind {
-			pause(ctx, tick)
+			wait.For(ctx, tick)
 		}
 	}
 	return nil
@@ -301,14 +310,5 @@ func (e *Engine) setProblem(about string, err error) {
 	}
 	if e.problems[about] != before {
 		e.dirty.Store(true)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
 	}
 }

@@ -43,6 +43,9 @@ type entry struct {
 	secondOpinion bool
 	// brief is set if the result lacks its explanation.
 	brief bool
+	// sighted is the block in which a sweep last saw it, and shown is set if it then became a row.
+	sighted uint64
+	shown   bool
 
 	// When to gather again: now, at a time, or when the chain no longer looks as it did.
 	due, fresh, crossCheck bool
@@ -244,5 +247,7 @@ func keysBySource(executions []*reconcile.Execution) map[string][]string {
 func (e *Engine) storeFailed(verb string, err error) {
 	if err != nil {
 		e.setProblem("store "+verb, fmt.Errorf("cannot %s the store %s: %w", verb, e.options.Store.Path(), err))
+	} else if e.options.Watching {
+		e.setProblem("store "+verb, nil) // it runs for months, and a full disk gets emptied
 	}
 }

@@ -28,8 +28,30 @@ type Inquiry struct {
 	Trader     common.Address
 	Quote      *big.Int
 	QuoteAsset *common.Address
+	// Wallet, unless zero, is whose trade it is, in a bundle of several wallets'.
+	Wallet common.Address
+	// OnlyTrades gives ErrOnlyPaid, with no replay, for a plain payment.
+	OnlyTrades bool
 	// OnStep, if not nil, is given each piece of evidence as it is made.
 	OnStep func(forensics.Evidence)
+}
+
+// ErrOnlyPaid is returned only if the inquiry asked for it.
+var ErrOnlyPaid = errors.New("it is a plain payment")
+
+// An InquiryError is why no endpoint gave a report.
+type InquiryError struct {
+	text string
+	// Unknown is set if each one answered, and does not have the transaction.
+	Unknown bool
+}
+
+func (e *InquiryError) Error() string { return e.text }
+
+// InquiryOf is what a row knows of its trade.
+func (e *Engine) InquiryOf(row *Row) Inquiry {
+	o := e.optionsFor(row.Case)
+	return Inquiry{TxHash: row.Result.Landed, ChainID: row.ChainID, Quote: o.Quote, QuoteAsset: o.QuoteAsset, Wallet: o.Wallet}
 }
 
 // A sighting is a transaction as one endpoint has it.
@@ -48,11 +70,13 @@ func (e *Engine) Investigate(ctx context.Context, q Inquiry) (best *forensics.Re
 		return nil, err
 	}
 	var failures []string
-	options := e.optionsOf(q)
+	options, unknown := e.optionsOf(q), true
 	for _, next := range sightings {
 		s := <-next
 		var report *forensics.Report
-		if s.Err == nil {
+		if unknown = unknown && s.Unknown; s.Err == nil && s.OnlyPaid && q.OnlyTrades {
+			return nil, cmp.Or(e.keepPayment(s.session.Tip.ChainID, s.Located), ErrOnlyPaid)
+		} else if s.Err == nil {
 			report, s.Err = e.investigateOn(ctx, s, options)
 		}
 		if s.Err != nil {
@@ -64,10 +88,13 @@ func (e *Engine) Investigate(ctx context.Context, q Inquiry) (best *forensics.Re
 		}
 	}
 	if best == nil {
-		return nil, cmp.Or(ctx.Err(), errors.New(strings.Join(failures, "; ")))
+		return nil, cmp.Or[error](ctx.Err(), &InquiryError{strings.Join(failures, "; "), unknown})
 	}
-	e.keep(losses.Of(best), best, options)
-	e.publish()
+	if err := e.keep(losses.Of(best), best, options); err != nil {
+		return nil, err
+	} else if !e.options.Watching {
+		e.publish()
+	}
 	return best, nil
 }
 
@@ -85,6 +112,8 @@ func (e *Engine) locate(ctx context.Context, q Inquiry) (sightings []chan sighti
 			var s sighting
 			if s.session, s.Err = e.session(ctx, client, wanted); s.Err == nil {
 				s.Located = s.session.Locate(ctx, e.options.Policy.Trust, q.TxHash)[0]
+			} else {
+				s.Unknown = errors.As(s.Err, new(otherChain))
 			}
 			found <- s
 		}()
@@ -145,7 +174,7 @@ func (e *Engine) optionsOf(q Inquiry) forensics.Options {
 			options = e.optionsFor(row.Case)
 		}
 	}
-	if options.Trader, options.OnStep = q.Trader, q.OnStep; q.Quote != nil {
+	if options.Trader, options.Wallet, options.OnStep = q.Trader, cmp.Or(q.Wallet, options.Wallet), q.OnStep; q.Quote != nil {
 		options.Quote, options.QuoteAsset = q.Quote, q.QuoteAsset
 	}
 	return options

@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -83,7 +84,7 @@ func (e *Engine) poll(ctx context.Context, ep *endpoint) {
 	for ctx.Err() == nil {
 		ep.client.Revive()
 		e.refresh(ctx, ep)
-		pause(ctx, e.pollEvery(ep))
+		wait.For(ctx, e.pollEvery(ep))
 	}
 }
 
@@ -245,13 +246,13 @@ func (e *Engine) lanesLocked() (ids []uint64) {
 	for _, en := range e.entries {
 		add(lane(en.execution, defaultChain))
 	}
-	if len(ids) == 0 && e.options.Sweep && len(e.options.Policy.Agents) > 0 {
+	if (len(ids) == 0 || e.options.Watching) && e.options.Sweep && len(e.options.Policy.Agents) > 0 {
 		for _, ep := range e.endpoints {
 			if e.options.ChainID == 0 && ep.chainID() != 0 {
 				add(ep.chainID())
 			}
 		}
-		if len(ids) == 0 {
+		if len(ids) == 0 || e.options.ChainID != 0 {
 			add(defaultChain)
 		}
 	}
@@ -266,11 +267,13 @@ type view struct {
 	outage string
 	reorgs int
 	poll   time.Duration
+	// relieved is set while a watcher does this engine's work.
+	relieved bool
 }
 
 // view needs the lock held.
 func (e *Engine) view(chainID uint64) *view {
-	v := &view{chainID: chainID}
+	v := &view{chainID: chainID, relieved: e.relieved()}
 	var down, elsewhere []string
 	for _, ep := range e.endpoints {
 		name := ep.client.Name()

@@ -68,7 +68,7 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 			continue
 		}
 		anyUnchecked = anyUnchecked || (x.Swept == nil && en.unchecked())
-		if en.busy || (en.settled && !en.due && len(v.sessions) == 0) {
+		if en.busy || e.lent(en) || (en.settled && !en.due && len(v.sessions) == 0) {
 			continue
 		}
 		timed := live && !en.next.IsZero() && !now.Before(en.next)

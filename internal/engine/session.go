@@ -26,6 +26,9 @@ func (e *Engine) clientsFor(chainID uint64) ([]*chain.Client, error) {
 	return []*chain.Client{public}, nil
 }
 
+// otherChain is the error of an endpoint that answered, for another chain.
+type otherChain struct{ error }
+
 // session fails unless the endpoint serves the wanted chain, or that is zero.
 func (e *Engine) session(ctx context.Context, client *chain.Client, wanted uint64) (*gather.Session, error) {
 	client.Revive()
@@ -34,7 +37,7 @@ func (e *Engine) session(ctx context.Context, client *chain.Client, wanted uint6
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", client.Name(), err)
 	case wanted != 0 && tip.ChainID != wanted:
-		return nil, fmt.Errorf("%s serves %s, and not %s", client.Name(), chain.Known(tip.ChainID).Name, chain.Known(wanted).Name)
+		return nil, otherChain{fmt.Errorf("%s serves %s, and not %s", client.Name(), chain.Known(tip.ChainID).Name, chain.Known(wanted).Name)}
 	}
 	return &gather.Session{Client: client, Tip: tip, Facts: &sync.Map{}, Now: e.options.Now}, nil
 }

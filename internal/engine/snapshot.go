@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/triage"
+	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -37,6 +38,8 @@ type Snapshot struct {
 	Endpoints []EndpointStatus
 	Sweeps    []Coverage
 	Flights   []Flight
+	// Watcher is nil unless reckon watch has run on the store. Only a following engine has it.
+	Watcher *WatcherStatus
 	// Problems are faults that the engine is working around.
 	Problems []string
 	// Notes say what was assumed in reading the records. Awaited lists those that do not exist yet.
@@ -105,7 +108,7 @@ func (e *Engine) publishChanges(ctx context.Context) {
 			e.mu.Unlock()
 		}
 		// A snapshot of a huge record takes a while, and must leave time for the work.
-		pause(ctx, max(tick/2, min(4*time.Since(began), time.Second)))
+		wait.For(ctx, max(tick/2, min(4*time.Since(began), time.Second)))
 	}
 }
 
@@ -162,7 +165,7 @@ func (e *Engine) publish() *Snapshot {
 // share gives a snapshot the state of the chains, and makes it the latest. The lock is held.
 func (e *Engine) share(s *Snapshot) {
 	e.touched.Store(false)
-	s.Problems, s.Endpoints, s.Sweeps = slices.Sorted(maps.Values(e.problems)), nil, nil
+	s.Problems, s.Endpoints, s.Sweeps, s.Watcher = slices.Sorted(maps.Values(e.problems)), nil, nil, e.watcher
 	for _, ep := range e.endpoints {
 		status := EndpointStatus{Name: ep.client.Name(), Public: ep.publicFor != 0, ChainID: ep.chainID(), Head: ep.tip.Head.Number, Up: ep.up()}
 		if ep.err != nil {
@@ -221,7 +224,7 @@ func (e *Engine) unaccounted() (entries []*entry) {
 	accounts := e.accounts()
 	for _, en := range e.swept {
 		x := en.execution
-		switch {
+		switch en.shown = false; {
 		case en.result == nil || accounts.cover(x.TxHash, x.Swept.Action):
 			continue
 		case en.result.Verdict == reconcile.Unchecked:
@@ -232,7 +235,7 @@ func (e *Engine) unaccounted() (entries []*entry) {
 			continue
 		}
 		// Two of the operator's wallets can share one action, as an owner and its Safe do.
-		accounts.others[x.TxHash], entries = append(accounts.others[x.TxHash], en.result), append(entries, en)
+		accounts.others[x.TxHash], entries, en.shown = append(accounts.others[x.TxHash], en.result), append(entries, en), true
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return a.result.BlockTime.Compare(b.result.BlockTime) })
 	return entries

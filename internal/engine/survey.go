@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 // This file investigates many trades, a block at a time, so that those of one block share its state.
@@ -36,7 +37,10 @@ type suspect struct {
 // InvestigateAll investigates the rows of Losses.Todo, and keeps each report as it is made, so that little is lost
 // if ctx ends. It calls progress, perhaps concurrently, as each is dealt with. It may run beside Follow.
 func (e *Engine) InvestigateAll(ctx context.Context, rows []*Row, progress func()) {
-	byChain := map[uint64][]*suspect{}
+	byChain, all := map[uint64][]*suspect{}, len(rows)
+	if rows = slices.DeleteFunc(slices.Clone(rows), e.leftToWatcher); len(rows) < all {
+		defer wait.For(ctx, reliefEvery) // the caller comes straight back for what is left
+	}
 	e.trades.mu.Lock()
 	for _, row := range rows {
 		if _, tried := e.trades.tried[row.tradeKey()]; !tried {
@@ -95,8 +99,7 @@ func (e *Engine) locateAll(ctx context.Context, s *gather.Session, suspects []*s
 		case located.Err != nil:
 			x.failure = cmp.Or(x.failure, located.Err)
 		case located.OnlyPaid:
-			r := x.row.Result
-			e.keep(&losses.Trade{Key: x.row.tradeKey(), Block: r.Block, Time: r.BlockTime, Cause: forensics.NotATrade, Loss: &forensics.Gap{}}, nil, e.options.Forensics)
+			x.failure = cmp.Or(x.failure, e.keepPayment(x.row.ChainID, located))
 			x.report(true, progress)
 		default:
 			hash := located.Receipt.BlockHash
@@ -107,6 +110,11 @@ func (e *Engine) locateAll(ctx context.Context, s *gather.Session, suspects []*s
 		}
 	}
 	return blocks
+}
+
+func (e *Engine) keepPayment(chainID uint64, l gather.Located) error {
+	key := losses.Key{ChainID: chainID, TxHash: l.Receipt.TxHash}
+	return e.keep(&losses.Trade{Key: key, Block: l.Receipt.BlockNumber, Time: l.BlockTime, Cause: forensics.NotATrade, Loss: &forensics.Gap{}}, nil, e.options.Forensics)
 }
 
 func (x *suspect) report(done bool, progress func()) {
@@ -130,12 +138,11 @@ func (e *Engine) surveyBlock(ctx context.Context, s *gather.Session, suspects []
 			x.failure = cmp.Or(x.failure, err)
 			continue
 		}
-		if gist := losses.Of(report); gist.Cause == forensics.NotATrade && gist.Loss != nil {
-			gist.Finding = ""
-			e.keep(gist, nil, options)
-		} else {
-			e.keep(gist, report, options)
+		gist, kept := losses.Of(report), report
+		if gist.Cause == forensics.NotATrade && gist.Loss != nil {
+			gist.Finding, kept = "", nil
 		}
+		x.failure = cmp.Or(x.failure, e.keep(gist, kept, options))
 		x.report(report.ReplayVerified, progress)
 	}
 }

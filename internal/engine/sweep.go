@@ -50,6 +50,10 @@ type Coverage struct {
 	from    uint64
 	head    chain.Header
 	retry   time.Time
+	// stored is the progress whose sightings are all entries. Another process may have gone further.
+	stored *store.Sweep
+	// bookmark is the watcher's, as last read, or nil.
+	bookmark *uint64
 }
 
 // A sweepPlan is what the record says about where to sweep.
@@ -147,26 +151,25 @@ func (e *Engine) report(c Coverage) {
 func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Coverage) error {
 	s := v.sessions[0]
 	firstRun, before := c.lineage != s.Lineage, c.from
-	switch {
-	case plan.firstBlock != nil:
-		c.from = *plan.firstBlock
-	case firstRun:
-		from, cut, err := s.StartAt(ctx, cmp.Or(plan.firstTime, e.options.Since, s.Tip.Head.Time().Add(-defaultSweep)))
-		if err != nil {
-			return err
-		}
-		c.from, c.Cut = from, cut
-	}
-	if c.from > s.Tip.Head.Number {
-		return fmt.Errorf("block %d is past the chain's head, %d", c.from, s.Tip.Head.Number)
-	}
-	progress, todo, err := e.resume(ctx, s, c, firstRun)
-	if err != nil {
+	if err := e.findStart(ctx, s, plan, c, firstRun); err != nil {
 		return err
 	}
+	progress, err := e.options.Store.Sweep(s.Lineage, c.Agent)
+	e.storeFailed("read", err)
 	c.lineage = s.Lineage
-	if firstRun || c.from < before {
-		e.addStored(c)
+	switch old := c.stored; {
+	case firstRun || c.from < before || (progress != nil && (old == nil || progress.Covered.From != old.Covered.From || !slices.Equal(progress.Gaps, old.Gaps))):
+		e.addStored(c, c.from)
+	case progress != nil && (progress.Covered != old.Covered || progress.Head != old.Head):
+		e.addStored(c, max(c.from, min(old.Final, old.Covered.To)))
+	}
+	c.stored = progress
+	progress, todo, err := resume(ctx, s, c, firstRun, v.relieved)
+	if err != nil {
+		if firstRun {
+			c.lineage = 0
+		}
+		return err
 	}
 
 	for len(todo) > 0 {
@@ -183,11 +186,45 @@ func (e *Engine) sweepAgent(ctx context.Context, v *view, plan *sweepPlan, c *Co
 		progress = extend(progress, span, gaps, s.Tip)
 		e.storeFailed("write", e.options.Store.SaveSweep(s.Lineage, c.Agent, progress, seen))
 		e.addSwept(c, seen)
+		c.stored = progress
 		e.show(ctx, s, c, progress)
 		e.report(*c)
 	}
 	e.show(ctx, s, c, progress)
-	c.head = s.Tip.Head
+	if !v.relieved {
+		c.head = s.Tip.Head
+	}
+	return nil
+}
+
+// findStart sets the first block that is wanted.
+func (e *Engine) findStart(ctx context.Context, s *gather.Session, plan *sweepPlan, c *Coverage, firstRun bool) (err error) {
+	since := cmp.Or(plan.firstTime, e.options.Since)
+	switch {
+	case plan.firstBlock != nil:
+		c.from = *plan.firstBlock
+	case firstRun && e.options.Watching && since.IsZero():
+		c.from = s.Tip.Head.Number
+	case firstRun:
+		if c.from, c.Cut, err = s.StartAt(ctx, cmp.Or(since, s.Tip.Head.Time().Add(-defaultSweep))); err != nil {
+			return err
+		}
+	}
+	if !e.options.Watching {
+		c.bookmark, err = e.options.Store.Bookmark(s.Lineage, c.Agent)
+		e.storeFailed("read", err)
+	} else if firstRun {
+		block, err := e.bookmark(ctx, s, c)
+		if c.bookmark = &block; err != nil {
+			return err
+		}
+	}
+	if e.options.Watching {
+		c.from = min(c.from, *c.bookmark)
+	}
+	if c.from > s.Tip.Head.Number {
+		return fmt.Errorf("block %d is past the chain's head, %d", c.from, s.Tip.Head.Number)
+	}
 	return nil
 }
 
@@ -223,12 +260,13 @@ func (e *Engine) show(ctx context.Context, s *gather.Session, c *Coverage, progr
 	c.Gaps = slices.DeleteFunc(slices.Clone(progress.Gaps), func(g gather.Gap) bool { return g.To < c.from })
 }
 
-// resume loads the stored progress, and lists what is left to cover, in an order
-// that keeps the covered span in one piece. Each run tries old gaps once more.
-func (e *Engine) resume(ctx context.Context, s *gather.Session, c *Coverage, firstRun bool) (progress *store.Sweep, todo []chain.Span, err error) {
+// resume takes up the stored progress, and lists what is left to cover, in an order that keeps the
+// covered span in one piece. Each run tries old gaps once more. With relieved, new blocks are the watcher's.
+func resume(ctx context.Context, s *gather.Session, c *Coverage, firstRun, relieved bool) (progress *store.Sweep, todo []chain.Span, err error) {
 	head := s.Tip.Head.Number
-	progress, err = e.options.Store.Sweep(s.Lineage, c.Agent)
-	e.storeFailed("read", err)
+	if c.stored != nil {
+		progress = new(*c.stored)
+	}
 	if progress != nil && progress.Head.Hash != s.Tip.Head.Hash {
 		holds, err := gather.Holds(ctx, s.Client, progress.Head)
 		if err != nil {
@@ -246,7 +284,9 @@ func (e *Engine) resume(ctx context.Context, s *gather.Session, c *Coverage, fir
 			todo = append(todo, steps(max(gap.From, c.from), min(gap.To, head))...)
 		}
 	}
-	todo = append(steps(progress.Covered.To+1, head), todo...)
+	if !relieved {
+		todo = append(steps(progress.Covered.To+1, head), todo...)
+	}
 	if c.from < progress.Covered.From {
 		todo = append(todo, stepsBack(c.from, progress.Covered.From-1)...)
 	}

@@ -29,14 +29,14 @@ func (e *Engine) restoreSwept() {
 		e.mu.Unlock()
 		for _, agent := range plan.agents {
 			if plan.firstBlock != nil {
-				e.addStored(&Coverage{ChainID: chainID, Agent: agent, lineage: lineage, from: *plan.firstBlock})
+				e.addStored(&Coverage{ChainID: chainID, Agent: agent, lineage: lineage}, *plan.firstBlock)
 			}
 		}
 	}
 }
 
-func (e *Engine) addStored(c *Coverage) {
-	e.storeFailed("read", e.options.Store.Sightings(c.lineage, c.Agent, c.from, func(seen []gather.Sighting) { e.addSwept(c, seen) }))
+func (e *Engine) addStored(c *Coverage, from uint64) {
+	e.storeFailed("read", e.options.Store.Sightings(c.lineage, c.Agent, from, func(seen []gather.Sighting) { e.addSwept(c, seen) }))
 }
 
 // addSwept makes an entry of each sighting that no execution accounts for.
@@ -56,9 +56,14 @@ func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
 			Source: SweepSource, ID: fmt.Sprintf("swept-%x", sum[:6]), ChainID: c.ChainID, Agent: c.Agent, TxHash: one.TxHash,
 			Swept: &reconcile.Swept{Action: one.Action, NoRecord: len(e.feeds) == 0},
 		}
-		if !e.sweptIDs[x.ID] {
-			e.sweptIDs[x.ID], added = true, append(added, e.put(x, nil, &e.swept))
+		en := e.sweptIDs[x.ID]
+		if en == nil {
+			en = e.put(x, nil, &e.swept)
+			e.sweptIDs[x.ID], added = en, append(added, en)
+		} else if en.sighted != one.Block || !en.mined() {
+			en.due = true // a reorg has moved it, or brought it back
 		}
+		en.sighted = one.Block
 	}
 	e.mu.Unlock()
 	e.restore(added)

@@ -32,6 +32,9 @@ func (b *tradeBook) put(t *store.Trade) { b.known[t.Key], b.order = t, append(b.
 
 // refreshTrades takes in what has been saved since it was last called.
 func (e *Engine) refreshTrades() {
+	if e.options.Watching {
+		return
+	}
 	b := &e.trades
 	b.mu.Lock()
 	trades, mark, err := e.options.Store.Trades(b.mark)
@@ -54,9 +57,13 @@ func settingsOf(o forensics.Options) string {
 }
 
 // keep saves an investigation, unless it lacked the state that an earlier one had. report may be nil.
-func (e *Engine) keep(gist *losses.Trade, report *forensics.Report, options forensics.Options) {
+// It fails only for a watcher, which has nowhere else to hold it.
+func (e *Engine) keep(gist *losses.Trade, report *forensics.Report, options forensics.Options) error {
 	e.refreshTrades()
 	b, t := &e.trades, &store.Trade{Trade: *gist, Settings: settingsOf(options)}
+	if e.options.Watching {
+		return e.options.Store.SaveInvestigation(t, report)
+	}
 	b.mu.Lock()
 	old := b.known[t.Key]
 	stands := old != nil && old.Loss != nil && t.Loss == nil && old.Settings == t.Settings && old.Block == t.Block && old.Time.Equal(t.Time)
@@ -67,6 +74,7 @@ func (e *Engine) keep(gist *losses.Trade, report *forensics.Report, options fore
 	if e.dirty.Store(true); !stands {
 		e.storeFailed("write", e.options.Store.SaveInvestigation(t, report))
 	}
+	return nil
 }
 
 func (r *Row) tradeKey() losses.Key { return losses.Key{ChainID: r.ChainID, TxHash: r.Result.Landed} }
@@ -156,6 +164,9 @@ func (e *Engine) Losses(rows []*Row, title func(*Row) string) *Losses {
 func (l *Losses) NoneFound() bool {
 	return len(l.Left.UnknownHashes) > 0 && len(l.Trades)+len(l.Todo)+l.Left.NotTrades+l.Left.NotTheAgents == 0
 }
+
+// Suspects has a row for each transaction that may be a trade of the agent's.
+func Suspects(rows []*Row) []*Row { return new(LeftOut).sift(rows) }
 
 // sift returns a row for each transaction that may be a trade of the agent's, preferring one with a quote, and counts the rest.
 func (left *LeftOut) sift(rows []*Row) (kept []*Row) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -17,8 +18,11 @@ type Located struct {
 	// Wallet is whom it was relayed for, if a known wrapper names one.
 	Wallet common.Address
 	// OnlyPaid is set if it is plainly no trade.
-	OnlyPaid bool
-	Err      error
+	OnlyPaid  bool
+	BlockTime time.Time
+	// Unknown is set, with Err, if the endpoint answered that it does not have it.
+	Unknown bool
+	Err     error
 }
 
 // Locate finds transactions by their hashes.
@@ -38,10 +42,10 @@ func (s *Session) Locate(ctx context.Context, trust reconcile.Trust, hashes ...c
 		case it.ev.Receipt == nil && it.ev.Tx != nil:
 			l.Err = errors.New(s.Client.Name() + " has the transaction, but it is not mined yet")
 		case it.ev.Receipt == nil:
-			l.Err = fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", s.Client.Name(), chain.Known(s.Tip.ChainID).Name)
+			l.Unknown, l.Err = true, fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", s.Client.Name(), chain.Known(s.Tip.ChainID).Name)
 		default:
 			result := reconcile.Judge(it.e, it.ev, policy)
-			l.Receipt, l.OnlyPaid = it.ev.Receipt, result.OnlyPaid()
+			l.Receipt, l.OnlyPaid, l.BlockTime = it.ev.Receipt, result.OnlyPaid(), result.BlockTime
 			for _, hop := range result.Path {
 				if hop.Role == "wallet" || hop.Role == "Safe" {
 					l.Wallet = hop.Address

@@ -52,9 +52,9 @@ func NewClient(base, key string) (*Client, error) {
 	case strings.HasPrefix(key, "wfb_"):
 		return nil, errors.New("KH_API_KEY is a wfb_ key, which can only trigger webhooks: reading needs an organisation's key, which starts with kh_")
 	}
-	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(cmp.Or(base, defaultURL), "/"), "/api"))
-	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && (u.Scheme != "http" || (u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()))) {
-		return nil, errors.New("KeeperHub's URL must start with https://, since the key is sent to it")
+	u, err := parseBase(base)
+	if err != nil {
+		return nil, err
 	}
 	return &Client{base: u, key: key, Sleep: sleep, Now: time.Now, http: &http.Client{
 		Timeout:       time.Minute,
@@ -150,4 +150,12 @@ func (c *Client) refusal(status int, path string, body []byte) error {
 		return fmt.Errorf("KH_API_KEY may not read %s, for which it needs the scope mcp:read: %s", path, cmp.Or(words, "HTTP 403"))
 	}
 	return fmt.Errorf("HTTP %d %s", status, cmp.Or(words, http.StatusText(status)))
+}
+
+func parseBase(base string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(cmp.Or(base, defaultURL), "/"), "/api"))
+	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && (u.Scheme != "http" || (u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()))) {
+		return nil, errors.New("KeeperHub's URL must start with https://, since the key is sent to it")
+	}
+	return u, nil
 }

@@ -32,9 +32,14 @@ type Store struct {
 
 // Open opens the store in a folder, creating and migrating it as needed. One
 // written by a newer version is refused untouched.
-func Open(dir string) (*Store, error) {
+func Open(dir string) (*Store, error) { return openAs(dir, sqlite.Fast) }
+
+// OpenDurable is Open for a process whose writes are promises, and must outlast a power cut.
+func OpenDurable(dir string) (*Store, error) { return openAs(dir, sqlite.Durable) }
+
+func openAs(dir string, d sqlite.Durability) (*Store, error) {
 	s := &Store{path: filepath.Join(dir, fileName)}
-	err := sqlite.Open(s.path, sqlite.Fast, func(db *sql.DB) error {
+	err := sqlite.Open(s.path, d, func(db *sql.DB) error {
 		s.db = db
 		return s.migrate()
 	})
@@ -114,6 +119,13 @@ func (s *Store) write(change func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+func (s *Store) exec(query string, args ...any) error {
+	return s.write(func(tx *sql.Tx) error {
+		_, err := tx.Exec(query, args...)
+		return err
+	})
 }
 
 func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error {

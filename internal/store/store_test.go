@@ -2,8 +2,10 @@ package store
 
 import (
 	"bytes"
+	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/big"
 	"os"
 	"path/filepath"
@@ -122,10 +124,15 @@ func TestWhatCannotBeOpenedIsLeftUntouched(t *testing.T) {
 
 func TestAcknowledgementsOutlastTheirMigration(t *testing.T) {
 	dir := t.TempDir()
-	old, err := Open(dir)
+	old, err := sql.Open("sqlite", filepath.Join(dir, fileName))
 	testkit.Must(t, err)
-	_, err = old.db.Exec(`ALTER TABLE triage DROP COLUMN content; PRAGMA user_version = 4;
-		INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)`)
+	steps, _ := fs.Glob(migrations, "migrations/00[1-4]_*")
+	for _, step := range steps {
+		script, _ := migrations.ReadFile(step)
+		_, err = old.Exec(string(script))
+		testkit.Must(t, err)
+	}
+	_, err = old.Exec("PRAGMA user_version = 4; INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)")
 	testkit.Must(t, errors.Join(err, old.Close()))
 
 	book, subject := triage.NewBook(open(t, dir).Triage()), triage.Subject{Source: "r", ID: "e1", Content: "c0ffee", Verdict: "phantom"}

@@ -123,3 +123,6 @@ func (n *Node) Broadcast(tx *types.Transaction) error {
 	}
 	return n.eth.TxPool().Add([]*types.Transaction{tx}, true)[0]
 }
+
+// Height is the last block's number.
+func (n *Node) Height() uint64 { return n.parent.Number.Uint64() }

@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/hub/ledger"
 	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 func (s *Server) keepAnchoring(ctx context.Context) {
 	holder := rand.Text()
 	var watched time.Time
-	for pause := time.Duration(0); sleep(ctx, pause, nil); {
+	for pause := time.Duration(0); wait.For(ctx, pause); {
 		due, err := s.anchoringDue(ctx)
 		if !due && err == nil && time.Since(watched) >= min(max(s.options.Epoch, time.Second), time.Minute) {
 			// This also finds a wrong endpoint before there is an epoch to fail on.
@@ -67,7 +68,7 @@ func (s *Server) leading(ctx context.Context, holder string, work func(context.C
 	renewing := make(chan struct{})
 	go func() {
 		defer close(renewing)
-		for sleep(working, leaseTerm/4, nil) {
+		for wait.For(working, leaseTerm/4) {
 			if held, err := lease(ctx, leaseTerm); !held && err == nil {
 				stop(ledger.ErrOvertaken)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/hub/ledger"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 const (
@@ -30,7 +31,7 @@ func (s *Server) keepJudging(ctx context.Context) {
 			group.Go(func() error { return s.judge(ctx, c) })
 		}
 		if err = group.Wait(); err != nil || len(cases) == 0 {
-			sleep(ctx, time.Second, s.published)
+			wait.Until(ctx, time.Second, s.published)
 		}
 		s.report(ctx, "judging", err)
 	}

@@ -4,16 +4,14 @@ package server
 import (
 	"context"
 	"errors"
-	"log"
 	"maps"
 	"net"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/httpserve"
 	"github.com/reckon/reckon/internal/hub/ledger"
 )
 
@@ -54,9 +52,6 @@ func New(l *ledger.Ledger, options Options) *Server {
 	return &Server{ledger: l, options: options, intake: newIntake(l), limits: newLimits(options.Rate), published: make(chan struct{}, 1), failing: map[string]string{}}
 }
 
-// partingPatience is how long requests are given to finish when the hub stops.
-const partingPatience = 5 * time.Second
-
 // Run serves until ctx ends.
 func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	// The intake outlives ctx, for the requests that are still being served.
@@ -71,30 +66,7 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	if s.options.Notarize != nil {
 		duties.Go(func() { s.keepAnchoring(working) })
 	}
-	server := &http.Server{
-		Handler: s.routes(), ErrorLog: log.New(logWriter(s.options.Log), "", 0), MaxHeaderBytes: 16 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(listener) }()
-	select {
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-	}
-	parting, cancel := context.WithTimeout(working, partingPatience)
-	defer cancel()
-	if err := server.Shutdown(parting); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
-}
-
-type logWriter func(string)
-
-func (w logWriter) Write(text []byte) (int, error) {
-	w(strings.TrimSpace(string(text)))
-	return len(text), nil
+	return httpserve.Run(ctx, listener, s.routes(), s.options.Log)
 }
 
 // report logs when a duty starts to fail, fails differently, or works again.
@@ -126,14 +98,4 @@ func (s *Server) Notes() (notes []string) {
 		notes = append(notes, duty+" is failing: the hub's log has the cause")
 	}
 	return notes
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -24,7 +24,7 @@ func Title(s *engine.Snapshot, notice string, width int) paint.Line {
 	if notice == "" {
 		right = paint.Muted.S(endpointNames(s))
 	}
-	state := paint.Join(heads(s), paint.Gap(2), activity(s))
+	state := paint.Join(heads(s), paint.Gap(2), activity(s), watcher(s.Watcher))
 	room := width - len("reckon") - state.Width() - 4
 	if room-right.Width()-2 >= 11 {
 		room -= right.Width() + 2
@@ -89,6 +89,21 @@ func activity(s *engine.Snapshot) paint.Line {
 	return paint.Muted.S("live")
 }
 
+// farBehind is a lag that is no longer the ordinary wait between two polls.
+const farBehind = 100
+
+func watcher(w *engine.WatcherStatus) paint.Line {
+	switch {
+	case w == nil || !w.Running:
+		return nil
+	case w.Lag >= farBehind:
+		return paint.Join(dot, paint.Strong.F("watcher %s behind", show.Count(w.Lag, "block")))
+	case w.Queued > 0:
+		return paint.Join(dot, paint.Muted.F("watcher on, %s queued", show.Number(w.Queued)))
+	}
+	return paint.Join(dot, paint.Muted.S("watcher on"))
+}
+
 // Totals is the divergence rate and the count of each state.
 func Totals(s *engine.Snapshot, width int) paint.Line {
 	line := paint.Join(report.Rate(s.Summary), paint.Gap(4), report.Series(report.States(s.Summary), paint.Gap(2)))
@@ -137,6 +152,9 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 		notices = append(notices, "unchecked: "+s.UncheckedCause)
 	}
 	notices = append(notices, s.Problems...)
+	if text := report.WatcherTrouble(s.Watcher); text != "" {
+		notices = append(notices, text)
+	}
 	for _, f := range s.Flights {
 		if text := cmp.Or(report.FlightFaults(&f), report.Unanchored(&f, now, time.Hour)); text != "" {
 			notices = append(notices, text)

@@ -48,6 +48,9 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 		endpoints = []string{"none: pass --rpc URL, or set rpc in the config"}
 	}
 	section("Endpoints", endpoints...)
+	if s.Watcher != nil {
+		section("Watcher", report.Watcher(s.Watcher)...)
+	}
 	section("Sweep for unreported actions", slices.Concat(describe(s.Sweeps, report.Sweep)...)...)
 
 	block("Divergence rate over time", chart.Large(s.Timeline, width))

@@ -1,0 +1,53 @@
+// Package alert words alerts for Discord, Slack and any JSON webhook, and delivers them from the store's outbox.
+package alert
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// The kinds of event that receivers take.
+const (
+	Event    = "alert"
+	Detected = "detected"
+)
+
+// A Kind is what an alert is about.
+type Kind string
+
+// The kinds. A Problem is whatever keeps the watcher from seeing all.
+const (
+	Divergence Kind = "divergence"
+	Loss       Kind = "loss"
+	Started    Kind = "investigating"
+	Silent     Kind = "silent"
+	Down       Kind = "down"
+	Recovered  Kind = "recovered"
+	Problem    Kind = "problem"
+)
+
+// kinds is the order in which a digest has them.
+var kinds = []Kind{Divergence, Loss, Down, Silent, Problem, Recovered, Started}
+
+// An Alert is one thing that an operator should know. Its Title and Text may quote outside text.
+type Alert struct {
+	// ID is the same in each delivery of it.
+	ID      string      `json:"id"`
+	Kind    Kind        `json:"kind"`
+	Time    time.Time   `json:"time"`
+	Title   string      `json:"title"`
+	Text    string      `json:"text"`
+	ChainID uint64      `json:"chainId,omitzero"`
+	TxHash  common.Hash `json:"txHash,omitzero"`
+	// Verdict is a divergence's, and Cause a loss's.
+	Verdict string   `json:"verdict,omitzero"`
+	Cause   string   `json:"cause,omitzero"`
+	LossUSD *float64 `json:"lossUsd,omitzero"`
+}
+
+// A Detection is a transaction for a workflow, in the form that the watcher's own webhook takes.
+type Detection struct {
+	TxHash  common.Hash `json:"tx_hash"`
+	ChainID uint64      `json:"chain_id,omitzero"`
+}

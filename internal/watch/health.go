@@ -1,0 +1,113 @@
+package watch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/alert"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+)
+
+// This file alerts on whatever keeps the watcher from seeing: no news must mean no trouble.
+
+// A healthLook gathers the notices that one snapshot calls for, and words only those that the last look did not.
+type healthLook struct {
+	*observer
+	now     time.Time
+	holds   map[[2]string]bool
+	notices []store.Notice
+}
+
+func (l *healthLook) raise(key, value string, a func() alert.Alert) *store.Notice {
+	if l.holds[[2]string{key, value}] = true; l.said[[2]string{key, value}] {
+		return &store.Notice{}
+	}
+	l.notices = append(l.notices, l.once(key, value, a()))
+	return &l.notices[len(l.notices)-1]
+}
+
+func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
+	l := &healthLook{observer: o, now: now, holds: map[[2]string]bool{}}
+	answering, allUp := map[uint64]bool{}, !slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up })
+	for i, ep := range s.Endpoints {
+		if answering[ep.ChainID] = answering[ep.ChainID] || ep.Up; ep.Up || ep.Error != "" {
+			l.outage(fmt.Sprint("endpoint ", i, " ", ep.Name), "the endpoint "+ep.Name, ep.Error)
+		}
+	}
+	for _, c := range s.Sweeps {
+		where := show.Short(c.Agent) + " on " + chain.Known(c.ChainID).Name
+		key := fmt.Sprintf("sweep %d %x", c.ChainID, c.Agent)
+		// An endpoint's outage is told once, and not again for each wallet.
+		if c.ChainID != 0 && (allUp || answering[c.ChainID]) {
+			l.outage(key, "the search for what "+where+" does", c.Error)
+		}
+		if c.Span != nil && !o.said[[2]string{key, ""}] {
+			o.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chain.Known(c.ChainID).Name, "fromBlock", c.Span.From)
+		}
+		l.holds[[2]string{key, ""}] = c.Span != nil
+		for _, gap := range c.Gaps {
+			l.problem(fmt.Sprint(key, " gap ", gap.From), "some of what "+where+" did may be missed", gap.String())
+		}
+	}
+	if allUp && s.Waiting == 0 {
+		l.outage("checking", "the check of some executions", s.UncheckedCause)
+	}
+	l.outage("reading", "reading a record or the store", strings.Join(s.Problems, "; "))
+	for _, r := range s.OpenRejections() {
+		l.problem(fmt.Sprintf("rejected %q %q", r.Source, r.ID), "a line of "+report.Name(r.Source)+" cannot be read", report.Rejection(r))
+	}
+	for _, f := range s.Flights {
+		if f.Faults() > 0 {
+			l.problem(fmt.Sprintf("audit %q %s", f.Dir(), f.Audit.Findings[0].Text), "a flight log fails its audit", report.FlightFaults(&f))
+		}
+	}
+	l.silences(s)
+	if o.tell(l.notices...) {
+		o.said = l.holds
+	}
+}
+
+func (l *healthLook) problem(key, title, text string) {
+	l.raise(key, "yes", func() alert.Alert { return alert.Alert{Kind: alert.Problem, Title: title, Text: text} })
+}
+
+// outage alerts once something has failed for DownAfter, and again when it works. why is empty while it does.
+func (l *healthLook) outage(key, what, why string) {
+	since, was := l.failing[key]
+	if why == "" {
+		if delete(l.failing, key); was {
+			l.report(what, nil)
+			l.report(writing, l.store.HurryJobs(l.now))
+		}
+		l.raise(key, "up", func() alert.Alert {
+			return alert.Alert{Kind: alert.Recovered, Title: what + " works again", Text: "The watcher is catching up on all that it missed."}
+		}).After = "down"
+		return
+	}
+	since = cmp.Or(since, l.now)
+	l.report(what, errors.New(why))
+	if l.failing[key] = since; l.now.Sub(since) >= l.DownAfter {
+		l.raise(key, "down", func() alert.Alert {
+			return alert.Alert{Kind: alert.Down, Title: what + " has been failing since " + show.Time(since), Text: why}
+		})
+	}
+}
+
+// silences are of records alone: a wallet may well be idle.
+func (l *healthLook) silences(s *engine.Snapshot) {
+	for _, source := range s.Sources {
+		if latest := cmp.Or(s.Latest[source], l.since); l.MaxAge > 0 && l.now.Sub(latest) > l.MaxAge {
+			l.raise("silent "+source, fmt.Sprint(latest.UnixMilli()), func() alert.Alert {
+				return alert.Alert{Kind: alert.Silent, Title: report.Name(source) + " has gone silent", Text: fmt.Sprintf("%s has had nothing new since %s.", source, show.Time(latest))}
+			})
+		}
+	}
+}

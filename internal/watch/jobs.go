@@ -1,0 +1,187 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+
+	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/alert"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/wait"
+)
+
+const (
+	workers    = 4
+	jobTimeout = 10 * time.Minute
+	// Waits between attempts double. At the longest, maxAttempts is about a day of an endpoint that is up and fails the job.
+	firstRetry, lastRetry = time.Second, 5 * time.Minute
+	maxAttempts           = 300
+	// replayAttempts is how often missing state is taken for a passing fault, before the logs alone must do.
+	replayAttempts = 3
+)
+
+// terms are what a row knew of its trade, so that the job can outlast it.
+type terms struct {
+	// Block and Reorgs make a trade that has moved a new job.
+	Block      uint64          `json:"block"`
+	Reorgs     int             `json:"reorgs,omitzero"`
+	Wallet     common.Address  `json:"wallet,omitzero"`
+	Quote      *big.Int        `json:"quote,omitzero"`
+	QuoteAsset *common.Address `json:"quoteAsset,omitzero"`
+}
+
+func jobOf(q engine.Inquiry, row *engine.Row) store.Job {
+	text, _ := json.Marshal(terms{Block: row.Result.Block, Reorgs: reorgs(row), Wallet: q.Wallet, Quote: q.Quote, QuoteAsset: q.QuoteAsset}) // none of it can fail
+	return store.Job{TxHash: q.TxHash, ChainID: q.ChainID, Terms: string(text)}
+}
+
+func (w *Watcher) work(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	busy, ended := map[common.Hash]bool{}, make(chan common.Hash, workers)
+	for ctx.Err() == nil {
+		wake := w.queued.next()
+		for len(ended) > 0 {
+			delete(busy, <-ended)
+		}
+		jobs, err := w.store.DueJobs(time.Now(), 2*workers)
+		w.report("reading the queue", err)
+		for _, j := range jobs {
+			if len(busy) == workers || busy[j.TxHash] {
+				continue
+			}
+			busy[j.TxHash] = true
+			running.Go(func() {
+				if !w.attempt(ctx, j) {
+					wait.For(ctx, firstRetry) // it is still due
+				}
+				ended <- j.TxHash
+				w.queued.ring()
+			})
+		}
+		wait.Until(ctx, firstRetry/4, wake)
+	}
+}
+
+// A subject starts each event of an investigation.
+type subject struct {
+	TxHash  common.Hash `json:"txHash"`
+	ChainID uint64      `json:"chainId,omitzero"`
+}
+
+// attempt reports whether its outcome is on disk. What it has to say is stored before the job is ticked off.
+func (w *Watcher) attempt(ctx context.Context, j store.Job) bool {
+	began := time.Now()
+	r, err := w.investigate(ctx, j)
+	if ctx.Err() != nil {
+		return false
+	}
+	var notices []store.Notice
+	failure, _ := errors.AsType[*engine.InquiryError](err)
+	j.Attempts, j.Due, j.Error = j.Attempts+1, time.Now().Add(min(firstRetry<<min(j.Attempts, 10), lastRetry)), ""
+	switch {
+	case errors.Is(err, engine.ErrOnlyPaid):
+		j.State = store.Skipped
+	case err == nil && (r.Loss == nil || r.Basis != "replay") && j.Attempts < replayAttempts:
+		j.Error = "the endpoint lacked the state for a full replay"
+	case err == nil:
+		j.State, j.ChainID, notices = store.Done, r.ChainID, w.findings(j, r)
+		w.metrics.duration.Observe(time.Since(began).Seconds())
+		w.Log.Info("investigated", txAttr(j.TxHash), "cause", r.Cause, "significant", r.Significant, "took", time.Since(began).Round(time.Millisecond))
+	case (failure != nil && failure.Unknown && time.Since(j.Queued) > w.grace) || (j.Attempts >= maxAttempts && w.online()):
+		j.State, j.Error, notices = store.Failed, safetext.Line(err.Error()), w.failure(j, err, failure != nil && failure.Unknown)
+		w.Log.Warn("gave up", txAttr(j.TxHash), "error", err)
+	default:
+		if j.Error = safetext.Line(err.Error()); failure != nil && failure.Unknown {
+			j.Due = time.Now().Add(min(time.Until(j.Due), w.grace/20+firstRetry)) // it may be mined at any moment
+		}
+		w.Log.Info("will try again", txAttr(j.TxHash), "attempts", j.Attempts, "error", err)
+	}
+	if !w.tell(notices...) {
+		return false
+	}
+	err = w.store.UpdateJob(j)
+	if w.report(writing, err); err == nil && j.State != store.Queued {
+		w.metrics.jobs.WithLabelValues(string(j.State)).Inc()
+	}
+	return err == nil
+}
+
+func (w *Watcher) online() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.status.Online
+}
+
+func (w *Watcher) investigate(ctx context.Context, j store.Job) (*forensics.Report, error) {
+	var t terms
+	if j.Terms != "" {
+		if err := json.Unmarshal([]byte(j.Terms), &t); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, jobTimeout)
+	defer cancel()
+	about := subject{j.TxHash, j.ChainID}
+	notices := []store.Notice{{Events: []store.Event{w.event(startedEvent, about)}}}
+	if w.OnStart && !j.Asked {
+		notices = append(notices, w.once("started "+j.TxHash.Hex(), "yes", alert.Alert{
+			Kind: alert.Started, Title: "investigating " + show.Short(j.TxHash) + " on " + chain.Known(j.ChainID).Name, Text: "It may be a trade of a watched agent.", ChainID: j.ChainID, TxHash: j.TxHash,
+		}))
+	}
+	return w.engine.Investigate(ctx, engine.Inquiry{
+		TxHash: j.TxHash, ChainID: j.ChainID, Wallet: t.Wallet, Quote: t.Quote, QuoteAsset: t.QuoteAsset, OnlyTrades: !j.Asked,
+		// It has started once there is a first step, which a plain payment never has.
+		OnStep: func(e forensics.Evidence) {
+			w.tell(append(notices, store.Notice{Events: []store.Event{w.event(stepEvent, struct {
+				subject
+				forensics.Evidence
+			}{about, e})}})...)
+			notices = nil
+		},
+	})
+}
+
+func (w *Watcher) findings(j store.Job, r *forensics.Report) []store.Notice {
+	t := losses.Of(r)
+	notices := []store.Notice{{Key: "finished " + j.TxHash.Hex(), Value: fmt.Sprint(j.Revision), Events: []store.Event{w.event(finishedEvent, t)}}}
+	a := alert.Alert{Kind: alert.Loss, Text: paint.Sentence(t.Finding), ChainID: r.ChainID, TxHash: r.TxHash, Cause: string(r.Cause)}
+	switch where := " on " + chain.Known(r.ChainID).Name; {
+	case t.Loss == nil && t.Cause == forensics.Sandwich:
+		a.Title = "sandwich" + where + ", of a size that the endpoint lacks the state to tell"
+	case t.Loss != nil && t.Loss.Share > 0 && t.Significant:
+		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", t.Cause, where, strings.TrimLeft(report.Loss(t), "-−")), t.Loss.USD
+	default:
+		return notices
+	}
+	return append(notices, w.once("loss "+j.TxHash.Hex(), "yes", a))
+}
+
+// failure is no alert for a transaction that does not exist: a webhook's caller can ask, and a row has its verdict.
+func (w *Watcher) failure(j store.Job, err error, unknown bool) []store.Notice {
+	notices := []store.Notice{{Key: "finished " + j.TxHash.Hex(), Value: fmt.Sprint(j.Revision), Events: []store.Event{w.event(failedEvent, struct {
+		subject
+		Error string `json:"error"`
+	}{subject{j.TxHash, j.ChainID}, err.Error()})}}}
+	if unknown {
+		return notices
+	}
+	return append(notices, w.once("failed "+j.TxHash.Hex(), "yes", alert.Alert{
+		Kind: alert.Problem, Title: "cannot investigate " + show.Short(j.TxHash), Text: err.Error(), ChainID: j.ChainID, TxHash: j.TxHash,
+	}))
+}

@@ -1,0 +1,70 @@
+package watch
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// metrics counts what happens, and reads how things stand at each scrape.
+type metrics struct {
+	watcher                  *Watcher
+	alerts, deliveries, jobs *prometheus.CounterVec
+	duration                 prometheus.Histogram
+	handler                  http.Handler
+}
+
+func newMetrics(w *Watcher) *metrics {
+	registry := prometheus.NewRegistry()
+	counter := func(name, help, label string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	}
+	m := &metrics{
+		watcher: w, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		alerts:     counter("reckon_alerts_total", "Alerts raised.", "kind"),
+		deliveries: counter("reckon_deliveries_total", "Requests to receivers.", "outcome"),
+		jobs:       counter("reckon_jobs_total", "Investigations ended.", "state"),
+		duration: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
+			Name: "reckon_investigation_seconds", Help: "How long the attempt that gave a report took.", Buckets: prometheus.ExponentialBuckets(0.05, 2, 12),
+		}),
+	}
+	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// Describe says nothing, which lets Collect give whatever there is.
+func (*metrics) Describe(chan<- *prometheus.Desc) {}
+
+func (m *metrics) Collect(to chan<- prometheus.Metric) {
+	gauge := func(name, help string, value float64, labels prometheus.Labels) {
+		desc := prometheus.NewDesc("reckon_"+name, help, nil, labels)
+		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value); err == nil {
+			to <- metric
+		}
+	}
+	s, status := m.watcher.engine.Snapshot(), m.watcher.refreshStatus()
+	gauge("lag_blocks", "The most blocks by which a sweep trails its chain's head.", float64(status.Lag), nil)
+	gauge("jobs_queued", "Investigations that are waiting or running.", float64(status.Queued), nil)
+	gauge("outbox_pending", "Alerts and triggers that some receiver has yet to take.", float64(status.Undelivered), nil)
+	gauge("divergences_open", "Divergences that nobody has acknowledged.", float64(s.Open), nil)
+	for _, v := range reconcile.Verdicts() {
+		gauge("executions", "Executions held, by verdict.", float64(s.Summary.Verdicts[v]), prometheus.Labels{"verdict": string(v)})
+	}
+	for i, ep := range s.Endpoints {
+		labels := prometheus.Labels{"endpoint": ep.Name, "place": fmt.Sprint(i + 1)}
+		gauge("endpoint_up", "Whether the endpoint answered when last asked.", map[bool]float64{true: 1}[ep.Up], labels)
+		gauge("head_block", "The endpoint's latest block.", float64(ep.Head), labels)
+	}
+	for _, c := range s.Sweeps {
+		if c.Span != nil {
+			gauge("swept_block", "The last block searched for the wallet's actions.", float64(c.Span.To), prometheus.Labels{"chain_id": fmt.Sprint(c.ChainID), "wallet": show.Hex(c.Agent)})
+		}
+	}
+}

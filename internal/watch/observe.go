@@ -1,0 +1,178 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/alert"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/reconcile"
+)
+
+const (
+	lookEvery = 100 * time.Millisecond
+	// settleTime lets a second endpoint, or the agent's next line, take a divergence back before anyone is woken.
+	settleTime = 2 * time.Second
+	// rowsAtOnce bounds how long one look holds the store.
+	rowsAtOnce = 500
+)
+
+// A sighting is how a row last looked. It only saves asking the store whether that is news.
+type sighting struct {
+	verdict reconcile.Verdict
+	block   uint64
+	// execution tells an updated line from its earlier self, and reorgs one block from another of its number.
+	execution *reconcile.Execution
+	reorgs    int
+	since     time.Time
+	alerted   bool
+	// look is the last that saw the row.
+	look int
+}
+
+// An observer turns the engine's snapshots into events, jobs and alerts.
+type observer struct {
+	*Watcher
+	seen  map[engine.Key]*sighting
+	looks int
+	// failing has when each endpoint or sweep began to, and said the notices of the last look at them.
+	failing map[string]time.Time
+	said    map[[2]string]bool
+}
+
+func (w *Watcher) observe(ctx context.Context) {
+	o := &observer{Watcher: w, seen: map[engine.Key]*sighting{}, failing: map[string]time.Time{}}
+	var rows []engine.Row
+	var unfinished bool
+	var tidied time.Time
+	for began := time.Now(); wait.For(ctx, max(lookEvery, 2*time.Since(began))); {
+		began = time.Now()
+		s := w.engine.Snapshot()
+		if s.Loading {
+			continue
+		}
+		if unfinished || len(s.Rows) != len(rows) || (len(rows) > 0 && &s.Rows[0] != &rows[0]) {
+			rows, unfinished = s.Rows, o.lookAtRows(s, began)
+		}
+		if o.lookAtHealth(s, began); time.Since(tidied) > time.Second {
+			tidied = began
+			w.report("keeping its place", w.engine.Release(o.handled))
+		}
+	}
+}
+
+func (o *observer) handled(key engine.Key, r *reconcile.Result) bool {
+	seen := o.seen[key]
+	return seen != nil && seen.verdict == r.Verdict && seen.block == r.Block
+}
+
+// lookAtRows reports whether some are left for the next look.
+func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished bool) {
+	o.looks++
+	var changed, due []*engine.Row
+	for i := range s.Rows {
+		row := &s.Rows[i]
+		seen := o.seen[row.Key()]
+		if seen != nil {
+			seen.look = o.looks
+		}
+		switch r := row.Result; {
+		case r.Verdict == reconcile.Unchecked:
+		case len(changed)+len(due) == rowsAtOnce:
+			unfinished = true
+		case seen == nil || seen.verdict != r.Verdict || seen.block != r.Block || seen.execution != row.Execution || seen.reorgs != reorgs(row):
+			changed, unfinished = append(changed, row), unfinished || row.Open()
+		case row.Open() && !seen.alerted && now.Sub(seen.since) < settleTime:
+			unfinished = true
+		case row.Open() && !seen.alerted:
+			due = append(due, row)
+		}
+	}
+	maps.DeleteFunc(o.seen, func(_ engine.Key, seen *sighting) bool { return seen.look != o.looks })
+	if !o.enqueue(s, changed, now) || !o.tell(slices.Concat(o.verdicts(changed), o.divergences(due))...) {
+		return true
+	}
+	for _, row := range changed {
+		o.seen[row.Key()] = &sighting{verdict: row.Result.Verdict, block: row.Result.Block, execution: row.Execution, reorgs: reorgs(row), since: now, look: o.looks}
+	}
+	for _, row := range due {
+		o.seen[row.Key()].alerted = true
+	}
+	return unfinished
+}
+
+func reorgs(row *engine.Row) (n int) {
+	for _, change := range row.History {
+		if change.Cause == "reorg" {
+			n++
+		}
+	}
+	return n
+}
+
+func (o *observer) wanted(row *engine.Row) bool { return o.Keep == nil || o.Keep(row) }
+
+// enqueue reports whether each trade among the rows now has its job on disk.
+func (o *observer) enqueue(s *engine.Snapshot, changed []*engine.Row, now time.Time) bool {
+	touched := map[common.Hash]bool{}
+	for _, row := range changed {
+		touched[row.Result.Landed] = o.wanted(row) || touched[row.Result.Landed]
+	}
+	// Of several rows with one transaction, the one with a quote decides its terms.
+	var rows []*engine.Row
+	for i := 0; i < len(s.Rows) && len(changed) > 0; i++ {
+		if touched[s.Rows[i].Result.Landed] {
+			rows = append(rows, &s.Rows[i])
+		}
+	}
+	var jobs []store.Job
+	for _, row := range engine.Suspects(rows) {
+		jobs = append(jobs, jobOf(o.engine.InquiryOf(row), row))
+	}
+	if len(jobs) == 0 {
+		return true
+	}
+	err := o.store.Enqueue(jobs, now)
+	o.report(writing, err)
+	o.queued.ring()
+	return err == nil
+}
+
+func (o *observer) verdicts(rows []*engine.Row) (notices []store.Notice) {
+	for _, row := range rows {
+		x, r := row.Execution, row.Result
+		key, value := fmt.Sprintf("verdict %q %q %d", x.Source, x.ID, x.Attempt), fmt.Sprintf("%s %d %.8x", r.Verdict, r.Block, row.Hash())
+		// At a restart nearly every row is old news, and explaining one is dear.
+		if old, err := o.store.Noted(key); err != nil || old != value {
+			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{o.event(verdictEvent, report.Execution(o.engine.Detail(row)))}})
+		}
+		// A record's past is not detected now, and each trigger may be billed.
+		if fresh := (x.Swept != nil && x.Swept.NoRecord) || row.Time().After(o.since.Add(-time.Minute)); fresh && o.courier.Takes(alert.Detected) && o.wanted(row) &&
+			r.Landed != (common.Hash{}) && (r.Attribution != nil || row.Agentless) {
+			notices = append(notices, store.Notice{Key: "detected " + r.Landed.Hex(), Value: "yes", Events: []store.Event{o.event(alert.Detected, alert.Detection{TxHash: r.Landed, ChainID: row.ChainID})}})
+		}
+	}
+	return notices
+}
+
+func (o *observer) divergences(rows []*engine.Row) (notices []store.Notice) {
+	for _, row := range slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool { return !o.wanted(row) }) {
+		subject, whole := row.Subject(), o.engine.Detail(row)
+		a := alert.Alert{
+			Kind: alert.Divergence, Title: fmt.Sprintf("%s: %s (%s in %s)", subject.Verdict, report.Title(whole), subject.ID, report.Name(subject.Source)),
+			Text: paint.Sentence(whole.Result.Reason) + " " + report.Advice(whole), ChainID: row.ChainID, TxHash: cmp.Or(row.Result.Landed, row.Hash()), Verdict: subject.Verdict,
+		}
+		notices = append(notices, o.once(fmt.Sprintf("divergence %q %q %x %s %s", subject.Source, subject.ID, subject.TxHash, subject.Content, subject.Verdict), "yes", a))
+	}
+	return notices
+}
