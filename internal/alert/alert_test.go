@@ -45,7 +45,7 @@ func TestOutsideTextCannotMentionFormatOrOverflow(t *testing.T) {
 }
 
 func TestADigestPutsTheGravestFirst(t *testing.T) {
-	alerts := []Alert{{Kind: Started, Title: "c"}, {Kind: Loss, Title: "b", Text: "why"}, {Kind: Divergence, Title: "a", Text: "how"}, {Kind: Loss, Title: "b"}}
+	alerts := []Alert{{Kind: Started, Title: "c"}, {Kind: Loss, Title: "less"}, {Kind: Divergence, Title: "a", Text: "how"}, {Kind: Loss, Title: "b", Text: "why", LossUSD: new(9.0)}}
 	text, _ := json.Marshal(forDiscord(alerts), json.Deterministic(true))
 	if want := `{"allowed_mentions":{"parse":[]},"content":"**reckon: 4 alerts (divergence 1, loss 2, investigating 1)**\n` + "```" + `\na\n  how\nb\n  why\n`; !strings.HasPrefix(string(text), want) {
 		t.Errorf("got %s", text)

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +40,9 @@ var defang = strings.NewReplacer("`", "'", "@", "(at)", "<", "‹", ">", "›", 
 // listing has as many of the alerts as fit in room, the gravest first, and says how many it leaves out.
 func listing(alerts []Alert, room int) string {
 	alerts = slices.Clone(alerts)
-	slices.SortStableFunc(alerts, func(a, b Alert) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
+	slices.SortStableFunc(alerts, func(a, b Alert) int {
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(*cmp.Or(b.LossUSD, new(0.0)), *cmp.Or(a.LossUSD, new(0.0))))
+	})
 	const roomForRest = 60
 	detail := max(0, min(1000, room/len(alerts)-200))
 	var lines []string

@@ -16,9 +16,9 @@ func TestJobsAreQueuedOnceForTheSameTerms(t *testing.T) {
 	due := func(want string) []Job {
 		t.Helper()
 		jobs, err := s.DueJobs(now, 9)
-		var got []byte
+		var got []int
 		for _, j := range jobs {
-			got = append(got, j.TxHash[0])
+			got = append(got, int(j.TxHash[0]))
 		}
 		if testkit.Must(t, err); fmt.Sprint(got) != want {
 			t.Fatalf("%v are due, want %s", got, want)

@@ -165,7 +165,7 @@ func (w *Watcher) findings(j store.Job, r *forensics.Report) []store.Notice {
 	case t.Loss == nil && t.Cause == forensics.Sandwich:
 		a.Title = "sandwich" + where + ", of a size that the endpoint lacks the state to tell"
 	case t.Loss != nil && t.Loss.Share > 0 && t.Significant:
-		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", t.Cause, where, strings.TrimLeft(report.Loss(t), "-−")), t.Loss.USD
+		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", strings.Replace(a.Cause, string(forensics.Unknown), "unexplained shortfall", 1), where, strings.TrimLeft(report.Loss(t), "-−")), t.Loss.USD
 	default:
 		return notices
 	}
