@@ -15,10 +15,11 @@ def run(log, result, describe=None):
 
 
 def test_a_hash_goes_in_the_clear_only_where_it_is_labelled(log):
-    log.open()
+    recorder = log.open()
     cases = (Path(__file__).parents[2] / "tx-hashes.json").read_text().replace("HASH", HASH).replace("OTHER", OTHER)
     for case in json.loads(cases):
-        assert run(log, case["result"]).get("txHash") == (HASH if case["found"] else None), case
+        ToolCall(recorder, case.get("tool", "tool"), case.get("args")).end(case["result"])
+        assert log.steps()[-1].get("txHash") == (HASH if case["found"] else None), case
     assert run(log, {"transactionHash": b"\xab" * 32})["txHash"] == HASH
 
 

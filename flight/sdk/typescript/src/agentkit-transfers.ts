@@ -65,5 +65,5 @@ export function readOutcome(action: string, text: unknown): Description {
   const failed = /^(Error|Failed)\b/.test(text) || parse<{ success?: unknown } | null>(text)?.success === false;
   if (failed) return { status: "failure", txHash: timedOut.exec(text)?.[1] ?? null };
   if ([nativeTransfer, tokenTransfer, tokenApproval].includes(action)) return { txHash: lastLine.exec(text)?.[1] ?? null };
-  return /_get_/.test(action) ? { txHash: null } : {};
+  return {};
 }

@@ -3,7 +3,6 @@ import { types } from "node:util";
 import type { LanguageModelMiddleware, ToolSet } from "ai";
 
 import { beginTool, recordToFit, type ToolCall, type ToolOptions } from "./calls.js";
-import { findTxHash } from "./hashes.js";
 import { toJson } from "./json.js";
 import { recordStream, type Finish } from "./model-stream.js";
 import type { Recorder } from "./recorder.js";
@@ -80,7 +79,7 @@ async function* runStreaming(begin: () => Promise<ToolCall>, execute: () => unkn
     settle = () => call.end(last);
   } catch (error) {
     // A tool that sends and then waits has already yielded its hash.
-    settle = () => call.fail(error, { txHash: findTxHash(toJson(last)) });
+    settle = () => call.fail(error, { txHash: call.txHashIn(last) });
     throw error;
   } finally {
     await settle();

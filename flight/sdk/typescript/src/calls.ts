@@ -36,6 +36,8 @@ export interface ToolOptions {
 export interface ToolCall {
   end(result: unknown, known?: Description): Promise<void>;
   fail(error: unknown, known?: Description): Promise<void>;
+  /** The transaction that an output names, as `end` would find it. */
+  txHashIn(output: unknown): string | undefined;
 }
 
 /** These stop the wait for a tool, and not what it had set going. */
@@ -53,13 +55,14 @@ export async function beginTool(recorder: Recorder, name: string, input: unknown
   }
   const end = async (result: unknown, known: Description = {}): Promise<void> => {
     const copy = toJson(result);
-    const found = { txHash: findTxHash(copy), status: "success" as Status, ...given(known) };
+    const found = { txHash: findTxHash(name, args, copy), status: "success" as Status, ...given(known) };
     const { txHash, chainId, claim, status } = { ...found, ...(await describe(recorder, options, { name, args, result, status: found.status })) };
     const step: Step = { name, args, result: copy, status, txHash: txHash ?? undefined, chainId, claim };
     await recordToFit(recorder, step).catch((error: unknown) => recorder.markUnrecorded(step, error));
   };
   return {
     end,
+    txHashIn: (output) => findTxHash(name, args, toJson(output)),
     fail: (error, known) => end(error, { status: error instanceof Error && interruptions.has(error.name) ? "pending" : "failure", ...known }),
   };
 }

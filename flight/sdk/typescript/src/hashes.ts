@@ -12,11 +12,20 @@ const labels = ["(?:transaction|txn?)(?: with)?[ _-]?hash", "user[ _-]?op(?:erat
   text: new RegExp(`\\b${label}(?: for the \\w+| is)?[\\s:="'\`*\\\\]{1,8}(${hash})\\b`, "gi"),
 }));
 
+const readingWords = new Set(["get", "list", "search", "find", "fetch", "read", "query", "lookup"]);
+
 /**
  * The hash that a result labels as its transaction's, unless it so labels several. The hash goes
- * in the clear, and 32 bytes with no label may as well be a private key.
+ * in the clear, and 32 bytes with no label may as well be a private key. A tool that only reads
+ * sent nothing, and neither did one that was given the hash.
  */
-export function findTxHash(result: Json): string | undefined {
+export function findTxHash(tool: string, args: Json, result: Json): string | undefined {
+  if (tool.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g)?.some((word) => readingWords.has(word.toLowerCase()))) return undefined;
+  const found = labelledHash(result);
+  return found && JSON.stringify(args).toLowerCase().includes(found.slice(2)) ? undefined : found;
+}
+
+function labelledHash(result: Json): string | undefined {
   for (const label of labels) {
     const found = new Set<string>();
     const search = (value: Json, key: string): void => {

@@ -16,7 +16,10 @@ async function run(log, result, options) {
 test("a hash goes in the clear only where it is labelled as the transaction's", async (t) => {
   const log = await open(t);
   const cases = readFileSync(new URL("../../tx-hashes.json", import.meta.url), "utf8").replaceAll("HASH", hash).replaceAll("OTHER", otherHash);
-  for (const { result, found } of JSON.parse(cases)) assert.equal((await run(log, result)).txHash, found ? hash : undefined, JSON.stringify(result));
+  for (const { tool = "tool", args, result, found } of JSON.parse(cases)) {
+    await (await beginTool(log.recorder, tool, args)).end(result);
+    assert.equal(log.steps().at(-1).txHash, found ? hash : undefined, JSON.stringify([tool, result]));
+  }
 });
 
 test("describe has the last word, and its mistakes lose no step", async (t) => {

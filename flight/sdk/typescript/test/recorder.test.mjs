@@ -126,8 +126,9 @@ test("a program that never closes waits for its steps, and then exits", async (t
 
 test("ctrl+c leaves the recorder to a program that is shutting down", async () => {
   const options = settings();
-  const body = `const busy = setTimeout(() => {}, 20000); console.log("ready");
-    process.on("SIGINT", async () => { await new Promise((r) => setTimeout(r, 200)); await recorder.record({ name: "bye" }); await recorder.close(); clearTimeout(busy); });`;
+  const body = `const busy = setTimeout(() => {}, 20000);
+    process.on("SIGINT", async () => { await new Promise((r) => setTimeout(r, 200)); await recorder.record({ name: "bye" }); await recorder.close(); clearTimeout(busy); });
+    console.log("ready");`;
   const child = spawn(process.execPath, script(options, body), { detached: true });
   await once(child.stdout, "data");
   process.kill(-child.pid, "SIGINT");

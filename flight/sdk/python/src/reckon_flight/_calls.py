@@ -58,7 +58,7 @@ class ToolCall:
 
     def end(self, result: object, **known: Unpack[Description]) -> None:
         copy = to_json(result)
-        found: Description = {"tx_hash": find_tx_hash(copy), "status": "success", **known}
+        found: Description = {"tx_hash": find_tx_hash(self._name, self._args, copy), "status": "success", **known}
         said = self._ask(ToolOutcome(self._name, self._args, result, found["status"]))
         fields = cast(StepFields, {"args": self._args, "result": copy, **found, **said})
         try:
