@@ -11,6 +11,7 @@ export const exitPartial = 3;
 /** The reckon binary, with the settings that all of one log's commands share. */
 export class Program {
   readonly timeoutMs: number;
+  readonly hub: string | undefined;
   readonly #binary: string;
   readonly #flags: string[];
   readonly #env: NodeJS.ProcessEnv;
@@ -22,6 +23,8 @@ export class Program {
     this.#env = { ...process.env, ...options.env };
     if (options.key !== undefined) this.#env.RECKON_FLIGHT_KEY = options.key;
     if (options.password !== undefined) this.#env.RECKON_FLIGHT_PASSWORD = options.password;
+    if (options.hub !== undefined) this.#env.RECKON_HUB = options.hub;
+    this.hub = this.#env.RECKON_HUB || undefined;
     this.#binary = options.binary ?? (this.#env.RECKON_BIN || "reckon");
     this.#flags = [...flag("dir", options.dir), ...flag("keystore", options.keystore)];
     this.#onWarning = options.onWarning;

@@ -8,23 +8,20 @@ import type { Batch, Disclosure, Field, RecorderOptions, Step } from "./types.js
 export class Recorder implements AsyncDisposable {
   readonly #program: Program;
   readonly #pipe: Pipe;
-  readonly #hub: string[];
   /** Settles when every step so far has been answered. */
   #answered: Promise<unknown> = Promise.resolve();
   #unrecorded?: UnrecordedError;
   #closed?: Promise<void>;
 
-  private constructor(program: Program, pipe: Pipe, hub: string[]) {
+  private constructor(program: Program, pipe: Pipe) {
     this.#program = program;
     this.#pipe = pipe;
-    this.#hub = hub;
   }
 
   /** Starts reckon. Rejects if it is missing, has no key, or finds another recorder on the log. */
   static async open(options: RecorderOptions = {}): Promise<Recorder> {
     const program = new Program(options);
-    const hub = flag("hub", options.hub);
-    return new Recorder(program, await Pipe.open(program, [...hub, ...flag("chain", options.chainId)]), hub);
+    return new Recorder(program, await Pipe.open(program, flag("chain", options.chainId)));
   }
 
   /** The id of reckon's process. */
@@ -45,7 +42,7 @@ export class Recorder implements AsyncDisposable {
     await this.#answered;
     this.#throwFailure();
     try {
-      return (await this.#program.run<{ batches: Batch[] }>("flush", ["--json", ...this.#hub])).batches;
+      return (await this.#program.run<{ batches: Batch[] }>("flush", ["--json"])).batches;
     } catch (error) {
       throw error instanceof HubError ? new HubError(error.message, (error.result as { batches: Batch[] }).batches) : error;
     }
@@ -56,10 +53,10 @@ export class Recorder implements AsyncDisposable {
    * With `publish` the hub gets the proof too, for anyone to read.
    */
   async disclose(step: number | string, fields: readonly Field[] = [], { publish = false }: { publish?: boolean } = {}): Promise<Disclosure> {
-    if (publish && this.#hub.length === 0) throw new RecorderError("there is no hub to publish to: open the recorder with the hub option");
+    if (publish && !this.#program.hub) throw new RecorderError("there is no hub to publish to: set RECKON_HUB or the hub option");
     await this.#answered;
     const which = typeof step === "string" ? [...flag("tx", step), "--"] : ["--", String(step)];
-    return this.#program.run("disclose", [...(publish ? this.#hub : []), ...which, ...fields]);
+    return this.#program.run("disclose", [...flag("hub", publish ? this.#program.hub : undefined), ...which, ...fields]);
   }
 
   /** Stops reckon and seals what is waiting. Rejects if the recorder failed at any time. A hub's outage is only a warning. */

@@ -39,7 +39,7 @@ export interface RecorderOptions {
   keystore?: string;
   /** The keystore's password. Default RECKON_FLIGHT_PASSWORD. */
   password?: string;
-  /** The URL of a hub, which gets each batch's header. */
+  /** The URL of a hub, which gets each batch's header. Default RECKON_HUB. */
   hub?: string;
   /** The chain of transactions that name none. */
   chainId?: number;

@@ -38,7 +38,7 @@ class Recorder:
             key: The signing key, in hex. Default RECKON_FLIGHT_KEY. It is passed on in the environment.
             keystore: A keystore file, in place of the key.
             password: The keystore's password. Default RECKON_FLIGHT_PASSWORD.
-            hub: The URL of a hub, which gets each batch's header.
+            hub: The URL of a hub, which gets each batch's header. Default RECKON_HUB.
             chain_id: The chain of transactions that name none.
             binary: Default RECKON_BIN, or reckon on the PATH.
             env: Variables to give reckon, over this process's own.
@@ -48,14 +48,14 @@ class Recorder:
         """
         if not timeout > 0:
             raise ValueError("timeout must be above 0")
-        secrets = {"RECKON_FLIGHT_KEY": key, "RECKON_FLIGHT_PASSWORD": password}
-        variables = {**os.environ, **(env or {}), **{name: text for name, text in secrets.items() if text is not None}}
+        given = {"RECKON_FLIGHT_KEY": key, "RECKON_FLIGHT_PASSWORD": password, "RECKON_HUB": hub}
+        variables = {**os.environ, **(env or {}), **{name: text for name, text in given.items() if text is not None}}
         path = os.fspath(binary or variables.get("RECKON_BIN") or "reckon")
         self._program = Program(path, flag("dir", dir) + flag("keystore", keystore), variables, timeout, on_warning)
-        self._hub = flag("hub", hub)
+        self._hub = flag("hub", variables.get("RECKON_HUB") or None)
         self._unrecorded: list[tuple[str, StepFields]] = []
         self._unrecorded_cause = ""
-        self._pipe = Pipe(self._program, self._hub + flag("chain", chain_id))
+        self._pipe = Pipe(self._program, flag("chain", chain_id))
         # A recorder that is dropped, or still open at exit, frees the log.
         self._stop = weakref.finalize(self, self._pipe.close)
 
@@ -84,7 +84,7 @@ class Recorder:
         self._pipe.drain()
         self._raise_failure()
         try:
-            return cast(list[Batch], self._program.run("flush", ["--json", *self._hub])["batches"])
+            return cast(list[Batch], self._program.run("flush", ["--json"])["batches"])
         except HubError as error:
             error.result = error.result["batches"]
             raise
@@ -98,7 +98,7 @@ class Recorder:
         With publish the hub gets the proof too, for anyone to read.
         """
         if publish and not self._hub:
-            raise RecorderError("there is no hub to publish to: open the recorder with the hub option")
+            raise RecorderError("there is no hub to publish to: set RECKON_HUB or the hub option")
         self._pipe.drain()
         which = ["--", str(step)] if isinstance(step, int) else [*flag("tx", str(to_json(step))), "--"]
         return cast(Disclosure, self._program.run("disclose", [*(self._hub if publish else []), *which, *fields]))
