@@ -4,7 +4,7 @@ PEERS := test/interop/node_modules/.package-lock.json
 
 WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://
 
-.PHONY: build demo test test-postgres lint interop generate golden bench
+.PHONY: build demo test test-postgres peers lint interop generate golden bench
 
 build: page
 	CGO_ENABLED=0 go build -trimpath -o reckon ./cmd/reckon
@@ -19,7 +19,7 @@ test:
 test-postgres:
 	$(WITH_POSTGRES) go test ./...
 
-lint: $(LINT) $(PEERS) lint-page
+lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet -tags interop ./...
 	$(LINT) run
@@ -27,8 +27,11 @@ lint: $(LINT) $(PEERS) lint-page
 
 # The verdict table and each cause on anvil, through the makers' own contracts; the SDKs; the page.
 # Needs npm, micromamba and chromium.
-interop: $(PEERS)
+interop: $(PEERS) sdk
 	go test -tags interop -run Interop ./test
+
+# All that interop and lint fetch, apart from the linter.
+peers: $(PEERS) sdk
 
 # The demo's bytecode, from its Solidity. Needs npm.
 generate:
@@ -39,6 +42,8 @@ golden:
 
 bench:
 	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test
+	go test -p 1 -run '^$$' -bench Proxy -benchtime 2000x -count 3 ./test
+	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench WatchSoak -benchtime 1x -timeout 20m -v ./test
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test
 	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test
 	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test
@@ -52,3 +57,4 @@ $(PEERS): test/interop/package-lock.json
 	cd test/interop && npm ci --no-audit --no-fund
 
 include internal/page/page.mk
+include flight/sdk/sdk.mk
