@@ -250,8 +250,16 @@ func TestAHubAnchorsAgainAfterAReorg(t *testing.T) {
 	first := anchoredOtherThan(common.Hash{})
 	node.Fork(1)
 	w.Mine()
-	if anchoredOtherThan(first); w.Nonce(payer.Address) != 2 {
-		t.Errorf("%d transactions were mined, for a schema and one epoch", w.Nonce(payer.Address))
+	second := anchoredOtherThan(first)
+
+	// This time the next epoch is already on its way, and lands on top.
+	o.piping(`{"name":"b"}`).exits(0, "flight", "record", "--seal-after", "1", "--hub", h.url)
+	testkit.Eventually(t, "the next epoch is sent", func() bool { return len(node.Pending(payer.Address)) > 0 })
+	node.Fork(1)
+	w.Mine()
+	anchoredOtherThan(second)
+	if testkit.Eventually(t, "both are anchored", func() bool { w.Mine(node.Pending(payer.Address)...); return h.settled(t) }); w.Nonce(payer.Address) != 3 {
+		t.Errorf("%d transactions were mined, for a schema and two epochs", w.Nonce(payer.Address))
 	}
 	wantText(t, o.exits(0, append([]string{"hub", "check", agent.Address.Hex(), "--hub", h.url}, online...)...), "● every batch is anchored")
 }

@@ -93,7 +93,7 @@ func (r *Agent) takeProof(t trial) {
 		r.lie("proof", "it describes step %d otherwise than its proof does", p.Seq)
 	}
 	difference := fmt.Sprintf("calls step %d %.20s, and it is %s: %s", p.Seq, p.HubVerdict, p.Verdict, p.Reason)
-	if p.Misjudged = misjudged(p); p.Misjudged {
+	if p.Misjudged = misjudged(p, t.report.Claim); p.Misjudged {
 		r.lie("verdict", "it %s", difference)
 	} else if p.HubVerdict != p.Verdict && p.HubVerdict != hub.Unchecked && p.Verdict != hub.Unchecked {
 		r.note("the hub %s", difference)
@@ -103,14 +103,16 @@ func (r *Agent) takeProof(t trial) {
 }
 
 // misjudged is set only where no honest endpoint could have led to the hub's verdict. Endpoints differ
-// in what they can decide, and a step that names no chain may have been judged on another.
-func misjudged(p Proof) bool {
+// in what they can decide, and a step that names no chain may have been sought on another.
+func misjudged(p Proof, own *flight.Judgement) bool {
 	claims := slices.Contains(p.Opened, flight.Claim)
+	found := own != nil && p.TxHash != common.Hash{} && (own.Actual != "" || own.Actor != common.Address{})
+	sameChain := p.ChainID != 0 || found
 	switch p.HubVerdict {
 	case flight.Confirmed:
-		return !claims || (p.Verdict == flight.Contradicted && p.ChainID != 0)
+		return !claims || (p.Verdict == flight.Contradicted && sameChain)
 	case flight.Contradicted:
-		return (!claims && p.TxHash == common.Hash{}) || (p.Verdict == flight.Confirmed && p.ChainID != 0)
+		return (!claims && p.TxHash == common.Hash{}) || (p.Verdict == flight.Confirmed && sameChain)
 	}
 	return false
 }

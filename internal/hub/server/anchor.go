@@ -28,7 +28,8 @@ func (s *Server) keepAnchoring(ctx context.Context) {
 		due, err := s.anchoringDue(ctx)
 		if !due && err == nil && time.Since(watched) >= min(max(s.options.Epoch, time.Second), time.Minute) {
 			// This also finds a wrong endpoint before there is an epoch to fail on.
-			if err = s.watchLastAnchor(ctx); err == nil {
+			err = s.options.Notarize(ctx, func(n flight.Notary, headTime uint64) error { return s.reopenUndone(ctx, n, headTime) })
+			if err == nil {
 				watched = time.Now()
 			}
 		} else if due {
@@ -92,7 +93,7 @@ func destinationOf(n flight.Notary) (chainID uint64, name string) {
 // anchor finishes the epoch that is under way, or else cuts one. While the chain is out
 // of reach none is cut, so a whole outage's batches share one attestation.
 func (s *Server) anchor(ctx context.Context) error {
-	return s.options.Notarize(ctx, func(n flight.Notary, _ uint64) error {
+	return s.options.Notarize(ctx, func(n flight.Notary, headTime uint64) error {
 		e, err := s.nextEpoch(ctx)
 		if e == nil {
 			return err
@@ -106,6 +107,10 @@ func (s *Server) anchor(ctx context.Context) error {
 			e.Destination, e.Journal = destination, saved
 			return s.ledger.Save(ctx, e)
 		})
+		if err == nil {
+			// Only the last anchor is watched, so the one before must stand beneath it.
+			err = s.reopenUndone(ctx, n, max(headTime, receipt.Time))
+		}
 		if err == nil {
 			e.Destination, e.Anchor = destination, &flight.Anchor{FirstBatch: e.First, Receipt: receipt}
 			err = s.ledger.Save(ctx, e)
@@ -133,30 +138,22 @@ func (s *Server) nextEpoch(ctx context.Context) (*ledger.Epoch, error) {
 	return s.ledger.Unfinished(ctx)
 }
 
-// watchLastAnchor reopens the epochs that a reorg has undone. Each keeps its
-// journal, so it is the same transaction that is found again or sent again.
-func (s *Server) watchLastAnchor(ctx context.Context) error {
-	e, err := s.ledger.LastAnchored(ctx)
-	if err != nil {
-		return err
-	}
-	return s.options.Notarize(ctx, func(n flight.Notary, headTime uint64) error {
+// reopenUndone goes back from the last anchor, to the first that no reorg has undone. Each epoch
+// keeps its journal, so it is the same transaction that is found again or sent again.
+func (s *Server) reopenUndone(ctx context.Context, n flight.Notary, headTime uint64) error {
+	for _, destination := destinationOf(n); ; {
+		e, err := s.ledger.LastAnchored(ctx)
 		// An endpoint that has not come as far as an anchor says nothing of it.
-		for _, destination := destinationOf(n); e != nil && e.Destination == destination && e.Anchor.Time <= headTime; {
-			if stands, err := n.Has(ctx, e.Anchor.UID); err != nil || stands {
-				return err
-			}
-			s.options.Log(fmt.Sprintf("the chain no longer has the anchor of block %s: making it again", show.Number(e.Anchor.Block)))
-			e.Anchor = nil
-			if err := s.ledger.Save(ctx, e); errors.Is(err, ledger.ErrOvertaken) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			if e, err = s.ledger.LastAnchored(ctx); err != nil {
-				return err
-			}
+		if e == nil || e.Destination != destination || e.Anchor.Time > headTime {
+			return err
 		}
-		return nil
-	})
+		if stands, err := n.Has(ctx, e.Anchor.UID); err != nil || stands {
+			return err
+		}
+		s.options.Log(fmt.Sprintf("the chain no longer has the anchor of block %s: making it again", show.Number(e.Anchor.Block)))
+		e.Anchor = nil
+		if err := s.ledger.Save(ctx, e); err != nil && !errors.Is(err, ledger.ErrOvertaken) {
+			return err
+		}
+	}
 }
