@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/watch"
@@ -99,10 +100,22 @@ func (f *watching) settle(c *config.Config, o engine.Options, asJSON bool) (err 
 	if f.Keep, _ = f.narrowing(c); !o.Since.IsZero() && f.filter == "" {
 		f.Keep = nil
 	}
-	if f.Log = slog.New(slog.NewTextHandler(os.Stderr, nil)); asJSON {
-		f.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	}
+	f.Log = newLog(asJSON)
 	return f.findReceivers(c)
+}
+
+// newLog sanitises every value, since a log is read in a terminal.
+func newLog(asJSON bool) *slog.Logger {
+	options := &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if kind := a.Value.Kind(); kind == slog.KindString || kind == slog.KindAny || kind == slog.KindDuration {
+			a.Value = slog.StringValue(safetext.Line(a.Value.String()))
+		}
+		return a
+	}}
+	if asJSON {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 func (f *watching) findReceivers(c *config.Config) error {

@@ -28,7 +28,7 @@ func (e *Engine) Setup() string {
 		parts = append(parts, agent.Hex())
 	}
 	slices.Sort(parts)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %s %s", parts, o.ChainID, o.Reading.Map, o.Reading.Dates, o.Reading.Zone))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t %d %q %s %s", parts, o.Sweep, o.ChainID, o.Reading.Map, o.Reading.Dates, o.Reading.Zone))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
@@ -80,9 +80,9 @@ func (e *Engine) lent(en *entry) bool {
 	} else if x.Swept == nil {
 		return true
 	}
-	// The watcher has let go of what is before its bookmark, or never looked there.
+	// What is before its bookmark, the watcher has stored already or may never have seen.
 	c := e.coverage[sweepKey{x.ChainID, x.Agent}]
-	return len(e.feeds) > 0 || c == nil || (c.bookmark != nil && en.sighted >= *c.bookmark)
+	return c == nil || (c.bookmark != nil && en.sighted >= *c.bookmark)
 }
 
 // leftToWatcher reports whether the watcher is about to investigate a transaction, or has just done so.

@@ -111,9 +111,6 @@ func (e *Engine) sweep(ctx context.Context, chainID uint64) {
 	e.mu.Lock()
 	v, plan := e.view(chainID), e.planSweep(chainID)
 	e.mu.Unlock()
-	if plan.early {
-		return
-	}
 	for _, agent := range plan.agents {
 		key := sweepKey{chainID, agent}
 		e.mu.Lock()
@@ -121,6 +118,8 @@ func (e *Engine) sweep(ctx context.Context, chainID uint64) {
 		e.mu.Unlock()
 		var err error
 		switch {
+		case plan.early && (!e.options.Watching || c.Span == nil):
+			continue // a busy record always has a new line, so a watcher waits only to know where to start
 		case len(v.sessions) == 0 && c.Error != v.outage:
 			c.Error, c.retry = v.outage, time.Time{}
 		case len(v.sessions) == 0, time.Now().Before(c.retry):

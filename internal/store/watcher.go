@@ -33,7 +33,7 @@ type Watcher struct {
 	Wallets []common.Address `json:"wallets"`
 	// Lag is the most blocks by which a sweep trails its chain's head.
 	Lag uint64 `json:"lag"`
-	// Online is set while every endpoint answers and every sweep goes on.
+	// Online is set while every endpoint answers, every sweep goes on and every execution can be checked.
 	Online      bool     `json:"online"`
 	Queued      int      `json:"queued"`
 	Undelivered int      `json:"undelivered"`

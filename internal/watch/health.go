@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,8 +25,13 @@ type healthLook struct {
 	notices []store.Notice
 }
 
+func (l *healthLook) isNew(key, value string) bool {
+	l.holds[[2]string{key, value}] = true
+	return !l.said[[2]string{key, value}]
+}
+
 func (l *healthLook) raise(key, value string, a func() alert.Alert) *store.Notice {
-	if l.holds[[2]string{key, value}] = true; l.said[[2]string{key, value}] {
+	if !l.isNew(key, value) {
 		return &store.Notice{}
 	}
 	l.notices = append(l.notices, l.once(key, value, a()))
@@ -36,28 +40,28 @@ func (l *healthLook) raise(key, value string, a func() alert.Alert) *store.Notic
 
 func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 	l := &healthLook{observer: o, now: now, holds: map[[2]string]bool{}}
-	answering, allUp := map[uint64]bool{}, !slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up })
+	answering := map[uint64]bool{}
 	for i, ep := range s.Endpoints {
 		if answering[ep.ChainID] = answering[ep.ChainID] || ep.Up; ep.Up || ep.Error != "" {
-			l.outage(fmt.Sprint("endpoint ", i, " ", ep.Name), "the endpoint "+ep.Name, ep.Error)
+			key := fmt.Sprint("endpoint ", i, " ", ep.Name)
+			l.outage(key, "the endpoint "+ep.Name, cmp.Or(ep.Error, l.stalled(key, ep)))
 		}
 	}
 	for _, c := range s.Sweeps {
 		where := show.Short(c.Agent) + " on " + chain.Known(c.ChainID).Name
 		key := fmt.Sprintf("sweep %d %x", c.ChainID, c.Agent)
 		// An endpoint's outage is told once, and not again for each wallet.
-		if c.ChainID != 0 && (allUp || answering[c.ChainID]) {
+		if c.ChainID != 0 && (allUp(s) || answering[c.ChainID]) {
 			l.outage(key, "the search for what "+where+" does", c.Error)
 		}
-		if c.Span != nil && !o.said[[2]string{key, ""}] {
+		if c.Span != nil && l.isNew(key, "begun") {
 			o.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chain.Known(c.ChainID).Name, "fromBlock", c.Span.From)
 		}
-		l.holds[[2]string{key, ""}] = c.Span != nil
 		for _, gap := range c.Gaps {
 			l.problem(fmt.Sprint(key, " gap ", gap.From), "some of what "+where+" did may be missed", gap.String())
 		}
 	}
-	if allUp && s.Waiting == 0 {
+	if allUp(s) && (s.Waiting == 0 || s.UncheckedCause != "") {
 		l.outage("checking", "the check of some executions", s.UncheckedCause)
 	}
 	l.outage("reading", "reading a record or the store", strings.Join(s.Problems, "; "))
@@ -70,8 +74,42 @@ func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 		}
 	}
 	l.silences(s)
+	l.remarks(s)
 	if o.tell(l.notices...) {
 		o.said = l.holds
+	}
+}
+
+// stallAfter is far longer than any well-known chain goes without a block. Another chain may well be idle.
+const stallAfter = 10 * time.Minute
+
+// A head is an endpoint's latest block, and when that was first seen.
+type head struct {
+	number uint64
+	since  time.Time
+}
+
+// stalled is why an endpoint that answers is as good as down, or "".
+func (l *healthLook) stalled(key string, ep engine.EndpointStatus) string {
+	if h, known := l.heads[key]; !known || h.number != ep.Head {
+		l.heads[key] = head{ep.Head, l.now}
+	} else if l.now.Sub(h.since) > stallAfter && chain.Known(ep.ChainID).PublicRPC != "" {
+		return fmt.Sprintf("it has been at block %s since %s", show.Number(h.number), show.Time(h.since))
+	}
+	return ""
+}
+
+// remarks are for the log alone.
+func (l *healthLook) remarks(s *engine.Snapshot) {
+	for _, note := range s.Notes {
+		if l.isNew("note", note) {
+			l.Log.Info("reading", "note", note)
+		}
+	}
+	for _, path := range s.Awaited {
+		if l.isNew("awaited", path) {
+			l.Log.Warn("waiting for a record that does not exist yet", "path", path)
+		}
 	}
 }
 

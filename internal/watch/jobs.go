@@ -103,7 +103,7 @@ func (w *Watcher) attempt(ctx context.Context, j store.Job) bool {
 		j.State, j.ChainID, notices = store.Done, r.ChainID, w.findings(j, r)
 		w.metrics.duration.Observe(time.Since(began).Seconds())
 		w.Log.Info("investigated", txAttr(j.TxHash), "cause", r.Cause, "significant", r.Significant, "took", time.Since(began).Round(time.Millisecond))
-	case (failure != nil && failure.Unknown && time.Since(j.Queued) > w.grace) || (j.Attempts >= maxAttempts && w.online()):
+	case (failure != nil && failure.Unknown && time.Since(j.Queued) > w.grace) || (j.Attempts >= maxAttempts && allUp(w.engine.Snapshot())):
 		j.State, j.Error, notices = store.Failed, safetext.Line(err.Error()), w.failure(j, err, failure != nil && failure.Unknown)
 		w.Log.Warn("gave up", txAttr(j.TxHash), "error", err)
 	default:
@@ -120,12 +120,6 @@ func (w *Watcher) attempt(ctx context.Context, j store.Job) bool {
 		w.metrics.jobs.WithLabelValues(string(j.State)).Inc()
 	}
 	return err == nil
-}
-
-func (w *Watcher) online() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.status.Online
 }
 
 func (w *Watcher) investigate(ctx context.Context, j store.Job) (*forensics.Report, error) {

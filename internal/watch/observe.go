@@ -48,10 +48,15 @@ type observer struct {
 	// failing has when each endpoint or sweep began to, and said the notices of the last look at them.
 	failing map[string]time.Time
 	said    map[[2]string]bool
+	heads   map[string]head
+}
+
+func newObserver(w *Watcher) *observer {
+	return &observer{Watcher: w, seen: map[engine.Key]*sighting{}, failing: map[string]time.Time{}, heads: map[string]head{}}
 }
 
 func (w *Watcher) observe(ctx context.Context) {
-	o := &observer{Watcher: w, seen: map[engine.Key]*sighting{}, failing: map[string]time.Time{}}
+	o := newObserver(w)
 	var rows []engine.Row
 	var unfinished bool
 	var tidied time.Time

@@ -142,9 +142,13 @@ func (w *Watcher) refreshStatus() store.Watcher {
 	defer w.mu.Unlock()
 	status := &w.status
 	status.Seen, status.Queued, status.Undelivered, status.Lag = time.Now().UTC(), queued, undelivered, lag(s)
-	status.Online = len(s.Endpoints) > 0 && !s.SweepFailed() && !slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up })
+	status.Online = len(s.Endpoints) > 0 && allUp(s) && !s.SweepFailed() && s.UncheckedCause == ""
 	status.Problems = slices.Sorted(maps.Values(w.problems))
 	return *status
+}
+
+func allUp(s *engine.Snapshot) bool {
+	return !slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up })
 }
 
 // lag is the most blocks by which any sweep trails its chain.

@@ -1,0 +1,72 @@
+package watch
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/reckon/reckon/internal/alert"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/testkit"
+)
+
+// alertsOver looks at a snapshot each minute for half an hour, and lists the kinds of alert.
+func alertsOver(t *testing.T, at func(minute uint64) engine.Snapshot) string {
+	s, err := store.Open(t.TempDir())
+	testkit.Must(t, err)
+	defer s.Close()
+	w, err := New(engine.Options{Store: s}, Options{DownAfter: 2 * time.Minute, MaxAge: 10 * time.Minute, Log: slog.New(slog.DiscardHandler)})
+	testkit.Must(t, err)
+	o := newObserver(w)
+	for minute := range uint64(30) {
+		o.lookAtHealth(new(at(minute)), w.started.Add(time.Duration(minute)*time.Minute))
+	}
+	events, err := s.Events(0, 99)
+	testkit.Must(t, err)
+	var kinds []string
+	for _, e := range events {
+		var a alert.Alert
+		testkit.Must(t, json.Unmarshal(e.Data, &a))
+		kinds = append(kinds, string(a.Kind))
+	}
+	return strings.Join(kinds, " ")
+}
+
+func TestWhatKeepsTheWatcherFromSeeingIsToldOnce(t *testing.T) {
+	serving := func(chainID, head uint64, down bool) engine.Snapshot {
+		why := map[bool]string{true: "connection refused"}[down]
+		return engine.Snapshot{Endpoints: []engine.EndpointStatus{{Name: "node", ChainID: chainID, Head: head, Up: !down, Error: why}}, Sweeps: []engine.Coverage{{ChainID: chainID, Error: why}}}
+	}
+	for name, c := range map[string]struct {
+		at   func(minute uint64) engine.Snapshot
+		want string
+	}{
+		"blips":            {func(m uint64) engine.Snapshot { return serving(1, m, m%3 > 0) }, ""},
+		"two outages":      {func(m uint64) engine.Snapshot { return serving(1, m, m%15 < 5) }, "down recovered down recovered"},
+		"a stalled node":   {func(m uint64) engine.Snapshot { return serving(1, m/20, false) }, "down recovered"},
+		"an idle dev node": {func(uint64) engine.Snapshot { return serving(1337, 1, false) }, ""},
+		"a failing sweep": {func(m uint64) engine.Snapshot {
+			s := serving(1, m, false)
+			s.Sweeps[0].Error = "logs are refused"
+			return s
+		}, "down"},
+		"a growing gap": {func(m uint64) engine.Snapshot {
+			s := serving(1, m, false)
+			s.Sweeps[0].Gaps = []gather.Gap{{Span: chain.Span{To: m}}}
+			return s
+		}, "problem"},
+		"two silences": {func(m uint64) engine.Snapshot {
+			return engine.Snapshot{Sources: []string{"r"}, Latest: map[string]time.Time{"r": time.Unix(int64(m/15), 0)}}
+		}, "silent silent"},
+	} {
+		if got := alertsOver(t, c.at); got != c.want {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
+	}
+}
