@@ -18,6 +18,7 @@ import (
 
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/hub"
+	"github.com/reckon/reckon/internal/llm"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
@@ -68,6 +69,7 @@ type file struct {
 		Forwarders  []string `toml:"forwarders"`
 		Multicalls  []string `toml:"multicalls"`
 	} `toml:"trust"`
+	Model  model `toml:"model"`
 	Prices struct {
 		DollarTokens []string `toml:"dollar_tokens"`
 		Ether        float64  `toml:"ether"`
@@ -109,6 +111,9 @@ type Config struct {
 	// Hub is nil unless one is named.
 	Hub *hub.Client
 
+	// Model has no key unless the environment gives one.
+	Model llm.Settings
+
 	// Theme is "auto", "dark" or "light".
 	Theme string
 	// Color is "auto", or a depth that palette.ParseDepth reads.
@@ -133,6 +138,9 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
 	client := chain.Options{BatchSize: f.Client.BatchSize, Concurrency: f.Client.Concurrency}
 	if client.Timeout, err = duration("client.timeout", f.Client.Timeout); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	if c.Model, err = c.modelSettings(f.Model, getenv); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
 	}
 	if err := c.apply(f.Settings, client); err != nil {
@@ -182,6 +190,9 @@ func (c *Config) read(path string, getenv func(string) string, f *file) error {
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "rpc") {
 		// The parser quotes the text at fault, which here may hold a key.
 		return fmt.Errorf(`%s: line %d: write rpc as a list of quoted URLs: rpc = ["https://…"]`, path, syntax.Position.Line)
+	}
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "model") {
+		return fmt.Errorf("%s: line %d: write each setting of [model] as a quoted string, and keep the key in ANTHROPIC_API_KEY", path, syntax.Position.Line)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/llm"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/palette"
 )
@@ -53,6 +54,19 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	}
 }
 
+func TestTheModelsKeyComesFromTheEnvironmentAlone(t *testing.T) {
+	file := home(t, `model = { name = "a", base_url = "https://a.test", command = "bin/claude", timeout = "9s" }`)
+	c, err := Load("", Settings{}, testkit.Env(file))
+	testkit.Must(t, err)
+	if want := (llm.Settings{Model: "a", BaseURL: "https://a.test", Command: filepath.Join(filepath.Dir(c.Path), "bin/claude"), Timeout: 9 * time.Second}); c.Model != want {
+		t.Errorf("got %+v", c.Model)
+	}
+	c, err = Load("", Settings{}, testkit.Env(file, "ANTHROPIC_API_KEY=k", "ANTHROPIC_BASE_URL=https://b.test", "RECKON_MODEL=b", "RECKON_CLAUDE=c"))
+	if want := (llm.Settings{APIKey: "k", Model: "b", BaseURL: "https://b.test", Command: "c", Timeout: 9 * time.Second}); err != nil || c.Model != want {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		`rcp = []`:                        `unknown setting "rcp"`,
@@ -64,6 +78,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		`theme = "blue"`:                  "not auto, dark or light",
 		`color = "8"`:                     "not auto, truecolor",
 		`client.timeout = "8"`:            "client.timeout",
+		`model.timeout = "8"`:             "model.timeout",
+		`model.api_key = "secret"`:        "ANTHROPIC_API_KEY",
+		`model.api_key = secret`:          "ANTHROPIC_API_KEY",
 		`client.batch_size = -1`:          "must be above 0",
 		`trust.stations = ["0x1"]`:        "trust.stations",
 		`palette.light.teal = "green"`:    "palette.light: teal",
