@@ -1,5 +1,5 @@
-LINT_VERSION := v2.15.0
-LINT := .tools/$(LINT_VERSION)/golangci-lint
+LINT_VERSION := 2.12.2
+LINT := .tools/$(LINT_VERSION)/bin/golangci-lint
 PEERS := test/interop/node_modules/.package-lock.json
 
 WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://
@@ -21,7 +21,6 @@ test-postgres:
 
 lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
-	go vet -tags interop ./...
 	$(LINT) run
 	cd test/interop && npx eslint .
 
@@ -30,8 +29,8 @@ lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 interop: $(PEERS) sdk
 	go test -tags interop -run Interop ./test
 
-# All that interop and lint fetch, apart from the linter.
-peers: $(PEERS) sdk
+# All that interop and lint fetch.
+peers: $(PEERS) sdk $(LINT)
 
 # The demo's bytecode, from its Solidity. Needs npm.
 generate:
@@ -49,9 +48,9 @@ bench:
 	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test
 	go test -p 1 -run '^$$' -bench . ./tui ./internal/engine
 
-# Installed by version, so that it stays out of go.mod.
+# It includes go vet.
 $(LINT):
-	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	micromamba create -y -q -p $(abspath .tools/$(LINT_VERSION)) --override-channels -c conda-forge golangci-lint=$(LINT_VERSION)
 
 $(PEERS): test/interop/package-lock.json
 	cd test/interop && npm ci --no-audit --no-fund
