@@ -126,6 +126,11 @@ func GetNonce(into *uint64, account common.Address, at Ref) *Call {
 	return NewCall(into, "eth_getTransactionCount", account, at)
 }
 
+// GetBalance asks for an account's balance after a block.
+func GetBalance(into *big.Int, account common.Address, at Ref) *Call {
+	return NewCall(into, "eth_getBalance", account, at)
+}
+
 // GetCode asks for an account's code after a block.
 func GetCode(into *hexutil.Bytes, account common.Address, at Ref) *Call {
 	return NewCall(into, "eth_getCode", account, at)

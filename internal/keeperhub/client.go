@@ -1,4 +1,4 @@
-// Package keeperhub turns a KeeperHub account's executions into a record.
+// Package keeperhub turns a KeeperHub account's executions into a record, and makes transfers through it.
 package keeperhub
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/reckon/reckon/internal/keeperhub/reply"
 	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 const (
@@ -25,13 +26,14 @@ const (
 	tries      = 5
 	maxBackoff = 30 * time.Second
 	// maxWait bounds a wait that a header asks for.
-	maxWait = 2 * time.Minute
+	maxWait     = 2 * time.Minute
+	readTimeout = time.Minute
 )
 
 // errNotFound is the 404 for an execution or a workflow, as opposed to a route.
 var errNotFound = errors.New("KeeperHub does not know it")
 
-// A Client reads one account, from one goroutine.
+// A Client speaks for one account, from one goroutine.
 type Client struct {
 	// Sleep waits, and reports whether ctx lives on.
 	Sleep func(ctx context.Context, d time.Duration) bool
@@ -48,7 +50,7 @@ type Client struct {
 func NewClient(base, key string) (*Client, error) {
 	switch key = strings.TrimSpace(key); {
 	case key == "":
-		return nil, errors.New("set KH_API_KEY to an organisation's key, which starts with kh_ and needs only the scope mcp:read")
+		return nil, errors.New("set KH_API_KEY to an organisation's key, which starts with kh_: the scope mcp:read is enough to read, and mcp:write to send")
 	case strings.HasPrefix(key, "wfb_"):
 		return nil, errors.New("KH_API_KEY is a wfb_ key, which can only trigger webhooks: reading needs an organisation's key, which starts with kh_")
 	}
@@ -56,63 +58,86 @@ func NewClient(base, key string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{base: u, key: key, Sleep: sleep, Now: time.Now, http: &http.Client{
-		Timeout:       time.Minute,
+	return &Client{base: u, key: key, Sleep: wait.For, Now: time.Now, http: &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+func (c *Client) awaitAllowance(ctx context.Context) bool {
+	pause := c.notBefore.Sub(c.Now())
+	return pause <= 0 || c.Sleep(ctx, min(pause, maxWait))
 }
 
-// get asks again after a rate limit or an outage.
-func (c *Client) get(ctx context.Context, path string, query url.Values, into any) (header http.Header, err error) {
-	for try := range tries {
-		if wait := c.notBefore.Sub(c.Now()); wait > 0 && !c.Sleep(ctx, min(wait, maxWait)) {
-			return nil, ctx.Err()
-		}
+// persist asks again after a rate limit or an outage.
+func (c *Client) persist(ctx context.Context, ask func() (passing bool, err error)) (err error) {
+	for try := 0; try < tries && c.awaitAllowance(ctx); try++ {
 		var passing bool
-		if header, passing, err = c.attempt(ctx, path, query, into); !passing || ctx.Err() != nil {
+		if passing, err = ask(); !passing {
 			break
 		}
 		if !c.notBefore.After(c.Now()) {
 			c.notBefore = c.Now().Add(min(time.Second<<try, maxBackoff))
 		}
 	}
-	if err != nil && !errors.Is(err, errNotFound) {
-		err = fmt.Errorf("%s: %s", c.base.Host, strings.ReplaceAll(err.Error(), c.key, "***"))
-	}
-	return header, cmp.Or(ctx.Err(), err)
+	return cmp.Or(ctx.Err(), err)
 }
 
-func (c *Client) attempt(ctx context.Context, path string, query url.Values, into any) (header http.Header, passing bool, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.base.String()+path+"?"+query.Encode(), "?"), nil)
+// blame names the service in an error, and keeps the key out of it.
+func (c *Client) blame(err error) error {
+	if err == nil || errors.Is(err, errNotFound) {
+		return err
+	}
+	return fmt.Errorf("%s: %s", c.base.Host, c.Redact(err.Error()))
+}
+
+// Redact takes the key out of the service's own words.
+func (c *Client) Redact(text string) string { return strings.ReplaceAll(text, c.key, "***") }
+
+func (c *Client) get(ctx context.Context, path string, query url.Values, into any) (header http.Header, err error) {
+	err = c.persist(ctx, func() (passing bool, err error) {
+		header, passing, err = c.read(ctx, path, query, into)
+		return passing, c.blame(err)
+	})
+	return header, err
+}
+
+func (c *Client) read(ctx context.Context, path string, query url.Values, into any) (header http.Header, passing bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	request, err := c.request(ctx, http.MethodGet, strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil)
 	if err != nil {
-		return nil, false, errors.Unwrap(err)
+		return nil, false, err
+	}
+	status, header, body, err := c.exchange(request)
+	if err != nil {
+		return nil, true, err
+	} else if status != http.StatusOK {
+		return nil, status == http.StatusTooManyRequests || status >= 500, c.refusal(status, path, body)
+	}
+	if err := reply.Decode(body, into); err != nil {
+		return nil, true, fmt.Errorf("its reply to %s is not the JSON that was expected: %s", path, safetext.Clip(err.Error(), 120))
+	}
+	return header, false, nil
+}
+
+func (c *Client) request(ctx context.Context, method, target string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+target, body)
+	if err != nil {
+		return nil, errors.Unwrap(err)
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + c.key}, "User-Agent": {"reckon"}, "Accept": {"application/json"}}
+	return request, nil
+}
+
+func (c *Client) exchange(request *http.Request) (status int, header http.Header, body []byte, err error) {
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, true, errors.Unwrap(err)
+		return 0, nil, nil, errors.Unwrap(err)
 	}
 	defer response.Body.Close()
 	c.heedLimits(response)
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	if err != nil {
-		return nil, true, err
-	}
-	if response.StatusCode == http.StatusOK {
-		if err := reply.Decode(body, into); err != nil {
-			return nil, true, fmt.Errorf("its reply to %s is not the JSON that was expected: %s", path, safetext.Clip(err.Error(), 120))
-		}
-		return response.Header, false, nil
-	}
-	return nil, response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= 500, c.refusal(response.StatusCode, path, body)
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxReply))
+	return response.StatusCode, response.Header, body, err
 }
 
 // heedLimits leaves a tenth of the key's allowance, which the agent itself may be using.
@@ -138,7 +163,7 @@ func (c *Client) refusal(status int, path string, body []byte) error {
 		Message reply.Text `json:"message"`
 	}
 	_ = reply.Decode(body, &said) // a gateway answers in HTML
-	words := safetext.Clip(strings.ReplaceAll(strings.TrimSpace(string(said.Error+" "+cmp.Or(said.Detail, said.Message))), c.key, "***"), 200)
+	words := safetext.Clip(c.Redact(strings.TrimSpace(string(said.Error+" "+cmp.Or(said.Detail, said.Message)))), 200)
 	switch {
 	case status == http.StatusNotFound && said.Error != "" && said.Error != "not_found":
 		return errNotFound
@@ -146,7 +171,9 @@ func (c *Client) refusal(status int, path string, body []byte) error {
 		return fmt.Errorf("it has no route %s (HTTP %d): check --url", path, status)
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("it refuses KH_API_KEY: %s", cmp.Or(words, "HTTP 401"))
-	case status == http.StatusForbidden:
+	case status == http.StatusForbidden && said.Error == "insufficient_scope" && path == transferRoute:
+		return fmt.Errorf("KH_API_KEY may not send, for which it needs the scope mcp:write: %s", words)
+	case status == http.StatusForbidden && path != transferRoute:
 		return fmt.Errorf("KH_API_KEY may not read %s, for which it needs the scope mcp:read: %s", path, cmp.Or(words, "HTTP 403"))
 	}
 	return fmt.Errorf("HTTP %d %s", status, cmp.Or(words, http.StatusText(status)))

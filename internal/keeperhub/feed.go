@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/reconcile/record"
 )
 
@@ -62,7 +63,7 @@ func Follow(ctx context.Context, im *Import, home string) (*Feed, error) {
 // sync opens the file each time, so that consoles on one account take turns.
 func (f *Feed) sync() error {
 	ledger, err := OpenLedger(f.path)
-	for errors.Is(err, ErrBusy) && sleep(f.ctx, 200*time.Millisecond) {
+	for errors.Is(err, ErrBusy) && wait.For(f.ctx, 200*time.Millisecond) {
 		ledger, err = OpenLedger(f.path)
 	}
 	var t Tally
@@ -101,7 +102,7 @@ func (f *Feed) Poll(now time.Time) error {
 	if !f.polled {
 		f.polled = true
 		f.running.Go(func() {
-			for ok := true; ok; ok = sleep(f.ctx, f.Every) {
+			for ok := true; ok; ok = wait.For(f.ctx, f.Every) {
 				_ = f.sync() // Poll reports it
 			}
 		})

@@ -64,7 +64,7 @@ func (im *Import) Run(ctx context.Context, ledger *Ledger) (t Tally, err error) 
 	im.workflows, im.notes = map[string]*reply.Workflow{}, nil
 	defer func() { t.Notes, t.Unsettled = im.notes, len(ledger.unsettled()) }()
 	if im.Agent == (common.Address{}) && !im.asked {
-		if im.Agent, err = im.Client.wallet(ctx); err != nil {
+		if im.Agent, err = im.Client.Wallet(ctx); err != nil {
 			return t, err
 		}
 		if im.asked = true; im.Agent == (common.Address{}) {

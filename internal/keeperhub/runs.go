@@ -24,8 +24,8 @@ const (
 	pollInterval   = 2 * time.Second
 )
 
-// wallet is the organisation's, or zero.
-func (c *Client) wallet(ctx context.Context) (common.Address, error) {
+// Wallet is the organisation's, or zero.
+func (c *Client) Wallet(ctx context.Context) (common.Address, error) {
 	var user struct {
 		Wallet string `json:"walletAddress"`
 	}

@@ -32,6 +32,9 @@ const (
 // ErrReverted is returned for a call that failed, on chain or in the estimate before sending.
 var ErrReverted = errors.New("the call reverted")
 
+// ErrDisplaced is returned to a careful sender whose nonce is used, with no receipt of its own.
+var ErrDisplaced = errors.New("its nonce went to another transaction")
+
 // A Journal is every transaction that was signed for one call. They share a nonce, so at most one is mined.
 type Journal struct {
 	Signed []hexutil.Bytes `json:"signed,omitzero"`
@@ -49,6 +52,9 @@ type Sender struct {
 	Save func() error
 	// Wait, if set, replaces the pause between looks at the chain.
 	Wait func(context.Context)
+	// Careful is for a call that must never be made twice. The journal is then never emptied,
+	// so that no second nonce is taken, whatever the endpoint says.
+	Careful bool
 }
 
 func (s Sender) address() common.Address { return crypto.PubkeyToAddress(s.Key.PublicKey) }
@@ -59,7 +65,7 @@ func (s Sender) Deliver(ctx context.Context, m chain.Message, j *Journal) (*chai
 	m.From = s.address()
 	began, missed := time.Now(), 0
 	for look := 0; ; look++ {
-		txs, err := j.decode()
+		txs, err := j.Transactions()
 		if err != nil {
 			return nil, err
 		}
@@ -68,12 +74,13 @@ func (s Sender) Deliver(ctx context.Context, m chain.Message, j *Journal) (*chai
 		case err != nil:
 			return nil, err
 		case receipt != nil && receipt.Status != nil && *receipt.Status == 0:
-			j.Signed = nil
-			return receipt, errors.Join(fmt.Errorf("%w in %s", ErrReverted, show.Hex(receipt.TxHash)), s.Save())
+			return receipt, errors.Join(fmt.Errorf("%w in %s", ErrReverted, show.Hex(receipt.TxHash)), s.forget(j))
 		case receipt != nil:
 			return receipt, nil
 		case used:
-			if missed++; missed == asksForReceipt {
+			if missed++; missed == asksForReceipt && s.Careful {
+				return nil, ErrDisplaced
+			} else if missed == asksForReceipt {
 				j.Signed, missed, look = nil, 0, -1
 				continue
 			}
@@ -95,7 +102,16 @@ func (s Sender) Deliver(ctx context.Context, m chain.Message, j *Journal) (*chai
 	}
 }
 
-func (j *Journal) decode() (txs []*types.Transaction, err error) {
+func (s Sender) forget(j *Journal) error {
+	if s.Careful {
+		return nil
+	}
+	j.Signed = nil
+	return s.Save()
+}
+
+// Transactions lists what was signed, oldest first.
+func (j *Journal) Transactions() (txs []*types.Transaction, err error) {
 	for _, raw := range j.Signed {
 		var tx types.Transaction
 		if err := tx.UnmarshalBinary(raw); err != nil {
@@ -163,6 +179,15 @@ func (s Sender) explain(err *chain.Error) error {
 	return fmt.Errorf("%s: %w", s.Client.Name(), err)
 }
 
+func padded(gas uint64) uint64 { return gas + gas/4 }
+
+func feeCap(price *big.Int) *big.Int { return new(big.Int).Lsh(price, 1) }
+
+// Allowance is what a sender must hold for the fee, given an estimate of the gas and its price.
+func Allowance(gas uint64, price *big.Int) *big.Int {
+	return new(big.Int).Mul(new(big.Int).SetUint64(padded(gas)), feeCap(price))
+}
+
 // offer broadcasts the latest transaction, after signing one if there is none or fees have outgrown it.
 func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*types.Transaction) error {
 	if len(txs) > 0 {
@@ -184,12 +209,12 @@ func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*t
 	if tip.Set(&price); block.BaseFee != nil && price.Cmp(block.BaseFee) >= 0 {
 		tip.Sub(&price, block.BaseFee)
 	}
-	next := &types.DynamicFeeTx{ChainID: new(big.Int).SetUint64(s.ChainID), To: &m.To, Value: m.Value, Data: m.Data, GasTipCap: &tip, GasFeeCap: new(big.Int).Lsh(&price, 1)}
+	next := &types.DynamicFeeTx{ChainID: new(big.Int).SetUint64(s.ChainID), To: &m.To, Value: m.Value, Data: m.Data, GasTipCap: &tip, GasFeeCap: feeCap(&price)}
 	if len(txs) == 0 {
 		if err := s.do(ctx, chain.GetNonce(&next.Nonce, m.From, chain.Pending), chain.EstimateGas(&next.Gas, m)); err != nil {
 			return err
 		}
-		next.Gas += next.Gas / 4
+		next.Gas = padded(next.Gas)
 	} else if last := txs[len(txs)-1]; price.Cmp(last.GasFeeCap()) > 0 {
 		// A replacement must raise the tip too.
 		next.Nonce, next.Gas = last.Nonce(), last.Gas()
@@ -209,8 +234,7 @@ func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*t
 	}
 	if len(txs) == 0 && noFunds.MatchString(refusal.Message) {
 		// No node has it, so another key may take over.
-		j.Signed = nil
-		return errors.Join(s.explain(refusal), s.Save())
+		return errors.Join(s.explain(refusal), s.forget(j))
 	}
 	return s.explain(refusal)
 }

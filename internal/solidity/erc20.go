@@ -17,6 +17,7 @@ var (
 	Transfer     = NewFunc("transfer(address,uint256)")
 	TransferFrom = NewFunc("transferFrom(address,address,uint256)")
 	Approve      = NewFunc("approve(address,uint256)")
+	BalanceOf    = NewFunc("balanceOf(address)")
 	Decimals     = NewFunc("decimals()")
 	Symbol       = NewFunc("symbol()")
 

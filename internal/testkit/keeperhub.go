@@ -43,13 +43,14 @@ type KeeperHubRun struct {
 type KeeperHub struct {
 	URL string
 
-	mu        sync.Mutex
-	wallet    string
-	runs      map[string]*KeeperHubRun
-	workflows map[string]Object
-	now       func() time.Time
-	window    time.Time
-	used      int
+	mu          sync.Mutex
+	wallet      string
+	runs        map[string]*KeeperHubRun
+	workflows   map[string]Object
+	now         func() time.Time
+	window      time.Time
+	used, limit int
+	relay       *relay
 	// requests counts by route, and refused those that were over the limit.
 	requests map[string]int
 	refused  int
@@ -58,10 +59,11 @@ type KeeperHub struct {
 
 // NewKeeperHub serves an account with no runs. now is the clock of its ranges and its rate limit.
 func NewKeeperHub(t testing.TB, wallet string, now func() time.Time) *KeeperHub {
-	k := &KeeperHub{wallet: wallet, now: now, runs: map[string]*KeeperHubRun{}, workflows: map[string]Object{}, requests: map[string]int{}}
+	k := &KeeperHub{wallet: wallet, now: now, limit: 60, runs: map[string]*KeeperHubRun{}, workflows: map[string]Object{}, requests: map[string]int{}}
 	mux := http.NewServeMux()
 	for route, answer := range map[string]func(*http.Request) any{
 		"/api/user":                             func(*http.Request) any { return Object{"walletAddress": k.wallet} },
+		"POST /api/execute/transfer":            k.transfer,
 		"/api/analytics/runs":                   k.list,
 		"/api/execute/{id}/status":              k.directStatus,
 		"/api/workflows/executions/{id}/status": k.runStatus,
@@ -119,7 +121,6 @@ func (k *KeeperHub) Requests() (byRoute map[string]int, refused int) {
 }
 
 func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, answer func(*http.Request) any) {
-	const limit = 60
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.requests[route]++; k.fault != nil && k.fault(w, r) {
@@ -128,7 +129,7 @@ func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, 
 	if k.used++; k.now().Sub(k.window) >= time.Minute {
 		k.window, k.used = k.now(), 1
 	}
-	for name, value := range map[string]int64{"Limit": limit, "Remaining": int64(max(0, limit-k.used)), "Reset": k.window.Add(time.Minute).Unix() + 1} {
+	for name, value := range map[string]int64{"Limit": int64(k.limit), "Remaining": int64(max(0, k.limit-k.used)), "Reset": k.window.Add(time.Minute).Unix() + 1} {
 		w.Header().Set("X-RateLimit-"+name, fmt.Sprint(value))
 	}
 	status, body := http.StatusOK, any(nil)
@@ -137,14 +138,19 @@ func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, 
 		status = http.StatusForbidden
 	case r.Header.Get("Authorization") != "Bearer "+KeeperHubKey:
 		status, body = http.StatusUnauthorized, Object{"error": "unauthorized", "detail": "no such key: " + r.Header.Get("Authorization")}
-	case k.used > limit:
+	case k.used > k.limit:
 		k.refused++
 		w.Header().Set("Retry-After", "60")
 		status, body = http.StatusTooManyRequests, Object{"error": "Rate limit exceeded"}
 	case answer == nil:
 		status, body = http.StatusNotFound, Object{"error": "not_found", "detail": "no such route"}
 	default:
-		if body = answer(r); body.(Object) == nil {
+		body = answer(r)
+		if own, ok := body.(response); ok && own.status == 0 {
+			panic(http.ErrAbortHandler)
+		} else if ok {
+			status, body = own.status, own.body
+		} else if body.(Object) == nil {
 			status, body = http.StatusNotFound, Object{"error": "Execution not found"}
 		} else if word, ok := body.(Object)["status"].(string); ok {
 			w.Header().Set("X-Poll-Interval-Hint", map[bool]string{true: "2", false: "0"}[slices.Contains([]string{"pending", "running", "unconfirmed", "phantom"}, word)])
