@@ -121,14 +121,19 @@ func chooseStep(log *flight.Log, tx string, args []string) (seq uint64, rest []s
 	if err != nil {
 		return 0, nil, err
 	}
-	var seqs []uint64
+	var seqs, ended []uint64
 	for s, err := range log.Steps(0) {
 		if err != nil {
 			return 0, nil, err
 		}
 		if s.TxHash == hash && hash != (common.Hash{}) {
-			seqs = append(seqs, s.Seq)
+			if seqs = append(seqs, s.Seq); s.Status != flight.Pending {
+				ended = append(ended, s.Seq)
+			}
 		}
+	}
+	if len(ended) == 1 {
+		seqs = ended // the others only waited for it
 	}
 	switch len(seqs) {
 	case 0:
