@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/gofrs/flock"
+)
+
+// An IntentState says whether an intent counts against a ceiling.
+type IntentState string
+
+// The states of an intent.
+const (
+	// Unsettled may land or have landed. A wallet has at most one, and it counts however old it is.
+	Unsettled IntentState = "open"
+	// Spent has landed, or was given up without proof that it has not.
+	Spent IntentState = "spent"
+	// Released is known to have moved nothing.
+	Released IntentState = "released"
+)
+
+// An Intent is a payment that an agent has set out to make.
+type Intent struct {
+	ID                   string
+	Wallet, Asset        common.Address
+	Policy, Record, Task string
+	ChainID              uint64
+	Amount               *big.Int
+	State                IntentState
+	At                   time.Time
+	// Progress is the agent's own.
+	Progress []byte
+}
+
+// A Budget selects the intents on some chains since a time: those of a policy, and those of some wallets.
+type Budget struct {
+	Policy  string
+	Wallets []common.Address
+	Chains  []uint64
+	Since   time.Time
+}
+
+// A querier is the database, or a transaction on it.
+type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+func intents(q querier, where string, args ...any) (list []Intent, err error) {
+	rows, err := q.Query("SELECT id, wallet, asset, policy, record, task, chain_id, amount, state, at, progress FROM intents WHERE "+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var in Intent
+		var amount string
+		var at int64
+		if err := rows.Scan(&in.ID, &in.Wallet, &in.Asset, &in.Policy, &in.Record, &in.Task, &in.ChainID, &amount, &in.State, &at, &in.Progress); err != nil {
+			return nil, err
+		}
+		if in.Amount, _ = new(big.Int).SetString(amount, 10); in.Amount == nil {
+			return nil, fmt.Errorf("the intent %s has no amount", in.ID)
+		}
+		in.At = time.UnixMilli(at).UTC()
+		list = append(list, in)
+	}
+	return list, rows.Err()
+}
+
+func spent(q querier, b Budget, besides string) (map[common.Address]*big.Int, error) {
+	list, err := intents(q, "state = 'open' OR (at > ? AND state = 'spent')", b.Since.UnixMilli())
+	sums := map[common.Address]*big.Int{}
+	for _, in := range list {
+		if in.ID == besides || !slices.Contains(b.Chains, in.ChainID) || (in.Policy != b.Policy && !slices.Contains(b.Wallets, in.Wallet)) {
+			continue
+		}
+		if sum := sums[in.Asset]; sum != nil {
+			in.Amount.Add(in.Amount, sum)
+		}
+		sums[in.Asset] = in.Amount
+	}
+	return sums, err
+}
+
+// Spending totals a budget by asset.
+func (s *Store) Spending(b Budget) (map[common.Address]*big.Int, error) { return spent(s.db, b, "") }
+
+// Reserve saves an intent if allow accepts what the others have spent. No process can reserve between the two.
+func (s *Store) Reserve(in Intent, b Budget, allow func(spent map[common.Address]*big.Int) error) error {
+	return s.write(func(tx *sql.Tx) error {
+		others, err := spent(tx, b, in.ID)
+		if err != nil {
+			return err
+		}
+		if err := allow(others); err != nil {
+			return err
+		}
+		_, err = tx.Exec(`INSERT INTO intents (id, wallet, asset, policy, record, task, chain_id, amount, state, at, progress)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open', ?, ?) ON CONFLICT (id) DO UPDATE SET policy = excluded.policy`,
+			in.ID, in.Wallet[:], in.Asset[:], in.Policy, in.Record, in.Task, in.ChainID, in.Amount.String(), in.At.UnixMilli(), string(in.Progress))
+		return err
+	})
+}
+
+// UpdateIntent saves how far a reserved intent has come.
+func (s *Store) UpdateIntent(in Intent) error {
+	return s.exec("UPDATE intents SET state = ?, at = ?, progress = ? WHERE id = ?", in.State, in.At.UnixMilli(), string(in.Progress), in.ID)
+}
+
+// UnsettledIntent is the wallet's, or nil.
+func (s *Store) UnsettledIntent(wallet common.Address) (*Intent, error) {
+	list, err := intents(s.db, "wallet = ? AND state = 'open'", wallet[:])
+	if len(list) == 0 {
+		return nil, err
+	}
+	return &list[0], err
+}
+
+// SpentOnTask counts the payments that a wallet has made under a task's name.
+func (s *Store) SpentOnTask(wallet common.Address, task string) (n int, err error) {
+	err = s.db.QueryRow("SELECT count(*) FROM intents WHERE wallet = ? AND task = ? AND state = 'spent'", wallet[:], task).Scan(&n)
+	return n, err
+}
+
+// IntentRecords lists the records that a wallet's payments were written to.
+func (s *Store) IntentRecords(wallet common.Address) (paths []string, err error) {
+	err = s.each("SELECT record FROM intents WHERE wallet = ? GROUP BY record ORDER BY min(number)", []any{wallet[:]}, func(rows *sql.Rows) error {
+		paths = append(paths, "")
+		return rows.Scan(&paths[len(paths)-1])
+	})
+	return paths, err
+}
+
+// TakeTurn makes this process the only one that acts for a wallet, until it closes
+// the turn or dies. If another has the turn, waiting is called first.
+func (s *Store) TakeTurn(ctx context.Context, wallet common.Address, waiting func()) (io.Closer, error) {
+	lock := flock.New(fmt.Sprintf("%s.agent-%x", s.path, wallet))
+	had, err := lock.TryLock()
+	if err == nil && !had {
+		waiting()
+		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
