@@ -85,8 +85,9 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 		return errors.New("--serve needs a folder")
 	}
 	record, log, configPath := filepath.Join(dir, demoRecord), filepath.Join(dir, demoFlight), filepath.Join(dir, "config.toml")
+	keyPath, policyPath := filepath.Join(dir, "guest.key"), filepath.Join(dir, "guest-policy.toml")
 	if old, _ := os.ReadFile(configPath); !bytes.HasPrefix(old, []byte(servedMark)) {
-		for _, path := range []string{record, log, configPath} {
+		for _, path := range []string{record, log, configPath, keyPath, policyPath} {
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s exists and is not the demo's: give --serve another folder", path)
 			}
@@ -104,7 +105,8 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	defer d.Close()
 	settings := fmt.Appendf(nil, "%srpc = [%q]\nrecords = [%q, %q]\neas = %q\n\n[flight]\ndir = %[4]q\n", servedMark, d.URL(), demoRecord, demoFlight, show.Hex(d.EAS()))
 	settings = fmt.Appendf(settings, "\n[prices]\ndollar_tokens = [%q]\nether = %v\n", show.Hex(d.Token), d.Forensics().EtherUSD)
-	if err := os.WriteFile(configPath, settings, 0o600); err != nil {
+	key, policy := d.Invite()
+	if err := errors.Join(os.WriteFile(configPath, settings, 0o600), os.WriteFile(keyPath, key, 0o600), os.WriteFile(policyPath, policy, 0o600)); err != nil {
 		return err
 	}
 	if err := os.Rename(unfinished, record); err != nil {
@@ -113,13 +115,14 @@ func serveDemo(cmd *cobra.Command, dir string, asJSON bool) error {
 	if asJSON {
 		err = report.WriteValue(os.Stdout, map[string]any{
 			"version": report.Version, "rpc": d.URL(), "chainId": d.ChainID, "agent": d.Agent(), "record": record, "config": configPath,
-			"flight": log, "eas": d.EAS(),
+			"flight": log, "eas": d.EAS(), "key": keyPath, "policy": policyPath,
 		})
 	} else {
 		_, err = fmt.Printf("%s\nendpoint  %s\nrecord    %s\nagent     %s\n\nIn another terminal, try:\n"+
 			"  reckon %[3]s --rpc %[2]s\n  reckon check %[3]s --rpc %[2]s --sweep\n  reckon doctor --config %[5]s\n"+
-			"  reckon %[4]s --config %[5]s\n  reckon losses --config %[5]s\n  reckon flight list --config %[5]s\n\nctrl+c stops the chain.\n",
-			demo.Notice, d.URL(), safetext.Line(record), show.Hex(d.Agent()), safetext.Line(configPath))
+			"  reckon %[4]s --config %[5]s\n  reckon losses --config %[5]s\n  reckon flight list --config %[5]s\n"+
+			"  RECKON_AGENT_KEY=$(cat %[6]s) reckon agent --brain rule --policy %[7]s --config %[5]s --execute\n\nctrl+c stops the chain.\n",
+			demo.Notice, d.URL(), safetext.Line(record), show.Hex(d.Agent()), safetext.Line(configPath), safetext.Line(keyPath), safetext.Line(policyPath))
 	}
 	if err != nil {
 		return err

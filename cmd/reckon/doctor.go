@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -8,15 +10,19 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/reckon/reckon/internal/agent"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/doctor"
 	"github.com/reckon/reckon/internal/report"
 )
 
 func doctorCommand(flags *shared) *cobra.Command {
+	var own equipping
 	cmd := &cobra.Command{
 		Use:   "doctor [RECORD...]",
-		Short: "Test the endpoints, the record, the store and the terminal",
+		Short: "Test the endpoints, the record, the store, the terminal and an agent's set-up",
 		Long: "Test the endpoints, the record, the store and the terminal, and give each problem's remedy.\n" +
+			"Where an agent has them, also test its brain, its key, its wallet's funding and its policy.\n" +
 			"Exits 3 if something would keep executions from being checked, and 0 for warnings alone.",
 		RunE: func(cmd *cobra.Command, records []string) error {
 			c, err := flags.load(cmd)
@@ -31,7 +37,7 @@ func doctorCommand(flags *shared) *cobra.Command {
 			}
 			terminal := doctor.Terminal{Attached: isTerminal(os.Stdout), Depth: depthOf(c), Getenv: os.Getenv}
 			terminal.Width, terminal.Height, _ = term.GetSize(int(os.Stdout.Fd())) // 0 without a terminal
-			findings := doctor.Examine(cmd.Context(), c, records, terminal, time.Now())
+			findings := doctor.Examine(cmd.Context(), c, records, own.equipment(cmd.Context(), c), terminal, time.Now())
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
@@ -47,5 +53,21 @@ func doctorCommand(flags *shared) *cobra.Command {
 		},
 	}
 	flags.registerReading(cmd)
+	own.register(cmd, flags)
 	return cmd
+}
+
+// equipment leaves out a part that is simply not set up, unless a flag shows that an agent is wanted.
+func (f *equipping) equipment(ctx context.Context, c *config.Config) doctor.Equipment {
+	q := doctor.Equipment{Wanted: *f != equipping{}, Policy: f.policyPath()}
+	if q.Brain, q.BrainErr = f.findBrain(c); errors.Is(q.BrainErr, errNoBrain) && !q.Wanted {
+		q.Brain, q.BrainErr = nil, nil
+	}
+	q.Executor, q.ExecutorErr = f.findExecutor(ctx, c)
+	if _, keyless := q.Executor.(agent.Onlooker); keyless || errors.Is(q.ExecutorErr, errNoWallet) {
+		if q.Executor, q.ExecutorErr = nil, nil; q.Wanted {
+			q.ExecutorErr = errNoWallet
+		}
+	}
+	return q
 }

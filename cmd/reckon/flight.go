@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -60,17 +61,22 @@ func hintAudit(err error) error {
 	return err
 }
 
+const flightKeyVariable, flightPasswordVariable = "RECKON_FLIGHT_KEY", "RECKON_FLIGHT_PASSWORD"
+
+// flightKeysDir is where each signing key's log is noted.
+func flightKeysDir(c *config.Config) string { return filepath.Join(c.Home, "flight-keys") }
+
 // flightKey prefers a keystore named by a flag to the variable, and the variable to any other keystore.
 func flightKey(cmd *cobra.Command, c *config.Config) (*ecdsa.PrivateKey, error) {
 	if !cmd.Flags().Changed("keystore") {
-		if key, err := keys.FromVariable("RECKON_FLIGHT_KEY"); key != nil || err != nil {
+		if key, err := keys.FromVariable(flightKeyVariable); key != nil || err != nil {
 			return key, err
 		}
 	}
 	if c.Keystore == "" {
 		return nil, errors.New("there is no key to sign with: set RECKON_FLIGHT_KEY, or pass --keystore FILE\nany 32 random bytes will do, as from openssl rand -hex 32")
 	}
-	return keys.FromKeystore(c.Keystore, "RECKON_FLIGHT_PASSWORD")
+	return keys.FromKeystore(c.Keystore, flightPasswordVariable)
 }
 
 func parseSeq(text string) (uint64, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,7 +30,7 @@ func (f *signing) open(cmd *cobra.Command, c *config.Config, o flight.Options) (
 	if err != nil {
 		return nil, err
 	}
-	if o.Keys = filepath.Join(c.Home, "flight-keys"); f.eip191 {
+	if o.Keys = flightKeysDir(c); f.eip191 {
 		o.Scheme = flight.EIP191
 	}
 	return flight.OpenWriter(c.FlightDir, key, o)

@@ -76,7 +76,7 @@ func rootCommand() *cobra.Command {
 	forensic.register(cmd)
 	own.register(cmd, &flags)
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
-		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags), hubCommand(&flags), watchCommand(&flags))
+		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags), hubCommand(&flags), watchCommand(&flags), agentCommand(&flags))
 	return cmd
 }
 

@@ -54,7 +54,7 @@ func (d *Demo) playLive(round int, wait func()) {
 	d.Note(d.node.Broadcast(tx))
 	line.Status, line.TxHash, line.Time = pending, tx.Hash(), d.Clock.UTC()
 	line = d.report(line)
-	d.Mine()
+	d.mineForGuest()
 
 	wait()
 	d.Mine(tx)
@@ -74,7 +74,7 @@ func (d *Demo) playLive(round int, wait func()) {
 		wait()
 		d.Mine(tx)
 	} else {
-		d.Mine()
+		d.mineForGuest()
 	}
 }
 

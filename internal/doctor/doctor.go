@@ -55,7 +55,7 @@ func (c *checks) ok(name, format string, args ...any) {
 }
 
 // Examine runs every check.
-func Examine(ctx context.Context, c *config.Config, records []string, terminal Terminal, now time.Time) *Findings {
+func Examine(ctx context.Context, c *config.Config, records []string, equipment Equipment, terminal Terminal, now time.Time) *Findings {
 	f := &Findings{Version: report.Version}
 	needs := map[uint64]time.Time{}
 	var recordChecks []Check
@@ -81,7 +81,7 @@ func Examine(ctx context.Context, c *config.Config, records []string, terminal T
 	wg.Wait()
 
 	f.Checks = slices.Concat(slices.Concat(endpointChecks...), examineCoverage(f.Endpoints, needs, len(c.Endpoints) == 0),
-		recordChecks, examineStore(ctx, c), terminal.examine())
+		recordChecks, examineStore(ctx, c), equipment.examine(ctx, c, f.Endpoints, now), terminal.examine())
 	f.OK = !slices.ContainsFunc(f.Checks, func(c Check) bool { return c.Level == problem })
 	return f
 }

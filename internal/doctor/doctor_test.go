@@ -64,7 +64,7 @@ func TestALimitedEndpointIsMeasured(t *testing.T) {
 	c, err := config.Load("", config.Settings{RPC: []string{proxy.URL}}, testkit.Env("HOME="+t.TempDir()))
 	testkit.Must(t, err)
 	record := testkit.Record(t, stage.Line{Status: "success", Time: began, Agent: stage.Rival.Address})
-	f := Examine(t.Context(), c, []string{record}, Terminal{}, w.Clock.Add(time.Hour))
+	f := Examine(t.Context(), c, []string{record}, Equipment{}, Terminal{}, w.Clock.Add(time.Hour))
 
 	e := f.Endpoints[0]
 	if !f.OK || e.ChainID != 1337 || e.Head != 60 || e.HeadAgeSeconds != 3601 || e.LatencyMS <= 0 || e.BatchCap != 10 || !e.BatchCapped ||
@@ -83,7 +83,7 @@ func TestLocalProblemsHaveRemedies(t *testing.T) {
 	testkit.Must(t, err)
 	record := testkit.Record(t, stage.Line{Status: "success", ChainID: 31337}, stage.Line{Status: "maybe"})
 	terminal := Terminal{Attached: true, Width: 60, Height: 20, Depth: palette.Basic, Getenv: testkit.Env("LANG=C")}
-	f := Examine(t.Context(), c, []string{record, "missing.jsonl"}, terminal, time.Now())
+	f := Examine(t.Context(), c, []string{record, "missing.jsonl"}, Equipment{}, terminal, time.Now())
 	if f.OK {
 		t.Error("it is OK")
 	}

@@ -61,7 +61,7 @@ func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time)
 func examineStore(ctx context.Context, conf *config.Config) []Check {
 	c := checks{subject: "state"}
 	c.ok("config", "%s", cmp.Or(conf.Path, "no file; the defaults apply"))
-	const remedy = "set RECKON_HOME to a folder that you can write, or move the file away; verdicts are then gathered again"
+	const remedy = "set RECKON_HOME to a folder that you can write, or move the file away; verdicts are then gathered again, and acknowledgements and agents' spending are lost"
 	s, err := store.Open(conf.Home)
 	if err != nil {
 		c.add(problem, "store", err.Error(), remedy)

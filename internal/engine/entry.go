@@ -41,6 +41,7 @@ type entry struct {
 	borrowed      bool // it was found by a search, and another execution may come to name it
 	settled       bool
 	secondOpinion bool
+	absent        bool
 	// brief is set if the result lacks its explanation.
 	brief bool
 	// sighted is the block in which a sweep last saw it, and shown is set if it then became a row.

@@ -56,6 +56,8 @@ type Row struct {
 	Waiting, Checking bool
 	// Agentless is set if it is mined, and has no agent to be attributed to.
 	Agentless bool
+	// Absent is set if every search that could have found it was made in full, and none did.
+	Absent bool
 	// brief is set if the result needs Detail to explain it.
 	brief bool
 	*Checked
@@ -141,7 +143,7 @@ func (e *Engine) publish() *Snapshot {
 		row := &s.Rows[i]
 		*row = Row{
 			Case: cases[i], ChainID: cmp.Or(lane(en.execution, defaultChain), en.chainID), Waiting: en.result == nil, Checking: en.fresh,
-			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, brief: en.brief, Checked: en.checked,
+			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, Absent: en.absent, brief: en.brief, Checked: en.checked,
 		}
 		if row.Ackable() {
 			row.Ack = ackOf(row.Subject())

@@ -29,13 +29,14 @@ type Line struct {
 	Nonce       *uint64          `json:"nonce,omitzero"`
 	Intent      string           `json:"intent,omitzero"`
 	ReadOnly    bool             `json:"readOnly,omitzero"`
-	Claim       claim            `json:"claim,omitzero"`
+	Claim       Claim            `json:"claim,omitzero"`
 	ExpectedOut quote            `json:"expectedOut,omitzero"`
 	// Swept places an action that was found on chain, and in no record.
 	Swept string `json:"swept,omitzero"`
 }
 
-type claim struct {
+// A Claim is one in the record's own form.
+type Claim struct {
 	Kind    string `json:"kind"`
 	Token   string `json:"token,omitzero"`
 	To      string `json:"to,omitzero"`
@@ -54,7 +55,7 @@ type quote struct {
 func LineOf(e *reconcile.Execution) Line {
 	l := Line{
 		ID: e.ID, Time: e.Time, ChainID: e.ChainID, Agent: e.Agent, Action: e.Action, Status: e.Status, TxHash: e.TxHash,
-		Error: e.Error, Nonce: e.Nonce, Intent: e.Intent, ReadOnly: e.ReadOnly, Claim: claimOf(e.Claim),
+		Error: e.Error, Nonce: e.Nonce, Intent: e.Intent, ReadOnly: e.ReadOnly, Claim: ClaimOf(e.Claim),
 	}
 	if e.Began.Before(e.Time) {
 		l.Began = e.Began
@@ -70,18 +71,19 @@ func LineOf(e *reconcile.Execution) Line {
 	return l
 }
 
-func claimOf(c *reconcile.Claim) claim {
+// ClaimOf is the zero Claim for none.
+func ClaimOf(c *reconcile.Claim) Claim {
 	if c == nil {
-		return claim{}
+		return Claim{}
 	}
 	kind, to := string(c.Kind), show.Hex(c.To)
 	switch c.Kind {
 	case reconcile.TokenTransfer:
-		return claim{Kind: kind, Token: show.Hex(c.Token), To: to, Amount: c.Amount.String()}
+		return Claim{Kind: kind, Token: show.Hex(c.Token), To: to, Amount: c.Amount.String()}
 	case reconcile.TokenApproval:
-		return claim{Kind: kind, Token: show.Hex(c.Token), Spender: to, Amount: c.Amount.String()}
+		return Claim{Kind: kind, Token: show.Hex(c.Token), Spender: to, Amount: c.Amount.String()}
 	}
-	out := claim{Kind: kind, To: to}
+	out := Claim{Kind: kind, To: to}
 	if c.Amount != nil {
 		out.Value = c.Amount.String()
 	}

@@ -2,10 +2,13 @@
 package keys
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts/keystore"
@@ -80,4 +83,40 @@ func passwordFor(path, variable string) (string, error) {
 	password, err := term.ReadPassword(int(tty.Fd()))
 	fmt.Fprintln(tty)
 	return string(password), err
+}
+
+// Kept returns the key that a file holds in hex, and makes the file first if there is none.
+// It is for a key that only signs, and holds nothing.
+func Kept(path string) (*ecdsa.PrivateKey, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(path); err != nil {
+			return nil, fmt.Errorf("cannot make a signing key: %w", err)
+		}
+	}
+	key, err := crypto.LoadECDSA(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the signing key in %s", path)
+	}
+	return key, nil
+}
+
+// create links the file into place whole. Of several processes, the first one's key stands.
+func create(path string) error {
+	key, err := crypto.GenerateKey()
+	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".key-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = fmt.Fprintf(file, "%x\n", crypto.FromECDSA(key))
+	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(file.Name(), path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }

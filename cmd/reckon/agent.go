@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/agent"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/hub"
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+)
+
+// acting are the agent's own flags.
+type acting struct {
+	equipping
+	options agent.Options
+	once    bool
+	record  string
+}
+
+func agentCommand(flags *shared) *cobra.Command {
+	var own acting
+	cmd := &cobra.Command{
+		Use:   "agent --policy FILE --goal TEXT [--once | --count N] [--execute]",
+		Short: "Let a model propose payments, and make those that a policy allows",
+		Long: "Run the cycle: observe, propose, gate, execute, record, reconcile. The brain only proposes, and the\n" +
+			"policy decides. It is a dry run unless --execute is given. It may be killed at any moment: the next run\n" +
+			"settles what was left before it does anything else.\n\n" +
+			"Exit codes: 0 done, whether or not the gate refused; 1 halted by a divergence; 2 bad usage;\n" +
+			"3 the last cycle failed or is unsettled, or the record cannot be reconciled.",
+		Example: "  reckon agent --policy policy.toml --brain rule --once --rpc https://…\n" +
+			"  reckon agent --policy policy.toml --goal 'pay the printer 12 USDC' --task invoice-41 --execute --rpc https://…",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			if err := own.settle(cmd, c); err != nil {
+				return err
+			}
+			return withStoreFrom(store.OpenDurable, c.Home, func(s *store.Store) error { return own.act(cmd.Context(), c, s, flags.json) })
+		},
+	}
+	own.register(cmd, flags)
+	f, o := cmd.Flags(), &own.options
+	f.StringVar(&o.Goal, "goal", "", "what the brain is to achieve, as `TEXT`")
+	f.BoolVar(&own.once, "once", false, "run one cycle, as is the default")
+	f.IntVar(&o.Count, "count", 1, "run `N` cycles")
+	f.DurationVar(&o.Every, "every", 0, "pause for this `DURATION` between cycles")
+	f.BoolVar(&o.Execute, "execute", false, "send what the gate allows")
+	f.StringVar(&o.Task, "task", "", "the work's `NAME`: payments that any run has made under it count towards --count")
+	f.DurationVar(&o.Patience, "wait", 0, "give a payment this `DURATION` to settle (default --grace and a minute)")
+	f.StringVar(&own.record, "record", "", "the record's `FILE` (default one for the wallet, in the state folder)")
+	f.StringVar(&flags.settings.Flight.Dir, "dir", "", "the flight log's `FOLDER`")
+	f.StringVar(&flags.settings.Acks, "acks", "", "read acknowledgements from this text `FILE`, and not from the store")
+	cmd.MarkFlagsMutuallyExclusive("once", "count")
+	cmd.AddCommand(vetCommand(flags))
+	return cmd
+}
+
+// settle turns the flags into options. Whatever can be refused without asking a service is refused first.
+func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
+	o := &f.options
+	switch o.Policy = f.policyPath(); {
+	case o.Count < 1:
+		return errors.New("--count must be 1 or more")
+	case o.Every < 0 || o.Patience < 0:
+		return errors.New("--every and --wait cannot be negative")
+	case cmd.Flags().Changed("task") && strings.TrimSpace(o.Task) == "":
+		return errors.New("--task is empty, and would keep nothing from being paid twice")
+	case !cmd.Flags().Changed("wait"):
+		o.Patience = c.Policy.Grace + time.Minute
+	}
+	policy, err := agent.ReadPolicy(o.Policy)
+	if err != nil {
+		return err
+	}
+	if o.Brain, err = f.findBrain(c); err != nil {
+		return err
+	}
+	if _, byRule := o.Brain.(agent.Rule); byRule {
+		o.Goal = cmp.Or(o.Goal, "dust self-transfer")
+	} else if strings.TrimSpace(o.Goal) == "" {
+		return errors.New("say what the model is to achieve: pass --goal TEXT")
+	}
+	if o.Executor, err = f.findExecutor(cmd.Context(), c); errors.As(err, new(unreachable)) {
+		return unchecked(cmd.Context(), err)
+	} else if err != nil {
+		return err
+	}
+	if _, keyless := o.Executor.(agent.Onlooker); keyless && o.Execute {
+		return errNoWallet
+	}
+	for _, id := range policy.Chains {
+		warnOfPublicEndpoint(c, id)
+	}
+	o.Trail, err = f.trail(c, cmd.Flag("dir").Value.String(), o.Executor.Wallet())
+	return err
+}
+
+// trail signs with the operator's flight key, or for want of one with a key that is kept beside the log.
+func (f *acting) trail(c *config.Config, dir string, wallet common.Address) (t agent.Trail, err error) {
+	own := filepath.Join(c.Home, "agents", show.Hex(wallet))
+	t.Keys, t.Flight = flightKeysDir(c), c.FlightDir
+	if t.Key, err = keys.FromVariable(flightKeyVariable); t.Key == nil && err == nil && c.Keystore != "" {
+		t.Key, err = keys.FromKeystore(c.Keystore, flightPasswordVariable)
+	} else if t.Key == nil && err == nil {
+		// A log that the settings name is that of the operator's own key.
+		t.Flight = filepath.Clean(cmp.Or(dir, filepath.Join(own, "flight")))
+		t.Key, err = keys.Kept(t.Flight + ".key")
+	}
+	if err != nil {
+		return t, err
+	}
+	if c.Hub != nil {
+		poster := hub.NewPoster(c.Hub, warn)
+		t.OnSeal = func(ctx context.Context, log *flight.Log) {
+			if _, err := poster.CatchUp(ctx, log); err != nil {
+				warn(err.Error() + "\nthe next cycle posts what the hub lacks")
+			}
+		}
+	}
+	if t.Record, err = filepath.Abs(cmp.Or(f.record, filepath.Join(own, "agent.jsonl"))); err == nil {
+		t.Flight, err = filepath.Abs(t.Flight)
+	}
+	return t, err
+}
+
+func (f *acting) act(ctx context.Context, c *config.Config, s *store.Store, asJSON bool) error {
+	o, out := f.options, os.Stdout
+	if o.Engine = engineOptions(c, s); asJSON {
+		out = os.Stderr
+	}
+	// The record has it all, so what cannot be shown is passed over.
+	draw := func(lines []paint.Line) { _, _ = fmt.Fprint(out, painterFor(c, out).Lines(lines)) }
+	width, transcript := min(widthOf(out), 120), agent.Transcript{Options: o}
+	o.OnStep = func(step agent.Step) { draw(transcript.Step(step, width)) }
+	draw(transcript.Opening())
+	r, err := agent.Run(ctx, o)
+	if draw(transcript.Closing(r)); asJSON {
+		err = cmp.Or(err, report.WriteValue(os.Stdout, r))
+	}
+	return cmp.Or(hintAudit(err), error(exitCode(r.ExitCode())))
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/agent"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/keeperhub"
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/llm"
+	"github.com/reckon/reckon/internal/show"
+)
+
+const walletKeyVariable = "RECKON_AGENT_KEY"
+
+var (
+	errNoWallet = errors.New("there is no wallet to pay from: set " + walletKeyVariable + ", pass --keystore FILE, or set KH_API_KEY for KeeperHub's; a dry run can go by --agent ADDRESS")
+	errNoBrain  = errors.New("there is no brain: set ANTHROPIC_API_KEY, or pass --brain cli or --brain rule")
+)
+
+// unreachable marks the failure of a service, as opposed to a mistake in the settings.
+type unreachable struct{ error }
+
+// equipping are the flags that give an agent its policy, its brain and its wallet. doctor has them too.
+type equipping struct{ policy, brain, via, keystore string }
+
+func (f *equipping) registerPolicy(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.policy, "policy", "", "the `FILE` that says what an agent may send (default RECKON_POLICY)")
+}
+
+func (f *equipping) register(cmd *cobra.Command, flags *shared) {
+	f.registerPolicy(cmd)
+	cmd.Flags().StringVar(&f.brain, "brain", "", "the `KIND` of an agent's brain: api, cli or rule (default api)")
+	cmd.Flags().StringVar(&f.via, "via", "", "the `WAY` that an agent pays: key or keeperhub (default whichever has its key)")
+	cmd.Flags().StringVar(&f.keystore, "keystore", "", "the wallet's key `FILE`, in place of "+walletKeyVariable+"; its password is RECKON_AGENT_PASSWORD, or is asked for")
+	flags.registerURL(cmd)
+}
+
+func (f *equipping) policyPath() string { return cmp.Or(f.policy, os.Getenv("RECKON_POLICY")) }
+
+func (f *equipping) findBrain(c *config.Config) (agent.Brain, error) {
+	switch kind := cmp.Or(f.brain, "api"); kind {
+	case "rule":
+		return agent.Rule{}, nil
+	case "api":
+		model, err := llm.NewAPI(c.Model)
+		if errors.Is(err, llm.ErrNoKey) {
+			err = errNoBrain
+		}
+		return agent.Model{Brain: model, Kind: kind}, err
+	case "cli":
+		model, err := llm.NewCLI(c.Model)
+		return agent.Model{Brain: model, Kind: kind}, err
+	}
+	return nil, fmt.Errorf("--brain: %.20q is not api, cli or rule", f.brain)
+}
+
+// findExecutor guesses nothing: where two wallets are in reach, the operator chooses.
+func (f *equipping) findExecutor(ctx context.Context, c *config.Config) (agent.Executor, error) {
+	serviceKey := strings.TrimSpace(os.Getenv("KH_API_KEY"))
+	hasKey := strings.TrimSpace(os.Getenv(walletKeyVariable)) != ""
+	var named common.Address
+	if len(c.Policy.Agents) == 1 {
+		named = c.Policy.Agents[0]
+	}
+	switch {
+	case f.via != "" && f.via != "key" && f.via != "keeperhub":
+		return nil, fmt.Errorf("--via: %.20q is not key or keeperhub", f.via)
+	case f.via == "keeperhub" && f.keystore != "":
+		return nil, errors.New("--keystore is for --via key")
+	case f.via == "key" || f.keystore != "" || (f.via == "" && hasKey && serviceKey == ""):
+		return f.localKey(c.Policy.Agents)
+	case f.via == "" && hasKey:
+		return nil, errors.New("both " + walletKeyVariable + " and KH_API_KEY are set: pass --via key or --via keeperhub")
+	case f.via == "" && serviceKey == "" && len(c.Policy.Agents) == 1:
+		return agent.Onlooker(named), nil
+	case f.via == "" && serviceKey == "":
+		return nil, errNoWallet
+	}
+	client, err := keeperhub.NewClient(c.KeeperHub, serviceKey)
+	if err != nil {
+		return nil, err
+	}
+	executor, err := agent.NewKeeperHub(ctx, client, named)
+	if err != nil {
+		return nil, unreachable{err}
+	}
+	return executor, nil
+}
+
+func (f *equipping) localKey(named []common.Address) (k agent.LocalKey, err error) {
+	if f.keystore != "" {
+		k.Key, err = keys.FromKeystore(f.keystore, "RECKON_AGENT_PASSWORD")
+	} else if k.Key, err = keys.FromVariable(walletKeyVariable); k.Key == nil && err == nil {
+		err = errNoWallet
+	}
+	if err == nil && len(named) > 0 && !slices.Contains(named, k.Wallet()) {
+		err = fmt.Errorf("the key is that of %s, which --agent does not name", show.Hex(k.Wallet()))
+	}
+	return k, err
+}

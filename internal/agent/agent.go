@@ -1,0 +1,233 @@
+// Package agent runs the cycle: observe, propose, gate, execute, record, reconcile.
+// A brain only proposes. What may be sent is for package gate to say.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/wait"
+)
+
+// Options say what an agent is to do, and with what.
+type Options struct {
+	Goal string
+	// Count is the number of cycles, and Every the pause between them.
+	Count int
+	Every time.Duration
+	// Task, unless empty, names the work: payments that earlier runs made under it count towards Count.
+	Task string
+	// Execute is false for a dry run.
+	Execute bool
+	// Policy is a file's path. It is read afresh for each proposal.
+	Policy   string
+	Brain    Brain
+	Executor Executor
+	// Patience is how long a payment is given to settle in one run.
+	Patience time.Duration
+	Trail    Trail
+	// Engine has the endpoints and the store, which must be durable.
+	Engine engine.Options
+	// OnStep is told of each step once it is on disk.
+	OnStep func(Step)
+}
+
+type agent struct {
+	Options
+	wallet common.Address
+	store  *store.Store
+	// chains has no record, and only finds endpoints.
+	chains *engine.Engine
+	report *Report
+	// sweeping is set once the record is known to hold a payment.
+	sweeping bool
+}
+
+// Run returns a report of what was done, also with an error.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	a := &agent{Options: o, wallet: o.Executor.Wallet(), store: o.Engine.Store}
+	a.report = &Report{
+		Version: report.Version, Wallet: a.wallet, Via: o.Executor.Name(), Brain: o.Brain.Name(), DryRun: !o.Execute,
+		Record: o.Trail.Record, Flight: o.Trail.Flight,
+	}
+	var err error
+	if a.chains, err = engine.New(o.Engine); err != nil {
+		return a.report, err
+	}
+	defer a.chains.Close()
+	for done := 1; ; done++ {
+		if err := a.turn(ctx, done == o.Count); err != nil || a.report.Stop != nil || done >= o.Count {
+			return a.report, cmp.Or(ctx.Err(), err)
+		}
+		if !wait.For(ctx, o.Every) {
+			return a.report, ctx.Err()
+		}
+	}
+}
+
+// turn is one cycle, during which no other agent acts for the wallet.
+func (a *agent) turn(ctx context.Context, last bool) (err error) {
+	turn, err := a.store.TakeTurn(ctx, a.wallet, func() { a.remark("another agent is acting for this wallet") })
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	defer func() { err = cmp.Or(err, a.Trail.seal(ctx)) }()
+	if err := a.Trail.prepare(); err != nil {
+		return err
+	}
+	if counts, err := a.resume(ctx); err != nil || counts || a.report.Stop != nil {
+		return err
+	}
+	s, err := a.reconcile(ctx)
+	if err != nil {
+		return err
+	}
+	policy, err := ReadPolicy(a.Policy)
+	if err != nil {
+		return err
+	}
+	if stop := a.obstacle(s, policy.Chains); stop != nil {
+		return a.halt(ctx, stop)
+	}
+	if a.Task != "" {
+		if paid, err := a.store.SpentOnTask(a.wallet, a.Task); err != nil {
+			return err
+		} else if paid >= a.Count {
+			return a.halt(ctx, &Stop{Cause: TaskDone, Reason: fmt.Sprintf("the task %.60q has had its %s", a.Task, show.Count(paid, "payment"))})
+		}
+	}
+	return a.cycle(ctx, policy, s, last)
+}
+
+// resume settles what an earlier run left. If that proves to be paid, it is this turn's cycle.
+func (a *agent) resume(ctx context.Context) (counts bool, err error) {
+	in, err := a.store.UnsettledIntent(a.wallet)
+	if in == nil {
+		return false, err
+	}
+	if !a.Execute {
+		a.remark(in.ID + " is unsettled: the next run with --execute takes it up first")
+		return false, nil
+	}
+	p, err := a.restore(ctx, *in)
+	if err != nil {
+		return false, err
+	}
+	err = p.settle(ctx, nil, true)
+	return p.cycle.Outcome == Paid && (a.Task == "" || a.Task == in.Task), err
+}
+
+func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, last bool) error {
+	c := a.report.begin("pay-"+strings.ToLower(rand.Text()[:16]), Failed)
+	seen, err := a.observe(ctx, policy, s)
+	if err != nil {
+		return a.forgo(ctx, c, Failed, Step{Name: "observe", Text: err.Error()})
+	}
+	if err := a.note(ctx, c, Step{Name: "observe", Text: seen.summary(), result: seen}); err != nil {
+		return err
+	}
+
+	thought, err := a.Brain.think(ctx, a.Goal, seen)
+	step := thought.step()
+	if err != nil {
+		step.Text = err.Error()
+		return a.forgo(ctx, c, Failed, step)
+	} else if c.Why = thought.why; thought.proposal == nil {
+		return a.forgo(ctx, c, Idle, step)
+	} else if err := a.note(ctx, c, step); err != nil {
+		return err
+	}
+
+	// A model can take minutes, in which the policy may have been tightened.
+	if policy, err = ReadPolicy(a.Policy); err != nil {
+		return err
+	}
+	spent, err := a.store.Spending(policy.Budget(now(), a.wallet))
+	if err != nil {
+		return err
+	}
+	permit, refusal := policy.Vet(thought.proposal, spent)
+	if refusal != nil {
+		return a.forgo(ctx, c, Refused, gateStep(policy, thought.proposal, refusal))
+	}
+	c.Proposal = ProposalOf(permit.Transfer())
+	step = gateStep(policy, thought.proposal, nil)
+	step.Text = "allows " + seen.describe(permit.Transfer(), a.Engine.Policy.Names)
+	if err := a.note(ctx, c, step); err != nil {
+		return err
+	}
+
+	var at outlook
+	if err := a.chains.OnChain(ctx, c.Proposal.ChainID, func(s *gather.Session) (err error) {
+		at, err = a.Executor.simulate(ctx, s, permit)
+		return err
+	}); err != nil {
+		return a.forgo(ctx, c, Failed, Step{Name: "simulate", Text: err.Error()})
+	}
+	step = Step{Name: "simulate", Text: "it would succeed after block " + show.Number(at.Head)}
+	if !a.Execute {
+		return a.forgo(ctx, c, DryRun, step)
+	} else if err := a.note(ctx, c, step); err != nil {
+		return err
+	}
+	return a.pay(ctx, c, thought.proposal, permit.Transfer(), at, !last)
+}
+
+func gateStep(policy *Policy, proposal []byte, refusal error) Step {
+	s := Step{Name: "gate", args: map[string]any{"policy": policy.Path, "policySha256": policy.Digest, "proposal": excerpt(proposal)}}
+	if refusal != nil {
+		s.Text = refusal.Error()
+	}
+	return s
+}
+
+// forgo ends a cycle in which nothing was sent.
+func (a *agent) forgo(ctx context.Context, c *Cycle, outcome Outcome, step Step) error {
+	return a.forgoIn(ctx, a.Trail.Record, actionOf(a.Goal), c, outcome, step)
+}
+
+func (a *agent) forgoIn(ctx context.Context, record, action string, c *Cycle, outcome Outcome, step Step) error {
+	if c.Outcome, c.Reason = outcome, step.Text; outcome == Failed || outcome == Refused {
+		step.Status = flight.Failure
+	}
+	if ctx.Err() != nil && outcome == Failed {
+		c.Reason, step.Text = "interrupted", "interrupted"
+	}
+	if err := a.note(ctx, c, step); err != nil {
+		return err
+	}
+	return a.Trail.write(record, unsentLine(c, a.wallet, action))
+}
+
+func (a *agent) note(ctx context.Context, c *Cycle, s Step) error {
+	s.Status = cmp.Or(s.Status, flight.Success)
+	if c != nil {
+		s.Cycle = c.ID
+	}
+	if err := a.Trail.log(ctx, s); err != nil {
+		return fmt.Errorf("cannot write the flight log: %w", err)
+	}
+	a.OnStep(s)
+	return nil
+}
+
+// remark is for the operator alone.
+func (a *agent) remark(text string) { a.OnStep(Step{Name: "wait", Status: flight.Pending, Text: text}) }
+
+func (a *agent) halt(ctx context.Context, stop *Stop) error {
+	a.report.Stop = stop
+	return a.note(ctx, nil, Step{Name: "halt", Status: flight.Failure, Text: stop.Reason, Remedy: stop.Remedy, result: stop})
+}

@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/send"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/solidity"
+)
+
+// An Executor is a way to pay from a wallet. It sends only what a permit holds.
+type Executor interface {
+	// Name is its value of --via.
+	Name() string
+	Wallet() common.Address
+	// PaysGas is false if the wallet may have its gas sponsored.
+	PaysGas() bool
+
+	simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error)
+	// advance takes a payment further, and tells it what it hears. With no permit it may
+	// only ask. absent says that nothing has landed in the grace period.
+	advance(ctx context.Context, p *payment, permit *gate.Permit, absent bool, deadline time.Time) error
+}
+
+// An outlook is what was known of a transfer before it was sent.
+type outlook struct {
+	// Head is a block that it cannot be in, nor before.
+	Head uint64 `json:"head"`
+	// Decimals is the asset's, where the executor needs them.
+	Decimals int `json:"decimals,omitzero"`
+}
+
+func message(from common.Address, t gate.Transfer) chain.Message {
+	if t.Asset == gate.Native {
+		return chain.Message{From: from, To: t.To, Value: t.Amount}
+	}
+	return chain.Message{From: from, To: t.Asset, Value: new(big.Int), Data: solidity.Transfer.Encode(t.To, t.Amount)}
+}
+
+// rehearse runs a transfer on the endpoint's latest state, whoever is to send it.
+func rehearse(ctx context.Context, s *gather.Session, x Executor, t gate.Transfer) (outlook, error) {
+	m := message(x.Wallet(), t)
+	var balance, price big.Int
+	var result, code hexutil.Bytes
+	var gas uint64
+	facts := []*chain.Call{chain.GetBalance(&balance, m.From, chain.Latest), chain.GetCode(&code, m.To, chain.Latest), chain.NewCall(&price, "eth_gasPrice")}
+	runs := []*chain.Call{chain.Simulate(&result, m, chain.Latest).Optional(), chain.EstimateGas(&gas, m).Optional()}
+	s.Client.Do(ctx, append(facts, runs...)...)
+	if err := cmp.Or(facts[0].Err, facts[1].Err, facts[2].Err); err != nil {
+		return outlook{}, fmt.Errorf("%s: %w", s.Client.Name(), err)
+	}
+	need, known := new(big.Int).Set(m.Value), chain.Known(t.ChainID)
+	if x.PaysGas() {
+		need.Add(need, send.Allowance(gas, &price))
+	}
+	switch err := cmp.Or(runs[0].Err, runs[1].Err); {
+	case balance.Cmp(need) < 0:
+		return outlook{}, fmt.Errorf("%s has %s %s on %s, and needs %s", show.Hex(m.From), show.Units(&balance, nativeDecimals), known.CoinName(), known.Name, show.Units(need, nativeDecimals))
+	case err != nil && err.Kind == chain.Reverted:
+		return outlook{}, fmt.Errorf("it would revert: %s", cmp.Or(solidity.RevertReason(err.Data), err.Message))
+	case err != nil:
+		return outlook{}, fmt.Errorf("%s: %w", s.Client.Name(), err)
+	case t.Asset != gate.Native && len(code) == 0:
+		return outlook{}, fmt.Errorf("there is no token at %s on %s", show.Hex(t.Asset), known.Name)
+	case t.Asset != gate.Native && len(result) > 0 && new(big.Int).SetBytes(result).Sign() == 0:
+		return outlook{}, errors.New("the token would return false, and move nothing")
+	}
+	return outlook{Head: s.Tip.Head.Number}, nil
+}
+
+// Onlooker is a wallet with no means to send, for a dry run.
+type Onlooker common.Address
+
+// Name implements Executor.
+func (Onlooker) Name() string { return "none" }
+
+// Wallet implements Executor.
+func (o Onlooker) Wallet() common.Address { return common.Address(o) }
+
+// PaysGas implements Executor.
+func (Onlooker) PaysGas() bool { return false }
+
+func (o Onlooker) simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error) {
+	return rehearse(ctx, s, o, permit.Transfer())
+}
+
+func (Onlooker) advance(context.Context, *payment, *gate.Permit, bool, time.Time) error {
+	return errors.New("there is no key to send with")
+}

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/keeperhub"
+	"github.com/reckon/reckon/internal/keeperhub/reply"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// A KeeperHub pays from an organisation's wallet. The intent's id is the idempotency key.
+type KeeperHub struct {
+	client *keeperhub.Client
+	wallet common.Address
+}
+
+// NewKeeperHub asks for the organisation's wallet, unless one is given, as it must be for a Safe.
+func NewKeeperHub(ctx context.Context, client *keeperhub.Client, wallet common.Address) (KeeperHub, error) {
+	own, err := client.Wallet(ctx)
+	if wallet = cmp.Or(wallet, own); err == nil && wallet == (common.Address{}) {
+		err = errors.New("the organisation of KH_API_KEY has no wallet: set one up in KeeperHub")
+	}
+	return KeeperHub{client, wallet}, err
+}
+
+// Name implements Executor.
+func (KeeperHub) Name() string { return "keeperhub" }
+
+// Wallet implements Executor.
+func (k KeeperHub) Wallet() common.Address { return k.wallet }
+
+// PaysGas implements Executor.
+func (KeeperHub) PaysGas() bool { return false }
+
+func request(permit *gate.Permit, at outlook) keeperhub.Transfer {
+	t := permit.Transfer()
+	return keeperhub.Transfer{ChainID: t.ChainID, Token: t.Asset, To: t.To, Amount: t.Amount, Decimals: at.Decimals}
+}
+
+func (k KeeperHub) simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error) {
+	t := permit.Transfer()
+	at, err := rehearse(ctx, s, k, t)
+	if err != nil {
+		return at, err
+	}
+	held, err := holdings(ctx, s, k.wallet, t.Asset)
+	if err != nil {
+		return at, err
+	} else if held[0].Decimals == nil {
+		return at, fmt.Errorf("KeeperHub takes whole units, and the token %s does not give its decimals", show.Hex(t.Asset))
+	}
+	at.Decimals = *held[0].Decimals
+	return at, k.client.Simulate(ctx, request(permit, at))
+}
+
+func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit, absent bool, _ time.Time) error {
+	switch {
+	case p.Run != "":
+		run, err := k.client.Direct(ctx, p.Run)
+		if err != nil {
+			return fmt.Errorf("the status of %.40s is not known: %w", p.Run, err)
+		}
+		return k.take(ctx, p, run, absent)
+	case p.Answered:
+		return nil
+	case (permit == nil || p.Refusal != "") && absent:
+		return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: cmp.Or(p.Refusal, "KeeperHub never answered, and it may not be sent again")})
+	case permit == nil || p.Refusal != "":
+		return nil
+	case p.Sent && !absent && k.client.MayHaveFreedKey(ctx, p.Began):
+		return errors.New("KeeperHub may have failed it and freed its key, so it is not asked again unless nothing lands")
+	}
+	again := p.Sent
+	if p.Sent = true; p.save() != nil {
+		return p.fault
+	}
+	// The line's time says where to search.
+	if err := p.Trail.write(p.intent.Record, p.line(p.Tries[0])); err != nil {
+		p.fault = err
+		return err
+	}
+	run, err := k.client.Send(ctx, request(permit, p.Outlook), p.intent.ID)
+	switch {
+	case errors.Is(err, keeperhub.ErrRefused) && (!again || absent):
+		return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: err.Error()})
+	case errors.Is(err, keeperhub.ErrRefused):
+		p.Refusal = err.Error()
+		return cmp.Or(p.save(), fmt.Errorf("asked again, it was %w", err))
+	case err != nil:
+		return fmt.Errorf("no answer, so it may have been sent: %w", err)
+	}
+	if p.Run, p.Answered = run.Name(), true; p.save() != nil {
+		return p.fault
+	}
+	// The reply can lack a hash that the status route has, and never has the receipts.
+	if p.Run != "" {
+		if fuller, err := k.client.Direct(ctx, p.Run); err == nil {
+			run = fuller
+		}
+	}
+	return k.take(ctx, p, run, false)
+}
+
+func (k KeeperHub) take(ctx context.Context, p *payment, run *reply.Run, absent bool) error {
+	executions, _ := run.Executions()
+	final := run.Settled(time.Now())
+	// A run that is under way may follow one transaction with another.
+	if !final && run.Status != "unconfirmed" {
+		return nil
+	}
+	var tries []try
+	for _, x := range executions {
+		// A success with no hash is a phantom, so the chain is first given time to show it.
+		if !x.HasHash() && x.Status != reconcile.StatusFailure {
+			if !absent || !final {
+				return nil
+			}
+			x.Status = reconcile.StatusSuccess
+		}
+		tries = append(tries, try{Status: x.Status, TxHash: x.TxHash, Error: safetext.Clip(k.client.Redact(x.Error), 300)})
+	}
+	return p.hear(ctx, "execute", final && len(tries) > 0, tries...)
+}

@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"errors"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/send"
+	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// A LocalKey signs each transaction itself. All that it signs for one payment share a nonce.
+type LocalKey struct{ Key *ecdsa.PrivateKey }
+
+// Name implements Executor.
+func (LocalKey) Name() string { return "key" }
+
+// Wallet implements Executor.
+func (k LocalKey) Wallet() common.Address { return crypto.PubkeyToAddress(k.Key.PublicKey) }
+
+// PaysGas implements Executor.
+func (LocalKey) PaysGas() bool { return true }
+
+func (k LocalKey) simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error) {
+	return rehearse(ctx, s, k, permit.Transfer())
+}
+
+func (k LocalKey) advance(ctx context.Context, p *payment, permit *gate.Permit, _ bool, deadline time.Time) error {
+	if permit == nil {
+		return nil // the chain is all that there is to ask
+	}
+	// Patience ends only the waiting, and never a sending.
+	sending, cancel := context.WithCancel(ctx)
+	defer cancel()
+	pause := func(ctx context.Context) {
+		if wait.For(ctx, p.pause(1, deadline)); time.Now().After(deadline) {
+			cancel()
+		}
+	}
+	err := p.chains.OnChain(sending, p.intent.ChainID, func(s *gather.Session) error {
+		sender := send.Sender{Client: s.Client, ChainID: p.intent.ChainID, Key: k.Key, Careful: true, Wait: pause, Save: func() error {
+			txs, err := p.Journal.Transactions()
+			if err != nil {
+				return err
+			}
+			p.Sent = true
+			return p.hear(ctx, "execute", false, try{Status: reconcile.StatusPending, TxHash: txs[len(txs)-1].Hash(), Nonce: new(txs[0].Nonce())})
+		}}
+		if p.fault != nil {
+			return p.fault // the journal has what the disk lacks
+		}
+		switch receipt, err := sender.Deliver(sending, message(k.Wallet(), permit.Transfer()), &p.Journal); {
+		case receipt != nil && err == nil:
+			return p.hear(ctx, "execute", true, try{Status: reconcile.StatusSuccess, TxHash: receipt.TxHash})
+		case receipt != nil:
+			return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, TxHash: receipt.TxHash, Error: "reverted"})
+		case errors.Is(err, send.ErrDisplaced):
+			return p.hear(ctx, "execute", true) // whether it did is for reconciliation to say
+		case errors.Is(err, send.ErrReverted) && !p.Sent:
+			return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: err.Error()})
+		default:
+			return err
+		}
+	})
+	if err != nil && sending.Err() != nil {
+		return nil // out of patience, which the caller sees for itself
+	}
+	return err
+}

@@ -1,0 +1,199 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/send"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// A payment is an intent at work. Each change goes to the store first, and then to
+// the record and the flight log, which are written again from the store after a crash.
+type payment struct {
+	*agent
+	progress
+	intent store.Intent
+	cycle  *Cycle
+	// fault is the first failure to write, after which nothing more is done.
+	fault error
+	// saves counts the changes in this run, and trouble is the executor's last.
+	saves   int
+	trouble string
+}
+
+// progress is kept in the store.
+type progress struct {
+	Proposal string         `json:"proposal"`
+	To       common.Address `json:"to"`
+	Action   string         `json:"action"`
+	Via      string         `json:"via"`
+	Began    time.Time      `json:"began"`
+	Outlook  outlook        `json:"outlook"`
+
+	// Sent is set before the first attempt to send, and Final once the executor has said its last word.
+	Sent  bool  `json:"sent"`
+	Final bool  `json:"final"`
+	Tries []try `json:"tries"`
+
+	Journal send.Journal `json:"journal,omitzero"`
+	// Run is KeeperHub's id for it. Answered is set once KeeperHub has owned to it, with or without one.
+	Run      string `json:"run,omitzero"`
+	Answered bool   `json:"answered,omitzero"`
+	// Refusal is its answer to a repeated request, which says nothing of the first.
+	Refusal string `json:"refusal,omitzero"`
+}
+
+// A try is a transaction as its executor reports it. It may have no hash.
+type try struct {
+	Status reconcile.Status `json:"status"`
+	TxHash common.Hash      `json:"txHash,omitzero"`
+	Nonce  *uint64          `json:"nonce,omitzero"`
+	Error  string           `json:"error,omitzero"`
+}
+
+func (p *payment) encode() ([]byte, error) { return json.Marshal(p.progress, lenient) }
+
+func (p *payment) transfer() gate.Transfer {
+	return gate.Transfer{ChainID: p.intent.ChainID, Asset: p.intent.Asset, To: p.To, Amount: p.intent.Amount}
+}
+
+// pay makes a payment that has passed its simulation. With patient, it waits even for a failure to be borne out.
+func (a *agent) pay(ctx context.Context, c *Cycle, proposal []byte, t gate.Transfer, at outlook, patient bool) error {
+	began := now()
+	p := &payment{
+		agent: a, cycle: c,
+		intent:   store.Intent{ID: c.ID, Wallet: a.wallet, Record: a.Trail.Record, Task: a.Task, ChainID: t.ChainID, Asset: t.Asset, Amount: t.Amount, State: store.Unsettled, At: began},
+		progress: progress{Proposal: string(proposal), To: t.To, Action: actionOf(a.Goal), Via: a.Executor.Name(), Began: began, Outlook: at, Tries: []try{{Status: reconcile.StatusPending}}},
+	}
+	// Agents for other wallets may have drawn on the policy since it was first asked.
+	permit, refused, err := p.reserve()
+	if err != nil {
+		return err
+	} else if permit == nil {
+		return a.forgo(ctx, c, Refused, refused)
+	}
+	c.Outcome = Unsettled
+	if err := p.tell(ctx, "intent", p.Tries...); err != nil {
+		return err
+	}
+	return p.settle(ctx, permit, patient)
+}
+
+// restore takes up an intent of an earlier run.
+func (a *agent) restore(ctx context.Context, in store.Intent) (*payment, error) {
+	p := &payment{agent: a, intent: in, cycle: a.report.begin(in.ID, Unsettled)}
+	if err := json.Unmarshal(in.Progress, &p.progress); err != nil {
+		return nil, fmt.Errorf("cannot read the intent %s in %s: %w", in.ID, a.store.Path(), err)
+	}
+	p.cycle.Resumed, p.cycle.Proposal = true, ProposalOf(p.transfer())
+	return p, p.tell(ctx, "resume", p.Tries...)
+}
+
+// refusalError carries the gate's word out of the store's transaction.
+type refusalError struct{ error }
+
+// reserve puts a proposal through the gate and its intent on disk, as one step.
+func (p *payment) reserve() (permit *gate.Permit, refused Step, err error) {
+	policy, err := ReadPolicy(p.Policy)
+	if err != nil {
+		return nil, refused, err
+	}
+	p.intent.Policy = policy.Path
+	if p.intent.Progress, err = p.encode(); err != nil {
+		return nil, refused, err
+	}
+	err = p.store.Reserve(p.intent, policy.Budget(now(), p.wallet), func(spent map[common.Address]*big.Int) (refusal error) {
+		if permit, refusal = policy.Vet([]byte(p.Proposal), spent); refusal != nil {
+			return refusalError{refusal}
+		}
+		return nil
+	})
+	if refusal, ok := errors.AsType[refusalError](err); ok {
+		return nil, gateStep(policy, []byte(p.Proposal), refusal), nil
+	} else if err != nil {
+		return nil, refused, fmt.Errorf("cannot put the intent on disk: %w", err)
+	}
+	return permit, refused, nil
+}
+
+func (p *payment) save() (err error) {
+	p.intent.At, p.saves = now(), p.saves+1
+	if p.intent.Progress, err = p.encode(); err == nil {
+		err = p.store.UpdateIntent(p.intent)
+	}
+	if err != nil {
+		p.fault = cmp.Or(p.fault, fmt.Errorf("cannot put the intent on disk: %w", err))
+	}
+	return p.fault
+}
+
+// hear takes what is said of the payment, and writes down whatever of it is new.
+func (p *payment) hear(ctx context.Context, step string, final bool, tries ...try) error {
+	var news []try
+	for _, t := range tries {
+		at := slices.IndexFunc(p.Tries, func(old try) bool { return old.TxHash == t.TxHash || old.TxHash == common.Hash{} })
+		if at < 0 && t.TxHash == (common.Hash{}) {
+			at = len(p.Tries) - 1
+		} else if at < 0 {
+			at, p.Tries = len(p.Tries), append(p.Tries, try{})
+		}
+		old := p.Tries[at]
+		if t.TxHash, t.Nonce = cmp.Or(t.TxHash, old.TxHash), cmp.Or(old.Nonce, t.Nonce); t != old {
+			p.Tries[at], news = t, append(news, t)
+		}
+	}
+	if len(news) == 0 && final == p.Final {
+		return nil
+	}
+	if p.Final = final; p.save() != nil {
+		return p.fault
+	}
+	return p.tell(ctx, step, news...)
+}
+
+func (p *payment) tell(ctx context.Context, name string, tries ...try) error {
+	for _, t := range tries {
+		if p.fault == nil {
+			p.fault = p.Trail.write(p.intent.Record, p.line(t))
+		}
+		if p.cycle.TxHash = t.TxHash; p.fault == nil {
+			p.fault = p.note(ctx, p.cycle, p.step(name, t))
+		}
+	}
+	return p.fault
+}
+
+func (p *payment) step(name string, t try) Step {
+	s := Step{Name: name, Status: flight.Status(t.Status), TxHash: t.TxHash, proposal: p.cycle.Proposal, args: map[string]any{"via": p.Via}}
+	if p.Run != "" {
+		s.args["executionId"] = p.Run
+	}
+	switch s.Text = string(t.Status); {
+	case name == "intent":
+		s.Text = "on disk, and counted against the day's ceiling"
+	case t.TxHash != common.Hash{}:
+		s.Text += ", " + show.Hex(t.TxHash)
+	case t.Status != reconcile.StatusPending:
+		s.Text += ", with no hash"
+	}
+	if name == "resume" {
+		s.Text = fmt.Sprintf("begun at %s, and left as %s", show.Time(p.Began), s.Text)
+	}
+	if t.Error != "" {
+		s.Text += ": " + t.Error
+	}
+	return s
+}

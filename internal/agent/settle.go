@@ -1,0 +1,217 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/keeperhub"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// The pause between looks at an unsettled payment grows from firstPause, or the configured poll, to some multiple of it.
+const (
+	firstPause    = time.Second
+	longestPauses = 15
+)
+
+// settle takes turns at the executor and the chain until the payment is decided, or patience runs out.
+// A resumed one has no permit, and is looked for before anything is sent.
+func (p *payment) settle(ctx context.Context, permit *gate.Permit, patient bool) (err error) {
+	deadline := time.Now().Add(p.Patience)
+	asked := permit != nil
+	if asked {
+		if _, err := p.ask(ctx, permit, false, deadline); err != nil {
+			return err
+		}
+	}
+	for pauses := 1; ; {
+		seen, err := p.learn(ctx)
+		if err != nil {
+			return err
+		}
+		if over, err := p.conclude(ctx, seen); over || err != nil {
+			return err
+		}
+		late := time.Now().After(deadline)
+		if !p.Final && (!asked || !late) {
+			if permit, err = p.renew(ctx, seen); err != nil || p.intent.State != store.Unsettled {
+				return err
+			}
+			asked = true
+			if news, err := p.ask(ctx, permit, seen.standing == absent, deadline); err != nil {
+				return err
+			} else if news {
+				continue
+			}
+		}
+		switch p.cycle.Reason = p.outstanding(seen); {
+		case seen.stop != nil && seen.stop.Cause == Divergence:
+			return p.halt(ctx, seen.stop)
+		case late || (!patient && p.reportedFailure()):
+			return p.halt(ctx, p.unsettled(seen))
+		case pauses == 2:
+			p.remark(p.cycle.Reason)
+		}
+		if !wait.For(ctx, p.pause(pauses, deadline)) {
+			return ctx.Err()
+		}
+		pauses++
+	}
+}
+
+// ask gives the executor a turn, and reports whether it had news. Its troubles are noted, and may pass.
+func (p *payment) ask(ctx context.Context, permit *gate.Permit, absent bool, deadline time.Time) (news bool, err error) {
+	saves, trouble := p.saves, fmt.Errorf("it went by --via %s, so only the chain can be asked", p.Via)
+	if p.Via == p.Executor.Name() {
+		trouble = p.Executor.advance(ctx, p, permit, absent, deadline)
+	}
+	if err := cmp.Or(p.fault, ctx.Err()); err != nil || trouble == nil {
+		return p.saves > saves, err
+	}
+	if trouble.Error() == p.trouble {
+		return false, nil
+	}
+	p.trouble = trouble.Error()
+	return false, p.note(ctx, p.cycle, Step{Name: "execute", Status: flight.Pending, Text: p.trouble})
+}
+
+func (p *payment) pause(nth int, deadline time.Time) time.Duration {
+	return min(cmp.Or(p.Engine.Poll, firstPause)*time.Duration(min(nth, longestPauses)), time.Until(deadline))
+}
+
+func (p *payment) reportedFailure() bool {
+	return p.Final && !slices.ContainsFunc(p.Tries, func(t try) bool { return t.Status == reconcile.StatusSuccess })
+}
+
+// renew asks the gate again, since time has passed. The permit is nil where nothing more may be
+// sent, and a payment that was never sent is then dropped, unless it is only held up.
+func (p *payment) renew(ctx context.Context, seen sighting) (*gate.Permit, error) {
+	if seen.stop != nil {
+		return nil, nil
+	}
+	permit, refused, err := p.reserve()
+	switch {
+	case err != nil:
+		return nil, err
+	case time.Since(p.Began) > keeperhub.KeyLife:
+		permit, refused = nil, Step{Name: "gate", Text: "the intent is too old to be sent"}
+	case p.Via != p.Executor.Name():
+		permit, refused = nil, Step{Name: "gate", Text: "the intent was simulated for --via " + p.Via}
+	}
+	if permit != nil || p.Sent {
+		return permit, nil
+	}
+	if err := p.forgoIn(ctx, p.intent.Record, p.Action, p.cycle, Refused, refused); err != nil {
+		return nil, err
+	}
+	p.intent.State = store.Released
+	return nil, p.save()
+}
+
+// conclude closes the payment if the chain has decided it.
+func (p *payment) conclude(ctx context.Context, seen sighting) (over bool, err error) {
+	state := store.Spent
+	switch {
+	case seen.standing == landed:
+		p.cycle.Outcome = Paid
+	case seen.standing == diverged:
+		p.cycle.Outcome = Diverged
+	case seen.standing == dismissed:
+		p.cycle.Outcome = Dismissed
+	case seen.standing == void || (seen.standing == absent && p.Final):
+		if seen.stop == nil {
+			p.cycle.Outcome, state = Failed, store.Released
+		} else if seen.stop.Cause == Divergence {
+			p.cycle.Outcome = Diverged // what the record lacks may be this payment, made another way
+		} else {
+			return false, nil
+		}
+	default:
+		return false, nil
+	}
+	return true, p.close(ctx, seen, state)
+}
+
+// learn looks, and writes down what the chain shows where the executor has not said. From
+// then on the record names the transaction, so no search can give it to another payment.
+func (p *payment) learn(ctx context.Context) (sighting, error) {
+	seen, err := p.look(ctx)
+	if err != nil || (seen.standing != landed && seen.standing != void) {
+		return seen, err
+	}
+	row := seen.row
+	if x := row.Execution; x.HasHash() && x.Status != reconcile.StatusPending {
+		return seen, nil
+	}
+	found := try{Status: reconcile.StatusFailure, TxHash: row.Hash(), Error: row.Result.Chain}
+	if seen.standing == landed {
+		found.Status, found.Error = reconcile.StatusSuccess, ""
+	}
+	if err := p.hear(ctx, "find", true, found); err != nil {
+		return seen, err
+	}
+	return p.look(ctx)
+}
+
+// close changes the state last of all, so that a run killed before its end is taken up and not repeated.
+func (p *payment) close(ctx context.Context, seen sighting, state store.IntentState) error {
+	r, c := seen.row.Result, p.cycle
+	c.Verdict, c.Reason, c.TxHash = r.Verdict, r.Reason, cmp.Or(r.Landed, seen.row.Hash())
+	step := Step{Name: "reconcile", Verdict: r.Verdict}
+	switch {
+	case seen.standing == absent:
+		c.Reason, c.TxHash, step.Verdict = "nothing landed within the grace period", seen.row.Execution.TxHash, ""
+	case seen.standing == dismissed:
+		c.Reason = "it was acknowledged, and still counts against the day's ceiling"
+	}
+	step.Text, step.result = c.Reason, map[string]any{"outcome": c.Outcome, "verdict": r.Verdict, "reason": c.Reason}
+	if err := p.note(ctx, c, step); err != nil {
+		return err
+	}
+	if seen.stop != nil && seen.stop.Cause == Divergence {
+		if err := p.halt(ctx, seen.stop); err != nil {
+			return err
+		}
+	}
+	if err := p.Trail.seal(ctx); err != nil {
+		return err
+	}
+	p.intent.State = state
+	return p.save()
+}
+
+// outstanding says what the payment is waiting for.
+func (p *payment) outstanding(seen sighting) string {
+	switch r := seen.row; {
+	case r == nil:
+		return "the record has lost its line"
+	case seen.stop != nil && seen.stop.Cause == Undetermined:
+		return seen.stop.Reason
+	case r.Absent && p.reportedFailure():
+		return "nothing has landed so far; that is taken as proof once the chain has a block from after " + show.Time(p.graceEnd())
+	case r.Absent && r.Execution.TxHash == common.Hash{}:
+		return "nothing has landed so far, and it still may"
+	default:
+		return r.Result.Reason
+	}
+}
+
+func (p *payment) graceEnd() time.Time { return p.intent.At.Add(p.Engine.Policy.Grace) }
+
+func (p *payment) unsettled(seen sighting) *Stop {
+	stop := &Stop{Cause: Undetermined, Reason: p.intent.ID + " is unsettled: " + p.outstanding(seen), IDs: []string{p.intent.ID}}
+	if stop.Remedy = "run this again: it takes the payment up, and pays nothing twice"; seen.row != nil && seen.row.Ackable() && !p.reportedFailure() {
+		stop.Remedy += "; to give it up, " + p.command("ack", p.intent.ID)
+	}
+	return stop
+}

@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/ecdsa"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/export"
+	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/reconcile"
+)
+
+const (
+	// lockPatience is how long another writer may keep the flight log.
+	lockPatience = 10 * time.Second
+	maxExcerpt   = 64 << 10
+)
+
+// lenient writes outside text even if it is not UTF-8.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+// excerpt is a brain's words as text, whatever they are.
+func excerpt(words []byte) string { return string(words[:min(len(words), maxExcerpt)]) }
+
+// A Trail is where an agent writes what it does. Each write is on disk when it returns.
+type Trail struct {
+	// Record is a file's absolute path, and Flight a folder's.
+	Record, Flight string
+	Key            *ecdsa.PrivateKey
+	// Keys is as in flight.Options.
+	Keys string
+	// OnSeal, if set, is called after each new batch.
+	OnSeal func(context.Context, *flight.Log)
+
+	unsealed bool
+}
+
+func (t *Trail) signer() common.Address { return crypto.PubkeyToAddress(t.Key.PublicKey) }
+
+// prepare starts the record, and refuses a file that is in another format.
+func (t *Trail) prepare() error {
+	if err := t.write(t.Record); err != nil {
+		return err
+	}
+	file, err := os.Open(t.Record)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if first, _ := bufio.NewReader(file).ReadBytes('\n'); len(first) > 0 && !strings.HasPrefix(string(first), `{"`) {
+		return fmt.Errorf("%s is not in JSON Lines, so the agent will not add to it: give --record another file", t.Record)
+	}
+	return nil
+}
+
+// write adds lines to a record, whole or not at all.
+func (t *Trail) write(path string, lines ...export.Line) error {
+	var text []byte
+	for _, l := range lines {
+		encoded, err := json.Marshal(l, lenient)
+		if err != nil {
+			return err
+		}
+		text = append(append(text, safetext.JSON(encoded)...), '\n')
+	}
+	if err := appendWhole(path, text); err != nil {
+		return fmt.Errorf("cannot write the record: %w", err)
+	}
+	return nil
+}
+
+func appendWhole(path string, text []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Agents for several wallets may share the file.
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	info, err := file.Stat()
+	if err != nil || len(text) == 0 {
+		return err
+	}
+	var end [1]byte
+	if _, err := file.ReadAt(end[:], info.Size()-1); err == nil && end[0] != '\n' {
+		text = append([]byte{'\n'}, text...)
+	}
+	if _, err := file.Write(text); err != nil {
+		return errors.Join(err, file.Truncate(info.Size()))
+	}
+	return file.Sync()
+}
+
+// withWriter holds the log only for a moment, so that agents can share it. An interrupt does not cut a write short.
+func (t *Trail) withWriter(ctx context.Context, use func(*flight.Writer) error) error {
+	for began := time.Now(); ; {
+		w, err := flight.OpenWriter(t.Flight, t.Key, flight.Options{Keys: t.Keys})
+		if err == nil {
+			return cmp.Or(use(w), w.Close())
+		}
+		if !errors.Is(err, flight.ErrLocked) || time.Since(began) > lockPatience || !wait.For(ctx, 10*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+func (t *Trail) log(ctx context.Context, s Step) error {
+	e := flight.Entry{Clear: flight.Clear{Kind: cmp.Or(s.kind, flight.ToolCall), Name: s.Name, Status: s.Status, TxHash: s.TxHash}}
+	args := map[string]any{}
+	if maps.Copy(args, s.args); s.Cycle != "" {
+		args["id"] = s.Cycle
+	}
+	var claim any
+	if s.TxHash != (common.Hash{}) {
+		e.Kind, e.ChainID, claim = flight.Transaction, s.proposal.ChainID, s.proposal.Claim
+	} else if s.proposal != nil {
+		args["proposal"] = s.proposal
+	}
+	if s.result == nil {
+		s.result = s.Text
+	}
+	for into, value := range map[*[]byte]any{(*[]byte)(&e.Prompt): s.prompt, (*[]byte)(&e.Args): args, (*[]byte)(&e.Result): s.result, (*[]byte)(&e.Claim): claim} {
+		var err error
+		if *into, err = json.Marshal(value, lenient); err != nil {
+			return err
+		}
+	}
+	return t.withWriter(ctx, func(w *flight.Writer) error {
+		t.unsealed = true
+		_, err := w.Append(e)
+		return err
+	})
+}
+
+// seal signs the steps that this agent has added.
+func (t *Trail) seal(ctx context.Context) error {
+	if !t.unsealed {
+		return nil
+	}
+	var log *flight.Log
+	if err := t.withWriter(ctx, func(w *flight.Writer) (err error) {
+		_, err = w.Seal()
+		log = w.Log()
+		return err
+	}); err != nil {
+		return fmt.Errorf("cannot seal the flight log: %w", err)
+	}
+	if t.unsealed = false; t.OnSeal != nil {
+		t.OnSeal(ctx, log)
+	}
+	return nil
+}
+
+func actionOf(goal string) string { return safetext.Clip(strings.Join(strings.Fields(goal), " "), 120) }
+
+func (p *payment) line(t try) export.Line {
+	return export.Line{
+		ID: p.intent.ID, Time: p.intent.At, ChainID: p.intent.ChainID, Agent: p.wallet, Action: p.Action, Intent: p.intent.ID,
+		Status: t.Status, TxHash: t.TxHash, Nonce: t.Nonce, Error: t.Error, Claim: p.cycle.Proposal.Claim,
+	}
+}
+
+// unsentLine is read-only, as no transaction was meant.
+func unsentLine(c *Cycle, wallet common.Address, action string) export.Line {
+	l := export.Line{ID: c.ID, Time: now(), Agent: wallet, Action: fmt.Sprintf("%s: %s", c.Outcome, action), Status: reconcile.StatusSuccess, ReadOnly: true}
+	if c.Outcome == Failed || c.Outcome == Refused {
+		l.Status, l.Error = reconcile.StatusFailure, c.Reason
+	}
+	if c.Proposal != nil {
+		l.ChainID, l.Claim = c.Proposal.ChainID, c.Proposal.Claim
+	}
+	return l
+}

@@ -1,0 +1,35 @@
+package agent
+
+import (
+	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/report"
+)
+
+// A Vetting is the gate's word on a proposal that nobody is to send.
+type Vetting struct {
+	Version int    `json:"version"`
+	Allowed bool   `json:"allowed"`
+	Reason  string `json:"reason"`
+	// Proposal and Left are set if it is allowed. Left is what would remain of the day's ceiling.
+	Proposal *Proposal `json:"proposal,omitzero"`
+	Left     string    `json:"leftToday,omitzero"`
+}
+
+// Explain asks the gate.
+func (p *Policy) Explain(proposal []byte, spent gate.Spent) Vetting {
+	permit, refusal := p.Vet(proposal, spent)
+	if refusal != nil {
+		return Vetting{Version: report.Version, Reason: refusal.Error()}
+	}
+	t := permit.Transfer()
+	left := p.Left(t.Asset, spent)
+	left.Sub(left, t.Amount)
+	return Vetting{report.Version, true, "it would leave " + left.String() + " of the ceiling for a day", ProposalOf(t), left.String()}
+}
+
+// Lines is the word for a person.
+func (v Vetting) Lines() []paint.Line {
+	word := map[bool]string{true: "allowed", false: "refused"}[v.Allowed]
+	return []paint.Line{paint.Join(paint.Strong.S(word), paint.Text.S(": "+v.Reason))}
+}

@@ -1,0 +1,34 @@
+package demo
+
+import (
+	"fmt"
+
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/reckon/reckon/internal/demo/stage"
+)
+
+// guest is for whoever tries reckon agent on the demo's chain. Anyone can derive its key.
+var guest = stage.NewWallet("guest")
+
+// Invite funds a guest's wallet, whose transactions Run then mines. It returns its key and a policy for it, as files.
+func (d *Demo) Invite() (key, policy []byte) {
+	d.Fund(guest.Address)
+	return fmt.Appendf(nil, "%x\n", crypto.FromECDSA(guest.Key())), fmt.Appendf(nil, `chains = [%d]
+recipients = [
+  "%#x", # the wallet itself
+  "%#x", # the printer
+]
+
+[limits.native]
+per_action = "1000"
+per_day = "5000"
+
+[limits."%#x"] # %s, with 6 decimals
+per_action = "25000000"
+per_day = "100000000"
+`, chainID, guest.Address, stage.NewWallet("supplier 0").Address, d.Token, stage.TokenName)
+}
+
+// mineForGuest adds a block with whatever the guest has sent.
+func (d *Demo) mineForGuest() { d.Mine(d.node.Pending(guest.Address)...) }
