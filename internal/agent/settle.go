@@ -168,10 +168,10 @@ func (p *payment) close(ctx context.Context, seen sighting, state store.IntentSt
 	r, c := seen.row.Result, p.cycle
 	c.Verdict, c.Reason, c.TxHash = r.Verdict, r.Reason, cmp.Or(r.Landed, seen.row.Hash())
 	step := Step{Name: "reconcile", Verdict: r.Verdict}
-	switch {
-	case seen.standing == absent:
+	switch seen.standing {
+	case absent:
 		c.Reason, c.TxHash, step.Verdict = "nothing landed within the grace period", seen.row.Execution.TxHash, ""
-	case seen.standing == dismissed:
+	case dismissed:
 		c.Reason = "it was acknowledged, and still counts against the day's ceiling"
 	}
 	step.Text, step.result = c.Reason, map[string]any{"outcome": c.Outcome, "verdict": r.Verdict, "reason": c.Reason}

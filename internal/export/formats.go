@@ -137,7 +137,7 @@ func writeCSV(out *bufio.Writer, entries []entry) error {
 }
 
 // writeMarkdown puts what people read first, and leaves out the columns that no row uses.
-func writeMarkdown(out *bufio.Writer, entries []entry) error {
+func writeMarkdown(out *bufio.Writer, entries []entry) error { //nolint:unparam // it is one of the formats
 	columns := slices.Concat([]column{idColumn, timeColumn, actionColumn, statusColumn, {"tx hash", true, func(e *entry) string {
 		if e.Link == "" {
 			return unless(e.TxHash, func(h common.Hash) string { return "`" + h.Hex() + "`" })
