@@ -20,7 +20,11 @@ func Judge(e *Execution, ev *Evidence, p Policy) Result {
 // Needs says what more Judge wants to know of a mined transaction. Answers can
 // raise further questions, so ask until nothing is missing.
 func Needs(e *Execution, ev *Evidence, p Policy) Missing {
-	return judge(e, ev, p).missing
+	j := newJudgement(e, ev, p)
+	if ev.Receipt != nil && ev.Tx == nil && !ev.NoTx && j.receiptSuffices() {
+		return Missing{}
+	}
+	return j.run().missing
 }
 
 // A judgement is the working state of one call to Judge.
@@ -39,8 +43,14 @@ type judgement struct {
 	units   map[common.Address]unit
 }
 
-func judge(e *Execution, ev *Evidence, p Policy) *judgement {
-	j := &judgement{e: e, ev: ev, policy: p, agents: p.AgentsOf(e), state: state{answers: ev.Answers}}
+func newJudgement(e *Execution, ev *Evidence, p Policy) *judgement {
+	return &judgement{e: e, ev: ev, policy: p, agents: p.AgentsOf(e), state: state{answers: ev.Answers}}
+}
+
+func judge(e *Execution, ev *Evidence, p Policy) *judgement { return newJudgement(e, ev, p).run() }
+
+func (j *judgement) run() *judgement {
+	ev := j.ev
 	j.Finality, j.Explanation = Latest, &Explanation{}
 	if ev.Receipt != nil && ev.Outage == "" {
 		j.mined()

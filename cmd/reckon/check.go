@@ -62,6 +62,9 @@ func checkCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
+// wholeResults is the most executions whose explanations are held in memory. Beyond it they are read back from the store.
+const wholeResults = 30_000
+
 // check reconciles once, writes the report, and returns its exit code as the error.
 func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options, asJSON bool, notice string) error {
 	failOn, err := f.verdicts()
@@ -72,11 +75,20 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if f.maxAge != "" && err != nil {
 		return fmt.Errorf("--max-age: %w", err)
 	}
-	s, err := f.reconcile(ctx, c, o)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go paceGarbage(ctx, checkGarbage)
+	o.BriefAbove = wholeResults
+	e, err := engine.New(o)
 	if err != nil {
 		return err
 	}
-	result := report.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn}
+	defer e.Close()
+	s, err := f.reconcileIn(ctx, e, c, o)
+	if err != nil {
+		return err
+	}
+	result := report.Check{Snapshot: s, Details: e.Details, Notice: notice, Span: f.span, FailOn: failOn}
 	if maxAge > 0 {
 		result.Silent = report.Silences(s, maxAge, time.Now())
 	}

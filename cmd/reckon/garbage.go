@@ -6,29 +6,31 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/reckon/reckon/internal/wait"
 )
 
-// limitGarbage keeps a large heap from doubling between collections, as it would by default.
+// A garbage is how much may gather between collections: so many bytes, within two percentages of the live heap.
+type garbage struct{ bytes, least, most uint64 }
+
+var (
+	// The console stays open, so it keeps small. A check is soon over, and trades memory for time.
+	consoleGarbage = garbage{12 << 20, 10, 100}
+	checkGarbage   = garbage{96 << 20, 10, 800}
+)
+
+// paceGarbage keeps a large heap from doubling between collections, as it would by default.
 // It gives way to GOGC, and returns when ctx ends.
-func limitGarbage(ctx context.Context) error {
-	const (
-		allowed      = 12 << 20
-		leastPercent = 10
-	)
+func paceGarbage(ctx context.Context, allowed garbage) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
 	for last := 100; os.Getenv("GOGC") == ""; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return nil
-		}
 		metrics.Read(live)
-		if percent := int(max(leastPercent, min(100, 100*allowed/(live[0].Value.Uint64()+1)))); percent != last {
+		if percent := int(max(allowed.least, min(allowed.most, 100*allowed.bytes/(live[0].Value.Uint64()+1)))); percent != last {
 			debug.SetGCPercent(percent)
 			last = percent
 		}
+		if !wait.For(ctx, 100*time.Millisecond) {
+			return
+		}
 	}
-	return nil
 }

@@ -47,13 +47,14 @@ func progressBar(done, total int, doing string) paint.Line {
 	return paint.Join(paint.Text.S(strings.Repeat("━", filled)), paint.Rule.S(strings.Repeat("─", cells-filled)), paint.Muted.S(" "+doing))
 }
 
-func checkProgress(s *engine.Snapshot) (done, total int, doing string) {
-	done, total = len(s.Rows)-s.Waiting, len(s.Rows)
+func checkProgress(p engine.Progress) (done, total int, doing string) {
 	switch {
-	case s.Loading:
-		return done, total, "reading"
-	case s.Waiting == 0 && len(s.Sweeps) > 0 && s.Sweeps[0].Span != nil:
-		return done, total, "swept back to block " + show.Number(s.Sweeps[0].Span.From)
+	case p.Loading:
+		doing = "reading"
+	case p.Done == p.Total && p.SweptTo != nil:
+		doing = "swept back to block " + show.Number(*p.SweptTo)
+	default:
+		doing = fmt.Sprintf("%s of %s checked", show.Number(p.Done), show.Number(p.Total))
 	}
-	return done, total, fmt.Sprintf("%s of %s checked", show.Number(done), show.Number(total))
+	return p.Done, p.Total, doing
 }

@@ -222,7 +222,7 @@ func (f *reconciling) reconcileIn(ctx context.Context, e *engine.Engine, c *conf
 	if len(o.Records)+len(o.Feeds) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0) {
 		return nil, errNoRecord
 	}
-	stop := showProgress(c, func() (int, int, string) { return checkProgress(e.Snapshot()) })
+	stop := showProgress(c, func() (int, int, string) { return checkProgress(e.Progress()) })
 	s, err := e.Check(ctx)
 	stop()
 	switch {

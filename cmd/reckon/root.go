@@ -150,7 +150,8 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 	noteOpening(c, o, e.Snapshot())
 	ctx, cancel := context.WithCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, work := range append(beside, e.Follow, limitGarbage) {
+	go paceGarbage(ctx, consoleGarbage)
+	for _, work := range append(beside, e.Follow) {
 		group.Go(func() error { return work(ctx) })
 	}
 	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"

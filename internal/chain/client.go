@@ -52,7 +52,7 @@ func New(url string, o Options) (*Client, error) {
 	}
 	batchSize, concurrency := 50, 4
 	if addr.loopback {
-		batchSize, concurrency = 100, 16
+		batchSize, concurrency = 100, 32
 	}
 	o.Name = cmp.Or(o.Name, addr.host)
 	o.Timeout = cmp.Or(o.Timeout, 8*time.Second)

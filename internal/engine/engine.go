@@ -56,6 +56,8 @@ type Options struct {
 
 	// Brief keeps the rows' explanations out of memory, to be asked for one at a time by Detail.
 	Brief bool
+	// BriefAbove, unless zero, does so only for records with more executions than that.
+	BriefAbove int
 
 	// Poll is how often Follow asks each endpoint for its head. Zero picks by endpoint.
 	Poll time.Duration
@@ -83,6 +85,7 @@ type Engine struct {
 	dirty, touched atomic.Bool
 	// heldBack is set while a row is waiting for time to pass before it shows.
 	heldBack atomic.Bool
+	brief    atomic.Bool
 
 	mu      sync.Mutex
 	entries []*entry
@@ -119,6 +122,7 @@ func New(options Options) (*Engine, error) {
 		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]*entry{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 		latest: map[string]time.Time{}, modified: map[string]time.Time{},
 	}
+	e.brief.Store(options.Brief)
 	e.trades.known, e.trades.tried = map[losses.Key]*store.Trade{}, map[losses.Key]string{}
 	if options.Acks != "" {
 		e.acks = triage.NewBook(triage.NewFile(options.Acks))
@@ -173,13 +177,12 @@ func (e *Engine) Recheck(keys ...Key) {
 	e.dirty.Store(true)
 }
 
-// Check reads the records to their ends, and reconciles them once.
+// Check reads the records to their ends, and reconciles them once. Until it returns there is only Progress to show.
 func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer cancel()
-	background.Go(func() { e.publishChanges(ctx) })
 
 	probe := func() {
 		for _, ep := range e.unstarted() {
@@ -203,8 +206,9 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 			e.reconcile(ctx, chainID, false)
 			e.sweep(ctx, chainID)
 			e.reconcile(ctx, chainID, false)
-			// Linking shows the duplicates, which then want their own second opinion.
-			e.publish()
+			if len(e.options.Endpoints) > 1 {
+				e.publish() // linking shows the duplicates, which then want their own second opinion
+			}
 			e.reconcile(ctx, chainID, false)
 		})
 	}

@@ -110,7 +110,7 @@ func (e *Engine) load() (gained, behind, loading bool) {
 	var notes, awaited []string
 	partial := false
 	e.mu.Lock()
-	wasLoading, first := e.loading, e.loading && len(e.entries) == 0
+	wasLoading, first := e.loading, e.loading && e.following && len(e.entries) == 0
 	for f, feed := range e.feeds {
 		held := feed.Held()
 		e.byPlace[f] = append(e.byPlace[f], make([]*entry, len(held.Executions)-len(e.byPlace[f]))...)
@@ -134,6 +134,9 @@ func (e *Engine) load() (gained, behind, loading bool) {
 		e.rejected, e.notes, e.awaited, e.partial, e.loading = rejected, notes, awaited, partial, wasLoading && behind
 		e.addPublicEndpoints()
 		e.dirty.Store(true)
+	}
+	if limit := e.options.BriefAbove; limit > 0 && len(e.entries) > limit {
+		e.brief.Store(true)
 	}
 	e.mu.Unlock()
 	if first {

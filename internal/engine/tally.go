@@ -118,3 +118,29 @@ func (s *Snapshot) Pointers() []*Row {
 	}
 	return rows
 }
+
+// Progress is how far a check has come.
+type Progress struct {
+	Loading     bool
+	Done, Total int
+	// SweptTo is the earliest block that a sweep has covered, or nil.
+	SweptTo *uint64
+}
+
+// Progress costs far less than a snapshot.
+func (e *Engine) Progress() Progress {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := Progress{Loading: e.loading, Total: len(e.entries)}
+	for _, en := range e.entries {
+		if en.result != nil {
+			p.Done++
+		}
+	}
+	for _, c := range e.coverage {
+		if c.Span != nil && (p.SweptTo == nil || c.Span.From < *p.SweptTo) {
+			p.SweptTo = new(c.Span.From)
+		}
+	}
+	return p
+}

@@ -14,7 +14,7 @@ import (
 
 const (
 	chunkSize      = 200
-	chunksInFlight = 8
+	chunksInFlight = 24
 )
 
 // A Question asks for one execution's evidence.

@@ -99,11 +99,13 @@ func (c Check) JSON(w io.Writer) error {
 		}
 	}
 	write(doc[:len(doc)-1], []byte(`,"executions":[`))
-	for i := range s.Rows {
-		if doc, err = Encode(Execution(&s.Rows[i])); err != nil {
+	between := "\n"
+	for row := range c.Details(s.Rows) {
+		if doc, err = Encode(Execution(row)); err != nil {
 			return err
 		}
-		write([]byte(",\n")[1-min(i, 1):], doc)
+		write([]byte(between), doc)
+		between = ",\n"
 	}
 	write([]byte("\n]}\n"))
 	return out.Flush()

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -21,7 +22,9 @@ const (
 // A Check is a snapshot, with what the operator asked of it.
 type Check struct {
 	*engine.Snapshot
-	Notice string
+	// Details gives rows their whole explanations, as engine.Engine does.
+	Details func([]engine.Row) iter.Seq[*engine.Row]
+	Notice  string
 	// Span is the flags that chose a wallet's span.
 	Span string
 	// FailOn names undetermined verdicts that count as divergent.

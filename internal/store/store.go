@@ -27,7 +27,8 @@ type Store struct {
 	db   *sql.DB
 	path string
 	// writing queues this process's writers, which SQLite would make poll.
-	writing sync.Mutex
+	writing  sync.Mutex
+	verdicts groupCommit
 }
 
 // Open opens the store in a folder, creating and migrating it as needed. One

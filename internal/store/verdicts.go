@@ -15,8 +15,8 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// maxKeys keeps a query well under SQLite's limit on parameters.
-const maxKeys = 500
+// maxKeys is few, since the driver binds parameters in quadratic time.
+const maxKeys = 100
 
 // A Verdict is an execution's latest, judged alone, with its evidence.
 type Verdict struct {
@@ -54,19 +54,32 @@ func (s *Store) SaveVerdicts(verdicts []Verdict) error {
 		}
 		rows[i] = []any{v.Source, v.Key, v.Question, v.Lineage, txHash, block, blockHash, string(v.Verdict), v.Reason, v.Evidence.At.Unix(), string(evidence)}
 	}
+	return s.verdicts.save(rows, s.upsertVerdicts)
+}
+
+// upsertVerdicts is two statements, since one that may fire the trigger copies every page that it touches.
+func (s *Store) upsertVerdicts(rows [][]any) error {
 	return s.write(func(tx *sql.Tx) error {
-		upsert, err := tx.Prepare(`INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (source, key) DO UPDATE SET
-			question = excluded.question, lineage = excluded.lineage, tx_hash = excluded.tx_hash, block = excluded.block,
-			block_hash = excluded.block_hash, verdict = excluded.verdict, reason = excluded.reason,
-			checked_at = excluded.checked_at, evidence = excluded.evidence
-			WHERE excluded.checked_at >= checked_at OR checked_at > unixepoch()`)
+		insert, err := tx.Prepare("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?)")
 		if err != nil {
 			return err
 		}
-		defer upsert.Close()
+		defer insert.Close()
+		update, err := tx.Prepare(`UPDATE verdicts SET question = ?3, lineage = ?4, tx_hash = ?5, block = ?6, block_hash = ?7, verdict = ?8,
+			reason = ?9, checked_at = ?10, evidence = ?11 WHERE source = ?1 AND key = ?2 AND (?10 >= checked_at OR checked_at > unixepoch())`)
+		if err != nil {
+			return err
+		}
+		defer update.Close()
 		for _, row := range rows {
-			if _, err := upsert.Exec(row...); err != nil {
+			result, err := insert.Exec(row...)
+			if err != nil {
 				return err
+			}
+			if added, _ := result.RowsAffected(); added == 0 { // SQLite always knows
+				if _, err := update.Exec(row...); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
