@@ -22,7 +22,7 @@ type View struct {
 
 // An Experiment runs some of the block's transactions, on its parent's state and under its own header.
 type Experiment struct {
-	// Txs are indexes, in order. The last is the one that is studied.
+	// Txs are indexes, in the order to run them. The last is the one that is studied.
 	Txs []int
 	// Views are made just before and just after that one, or with no Txs once.
 	Views []View
@@ -108,7 +108,7 @@ func (b *Block) foreseen(experiments []Experiment) map[key]bool {
 
 // attempt runs an experiment on what has been fetched, and reports whether that sufficed.
 func (b *Block) attempt(x Experiment, missing map[key]bool) (result Result, sufficed bool) {
-	w, sufficed := newWorld(b.base), true
+	w, sufficed, inOrder := newWorld(b.base), true, true
 	want := func(r *Run) {
 		for _, k := range r.missing {
 			missing[k], sufficed = true, false
@@ -133,8 +133,8 @@ func (b *Block) attempt(x Experiment, missing map[key]bool) (result Result, suff
 		}
 		result.Run = b.runOnce(w, i)
 		want(result.Run)
-		if sufficed && n == i+1 {
-			b.real[i] = result.Run // nothing before it was left out
+		if inOrder = inOrder && n == i+1; sufficed && inOrder {
+			b.real[i] = result.Run // nothing before it was left out or moved
 		}
 		if real := b.real[i]; real != nil && n < len(x.Txs) && real.Succeeded != result.Succeeded {
 			result.Flipped = append(result.Flipped, i)
