@@ -181,13 +181,13 @@ func (q *inquiry) slippageLimit() test {
 	switch {
 	case len(txs) > 0 && !slices.ContainsFunc(q.removals, func(r removal) bool { return r.known() && r.succeeded }):
 		// In a race, leaving the winner out lets the next in line win.
-		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds alone; %s wrote what it read", q.realized.reason(), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
+		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds alone; %s wrote what it read", q.reason(q.realized), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
 	case len(txs) > 0:
-		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without %s", q.realized.reason(), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
+		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without %s", q.reason(q.realized), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
 	case !q.alone.known():
 		return q.needsAlone()
 	case q.alone.succeeded:
-		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without the transactions before it", q.realized.reason()), q.realized.ref, q.alone.ref).weighing(true)
+		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without the transactions before it", q.reason(q.realized)), q.realized.ref, q.alone.ref).weighing(true)
 	}
 	return ruledOut("it fails alone too", q.alone.ref)
 }
@@ -201,7 +201,7 @@ func (q *inquiry) reverted() test {
 	case q.alone.succeeded:
 		return ruledOut("it succeeds alone", q.alone.ref)
 	}
-	return holds("A3/B9", "it reverted, and does so at the top of the block too: "+q.realized.reason(), q.realized.ref, q.alone.ref).weighing(true)
+	return holds("A3/B9", "it reverted, and does so at the top of the block too: "+q.reason(q.realized), q.realized.ref, q.alone.ref).weighing(true)
 }
 
 func (q *inquiry) exchanges(o *outcome) bool {

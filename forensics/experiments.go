@@ -76,7 +76,8 @@ func sortedAssets(balances ...ledger.Balances) (assets []common.Address) {
 // recordRun adds an experiment to the trail.
 func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting string) {
 	if !o.known() {
-		o.ref = q.record(step, inputs, fields{"known": false, "reason": o.unknown}, "%s, the result is unknown: %s", setting, o.unknown)
+		why := q.market.outside(o.unknown)
+		o.ref = q.record(step, inputs, fields{"known": false, "reason": why}, "%s, the result is unknown: %s", setting, why)
 		return
 	}
 	flows, pools := fields{}, []fields{}
@@ -88,7 +89,7 @@ func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting stri
 	}
 	result, text := fields{"known": true, "succeeded": o.succeeded, "gasUsed": o.run.GasUsed, "flows": flows, "pools": pools}, "the trader "+q.market.describe(o.flows)
 	if !o.succeeded {
-		result["reason"], text = o.reason(), "it fails: "+o.reason()
+		result["reason"], text = q.reason(o), "it fails: "+q.reason(o)
 	}
 	if len(o.flipped) > 0 {
 		result["flipped"], text = o.flipped, text+"; "+indexes(o.flipped)+" then ends otherwise too"
@@ -96,8 +97,8 @@ func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting stri
 	o.ref = q.record(step, inputs, result, "%s, %s", setting, text)
 }
 
-func (o *outcome) reason() string {
-	if reason := solidity.RevertReason(o.run.Output); reason != "" {
+func (q *inquiry) reason(o *outcome) string {
+	if reason := q.market.revertReason(o.run.Output); reason != "" {
 		return reason
 	}
 	return strings.Replace(o.run.Failure, "execution reverted", "it gives no reason", 1)
@@ -178,7 +179,11 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 
 // sharesPool is 1 if a transaction touches a pool that the trade does, in place or alone, and else 0.
 func (q *inquiry) sharesPool(i int) int {
-	for _, s := range slices.Concat(q.realized.swaps, q.alone.swaps) {
+	swaps := q.realized.swaps
+	if q.alone != nil {
+		swaps = slices.Concat(swaps, q.alone.swaps)
+	}
+	for _, s := range swaps {
 		for _, l := range q.txs[i].Logs {
 			if l.Address == s.Address {
 				return 1
@@ -225,7 +230,8 @@ func (q *inquiry) lookBack(ctx context.Context) error {
 	inputs := fields{"block": q.block.Number - 1, "pools": pools}
 	logs, refusal := q.block.ParentLogs(ctx, pools)
 	if refusal != nil {
-		q.previous = q.record("previous-block", inputs, fields{"known": false, "reason": refusal.Error()}, "the previous block's logs are not served: %s", refusal)
+		why := q.market.outside(refusal.Error())
+		q.previous = q.record("previous-block", inputs, fields{"known": false, "reason": why}, "the previous block's logs are not served: %s", why)
 		return ctx.Err()
 	}
 	earlier := dex.Swaps(logs)

@@ -102,9 +102,16 @@ type inquiry struct {
 
 // Investigate explains a transaction of a block. It fails only if the endpoint gives no answer.
 func Investigate(ctx context.Context, block *replay.Block, chainID uint64, index int, options Options) (*Report, error) {
-	q := &inquiry{Options: options, block: block, index: index, market: newMarket(chainID), shortfalls: map[Cause]Gap{}, report: &Report{
+	return newInquiry(block, chainID, index, options).run(ctx)
+}
+
+func newInquiry(block *replay.Block, chainID uint64, index int, options Options) *inquiry {
+	return &inquiry{Options: options, block: block, index: index, market: newMarket(chainID), shortfalls: map[Cause]Gap{}, report: &Report{
 		Version: 1, TxHash: block.Txs[index].Hash, ChainID: chainID, Block: block.Number, Index: index, BlockSize: len(block.Txs), BlockTime: block.Time(),
 	}}
+}
+
+func (q *inquiry) run(ctx context.Context) (*Report, error) {
 	q.load()
 	for _, step := range []func(context.Context) error{q.replay, q.price, q.runAlone, q.removeWriters, q.lookBack} {
 		if err := step(ctx); err != nil {
@@ -191,6 +198,7 @@ func (q *inquiry) replay(ctx context.Context) error {
 		if results[0].Unknown != "" {
 			advice = "an archive endpoint would allow a replay"
 		}
+		mismatch = q.market.outside(mismatch)
 		q.replayed = q.record("replay", inputs, fields{"verified": false, "reason": mismatch}, "it was not replayed (%s); %s", mismatch, advice)
 		q.report.Trader = q.findTrader(q.realized)
 		q.realized.flows, q.realized.ref = q.realized.ledger.Net(q.report.Trader...), q.loaded

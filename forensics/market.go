@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/replay"
+	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/solidity"
 )
@@ -32,6 +33,25 @@ type market struct {
 	tokens map[common.Address]chain.Token
 	// usd is the worth of one base unit.
 	usd map[common.Address]float64
+	// fenced marks off the text that a contract or an endpoint wrote.
+	fenced bool
+}
+
+// outside is how such text must enter a report.
+func (m market) outside(text string) string {
+	if m.fenced {
+		return safetext.Fence(text)
+	}
+	return text
+}
+
+// revertReason is outside text, unless it only gives an error's selector.
+func (m market) revertReason(data []byte) string {
+	reason := solidity.RevertReason(data)
+	if reason == "" || strings.HasPrefix(reason, "custom error 0x") {
+		return reason
+	}
+	return m.outside(reason)
 }
 
 func newMarket(chainID uint64) market {
@@ -80,13 +100,34 @@ var (
 	getReserves   = solidity.NewFunc("getReserves()").Selector
 )
 
-// views asks for the names of a ledger's tokens and, last, for a price if one is needed.
-func (m market) views(txs []dex.Tx, l ledger.Ledger, etherUSD float64) (views []replay.View) {
+// nameViews asks for the names of a ledger's tokens.
+func (m market) nameViews(l ledger.Ledger) (views []replay.View) {
 	for _, move := range l {
 		if _, named := m.tokens[move.Asset]; !named && len(views) < 2*maxNamed && !slices.ContainsFunc(views, func(v replay.View) bool { return v.To == move.Asset }) {
 			views = append(views, replay.View{To: move.Asset, Data: solidity.Decimals.Selector}, replay.View{To: move.Asset, Data: solidity.Symbol.Selector})
 		}
 	}
+	return views
+}
+
+// learnNames takes the answers to those views, among others.
+func (m market) learnNames(views []replay.View, answers [][]byte) {
+	for i, view := range views {
+		if bytes.Equal(view.Data, solidity.Decimals.Selector) {
+			if symbol, decimals, ok := solidity.TokenName(view.To, answers[i], answers[i+1]); ok {
+				// A token with no symbol goes by its address, which is no text of its own.
+				if symbol != "of "+show.Short(view.To) {
+					symbol = m.outside(symbol)
+				}
+				m.tokens[view.To] = chain.Token{Symbol: symbol, Decimals: decimals}
+			}
+		}
+	}
+}
+
+// views asks for names and, last, for a price if one is needed.
+func (m market) views(txs []dex.Tx, l ledger.Ledger, etherUSD float64) []replay.View {
+	views := m.nameViews(l)
 	if m.chain.ID == 1 && etherUSD == 0 && m.etherInBlock(txs) == 0 {
 		views = append(views, replay.View{To: referencePool, Data: getReserves})
 	}
@@ -107,15 +148,11 @@ func (q *inquiry) price(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.learnNames(views, results[0].Before)
 	for i, view := range views {
-		switch answer := results[0].Before[i]; {
-		case bytes.Equal(view.Data, getReserves) && len(answer) == 96:
+		if answer := results[0].Before[i]; bytes.Equal(view.Data, getReserves) && len(answer) == 96 {
 			if reserve := dex.Float(new(big.Int).SetBytes(answer[32:64])); reserve > 0 {
 				wei, source = dex.Float(new(big.Int).SetBytes(answer[:32]))/1e6/reserve, "from pool "+show.Short(referencePool)
-			}
-		case bytes.Equal(view.Data, solidity.Decimals.Selector):
-			if symbol, decimals, ok := solidity.TokenName(view.To, answer, results[0].Before[i+1]); ok {
-				m.tokens[view.To] = chain.Token{Symbol: symbol, Decimals: decimals}
 			}
 		}
 	}
