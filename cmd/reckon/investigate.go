@@ -87,13 +87,16 @@ func forOne(q engine.Inquiry, o *forensics.Options) engine.Inquiry {
 
 func investigateCommand(flags *shared) *cobra.Command {
 	var own investigating
+	var question string
 	cmd := &cobra.Command{
 		Use:   "investigate TXHASH",
 		Short: "Explain why a trade earned what it did, by re-executing it",
 		Long: "Explain why a trade earned what it did, by re-executing it with and without its neighbours.\n" +
-			"TXHASH may be an explorer link. Exits 0 for any finding, and 2 if no endpoint has the transaction.",
-		Example: "  reckon investigate 0x… --rpc https://… --expected-out 1500000000",
-		Args:    cobra.ExactArgs(1),
+			"TXHASH may be an explorer link. Exits 0 for any finding, and 2 if no endpoint has the transaction.\n" +
+			"--ask needs ANTHROPIC_API_KEY, and exits 3 if the model gives no answer.",
+		Example: "  reckon investigate 0x… --rpc https://… --expected-out 1500000000\n" +
+			`  reckon investigate 0x… --rpc https://… --ask "what if it had run last in the block?"`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := flags.load(cmd)
 			if err != nil {
@@ -110,36 +113,45 @@ func investigateCommand(flags *shared) *cobra.Command {
 			return withStore(c.Home, func(s *store.Store) error {
 				o := engineOptions(c, s)
 				q := forOne(engine.Inquiry{TxHash: hash, ChainID: chainID}, &options)
-				o.Forensics = priced(c, options)
+				if o.Forensics = priced(c, options); cmd.Flags().Changed("ask") {
+					return investigateAndAsk(cmd.Context(), c, o, q, question, flags.json)
+				}
 				return investigate(cmd.Context(), c, o, q, flags.json)
 			})
 		},
 	}
 	own.register(cmd)
+	cmd.Flags().StringVar(&question, "ask", "", "put a `QUESTION` to a model, and show those of its sentences that the evidence bears out")
 	return cmd
 }
 
 func investigate(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, asJSON bool) error {
+	return withInvestigation(ctx, c, o, q, func(_ *engine.Engine, r *forensics.Report) error {
+		return write(c, asJSON, r, func(width int) []paint.Line { return report.Investigation(r, width) })
+	})
+}
+
+// showStatus replaces a terminal's line of progress, and with "" erases it.
+func showStatus(c *config.Config, text string) {
+	if isTerminal(os.Stderr) {
+		fmt.Fprint(os.Stderr, eraseLine, painterFor(c, os.Stderr).Paint(paint.Muted.S(text).Clip(widthOf(os.Stderr)-1)))
+	}
+}
+
+func withInvestigation(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, use func(*engine.Engine, *forensics.Report) error) error {
 	e, err := engine.New(o)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
 	warnOfPublicEndpoint(c, cmp.Or(q.ChainID, o.ChainID))
-	if isTerminal(os.Stderr) {
-		q.OnStep = func(step forensics.Evidence) {
-			fmt.Fprint(os.Stderr, eraseLine, painterFor(c, os.Stderr).Paint(paint.Muted.S(step.ID+" "+step.Text).Clip(widthOf(os.Stderr)-1)))
-		}
-	}
+	q.OnStep = func(step forensics.Evidence) { showStatus(c, step.ID+" "+step.Text) }
 	r, err := e.Investigate(ctx, q)
-	if q.OnStep != nil {
-		fmt.Fprint(os.Stderr, eraseLine)
-	}
-	if err != nil {
+	if showStatus(c, ""); err != nil {
 		return err
 	}
 	for _, problem := range e.Snapshot().Problems {
 		warn(problem)
 	}
-	return write(c, asJSON, r, func(width int) []paint.Line { return report.Investigation(r, width) })
+	return use(e, r)
 }

@@ -36,11 +36,11 @@ func Place(r *forensics.Report) string {
 
 // Cited is a finding, followed by its citations.
 func Cited(style paint.Style, f forensics.Finding, width int) []paint.Line {
-	return withCitations(style.Wrap(paint.Sentence(f.Text()), width), f, width)
+	return withCitations(style.Wrap(paint.Sentence(f.Text()), width), f.Cites(), width)
 }
 
-func withCitations(lines []paint.Line, f forensics.Finding, width int) []paint.Line {
-	cites, last := paint.Muted.S("["+strings.Join(f.Cites(), " ")+"]"), len(lines)-1
+func withCitations(lines []paint.Line, ids []string, width int) []paint.Line {
+	cites, last := paint.Muted.S("["+strings.Join(ids, " ")+"]"), len(lines)-1
 	if last >= 0 && lines[last].Width()+1+cites.Width() <= width {
 		lines[last] = paint.Join(lines[last], paint.Gap(1), cites)
 		return lines
@@ -172,7 +172,7 @@ func Decision(h forensics.Hypothesis, width int) []paint.Line {
 	case forensics.Untested:
 		mark = "? "
 	}
-	return paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), withCitations(style.Wrap(text, width-causeWidth), h.Finding, width-causeWidth))
+	return paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), withCitations(style.Wrap(text, width-causeWidth), h.Finding.Cites(), width-causeWidth))
 }
 
 // Step is one piece of the trail.

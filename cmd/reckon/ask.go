@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/analyst"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/llm"
+	"github.com/reckon/reckon/internal/report"
+)
+
+// investigateAndAsk writes the report even if the model gives no answer, and then exits 3.
+func investigateAndAsk(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, question string, asJSON bool) error {
+	if strings.TrimSpace(question) == "" {
+		return errors.New(`--ask takes a question, such as "who gained from this trade?"`)
+	}
+	api, err := llm.NewAPI(c.Model)
+	if err != nil {
+		return fmt.Errorf("--ask: %w", err)
+	}
+	return withInvestigation(ctx, c, o, q, func(e *engine.Engine, r *forensics.Report) error {
+		answered := report.Answered{Report: *r}
+		a := analyst.New(api, r, func(ctx context.Context) (*forensics.Lab, error) { return e.OpenLab(ctx, q, r) })
+		answer, failure := a.Ask(ctx, question, func(p analyst.Progress) {
+			answered.Trail = p.Trail
+			showStatus(c, p.Doing+"…")
+		})
+		if showStatus(c, ""); failure == nil {
+			answered.Analyst = &answer
+		} else if ctx.Err() != nil {
+			return failure
+		}
+		if err := write(c, asJSON, answered, answered.Lines); err != nil {
+			return err
+		}
+		return unchecked(ctx, failure)
+	})
+}
