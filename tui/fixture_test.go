@@ -40,6 +40,8 @@ var (
 	demoProofs = map[uint64]*flight.Report{}
 
 	now = time.Date(2026, 12, 1, 10, 0, 0, 0, time.UTC)
+	// stopDemo ends the demo's chain, which the analyst's tools need.
+	stopDemo = func() error { return nil }
 	// dir holds the demo's files for as long as any test runs.
 	dir string
 )
@@ -51,6 +53,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	m.Run()
+	_ = stopDemo() // the process is ending
 }
 
 // demoSnapshot is the real demo, checked by the real engine, at a fixed time.
@@ -59,7 +62,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		record, log := filepath.Join(dir, "agent.jsonl"), filepath.Join(dir, "flight")
 		d, err := demo.Start(record, log, now)
 		testkit.Must(t, err)
-		defer d.Close()
+		stopDemo = d.Close
 		client, err := chain.New(d.URL(), chain.Options{Name: "node.test"})
 		testkit.Must(t, err)
 		s, err := store.Open(dir)
@@ -212,6 +215,10 @@ func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.R
 	return r, nil
 }
 
+func (s *still) OpenLab(ctx context.Context, q engine.Inquiry, r *forensics.Report) (*forensics.Lab, error) {
+	return demoEngine.OpenLab(ctx, q, r)
+}
+
 // Verify replays the chain's part for the demo's divergent steps, and is otherwise offline.
 func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report {
 	r := flight.Verify(p)
@@ -226,7 +233,7 @@ func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Ch
 
 // finish feeds the jobs' messages to the model until they end.
 func (m *model) finish() {
-	for _, j := range []*job{m.investigation, m.verification, m.turn, m.summing, m.auditing} {
+	for _, j := range []*job{m.investigation, m.asking, m.verification, m.turn, m.summing, m.auditing} {
 		for j.running() {
 			m.Update(j.await())
 		}

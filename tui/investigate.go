@@ -21,15 +21,19 @@ func (m *model) investigate(hash common.Hash, chainID uint64) tea.Cmd {
 	}
 	m.inquiry.Begin(hash)
 	m.investigation = m.start(func(ctx context.Context, show func(func())) {
-		q := engine.Inquiry{TxHash: hash, ChainID: chainID}
-		if hash == m.options.Open.TxHash {
-			q = m.options.Open // with its quote and its trader
-		}
+		q := m.inquiryOn(hash, chainID)
 		q.OnStep = func(e forensics.Evidence) { show(func() { m.inquiry.Step(e) }) }
 		report, err := m.source.Investigate(ctx, q)
 		show(func() { m.inquiry.End(report, err) })
 	})
 	return m.investigation.await
+}
+
+func (m *model) inquiryOn(hash common.Hash, chainID uint64) engine.Inquiry {
+	if hash == m.options.Open.TxHash {
+		return m.options.Open // with its quote and its trader
+	}
+	return engine.Inquiry{TxHash: hash, ChainID: chainID}
 }
 
 // showInvestigations leads to the page that was last open in the view, and from within it to its home.
@@ -54,6 +58,10 @@ func (m *model) pressInInquiry(k tea.KeyMsg) tea.Cmd {
 	switch shown := m.inquiry.Shown(); {
 	case m.inquiry.AtHome():
 		return m.pressInLosses(k)
+	case key.Matches(k, m.keys.ask) && shown != nil:
+		m.askAnalyst()
+	case key.Matches(k, m.keys.back) && m.inquiry.Talking().Busy():
+		m.stopAsking()
 	case key.Matches(k, m.keys.back):
 		if m.inquiry.Running() {
 			m.investigation.stop()
@@ -74,7 +82,7 @@ func (m *model) pressInInquiry(k tea.KeyMsg) tea.Cmd {
 			return m.investigate(culprit, shown.ChainID)
 		}
 	case key.Matches(k, m.keys.recheck) && shown != nil:
-		m.inquiry.Back()
+		m.inquiry.Close()
 		return m.investigate(shown.TxHash, shown.ChainID)
 	default:
 		m.inquiry.Move(m.textWidth(), m.layout().page, func(from, page, last int) int { return m.travel(k, from, page, last) })

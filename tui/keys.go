@@ -12,7 +12,8 @@ type keyMap struct {
 	next, previous, open, back, ack, undo, mark, markAll key.Binding
 	filter, sort, reverse, enter                         key.Binding
 	down, up, right, left, pageDown, pageUp, first, last key.Binding
-	investigate, verify, nextPane, recheck, recheckAll   key.Binding
+	investigate, ask, verify                             key.Binding
+	nextPane, recheck, recheckAll                        key.Binding
 	write, copy, copyLink                                key.Binding
 	fieldView, inquiryView, flightView                   key.Binding
 	fold, status, help, suspend, quit                    key.Binding
@@ -34,7 +35,7 @@ func newKeyMap() keyMap {
 		pageDown: bind("page down", "pgdown", "ctrl+d"), pageUp: bind("page up", "pgup", "ctrl+u"),
 		first: bind("first", "g", "home"), last: bind("last", "G", "end"),
 
-		investigate: bind("investigate the trade", "i"), verify: bind("verify its disclosure", "v"), nextPane: bind("next pane, or list", "tab"),
+		investigate: bind("investigate the trade", "i"), ask: bind("ask about an investigation", "A"), verify: bind("verify its disclosure", "v"), nextPane: bind("next pane, or list", "tab"),
 		recheck: bind("check again", "r"), recheckAll: bind("check all that is not final", "R"),
 
 		write: bind("write a report or a disclosure", "w"), copy: bind("copy the hash or the disclosure", "y"), copyLink: bind("copy the explorer link", "Y"),
@@ -51,7 +52,7 @@ func (k keyMap) groups() []help.Group {
 		{Title: "Move", Bindings: []key.Binding{k.down, k.up, k.right, k.left, k.pageDown, k.pageUp, k.first, k.last}},
 		{Title: "Find", Bindings: []key.Binding{k.filter, k.sort, k.reverse, k.enter}},
 		{Title: "Take away", Bindings: []key.Binding{k.write, k.copy, k.copyLink}},
-		{Title: "Look closer", Bindings: []key.Binding{k.investigate, k.verify, k.nextPane, k.recheck, k.recheckAll, k.status}},
+		{Title: "Look closer", Bindings: []key.Binding{k.investigate, k.ask, k.verify, k.nextPane, k.recheck, k.recheckAll, k.status}},
 		{Title: "Console", Bindings: []key.Binding{k.fieldView, k.inquiryView, k.flightView, k.fold, k.help, k.suspend, k.quit}},
 	}
 }
@@ -93,7 +94,9 @@ func (m *model) footerKeys() []key.Binding {
 				when(m.losses.HasTrades() && m.width < wide, as(k.nextPane, "by pool, attacker")), []key.Binding{enter}, when(rows, as(k.copy, "copy")))
 			break
 		}
-		own = []key.Binding{back, k.down, k.open, enter, k.recheck, as(k.copy, "copy")}
+		busy := m.inquiry.Talking().Busy()
+		own = slices.Concat(when(busy, as(k.back, "cancel")), when(!busy, back), when(!busy && m.inquiry.Shown() != nil, as(k.ask, "ask")),
+			[]key.Binding{k.down, k.open, enter, k.recheck, as(k.copy, "copy")})
 	case inLog:
 		own = slices.Concat(when(m.logs.Log() != nil, k.open, as(k.verify, "verify"), as(k.nextPane, "next list"), as(k.next, "next divergence")),
 			when(m.options.Hub != nil, as(k.flightView, "the hub")), []key.Binding{as(k.enter, "open a disclosure")})

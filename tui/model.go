@@ -79,6 +79,9 @@ type model struct {
 	lastTurn chan struct{}
 
 	inquiry inquiry.Model
+	// asking is the last question, and asked the talk that it is part of.
+	asking *job
+	asked  *inquiry.Talk
 	// cameFromField makes esc lead from an investigation back to its execution.
 	cameFromField bool
 	losses        lossview.Model
@@ -186,6 +189,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	m.reveal()
+	m.dropClosedTalk()
 	if sum := m.sumLosses(); sum != nil {
 		cmd = tea.Batch(cmd, sum)
 	}

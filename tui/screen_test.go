@@ -42,6 +42,7 @@ func scenes(t *testing.T) map[string]scene {
 		"field": {s, []string{"gn"}}, "folded": {s, []string{"z"}}, "attribution": {s, []string{"gn", "enter"}},
 		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
 		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
+		"no-key": {s, []string{"kkkkki", "wait", "A"}},
 		"losses": {demoSurveyed, []string{"2", "wait", "j"}}, "attackers": {demoSurveyed, []string{"2", "wait", "tab", "tab", "G", ":0x12"}},
 		"causes": {demoSurveyed, []string{"/cause:sandwich,earlier", "enter"}}, "wallet": {demoWallet, nil},
 		"no-losses": {&engine.Snapshot{}, []string{"2", "wait"}},

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/hub"
+	"github.com/reckon/reckon/internal/llm"
 	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
@@ -44,6 +45,8 @@ type Options struct {
 	// Hub, if set, is in the Flight view. AtHub starts there.
 	Hub   *hub.Client
 	AtHub bool
+	// Model is the analyst's.
+	Model llm.Settings
 	// Folder is where files are written. The default is the current one.
 	Folder string
 	Now    func() time.Time
@@ -58,6 +61,7 @@ type source interface {
 	Acknowledge(subjects []triage.Subject, note string) error
 	Reopen(subjects []triage.Subject) error
 	Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error)
+	OpenLab(ctx context.Context, q engine.Inquiry, r *forensics.Report) (*forensics.Lab, error)
 	Investigation(key losses.Key) (*forensics.Report, error)
 	Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses
 	InvestigateAll(ctx context.Context, rows []*engine.Row, progress func())

@@ -1,4 +1,4 @@
-// Package inquiry is the Investigate view above its home: an investigation under way, a report, and its evidence.
+// Package inquiry is the Investigate view above its home: an investigation under way, a report, its evidence, and questions on it.
 package inquiry
 
 import (
@@ -16,8 +16,11 @@ type page struct {
 	// evidence, if set, is the part of the report's trail that is open.
 	evidence []string
 	run      *run
-	cursor   int
-	scroll   int
+	// talk is set once the report has been asked about, and talking on the page that shows that.
+	talk    *Talk
+	talking bool
+	cursor  int
+	scroll  int
 }
 
 // A run is an investigation that is under way, or that failed.
@@ -32,10 +35,12 @@ type item struct {
 	lines    []paint.Line
 	evidence []string
 	culprit  common.Hash
+	// rests lets it take the cursor anyway. heads marks the last question, and latest what became of it.
+	rests, heads, latest bool
 }
 
 func (it item) leads() bool {
-	return it.evidence != nil || it.culprit != common.Hash{}
+	return it.rests || it.evidence != nil || it.culprit != common.Hash{}
 }
 
 // Model is a stack of pages.
@@ -96,6 +101,14 @@ func (m *Model) Show(report *forensics.Report) { m.above = append(m.above, page{
 // Back goes down a page.
 func (m *Model) Back() { m.above = m.above[:max(0, len(m.above)-1)] }
 
+// Close leaves the report that is shown, with the pages above it.
+func (m *Model) Close() {
+	for m.top().evidence != nil || m.top().talking {
+		m.Back()
+	}
+	m.Back()
+}
+
 // Shown is the report on the top page, or nil.
 func (m *Model) Shown() *forensics.Report { return m.top().report }
 
@@ -133,8 +146,11 @@ func (m *Model) Move(width, height int, travel func(from, page, last int) int) {
 
 // View is a window on the top page, and how many lines are below it.
 func (m *Model) View(width, height int) (lines []paint.Line, below int) {
-	p, choice := m.top(), 0
-	for _, it := range m.items(width) {
+	p, items, choice := m.top(), m.items(width), 0
+	if p.talking && p.talk.moved {
+		p.follow(items, height)
+	}
+	for _, it := range items {
 		marker := paint.Gap(2)
 		if it.leads() {
 			if choice == p.cursor {
@@ -161,6 +177,8 @@ func (m *Model) View(width, height int) (lines []paint.Line, below int) {
 func (m *Model) Title() string {
 	if m.top().evidence != nil {
 		return "Evidence"
+	} else if m.top().talking {
+		return "Analyst"
 	}
 	return "Investigation"
 }

@@ -28,6 +28,8 @@ func (m *Model) items(width int) []item {
 		return runItems(p.run, width)
 	case p.evidence != nil:
 		return evidenceItems(p.report, p.evidence, width)
+	case p.talking:
+		return p.talk.items(width)
 	case p.report != nil:
 		return reportItems(p.report, width)
 	}
