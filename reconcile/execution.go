@@ -49,6 +49,8 @@ type Execution struct {
 	TxHash      common.Hash
 	Error       string
 	Nonce       *uint64
+	// AfterBlock was the head before anything was sent, so the action can only be in a later block.
+	AfterBlock uint64
 	// Intent is an idempotency key: it should land at most once.
 	Intent      string
 	Claim       *Claim

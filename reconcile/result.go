@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"math/big"
 	"slices"
 	"time"
 
@@ -60,6 +61,17 @@ func (r *Result) OnlyPaid() bool { return r.role().plain }
 // Reached reports whether the action called or paid an account that is wanted.
 func (r *Result) Reached(wanted func(common.Address) bool) bool {
 	return wanted(r.role().target) || slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.to) })
+}
+
+// Paid is how much of an asset the action is known to have paid. The native one is zero.
+func (r *Result) Paid(asset common.Address) *big.Int {
+	sum := new(big.Int)
+	for _, p := range r.deed.paid {
+		if p.asset == asset {
+			sum.Add(sum, p.amount)
+		}
+	}
+	return sum
 }
 
 // Moved reports whether the action paid in a token that is wanted.

@@ -26,7 +26,11 @@ func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // to ask for it would undo nohup
+		ending = append(ending, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), ending...)
 	defer stop()
 	// A second signal ends the process at once, even if it is stuck reading a pipe.
 	context.AfterFunc(ctx, stop)

@@ -155,7 +155,7 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 		group.Go(func() error { return work(ctx) })
 	}
 	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"
-	look.ASCII, look.Names, look.Hub = c.ASCII, o.Policy.Names, c.Hub
+	look.ASCII, look.Names, look.Hub, look.Model = c.ASCII, o.Policy.Names, c.Hub, c.Model
 	err = tui.Run(ctx, e, look)
 	cancel()
 	return errors.Join(err, group.Wait())

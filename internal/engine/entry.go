@@ -95,7 +95,9 @@ func (e *Engine) question(x *reconcile.Execution) []byte {
 		nonce = *x.Nonce
 	}
 	if !x.HasHash() {
-		at = [2]int64{x.Began.Unix(), x.Time.Unix()}
+		if at = [2]int64{x.Began.Unix(), x.Time.Unix()}; x.AfterBlock != 0 {
+			at = []any{at, x.AfterBlock}
+		}
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %v %v %x %s",
 		cmp.Or(x.ChainID, e.options.ChainID), x.TxHash, nonce, at, e.options.Policy.AgentsOf(x), x.Claim.Fingerprint()))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -81,7 +82,7 @@ func (en *entry) holds(effect string, rival *reconcile.Execution) bool {
 	case en.effect == "":
 		return en.result.Claims(effect) // a hash or a nonce led to it
 	}
-	return en.effect == effect && (en.execution.Status == reconcile.StatusSuccess || rival.Status != reconcile.StatusSuccess)
+	return en.effect == effect && gather.CompareClaims(en.execution, rival) <= 0
 }
 
 // outbid lists the entries whose transactions, found by a search, have turned

@@ -35,7 +35,7 @@ func (e *Engine) take(en *entry, o outcome) {
 	en.result, en.brief, en.checked, en.settled = o.result, o.brief, e.lastChecked, o.settled
 	en.chainID, en.lineage = ev.ChainID, o.Lineage
 	en.effect, en.secondOpinion = ev.Effect, ev.Second != nil
-	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && ev.Blind == "" && len(ev.Searches) > 0 && (ev.Second == nil || ev.Second.Receipt == nil)
+	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && (ev.Second == nil || ev.Second.Receipt == nil)
 	en.borrowed = ev.Route != "" && ev.Route != reconcile.ByOwnHash
 }
 

@@ -56,7 +56,7 @@ type Row struct {
 	Waiting, Checking bool
 	// Agentless is set if it is mined, and has no agent to be attributed to.
 	Agentless bool
-	// Absent is set if every search that could have found it was made in full, and none did.
+	// Absent is set if the endpoint answered, and has it neither in a block nor in its mempool.
 	Absent bool
 	// brief is set if the result needs Detail to explain it.
 	brief bool

@@ -65,6 +65,12 @@ type sweepPlan struct {
 	early bool
 }
 
+func (p *sweepPlan) reach(block uint64) {
+	if p.firstBlock == nil || block < *p.firstBlock {
+		p.firstBlock = &block
+	}
+}
+
 // planSweep needs the lock held.
 func (e *Engine) planSweep(chainID uint64) *sweepPlan {
 	plan := &sweepPlan{agents: slices.Clone(e.options.Policy.Agents)}
@@ -85,14 +91,15 @@ func (e *Engine) planSweep(chainID uint64) *sweepPlan {
 		if !x.Time.IsZero() && (plan.firstTime.IsZero() || x.Time.Before(plan.firstTime)) {
 			plan.firstTime = x.Time
 		}
+		if x.AfterBlock != 0 && !x.ReadOnly {
+			plan.reach(x.AfterBlock + 1)
+		}
 		if !en.mined() {
 			continue
 		}
 		// Somebody else's transaction says nothing of when this agent's record began.
 		if r := en.result; r.Attribution != nil || len(e.options.Policy.AgentsOf(x)) == 0 {
-			if plan.firstBlock == nil || r.Block < *plan.firstBlock {
-				plan.firstBlock = &r.Block
-			}
+			plan.reach(r.Block)
 		}
 	}
 	if limit := e.options.MaxSwept; limit > 0 && len(plan.agents) > limit {
@@ -124,6 +131,8 @@ func (e *Engine) sweep(ctx context.Context, chainID uint64) {
 			c.Error, c.retry = v.outage, time.Time{}
 		case len(v.sessions) == 0, time.Now().Before(c.retry):
 			continue
+		case e.options.FromBlock == nil && plan.firstBlock != nil && *plan.firstBlock == v.sessions[0].Tip.Head.Number+1 && !e.options.Watching:
+			c.Error = "" // the record begins with the next block
 		case c.Error == "" && c.head == v.sessions[0].Tip.Head && (plan.firstBlock == nil || c.from <= *plan.firstBlock):
 			continue
 		default:

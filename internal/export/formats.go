@@ -106,6 +106,7 @@ var (
 		{"expectedOut.asset", true, func(e *entry) string { return e.ExpectedOut.Asset }},
 		{"expectedOut.amount", true, func(e *entry) string { return e.ExpectedOut.Amount }},
 		{"began", true, func(e *entry) string { return moment(e.Began) }},
+		{"afterBlock", true, func(e *entry) string { return unless(e.AfterBlock, sprint) }},
 		{"swept", false, func(e *entry) string { return e.Swept }},
 	}
 )

@@ -27,6 +27,7 @@ type Line struct {
 	TxHash      common.Hash      `json:"txHash,omitzero"`
 	Error       string           `json:"error,omitzero"`
 	Nonce       *uint64          `json:"nonce,omitzero"`
+	AfterBlock  uint64           `json:"afterBlock,omitzero"`
 	Intent      string           `json:"intent,omitzero"`
 	ReadOnly    bool             `json:"readOnly,omitzero"`
 	Claim       Claim            `json:"claim,omitzero"`
@@ -55,7 +56,7 @@ type quote struct {
 func LineOf(e *reconcile.Execution) Line {
 	l := Line{
 		ID: e.ID, Time: e.Time, ChainID: e.ChainID, Agent: e.Agent, Action: e.Action, Status: e.Status, TxHash: e.TxHash,
-		Error: e.Error, Nonce: e.Nonce, Intent: e.Intent, ReadOnly: e.ReadOnly, Claim: ClaimOf(e.Claim),
+		Error: e.Error, Nonce: e.Nonce, AfterBlock: e.AfterBlock, Intent: e.Intent, ReadOnly: e.ReadOnly, Claim: ClaimOf(e.Claim),
 	}
 	if e.Began.Before(e.Time) {
 		l.Began = e.Began

@@ -46,8 +46,8 @@ func (x *search) all(ctx context.Context, items []*item) {
 	}
 	_ = group.Wait() // failures are in the evidence
 
-	// One payment can be only one execution's. A reported success has the better claim to it.
-	slices.SortStableFunc(hashless, func(a, b *item) int { return cmp.Compare(rank(a.e), rank(b.e)) })
+	// One payment can be only one execution's.
+	slices.SortStableFunc(hashless, func(a, b *item) int { return CompareClaims(a.e, b.e) })
 	taken := map[string]bool{}
 	for _, it := range hashless {
 		if err := x.byClaim(ctx, it, taken); err != nil {
@@ -58,6 +58,12 @@ func (x *search) all(ctx context.Context, items []*item) {
 }
 
 func began(e *reconcile.Execution) time.Time { return cmp.Or(e.Began, e.Time) }
+
+// CompareClaims puts first the execution with the better claim to an action that bears out
+// both: a reported success, and then the one that is known to have been sent later.
+func CompareClaims(a, b *reconcile.Execution) int {
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.AfterBlock, a.AfterBlock))
+}
 
 func rank(e *reconcile.Execution) int {
 	if e.Status == reconcile.StatusSuccess {
@@ -136,6 +142,14 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 	if err != nil {
 		return err
 	}
+	// A block's number is surer than the agent's clock.
+	if e.AfterBlock != 0 {
+		if span.From = e.AfterBlock + 1; span.From > x.s.Tip.Head.Number {
+			it.ev.Blind = "it has no block after " + show.Number(e.AfterBlock) + " yet"
+			return nil
+		}
+		span.To = max(span.From, span.To)
+	}
 	var leads []common.Hash
 	var gaps []Gap
 	for _, agent := range x.Policy.AgentsOf(e) {
@@ -154,7 +168,7 @@ func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) e
 	}
 	slices.SortStableFunc(candidates, func(a, b *item) int { return cmp.Compare(distance(a), distance(b)) })
 	contested := false
-	for _, c := range where(candidates, func(c *item) bool { return distance(c) <= window }) {
+	for _, c := range where(candidates, func(c *item) bool { return distance(c) <= window || e.AfterBlock != 0 }) {
 		for _, effect := range reconcile.Effects(e, c.ev, x.Policy) {
 			if contested = true; !taken[effect] && !x.Memory.Taken(effect, e) {
 				if x.Memory.Rival(e) {

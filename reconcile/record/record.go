@@ -240,6 +240,7 @@ func updated(old, next *reconcile.Execution) *reconcile.Execution {
 	e.TxHash = cmp.Or(next.TxHash, e.TxHash)
 	e.Error = cmp.Or(next.Error, e.Error)
 	e.Nonce = cmp.Or(next.Nonce, e.Nonce)
+	e.AfterBlock = cmp.Or(next.AfterBlock, e.AfterBlock)
 	e.Intent = cmp.Or(next.Intent, e.Intent)
 	e.ReadOnly = next.ReadOnly || e.ReadOnly
 	e.Claim = cmp.Or(next.Claim, e.Claim)

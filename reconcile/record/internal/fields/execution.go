@@ -58,7 +58,7 @@ func (r *Reader) Execution(row Row) (e *reconcile.Execution, named bool, err err
 	e = &reconcile.Execution{
 		ID: x.text("id"), Time: x.time(), Began: read(x, "began", x.parseTime), ChainID: read(x, "chainId", parseChain), Agent: x.agent(),
 		Action: x.text("action"), Status: x.status(), Error: x.text("error"), Nonce: read(x, "nonce", parseNonce), Intent: x.text("intent"),
-		ReadOnly: read(x, "readOnly", parseBool), Claim: x.claim(), ExpectedOut: x.quote(),
+		AfterBlock: read(x, "afterBlock", parseBlock), ReadOnly: read(x, "readOnly", parseBool), Claim: x.claim(), ExpectedOut: x.quote(),
 	}
 	if e.Error == "false" {
 		e.Error = ""

@@ -26,11 +26,12 @@ var names = map[string]string{
 	"status":  "status txstatus transactionstatus executionstatus reported / state outcome success succeeded ok result failed iserror reverted",
 	"txHash": "txhash transactionhash txnhash hash userophash useroperationhash safetxhash" +
 		" / txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl link url",
-	"error":    "error errormessage errormsg err failurereason revertreason",
-	"nonce":    "nonce",
-	"intent":   "intent idempotencykey",
-	"readOnly": "readonly",
-	"swept":    "swept",
+	"error":      "error errormessage errormsg err failurereason revertreason",
+	"nonce":      "nonce",
+	"afterBlock": "afterblock",
+	"intent":     "intent idempotencykey",
+	"readOnly":   "readonly",
+	"swept":      "swept",
 
 	"claim": "claim", "claim.kind": "claimkind claimtype", "claim.token": "claimtoken", "claim.to": "claimto claimrecipient", "claim.spender": "claimspender",
 	"claim.amount": "claimamount", "claim.value": "claimvalue", "claim.data": "claimdata",

@@ -171,6 +171,14 @@ func parseNonce(text string) (*uint64, error) {
 	return new(n.Uint64()), nil
 }
 
+func parseBlock(text string) (uint64, error) {
+	n, err := parseAmount(count(text))
+	if err != nil || n.BitLen() > 53 {
+		return 0, errors.New("give a block's number")
+	}
+	return n.Uint64(), nil
+}
+
 var thousands = regexp.MustCompile(`^([1-9]\d{0,2})[,.](\d{3})$`)
 
 // count is whole for what cannot have a fraction, and so takes 84,532 too.
