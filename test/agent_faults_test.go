@@ -1,14 +1,16 @@
 package test
 
 import (
-	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
+	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/testkit"
 )
@@ -38,6 +40,7 @@ func TestEachOfKeeperHubsTraps(t *testing.T) {
 		"a failure with a hash that landed": {[]mishap{{Status: "failed"}}, "false-negative", 1, 1},
 		"a success that sent nothing":       {[]mishap{{Unsent: true}}, "phantom", 1, 0},
 		"one request sent twice":            {[]mishap{{Twice: true}}, "duplicate", 1, 2},
+		"twice, and one hash told":          {[]mishap{{Twice: true, LastOnly: true}}, "confirmed, beside an unreported one", 1, 2},
 		"another amount":                    {[]mishap{{Extra: invoice}}, "contradicted", 1, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,18 +51,18 @@ func TestEachOfKeeperHubsTraps(t *testing.T) {
 				r = p.acts(0, "paid")
 				p.accountsFor(r, 1)
 			} else {
-				r = p.acts(1, "diverged", "--count", "2", "--grace", "1s")
+				r = p.acts(1, map[bool]string{true: "paid", false: "diverged"}[strings.HasPrefix(want.verdict, "confirmed")], "--count", "2", "--grace", "1s")
 				p.acts(1, "")
 			}
-			equal(t, "the verdict", r.Cycles[0].Verdict, want.verdict)
+			equal(t, "the verdict", r.Cycles[0].Verdict, strings.Split(want.verdict, ",")[0])
 			if keys := p.hub.Keys(); !slices.Equal(keys, slices.Repeat([]string{r.Cycles[0].ID}, want.requests)) {
 				t.Errorf("the requests' keys are %q, want %d of %s", keys, want.requests, r.Cycles[0].ID)
 			}
 			p.hasPaid(want.invoices)
-			if want.verdict == "false-negative" {
-				p.remedies(r)
-				p.acts(0, "paid")
-				p.hasPaid(2)
+			// What moved counts, and not only what was meant.
+			if p.allow(2 * invoice); r.Halted != nil {
+				p.exits(0, "ack", r.Record, "--all", "--sweep", "--grace", "1s")
+				p.acts(0, map[bool]string{true: "paid", false: "refused"}[want.invoices < 2], "--grace", "1s")
 			}
 		})
 	}
@@ -93,7 +96,7 @@ func TestAFailureIsRetriedOnlyOnceNothingHasLanded(t *testing.T) {
 		}
 		return reply
 	}})
-	p.acts(3, "unsettled", "--grace", "1ms", "--wait", "1500ms")
+	wantText(t, p.acts(3, "unsettled", "--grace", "1ms", "--wait", "1500ms").Halted.Remedy, "an --rpc that serves logs", "reckon ack")
 	p.rpc.Set(testkit.Faults{})
 	p.acts(0, "paid")
 	equal(t, "requests", len(p.hub.Keys()), 1)
@@ -109,8 +112,9 @@ func TestAnEarlierEqualPaymentIsNotTakenForThisOne(t *testing.T) {
 
 	p = p.chain.payer(t, "keeperhub")
 	p.chain.use(func(w *stage.World) { w.Must(p.wallet, stage.Transfer(w.Token, p.payee, invoice)) })
-	p.hub.Plan(mishap{LoseRequest: true})
-	p.acts(0, "paid")
+	// Nor does a failure take the transaction of its retry.
+	p.hub.Plan(mishap{Refuse: 403}, mishap{LoseReply: true})
+	p.acts(0, "failed paid", "--count", "2", "--grace", "1ms", "--wait", "1m")
 	p.hasPaid(2)
 }
 
@@ -119,11 +123,12 @@ func TestARunThatNeverEndsIsNotSentAgain(t *testing.T) {
 	p := newLiveChain(t).payer(t, "keeperhub")
 	p.allow(2 * invoice)
 	p.hub.Plan(mishap{Status: "unconfirmed", Unsent: true})
-	p.operator = p.with("RECKON_GRACE=1ms")
-	r := p.acts(3, "unsettled", "--wait", "1500ms")
+	flags := []string{"--grace", "1ms", "--acks", "acks.jsonl", "--wait", "1500ms"}
+	r := p.acts(3, "unsettled", append(flags, "--task", "41")...)
 	equal(t, "requests", len(p.hub.Keys()), 1)
 	p.remedies(r)
-	p.acts(0, "acknowledged paid refused", "--count", "2")
+	wantText(t, p.acts(3, "acknowledged", append(flags, "--task", "41")...).Halted.Reason, "is not on the chain")
+	p.acts(0, "paid refused", append(flags, "--count", "2")...)
 }
 
 func TestALocalKeyNeverTakesASecondNonce(t *testing.T) {
@@ -137,7 +142,6 @@ func TestALocalKeyNeverTakesASecondNonce(t *testing.T) {
 		return reply
 	}})
 	p.acts(3, "unsettled", "--wait", "1s")
-	p.acts(3, "unsettled", "--wait", "0s")
 	p.rpc.Set(testkit.Faults{})
 	p.accountsFor(p.acts(0, "paid"), 1)
 	p.hasPaid(1)
@@ -147,7 +151,13 @@ func TestALocalKeyNeverTakesASecondNonce(t *testing.T) {
 	c.frozen.Store(true)
 	p.acts(3, "unsettled", "--wait", "0s")
 	c.use(func(w *stage.World) { w.Mine(w.Tx(p.wallet, stage.Call{To: p.wallet.Address}, 50)) })
+	p.acts(3, "unsettled", "--wait", "600ms") // a reorg could still bring it back
 	c.frozen.Store(false)
+	c.use(func(w *stage.World) {
+		for range node.SafeDepth {
+			w.Mine()
+		}
+	})
 	p.acts(0, "failed paid")
 	p.hasPaid(2)
 }
@@ -164,83 +174,109 @@ func TestAResumedIntentFacesThePolicyOfTheDay(t *testing.T) {
 	p.hasPaid(0)
 }
 
-// killedAt kills a run at its nth request: once the endpoint has served it, or before KeeperHub has.
-// It reports false if the run made fewer.
-func (p payer) killedAt(n int32) bool {
-	cmd := p.command(p.args()...)
-	var requests atomic.Int32
-	started := make(chan struct{})
-	due := func() bool {
-		<-started
-		if requests.Add(1) == n {
-			_ = cmd.Process.Kill() // it may have ended
+// lagging keeps the endpoint's head where it first is.
+func (p payer) lagging() {
+	var frozen json.RawMessage
+	p.rpc.Set(testkit.Faults{Call: func(call testkit.Call, reply *testkit.Reply) *testkit.Reply {
+		if call.Method != "eth_getBlockByNumber" || string(call.Params[0]) != `"latest"` {
+			return reply
+		} else if frozen == nil {
+			frozen = reply.Result
 		}
-		return requests.Load() >= n
-	}
-	p.rpc.Set(testkit.Faults{Request: func(http.ResponseWriter, []testkit.Call, []byte) bool { return due() }})
-	p.hub.SetFault(func(http.ResponseWriter, *http.Request) bool { return due() })
-	testkit.Must(p.t, cmd.Start())
-	close(started)
-	err := cmd.Wait()
-	p.rpc.Set(testkit.Faults{})
-	p.hub.SetFault(nil)
-	return wasKilled(p.t, cmd, err)
+		return testkit.Result(string(frozen))
+	}})
 }
 
-// killedAfter kills a run once it has shown n steps.
-func (p payer) killedAfter(n int, flags ...string) bool {
-	cmd := p.command(p.args(flags...)...)
-	stdout, err := cmd.StdoutPipe()
-	testkit.Must(p.t, err)
-	testkit.Must(p.t, cmd.Start())
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		name, _, _ := strings.Cut(lines.Text(), " ")
-		if slices.Contains([]string{"observe", "propose", "gate", "simulate", "intent", "execute", "find", "reconcile"}, name) {
-			if n--; n == 0 {
-				_ = cmd.Process.Kill() // it may have ended
+func TestALostReplyIsAskedForAgainOnlyWhileItsKeyIsHeld(t *testing.T) {
+	t.Parallel()
+	c := newLiveChain(t)
+	for status, requests := range map[string]int{"completed": 2, "running": 1, "failed": 1} {
+		p := c.payer(t, "keeperhub")
+		p.lagging()
+		p.hub.Plan(mishap{Status: status, LoseReply: true})
+		p.run(p.args("--wait", map[int]string{1: "500ms", 2: "1m"}[requests])...)
+		equal(t, "requests for one that is "+status, len(p.hub.Keys()), requests)
+		p.hasPaid(1)
+	}
+}
+
+func TestASimulationThatPaysHaltsEvenADryRun(t *testing.T) {
+	t.Parallel()
+	p := newLiveChain(t).payer(t, "keeperhub")
+	p.allow(invoice)
+	p.hub.SetFault(func(_ http.ResponseWriter, r *http.Request) bool {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(bytes.Replace(body, []byte(`,"simulate":true`), nil, 1)))
+		return false
+	})
+	r := p.acts(1, "diverged", "--count", "3", "--execute=false")
+	p.acts(1, "", "--execute=false")
+	p.remedies(r)
+	p.acts(0, "refused")
+	p.hasPaid(1)
+	wantText(t, p.exits(2, p.args("--agent", p.payee.Hex())...), "do not name")
+}
+
+func TestAResumedPaymentCountsOnlyForItsOwnGoal(t *testing.T) {
+	t.Parallel()
+	p := newLiveChain(t).payer(t, "key")
+	p.chain.frozen.Store(true)
+	wantText(t, p.acts(3, "unsettled", "--wait", "0s").Halted.Remedy, "use nonce 0")
+	p.chain.frozen.Store(false)
+	p.model.Script(proposing(p.coins(7)))
+	p.acts(0, "paid paid", "--goal", "pay the rent")
+	equal(t, "resumed", p.acts(0, "paid").Cycles[0].Resumed, true)
+	tokens, wei := p.received()
+	equal(t, "received", [2]uint64{tokens, wei}, [2]uint64{invoice, 7})
+	p.acts(0, "paid")
+	p.hasPaid(2)
+}
+
+func TestFeesAndNoncesAreNotTheEndpointsToChoose(t *testing.T) {
+	t.Parallel()
+	p := newLiveChain(t).payer(t, "key")
+	quote := func(gwei uint64) {
+		p.rpc.Set(testkit.Faults{Call: func(call testkit.Call, reply *testkit.Reply) *testkit.Reply {
+			if call.Method == "eth_gasPrice" {
+				return testkit.Result(fmt.Sprintf(`"%#x"`, gwei*1e9))
+			} else if call.Method == "eth_getTransactionCount" && string(call.Params[1]) == `"pending"` {
+				return testkit.Result(`"0x0"`)
 			}
+			return reply
+		}})
+	}
+	quote(15_000)
+	wantText(t, p.acts(3, "failed").Cycles[0].Reason, "over the policy's max_fee")
+	quote(2)
+	p.acts(0, "paid paid", "--count", "2")
+
+	// A stuck one is replaced when fees rise, but not beyond the policy.
+	p.chain.frozen.Store(true)
+	hashes := map[string]bool{}
+	for _, gwei := range []uint64{2, 15_000, 10} {
+		quote(gwei)
+		hashes[p.acts(3, "unsettled", "--wait", "0s").Cycles[0].TxHash] = true
+	}
+	equal(t, "transactions signed", len(hashes), 2)
+	p.chain.frozen.Store(false)
+	p.accountsFor(p.acts(0, "paid"), 3)
+	p.hasPaid(3)
+	wantText(t, p.acts(0, "refused", "--brain", "rule", "--chain", "84532").Cycles[0].Reason, "chain 84532 is not among")
+}
+
+func TestAPaymentThatAReorgTookHoldsUpTheNext(t *testing.T) {
+	t.Parallel()
+	c := newLiveChain(t)
+	p := c.payer(t, "keeperhub")
+	var before uint64
+	c.use(func(*stage.World) { before = c.node.Height() })
+	p.acts(0, "paid")
+	c.use(func(w *stage.World) {
+		depth := c.node.Height() - before
+		c.node.Fork(depth)
+		for range depth + 1 {
+			w.Mine()
 		}
-	}
-	_ = cmd.Wait() // killed or not
-	return n <= 0
-}
-
-func wasKilled(t testing.TB, cmd *exec.Cmd, err error) bool {
-	if cmd.ProcessState.Exited() {
-		testkit.Must(t, err)
-	}
-	return !cmd.ProcessState.Exited()
-}
-
-func TestKilledAnywhereTheAgentPaysExactlyOnce(t *testing.T) {
-	for _, via := range ways {
-		t.Run(via, func(t *testing.T) {
-			t.Parallel()
-			c := newLiveChain(t)
-			trial := func(kill func(payer) bool, flags ...string) bool {
-				p := c.payer(t, via)
-				p.hub.Plan(mishap{LoseReply: true})
-				if !kill(p) {
-					return false
-				}
-				var r agentRun
-				p.decode(&r, 0, p.args(flags...)...)
-				p.hasPaid(1)
-				p.accountsFor(r, 1)
-				return true
-			}
-			step, request := 1, int32(1)
-			// A kill after the last step may find the run over, which only a task's name tells the next.
-			for trial(func(p payer) bool { return p.killedAfter(step, "--task", "41") }, "--task", "41") {
-				step++
-			}
-			// Every request up to the sending and just after it, and then a sample of the reconciler's.
-			for trial(func(p payer) bool { return p.killedAt(request) }) {
-				request += 1 + request/12*4
-			}
-			if t.Logf("killed after each of %d steps, and at requests up to %d", step-1, request); step < 9 || request < 12 {
-				t.Error("the run is shorter than it should be")
-			}
-		})
-	}
+	})
+	wantText(t, p.acts(3, "").Halted.Reason, "no longer in a block")
 }

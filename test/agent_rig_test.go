@@ -30,7 +30,7 @@ type liveChain struct {
 	node    *node.Node
 	mu      sync.Mutex
 	wallets []common.Address
-	// frozen leaves transactions in the mempool.
+	// frozen stops the mining.
 	frozen atomic.Bool
 }
 
@@ -47,7 +47,7 @@ func newLiveChain(t *testing.T) *liveChain {
 						w.Mine(txs...)
 					}
 				}
-				if time.Since(last) > time.Second {
+				if time.Since(last) > time.Second && !c.frozen.Load() {
 					last = time.Now()
 					w.Mine()
 				}
@@ -174,7 +174,7 @@ func (p payer) hasPaid(invoices int) {
 // remedies runs the command that a halt suggests.
 func (p payer) remedies(r agentRun) {
 	p.t.Helper()
-	_, command, _ := strings.Cut(r.Halted.Remedy, "reckon ")
+	_, command, _ := strings.Cut(r.Halted.Remedy, ": reckon ")
 	p.exits(0, strings.Fields(command)...)
 }
 

@@ -86,6 +86,12 @@ func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
 	case !cmd.Flags().Changed("wait"):
 		o.Patience = c.Policy.Grace + time.Minute
 	}
+	for _, name := range []string{"config", "acks", "grace", "strict"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			o.Flags = append(o.Flags, "--"+name+"="+flag.Value.String())
+		}
+	}
+	o.OwnRPC = cmd.Flag("rpc").Changed
 	policy, err := agent.ReadPolicy(o.Policy)
 	if err != nil {
 		return err

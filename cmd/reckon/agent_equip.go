@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/internal/agent"
@@ -50,7 +49,7 @@ func (f *equipping) policyPath() string { return cmp.Or(f.policy, os.Getenv("REC
 func (f *equipping) findBrain(c *config.Config) (agent.Brain, error) {
 	switch kind := cmp.Or(f.brain, "api"); kind {
 	case "rule":
-		return agent.Rule{}, nil
+		return agent.Rule{ChainID: c.ChainID}, nil
 	case "api":
 		model, err := llm.NewAPI(c.Model)
 		if errors.Is(err, llm.ErrNoKey) {
@@ -64,25 +63,29 @@ func (f *equipping) findBrain(c *config.Config) (agent.Brain, error) {
 	return nil, fmt.Errorf("--brain: %.20q is not api, cli or rule", f.brain)
 }
 
-// findExecutor guesses nothing: where two wallets are in reach, the operator chooses.
 func (f *equipping) findExecutor(ctx context.Context, c *config.Config) (agent.Executor, error) {
+	x, err := f.chooseExecutor(ctx, c)
+	if err == nil && len(c.Policy.Agents) > 0 && !slices.Contains(c.Policy.Agents, x.Wallet()) {
+		return nil, fmt.Errorf("it would pay from %s, which --agent or the config's agents do not name", show.Hex(x.Wallet()))
+	}
+	return x, err
+}
+
+// chooseExecutor guesses nothing: where two wallets are in reach, the operator chooses.
+func (f *equipping) chooseExecutor(ctx context.Context, c *config.Config) (agent.Executor, error) {
 	serviceKey := strings.TrimSpace(os.Getenv("KH_API_KEY"))
 	hasKey := strings.TrimSpace(os.Getenv(walletKeyVariable)) != ""
-	var named common.Address
-	if len(c.Policy.Agents) == 1 {
-		named = c.Policy.Agents[0]
-	}
 	switch {
 	case f.via != "" && f.via != "key" && f.via != "keeperhub":
 		return nil, fmt.Errorf("--via: %.20q is not key or keeperhub", f.via)
 	case f.via == "keeperhub" && f.keystore != "":
 		return nil, errors.New("--keystore is for --via key")
 	case f.via == "key" || f.keystore != "" || (f.via == "" && hasKey && serviceKey == ""):
-		return f.localKey(c.Policy.Agents)
+		return f.localKey()
 	case f.via == "" && hasKey:
 		return nil, errors.New("both " + walletKeyVariable + " and KH_API_KEY are set: pass --via key or --via keeperhub")
 	case f.via == "" && serviceKey == "" && len(c.Policy.Agents) == 1:
-		return agent.Onlooker(named), nil
+		return agent.Onlooker(c.Policy.Agents[0]), nil
 	case f.via == "" && serviceKey == "":
 		return nil, errNoWallet
 	}
@@ -90,21 +93,18 @@ func (f *equipping) findExecutor(ctx context.Context, c *config.Config) (agent.E
 	if err != nil {
 		return nil, err
 	}
-	executor, err := agent.NewKeeperHub(ctx, client, named)
+	executor, err := agent.NewKeeperHub(ctx, client)
 	if err != nil {
 		return nil, unreachable{err}
 	}
 	return executor, nil
 }
 
-func (f *equipping) localKey(named []common.Address) (k agent.LocalKey, err error) {
+func (f *equipping) localKey() (k agent.LocalKey, err error) {
 	if f.keystore != "" {
 		k.Key, err = keys.FromKeystore(f.keystore, "RECKON_AGENT_PASSWORD")
 	} else if k.Key, err = keys.FromVariable(walletKeyVariable); k.Key == nil && err == nil {
 		err = errNoWallet
-	}
-	if err == nil && len(named) > 0 && !slices.Contains(named, k.Wallet()) {
-		err = fmt.Errorf("the key is that of %s, which --agent does not name", show.Hex(k.Wallet()))
 	}
 	return k, err
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
@@ -40,6 +41,9 @@ type Options struct {
 	Trail    Trail
 	// Engine has the endpoints and the store, which must be durable.
 	Engine engine.Options
+	// Flags are those that a suggested command needs, to see what the agent sees. OwnRPC is set if it needs --rpc too.
+	Flags  []string
+	OwnRPC bool
 	// OnStep is told of each step once it is on disk.
 	OnStep func(Step)
 }
@@ -99,35 +103,13 @@ func (a *agent) turn(ctx context.Context, last bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if stop := a.obstacle(s, policy.Chains); stop != nil {
+	if stop := a.obstacle(s, policy.Chains, ""); stop != nil {
 		return a.halt(ctx, stop)
 	}
-	if a.Task != "" {
-		if paid, err := a.store.SpentOnTask(a.wallet, a.Task); err != nil {
-			return err
-		} else if paid >= a.Count {
-			return a.halt(ctx, &Stop{Cause: TaskDone, Reason: fmt.Sprintf("the task %.60q has had its %s", a.Task, show.Count(paid, "payment"))})
-		}
+	if done, err := a.doneBefore(ctx, s); done || err != nil {
+		return err
 	}
 	return a.cycle(ctx, policy, s, last)
-}
-
-// resume settles what an earlier run left. If that proves to be paid, it is this turn's cycle.
-func (a *agent) resume(ctx context.Context) (counts bool, err error) {
-	in, err := a.store.UnsettledIntent(a.wallet)
-	if in == nil {
-		return false, err
-	}
-	if !a.Execute {
-		a.remark(in.ID + " is unsettled: the next run with --execute takes it up first")
-		return false, nil
-	}
-	p, err := a.restore(ctx, *in)
-	if err != nil {
-		return false, err
-	}
-	err = p.settle(ctx, nil, true)
-	return p.cycle.Outcome == Paid && (a.Task == "" || a.Task == in.Task), err
 }
 
 func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, last bool) error {
@@ -170,11 +152,12 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 		return err
 	}
 
-	var at outlook
-	if err := a.chains.OnChain(ctx, c.Proposal.ChainID, func(s *gather.Session) (err error) {
-		at, err = a.Executor.simulate(ctx, s, permit)
-		return err
-	}); err != nil {
+	at, err := a.Executor.simulate(ctx, a.chains, permit)
+	at.Nonce = nextNonce(s.Rows, a.wallet, c.Proposal.ChainID)
+	p := a.newPayment(c, thought.proposal, permit.Transfer(), at)
+	if errors.Is(err, keeperhub.ErrExecuted) {
+		return p.disown(ctx, err)
+	} else if err != nil {
 		return a.forgo(ctx, c, Failed, Step{Name: "simulate", Text: err.Error()})
 	}
 	step = Step{Name: "simulate", Text: "it would succeed after block " + show.Number(at.Head)}
@@ -183,7 +166,17 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 	} else if err := a.note(ctx, c, step); err != nil {
 		return err
 	}
-	return a.pay(ctx, c, thought.proposal, permit.Transfer(), at, !last)
+	return p.pay(ctx, !last)
+}
+
+// nextNonce keeps an endpoint that lags from having the last payment signed over again.
+func nextNonce(rows []engine.Row, wallet common.Address, chainID uint64) (next uint64) {
+	for _, r := range rows {
+		if x := r.Execution; x.Nonce != nil && x.Agent == wallet && r.ChainID == chainID && r.Result.Block > 0 {
+			next = max(next, *x.Nonce+1)
+		}
+	}
+	return next
 }
 
 func gateStep(policy *Policy, proposal []byte, refusal error) Step {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"math/big"
 	"regexp"
@@ -45,13 +46,16 @@ func (t thought) step() Step {
 }
 
 // Rule sends one wei from the wallet to itself, which tries the whole cycle with no model.
-type Rule struct{}
+type Rule struct {
+	// ChainID is zero for the policy's first.
+	ChainID uint64
+}
 
 // Name implements Brain.
 func (Rule) Name() string { return "rule" }
 
-func (Rule) think(_ context.Context, _ string, seen *observation) (thought, error) {
-	proposal, err := json.Marshal(ProposalOf(gate.Transfer{ChainID: seen.Chains[0].ChainID, To: seen.Wallet, Amount: big.NewInt(1)}))
+func (r Rule) think(_ context.Context, _ string, seen *observation) (thought, error) {
+	proposal, err := json.Marshal(ProposalOf(gate.Transfer{ChainID: cmp.Or(r.ChainID, seen.firstChain), To: seen.Wallet, Amount: big.NewInt(1)}))
 	return thought{proposal: proposal}, err
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/internal/agent/gate"
 	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/send"
 	"github.com/reckon/reckon/internal/show"
@@ -27,7 +28,7 @@ type Executor interface {
 	// PaysGas is false if the wallet may have its gas sponsored.
 	PaysGas() bool
 
-	simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error)
+	simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error)
 	// advance takes a payment further, and tells it what it hears. With no permit it may
 	// only ask. absent says that nothing has landed in the grace period.
 	advance(ctx context.Context, p *payment, permit *gate.Permit, absent bool, deadline time.Time) error
@@ -37,6 +38,8 @@ type Executor interface {
 type outlook struct {
 	// Head is a block that it cannot be in, nor before.
 	Head uint64 `json:"head"`
+	// Nonce is the least that the record leaves unused.
+	Nonce uint64 `json:"nonce,omitzero"`
 	// Decimals is the asset's, where the executor needs them.
 	Decimals int `json:"decimals,omitzero"`
 }
@@ -49,7 +52,16 @@ func message(from common.Address, t gate.Transfer) chain.Message {
 }
 
 // rehearse runs a transfer on the endpoint's latest state, whoever is to send it.
-func rehearse(ctx context.Context, s *gather.Session, x Executor, t gate.Transfer) (outlook, error) {
+func rehearse(ctx context.Context, chains *engine.Engine, x Executor, permit *gate.Permit) (at outlook, err error) {
+	err = chains.OnChain(ctx, permit.Transfer().ChainID, func(s *gather.Session) error {
+		at.Head = s.Tip.Head.Number
+		return rehearseOn(ctx, s, x, permit)
+	})
+	return at, err
+}
+
+func rehearseOn(ctx context.Context, s *gather.Session, x Executor, permit *gate.Permit) error {
+	t := permit.Transfer()
 	m := message(x.Wallet(), t)
 	var balance, price big.Int
 	var result, code hexutil.Bytes
@@ -58,25 +70,27 @@ func rehearse(ctx context.Context, s *gather.Session, x Executor, t gate.Transfe
 	runs := []*chain.Call{chain.Simulate(&result, m, chain.Latest).Optional(), chain.EstimateGas(&gas, m).Optional()}
 	s.Client.Do(ctx, append(facts, runs...)...)
 	if err := cmp.Or(facts[0].Err, facts[1].Err, facts[2].Err); err != nil {
-		return outlook{}, fmt.Errorf("%s: %w", s.Client.Name(), err)
+		return fmt.Errorf("%s: %w", s.Client.Name(), err)
 	}
-	need, known := new(big.Int).Set(m.Value), chain.Known(t.ChainID)
+	fee, known := new(big.Int), chain.Known(t.ChainID)
 	if x.PaysGas() {
-		need.Add(need, send.Allowance(gas, &price))
+		fee = send.Allowance(gas, &price)
 	}
-	switch err := cmp.Or(runs[0].Err, runs[1].Err); {
+	switch need, err := new(big.Int).Add(m.Value, fee), cmp.Or(runs[0].Err, runs[1].Err); {
+	case fee.Cmp(permit.MaxFee()) > 0:
+		return fmt.Errorf("its gas could cost %v wei, which is over the policy's max_fee of %v", fee, permit.MaxFee())
 	case balance.Cmp(need) < 0:
-		return outlook{}, fmt.Errorf("%s has %s %s on %s, and needs %s", show.Hex(m.From), show.Units(&balance, nativeDecimals), known.CoinName(), known.Name, show.Units(need, nativeDecimals))
+		return fmt.Errorf("%s has %s %s on %s, and needs %s", show.Hex(m.From), show.Units(&balance, nativeDecimals), known.CoinName(), known.Name, show.Units(need, nativeDecimals))
 	case err != nil && err.Kind == chain.Reverted:
-		return outlook{}, fmt.Errorf("it would revert: %s", cmp.Or(solidity.RevertReason(err.Data), err.Message))
+		return fmt.Errorf("it would revert: %s", cmp.Or(solidity.RevertReason(err.Data), err.Message))
 	case err != nil:
-		return outlook{}, fmt.Errorf("%s: %w", s.Client.Name(), err)
+		return fmt.Errorf("%s: %w", s.Client.Name(), err)
 	case t.Asset != gate.Native && len(code) == 0:
-		return outlook{}, fmt.Errorf("there is no token at %s on %s", show.Hex(t.Asset), known.Name)
+		return fmt.Errorf("there is no token at %s on %s", show.Hex(t.Asset), known.Name)
 	case t.Asset != gate.Native && len(result) > 0 && new(big.Int).SetBytes(result).Sign() == 0:
-		return outlook{}, errors.New("the token would return false, and move nothing")
+		return errors.New("the token would return false, and move nothing")
 	}
-	return outlook{Head: s.Tip.Head.Number}, nil
+	return nil
 }
 
 // Onlooker is a wallet with no means to send, for a dry run.
@@ -91,8 +105,8 @@ func (o Onlooker) Wallet() common.Address { return common.Address(o) }
 // PaysGas implements Executor.
 func (Onlooker) PaysGas() bool { return false }
 
-func (o Onlooker) simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error) {
-	return rehearse(ctx, s, o, permit.Transfer())
+func (o Onlooker) simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error) {
+	return rehearse(ctx, chains, o, permit)
 }
 
 func (Onlooker) advance(context.Context, *payment, *gate.Permit, bool, time.Time) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/keeperhub/reply"
 	"github.com/reckon/reckon/internal/safetext"
@@ -24,10 +24,10 @@ type KeeperHub struct {
 	wallet common.Address
 }
 
-// NewKeeperHub asks for the organisation's wallet, unless one is given, as it must be for a Safe.
-func NewKeeperHub(ctx context.Context, client *keeperhub.Client, wallet common.Address) (KeeperHub, error) {
-	own, err := client.Wallet(ctx)
-	if wallet = cmp.Or(wallet, own); err == nil && wallet == (common.Address{}) {
+// NewKeeperHub asks for the organisation's wallet.
+func NewKeeperHub(ctx context.Context, client *keeperhub.Client) (KeeperHub, error) {
+	wallet, err := client.Wallet(ctx)
+	if err == nil && wallet == (common.Address{}) {
 		err = errors.New("the organisation of KH_API_KEY has no wallet: set one up in KeeperHub")
 	}
 	return KeeperHub{client, wallet}, err
@@ -47,20 +47,22 @@ func request(permit *gate.Permit, at outlook) keeperhub.Transfer {
 	return keeperhub.Transfer{ChainID: t.ChainID, Token: t.Asset, To: t.To, Amount: t.Amount, Decimals: at.Decimals}
 }
 
-func (k KeeperHub) simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error) {
-	t := permit.Transfer()
-	at, err := rehearse(ctx, s, k, t)
+func (k KeeperHub) simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error) {
+	at, err := rehearse(ctx, chains, k, permit)
 	if err != nil {
 		return at, err
 	}
-	held, err := holdings(ctx, s, k.wallet, t.Asset)
-	if err != nil {
-		return at, err
-	} else if held[0].Decimals == nil {
+	t := permit.Transfer()
+	funds := ReadFunds(ctx, chains, k.wallet, []uint64{t.ChainID}, []common.Address{t.Asset})[0]
+	if funds.Err != nil {
+		return at, funds.Err
+	}
+	decimals := funds.Holdings[len(funds.Holdings)-1].Decimals
+	if decimals == nil {
 		return at, fmt.Errorf("KeeperHub takes whole units, and the token %s does not give its decimals", show.Hex(t.Asset))
 	}
-	at.Decimals = *held[0].Decimals
-	return at, k.client.Simulate(ctx, request(permit, at))
+	at.Decimals = *decimals
+	return at, k.client.Simulate(ctx, k.wallet, request(permit, at))
 }
 
 func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit, absent bool, _ time.Time) error {
@@ -77,8 +79,12 @@ func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit,
 		return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: cmp.Or(p.Refusal, "KeeperHub never answered, and it may not be sent again")})
 	case permit == nil || p.Refusal != "":
 		return nil
-	case p.Sent && !absent && k.client.MayHaveFreedKey(ctx, p.Began):
-		return errors.New("KeeperHub may have failed it and freed its key, so it is not asked again unless nothing lands")
+	case p.Sent:
+		if failed, underWay := k.client.Since(ctx, p.Began); underWay {
+			return errors.New("KeeperHub has an execution under way that may be this one, so it is not asked again yet")
+		} else if failed && !absent {
+			return errors.New("KeeperHub may have failed it and freed its key, so it is not asked again unless nothing lands")
+		}
 	}
 	again := p.Sent
 	if p.Sent = true; p.save() != nil {

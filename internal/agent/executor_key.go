@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/send"
 	"github.com/reckon/reckon/internal/wait"
@@ -28,8 +29,8 @@ func (k LocalKey) Wallet() common.Address { return crypto.PubkeyToAddress(k.Key.
 // PaysGas implements Executor.
 func (LocalKey) PaysGas() bool { return true }
 
-func (k LocalKey) simulate(ctx context.Context, s *gather.Session, permit *gate.Permit) (outlook, error) {
-	return rehearse(ctx, s, k, permit.Transfer())
+func (k LocalKey) simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error) {
+	return rehearse(ctx, chains, k, permit)
 }
 
 func (k LocalKey) advance(ctx context.Context, p *payment, permit *gate.Permit, _ bool, deadline time.Time) error {
@@ -45,7 +46,7 @@ func (k LocalKey) advance(ctx context.Context, p *payment, permit *gate.Permit, 
 		}
 	}
 	err := p.chains.OnChain(sending, p.intent.ChainID, func(s *gather.Session) error {
-		sender := send.Sender{Client: s.Client, ChainID: p.intent.ChainID, Key: k.Key, Careful: true, Wait: pause, Save: func() error {
+		sender := send.Sender{Client: s.Client, ChainID: p.intent.ChainID, Key: k.Key, Careful: true, MaxFee: permit.MaxFee(), MinNonce: p.Outlook.Nonce, Wait: pause, Save: func() error {
 			txs, err := p.Journal.Transactions()
 			if err != nil {
 				return err

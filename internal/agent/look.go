@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/big"
 	"os"
 	"regexp"
 	"slices"
@@ -57,7 +58,7 @@ func (a *agent) reconcile(ctx context.Context) (s *engine.Snapshot, err error) {
 }
 
 // obstacle is why nothing may be sent, or nil. Not knowing is reason enough.
-func (a *agent) obstacle(s *engine.Snapshot, chains []uint64) *Stop {
+func (a *agent) obstacle(s *engine.Snapshot, chains []uint64, besides string) *Stop {
 	if s.Open > 0 {
 		stop := &Stop{Cause: Divergence}
 		for _, row := range s.Pointers() {
@@ -69,7 +70,7 @@ func (a *agent) obstacle(s *engine.Snapshot, chains []uint64) *Stop {
 		if s.Open > 1 {
 			stop.Reason += fmt.Sprintf("; and %s more", show.Number(s.Open-1))
 		}
-		stop.Remedy = "nothing is sent until it is acknowledged: " + a.command("ack", stop.IDs[0])
+		stop.Remedy = "nothing is sent until it is acknowledged" + a.command("ack", stop.IDs[0])
 		return stop
 	}
 	why := cmp.Or(s.UncheckedCause, s.StaleCause, strings.Join(s.Problems, "; "))
@@ -81,17 +82,22 @@ func (a *agent) obstacle(s *engine.Snapshot, chains []uint64) *Stop {
 			why = cmp.Or(why, sweep.Error)
 		}
 	}
+	for _, row := range s.Pointers() {
+		if x := row.Execution; x.ID != besides && x.Status == reconcile.StatusSuccess && row.Result.Verdict == reconcile.Pending {
+			why = cmp.Or(why, x.ID+" was paid, and is no longer in a block: "+row.Result.Reason)
+		}
+	}
 	if why == "" {
 		return nil
 	}
-	return &Stop{Cause: Undetermined, Reason: "the record cannot be reconciled: " + why, Remedy: "nothing is sent until it can be: " + a.command("check")}
+	return &Stop{Cause: Undetermined, Reason: "the record cannot be reconciled: " + why, Remedy: "nothing is sent until it can be" + a.command("check")}
 }
 
-var shellSafe = regexp.MustCompile(`^[\w./@:+-]+$`)
+var shellSafe = regexp.MustCompile(`^[\w./@:=+-]+$`)
 
-// command is one to paste into a shell, that sees the records as the agent does.
+// command ends a sentence with one to paste into a shell, that sees the records as the agent does.
 func (a *agent) command(verb string, ids ...string) string {
-	words := slices.Concat([]string{"reckon", verb}, a.report.records, ids, []string{"--sweep"})
+	words := slices.Concat([]string{"reckon", verb}, a.report.records, ids, []string{"--sweep"}, a.Flags)
 	if slices.Contains(words, a.Trail.Flight) {
 		words = append(words, "--agent", show.Hex(a.wallet))
 	}
@@ -100,7 +106,10 @@ func (a *agent) command(verb string, ids ...string) string {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
-	return strings.Join(words, " ")
+	if a.OwnRPC {
+		return "; with the same --rpc: " + strings.Join(words, " ")
+	}
+	return ": " + strings.Join(words, " ")
 }
 
 // A standing is what the chain shows of a payment.
@@ -109,7 +118,7 @@ type standing int
 const (
 	unknown standing = iota
 	landed
-	// void is mined without effect, or cancelled.
+	// void is mined without effect, or cancelled, for good.
 	void
 	// absent is nowhere to be found, in blocks that reach past the grace period.
 	absent
@@ -122,6 +131,10 @@ type sighting struct {
 	standing standing
 	// row is the one that decides, or else the last.
 	row *engine.Row
+	// moved is all of the asset that it, or an action that no record has, is known to have paid since.
+	moved *big.Int
+	// blind is why the sweep cannot show that nothing has landed, or "".
+	blind string
 	// stop is the record's obstacle.
 	stop *Stop
 }
@@ -141,27 +154,44 @@ func (p *payment) look(ctx context.Context) (sighting, error) {
 	if err != nil {
 		return sighting{}, err
 	}
-	overdue := late != nil && slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool {
-		return c.ChainID == p.intent.ChainID && c.Error == "" && c.Span != nil && c.Span.To >= *late
-	})
-	seen := p.judge(slices.DeleteFunc(s.Pointers(), func(r *engine.Row) bool { return r.Execution.ID != p.intent.ID }), overdue)
-	seen.stop = p.obstacle(s, []uint64{p.intent.ChainID})
+	var swept engine.Coverage
+	if i := slices.IndexFunc(s.Sweeps, func(c engine.Coverage) bool { return c.ChainID == p.intent.ChainID }); i >= 0 {
+		swept = s.Sweeps[i]
+	}
+	var blind string
+	for _, gap := range swept.Gaps {
+		if gap.To > p.Outlook.Head {
+			blind = gap.String()
+		}
+	}
+	// Whatever the wallet did since is then a row, be it this payment's or unreported.
+	whole := late != nil && blind == "" && swept.Error == "" && swept.Span != nil && swept.Span.From <= p.Outlook.Head+1 && swept.Span.To >= *late
+
+	var own []*engine.Row
+	moved := new(big.Int)
+	for _, r := range s.Pointers() {
+		if r.Execution.ID == p.intent.ID {
+			own = append(own, r)
+		} else if r.Execution.Swept == nil || r.ChainID != p.intent.ChainID || r.Result.Block <= p.Outlook.Head {
+			continue
+		}
+		moved.Add(moved, r.Result.Paid(p.intent.Asset))
+	}
+	seen := p.judge(own, late != nil, whole)
+	seen.moved, seen.blind, seen.stop = moved, blind, p.obstacle(s, []uint64{p.intent.ChainID}, p.intent.ID)
 	return seen, nil
 }
 
-// judge has a row for each transaction that the payment has been given.
-func (p *payment) judge(rows []*engine.Row, overdue bool) sighting {
-	// A search by claim can turn up an equal payment from before this one was meant.
-	older := func(r *engine.Row) bool {
-		return !r.Execution.HasHash() && r.Result.TookEffect() && r.Result.Block <= p.Outlook.Head
-	}
+// judge has a row for each transaction that the payment has been given. late is set
+// if the chain has passed the grace period, and whole if it has been swept that far.
+func (p *payment) judge(rows []*engine.Row, late, whole bool) sighting {
 	confirmed := func(r *engine.Row) bool { return r.Result.Verdict == reconcile.Confirmed && r.Stale == "" }
 	for _, rule := range []struct {
 		standing
 		fits func(*engine.Row) bool
 	}{
 		{diverged, (*engine.Row).Open},
-		{landed, func(r *engine.Row) bool { return confirmed(r) && r.Result.TookEffect() && !older(r) }},
+		{landed, func(r *engine.Row) bool { return confirmed(r) && r.Result.TookEffect() }},
 		{dismissed, func(r *engine.Row) bool { return r.Ack != nil }},
 	} {
 		if i := slices.IndexFunc(rows, rule.fits); i >= 0 {
@@ -171,11 +201,12 @@ func (p *payment) judge(rows []*engine.Row, overdue bool) sighting {
 	var seen sighting
 	for _, r := range rows {
 		switch {
-		case confirmed(r) && !r.Result.TookEffect():
+		// A reorg could undo a young block, and an executor that has not finished could try another way.
+		case confirmed(r) && (late || (p.Final && r.Result.Finality != reconcile.Latest)):
 			if seen.standing != absent && (seen.row == nil || r.Result.Block > 0) {
 				seen = sighting{standing: void, row: r}
 			}
-		case overdue && (r.Absent || older(r)):
+		case whole && r.Absent && r.Stale == "":
 			seen = sighting{standing: absent, row: r}
 		default:
 			return sighting{row: r}

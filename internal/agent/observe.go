@@ -37,6 +37,8 @@ type observation struct {
 	Recipients []recipient    `json:"recipients"`
 	Limits     []limit        `json:"limits"`
 	History    []past         `json:"history"`
+
+	firstChain uint64
 }
 
 // Funds are what a wallet has on one chain.
@@ -148,13 +150,8 @@ func (h Holding) Words(baseUnits string) string {
 
 func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot) (*observation, error) {
 	o := &observation{Time: now().Truncate(time.Second), Wallet: a.wallet, History: history(s.Rows)}
-	chains := slices.Clone(policy.Chains)
-	// The rule takes the first.
-	if i := slices.Index(chains, a.Engine.ChainID); i > 0 {
-		chains[0], chains[i] = chains[i], chains[0]
-	}
 	var failures []error
-	for _, f := range ReadFunds(ctx, a.chains, a.wallet, chains, policy.Assets()) {
+	for _, f := range ReadFunds(ctx, a.chains, a.wallet, policy.Chains, policy.Assets()) {
 		if failures = append(failures, f.Err); f.Err == nil {
 			o.Chains = append(o.Chains, f)
 		}
@@ -162,6 +159,7 @@ func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot)
 	if len(o.Chains) == 0 {
 		return nil, cmp.Or(append(failures, errors.New("the policy allows no chain"))...)
 	}
+	o.firstChain = policy.Chains[0]
 	spent, err := a.store.Spending(policy.Budget(now(), a.wallet))
 	for _, asset := range policy.Assets() {
 		l := policy.Limits[asset]
@@ -180,7 +178,7 @@ func history(rows []engine.Row) (list []past) {
 			continue
 		}
 		p := past{Line: export.LineOf(r.Execution), Landed: r.Result.TookEffect()}
-		if p.Agent, p.Intent, p.Nonce, p.Time = (common.Address{}), "", nil, r.Time(); !p.ReadOnly {
+		if p.Agent, p.Intent, p.Nonce, p.AfterBlock, p.Time = (common.Address{}), "", nil, 0, r.Time(); !p.ReadOnly {
 			p.Verdict, p.Action = r.Result.Verdict, cmp.Or(p.Action, r.Result.Actual)
 		}
 		list = append(list, p)

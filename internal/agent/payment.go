@@ -39,6 +39,7 @@ type progress struct {
 	Proposal string         `json:"proposal"`
 	To       common.Address `json:"to"`
 	Action   string         `json:"action"`
+	Work     string         `json:"work"`
 	Via      string         `json:"via"`
 	Began    time.Time      `json:"began"`
 	Outlook  outlook        `json:"outlook"`
@@ -70,42 +71,51 @@ func (p *payment) transfer() gate.Transfer {
 	return gate.Transfer{ChainID: p.intent.ChainID, Asset: p.intent.Asset, To: p.To, Amount: p.intent.Amount}
 }
 
-// pay makes a payment that has passed its simulation. With patient, it waits even for a failure to be borne out.
-func (a *agent) pay(ctx context.Context, c *Cycle, proposal []byte, t gate.Transfer, at outlook, patient bool) error {
+func (a *agent) newPayment(c *Cycle, proposal []byte, t gate.Transfer, at outlook) *payment {
 	began := now()
-	p := &payment{
+	return &payment{
 		agent: a, cycle: c,
-		intent:   store.Intent{ID: c.ID, Wallet: a.wallet, Record: a.Trail.Record, Task: a.Task, ChainID: t.ChainID, Asset: t.Asset, Amount: t.Amount, State: store.Unsettled, At: began},
-		progress: progress{Proposal: string(proposal), To: t.To, Action: actionOf(a.Goal), Via: a.Executor.Name(), Began: began, Outlook: at, Tries: []try{{Status: reconcile.StatusPending}}},
+		intent: store.Intent{ID: c.ID, Wallet: a.wallet, Record: a.Trail.Record, Task: a.Task, ChainID: t.ChainID, Asset: t.Asset, Amount: t.Amount, State: store.Unsettled, At: began},
+		progress: progress{
+			Proposal: string(proposal), To: t.To, Action: actionOf(a.Goal), Work: a.work(), Via: a.Executor.Name(), Began: began, Outlook: at,
+			Tries: []try{{Status: reconcile.StatusPending}},
+		},
 	}
+}
+
+// pay makes a payment that has passed its simulation. With patient, it waits even for a failure to be borne out.
+func (p *payment) pay(ctx context.Context, patient bool) error {
 	// Agents for other wallets may have drawn on the policy since it was first asked.
 	permit, refused, err := p.reserve()
 	if err != nil {
 		return err
 	} else if permit == nil {
-		return a.forgo(ctx, c, Refused, refused)
+		return p.forgo(ctx, p.cycle, Refused, refused)
 	}
-	c.Outcome = Unsettled
+	p.cycle.Outcome = Unsettled
 	if err := p.tell(ctx, "intent", p.Tries...); err != nil {
 		return err
 	}
 	return p.settle(ctx, permit, patient)
 }
 
-// restore takes up an intent of an earlier run.
-func (a *agent) restore(ctx context.Context, in store.Intent) (*payment, error) {
-	p := &payment{agent: a, intent: in, cycle: a.report.begin(in.ID, Unsettled)}
-	if err := json.Unmarshal(in.Progress, &p.progress); err != nil {
-		return nil, fmt.Errorf("cannot read the intent %s in %s: %w", in.ID, a.store.Path(), err)
+// disown is for a transfer that its executor made unasked. It is counted, and recorded as
+// a failure, so that once it lands it is a divergence that somebody must acknowledge.
+func (p *payment) disown(ctx context.Context, cause error) error {
+	p.Sent, p.Final, p.Tries, p.cycle.Outcome = true, true, []try{{Status: reconcile.StatusFailure, Error: cause.Error()}}, Unsettled
+	if _, _, err := p.reserve(); err != nil {
+		return err
 	}
-	p.cycle.Resumed, p.cycle.Proposal = true, ProposalOf(p.transfer())
-	return p, p.tell(ctx, "resume", p.Tries...)
+	if err := p.tell(ctx, "simulate", p.Tries...); err != nil {
+		return err
+	}
+	return p.settle(ctx, nil, false)
 }
 
 // refusalError carries the gate's word out of the store's transaction.
 type refusalError struct{ error }
 
-// reserve puts a proposal through the gate and its intent on disk, as one step.
+// reserve puts a proposal through the gate and its intent on disk, as one step. What is already made is put there regardless.
 func (p *payment) reserve() (permit *gate.Permit, refused Step, err error) {
 	policy, err := ReadPolicy(p.Policy)
 	if err != nil {
@@ -116,7 +126,7 @@ func (p *payment) reserve() (permit *gate.Permit, refused Step, err error) {
 		return nil, refused, err
 	}
 	err = p.store.Reserve(p.intent, policy.Budget(now(), p.wallet), func(spent map[common.Address]*big.Int) (refusal error) {
-		if permit, refusal = policy.Vet([]byte(p.Proposal), spent); refusal != nil {
+		if permit, refusal = policy.Vet([]byte(p.Proposal), spent); refusal != nil && !(p.Sent && p.Final) {
 			return refusalError{refusal}
 		}
 		return nil

@@ -20,8 +20,12 @@ import (
 	"github.com/reckon/reckon/internal/store"
 )
 
-// day is any 24 hours, so that midnight does not double a ceiling.
-const day = 24 * time.Hour
+const (
+	// day is any 24 hours, so that midnight does not double a ceiling.
+	day = 24 * time.Hour
+	// defaultMaxFee is a hundredth of a coin.
+	defaultMaxFee = "10000000000000000"
+)
 
 // A Policy is a file's rules.
 type Policy struct {
@@ -35,6 +39,7 @@ type Policy struct {
 type policyFile struct {
 	Chains     []any    `toml:"chains"` // names or numbers
 	Recipients []string `toml:"recipients"`
+	MaxFee     any      `toml:"max_fee"`
 	Limits     map[string]struct {
 		PerAction any `toml:"per_action"`
 		PerDay    any `toml:"per_day"`
@@ -69,7 +74,7 @@ func parsePolicy(text string) (p gate.Policy, err error) {
 		return p, errors.New(strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return p, fmt.Errorf("unknown setting %.80q: a policy has chains and recipients, and below them limits with per_action and per_day", unknown[0].String())
+		return p, fmt.Errorf("unknown setting %.80q: a policy has chains, recipients and max_fee, and below them limits with per_action and per_day", unknown[0].String())
 	}
 	// The decoder ignores case, and would let one spelling of a setting silently replace another.
 	for _, key := range meta.Keys() {
@@ -92,6 +97,12 @@ func parsePolicy(text string) (p gate.Policy, err error) {
 			return p, err
 		}
 		p.Recipients = append(p.Recipients, to)
+	}
+	if f.MaxFee == nil {
+		f.MaxFee = defaultMaxFee
+	}
+	if p.MaxFee, err = ceiling("max_fee", f.MaxFee); err != nil {
+		return p, err
 	}
 	p.Limits = map[common.Address]gate.Limit{}
 	for _, name := range slices.Sorted(maps.Keys(f.Limits)) {

@@ -186,7 +186,12 @@ func (p *payment) close(ctx context.Context, seen sighting, state store.IntentSt
 	if err := p.Trail.seal(ctx); err != nil {
 		return err
 	}
-	p.intent.State = state
+	if p.intent.State = state; seen.moved.Cmp(p.intent.Amount) > 0 {
+		p.intent.Amount = seen.moved
+	}
+	if c.Outcome == Paid && p.intent.Task == "" && p.Work != p.work() {
+		p.intent.Owed = p.Work
+	}
 	return p.save()
 }
 
@@ -197,6 +202,10 @@ func (p *payment) outstanding(seen sighting) string {
 		return "the record has lost its line"
 	case seen.stop != nil && seen.stop.Cause == Undetermined:
 		return seen.stop.Reason
+	case r.Absent && seen.blind != "":
+		return "it is not found, but the endpoint cannot be searched in " + seen.blind
+	case r.Result.Verdict == reconcile.Confirmed:
+		return r.Result.Reason + "; that is taken as final once the block is safe, or at " + show.Time(p.graceEnd())
 	case r.Absent && p.reportedFailure():
 		return "nothing has landed so far; that is taken as proof once the chain has a block from after " + show.Time(p.graceEnd())
 	case r.Absent && r.Execution.TxHash == common.Hash{}:
@@ -210,8 +219,16 @@ func (p *payment) graceEnd() time.Time { return p.intent.At.Add(p.Engine.Policy.
 
 func (p *payment) unsettled(seen sighting) *Stop {
 	stop := &Stop{Cause: Undetermined, Reason: p.intent.ID + " is unsettled: " + p.outstanding(seen), IDs: []string{p.intent.ID}}
-	if stop.Remedy = "run this again: it takes the payment up, and pays nothing twice"; seen.row != nil && seen.row.Ackable() && !p.reportedFailure() {
-		stop.Remedy += "; to give it up, " + p.command("ack", p.intent.ID)
+	stop.Remedy = "run this again: it takes the payment up before it proposes anything"
+	switch r := seen.row; {
+	case r == nil:
+	case seen.blind != "" && r.Absent:
+		stop.Remedy = "run this again with an --rpc that serves logs and older state"
+	case r.Execution.Nonce != nil && !r.Absent && r.Result.Block == 0 && r.Result.Verdict == reconcile.Pending:
+		stop.Remedy += fmt.Sprintf("; to give it up, use nonce %d for an empty transaction", *r.Execution.Nonce)
+	}
+	if r := seen.row; r != nil && r.Ackable() && (seen.blind != "" || !p.reportedFailure() || !r.Absent) {
+		stop.Remedy += "; or give it up" + p.command("ack", p.intent.ID)
 	}
 	return stop
 }

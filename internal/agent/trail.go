@@ -181,7 +181,7 @@ func actionOf(goal string) string { return safetext.Clip(strings.Join(strings.Fi
 func (p *payment) line(t try) export.Line {
 	return export.Line{
 		ID: p.intent.ID, Time: p.intent.At, ChainID: p.intent.ChainID, Agent: p.wallet, Action: p.Action, Intent: p.intent.ID,
-		Status: t.Status, TxHash: t.TxHash, Nonce: t.Nonce, Error: t.Error, Claim: p.cycle.Proposal.Claim,
+		Status: t.Status, TxHash: t.TxHash, Nonce: t.Nonce, AfterBlock: p.Outlook.Head, Error: t.Error, Claim: p.cycle.Proposal.Claim,
 	}
 }
 

@@ -49,6 +49,9 @@ type Demo struct {
 	// These trade beside the agent.
 	searcher, secondSearcher, whale stage.Wallet
 
+	// guest is zero unless one was invited.
+	guest common.Address
+
 	// flight is nil if it could not be opened.
 	flight *flight.Writer
 	notary *eas.Notary

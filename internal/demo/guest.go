@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"crypto/rand"
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/crypto"
@@ -8,12 +9,11 @@ import (
 	"github.com/reckon/reckon/internal/demo/stage"
 )
 
-// guest is for whoever tries reckon agent on the demo's chain. Anyone can derive its key.
-var guest = stage.NewWallet("guest")
-
-// Invite funds a guest's wallet, whose transactions Run then mines. It returns its key and a policy for it, as files.
+// Invite funds a wallet to try reckon agent with, whose transactions Run then mines. It returns its key and a policy for it, as files.
 func (d *Demo) Invite() (key, policy []byte) {
-	d.Fund(guest.Address)
+	// It is new each time, since an agent's record outlives the demo's chain.
+	guest := d.Wallet("guest " + rand.Text())
+	d.guest = guest.Address
 	return fmt.Appendf(nil, "%x\n", crypto.FromECDSA(guest.Key())), fmt.Appendf(nil, `chains = [%d]
 recipients = [
   "%#x", # the wallet itself
@@ -31,4 +31,4 @@ per_day = "100000000"
 }
 
 // mineForGuest adds a block with whatever the guest has sent.
-func (d *Demo) mineForGuest() { d.Mine(d.node.Pending(guest.Address)...) }
+func (d *Demo) mineForGuest() { d.Mine(d.node.Pending(d.guest)...) }

@@ -97,28 +97,32 @@ func (c *Client) list(ctx context.Context, since time.Time) (runs []*reply.Run, 
 func (c *Client) status(ctx context.Context, id string, direct bool) (*reply.Run, error) {
 	for ask := 1; ; ask++ {
 		for _, direct := range []bool{direct, !direct} {
-			path, run := "/api/workflows/executions/", &reply.Run{ID: id, Source: "workflow"}
-			if direct {
-				path, run = "/api/execute/", &reply.Run{ID: id}
+			if run, err := c.statusOf(ctx, id, direct); !errors.Is(err, errNotFound) {
+				return run, err
 			}
-			header, err := c.get(ctx, path+url.PathEscape(id)+"/status", nil, run)
-			if errors.Is(err, errNotFound) {
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			if hint, err := strconv.ParseFloat(header.Get("X-Poll-Interval-Hint"), 64); err == nil {
-				run.PollHint = &hint
-			}
-			if direct {
-				run.CreatedAt.Time = cmp.Or(run.CreatedAt.Time, run.CompletedAt.Time, c.Now().UTC())
-			}
-			return run, nil
 		}
 		if ask == asksForMissing || !c.Sleep(ctx, pollInterval) {
 			return nil, cmp.Or(ctx.Err(), errNotFound)
 		}
 	}
+}
+
+func (c *Client) statusOf(ctx context.Context, id string, direct bool) (*reply.Run, error) {
+	path, run := "/api/workflows/executions/", &reply.Run{ID: id, Source: "workflow"}
+	if direct {
+		path, run = "/api/execute/", &reply.Run{ID: id}
+	}
+	header, err := c.get(ctx, path+url.PathEscape(id)+"/status", nil, run)
+	if err != nil {
+		return nil, err
+	}
+	if hint, err := strconv.ParseFloat(header.Get("X-Poll-Interval-Hint"), 64); err == nil {
+		run.PollHint = &hint
+	}
+	if direct {
+		run.CreatedAt.Time = cmp.Or(run.CreatedAt.Time, run.CompletedAt.Time, c.Now().UTC())
+	}
+	return run, nil
 }
 
 // addLogs adds a workflow run's steps and its trace, which no other route gives for a green run.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math/big"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -58,6 +57,7 @@ type answer struct {
 
 	Success     bool       `json:"success"`
 	WouldRevert *bool      `json:"wouldRevert"`
+	From        string     `json:"from"`
 	To          string     `json:"to"`
 	Value       reply.Text `json:"value"`
 	Returned    reply.Text `json:"simulatedReturnValue"`
@@ -95,25 +95,30 @@ func (c *Client) post(ctx context.Context, t Transfer, key string) (status int, 
 	return status, a, c.blame(err)
 }
 
-// Simulate fails unless KeeperHub says that this very transfer would succeed.
-func (c *Client) Simulate(ctx context.Context, t Transfer) error {
+// ErrExecuted is returned by a simulation that was answered with a real execution.
+var ErrExecuted = errors.New("KeeperHub executed what it was asked to simulate")
+
+// Simulate fails unless KeeperHub says that this very transfer, from this wallet, would succeed.
+func (c *Client) Simulate(ctx context.Context, from common.Address, t Transfer) error {
 	var a answer
 	err := c.persist(ctx, func() (passing bool, err error) {
 		var status int
 		status, a, err = c.post(ctx, t, "")
-		return status == 0 || status == http.StatusTooManyRequests || status >= 500, err
+		return a.Name() == "" && (status == 0 || status == http.StatusTooManyRequests || status >= 500), err
 	})
 	target, value := t.To, t.Amount
 	if t.Token != (common.Address{}) {
 		target, value = t.Token, new(big.Int)
 	}
 	switch {
+	case a.Name() != "" || a.Hash != "":
+		return ErrExecuted
 	case err != nil:
 		return err
-	case a.Name() != "" || a.Hash != "":
-		return c.blame(fmt.Errorf("it executed what it was asked to simulate, as %.40q: check the wallet before going on", cmp.Or(a.Name(), a.Hash)))
 	case !a.Success || a.WouldRevert == nil || *a.WouldRevert || a.Returned == "false":
 		return c.blame(errors.New("its simulation did not pass"))
+	case a.From != "" && common.HexToAddress(a.From) != from:
+		return c.blame(fmt.Errorf("it would pay from %.42s, which is not the organisation's wallet", a.From))
 	case (a.To != "" && common.HexToAddress(a.To) != target) || (a.Value != "" && string(a.Value) != value.String()):
 		return c.blame(fmt.Errorf("it simulated another transfer: %.30s wei to %.42s", a.Value, a.To))
 	}
@@ -140,18 +145,17 @@ func (c *Client) Send(ctx context.Context, t Transfer, key string) (*reply.Run, 
 
 // Direct asks the status route, which has the last word on a direct execution.
 func (c *Client) Direct(ctx context.Context, id string) (*reply.Run, error) {
-	run := &reply.Run{}
-	if _, err := c.get(ctx, "/api/execute/"+url.PathEscape(id)+"/status", nil, run); err != nil {
-		return nil, err
-	}
-	return run, nil
+	return c.statusOf(ctx, id, true)
 }
 
-// MayHaveFreedKey is false only if no direct execution has failed since a time.
-// A failure can free its idempotency key, which would then pay again.
-func (c *Client) MayHaveFreedKey(ctx context.Context, since time.Time) bool {
-	runs, missing, err := c.list(ctx, since.Add(-clockSlack))
-	return err != nil || missing > 0 || slices.ContainsFunc(runs, func(r *reply.Run) bool {
-		return r.Direct() && !slices.Contains([]string{"success", "pending", "running"}, r.Status)
-	})
+// Since says how the direct executions since a time stand. One that has failed may have freed its
+// idempotency key, which would then pay again, and one that is under way may yet do so.
+func (c *Client) Since(ctx context.Context, t time.Time) (mayHaveFailed, underWay bool) {
+	runs, missing, err := c.list(ctx, t.Add(-clockSlack))
+	for _, r := range runs {
+		if r.Direct() && r.Status != "success" {
+			mayHaveFailed, underWay = true, underWay || !r.Settled(c.Now())
+		}
+	}
+	return mayHaveFailed || err != nil || missing > 0, underWay
 }

@@ -35,6 +35,9 @@ var ErrReverted = errors.New("the call reverted")
 // ErrDisplaced is returned to a careful sender whose nonce is used, with no receipt of its own.
 var ErrDisplaced = errors.New("its nonce went to another transaction")
 
+// ErrTooDear is returned before anything is signed.
+var ErrTooDear = errors.New("its gas could cost more than is allowed")
+
 // A Journal is every transaction that was signed for one call. They share a nonce, so at most one is mined.
 type Journal struct {
 	Signed []hexutil.Bytes `json:"signed,omitzero"`
@@ -55,6 +58,9 @@ type Sender struct {
 	// Careful is for a call that must never be made twice. The journal is then never emptied,
 	// so that no second nonce is taken, whatever the endpoint says.
 	Careful bool
+	// MaxFee, unless nil, is the most that a transaction may offer for gas. MinNonce is for an endpoint that lags.
+	MaxFee   *big.Int
+	MinNonce uint64
 }
 
 func (s Sender) address() common.Address { return crypto.PubkeyToAddress(s.Key.PublicKey) }
@@ -214,7 +220,7 @@ func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*t
 		if err := s.do(ctx, chain.GetNonce(&next.Nonce, m.From, chain.Pending), chain.EstimateGas(&next.Gas, m)); err != nil {
 			return err
 		}
-		next.Gas = padded(next.Gas)
+		next.Gas, next.Nonce = padded(next.Gas), max(next.Nonce, s.MinNonce)
 	} else if last := txs[len(txs)-1]; price.Cmp(last.GasFeeCap()) > 0 {
 		// A replacement must raise the tip too.
 		next.Nonce, next.Gas = last.Nonce(), last.Gas()
@@ -222,6 +228,14 @@ func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*t
 		next.GasFeeCap.Add(next.GasFeeCap, &tip)
 	} else {
 		next = nil
+	}
+	if next != nil && s.MaxFee != nil {
+		// One that is already signed stays on offer.
+		if fee := new(big.Int).Mul(new(big.Int).SetUint64(next.Gas), next.GasFeeCap); fee.Cmp(s.MaxFee) > 0 && len(txs) > 0 {
+			next = nil
+		} else if fee.Cmp(s.MaxFee) > 0 {
+			return fmt.Errorf("%w: %v wei", ErrTooDear, fee)
+		}
 	}
 	if next != nil {
 		if err := s.signAndSave(next, block.BaseFee == nil, j); err != nil {

@@ -36,6 +36,8 @@ type Intent struct {
 	Amount               *big.Int
 	State                IntentState
 	At                   time.Time
+	// Owed, unless empty, stands for the goal whose next run has yet to hear that this was paid.
+	Owed string
 	// Progress is the agent's own.
 	Progress []byte
 }
@@ -54,7 +56,7 @@ type querier interface {
 }
 
 func intents(q querier, where string, args ...any) (list []Intent, err error) {
-	rows, err := q.Query("SELECT id, wallet, asset, policy, record, task, chain_id, amount, state, at, progress FROM intents WHERE "+where, args...)
+	rows, err := q.Query("SELECT id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress FROM intents WHERE "+where, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func intents(q querier, where string, args ...any) (list []Intent, err error) {
 		var in Intent
 		var amount string
 		var at int64
-		if err := rows.Scan(&in.ID, &in.Wallet, &in.Asset, &in.Policy, &in.Record, &in.Task, &in.ChainID, &amount, &in.State, &at, &in.Progress); err != nil {
+		if err := rows.Scan(&in.ID, &in.Wallet, &in.Asset, &in.Policy, &in.Record, &in.Task, &in.Owed, &in.ChainID, &amount, &in.State, &at, &in.Progress); err != nil {
 			return nil, err
 		}
 		if in.Amount, _ = new(big.Int).SetString(amount, 10); in.Amount == nil {
@@ -103,8 +105,8 @@ func (s *Store) Reserve(in Intent, b Budget, allow func(spent map[common.Address
 		if err := allow(others); err != nil {
 			return err
 		}
-		_, err = tx.Exec(`INSERT INTO intents (id, wallet, asset, policy, record, task, chain_id, amount, state, at, progress)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open', ?, ?) ON CONFLICT (id) DO UPDATE SET policy = excluded.policy`,
+		_, err = tx.Exec(`INSERT INTO intents (id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress)
+			VALUES (?, ?, ?, ?, ?, ?, '', ?, ?, 'open', ?, ?) ON CONFLICT (id) DO UPDATE SET policy = excluded.policy`,
 			in.ID, in.Wallet[:], in.Asset[:], in.Policy, in.Record, in.Task, in.ChainID, in.Amount.String(), in.At.UnixMilli(), string(in.Progress))
 		return err
 	})
@@ -112,22 +114,30 @@ func (s *Store) Reserve(in Intent, b Budget, allow func(spent map[common.Address
 
 // UpdateIntent saves how far a reserved intent has come.
 func (s *Store) UpdateIntent(in Intent) error {
-	return s.exec("UPDATE intents SET state = ?, at = ?, progress = ? WHERE id = ?", in.State, in.At.UnixMilli(), string(in.Progress), in.ID)
+	return s.exec("UPDATE intents SET state = ?, owed = ?, amount = ?, at = ?, progress = ? WHERE id = ?",
+		in.State, in.Owed, in.Amount.String(), in.At.UnixMilli(), string(in.Progress), in.ID)
 }
 
-// UnsettledIntent is the wallet's, or nil.
-func (s *Store) UnsettledIntent(wallet common.Address) (*Intent, error) {
-	list, err := intents(s.db, "wallet = ? AND state = 'open'", wallet[:])
+func first(list []Intent, err error) (*Intent, error) {
 	if len(list) == 0 {
 		return nil, err
 	}
 	return &list[0], err
 }
 
-// SpentOnTask counts the payments that a wallet has made under a task's name.
-func (s *Store) SpentOnTask(wallet common.Address, task string) (n int, err error) {
-	err = s.db.QueryRow("SELECT count(*) FROM intents WHERE wallet = ? AND task = ? AND state = 'spent'", wallet[:], task).Scan(&n)
-	return n, err
+// UnsettledIntent is the wallet's, or nil.
+func (s *Store) UnsettledIntent(wallet common.Address) (*Intent, error) {
+	return first(intents(s.db, "wallet = ? AND state = 'open'", wallet[:]))
+}
+
+// OwedIntent is one of the wallet's that is owed to a goal, or nil.
+func (s *Store) OwedIntent(wallet common.Address, goal string) (*Intent, error) {
+	return first(intents(s.db, "wallet = ? AND owed = ? AND owed <> ''", wallet[:], goal))
+}
+
+// SpentOnTask lists a wallet's intents under a task's name that count as paid.
+func (s *Store) SpentOnTask(wallet common.Address, task string) ([]Intent, error) {
+	return intents(s.db, "wallet = ? AND task = ? AND state = 'spent'", wallet[:], task)
 }
 
 // IntentRecords lists the records that a wallet's payments were written to.

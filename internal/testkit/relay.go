@@ -23,6 +23,8 @@ type Mishap struct {
 	Status string
 	// ReplyLacksHash keeps the hash to the status route, and NoHash gives it nowhere.
 	ReplyLacksHash, NoHash bool
+	// LastOnly keeps quiet about the first of two.
+	LastOnly bool
 	// LoseReply closes the connection in place of the answer, and LoseRequest before anything is done.
 	LoseReply, LoseRequest bool
 	// Refuse, with Body, is an HTTP status to answer with before anything is done.
@@ -149,6 +151,9 @@ func (k *KeeperHub) run(w *stage.World, m Mishap, body Object) (reply Object) {
 	var receipts []Object
 	for sent := 0; !m.Unsent && (sent == 0 || (m.Twice && sent == 1)); sent++ {
 		hash := w.Send(stage.Relayer, w.Sponsored(k.relay.wallet, call)).Hex()
+		if m.LastOnly {
+			receipts = nil
+		}
 		if receipts = append(receipts, Object{"hash": hash, "chainId": w.ChainID, "verified": true, "receiptStatus": "success"}); !m.NoHash {
 			run.Fields["transactionHash"], run.Fields["receipts"] = hash, receipts
 		}

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,6 +29,8 @@ type Policy struct {
 	Chains     []uint64
 	Recipients []common.Address
 	Limits     map[common.Address]Limit
+	// MaxFee is the most wei that a local key may offer for one transaction's gas.
+	MaxFee *big.Int
 }
 
 // A Limit is an asset's ceilings, in base units.
@@ -44,7 +47,13 @@ type Transfer struct {
 }
 
 // A Permit is a transfer that has passed the gate.
-type Permit struct{ transfer Transfer }
+type Permit struct {
+	transfer Transfer
+	maxFee   *big.Int
+}
+
+// MaxFee is a copy of the policy's.
+func (p *Permit) MaxFee() *big.Int { return new(big.Int).Set(p.maxFee) }
 
 // Transfer is a copy of what is permitted.
 func (p *Permit) Transfer() Transfer {
@@ -74,7 +83,7 @@ func (p Policy) Vet(proposal []byte, spent Spent) (*Permit, error) {
 	case t.Amount.Cmp(p.Left(t.Asset, spent)) > 0:
 		return nil, fmt.Errorf("%v is over the %v that is left of the ceiling of %v for a day", t.Amount, p.Left(t.Asset, spent), limit.PerDay)
 	}
-	return &Permit{t}, nil
+	return &Permit{t, cmp.Or(p.MaxFee, new(big.Int))}, nil
 }
 
 // Left is what remains of a limited asset's ceiling for the day.

@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// This file keeps a run from paying again for what an earlier one did.
+
+// work stands for the goal and the task.
+func (a *agent) work() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", a.Goal, a.Task)))
+}
+
+// resume settles what an earlier run left. If that was for the same work and proves to be paid, it is this turn's cycle.
+func (a *agent) resume(ctx context.Context) (counts bool, err error) {
+	in, err := a.store.UnsettledIntent(a.wallet)
+	if in == nil {
+		return false, err
+	}
+	if !a.Execute {
+		a.remark(in.ID + " is unsettled: the next run with --execute takes it up first")
+		return false, nil
+	}
+	p, err := a.restore(*in)
+	if err != nil {
+		return false, err
+	}
+	if err := p.tell(ctx, "resume", p.Tries...); err != nil {
+		return false, err
+	}
+	err = p.settle(ctx, nil, true)
+	return p.cycle.Outcome == Paid && p.Work == a.work(), err
+}
+
+func (a *agent) restore(in store.Intent) (*payment, error) {
+	p := &payment{agent: a, intent: in, cycle: a.report.begin(in.ID, Unsettled)}
+	if err := json.Unmarshal(in.Progress, &p.progress); err != nil {
+		return nil, fmt.Errorf("cannot read the intent %s in %s: %w", in.ID, a.store.Path(), err)
+	}
+	p.cycle.Resumed, p.cycle.Proposal = true, ProposalOf(p.transfer())
+	return p, nil
+}
+
+// doneBefore reports whether earlier payments take the place of this turn's cycle.
+func (a *agent) doneBefore(ctx context.Context, s *engine.Snapshot) (bool, error) {
+	if a.Task != "" {
+		return a.taskDone(ctx, s)
+	}
+	in, err := a.store.OwedIntent(a.wallet, a.work())
+	if in == nil || !a.Execute {
+		return false, err
+	}
+	p, err := a.restore(*in)
+	if err != nil {
+		return true, err
+	}
+	c := p.cycle
+	c.Outcome, c.Verdict, c.Reason = Paid, reconcile.Confirmed, "a run for another goal has finished it"
+	for _, t := range p.Tries {
+		if t.Status == reconcile.StatusSuccess {
+			c.TxHash = t.TxHash
+		}
+	}
+	in.Owed = ""
+	if err := a.note(ctx, c, Step{Name: "resume", Verdict: c.Verdict, Text: c.Reason}); err != nil {
+		return true, err
+	}
+	return true, a.store.UpdateIntent(*in)
+}
+
+func (a *agent) taskDone(ctx context.Context, s *engine.Snapshot) (bool, error) {
+	spent, err := a.store.SpentOnTask(a.wallet, a.Task)
+	if err != nil || len(spent) < a.Count {
+		return false, err
+	}
+	landed := map[string]bool{}
+	for _, r := range s.Rows {
+		landed[r.Execution.ID] = landed[r.Execution.ID] || r.Result.TookEffect()
+	}
+	stop := &Stop{Cause: TaskDone, Reason: fmt.Sprintf("the task %.60q has had its %s", a.Task, show.Count(len(spent), "payment"))}
+	for _, in := range spent {
+		if did, recorded := landed[in.ID]; recorded && !did {
+			stop.Cause, stop.IDs = Undetermined, append(stop.IDs, in.ID)
+			stop.Reason = fmt.Sprintf("the task %.60q was sent as %s, which is not on the chain and yet may land", a.Task, in.ID)
+			stop.Remedy = "to pay it afresh, give --task another name"
+		}
+	}
+	return true, a.halt(ctx, stop)
+}
