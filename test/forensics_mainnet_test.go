@@ -186,21 +186,3 @@ func TestABlockWithoutState(t *testing.T) {
 		wantText(t, r.Trail[2].Text, "archive endpoint")
 	}
 }
-
-// BenchmarkInvestigate times the whole command on four trades, with a cold cache, on an endpoint 50 ms away.
-func BenchmarkInvestigate(b *testing.B) {
-	a := newArchive(b, mainnetLab(b, "-latency", "50ms"))
-	binary(b)
-	for _, place := range [][2]int{{12459406, 1}, {18085863, 5}, {19933597, 5}, {17666333, 76}} {
-		hash := a.block(uint64(place[0])).Txs[place[1]].Hash.Hex()
-		b.Run(fmt.Sprintf("%d:%d", place[0], place[1]), func(b *testing.B) {
-			labStats(b, a.url)
-			for b.Loop() {
-				if _, stderr, code := newOperator(b).run("investigate", hash, "--rpc", a.url); code != 0 {
-					b.Fatalf("exit %d: %s", code, stderr)
-				}
-			}
-			reportCalls(b, a.url)
-		})
-	}
-}

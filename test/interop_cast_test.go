@@ -11,12 +11,16 @@ import (
 	"github.com/reckon/reckon/internal/testkit"
 )
 
-func TestInteropAReportsCommandsRunInCast(t *testing.T) {
-	t.Parallel()
+func castFolder(t testing.TB) string {
 	found, _ := filepath.Glob(filepath.Join(testkit.Root(), "test", peers, "@foundry-rs", "cast-*", "bin"))
 	if len(found) == 0 {
 		t.Fatal("cast is not installed: run make interop")
 	}
+	return found[0]
+}
+
+func TestInteropAReportsCommandsRunInCast(t *testing.T) {
+	t.Parallel()
 	record, url := startDemo(t)
 	o := newOperator(t)
 	reports := o.exits(0, "report", record, "--rpc", url, "--sweep", "--filter", "divergent")
@@ -27,7 +31,7 @@ func TestInteropAReportsCommandsRunInCast(t *testing.T) {
 	var printed string
 	for _, script := range scripts {
 		sh := exec.Command("/bin/sh", "-e", "-c", script[1])
-		sh.Dir, sh.Env = o.home, []string{"PATH=" + found[0], "HOME=" + o.home, "ETH_RPC_URL=" + url, "FOUNDRY_OFFLINE=true"}
+		sh.Dir, sh.Env = o.home, []string{"PATH=" + castFolder(t), "HOME=" + o.home, "ETH_RPC_URL=" + url, "FOUNDRY_OFFLINE=true"}
 		output, err := sh.CombinedOutput()
 		if printed += string(output); err != nil {
 			t.Errorf("%v:\n%s\n%s", err, script[1], output)

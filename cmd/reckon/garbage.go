@@ -16,7 +16,7 @@ type garbage struct{ bytes, least, most uint64 }
 var (
 	// The console stays open, so it keeps small. A check is soon over, and trades memory for time.
 	consoleGarbage = garbage{12 << 20, 10, 100}
-	checkGarbage   = garbage{96 << 20, 10, 800}
+	checkGarbage   = garbage{96 << 20, 50, 800}
 )
 
 // paceGarbage keeps a large heap from doubling between collections, as it would by default.
