@@ -1,0 +1,88 @@
+package test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon/internal/testkit"
+)
+
+const module = "github.com/reckon/reckon/"
+
+// layers goes from the top. A package imports only from within its own listed folder, and from lower lines.
+var layers = [][]string{
+	{"cmd", "test", "internal/hub/hubtest"},
+	{"internal/doctor", "internal/page", "internal/testkit"},
+	{"tui", "internal/watch", "internal/agent", "internal/config", "internal/demo"},
+	{"internal/keeperhub", "internal/analyst", "internal/alert", "internal/hub/server"},
+	{"internal/export", "internal/filter"},
+	{"internal/report"},
+	{"internal/engine", "internal/analyst/cited", "internal/hub", "internal/paint"},
+	{"internal/store", "internal/logbook", "internal/eas", "flight/mcpproxy"},
+	{"internal/gather", "internal/losses", "reconcile/record"},
+	{"internal/keeperhub/reply"},
+	{"reconcile", "forensics", "flight"},
+	{"internal/replay", "internal/send"},
+	{"internal/chain", "internal/solidity", "internal/llm", "internal/triage", "internal/agent/gate"},
+	{"palette", "internal/safetext", "internal/show", "internal/wait", "internal/sqlite", "internal/keys", "internal/httpserve"},
+}
+
+// placeOf finds the deepest listed folder that holds a package.
+func placeOf(path string) (folder string, layer int) {
+	for i, folders := range layers {
+		for _, f := range folders {
+			if within(path, f) && len(f) > len(folder) {
+				folder, layer = f, i
+			}
+		}
+	}
+	return folder, layer
+}
+
+func within(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
+
+func TestImportsPointOneWay(t *testing.T) {
+	t.Parallel()
+	binary(t) // so that the result is cached only while the sources stay the same
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}}|{{join .Imports " "}}|{{join .Deps " "}}`, "./...")
+	list.Dir = testkit.Root()
+	out, err := list.Output()
+	testkit.Must(t, err)
+	soleUsers := map[string]string{"github.com/charmbracelet/bubbletea": "tui", "github.com/anthropics": "internal/llm", "github.com/ethereum/go-ethereum/core/vm": "internal/replay", "modernc.org/sqlite": "internal/sqlite"}
+	neverReach := map[string][]string{
+		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", module + "internal/chain"},
+		"palette":             {module[:len(module)-1]},
+		"internal/llm":        {"github.com/ethereum", module + "internal/chain"},
+		"internal/agent/gate": {module[:len(module)-1], "net/http"},
+		"cmd/reckon":          {module + "internal/testkit"},
+	}
+	for line := range strings.Lines(string(out)) {
+		parts := strings.Split(strings.TrimPrefix(line, module), "|")
+		path := parts[0]
+		folder, layer := placeOf(path)
+		if strings.Contains(path, "node_modules") {
+			continue
+		} else if folder == "" {
+			t.Errorf("%s is in no layer", path)
+		}
+		for imported := range strings.FieldsSeq(parts[1]) {
+			if own, ours := strings.CutPrefix(imported, module); ours {
+				if other, below := placeOf(own); other != folder && below <= layer {
+					t.Errorf("%s imports %s, which is not below it", path, own)
+				}
+			}
+			for library, user := range soleUsers {
+				if within(imported, library) && !within(path, user) {
+					t.Errorf("%s imports %s, which is for %s alone", path, imported, user)
+				}
+			}
+		}
+		for _, barred := range neverReach[path] {
+			if slices.ContainsFunc(strings.Fields(parts[2]), func(dep string) bool { return within(dep, barred) }) {
+				t.Errorf("%s reaches %s", path, barred)
+			}
+		}
+	}
+}
