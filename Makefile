@@ -4,7 +4,7 @@ PEERS := test/interop/node_modules/.package-lock.json
 
 WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://
 
-.PHONY: build demo test test-postgres peers lint interop generate golden bench
+.PHONY: build demo test test-postgres race peers lint interop generate golden bench
 
 build: page
 	CGO_ENABLED=0 go build -trimpath -o reckon ./cmd/reckon
@@ -18,6 +18,10 @@ test:
 # The same, with the hub's tests on a throwaway PostgreSQL too. Needs Debian's postgresql.
 test-postgres:
 	$(WITH_POSTGRES) go test ./...
+
+# The packages that run work side by side, under the race detector. Needs a C compiler.
+race:
+	go test -race ./flight ./flight/mcpproxy ./internal/alert ./internal/chain ./internal/engine ./internal/hub/... ./internal/llm ./internal/store ./internal/watch
 
 lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -39,8 +43,9 @@ generate:
 golden:
 	go test ./tui -run 'Golden|Manual' -update
 
-bench:
-	go test -p 1 -run '^$$' -bench 'CheckMainnet|DemoStart|Investigate' -benchtime 5x ./test
+bench: $(PEERS)
+	go test -tags interop -run '^$$' -bench 'CheckMainnet|DemoStart|BesideViem' -benchtime 5x ./test
+	go test -tags interop -run '^$$' -bench 'BesideCast|CheckAtScale' -benchtime 1x -timeout 40m ./test
 	go test -p 1 -run '^$$' -bench Proxy -benchtime 2000x -count 3 ./test
 	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench WatchSoak -benchtime 1x -timeout 20m -v ./test
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test

@@ -61,6 +61,7 @@ func wasKilled(t testing.TB, cmd *exec.Cmd, err error) bool {
 }
 
 func TestKilledAnywhereTheAgentPaysExactlyOnce(t *testing.T) {
+	t.Parallel()
 	for _, via := range ways {
 		t.Run(via, func(t *testing.T) {
 			t.Parallel()

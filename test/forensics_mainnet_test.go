@@ -63,6 +63,7 @@ func culprits(r *forensics.Report) (text string) {
 }
 
 func TestMainnetForensics(t *testing.T) {
+	t.Parallel()
 	a := newArchive(t, mainnetLab(t))
 	folders, err := filepath.Glob(filepath.Join(testkit.Shared(t, "data/mainnet"), "blocks", "*"))
 	testkit.Must(t, err)
@@ -170,6 +171,7 @@ func TestMainnetForensics(t *testing.T) {
 }
 
 func TestABlockWithoutState(t *testing.T) {
+	t.Parallel()
 	stored := rpclab(t, "-data", testkit.Shared(t, "data/mainnet-no-state"))
 	pruned := testkit.NewProxy(t, stored)
 	pruned.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {

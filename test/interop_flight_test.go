@@ -29,6 +29,7 @@ func realEAS(t *testing.T) notarised {
 }
 
 func TestInteropFlightOnEAS(t *testing.T) {
+	t.Parallel()
 	w := realEAS(t)
 	viem := func(path string, eas common.Address) string {
 		out, _ := exec.Command("node", "interop/verify.mjs", path, w.Node.URL(), eas.Hex()).CombinedOutput() // the output says how it ended
@@ -44,6 +45,7 @@ func TestInteropFlightOnEAS(t *testing.T) {
 }
 
 func TestInteropAnchorsOnBaseSepoliaByDefault(t *testing.T) {
+	t.Parallel()
 	w := startAnvilAs(t, 84532, time.Now().Add(-2*time.Hour))
 	registry, eas := common.HexToAddress("0x4200000000000000000000000000000000000020"), common.HexToAddress("0x4200000000000000000000000000000000000021")
 	w.Node.(anvil).place(w.Stage, registry, w.Deploy(stage.Deployer, artifact(t, easArtifacts+"SchemaRegistry.sol/SchemaRegistry.json"), "()"))

@@ -8,4 +8,7 @@ import (
 	"github.com/reckon/reckon/internal/hub/hubtest"
 )
 
-func TestInteropHubOnEAS(t *testing.T) { hubStory(t, realEAS(t), hubtest.Databases["sqlite"](t)) }
+func TestInteropHubOnEAS(t *testing.T) {
+	t.Parallel()
+	hubStory(t, realEAS(t), hubtest.Databases["sqlite"](t))
+}

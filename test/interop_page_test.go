@@ -108,6 +108,7 @@ func (d dispute) read(path string) string {
 }
 
 func TestInteropPage(t *testing.T) {
+	t.Parallel()
 	d, v := newDispute(t), newVisitor(t)
 	for _, story := range []struct {
 		name string

@@ -147,6 +147,7 @@ func newSafe(t *testing.T, w *stage.World, version, singleton, proxy string) (st
 }
 
 func TestInteropVerdictTable(t *testing.T) {
+	t.Parallel()
 	all := commonRoutes()
 	for version, canonical := range map[string]string{
 		"0.6": "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789", "0.7": "0x0000000071727De22E5E9d8BAf0edAc6f37da032",
@@ -169,6 +170,7 @@ func TestInteropVerdictTable(t *testing.T) {
 }
 
 func TestInteropResetChainInheritsNothing(t *testing.T) {
+	t.Parallel()
 	genesis, o := time.Now().Add(-2*time.Hour), newOperator(t)
 	w := startAnvil(t, genesis, "--slots-in-an-epoch", "1")
 	agent := w.Wallet("agent")

@@ -79,6 +79,7 @@ func wantVerdicts(t *testing.T, got report, want []string) {
 }
 
 func TestMainnet(t *testing.T) {
+	t.Parallel()
 	lines, good := mainnetLines(t), mainnetLab(t)
 	want := slices.Repeat([]string{"confirmed"}, len(lines))
 
@@ -117,7 +118,7 @@ func TestMainnet(t *testing.T) {
 }
 
 func TestDemoOnABadEndpoint(t *testing.T) {
-
+	t.Parallel()
 	testkit.Shared(t, "tools/rpclab")
 	record, url := startDemo(t)
 	lab := rpclab(t, "-upstream", url, "-fail", "0.15", "-null", "0.05", "-max-batch", "10")

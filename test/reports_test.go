@@ -41,6 +41,7 @@ func (s incident) operation(a stage.Account, c stage.Call) stage.Operation {
 }
 
 func TestPublicReports(t *testing.T) {
+	t.Parallel()
 	tooMuch := func(s incident) stage.Call { return stage.Transfer(s.Token, s.Stranger, 2*stage.Holdings) }
 	for name, play := range map[string]func(s incident){
 		"KeeperHub 1979: one request lands sponsored and then direct": func(s incident) {

@@ -202,6 +202,7 @@ func addSafeRoutes(all routes, name string, newSafe func(*stage.World) (stage.Sa
 
 // TestVerdictTable uses our own contracts, and so needs only Go. The interop tag repeats it on the makers'.
 func TestVerdictTable(t *testing.T) {
+	t.Parallel()
 	all := commonRoutes()
 	all["ERC-4337"] = func(w *stage.World) route { return accountRoute(w, w.OwnAccount, inColumns) }
 	addSafeRoutes(all, "Safe", func(w *stage.World) (stage.Safe, common.Address) {

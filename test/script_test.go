@@ -17,6 +17,7 @@ import (
 // TestScripts runs the stories in testdata on one chain, where $AGENT paid $PAYEE
 // 2.5 of $TOKEN in $PAID, and $REVERTED reverted.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	w, _ := testkit.World(t, 1337)
 	agent, payee := w.Wallet("agent"), stage.NewWallet("payee").Address
 	hostile := w.NewToken("\x1b]0;owned\a", false)

@@ -222,7 +222,7 @@ func TestOnlyUnnamedChainsUsePublicEndpoints(t *testing.T) {
 		testkit.Must(t, err)
 		testkit.Must(t, e.feeds[0].ReadAll())
 		e.load()
-		if got := e.Snapshot().Endpoints; len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
+		if got := e.publish().Endpoints; len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
 			t.Errorf("given %q: %+v", given, got)
 		}
 		testkit.Must(t, e.Close())
