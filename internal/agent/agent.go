@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -180,7 +181,7 @@ func nextNonce(rows []engine.Row, wallet common.Address, chainID uint64) (next u
 }
 
 func gateStep(policy *Policy, proposal []byte, refusal error) Step {
-	s := Step{Name: "gate", args: map[string]any{"policy": policy.Path, "policySha256": policy.Digest, "proposal": excerpt(proposal)}}
+	s := Step{Name: "gate", args: map[string]any{"policy": filepath.Base(policy.Path), "policySha256": policy.Digest, "proposal": excerpt(proposal)}}
 	if refusal != nil {
 		s.Text = refusal.Error()
 	}
