@@ -2,10 +2,12 @@ package test
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -279,4 +281,34 @@ func TestAPaymentThatAReorgTookHoldsUpTheNext(t *testing.T) {
 		}
 	})
 	wantText(t, p.acts(3, "").Halted.Reason, "no longer in a block")
+}
+
+// age makes the store's intents so many hours older.
+func (p payer) age(hours int) {
+	db, err := sql.Open("sqlite", filepath.Join(p.home, ".local", "state", "reckon", "reckon.db"))
+	testkit.Must(p.t, err)
+	defer db.Close()
+	_, err = db.Exec(`UPDATE intents SET at = at - ?1 * 3600000,
+		progress = json_set(progress, '$.began', strftime('%Y-%m-%dT%H:%M:%SZ', progress ->> 'began', -?1 || ' hours'))`, hours)
+	testkit.Must(p.t, err)
+}
+
+func TestADayIsAnyTwentyFourHours(t *testing.T) {
+	t.Parallel()
+	p := newLiveChain(t).payer(t, "keeperhub")
+	p.allow(invoice)
+	p.acts(0, "paid")
+	p.age(23)
+	p.acts(0, "refused")
+	p.age(1)
+	p.hub.Plan(mishap{LoseRequest: true})
+	p.acts(3, "unsettled", "--wait", "0s")
+
+	// What is unsettled counts however old it is, and is not sent under a key that has expired.
+	p.age(25)
+	p.piping(p.tokens(p.chain.Token, 1)).exits(1, "agent", "vet")
+	p.proposes("null")
+	p.acts(0, "failed idle", "--grace", "1ms", "--wait", "1m")
+	equal(t, "requests", len(p.hub.Keys()), 2)
+	p.hasPaid(1)
 }

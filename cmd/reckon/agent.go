@@ -68,7 +68,6 @@ func agentCommand(flags *shared) *cobra.Command {
 	f.StringVar(&own.record, "record", "", "the record's `FILE` (default one for the wallet, in the state folder)")
 	f.StringVar(&flags.settings.Flight.Dir, "dir", "", "the flight log's `FOLDER`")
 	f.StringVar(&flags.settings.Acks, "acks", "", "read acknowledgements from this text `FILE`, and not from the store")
-	cmd.MarkFlagsMutuallyExclusive("once", "count")
 	cmd.AddCommand(vetCommand(flags))
 	return cmd
 }
@@ -77,6 +76,8 @@ func agentCommand(flags *shared) *cobra.Command {
 func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
 	o := &f.options
 	switch o.Policy = f.policyPath(); {
+	case f.once && o.Count != 1:
+		return errors.New("give --once or --count, and not both")
 	case o.Count < 1:
 		return errors.New("--count must be 1 or more")
 	case o.Every < 0 || o.Patience < 0:
