@@ -47,6 +47,8 @@ type entry struct {
 	// sighted is the block in which a sweep last saw it, and shown is set if it then became a row.
 	sighted uint64
 	shown   bool
+	// remembered is set once the watcher has stored that a record has its transaction.
+	remembered bool
 
 	// When to gather again: now, at a time, or when the chain no longer looks as it did.
 	due, fresh, crossCheck bool

@@ -41,6 +41,9 @@ func (e *Engine) addStored(c *Coverage, from uint64) {
 
 // addSwept makes an entry of each sighting that no execution accounts for.
 func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
+	if len(seen) > 0 && e.options.Watching && len(e.feeds) > 0 {
+		seen = e.neverReported(c.lineage, seen)
+	}
 	if len(seen) == 0 {
 		return
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/reconcile"
@@ -15,6 +17,9 @@ import (
 
 // deep is how many blocks make an action final on a chain that does not say.
 const deep = 10_000
+
+// reportedAtOnce bounds how long one Release holds the store.
+const reportedAtOnce = 2000
 
 // bookmark is where the watch on an agent has got to. A new one starts where the chain was when the agent was first watched.
 func (e *Engine) bookmark(ctx context.Context, s *gather.Session, c *Coverage) (uint64, error) {
@@ -32,42 +37,40 @@ func (e *Engine) bookmark(ctx context.Context, s *gather.Session, c *Coverage) (
 	return block, e.options.Store.SetBookmark(s.Lineage, c.Agent, block)
 }
 
-// Release forgets the final actions of wallets with no record that are handled, so that
-// memory stays flat, and moves each bookmark up to the first block that still matters.
+// Release stores how far the watcher has got: what the records have accounted for, and each bookmark, up to the first
+// block that still matters. It forgets the final actions of wallets with no record that are handled, so that memory stays flat.
 func (e *Engine) Release(handled func(Key, *reconcile.Result) bool) error {
-	if len(e.feeds) > 0 {
-		return nil // a line may yet name any of them
+	if err := e.rememberReported(); err != nil {
+		return err
 	}
 	e.mu.Lock()
-	marks := map[sweepKey]uint64{}
+	marks, lineages := map[sweepKey]uint64{}, map[sweepKey]int64{}
 	for key, c := range e.coverage {
 		if c.Complete && c.Error == "" && c.stored != nil {
-			marks[key] = min(c.stored.Covered.To+1, max(c.stored.Final, c.head.Number-min(c.head.Number, deep)))
+			marks[key], lineages[key] = min(c.stored.Covered.To+1, max(c.stored.Final, c.head.Number-min(c.head.Number, deep))), c.lineage
 		}
 	}
-	final, before := maps.Clone(marks), len(e.swept)
+	final, before, accounts := maps.Clone(marks), len(e.swept), e.accounts()
 	e.swept = slices.DeleteFunc(e.swept, func(en *entry) bool {
 		x := en.execution
 		key := sweepKey{x.ChainID, x.Agent}
-		if en.sighted >= final[key] {
+		if en.sighted >= final[key] || accounts.cover(x.TxHash, x.Swept.Action) {
 			return false
 		}
 		// One that is no row was taken by a reorg, or is another wallet's row. An endpoint can be wrong about the first for a while.
 		done := !en.busy && !en.unchecked() && ((en.mined() && en.result.Block < final[key] && handled(keyOf(x), en.result)) || (!en.shown && en.sighted+deep < final[key]))
-		if done {
-			delete(e.entryOf, x)
-			delete(e.sweptIDs, x.ID)
-		} else {
+		if !done {
 			marks[key] = min(marks[key], en.sighted)
 		}
-		return done
+		if !done || !x.Swept.NoRecord { // a line may yet name it
+			return false
+		}
+		delete(e.entryOf, x)
+		delete(e.sweptIDs, x.ID)
+		return true
 	})
 	if len(e.swept) < before {
 		e.dirty.Store(true)
-	}
-	lineages := map[sweepKey]int64{}
-	for key := range marks {
-		lineages[key] = e.coverage[key].lineage
 	}
 	e.mu.Unlock()
 	for key, block := range marks {
@@ -80,4 +83,53 @@ func (e *Engine) Release(handled func(Key, *reconcile.Result) bool) error {
 		}
 	}
 	return nil
+}
+
+// rememberReported stores which transactions the records account for, since their lines may be rotated away before a restart.
+// A bookmark alone would not do: it waits for finality, and a new file can begin with an update of an old line.
+func (e *Engine) rememberReported() error {
+	e.mu.Lock()
+	accounts, lacking := e.accounts(), map[common.Hash]bool{}
+	for _, en := range e.swept {
+		if x := en.execution; !accounts.cover(x.TxHash, x.Swept.Action) {
+			lacking[x.TxHash] = true
+		}
+	}
+	lineages, lines := map[common.Hash]int64{}, []*entry{}
+	for i := len(e.entries) - 1; i >= 0 && len(lines) < reportedAtOnce; i-- {
+		en := e.entries[i]
+		if en.remembered || !en.mined() || en.result.Attribution == nil || lacking[en.result.Landed] {
+			continue
+		}
+		// Until the sweep has been there, a bundle may hold another action that no line has.
+		if c := e.coverage[sweepKey{en.chainID, en.result.Attribution.Agent}]; c != nil && c.Span != nil && c.Span.From <= en.result.Block && en.result.Block <= c.Span.To {
+			lineages[en.result.Landed], lines, en.remembered = c.lineage, append(lines, en), true
+		}
+	}
+	e.mu.Unlock()
+	if len(lines) == 0 {
+		return nil
+	}
+	err := e.options.Store.SetReported(lineages)
+	if err != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		for _, en := range lines {
+			en.remembered = false
+		}
+	}
+	return err
+}
+
+// neverReported leaves out the sightings that a record accounts for, or did in an earlier run.
+func (e *Engine) neverReported(lineage int64, seen []gather.Sighting) []gather.Sighting {
+	e.mu.Lock()
+	accounts := e.accounts()
+	seen = slices.DeleteFunc(slices.Clone(seen), func(one gather.Sighting) bool { return accounts.cover(one.TxHash, one.Action) })
+	e.mu.Unlock()
+	return slices.DeleteFunc(seen, func(one gather.Sighting) bool {
+		reported, err := e.options.Store.Reported(lineage, one.TxHash)
+		e.storeFailed("read", err)
+		return reported
+	})
 }

@@ -99,3 +99,21 @@ func (s *Store) Bookmark(lineage int64, agent common.Address) (block *uint64, er
 func (s *Store) SetBookmark(lineage int64, agent common.Address, block uint64) error {
 	return s.exec("INSERT OR REPLACE INTO bookmarks VALUES (?,?,?)", lineage, agent[:], int64(block))
 }
+
+// SetReported remembers that a record has accounted for transactions, which are given with their lineages.
+func (s *Store) SetReported(lineages map[common.Hash]int64) error {
+	return s.write(func(tx *sql.Tx) error {
+		for hash, lineage := range lineages {
+			if _, err := tx.Exec("INSERT OR IGNORE INTO reported VALUES (?,?)", lineage, hash[:]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Reported tells whether SetReported was given a transaction.
+func (s *Store) Reported(lineage int64, hash common.Hash) (reported bool, err error) {
+	err = s.db.QueryRow("SELECT count(*) FROM reported WHERE lineage = ? AND tx_hash = ?", lineage, hash[:]).Scan(&reported)
+	return reported, err
+}

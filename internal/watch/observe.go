@@ -35,7 +35,8 @@ type sighting struct {
 	execution *reconcile.Execution
 	reorgs    int
 	since     time.Time
-	alerted   bool
+	// owed is set while it is an open divergence that has had no alert.
+	owed, alerted bool
 	// look is the last that saw the row.
 	look int
 }
@@ -74,11 +75,13 @@ func (w *Watcher) observe(ctx context.Context) {
 			w.report("keeping its place", w.engine.Release(o.handled))
 		}
 	}
+	// A rotation may be what stops it.
+	w.report("keeping its place", w.engine.Release(o.handled))
 }
 
 func (o *observer) handled(key engine.Key, r *reconcile.Result) bool {
 	seen := o.seen[key]
-	return seen != nil && seen.verdict == r.Verdict && seen.block == r.Block
+	return seen != nil && seen.verdict == r.Verdict && seen.block == r.Block && !seen.owed
 }
 
 // lookAtRows reports whether some are left for the next look.
@@ -89,7 +92,7 @@ func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished boo
 		row := &s.Rows[i]
 		seen := o.seen[row.Key()]
 		if seen != nil {
-			seen.look = o.looks
+			seen.look, seen.owed = o.looks, row.Open() && !seen.alerted
 		}
 		switch r := row.Result; {
 		case r.Verdict == reconcile.Unchecked:
@@ -108,10 +111,11 @@ func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished boo
 		return true
 	}
 	for _, row := range changed {
-		o.seen[row.Key()] = &sighting{verdict: row.Result.Verdict, block: row.Result.Block, execution: row.Execution, reorgs: reorgs(row), since: now, look: o.looks}
+		o.seen[row.Key()] = &sighting{verdict: row.Result.Verdict, block: row.Result.Block, execution: row.Execution, reorgs: reorgs(row), since: now, owed: row.Open(), look: o.looks}
 	}
 	for _, row := range due {
-		o.seen[row.Key()].alerted = true
+		seen := o.seen[row.Key()]
+		seen.owed, seen.alerted = false, true
 	}
 	return unfinished
 }

@@ -8,6 +8,9 @@ CREATE TABLE bookmarks (
     PRIMARY KEY (lineage, agent)
 );
 
+-- The watcher has seen a record account for all that its agents did in this transaction.
+CREATE TABLE reported (lineage INTEGER NOT NULL, tx_hash BLOB NOT NULL, PRIMARY KEY (lineage, tx_hash)) WITHOUT ROWID;
+
 CREATE TABLE jobs (
     number   INTEGER PRIMARY KEY,
     tx_hash  BLOB    NOT NULL UNIQUE,
