@@ -122,6 +122,16 @@ func (e *Engine) locate(ctx context.Context, q Inquiry) (sightings []chan sighti
 }
 
 func (e *Engine) investigateOn(ctx context.Context, s sighting, options forensics.Options) (*forensics.Report, error) {
+	// A watcher comes to a record's past late, when the endpoint may have pruned what a console once replayed.
+	if e.options.Watching {
+		r, err := e.storedReplay(s, options)
+		if e.storeFailed("read", err); r != nil {
+			for i := 0; i < len(r.Trail) && options.OnStep != nil; i++ {
+				options.OnStep(r.Trail[i])
+			}
+			return r, nil
+		}
+	}
 	block, err := e.loadBlock(ctx, s.session, s.Receipt)
 	if err != nil {
 		return nil, err

@@ -56,17 +56,46 @@ func settingsOf(o forensics.Options) string {
 	return fmt.Sprint(o.MinGap, o.MinUSD, o.EtherUSD, o.DollarTokens, o.Trader, o.Quote, o.QuoteAsset)
 }
 
+// Replayed reports whether an investigation had all the state that it needed.
+func Replayed(t *losses.Trade) bool { return t.Loss != nil && t.Basis != "logs" }
+
+// outdoes reports whether old, which may be nil, is of the same block as t and had state that t lacked.
+func outdoes(old, t *store.Trade) bool {
+	return old != nil && old.Block == t.Block && old.Time.Equal(t.Time) && ((old.Loss != nil && t.Loss == nil) || (Replayed(&old.Trade) && !Replayed(&t.Trade)))
+}
+
+// storedReplay is the report that a full replay of a transaction has given, in this block and with these options, or nil.
+func (e *Engine) storedReplay(s sighting, options forensics.Options) (*forensics.Report, error) {
+	key := losses.Key{ChainID: s.session.Tip.ChainID, TxHash: s.Receipt.TxHash}
+	t, err := e.options.Store.Trade(key)
+	if err != nil || t == nil || t.Finding == "" || !Replayed(&t.Trade) || t.Settings != settingsOf(options) {
+		return nil, err
+	}
+	r, err := e.options.Store.Investigation(key)
+	if err != nil || r == nil || r.Block != s.Receipt.BlockNumber || uint64(r.Index) != s.Receipt.Index || !r.BlockTime.Equal(s.BlockTime) {
+		return nil, err
+	}
+	// One bundle can hold several wallets' trades.
+	if wallet := cmp.Or(options.Wallet, s.Wallet); wallet != (common.Address{}) && !slices.Contains(r.Trader, wallet) {
+		return nil, nil
+	}
+	return r, nil
+}
+
 // keep saves an investigation, unless it lacked the state that an earlier one had. report may be nil.
 // It fails only for a watcher, which has nowhere else to hold it.
 func (e *Engine) keep(gist *losses.Trade, report *forensics.Report, options forensics.Options) error {
 	e.refreshTrades()
 	b, t := &e.trades, &store.Trade{Trade: *gist, Settings: settingsOf(options)}
 	if e.options.Watching {
+		if old, err := e.options.Store.Trade(t.Key); err != nil || outdoes(old, t) {
+			return err
+		}
 		return e.options.Store.SaveInvestigation(t, report)
 	}
 	b.mu.Lock()
 	old := b.known[t.Key]
-	stands := old != nil && old.Loss != nil && t.Loss == nil && old.Settings == t.Settings && old.Block == t.Block && old.Time.Equal(t.Time)
+	stands := outdoes(old, t) && old.Settings == t.Settings
 	if b.tried[t.Key] = ""; !stands {
 		b.put(t) // even if the store cannot take it
 	}

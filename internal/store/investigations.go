@@ -74,6 +74,19 @@ func (s *Store) Trades(since int64) (trades []*Trade, mark int64, err error) {
 	return trades, mark, err
 }
 
+// Trade returns a transaction's, or nil.
+func (s *Store) Trade(key losses.Key) (t *Trade, err error) {
+	err = s.each("SELECT settings, trade FROM trades WHERE chain_id = ? AND tx_hash = ?", []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
+		var gist sql.RawBytes
+		t = &Trade{}
+		if err := rows.Scan(&t.Settings, &gist); err != nil {
+			return err
+		}
+		return json.Unmarshal(gist, &t.Trade)
+	})
+	return t, err
+}
+
 // Investigation returns a transaction's report, or nil.
 func (s *Store) Investigation(key losses.Key) (r *forensics.Report, err error) {
 	err = s.each("SELECT report FROM investigations WHERE chain_id = ? AND tx_hash = ?", []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
