@@ -27,25 +27,29 @@ type Job struct {
 	Asked bool
 	Terms string
 	// Revision counts the times that it has been queued anew.
-	Revision    int64
-	State       JobState
-	Attempts    int
-	Queued, Due time.Time
-	Error       string
+	Revision int64
+	State    JobState
+	// Of its Attempts, Failures gave no report while the endpoints were up, and Unreplayed one that lacked state.
+	// A full replay sets the last back to zero.
+	Attempts, Failures, Unreplayed int
+	// UnknownSince is zero unless every attempt since then was told that there is no such transaction.
+	UnknownSince, Due time.Time
+	Error             string
 }
 
 // ErrQueueFull is returned by Ask.
 var ErrQueueFull = errors.New("the queue is full")
 
-const requeue = "revision = revision + 1, state = 'queued', attempts = 0, queued = excluded.queued, due = excluded.due, error = ''"
+const (
+	insertJob = "INSERT INTO jobs (tx_hash, chain_id, asked, terms, due, revision, state, attempts, error) VALUES (?,?,?,?,?,0,'queued',0,'') ON CONFLICT (tx_hash) DO UPDATE SET "
+	requeue   = "chain_id = excluded.chain_id, due = excluded.due, revision = revision + 1, state = 'queued', attempts = 0, failures = 0, unreplayed = 0, unknown_since = NULL, error = ''"
+)
 
-// Enqueue adds jobs that the watcher found. One that it has had before, on the same terms, stays as it is.
+// Enqueue adds jobs that the watcher found. One that it has had before, on the same terms, stays as it is unless it failed.
 func (s *Store) Enqueue(jobs []Job, now time.Time) error {
 	return s.write(func(tx *sql.Tx) error {
 		for _, j := range jobs {
-			_, err := tx.Exec(`INSERT INTO jobs VALUES (NULL,?1,?2,0,?3,0,'queued',0,?4,?4,'')
-				ON CONFLICT (tx_hash) DO UPDATE SET chain_id = excluded.chain_id, terms = excluded.terms, `+requeue+` WHERE terms <> excluded.terms`,
-				j.TxHash[:], int64(j.ChainID), j.Terms, now.UnixMilli())
+			_, err := tx.Exec(insertJob+requeue+", terms = excluded.terms WHERE terms <> excluded.terms OR state = 'failed'", j.TxHash[:], int64(j.ChainID), false, j.Terms, now.UnixMilli())
 			if err != nil {
 				return err
 			}
@@ -54,32 +58,44 @@ func (s *Store) Enqueue(jobs []Job, now time.Time) error {
 	})
 }
 
-// Ask adds a job for a webhook, unless it is queued or done already, or so many that were asked for are waiting.
+// Ask adds a job for a webhook, unless it is queued or fully replayed already, or so many that were asked for
+// are waiting. Until the transaction has been found, the chain that was last named stands.
 func (s *Store) Ask(hash common.Hash, chainID uint64, now time.Time, limit int) (state JobState, err error) {
 	err = s.write(func(tx *sql.Tx) error {
-		var asked bool
-		var waiting int
-		err := tx.QueryRow(`SELECT (SELECT count(*) FROM jobs WHERE state = 'queued' AND asked = 1), coalesce(max(state), ''), coalesce(max(asked), 0) FROM jobs WHERE tx_hash = ?`,
-			hash[:]).Scan(&waiting, &state, &asked)
-		if err != nil || state == Done || (state == Queued && asked) {
+		var j Job
+		err := tx.QueryRow("SELECT chain_id, asked, terms, state, unreplayed FROM jobs WHERE tx_hash = ?", hash[:]).Scan(&j.ChainID, &j.Asked, &j.Terms, &j.State, &j.Unreplayed)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return err
-		} else if waiting >= limit {
+		}
+		if j.Terms != "" || j.State == Done || j.Unreplayed > 0 {
+			chainID = j.ChainID
+		}
+		waits := j.State == Queued && j.Asked
+		if state = j.State; (state == Done && j.Unreplayed == 0) || (waits && chainID == j.ChainID) {
+			return nil
+		}
+		var waiting int
+		if err := tx.QueryRow("SELECT count(*) FROM jobs WHERE state = 'queued' AND asked = 1").Scan(&waiting); err != nil {
+			return err
+		} else if waiting >= limit && !waits {
 			return ErrQueueFull
 		}
 		state = Queued
-		_, err = tx.Exec(`INSERT INTO jobs VALUES (NULL,?1,?2,1,'',0,'queued',0,?3,?3,'')
-			ON CONFLICT (tx_hash) DO UPDATE SET asked = 1, chain_id = iif(terms = '', excluded.chain_id, chain_id), `+requeue, hash[:], int64(chainID), now.UnixMilli())
+		_, err = tx.Exec(insertJob+requeue+", asked = 1", hash[:], int64(chainID), true, "", now.UnixMilli())
 		return err
 	})
 	return state, err
 }
 
 func (s *Store) jobs(where string, args ...any) (jobs []Job, err error) {
-	err = s.each("SELECT tx_hash, chain_id, asked, terms, revision, state, attempts, queued, due, error FROM jobs WHERE "+where, args, func(rows *sql.Rows) error {
+	err = s.each("SELECT tx_hash, chain_id, asked, terms, revision, state, attempts, failures, unreplayed, unknown_since, due, error FROM jobs WHERE "+where, args, func(rows *sql.Rows) error {
 		var j Job
-		var queued, due int64
-		err := rows.Scan(&j.TxHash, &j.ChainID, &j.Asked, &j.Terms, &j.Revision, &j.State, &j.Attempts, &queued, &due, &j.Error)
-		j.Queued, j.Due = time.UnixMilli(queued), time.UnixMilli(due)
+		var unknownSince sql.NullInt64
+		var due int64
+		err := rows.Scan(&j.TxHash, &j.ChainID, &j.Asked, &j.Terms, &j.Revision, &j.State, &j.Attempts, &j.Failures, &j.Unreplayed, &unknownSince, &due, &j.Error)
+		if j.Due = time.UnixMilli(due); unknownSince.Valid {
+			j.UnknownSince = time.UnixMilli(unknownSince.Int64)
+		}
 		jobs = append(jobs, j)
 		return err
 	})
@@ -102,8 +118,9 @@ func (s *Store) DueJobs(now time.Time, limit int) ([]Job, error) {
 
 // UpdateJob stores how an attempt ended, unless the job has been queued anew since it was read.
 func (s *Store) UpdateJob(j Job) error {
-	return s.exec("UPDATE jobs SET chain_id = ?, state = ?, attempts = ?, due = ?, error = ? WHERE tx_hash = ? AND revision = ?",
-		int64(j.ChainID), j.State, j.Attempts, j.Due.UnixMilli(), j.Error, j.TxHash[:], j.Revision)
+	unknownSince := sql.NullInt64{Int64: j.UnknownSince.UnixMilli(), Valid: !j.UnknownSince.IsZero()}
+	return s.exec("UPDATE jobs SET chain_id = ?, state = ?, attempts = ?, failures = ?, unreplayed = ?, unknown_since = ?, due = ?, error = ? WHERE tx_hash = ? AND revision = ?",
+		int64(j.ChainID), j.State, j.Attempts, j.Failures, j.Unreplayed, unknownSince, j.Due.UnixMilli(), j.Error, j.TxHash[:], j.Revision)
 }
 
 // HurryJobs makes all that are waiting to be tried again due now.

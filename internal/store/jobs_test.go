@@ -55,6 +55,42 @@ func TestJobsAreQueuedOnceForTheSameTerms(t *testing.T) {
 	}
 }
 
+func TestWhatQueuesAJobAnew(t *testing.T) {
+	s, now := open(t, t.TempDir()), time.Now()
+	asking := func(chainID uint64) func(Job) error {
+		return func(j Job) error { _, err := s.Ask(j.TxHash, chainID, now, 99); return err }
+	}
+	finding := func(j Job) error { return s.Enqueue([]Job{j}, now) }
+	for i, c := range []struct {
+		name      string
+		was       Job
+		again     func(Job) error
+		anew      bool
+		wantChain uint64
+	}{
+		{"a failed trade, found again", Job{Terms: "a", State: Failed, Failures: 300, UnknownSince: now}, finding, true, 1},
+		{"logs alone, found again", Job{Terms: "a", State: Done, Unreplayed: 3}, finding, false, 1},
+		{"logs alone, asked for again", Job{State: Done, Unreplayed: 3}, asking(0), true, 1},
+		{"a replay, asked for again", Job{State: Done}, asking(2), false, 1},
+		{"a repeat", Job{State: Queued, UnknownSince: now}, asking(1), false, 1},
+		{"a corrected chain", Job{State: Queued, UnknownSince: now}, asking(2), true, 2},
+		{"a chain taken back", Job{State: Queued}, asking(0), true, 0},
+	} {
+		was, add := c.was, asking(1)
+		if was.TxHash, was.ChainID, was.Attempts = (common.Hash{byte(i)}), 1, 3; was.Terms != "" {
+			add = finding
+		}
+		testkit.Must(t, errors.Join(add(was), s.UpdateJob(was), c.again(was)))
+		j, err := s.Job(was.TxHash)
+		testkit.Must(t, err)
+		fresh := j.State == Queued && j.Attempts+j.Failures+j.Unreplayed == 0 && j.UnknownSince.IsZero()
+		kept := j.State == was.State && j.Unreplayed == was.Unreplayed && j.UnknownSince.UnixMilli() == was.UnknownSince.UnixMilli()
+		if j.ChainID != c.wantChain || (c.anew && !fresh) || (!c.anew && (fresh || !kept)) {
+			t.Errorf("%s: %+v", c.name, j)
+		}
+	}
+}
+
 func TestANoticeIsNewsOnlyIfItChangesWhatIsNoted(t *testing.T) {
 	s := open(t, t.TempDir())
 	var got string

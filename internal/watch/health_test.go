@@ -14,28 +14,41 @@ import (
 	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/reconcile"
 )
 
-// alertsOver looks at a snapshot each minute for half an hour, and lists the kinds of alert.
-func alertsOver(t *testing.T, at func(minute uint64) engine.Snapshot) string {
+func newWatcher(t *testing.T) *Watcher {
 	s, err := store.Open(t.TempDir())
 	testkit.Must(t, err)
-	defer s.Close()
-	w, err := New(engine.Options{Store: s}, Options{DownAfter: 2 * time.Minute, MaxAge: 10 * time.Minute, Log: slog.New(slog.DiscardHandler)})
+	t.Cleanup(func() { testkit.Must(t, s.Close()) })
+	w, err := New(engine.Options{Store: s, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}},
+		Options{DownAfter: 2 * time.Minute, MaxAge: 10 * time.Minute, Log: slog.New(slog.DiscardHandler)})
 	testkit.Must(t, err)
+	return w
+}
+
+// alertsOf lists the kinds of those that it has raised.
+func alertsOf(t *testing.T, w *Watcher) (kinds []string) {
+	events, err := w.store.Events(0, 99)
+	testkit.Must(t, err)
+	for _, e := range events {
+		if e.Kind == alert.Event {
+			var a alert.Alert
+			testkit.Must(t, json.Unmarshal(e.Data, &a))
+			kinds = append(kinds, string(a.Kind))
+		}
+	}
+	return kinds
+}
+
+// alertsOver looks at a snapshot each minute for half an hour.
+func alertsOver(t *testing.T, at func(minute uint64) engine.Snapshot) string {
+	w := newWatcher(t)
 	o := newObserver(w)
 	for minute := range uint64(30) {
 		o.lookAtHealth(new(at(minute)), w.started.Add(time.Duration(minute)*time.Minute))
 	}
-	events, err := s.Events(0, 99)
-	testkit.Must(t, err)
-	var kinds []string
-	for _, e := range events {
-		var a alert.Alert
-		testkit.Must(t, json.Unmarshal(e.Data, &a))
-		kinds = append(kinds, string(a.Kind))
-	}
-	return strings.Join(kinds, " ")
+	return strings.Join(alertsOf(t, w), " ")
 }
 
 func TestWhatKeepsTheWatcherFromSeeingIsToldOnce(t *testing.T) {

@@ -2,10 +2,7 @@ package watch
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math/big"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,10 +13,6 @@ import (
 	"github.com/reckon/reckon/internal/alert"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/losses"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/wait"
@@ -28,11 +21,6 @@ import (
 const (
 	workers    = 4
 	jobTimeout = 10 * time.Minute
-	// Waits between attempts double. At the longest, maxAttempts is about a day of an endpoint that is up and fails the job.
-	firstRetry, lastRetry = time.Second, 5 * time.Minute
-	maxAttempts           = 300
-	// replayAttempts is how often missing state is taken for a passing fault, before the logs alone must do.
-	replayAttempts = 3
 )
 
 // terms are what a row knew of its trade, so that the job can outlast it.
@@ -91,25 +79,14 @@ func (w *Watcher) attempt(ctx context.Context, j store.Job) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	var notices []store.Notice
-	failure, _ := errors.AsType[*engine.InquiryError](err)
-	j.Attempts, j.Due, j.Error = j.Attempts+1, time.Now().Add(min(firstRetry<<min(j.Attempts, 10), lastRetry)), ""
+	notices := w.conclude(&j, r, err, w.engine.Snapshot(), time.Now())
 	switch {
-	case errors.Is(err, engine.ErrOnlyPaid):
-		j.State = store.Skipped
-	case err == nil && (r.Loss == nil || r.Basis != "replay") && j.Attempts < replayAttempts:
-		j.Error = "the endpoint lacked the state for a full replay"
-	case err == nil:
-		j.State, j.ChainID, notices = store.Done, r.ChainID, w.findings(j, r)
+	case j.State == store.Done:
 		w.metrics.duration.Observe(time.Since(began).Seconds())
-		w.Log.Info("investigated", txAttr(j.TxHash), "cause", r.Cause, "significant", r.Significant, "took", time.Since(began).Round(time.Millisecond))
-	case (failure != nil && failure.Unknown && time.Since(j.Queued) > w.grace) || (j.Attempts >= maxAttempts && allUp(w.engine.Snapshot())):
-		j.State, j.Error, notices = store.Failed, safetext.Line(err.Error()), w.failure(j, err, failure != nil && failure.Unknown)
+		w.Log.Info("investigated", txAttr(j.TxHash), "cause", r.Cause, "basis", r.Basis, "significant", r.Significant, "took", time.Since(began).Round(time.Millisecond))
+	case j.State == store.Failed:
 		w.Log.Warn("gave up", txAttr(j.TxHash), "error", err)
-	default:
-		if j.Error = safetext.Line(err.Error()); failure != nil && failure.Unknown {
-			j.Due = time.Now().Add(min(time.Until(j.Due), w.grace/20+firstRetry)) // it may be mined at any moment
-		}
+	case err != nil && j.State == store.Queued:
 		w.Log.Info("will try again", txAttr(j.TxHash), "attempts", j.Attempts, "error", err)
 	}
 	if !w.tell(notices...) {
@@ -149,33 +126,4 @@ func (w *Watcher) investigate(ctx context.Context, j store.Job) (*forensics.Repo
 			notices = nil
 		},
 	})
-}
-
-func (w *Watcher) findings(j store.Job, r *forensics.Report) []store.Notice {
-	t := losses.Of(r)
-	notices := []store.Notice{{Key: "finished " + j.TxHash.Hex(), Value: fmt.Sprint(j.Revision), Events: []store.Event{w.event(finishedEvent, t)}}}
-	a := alert.Alert{Kind: alert.Loss, Text: paint.Sentence(t.Finding), ChainID: r.ChainID, TxHash: r.TxHash, Cause: string(r.Cause)}
-	switch where := " on " + chain.Known(r.ChainID).Name; {
-	case t.Loss == nil && t.Cause == forensics.Sandwich:
-		a.Title = "sandwich" + where + ", of a size that the endpoint lacks the state to tell"
-	case t.Loss != nil && t.Loss.Share > 0 && t.Significant:
-		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", strings.Replace(a.Cause, string(forensics.Unknown), "unexplained shortfall", 1), where, strings.TrimLeft(report.Loss(t), "-−")), t.Loss.USD
-	default:
-		return notices
-	}
-	return append(notices, w.once("loss "+j.TxHash.Hex(), "yes", a))
-}
-
-// failure is no alert for a transaction that does not exist: a webhook's caller can ask, and a row has its verdict.
-func (w *Watcher) failure(j store.Job, err error, unknown bool) []store.Notice {
-	notices := []store.Notice{{Key: "finished " + j.TxHash.Hex(), Value: fmt.Sprint(j.Revision), Events: []store.Event{w.event(failedEvent, struct {
-		subject
-		Error string `json:"error"`
-	}{subject{j.TxHash, j.ChainID}, err.Error()})}}}
-	if unknown {
-		return notices
-	}
-	return append(notices, w.once("failed "+j.TxHash.Hex(), "yes", alert.Alert{
-		Kind: alert.Problem, Title: "cannot investigate " + show.Short(j.TxHash), Text: err.Error(), ChainID: j.ChainID, TxHash: j.TxHash,
-	}))
 }

@@ -20,9 +20,12 @@ CREATE TABLE jobs (
     revision INTEGER NOT NULL,
     state    TEXT    NOT NULL,
     attempts INTEGER NOT NULL,
-    queued   INTEGER NOT NULL, -- Unix milliseconds, as is due
-    due      INTEGER NOT NULL,
-    error    TEXT    NOT NULL
+    due      INTEGER NOT NULL, -- Unix milliseconds, as is unknown_since
+    error    TEXT    NOT NULL,
+
+    failures      INTEGER NOT NULL DEFAULT 0,
+    unreplayed    INTEGER NOT NULL DEFAULT 0,
+    unknown_since INTEGER
 );
 CREATE INDEX jobs_queued ON jobs (asked, due) WHERE state = 'queued';
 
