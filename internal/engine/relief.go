@@ -32,12 +32,26 @@ func (e *Engine) Setup() string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
+// Lineages lists those of the chains that its endpoints serve. Of several endpoints with one chain id, the first that is up counts.
+func (e *Engine) Lineages() (ids []int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	served := map[uint64]bool{}
+	for _, ep := range e.endpoints {
+		if ep.up() && !served[ep.tip.ChainID] {
+			served[ep.tip.ChainID], ids = true, append(ids, ep.lineage.ID)
+		}
+	}
+	return ids
+}
+
 // hearWatcher reads its status, and then whatever it has settled.
 func (e *Engine) hearWatcher() {
 	w, err := e.options.Store.Watcher()
 	e.storeFailed("read", err)
 	running := w.Running(e.options.Now())
-	relieved := running && w.Online && w.Setup == e.Setup()
+	relieved := running && w.Online && w.Setup == e.Setup() &&
+		!slices.ContainsFunc(e.Lineages(), func(id int64) bool { return id == unstored || !slices.Contains(w.Lineages, id) })
 	e.mu.Lock()
 	shown := &WatcherStatus{Watcher: w, Running: running, Shared: relieved}
 	if w == nil {

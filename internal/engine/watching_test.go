@@ -3,12 +3,14 @@ package engine
 import (
 	"math/big"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -94,5 +96,34 @@ func TestAWatcherKeepsAReplayThatItCannotRepeat(t *testing.T) {
 	kept, err := r.store.Investigation(losses.Key{ChainID: r.ChainID, TxHash: hash})
 	if testkit.Must(t, err); !kept.ReplayVerified {
 		t.Error("the logs alone have replaced a replay")
+	}
+}
+
+func TestAConsoleLeavesToTheWatcherOnlyItsOwnChain(t *testing.T) {
+	r := newRig(t)
+	r.idle(20) // chains are told apart by a final block
+	now := time.Now()
+	following := func(on *rig, watching bool) *Engine {
+		o := on.sweeping("")
+		o.Records, o.Store, o.Policy.Agents, o.Watching, o.Now = nil, r.store, []common.Address{r.agent.Address}, watching, func() time.Time { return now }
+		return follow(t, o)
+	}
+	watcher := following(r, true)
+	testkit.Eventually(t, "the watcher knows its chain", func() bool { return len(watcher.Lineages()) > 0 })
+	testkit.Must(t, r.store.SaveWatcher(&store.Watcher{Seen: now, Online: true, Setup: watcher.Setup(), Lineages: watcher.Lineages()}))
+	fork := rigOn(t, r.ChainID)
+	fork.pay("its own history", "success")
+	fork.idle(20)
+	for _, on := range []*rig{r, rigOn(t, 31337), fork} {
+		console := following(on, false)
+		testkit.Eventually(t, "it has swept the past", func() bool { s := console.Snapshot(); return len(s.Sweeps) > 0 && s.Sweeps[0].Complete })
+		if on != r {
+			hash := on.pay("new", "success").TxHash
+			testkit.Eventually(t, "it shows a new action", func() bool {
+				rows := console.Snapshot().Rows
+				return len(rows) > 0 && rows[len(rows)-1].Result.Landed == hash
+			})
+		}
+		testkit.Eventually(t, "it says whether the work is shared", func() bool { w := console.Snapshot().Watcher; return w != nil && w.Shared == (on == r) })
 	}
 }

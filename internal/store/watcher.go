@@ -27,10 +27,11 @@ type Watcher struct {
 	Seen    time.Time `json:"seen"`
 	// Stopped is set if it ended cleanly.
 	Stopped bool `json:"stopped"`
-	// Setup is equal for engines that do the same work.
-	Setup   string           `json:"setup"`
-	Records []string         `json:"records"`
-	Wallets []common.Address `json:"wallets"`
+	// Setup is equal for engines that do the same work, and Lineages are the chains that it does it on.
+	Setup    string           `json:"setup"`
+	Lineages []int64          `json:"lineages"`
+	Records  []string         `json:"records"`
+	Wallets  []common.Address `json:"wallets"`
 	// Lag is the most blocks by which a sweep trails its chain's head.
 	Lag uint64 `json:"lag"`
 	// Online is set while every endpoint answers, every sweep goes on and every execution can be checked.

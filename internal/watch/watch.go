@@ -135,7 +135,7 @@ func (w *Watcher) beat(ctx context.Context) {
 const writing = "writing to the store"
 
 func (w *Watcher) refreshStatus() store.Watcher {
-	s := w.engine.Snapshot()
+	s, lineages := w.engine.Snapshot(), w.engine.Lineages()
 	queued, undelivered, err := w.store.Backlog()
 	w.report("reading the store", err)
 	w.mu.Lock()
@@ -143,7 +143,7 @@ func (w *Watcher) refreshStatus() store.Watcher {
 	status := &w.status
 	status.Seen, status.Queued, status.Undelivered, status.Lag = time.Now().UTC(), queued, undelivered, lag(s)
 	status.Online = len(s.Endpoints) > 0 && allUp(s) && !s.SweepFailed() && s.UncheckedCause == ""
-	status.Problems = slices.Sorted(maps.Values(w.problems))
+	status.Lineages, status.Problems = lineages, slices.Sorted(maps.Values(w.problems))
 	return *status
 }
 
