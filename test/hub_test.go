@@ -27,8 +27,8 @@ type hubProcess struct {
 }
 
 func (o operator) hub(args ...string) hubProcess {
-	cmd := o.command(append([]string{"hub", "--listen", "127.0.0.1:0"}, args...)...)
-	return hubProcess{cmd, testkit.Serve(o.t, cmd, "http://")}
+	cmd := o.command(append([]string{"hub", "--listen", "0"}, args...)...)
+	return hubProcess{cmd, testkit.Serve(o.t, cmd, "http://127.0.0.1:")}
 }
 
 func (h hubProcess) get(t testing.TB, path string) string {

@@ -45,8 +45,21 @@ func (w *watcher) logged() string {
 }
 
 // watch returns once it is listening. It digests quickly.
-func (o operator) watch(args ...string) *watcher {
-	w := &watcher{t: o.t, cmd: o.with("RECKON_WEBHOOK_TOKEN=" + watchToken).command(append([]string{"watch", "--json", "--listen", "127.0.0.1:0", "--digest", "200ms"}, args...)...)}
+func (o operator) watch(args ...string) *watcher { return o.startWatcher(o.watchCommand(args...)) }
+
+func (o operator) watchCommand(args ...string) *exec.Cmd {
+	return o.with("RECKON_WEBHOOK_TOKEN=" + watchToken).command(append([]string{"watch", "--json", "--listen", "0", "--digest", "200ms"}, args...)...)
+}
+
+func (o operator) watchUnderNohup(args ...string) *watcher {
+	plain := o.watchCommand(args...)
+	cmd := exec.Command("nohup", plain.Args...)
+	cmd.Dir, cmd.Env = plain.Dir, plain.Env
+	return o.startWatcher(cmd)
+}
+
+func (o operator) startWatcher(cmd *exec.Cmd) *watcher {
+	w := &watcher{t: o.t, cmd: cmd}
 	stdout, err := w.cmd.StdoutPipe()
 	testkit.Must(o.t, err)
 	w.cmd.Stderr = w
@@ -73,8 +86,8 @@ func (w *watcher) stop() {
 	testkit.Must(w.t, w.cmd.Process.Signal(syscall.SIGTERM))
 	testkit.Must(w.t, w.cmd.Wait())
 	for line := range strings.Lines(w.logged()) {
-		if !json.Valid([]byte(line)) {
-			w.t.Errorf("a line of the log is not JSON: %s", line)
+		if !json.Valid([]byte(line)) || strings.Contains(line, `"":`) {
+			w.t.Errorf("a line of the log is not JSON with named members: %s", line)
 		}
 	}
 	wantText(w.t, w.logged(), `"msg":"stopped"`)

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -106,6 +108,12 @@ func TestAWatcherThatCannotWorkSaysWhy(t *testing.T) {
 	watch := []string{"watch", "--agent", common.Address{1}.Hex()}
 	wantText(t, o.exits(2, "watch"), "nothing to watch")
 	wantText(t, o.exits(3, "watch", "--status"), "none has run")
+	w := o.watch("typo.jsonl")
+	testkit.Eventually(t, "it admits that the record is missing", func() bool {
+		out, _, code := o.run("watch", "--status", "--json")
+		return code == 3 && strings.Contains(out, "typo.jsonl does not exist")
+	})
+	w.stop()
 	wantText(t, o.exits(2, append(watch, "--listen", ":0")...), "needs RECKON_WEBHOOK_TOKEN")
 	wantText(t, o.with("RECKON_SLACK_URL=hooks.test/x").exits(2, watch...), "RECKON_SLACK_URL: give a whole URL")
 	trigger := append(watch, "--keeperhub-workflow", "w1", "--url", closedPort(t))
@@ -150,6 +158,7 @@ func TestAWatchedRecordAlertsOnceOnEachThing(t *testing.T) {
 		t.Errorf("the alert is %+v", a)
 	}
 	w.idle()
+	w.stop()
 	if divergences := slices.DeleteFunc(r.alerts(), func(a sentAlert) bool { return a.Kind != "divergence" }); len(divergences) != 2 {
 		t.Errorf("a restart repeats alerts: %+v", divergences)
 	}
@@ -161,8 +170,9 @@ func TestAWatchersPlaceSurvivesRestartsAndReorgs(t *testing.T) {
 	before := b.sandwiched(b.purchase(false))
 	b.Mine()
 	flags := []string{b.agent.Address.Hex(), "--webhook", r.url}
-	w := b.watch(flags...)
+	w := b.watchUnderNohup(flags...)
 	w.awaitLog(`"msg":"watching"`)
+	testkit.Must(t, w.cmd.Process.Signal(syscall.SIGHUP))
 
 	// The trade is harmless in one block, and sandwiched in the block that replaces it.
 	own := b.purchase(false)
@@ -192,6 +202,10 @@ func TestAWatchersPlaceSurvivesRestartsAndReorgs(t *testing.T) {
 	w.idle()
 	if w.wants(404, "/investigations/"+before.Hex(), ""); len(r.alerts()) != 2 {
 		t.Errorf("the alerts are %+v", r.alerts())
+	}
+	if !signal.Ignored(syscall.SIGHUP) { // the tests may be under nohup themselves
+		testkit.Must(t, w.cmd.Process.Signal(syscall.SIGHUP))
+		w.awaitLog(`"msg":"stopped"`)
 	}
 }
 

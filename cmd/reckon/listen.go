@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
 
 	"github.com/reckon/reckon/internal/report"
 )
@@ -20,6 +21,14 @@ func listen(address string) (listener net.Listener, host string, err error) {
 		return nil, "", fmt.Errorf("--listen: %w", err)
 	}
 	return listener, host, nil
+}
+
+// orPort lets a port go without its colon.
+func orPort(address string) string {
+	if _, err := strconv.ParseUint(address, 10, 64); err == nil {
+		return ":" + address
+	}
+	return address
 }
 
 // announce is a server's result: the URL at which it is ready.

@@ -107,6 +107,9 @@ func (f *watching) settle(c *config.Config, o engine.Options, asJSON bool) (err 
 // newLog sanitises every value, since a log is read in a terminal.
 func newLog(asJSON bool) *slog.Logger {
 	options := &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == "" {
+			return a // an empty one is left out, unless it is changed
+		}
 		if kind := a.Value.Kind(); kind == slog.KindString || kind == slog.KindAny || kind == slog.KindDuration {
 			a.Value = slog.StringValue(safetext.Line(a.Value.String()))
 		}
@@ -158,7 +161,7 @@ func (f *watching) watch(cmd *cobra.Command, c *config.Config, o engine.Options,
 	}
 	defer claim.Close()
 	if f.listen != "" {
-		if f.Listener, _, err = listen(f.listen); err != nil {
+		if f.Listener, _, err = listen(orPort(f.listen)); err != nil {
 			return err
 		}
 		defer f.Listener.Close()

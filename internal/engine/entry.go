@@ -112,7 +112,7 @@ func (e *Engine) load() (gained, behind, loading bool) {
 	var changed []*entry
 	var rejected []record.Rejection
 	var notes, awaited []string
-	partial := false
+	partial, now := false, e.options.Now()
 	e.mu.Lock()
 	wasLoading, first := e.loading, e.loading && e.following && len(e.entries) == 0
 	for f, feed := range e.feeds {
@@ -121,8 +121,9 @@ func (e *Engine) load() (gained, behind, loading bool) {
 		for _, i := range held.Changed() {
 			x := held.Executions[i]
 			e.byPlace[f][i] = e.put(x, e.byPlace[f][i], &e.entries)
-			if changed = append(changed, e.byPlace[f][i]); x.Time.After(e.latest[x.Source]) {
-				e.latest[x.Source] = x.Time
+			changed = append(changed, e.byPlace[f][i])
+			if at := writtenAt(held, i, !wasLoading, now); at.After(e.latest[x.Source]) {
+				e.latest[x.Source] = at
 			}
 		}
 		for _, note := range held.Notes {
@@ -151,6 +152,23 @@ func (e *Engine) load() (gained, behind, loading bool) {
 		e.restoreSwept()
 	}
 	return len(changed) > 0, behind, wasLoading && behind
+}
+
+// clockSkew is how far an agent's clock may be ahead of ours.
+const clockSkew = time.Minute
+
+// writtenAt is an execution's time. One in the future would hide a silence until then, so it
+// gives way to when the line was written, or to zero if that is not known. arrived is set for a line that is new.
+func writtenAt(held *record.Record, i int, arrived bool, now time.Time) time.Time {
+	switch at := held.Executions[i].Time; {
+	case !at.After(now.Add(clockSkew)):
+		return at
+	case arrived:
+		return cmp.Or(held.Modified, now)
+	case i == len(held.Executions)-1 && !held.Behind:
+		return held.Modified
+	}
+	return time.Time{}
 }
 
 // put updates an entry, or given nil adds one to the list. It stays busy until it is restored. The lock is held.

@@ -156,8 +156,14 @@ func (e *Engine) publish() *Snapshot {
 	e.attachTrades(s.Rows)
 	s.Tally, s.Flights = Count(s.Rows), e.flights(cases)
 	for _, f := range s.Flights {
-		if n := len(f.Steps); n > 0 {
-			s.Latest[f.Dir()] = f.Steps[n-1].Time
+		horizon := e.options.Now().Add(clockSkew)
+		for _, step := range slices.Backward(f.Steps) {
+			if step.Time.After(horizon) {
+				continue
+			} else if step.Time.After(s.Latest[f.Dir()]) {
+				s.Latest[f.Dir()] = step.Time
+			}
+			break
 		}
 	}
 	e.share(s)

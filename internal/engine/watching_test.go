@@ -2,13 +2,16 @@ package engine
 
 import (
 	"math/big"
+	"os"
 	"testing"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/hub/hubtest"
 	"github.com/reckon/reckon/internal/losses"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
@@ -125,5 +128,22 @@ func TestAConsoleLeavesToTheWatcherOnlyItsOwnChain(t *testing.T) {
 			})
 		}
 		testkit.Eventually(t, "it says whether the work is shared", func() bool { w := console.Snapshot().Watcher; return w != nil && w.Shared == (on == r) })
+	}
+}
+
+func TestALineFromTheFutureHidesNoSilence(t *testing.T) {
+	now := time.Now().Truncate(time.Second)
+	past, written, future := now.Add(-3*time.Hour), now.Add(-2*time.Hour), now.AddDate(36, 0, 0)
+	record := func(first, second time.Time) string {
+		path := testkit.Record(t, stage.Line{ID: "a", Status: "failure", Time: first}, stage.Line{ID: "b", Status: "failure", Time: second})
+		testkit.Must(t, os.Chtimes(path, written, written))
+		return path
+	}
+	log := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "a", Time: past}}, flight.Entry{Clear: flight.Clear{Name: "b", Time: future}})
+	for path, want := range map[string]time.Time{record(future, past): past, record(past, future): written, log.Dir(): past} {
+		s := check(t, Options{Records: []string{path}, Store: newStore(t)})
+		if got := s.Latest[s.Sources[0]]; !got.Equal(want) {
+			t.Errorf("%s was last written at %v, want %v", path, got, want)
+		}
 	}
 }

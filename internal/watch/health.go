@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,6 +66,13 @@ func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 		l.outage("checking", "the check of some executions", s.UncheckedCause)
 	}
 	l.outage("reading", "reading a record or the store", strings.Join(s.Problems, "; "))
+	for _, source := range s.Sources {
+		var why string
+		if slices.Contains(s.Awaited, source) {
+			why = source + " does not exist: check the path, or start the agent"
+		}
+		l.outage("record "+source, "the record "+report.Name(source), why)
+	}
 	for _, r := range s.OpenRejections() {
 		l.problem(fmt.Sprintf("rejected %q %q", r.Source, r.ID), "a line of "+report.Name(r.Source)+" cannot be read", report.Rejection(r))
 	}
@@ -104,11 +112,6 @@ func (l *healthLook) remarks(s *engine.Snapshot) {
 	for _, note := range s.Notes {
 		if l.isNew("note", note) {
 			l.Log.Info("reading", "note", note)
-		}
-	}
-	for _, path := range s.Awaited {
-		if l.isNew("awaited", path) {
-			l.Log.Warn("waiting for a record that does not exist yet", "path", path)
 		}
 	}
 }

@@ -74,6 +74,13 @@ func TestWhatKeepsTheWatcherFromSeeingIsToldOnce(t *testing.T) {
 			s.Sweeps[0].Gaps = []gather.Gap{{Span: chain.Span{To: m}}}
 			return s
 		}, "problem"},
+		"a record that comes late": {func(m uint64) engine.Snapshot {
+			s := engine.Snapshot{Sources: []string{"r"}, Latest: map[string]time.Time{"r": time.Now().Add(time.Hour)}}
+			if m < 5 {
+				s.Awaited = s.Sources
+			}
+			return s
+		}, "down recovered"},
 		"two silences": {func(m uint64) engine.Snapshot {
 			return engine.Snapshot{Sources: []string{"r"}, Latest: map[string]time.Time{"r": time.Unix(int64(m/15), 0)}}
 		}, "silent silent"},
