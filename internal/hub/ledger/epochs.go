@@ -30,22 +30,24 @@ var ErrOvertaken = errors.New("another hub has taken the epoch over")
 type Epoch struct {
 	First, Size uint64
 	Root        common.Hash
-	// Journal is the notary's, and Destination names that notary.
+	// Journals has that of each notary that has been tried, by its destination.
+	Journals map[string][]byte
+	// Anchor is nil until it is attested, at Destination.
 	Destination string
-	Journal     []byte
-	// Anchor is nil until it is attested.
-	Anchor   *flight.Anchor
-	revision int64
+	Anchor      *flight.Anchor
+	revision    int64
 }
 
 func (l *Ledger) epoch(ctx context.Context, where string, args ...any) (*Epoch, error) {
 	found, err := all(ctx, l.session, func(rows *sql.Rows, e *Epoch) error {
-		var receipt []byte
-		if err := rows.Scan(&e.First, &e.Size, &e.Root, &e.revision, &e.Destination, &e.Journal, &receipt); err != nil || receipt == nil {
+		var journals, receipt []byte
+		if err := rows.Scan(&e.First, &e.Size, &e.Root, &e.revision, &e.Destination, &journals, &receipt); err != nil {
+			return err
+		} else if err := json.Unmarshal(journals, &e.Journals); err != nil || receipt == nil {
 			return err
 		}
 		return json.Unmarshal(receipt, &e.Anchor)
-	}, "SELECT first_number, size, root, revision, destination, journal, receipt FROM hub_epochs WHERE "+where+" LIMIT 1", args...)
+	}, "SELECT first_number, size, root, revision, destination, journals, receipt FROM hub_epochs WHERE "+where+" LIMIT 1", args...)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -98,7 +100,7 @@ func (l *Ledger) Cut(ctx context.Context) error {
 		tiles = append(tiles, []any{first + uint64(at), len(own), first, path})
 	}
 	return l.write(ctx, func(tx session) error {
-		err := tx.row(ctx, "INSERT INTO hub_epochs VALUES (?,?,?,0,'',NULL,NULL) ON CONFLICT DO NOTHING RETURNING size", first, len(ids), tree.Root().Bytes()).Scan(new(int64))
+		err := tx.row(ctx, "INSERT INTO hub_epochs VALUES (?,?,?,0,'',?,NULL) ON CONFLICT DO NOTHING RETURNING size", first, len(ids), tree.Root().Bytes(), []byte("{}")).Scan(new(int64))
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {
@@ -108,20 +110,21 @@ func (l *Ledger) Cut(ctx context.Context) error {
 	})
 }
 
-// Save stores an epoch's journal and anchor, unless another hub has since it was read.
+// Save stores an epoch's journals and anchor, unless another hub has since it was read.
 // A transaction is sent only after it is saved, so two hubs cannot each send one.
-func (l *Ledger) Save(ctx context.Context, e *Epoch) (err error) {
-	var journal, receipt any
-	if e.Journal != nil {
-		journal = e.Journal
+func (l *Ledger) Save(ctx context.Context, e *Epoch) error {
+	journals, err := json.Marshal(e.Journals)
+	if err != nil {
+		return err
 	}
+	var receipt any
 	if e.Anchor != nil {
 		if receipt, err = json.Marshal(e.Anchor); err != nil {
 			return err
 		}
 	}
-	saved, err := l.update(ctx, "UPDATE hub_epochs SET revision = revision + 1, destination = ?, journal = ?, receipt = ? WHERE first_number = ? AND revision = ?",
-		e.Destination, journal, receipt, e.First, e.revision)
+	saved, err := l.update(ctx, "UPDATE hub_epochs SET revision = revision + 1, destination = ?, journals = ?, receipt = ? WHERE first_number = ? AND revision = ?",
+		e.Destination, journals, receipt, e.First, e.revision)
 	if err != nil {
 		return err
 	} else if !saved {

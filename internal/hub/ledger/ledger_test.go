@@ -190,7 +190,7 @@ func TestHubsThatShareADatabase(t *testing.T) {
 		if batches, _, _ := a.Totals(ctx); batches != 20 || mine.Size != 20 || !reflect.DeepEqual(mine, theirs) {
 			t.Fatalf("%d batches are held, in %+v and %+v", batches, mine, theirs)
 		}
-		mine.Journal, theirs.Journal = []byte("1"), []byte("2")
+		mine.Journals["eas"], theirs.Journals["eas"] = []byte("1"), []byte("2")
 		if first, second := a.Save(ctx, mine), b.Save(ctx, theirs); first != nil || !errors.Is(second, ErrOvertaken) {
 			t.Errorf("two hubs save a transaction for one epoch: %v, %v", first, second)
 		}

@@ -99,12 +99,10 @@ func (s *Server) anchor(ctx context.Context) error {
 			return err
 		}
 		chainID, destination := destinationOf(n)
-		if e.Journal != nil && e.Destination != destination {
-			return fmt.Errorf("an epoch is on its way to the EAS at %s: let a hub finish it there first", e.Destination)
-		}
 		epoch := flight.Epoch{Root: e.Root, Size: e.Size, ChainID: chainID}
-		receipt, err := n.Attest(ctx, epoch, e.Journal, func(saved json.RawMessage) error {
-			e.Destination, e.Journal = destination, saved
+		// Each destination has its own journal, so a wrong one can be left, and a return to one sends nothing twice.
+		receipt, err := n.Attest(ctx, epoch, e.Journals[destination], func(saved json.RawMessage) error {
+			e.Journals[destination] = saved
 			return s.ledger.Save(ctx, e)
 		})
 		if err == nil {

@@ -48,9 +48,9 @@ CREATE TABLE hub_epochs (
     size         BIGINT NOT NULL,
     root         BYTEA  NOT NULL,
     revision     BIGINT NOT NULL, -- a change must name the one that it was made on
-    destination  TEXT   NOT NULL, -- the chain and contract that the journal is for
-    journal      BYTEA,           -- JSON: the signed transactions
-    receipt      BYTEA            -- JSON, once they are mined
+    destination  TEXT   NOT NULL, -- the chain and contract of the receipt
+    journals     BYTEA  NOT NULL, -- JSON: the signed transactions, for each chain and contract that was tried
+    receipt      BYTEA            -- JSON, once one is mined
 );
 CREATE INDEX hub_epochs_unfinished ON hub_epochs (first_number) WHERE receipt IS NULL;
 
