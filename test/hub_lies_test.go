@@ -1,12 +1,14 @@
 package test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -68,8 +70,13 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 		tell        lie
 		about, text string
 	}{
-		"a whitewash":          {whitewash, "verdict", "calls step 2 confirmed, and it is contradicted"},
-		"a slander":            {replacing("/proofs", `"confirmed"`, `"contradicted"`), "verdict", "calls step 1 contradicted, and it is confirmed"},
+		"a whitewash":         {whitewash, "verdict", "calls step 2 confirmed, and it is contradicted"},
+		"a slander":           {replacing("/proofs", `"confirmed"`, `"contradicted"`), "verdict", "calls step 1 contradicted, and it is confirmed"},
+		"a thought confirmed": {replacing("/proofs", `"unverifiable"`, `"confirmed"`), "verdict", "calls step 0 confirmed"},
+		"a sealed slander": {func(path, reply string) string {
+			slander := replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`, `"opened":[],"verdict":"contradicted"`)
+			return replacing("/1", `"opened":\{"claim":\{"salt":"\w+","json":"(\\.|[^"])*"\}\}`, `"opened":{}`)(path, slander(path, reply))
+		}, "verdict", "calls step 1 contradicted, and it is unverifiable: the claim stays sealed"},
 		"a field not opened":   {replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`, `"opened":["claim","prompt"],"verdict":"confirmed"`), "proof", "describes step 1 otherwise"},
 		"a better summary":     {replacing(strings.ToLower(address), `"contradicted":1`, `"contradicted":0`), "count", "1 confirmed and 0 contradicted"},
 		"more coverage":        {replacing(strings.ToLower(address), `"coverage":0.75`, `"coverage":1`), "count", "100.0% of the steps"},
@@ -112,4 +119,30 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 	}
 	testkit.Must(t, s.Process.Kill())
 	wantText(t, stranger.exits(3, "--hub", s.url), "cannot reach the hub")
+}
+
+func TestAHubThatLookedTooEarlyIsNoLiar(t *testing.T) {
+	t.Parallel()
+	w, _ := testkit.World(t, 1337)
+	agent, call, at := w.Wallet("agent"), stage.Transfer(w.Token, w.Stranger, 5), w.Clock
+	tx := w.Tx(agent, call, 1)
+	for range 20 {
+		w.Must(w.Wallet("other"), call)
+		w.Clock = w.Clock.Add(time.Minute)
+	}
+	h, o := newOperator(t).hub("--rpc", w.Node.URL()), recorder(t, agent)
+	o.piping(steps(t, map[string]any{"name": "pay", "time": at, "chainId": w.ChainID, "claim": call.Claim(), "txHash": tx.Hash()})).exits(0, "flight", "record", "--seal-after", "1")
+	o.exits(0, "flight", "disclose", "0", "claim", "--hub", h.url)
+	testkit.Eventually(t, "it finds no transaction", func() bool { return h.agent(t, agent.Address).Verdicts.Contradicted == 1 })
+
+	// The hub may look again at any moment, so the check is given what it has said so far.
+	r, said := newRelay(t, h.url), map[string]string{}
+	for _, path := range []string{"", "/proofs"} {
+		path = "/v1/flight/agents/" + strings.ToLower(agent.Address.Hex()) + path
+		said[path] = h.get(t, path)
+	}
+	r.locked(func() { r.rewrite = func(path, reply string) string { return cmp.Or(said[path], reply) } })
+	w.Mine(tx)
+	wantText(t, newOperator(t).exits(0, "hub", "check", agent.Address.Hex(), "--hub", r.url, "--rpc", w.Node.URL(), "--json"), `"lies":[]`, "may have looked before the transaction was mined")
+	testkit.Eventually(t, "it corrects itself", func() bool { return h.agent(t, agent.Address).Verdicts.Confirmed == 1 })
 }

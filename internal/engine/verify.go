@@ -52,6 +52,16 @@ func (v verifier) CheckClaim(ctx context.Context, signer common.Address, step fl
 	return j, err
 }
 
+// CheckClaimInTime is CheckClaim, and also says whether the step's transaction is known to have been mined within the grace period.
+func (v verifier) CheckClaimInTime(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, bool, error) {
+	j, row, err := v.judgeStep(ctx, signer, step, claim)
+	if err != nil {
+		return nil, false, err
+	}
+	mined := row.Result.BlockTime
+	return j, !mined.IsZero() && !mined.After(step.Time.Add(v.options.Policy.Grace)), nil
+}
+
 // judgeStep also returns the reconciler's own row. A claim that cannot be read leaves the status to be judged.
 func (e *Engine) judgeStep(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, *Row, error) {
 	x, unreadable := logbook.Execution(step, claim)

@@ -75,6 +75,11 @@ type Gap struct {
 // Unchecked is the verdict on a step that no endpoint has been asked about.
 const Unchecked flight.Verdict = "unchecked"
 
+// Found reports whether a judgement, which may be nil, rests on a transaction and not on its absence.
+func Found(j *flight.Judgement) bool {
+	return j != nil && (j.Actual != "" || j.Actor != common.Address{})
+}
+
 // A Proof is a published step, without what it opens.
 type Proof struct {
 	BatchID common.Hash `json:"batchId"`

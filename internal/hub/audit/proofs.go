@@ -29,6 +29,7 @@ type trial struct {
 	// failure is the check of the agent's own part that fails, and falseAnchor that of the hub's part.
 	failure, falseAnchor *flight.Check
 	report               *flight.Report
+	bounds
 }
 
 func (a Auditor) try(ctx context.Context, agent common.Address, listed hub.Proof) trial {
@@ -36,7 +37,11 @@ func (a Auditor) try(ctx context.Context, agent common.Address, listed hub.Proof
 	if err != nil {
 		return trial{listed: listed, err: err}
 	}
-	t := trial{listed: listed, step: d.Step.Clear, opened: d.Open(), report: a.Verifier.Verify(ctx, d)}
+	t := trial{listed: listed, step: d.Step.Clear, opened: d.Open(), bounds: boundsOf(d)}
+	if a.Verifier.Claims != nil {
+		a.Verifier.Claims = listener{a.Verifier.Claims, &t.bounds}
+	}
+	t.report = a.Verifier.Verify(ctx, d)
 	// The anchor is the hub's addition, so a false one leaves the step to be judged.
 	if t.failure = t.report.Failure(); t.failure != nil && t.report.Signer == agent {
 		d.Anchor, t.falseAnchor = nil, t.failure
@@ -93,26 +98,13 @@ func (r *Agent) takeProof(t trial) {
 		r.lie("proof", "it describes step %d otherwise than its proof does", p.Seq)
 	}
 	difference := fmt.Sprintf("calls step %d %.20s, and it is %s: %s", p.Seq, p.HubVerdict, p.Verdict, p.Reason)
-	if p.Misjudged = misjudged(p, t.report.Claim); p.Misjudged {
+	if p.Misjudged = t.excludes(p.HubVerdict); p.Misjudged {
 		r.lie("verdict", "it %s", difference)
+	} else if p.HubVerdict == flight.Contradicted && t.own == flight.Confirmed && t.late {
+		r.note("the hub %s; it may have looked before the transaction was mined", difference)
 	} else if p.HubVerdict != p.Verdict && p.HubVerdict != hub.Unchecked && p.Verdict != hub.Unchecked {
 		r.note("the hub %s", difference)
 	}
 	r.Proofs = append(r.Proofs, p)
 	r.Tally(p.Verdict, 1)
-}
-
-// misjudged is set only where no honest endpoint could have led to the hub's verdict. Endpoints differ
-// in what they can decide, and a step that names no chain may have been sought on another.
-func misjudged(p Proof, own *flight.Judgement) bool {
-	claims := slices.Contains(p.Opened, flight.Claim)
-	found := own != nil && p.TxHash != common.Hash{} && (own.Actual != "" || own.Actor != common.Address{})
-	sameChain := p.ChainID != 0 || found
-	switch p.HubVerdict {
-	case flight.Confirmed:
-		return !claims || (p.Verdict == flight.Contradicted && sameChain)
-	case flight.Contradicted:
-		return (!claims && p.TxHash == common.Hash{}) || (p.Verdict == flight.Confirmed && sameChain)
-	}
-	return false
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/hub"
 	"github.com/reckon/reckon/internal/hub/ledger"
 	"github.com/reckon/reckon/internal/wait"
 )
@@ -57,6 +58,8 @@ func judgeAgain(c ledger.Case, j *flight.Judgement, now time.Time) time.Time {
 		return now.Add(min(age, time.Hour))
 	case flight.Verify(c.Disclosure).Claim != nil:
 		return time.Time{} // the chain has nothing to say of it
+	case j.Verdict == flight.Contradicted && !hub.Found(j):
+		return now.Add(age) // a signed transaction can be mined at any time
 	case j.Verdict != flight.Unverifiable && (age < finalAfter || j.Verdict != c.Verdict):
 		return now.Add(finalAfter)
 	case j.Verdict == flight.Unverifiable && age < giveUpAfter:

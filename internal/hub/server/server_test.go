@@ -242,3 +242,14 @@ func TestAnUndecidedStepIsJudgedAgain(t *testing.T) {
 	answers <- &flight.Judgement{Verdict: flight.Confirmed}
 	testkit.Eventually(t, "it is confirmed", func() bool { return h.agent(log.Agent()).Verdicts.Confirmed == 1 })
 }
+
+func TestAnAbsenceIsNeverFinal(t *testing.T) {
+	d, err := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "pay", TxHash: common.Hash{1}}}).Disclose(0)
+	testkit.Must(t, err)
+	now, week := time.Now(), 7*24*time.Hour
+	c := ledger.Case{Disclosure: d, Published: now.Add(-week), Verdict: flight.Contradicted}
+	absent, found := judgeAgain(c, &flight.Judgement{Verdict: flight.Contradicted}, now), judgeAgain(c, &flight.Judgement{Verdict: flight.Contradicted, Actual: "another sum"}, now)
+	if !absent.Equal(now.Add(week)) || !found.IsZero() {
+		t.Errorf("after a week, an absence is judged again at %v, and a wrong sum at %v", absent, found)
+	}
+}
