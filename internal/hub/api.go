@@ -23,6 +23,9 @@ const (
 	MaxPage   = 500
 )
 
+// DefaultPage is the length of a page for which no limit is given.
+const DefaultPage = 100
+
 // A Taken is the fate of a posted batch.
 type Taken struct {
 	BatchID common.Hash    `json:"batchId"`

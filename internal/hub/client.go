@@ -168,6 +168,12 @@ func (c *Client) Standing(ctx context.Context, agent common.Address) (s Standing
 	return s, err
 }
 
+// Agent is an agent's page, as any visitor gets it.
+func (c *Client) Agent(ctx context.Context, agent common.Address) (page Agent, err error) {
+	err = c.call(ctx, AgentPath(agent), nil, &page)
+	return page, err
+}
+
 // List reads a list from a cursor, to its end or to about a limit. It is under the last word of its path.
 func List[T any](ctx context.Context, c *Client, path, after string, limit int) (items []T, whole bool, err error) {
 	// Pages are counted too, so that a hub cannot go on for ever with short ones.

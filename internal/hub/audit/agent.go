@@ -31,29 +31,52 @@ func (a *Agent) Diverges() bool {
 
 // told is what the hub says of an agent.
 type told struct {
+	// Standing and page are from before the lists were read, and after is from afterwards.
 	hub.Standing
+	page      hub.Agent
+	after     hub.Standing
 	proofs    []hub.Proof
 	gaps      []hub.Gap
 	batches   []hub.Batch
 	conflicts []*flight.Evidence
-	// from is the first index that was asked for. whole is set if no list was cut short, and still if the standing stayed the same throughout.
-	from         uint64
-	whole, still bool
+	// from is the first index that was asked for, and whole is set if no list was cut short.
+	from  uint64
+	whole bool
+	// steady is set if the sums of verdicts stayed the same while the proofs were read, and shrank if a count fell.
+	steady, shrank bool
 }
+
+// maxReadings is how often the proofs are read, if their verdicts change meanwhile.
+const maxReadings = 4
 
 // ask reads in an order that a busy hub cannot be misjudged by: a proof's batch is held before it, a gap only
 // shrinks, and a conflict is noted with its batch. So each list must account for what the one before it showed.
 func (a Auditor) ask(ctx context.Context, agent common.Address) (t told, err error) {
-	if t.Standing, err = a.Client.Standing(ctx, agent); err != nil {
+	var latest hub.Agent
+	readPage := func() (err error) {
+		before := latest.Standing
+		latest, err = a.Client.Agent(ctx, agent)
+		t.shrank = t.shrank || !leadsTo(before, latest.Standing)
+		return err
+	}
+	if err := readPage(); err != nil {
 		return t, err
 	}
 	path, after, whole := hub.AgentPath(agent), "", [4]bool{}
+	for reading := 0; reading < maxReadings && !t.steady; reading++ {
+		t.page, t.Standing = latest, latest.Standing
+		if t.proofs, whole[0], err = hub.List[hub.Proof](ctx, a.Client, path+"/proofs", "", maxListed); err != nil {
+			return t, err
+		} else if err := readPage(); err != nil {
+			return t, err
+		}
+		sums := latest.Verdicts
+		sums.Coverage = t.Verdicts.Coverage // a new batch changes it
+		t.steady = sums == t.Verdicts
+	}
 	if t.Counts.Batches > maxListed && t.NextIndex > maxListed/2 {
 		t.from = t.NextIndex - maxListed/2
 		after = fmt.Sprint(t.from - 1)
-	}
-	if t.proofs, whole[0], err = hub.List[hub.Proof](ctx, a.Client, path+"/proofs", "", maxListed); err != nil {
-		return t, err
 	}
 	if t.gaps, whole[1], err = hub.List[hub.Gap](ctx, a.Client, path+"/gaps", "", maxListed); err != nil {
 		return t, err
@@ -64,8 +87,8 @@ func (a Auditor) ask(ctx context.Context, agent common.Address) (t told, err err
 	if t.conflicts, whole[3], err = hub.List[*flight.Evidence](ctx, a.Client, path+"/equivocations", "", maxListed); err != nil {
 		return t, err
 	}
-	again, err := a.Client.Standing(ctx, agent)
-	t.whole, t.still = !slices.Contains(whole[:], false), again == t.Standing
+	err = readPage()
+	t.whole, t.after = !slices.Contains(whole[:], false), latest.Standing
 	return t, err
 }
 
@@ -112,36 +135,7 @@ func (a Auditor) Agent(ctx context.Context, address common.Address, progress fun
 		}
 	}
 	r.takeProofs(t, trials)
-	t.checkCounts(r)
+	t.checkSummary(r)
+	t.checkPage(ctx, r, onChain)
 	return r, nil
-}
-
-// checkCounts holds the hub's summary to its own lists.
-func (t told) checkCounts(r *Agent) {
-	if !t.whole || !t.still {
-		return
-	}
-	listed := hub.Standing{Address: r.Address, Steps: t.Steps, Counts: hub.Counts{Batches: t.Counts.Batches, Equivocations: uint64(len(t.conflicts))}}
-	if t.from == 0 {
-		listed.Counts.Batches = uint64(len(t.batches))
-	}
-	var steps uint64
-	for _, b := range t.batches {
-		listed.NextIndex, steps = max(listed.NextIndex, b.Index+1), max(steps, b.LastSeq+1)
-	}
-	if len(t.conflicts) == 0 {
-		listed.Steps = steps
-	}
-	for _, g := range t.gaps {
-		listed.Counts.Missing += g.Last - g.First + 1
-	}
-	for _, p := range t.proofs {
-		listed.Tally(p.Verdict, 1)
-	}
-	if listed.Verdicts != t.Verdicts {
-		r.lie("count", "it sums its verdicts up as %d confirmed and %d contradicted, with %s of the steps published; it lists %d and %d, with %s",
-			t.Verdicts.Confirmed, t.Verdicts.Contradicted, show.Percent(t.Verdicts.Coverage), listed.Verdicts.Confirmed, listed.Verdicts.Contradicted, show.Percent(listed.Verdicts.Coverage))
-	} else if listed != t.Standing {
-		r.lie("count", "its counts of the agent's batches, steps, gaps or equivocations are not those of its own lists")
-	}
 }

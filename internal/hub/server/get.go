@@ -14,11 +14,9 @@ import (
 	"github.com/reckon/reckon/internal/show"
 )
 
-const defaultPage = 100
-
 func windowOf(r *http.Request) (w ledger.Window, err error) {
 	query := r.URL.Query()
-	if w = (ledger.Window{After: query.Get("after"), Limit: defaultPage}); query.Has("limit") {
+	if w = (ledger.Window{After: query.Get("after"), Limit: hub.DefaultPage}); query.Has("limit") {
 		if w.Limit, err = strconv.Atoi(query.Get("limit")); err != nil || w.Limit < 1 || w.Limit > hub.MaxPage {
 			return w, refuse(http.StatusBadRequest, `"limit" is a number from 1 to %d`, hub.MaxPage)
 		}
