@@ -17,6 +17,9 @@ import (
 // reliefEvery is how often the store is read for the watcher's news.
 const reliefEvery = 500 * time.Millisecond
 
+// queueWait is how long the watcher has, after storing a verdict, to queue its trade. Its filter may leave that out.
+const queueWait = 5 * time.Second
+
 // Setup is equal for engines that ask the same questions of the same records and wallets.
 func (e *Engine) Setup() string {
 	o := e.options
@@ -102,14 +105,15 @@ func (e *Engine) lent(en *entry) bool {
 // leftToWatcher reports whether the watcher is about to investigate a transaction, or has just done so.
 func (e *Engine) leftToWatcher(row *Row) bool {
 	e.mu.Lock()
-	relieved := e.relieved()
+	relieved, en := e.relieved(), e.entryOf[row.Execution]
+	lent := en != nil && e.lent(en)
 	e.mu.Unlock()
 	if !relieved {
 		return false
 	}
 	j, err := e.options.Store.Job(row.Result.Landed)
 	if err != nil || j == nil {
-		return false
+		return err == nil && lent && e.options.Now().Sub(row.CheckedAt) < queueWait
 	}
 	e.refreshTrades()
 	e.trades.mu.Lock()
