@@ -41,8 +41,11 @@ func NewTypes(list string) Types {
 	return t
 }
 
-// Decode reads data from outside, and reports whether it was well formed.
+// Decode reads data from outside, and reports whether it was well formed, and in proportion to what it stands for.
 func (t Types) Decode(data []byte) (Value, bool) {
+	if !inProportion(t.args, data) {
+		return Value{}, false
+	}
 	values, err := t.args.Unpack(data)
 	return Value{reflect.ValueOf(values)}, err == nil
 }
