@@ -2,6 +2,7 @@
 package keeperhub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -28,6 +29,8 @@ const (
 	// maxWait bounds a wait that a header asks for.
 	maxWait     = 2 * time.Minute
 	readTimeout = time.Minute
+	// shortestKey keeps a placeholder for a key, such as "1", from being blanked out of replies.
+	shortestKey = 8
 )
 
 // errNotFound is the 404 for an execution or a workflow, as opposed to a route.
@@ -137,6 +140,10 @@ func (c *Client) exchange(request *http.Request) (status int, header http.Header
 	defer response.Body.Close()
 	c.heedLimits(response)
 	body, err = io.ReadAll(io.LimitReader(response.Body, maxReply))
+	// A key that is echoed goes before anything can store it, or clip it to a part that Redact would miss.
+	if len(c.key) >= shortestKey {
+		body = bytes.ReplaceAll(body, []byte(c.key), []byte("***"))
+	}
 	return response.StatusCode, response.Header, body, err
 }
 
