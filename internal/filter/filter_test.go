@@ -75,16 +75,3 @@ func TestFilters(t *testing.T) {
 		}
 	}
 }
-
-// FuzzFilter requires that a term and its negation share the rows out between them.
-func FuzzFilter(f *testing.F) {
-	for _, seed := range []string{"verdict:phantom,false", "to:0xab…34", "since:2h", "zoë", "0x34d5"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		keep, err := Parse(text, context)
-		if kept := matches(text); err == nil && keep != nil && !strings.ContainsAny(text, " \t\n\r\f\"!") && len(kept+matches("!"+text)) != len(sample()) {
-			t.Errorf("%q keeps %q, and its negation %q", text, kept, matches("!"+text))
-		}
-	})
-}

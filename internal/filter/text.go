@@ -16,18 +16,36 @@ const searched = 4096
 func contains(text, word string) bool {
 	text = text[:min(len(text), searched)]
 	first, _ := utf8.DecodeRuneInString(word)
-	for _, start := range [...]rune{first, unicode.ToUpper(first)} {
-		for rest := text; len(rest) >= len(word); rest = rest[1:] {
-			i := strings.IndexRune(rest, start)
-			if i < 0 || len(rest)-i < len(word) {
-				break
-			}
-			if rest = rest[i:]; strings.EqualFold(rest[:len(word)], word) {
-				return true
-			}
+	for start := unicode.SimpleFold(first); ; start = unicode.SimpleFold(start) {
+		if hasFrom(text, word, start) {
+			return true
+		} else if start == first {
+			return first == 'i' && hasFrom(text, word, 'İ') // the one capital that folding does not reach
 		}
 	}
+}
+
+// hasFrom reports whether the word is in the text, with this form of its first letter.
+func hasFrom(text, word string, start rune) bool {
+	for i := strings.IndexRune(text, start); i >= 0; i = strings.IndexRune(text, start) {
+		if startsWith(text[i:], word) {
+			return true
+		}
+		text = text[i+1:]
+	}
 	return false
+}
+
+// startsWith goes by letters, since a capital may have more bytes than its small letter.
+func startsWith(text, word string) bool {
+	for _, want := range word {
+		r, size := utf8.DecodeRuneInString(text)
+		if size == 0 || (r != want && unicode.ToLower(r) != want && unicode.ToUpper(r) != unicode.ToUpper(want)) {
+			return false
+		}
+		text = text[size:]
+	}
+	return true
 }
 
 // A pattern is the first hex digits of a hash or an address, and perhaps the last, as in 0x34d5…4428.
