@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop]
+  build-tags: [interop, manual]
 linters:
   default: standard
   enable: [bodyclose, errorlint, nilerr, rowserrcheck, sqlclosecheck, unconvert, unparam]

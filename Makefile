@@ -31,6 +31,7 @@ lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 # The verdict table and each cause on anvil, through the makers' own contracts; the SDKs; the page.
 # Needs npm, micromamba and chromium.
 interop: $(PEERS) sdk
+	go mod download
 	go test -tags interop -run Interop ./test
 
 # All that interop and lint fetch.
@@ -62,3 +63,5 @@ $(PEERS): test/interop/package-lock.json
 
 include internal/page/page.mk
 include flight/sdk/sdk.mk
+include internal/dist/dist.mk
+include internal/testkit/fuzzkit/fuzz.mk

@@ -81,6 +81,8 @@ type operator struct {
 	// env and stdin are given to each command.
 	env   []string
 	stdin string
+	// program, if set, is run in place of the checkout's build.
+	program string
 }
 
 func newOperator(t testing.TB) operator { return operator{t: t, home: t.TempDir()} }
@@ -121,7 +123,10 @@ func (o operator) file(name, text string) string {
 }
 
 func (o operator) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary(o.t), args...)
+	if o.program == "" {
+		o.program = binary(o.t)
+	}
+	cmd := exec.Command(o.program, args...)
 	cmd.Dir, cmd.Env = o.home, append([]string{"HOME=" + o.home, "TMPDIR=" + o.home, "TERM=xterm-256color", "LANG=C.UTF-8"}, o.env...)
 	if o.stdin != "" {
 		cmd.Stdin = strings.NewReader(o.stdin)
