@@ -68,7 +68,7 @@ func Swaps(logs []chain.Log) (swaps []Swap) {
 			into0, into1 = new(big.Int).Sub(wordAt(l.Data, 0), wordAt(l.Data, 2)), new(big.Int).Sub(wordAt(l.Data, 1), wordAt(l.Data, 3))
 			if sync := logs[max(i-1, 0)]; sync.Address == l.Address && sync.Is(v2Sync, 1) && len(sync.Data) == 64 {
 				r0, r1 := Float(wordAt(sync.Data, 0)), Float(wordAt(sync.Data, 1))
-				if r0 > 0 && r0 > Float(into0) {
+				if r0 > 0 && r0 > Float(into0) && r1 >= Float(into1) {
 					s.PriceBefore, s.PriceAfter = (r1-Float(into1))/(r0-Float(into0)), r1/r0
 				}
 			}
