@@ -18,6 +18,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/keeperhub/reply"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/internal/testkit/fuzzkit"
 	"github.com/reckon/reckon/reconcile/record"
@@ -130,4 +131,15 @@ func FuzzTransfer(f *testing.F) {
 		}
 		wantNoKey(t, body, fmt.Sprint(err, simulated))
 	})
+}
+
+func TestRepliesInsideRepliesCostLittle(t *testing.T) {
+	for depth, want := range map[int]int{3: 1, 3000: 0} {
+		text := spelled(strings.Repeat(`{'response':`, depth) + `{'executionId':'d','status':'completed','transactionHash':'$A'}` + strings.Repeat("}", depth))
+		fuzzkit.Bounded(t, len(text), func() {
+			if executions, _, err := reply.Saved([]byte(text)); len(executions) != want || (err == nil) != (want == 1) {
+				t.Errorf("at depth %d there are %d executions (%v)", depth, len(executions), err)
+			}
+		})
+	}
 }

@@ -131,6 +131,16 @@ const notFound = "Execution not found"
 
 // Saved reads a reply from a file, bare or kept with its HTTP status. The notes say what was passed over.
 func Saved(text []byte) (executions []*reconcile.Execution, notes []string, err error) {
+	return savedWithin(text, maxWrapping)
+}
+
+// maxWrapping bounds the replies inside one another, since each is read anew.
+const maxWrapping = 8
+
+func savedWithin(text []byte, depth int) (executions []*reconcile.Execution, notes []string, err error) {
+	if depth < 0 {
+		return nil, nil, fmt.Errorf("it is a reply inside more than %d others, which none of KeeperHub's is", maxWrapping)
+	}
 	var saved struct {
 		Run
 		HTTPStatus  int              `json:"httpStatus"`
@@ -148,13 +158,13 @@ func Saved(text []byte) (executions []*reconcile.Execution, notes []string, err 
 	run := &saved.Run
 	switch {
 	case saved.ResponseRaw != "":
-		return Saved([]byte(saved.ResponseRaw))
+		return savedWithin([]byte(saved.ResponseRaw), depth-1)
 	case saved.Response != nil:
-		return Saved(saved.Response)
+		return savedWithin(saved.Response, depth-1)
 	case saved.Steps != nil:
 		for _, step := range saved.Steps {
 			// Polling that starts with a 404 has not failed if it ends with an answer.
-			more, said, stepErr := Saved(step)
+			more, said, stepErr := savedWithin(step, depth-1)
 			if executions, notes, err = append(executions, more...), append(notes, said...), stepErr; len(executions) > 0 {
 				err = nil
 			}
