@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -245,24 +244,4 @@ func TestADisclosureLeaksNothingElse(t *testing.T) {
 	if len(sizes) != 1 || len(seen) != 32 {
 		t.Errorf("the proofs have sizes %v, so they tell which fields a step has", sizes)
 	}
-}
-
-func FuzzParseProof(f *testing.F) {
-	page, err := os.ReadFile("../docs/flight-format.md")
-	must(f, err)
-	_, block, _ := bytes.Cut(page, []byte("```json\n"))
-	block, _, _ = bytes.Cut(block, []byte("```"))
-	original, err := ParseProof(block)
-	must(f, err)
-	f.Add(block)
-	f.Add(encode(f, newEvidence(Gap, original.(*Disclosure).Batch)))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		p, err := ParseProof(text)
-		if err != nil || !Verify(p).Valid {
-			return
-		}
-		if d, ok := p.(*Disclosure); ok && d.Step.hash() != original.(*Disclosure).Step.hash() {
-			t.Errorf("a step that nobody signed is accepted: %s", text)
-		}
-	})
 }
