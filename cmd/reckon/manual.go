@@ -50,8 +50,9 @@ var flagParagraph = regexp.MustCompile(`(?m)^(?:\.PP\n)?(\\fB-.*?)(?:\[=\w+\])?\
 
 func writePages(cmd *cobra.Command, dir string) error {
 	asMarkdown(cmd)
+	version, _, _ := strings.Cut(releaseName(), "+") // all of it may not fit the footer
 	var page bytes.Buffer
-	if err := doc.GenMan(cmd, &doc.GenManHeader{Source: "reckon " + releaseName(), Manual: "reckon manual"}, &page); err != nil {
+	if err := doc.GenMan(cmd, &doc.GenManHeader{Source: "reckon " + version, Manual: "reckon manual"}, &page); err != nil {
 		return err
 	}
 	name := strings.ReplaceAll(cmd.CommandPath(), " ", "-") + ".1"
