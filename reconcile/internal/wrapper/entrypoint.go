@@ -58,8 +58,11 @@ func (e entryPoint) unwrap(t *Tree, f frame) (actions []*Action) {
 	for _, op := range bundledOps(f.Data) {
 		sender, nonce, callData := op.At(0).Address(), op.At(1).Int(), op.At(3).Bytes()
 		event, found := t.take(f, func(l Log) bool {
+			if l.Address != f.To || !l.Is(userOperationEvent, 4) || l.Party(2) != sender {
+				return false
+			}
 			data, ok := userOperationData.Decode(l.Data)
-			return ok && l.Address == f.To && l.Is(userOperationEvent, 4) && l.Party(2) == sender && data.At(0).Int().Cmp(nonce) == 0
+			return ok && data.At(0).Int().Cmp(nonce) == 0
 		})
 		a := &Action{
 			Actor: sender, Via: Via4337, Carrier: f.To, Outcome: Failed, Undelivered: true,

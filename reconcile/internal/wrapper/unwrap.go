@@ -115,7 +115,8 @@ func rootAction(tx *chain.Tx, receipt *chain.Receipt) *Action {
 	case *receipt.Status == 1:
 		root.Outcome = Succeeded
 	case *receipt.Status == 0:
-		root.Outcome = Failed
+		// Whatever such a receipt still lists, as fees on some chains, shows nothing that a call did.
+		root.Outcome, root.Logs = Failed, nil
 	default:
 		root.Reading = fmt.Sprintf("the receipt's status is %d", *receipt.Status)
 	}
