@@ -3,6 +3,7 @@ package chain
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -59,17 +60,17 @@ func parseUint(text []byte, v *uint64) (err error) {
 
 func parseBig(text []byte, v *big.Int) error {
 	if len(text) <= 80 {
-		if _, ok := v.SetString(digits(text)); ok && v.Sign() >= 0 {
+		if _, ok := v.SetString(digits(text)); ok && v.Sign() >= 0 && v.BitLen() <= 256 {
 			return nil
 		}
 	}
-	return fmt.Errorf("%.80q is not a quantity", text)
+	return errors.New("it is not a quantity")
 }
 
 func parseFixed(text, into []byte) error {
 	text = bytes.TrimPrefix(text, hexPrefix)
 	if len(text) != 2*len(into) {
-		return fmt.Errorf("%.80q is not %d bytes of hex", text, len(into))
+		return fmt.Errorf("it is not %d bytes of hex", len(into))
 	}
 	_, err := hex.Decode(into, text)
 	return err

@@ -104,8 +104,11 @@ type Header struct {
 	Timestamp uint64      `json:"timestamp"`
 }
 
+// lastSecond ends the year 9999, after which JSON has no times.
+const lastSecond = 253402300799
+
 // Time is when the block was made.
-func (h Header) Time() time.Time { return time.Unix(int64(h.Timestamp), 0).UTC() }
+func (h Header) Time() time.Time { return time.Unix(int64(min(h.Timestamp, lastSecond)), 0).UTC() }
 
 // TxForm is how a block lists its transactions: by hash, or in full.
 type TxForm interface{ common.Hash | Tx }
