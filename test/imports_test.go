@@ -13,7 +13,7 @@ const module = "github.com/reckon/reckon/"
 
 // layers goes from the top. A package imports only from within its own listed folder, and from lower lines.
 var layers = [][]string{
-	{"cmd", "test", "internal/hub/hubtest"},
+	{"cmd", "test", "internal/dist", "internal/hub/hubtest"},
 	{"internal/doctor", "internal/page", "internal/testkit"},
 	{"tui", "internal/watch", "internal/agent", "internal/config", "internal/demo"},
 	{"internal/keeperhub", "internal/analyst", "internal/alert", "internal/hub/server"},
