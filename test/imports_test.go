@@ -9,7 +9,7 @@ import (
 	"github.com/reckon/reckon/internal/testkit"
 )
 
-const module = "github.com/reckon/reckon/"
+const ownModule = "github.com/reckon/reckon/"
 
 // layers goes from the top. A package imports only from within its own listed folder, and from lower lines.
 var layers = [][]string{
@@ -52,14 +52,14 @@ func TestImportsPointOneWay(t *testing.T) {
 	testkit.Must(t, err)
 	soleUsers := map[string]string{"github.com/charmbracelet/bubbletea": "tui", "github.com/anthropics": "internal/llm", "github.com/ethereum/go-ethereum/core/vm": "internal/replay", "modernc.org/sqlite": "internal/sqlite"}
 	neverReach := map[string][]string{
-		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", module + "internal/chain"},
-		"palette":             {module[:len(module)-1]},
-		"internal/llm":        {"github.com/ethereum", module + "internal/chain"},
-		"internal/agent/gate": {module[:len(module)-1], "net/http"},
-		"cmd/reckon":          {module + "internal/testkit"},
+		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", ownModule + "internal/chain"},
+		"palette":             {ownModule[:len(ownModule)-1]},
+		"internal/llm":        {"github.com/ethereum", ownModule + "internal/chain"},
+		"internal/agent/gate": {ownModule[:len(ownModule)-1], "net/http"},
+		"cmd/reckon":          {ownModule + "internal/testkit"},
 	}
 	for line := range strings.Lines(string(out)) {
-		parts := strings.Split(strings.TrimPrefix(line, module), "|")
+		parts := strings.Split(strings.TrimPrefix(line, ownModule), "|")
 		path := parts[0]
 		folder, layer := placeOf(path)
 		if strings.Contains(path, "node_modules") {
@@ -68,7 +68,7 @@ func TestImportsPointOneWay(t *testing.T) {
 			t.Errorf("%s is in no layer", path)
 		}
 		for imported := range strings.FieldsSeq(parts[1]) {
-			if own, ours := strings.CutPrefix(imported, module); ours {
+			if own, ours := strings.CutPrefix(imported, ownModule); ours {
 				if other, below := placeOf(own); other != folder && below <= layer {
 					t.Errorf("%s imports %s, which is not below it", path, own)
 				}
