@@ -20,8 +20,6 @@ import (
 // maxRemovals is how many earlier transactions are left out one by one.
 const maxRemovals = 24
 
-var balanceOf = solidity.NewFunc("balanceOf(address)")
-
 // measure runs the trade after each of these orders, and finds the trader's flows.
 // Balances decide, since a token's logs need not add up; logs serve where they cannot be read.
 func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, error) {
@@ -33,7 +31,7 @@ func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, err
 			if token != ledger.Native && !slices.Contains(tokens, token) {
 				tokens = append(tokens, token)
 				for _, account := range trader {
-					views = append(views, replay.View{To: token, Data: balanceOf.Encode(account)})
+					views = append(views, replay.View{To: token, Data: solidity.BalanceOf.Encode(account)})
 				}
 			}
 		}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
@@ -150,7 +152,8 @@ func console(ctx context.Context, c *config.Config, o engine.Options, look tui.O
 	}
 	defer e.Close()
 	noteOpening(c, o, e.Snapshot())
-	ctx, cancel := context.WithCancel(ctx)
+	// Even under nohup, a console is of no use once its terminal has gone.
+	ctx, cancel := signal.NotifyContext(ctx, syscall.SIGHUP)
 	group, ctx := errgroup.WithContext(ctx)
 	go paceGarbage(ctx, consoleGarbage)
 	for _, work := range append(beside, e.Follow) {

@@ -125,7 +125,7 @@ func FuzzTransfer(f *testing.F) {
 		if requests != 1 || (run == nil) == (err == nil) || (errors.Is(err, ErrRefused) && status/100 != 4) {
 			t.Errorf("%d requests give %+v and %v", requests, run, err)
 		}
-		simulated := client.Simulate(t.Context(), transfer)
+		simulated := client.Simulate(t.Context(), common.Address{}, transfer)
 		if simulated == nil && (status/100 != 2 || !strings.Contains(body, "true") || !strings.Contains(body, "false")) {
 			t.Error("the simulation passes")
 		}
