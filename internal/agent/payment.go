@@ -125,8 +125,9 @@ func (p *payment) reserve() (permit *gate.Permit, refused Step, err error) {
 	if p.intent.Progress, err = p.encode(); err != nil {
 		return nil, refused, err
 	}
+	alreadyMade := p.Sent && p.Final
 	err = p.store.Reserve(p.intent, policy.Budget(now(), p.wallet), func(spent map[common.Address]*big.Int) (refusal error) {
-		if permit, refusal = policy.Vet([]byte(p.Proposal), spent); refusal != nil && !(p.Sent && p.Final) {
+		if permit, refusal = policy.Vet([]byte(p.Proposal), spent); refusal != nil && !alreadyMade {
 			return refusalError{refusal}
 		}
 		return nil
