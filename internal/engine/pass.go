@@ -47,7 +47,9 @@ func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
 		e.settle(ctx, v, chunk)
 	}
 	if len(questions) > 0 {
-		e.gatherer(v).Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
+		g := e.gatherer(v)
+		g.Hurry = !live
+		g.Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
 	}
 }
 

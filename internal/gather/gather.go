@@ -14,7 +14,9 @@ import (
 
 const (
 	chunkSize      = 200
-	chunksInFlight = 24
+	chunksInFlight = 8
+	// hurriedChunks keeps every connection busy.
+	hurriedChunks = 24
 )
 
 // A Question asks for one execution's evidence.
@@ -56,6 +58,8 @@ type Gatherer struct {
 	Sessions []*Session
 	Policy   reconcile.Policy
 	Memory   Memory
+	// Hurry trades memory for time.
+	Hurry bool
 }
 
 // NeedsEndpoint reports whether the chain could have anything to say about e.
@@ -130,7 +134,9 @@ func (g *Gatherer) run(ctx context.Context, s *Session, questions []Question, do
 	chunks := slices.Collect(slices.Chunk(questions, chunkSize))
 	left := make([][]*item, len(chunks))
 	var group errgroup.Group
-	group.SetLimit(chunksInFlight)
+	if group.SetLimit(chunksInFlight); g.Hurry {
+		group.SetLimit(hurriedChunks)
+	}
 	for i, chunk := range chunks {
 		group.Go(func() error {
 			items := g.start(s, chunk)
