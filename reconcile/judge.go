@@ -51,7 +51,7 @@ func judge(e *Execution, ev *Evidence, p Policy) *judgement { return newJudgemen
 
 func (j *judgement) run() *judgement {
 	ev := j.ev
-	j.Finality, j.Explanation = Latest, &Explanation{}
+	j.Particulars = &Particulars{Finality: Latest, Explanation: &Explanation{}}
 	if ev.Receipt != nil && ev.Outage == "" {
 		j.mined()
 	} else {
@@ -60,7 +60,7 @@ func (j *judgement) run() *judgement {
 	j.Claimed = j.describeClaim()
 	j.missing.Queries = j.state.open
 	if j.missing.Tx || slices.ContainsFunc(j.state.open, func(q Query) bool { return !q.Optional }) {
-		j.Result = Result{Verdict: Unchecked, Reason: "the transaction was found, but not all that is needed to judge it", Explanation: &Explanation{Chain: "not read in full"}}
+		j.Result = *Withheld("the transaction was found, but not all that is needed to judge it", "not read in full")
 	}
 	for _, search := range ev.Searches {
 		j.note("search", "%s", search)

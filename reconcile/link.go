@@ -48,9 +48,8 @@ func Link(cases []Case) []Overpayment {
 		cases: cases, copied: map[int]bool{}, holders: map[digest]int32{}, unchecked: map[tie]int{},
 		intents: map[actorKey]int{}, ids: map[[2]string][]int{}, claims: map[digest]int32{}, totals: map[totalKey]*total{},
 	}
-	for i, c := range cases {
-		switch {
-		case c.Execution.Swept != nil:
+	for _, i := range Linkable(cases) {
+		switch c := cases[i]; {
 		case c.Result.Verdict == Unchecked:
 			for _, tie := range ties(c.Execution) {
 				l.unchecked[tie] = i
@@ -299,9 +298,9 @@ func (l *linker) relate(a, b int, kind, text string) {
 
 func (l *linker) edit(i int) *Result {
 	if !l.copied[i] {
-		own := *l.cases[i].Result
+		own := l.cases[i].Result.Clone()
 		own.Related = slices.Clone(own.Related)
-		l.cases[i].Result, l.copied[i] = &own, true
+		l.cases[i].Result, l.copied[i] = own, true
 	}
 	return l.cases[i].Result
 }

@@ -10,10 +10,11 @@ import (
 
 // A Result is a verdict with all that explains it. Its text may quote the
 // record, a contract or an endpoint, and must be sanitised for a terminal.
+// It is in three depths, so that a [Briefer] can drop the deeper ones.
 type Result struct {
 	Verdict Verdict `json:"verdict"`
-	// Reason is one sentence.
-	Reason string `json:"reason"`
+	// Particulars is never nil.
+	*Particulars
 	// Attribution is nil when it failed, or was skipped for want of an agent.
 	Attribution *Attribution `json:"attribution"`
 
@@ -21,8 +22,14 @@ type Result struct {
 	Landed    common.Hash `json:"landedTxHash,omitzero"`
 	Block     uint64      `json:"block,omitzero"`
 	BlockTime time.Time   `json:"blockTime,omitzero"`
-	GasUsed   uint64      `json:"gasUsed,omitzero"`
-	Finality  Finality    `json:"finality,omitzero"`
+}
+
+// Particulars are the part of a result that a list shows, or is filtered by.
+type Particulars struct {
+	// Reason is one sentence.
+	Reason   string   `json:"reason"`
+	GasUsed  uint64   `json:"gasUsed,omitzero"`
+	Finality Finality `json:"finality,omitzero"`
 
 	// Claimed and Actual put the claim beside what the action did.
 	Claimed string `json:"claimed,omitzero"`
@@ -50,6 +57,18 @@ type Explanation struct {
 	// Tried has each method of attribution, in order, up to the one that held.
 	Tried    []Trial `json:"tried"`
 	Evidence []Fact  `json:"evidence"`
+}
+
+// Clone is a copy whose fields and particulars may be set. It shares all that lies deeper.
+func (r *Result) Clone() *Result {
+	own := *r
+	own.Particulars = new(*r.Particulars)
+	return &own
+}
+
+// Withheld is the result of an execution that could not be checked. outcome is for [Explanation.Chain].
+func Withheld(reason, outcome string) *Result {
+	return &Result{Verdict: Unchecked, Particulars: &Particulars{Reason: reason, Explanation: &Explanation{Chain: outcome}}}
 }
 
 // TookEffect reports whether the agent's action is known to have succeeded.

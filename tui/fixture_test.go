@@ -115,7 +115,7 @@ func variant(t testing.TB, change func(row *engine.Row, e *reconcile.Execution, 
 	s.Rows = slices.Clone(s.Rows)
 	for i := range s.Rows {
 		row := &s.Rows[i]
-		row.Execution, row.Result = new(*row.Execution), new(*row.Result)
+		row.Execution, row.Result = new(*row.Execution), row.Result.Clone()
 		row.Result.Explanation = new(*row.Result.Explanation)
 		change(row, row.Execution, row.Result)
 	}

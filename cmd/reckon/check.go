@@ -62,7 +62,7 @@ func checkCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-// wholeResults is the most executions whose explanations are held in memory. Beyond it they are read back from the store.
+// wholeResults is the most executions whose results are held in memory whole. Beyond it they are read back from the store.
 const wholeResults = 30_000
 
 // check reconciles once, writes the report, and returns its exit code as the error.
@@ -78,7 +78,7 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go paceGarbage(ctx, checkGarbage)
-	o.BriefAbove = wholeResults
+	o.OutlineAbove = wholeResults
 	e, err := engine.New(o)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if err != nil {
 		return err
 	}
-	result := report.Check{Snapshot: s, Details: e.Details, Notice: notice, Span: f.span, FailOn: failOn}
+	result := report.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn}
 	if maxAge > 0 {
 		result.Silent = report.Silences(s, maxAge, time.Now())
 	}

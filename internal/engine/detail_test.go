@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,8 +14,8 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// briefDemo checks the demo twice, with whole results and then with briefs.
-func briefDemo(t testing.TB) (whole *Snapshot, brief *Engine) {
+// shortDemo checks the demo twice, with whole results and then with options that shorten them.
+func shortDemo(t testing.TB, shorten func(*Options)) (full *Snapshot, short *Engine) {
 	record, now := filepath.Join(t.TempDir(), "agent.jsonl"), time.Now()
 	d, err := demo.Start(record, t.TempDir(), now)
 	testkit.Must(t, err)
@@ -21,35 +24,78 @@ func briefDemo(t testing.TB) (whole *Snapshot, brief *Engine) {
 		Records: []string{record}, Endpoints: clients(t, d.URL()), Store: newStore(t), Sweep: true,
 		Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}, Now: func() time.Time { return now },
 	}
-	whole = check(t, o)
-	o.Brief, o.Store = true, newStore(t)
-	brief, err = New(o)
+	full = check(t, o)
+	shorten(&o)
+	o.Store = newStore(t)
+	short, err = New(o)
 	testkit.Must(t, err)
-	defer brief.Close()
-	_, err = brief.Check(t.Context())
+	defer short.Close()
+	_, err = short.Check(t.Context())
 	testkit.Must(t, err)
-	return whole, brief
+	return full, short
 }
 
-func TestABriefLosesNothing(t *testing.T) {
+func briefly(o *Options)   { o.Brief = true }
+func inOutline(o *Options) { o.OutlineAbove = 1 }
+
+func TestAShortenedResultLosesNothing(t *testing.T) {
 	t.Parallel()
-	whole, e := briefDemo(t)
-	s := e.Snapshot()
-	want(t, s, verdicts(whole))
-	if !reflect.DeepEqual(s.Overpaid, whole.Overpaid) {
-		t.Errorf("overpaid is %v, want %v", s.Overpaid, whole.Overpaid)
-	}
-	for i := range s.Rows {
-		row, want := &s.Rows[i], whole.Rows[i].Result
-		if got := e.Detail(row).Result; len(row.Result.Evidence) > 0 || got.Reason != want.Reason || !reflect.DeepEqual(got.Explanation, want.Explanation) {
-			t.Errorf("%s is explained as %+v, want %+v", row.Execution.ID, got.Explanation, want.Explanation)
+	for to, shorten := range map[depth]func(*Options){brief: briefly, outline: inOutline} {
+		full, e := shortDemo(t, shorten)
+		s := e.Snapshot()
+		want(t, s, verdicts(full))
+		if !reflect.DeepEqual(s.Overpaid, full.Overpaid) || !reflect.DeepEqual(s.Tally, full.Tally) {
+			t.Errorf("depth %d counts %+v and %v, want %+v and %v", to, s.Tally, s.Overpaid, full.Tally, full.Overpaid)
 		}
+		depths := map[depth]int{}
+		for i, row := range slices.Collect(s.Details(s.Pointers())) {
+			depths[s.Rows[i].depth]++
+			if got, want := row.Result, full.Rows[i].Result; len(s.Rows[i].Result.Evidence) > 0 || asJSON(t, got) != asJSON(t, want) {
+				t.Errorf("at depth %d, %s is %s, want %s", to, row.Execution.ID, asJSON(t, got), asJSON(t, want))
+			}
+		}
+		if depths[to] < len(s.Rows)/2 || depths[brief] == 0 {
+			t.Errorf("asked for depth %d, the rows have %v", to, depths)
+		}
+		paid := func(row *Row) bool { return row.Result.OnlyPaid() && strings.Contains(row.Result.Actual, "sent") }
+		if got, want := s.Where(paid), full.Where(paid); len(want.Rows) == 0 || verdicts(got) != verdicts(want) {
+			t.Errorf("at depth %d a filter keeps %s, want %s", to, verdicts(got), verdicts(want))
+		}
+	}
+}
+
+func asJSON(t *testing.T, v any) string {
+	text, err := json.Marshal(v)
+	testkit.Must(t, err)
+	return string(text)
+}
+
+func TestAnOutlineWhoseEvidenceIsGonePassesNoDuplicate(t *testing.T) {
+	r := newRig(t)
+	first := r.pay("first", "success")
+	second := first
+	second.ID = "second"
+	o := r.options(testkit.Record(t, first, second, r.pay("apart", "success")))
+	inOutline(&o)
+	want(t, check(t, o), "confirmed duplicate confirmed")
+
+	e, err := New(o)
+	testkit.Must(t, err)
+	defer e.Close()
+	_, err = e.Recall(t.Context())
+	testkit.Must(t, err)
+	e.options.Store = newStore(t)
+	e.deepen()
+	s := e.publish()
+	want(t, s, "unchecked unchecked confirmed")
+	if got := e.Detail(&s.Rows[2]).Result.Reason; got != lostEvidence {
+		t.Errorf("the reason is %q", got)
 	}
 }
 
 // BenchmarkDetail is what a cursor move costs in the store, over and above its frame.
 func BenchmarkDetail(b *testing.B) {
-	_, e := briefDemo(b)
+	_, e := shortDemo(b, briefly)
 	for i, rows := 0, e.Snapshot().Rows; b.Loop(); i++ {
 		e.Detail(&rows[i%len(rows)])
 	}

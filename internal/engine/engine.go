@@ -56,8 +56,8 @@ type Options struct {
 
 	// Brief keeps the rows' explanations out of memory, to be asked for one at a time by Detail.
 	Brief bool
-	// BriefAbove, unless zero, does so only for records with more executions than that.
-	BriefAbove int
+	// OutlineAbove, unless zero, is for Check: with more executions than that, rows lack their particulars too.
+	OutlineAbove int
 
 	// Poll is how often Follow asks each endpoint for its head. Zero picks by endpoint.
 	Poll time.Duration
@@ -84,8 +84,8 @@ type Engine struct {
 	// dirty is set when the rows have changed, and touched when only the chains have.
 	dirty, touched atomic.Bool
 	// heldBack is set while a row is waiting for time to pass before it shows.
-	heldBack atomic.Bool
-	brief    atomic.Bool
+	heldBack  atomic.Bool
+	outlining atomic.Bool
 
 	mu      sync.Mutex
 	entries []*entry
@@ -122,7 +122,6 @@ func New(options Options) (*Engine, error) {
 		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]*entry{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 		latest: map[string]time.Time{}, modified: map[string]time.Time{},
 	}
-	e.brief.Store(options.Brief)
 	e.trades.known, e.trades.tried = map[losses.Key]*store.Trade{}, map[losses.Key]string{}
 	if options.Acks != "" {
 		e.acks = triage.NewBook(triage.NewFile(options.Acks))
@@ -207,12 +206,14 @@ func (e *Engine) Check(ctx context.Context) (*Snapshot, error) {
 			e.sweep(ctx, chainID)
 			e.reconcile(ctx, chainID, false)
 			if len(e.options.Endpoints) > 1 {
+				e.deepen()
 				e.publish() // linking shows the duplicates, which then want their own second opinion
 			}
 			e.reconcile(ctx, chainID, false)
 		})
 	}
 	lanes.Wait()
+	e.deepen()
 	return e.publish(), ctx.Err()
 }
 

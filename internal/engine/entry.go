@@ -42,8 +42,7 @@ type entry struct {
 	settled       bool
 	secondOpinion bool
 	absent        bool
-	// brief is set if the result lacks its explanation.
-	brief bool
+	depth         depth
 	// sighted is the block in which a sweep last saw it, and shown is set if it then became a row.
 	sighted uint64
 	shown   bool
@@ -140,8 +139,8 @@ func (e *Engine) load() (gained, behind, loading bool) {
 		e.addPublicEndpoints()
 		e.dirty.Store(true)
 	}
-	if limit := e.options.BriefAbove; limit > 0 && len(e.entries) > limit {
-		e.brief.Store(true)
+	if limit := e.options.OutlineAbove; limit > 0 && len(e.entries) > limit {
+		e.outlining.Store(true)
 	}
 	e.mu.Unlock()
 	if first {
@@ -190,11 +189,13 @@ func (e *Engine) put(x *reconcile.Execution, en *entry, list *[]*entry) *entry {
 
 // restore judges entries from their stored evidence, so that the last state
 // shows before any endpoint has answered.
-func (e *Engine) restore(entries []*entry) {
+func (e *Engine) restore(entries []*entry) { inChunks(entries, e.restoreChunk) }
+
+func inChunks(entries []*entry, work func([]*entry)) {
 	var workers errgroup.Group
 	workers.SetLimit(min(4, runtime.GOMAXPROCS(0)))
 	for chunk := range slices.Chunk(entries, 250) {
-		workers.Go(func() error { e.restoreChunk(chunk); return nil })
+		workers.Go(func() error { work(chunk); return nil })
 	}
 	_ = workers.Wait() // a store's failure is shown as a problem
 }

@@ -17,7 +17,7 @@ type outcome struct {
 	result  *reconcile.Result
 	settled bool
 	history []store.Change
-	brief   bool
+	depth   depth
 }
 
 func (e *Engine) judge(f gather.Finding) outcome {
@@ -32,7 +32,7 @@ func (e *Engine) take(en *entry, o outcome) {
 	if at := ev.At.Truncate(time.Second); len(o.history)+len(e.lastChecked.History) > 0 || !at.Equal(e.lastChecked.CheckedAt) {
 		e.lastChecked = &Checked{CheckedAt: at, History: o.history}
 	}
-	en.result, en.brief, en.checked, en.settled = o.result, o.brief, e.lastChecked, o.settled
+	en.result, en.depth, en.checked, en.settled = o.result, o.depth, e.lastChecked, o.settled
 	en.chainID, en.lineage = ev.ChainID, o.Lineage
 	en.effect, en.secondOpinion = ev.Effect, ev.Second != nil
 	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && (ev.Second == nil || ev.Second.Receipt == nil)
@@ -53,7 +53,11 @@ func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
 	}
 }
 
+// gatherer makes one that can use all the evidence that is stored so far.
 func (e *Engine) gatherer(v *view) *gather.Gatherer {
+	if err := e.options.Store.IndexTransactions(); err != nil {
+		e.storeFailed("write", err)
+	}
 	return &gather.Gatherer{Sessions: v.sessions, Policy: e.options.Policy, Memory: memory{e}}
 }
 

@@ -46,6 +46,8 @@ type Snapshot struct {
 	Notes, Awaited []string
 	// Latest is, by source or wallet, when its last execution was, or with no times when it last changed.
 	Latest map[string]time.Time
+
+	engine *Engine
 }
 
 // A Row is one execution as it now stands.
@@ -58,8 +60,7 @@ type Row struct {
 	Agentless bool
 	// Absent is set if the endpoint answered, and has it neither in a block nor in its mempool.
 	Absent bool
-	// brief is set if the result needs Detail to explain it.
-	brief bool
+	depth  depth
 	*Checked
 	// Ack is nil unless this verdict has been acknowledged.
 	Ack *triage.Ack
@@ -97,7 +98,7 @@ type EndpointStatus struct {
 	Error   string `json:"error,omitzero"`
 }
 
-var notYetChecked = &reconcile.Result{Verdict: reconcile.Unchecked, Reason: "the endpoint has yet to answer", Explanation: &reconcile.Explanation{Chain: "no answer yet"}}
+var notYetChecked = reconcile.Withheld("the endpoint has yet to answer", "no answer yet")
 
 func (e *Engine) publishChanges(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -119,7 +120,7 @@ func (e *Engine) publish() *Snapshot {
 	defer e.mu.Unlock()
 	e.dirty.Store(false)
 	ackOf := e.acks.Lookup()
-	s := &Snapshot{Loading: e.loading, Notes: e.notes, Awaited: e.awaited, Latest: map[string]time.Time{}}
+	s := &Snapshot{Loading: e.loading, Notes: e.notes, Awaited: e.awaited, Latest: map[string]time.Time{}, engine: e}
 	for _, feed := range e.feeds {
 		source := feed.Held().Source()
 		s.Sources, s.Latest[source] = append(s.Sources, source), cmp.Or(e.latest[source], e.modified[source])
@@ -132,10 +133,7 @@ func (e *Engine) publish() *Snapshot {
 	}
 
 	entries := e.visible()
-	cases := make([]reconcile.Case, len(entries))
-	for i, en := range entries {
-		cases[i] = reconcile.Case{Execution: en.execution, Result: cmp.Or(en.result, notYetChecked)}
-	}
+	cases := casesOf(entries)
 	s.Overpaid = reconcile.Link(cases)
 	defaultChain, _ := e.defaultChain()
 	s.Rows = make([]Row, len(entries))
@@ -143,7 +141,7 @@ func (e *Engine) publish() *Snapshot {
 		row := &s.Rows[i]
 		*row = Row{
 			Case: cases[i], ChainID: cmp.Or(lane(en.execution, defaultChain), en.chainID), Waiting: en.result == nil, Checking: en.fresh,
-			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, Absent: en.absent, brief: en.brief, Checked: en.checked,
+			Agentless: en.mined() && len(e.options.Policy.AgentsOf(en.execution)) == 0, Absent: en.absent, depth: en.depth, Checked: en.checked,
 		}
 		if row.Ackable() {
 			row.Ack = ackOf(row.Subject())
@@ -168,6 +166,15 @@ func (e *Engine) publish() *Snapshot {
 	}
 	e.share(s)
 	return s
+}
+
+// casesOf needs the lock held.
+func casesOf(entries []*entry) []reconcile.Case {
+	cases := make([]reconcile.Case, len(entries))
+	for i, en := range entries {
+		cases[i] = reconcile.Case{Execution: en.execution, Result: cmp.Or(en.result, notYetChecked)}
+	}
+	return cases
 }
 
 // share gives a snapshot the state of the chains, and makes it the latest. The lock is held.

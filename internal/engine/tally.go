@@ -102,7 +102,14 @@ func timeline(rows []Row, first, last time.Time) []Period {
 // Where is the snapshot with only the rows that keep accepts, counted again.
 func (s *Snapshot) Where(keep func(*Row) bool) *Snapshot {
 	narrow := *s
-	narrow.Rows = slices.DeleteFunc(slices.Clone(s.Rows), func(row Row) bool { return !keep(&row) })
+	narrow.Rows = nil
+	at := 0
+	for row := range s.deepened(s.Pointers(), outline) {
+		if keep(row) {
+			narrow.Rows = append(narrow.Rows, s.Rows[at])
+		}
+		at++
+	}
 	if narrow.Tally = Count(narrow.Rows); !slices.ContainsFunc(narrow.Rows, func(row Row) bool { return row.paidTwice() }) {
 		narrow.Overpaid = nil
 	}

@@ -30,11 +30,11 @@ func sample() []engine.Row {
 	}
 	return []engine.Row{
 		row(8453, reconcile.Execution{ID: "a", Action: "Pay RENT to Zoë", Time: now.Add(-time.Hour), TxHash: common.Hash{0x34, 0xd5}, Claim: pay(landlord), Status: "success"},
-			reconcile.Result{Explanation: &reconcile.Explanation{}, Verdict: reconcile.Confirmed, Attribution: &reconcile.Attribution{Via: "safe", Method: "relayed-logs", Agent: common.Address{0xee}}}, nil),
+			reconcile.Result{Particulars: &reconcile.Particulars{Explanation: &reconcile.Explanation{}}, Verdict: reconcile.Confirmed, Attribution: &reconcile.Attribution{Via: "safe", Method: "relayed-logs", Agent: common.Address{0xee}}}, nil),
 		row(1, reconcile.Execution{ID: "b", Action: "rent: pay", Time: now.Add(-48 * time.Hour), Claim: pay(imitation), Status: "success"},
-			reconcile.Result{Explanation: &reconcile.Explanation{}, Verdict: reconcile.Phantom}, &triage.Ack{Note: triage.Note{Note: "Ticket 88"}}),
+			reconcile.Result{Particulars: &reconcile.Particulars{Explanation: &reconcile.Explanation{}}, Verdict: reconcile.Phantom}, &triage.Ack{Note: triage.Note{Note: "Ticket 88"}}),
 		row(8453, reconcile.Execution{ID: "c", Error: "open sesame", Status: "failure"},
-			reconcile.Result{Explanation: &reconcile.Explanation{}, Verdict: reconcile.FalseNegative, Block: 1, Landed: common.Hash{0x99}, Attribution: &reconcile.Attribution{Via: "erc-4337", Strength: reconcile.Indicated}}, nil),
+			reconcile.Result{Particulars: &reconcile.Particulars{Explanation: &reconcile.Explanation{}}, Verdict: reconcile.FalseNegative, Block: 1, Landed: common.Hash{0x99}, Attribution: &reconcile.Attribution{Via: "erc-4337", Strength: reconcile.Indicated}}, nil),
 	}
 }
 

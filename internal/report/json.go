@@ -100,7 +100,7 @@ func (c Check) JSON(w io.Writer) error {
 	}
 	write(doc[:len(doc)-1], []byte(`,"executions":[`))
 	between := "\n"
-	for row := range c.Details(s.Rows) {
+	for row := range s.Details(s.Pointers()) {
 		if doc, err = Encode(Execution(row)); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -22,9 +21,7 @@ const (
 // A Check is a snapshot, with what the operator asked of it.
 type Check struct {
 	*engine.Snapshot
-	// Details gives rows their whole explanations, as engine.Engine does.
-	Details func([]engine.Row) iter.Seq[*engine.Row]
-	Notice  string
+	Notice string
 	// Span is the flags that chose a wallet's span.
 	Span string
 	// FailOn names undetermined verdicts that count as divergent.

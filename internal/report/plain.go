@@ -37,6 +37,7 @@ func (p Plain) Write(w io.Writer, c Check) error {
 	// One outage is one cause, however many executions it leaves unchecked.
 	unchecked := map[string][]string{}
 	var reasons []string
+	var listed []*engine.Row
 	for _, state := range []reconcile.State{reconcile.Agrees, reconcile.Undetermined, reconcile.Divergent} {
 		for i := range s.Rows {
 			switch row, r := &s.Rows[i], s.Rows[i].Result; {
@@ -48,9 +49,12 @@ func (p Plain) Write(w io.Writer, c Check) error {
 				}
 				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
 			case p.All || state != reconcile.Agrees || slices.ContainsFunc(r.Related, isPaidTwice):
-				section(entry(row)...)
+				listed = append(listed, row)
 			}
 		}
+	}
+	for row := range s.Details(listed) {
+		section(entry(row)...)
 	}
 	for _, reason := range reasons {
 		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+strings.Join(p.shorten(unchecked[reason]), ", "))), indented(reason))

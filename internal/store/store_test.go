@@ -51,6 +51,7 @@ func TestVerdictsComeBackWhole(t *testing.T) {
 	if err != nil || len(got) != 1 || !reflect.DeepEqual(got[saved.Key], saved) {
 		t.Errorf("got %+v, %v", got[saved.Key].Evidence, err)
 	}
+	testkit.Must(t, s.IndexTransactions())
 	for lineage, want := range map[int64]int{1: 1, 2: 0} {
 		shared, err := s.Transactions(lineage, []common.Hash{{1}})
 		if err != nil || len(shared) != want || shared[common.Hash{1}].Route != "" {
@@ -61,6 +62,29 @@ func TestVerdictsComeBackWhole(t *testing.T) {
 	for _, path := range append(files, dir) {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 || len(files) < 3 {
 			t.Errorf("%s, one of %d files, is open to others: %v", path, len(files), err)
+		}
+	}
+}
+
+func TestTransactionsAreFoundByTheirPresentHash(t *testing.T) {
+	s := open(t, t.TempDir())
+	save := func(key string, hash common.Hash) {
+		v := verdict(key, reconcile.Confirmed, 100, 7)
+		if v.Evidence.Receipt.TxHash = hash; hash == (common.Hash{}) {
+			v.Evidence.Receipt = nil
+		}
+		testkit.Must(t, s.SaveVerdicts([]Verdict{v}))
+		testkit.Must(t, s.IndexTransactions())
+	}
+	replaced, replacement, minedLate, alike := common.Hash{1}, common.Hash{2}, common.Hash{3}, common.Hash{2, 31: 1}
+	save("a", replaced)
+	save("b", common.Hash{})
+	save("a", replacement)
+	save("b", minedLate)
+	for hash, want := range map[common.Hash]bool{replaced: false, replacement: true, minedLate: true, alike: false} {
+		found, err := s.Transactions(1, []common.Hash{hash})
+		if _, got := found[hash]; err != nil || got != want {
+			t.Errorf("%s: found is %t, with error %v", hash, got, err)
 		}
 	}
 }

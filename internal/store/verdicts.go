@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -54,7 +53,10 @@ func (s *Store) SaveVerdicts(verdicts []Verdict) error {
 		}
 		rows[i] = []any{v.Source, v.Key, v.Question, v.Lineage, txHash, block, blockHash, string(v.Verdict), v.Reason, v.Evidence.At.Unix(), string(evidence)}
 	}
-	return s.verdicts.save(rows, s.upsertVerdicts)
+	if err := s.verdicts.save(rows, s.upsertVerdicts); err != nil {
+		return err
+	}
+	return s.indexTransactions(runLength)
 }
 
 // upsertVerdicts is two statements, since one that may fire the trigger copies every page that it touches.
@@ -100,34 +102,6 @@ func (s *Store) Verdicts(source string, keys []string) (map[string]Verdict, erro
 				return fmt.Errorf("the evidence for %s: %w", v.Key, err)
 			}
 			found[v.Key] = v
-			return nil
-		})
-}
-
-// Transactions returns what is stored of these mined transactions, for whichever
-// execution, without what was particular to that execution.
-func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
-	keys := make([][]byte, len(hashes))
-	for i := range hashes {
-		keys[i] = hashes[i][:]
-	}
-	found := map[common.Hash]reconcile.Evidence{}
-	return found, eachIn(s, "SELECT evidence FROM verdicts WHERE lineage = ? AND tx_hash IN (%s) ORDER BY checked_at", lineage, keys,
-		func(rows *sql.Rows) error {
-			var raw sql.RawBytes
-			var ev reconcile.Evidence
-			if err := rows.Scan(&raw); err != nil {
-				return err
-			}
-			if err := chain.Unmarshal(raw, &ev); err != nil {
-				return err
-			}
-			if ev.Receipt != nil {
-				found[ev.Receipt.TxHash] = reconcile.Evidence{
-					At: ev.At, ChainID: ev.ChainID, Endpoint: ev.Endpoint, Receipt: ev.Receipt, Tx: ev.Tx, NoTx: ev.NoTx,
-					BlockTime: ev.BlockTime, Finality: ev.Finality, Answers: ev.Answers, Second: ev.Second,
-				}
-			}
 			return nil
 		})
 }

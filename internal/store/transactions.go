@@ -1,0 +1,72 @@
+package store
+
+import (
+	"database/sql"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// runLength is how many verdicts are indexed at a time. It bounds both the backlog and how long other writers wait.
+const runLength = 1 << 16
+
+// IndexTransactions lets Transactions find all that has been saved so far.
+func (s *Store) IndexTransactions() error { return s.indexTransactions(1) }
+
+// indexTransactions makes runs for as long as at least so many verdicts are waiting.
+func (s *Store) indexTransactions(least int) error {
+	for {
+		var waiting int
+		err := s.db.QueryRow("SELECT coalesce((SELECT max(rowid) FROM verdicts), 0) - verdict FROM transactions_through").Scan(&waiting)
+		if err != nil || waiting < least {
+			return err
+		}
+		err = s.write(func(tx *sql.Tx) error {
+			var from, to int64
+			err := tx.QueryRow("SELECT verdict, min(verdict + ?, (SELECT max(rowid) FROM verdicts)) FROM transactions_through", runLength).Scan(&from, &to)
+			if err != nil || to-from < int64(least) { // another writer came first
+				return err
+			}
+			if _, err := tx.Exec(`INSERT OR IGNORE INTO transactions
+				SELECT substr(tx_hash, 1, 8), rowid FROM verdicts WHERE rowid > ? AND rowid <= ? AND tx_hash IS NOT NULL ORDER BY 1`, from, to); err != nil {
+				return err
+			}
+			_, err = tx.Exec("UPDATE transactions_through SET verdict = ?", to)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Transactions returns what is stored of these mined transactions, for whichever
+// execution, without what was particular to that execution. It may miss what was saved since IndexTransactions.
+func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
+	keys := make([][]byte, len(hashes))
+	for i := range hashes {
+		keys[i] = hashes[i][:8]
+	}
+	found := map[common.Hash]reconcile.Evidence{}
+	return found, eachIn(s, `SELECT evidence FROM transactions t CROSS JOIN verdicts v ON v.rowid = t.verdict
+		WHERE lineage = ? AND prefix IN (%s) AND substr(tx_hash, 1, 8) = prefix ORDER BY checked_at`, lineage, keys,
+		func(rows *sql.Rows) error {
+			var raw sql.RawBytes
+			var ev reconcile.Evidence
+			if err := rows.Scan(&raw); err != nil {
+				return err
+			}
+			if err := chain.Unmarshal(raw, &ev); err != nil {
+				return err
+			}
+			if ev.Receipt != nil {
+				found[ev.Receipt.TxHash] = reconcile.Evidence{
+					At: ev.At, ChainID: ev.ChainID, Endpoint: ev.Endpoint, Receipt: ev.Receipt, Tx: ev.Tx, NoTx: ev.NoTx,
+					BlockTime: ev.BlockTime, Finality: ev.Finality, Answers: ev.Answers, Second: ev.Second,
+				}
+			}
+			return nil
+		})
+}
