@@ -170,6 +170,19 @@ func TestMainnetForensics(t *testing.T) {
 	})
 }
 
+// Transaction 134 of this block reads 282 slots in a loop, and reverts on the first that is guessed to be zero.
+func TestALoopOverStorageIsFetchedAtOnce(t *testing.T) {
+	t.Parallel()
+	a := newArchive(t, mainnetLab(t))
+	a.block(18426253)
+	labStats(t, a.url)
+	r := a.investigate(18426253, 143)
+	const castCalls = 1989
+	if stats := labStats(t, a.url); !r.ReplayVerified || stats.Requests > 80 || stats.Calls > 2*castCalls {
+		t.Errorf("verified is %t, after %+v", r.ReplayVerified, stats)
+	}
+}
+
 func TestABlockWithoutState(t *testing.T) {
 	t.Parallel()
 	stored := rpclab(t, "-data", testkit.Shared(t, "data/mainnet-no-state"))

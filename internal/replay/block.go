@@ -81,6 +81,8 @@ type Block struct {
 	// runs holds, for each transaction, those that guessed nothing. real is its run in the block's own order.
 	runs map[int][]*Run
 	real map[int]*Run
+	// deadEnds says of each branch that has been looked into whether to steer away from it.
+	deadEnds map[branch]bool
 }
 
 // Load fetches the block that a receipt is from. cache may be nil.
@@ -95,7 +97,7 @@ func Load(ctx context.Context, client *chain.Client, chainID uint64, of *chain.R
 	if b.Hash != of.BlockHash || of.Index >= uint64(len(b.Txs)) || b.Txs[of.Index] == nil || b.Txs[of.Index].Hash != of.TxHash {
 		return nil, fmt.Errorf("block %d, as served, does not hold the transaction", of.BlockNumber)
 	}
-	b.client, b.cache, b.base = client, cache, newBase()
+	b.client, b.cache, b.base, b.deadEnds = client, cache, newBase(), map[branch]bool{}
 	b.rules, b.runs, b.real = candidateRules(chainID, &b.Header), map[int][]*Run{}, map[int]*Run{}
 	if err := b.fillReceipts(ctx, receipts); err != nil {
 		return nil, err

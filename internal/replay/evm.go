@@ -40,6 +40,12 @@ type machine struct {
 	written map[key]bool
 	// open holds the indexes of the calls under way.
 	open []int
+
+	evm   *vm.EVM
+	hooks *tracing.Hooks
+	// deadEnds is the block's, and steered counts those that this run was kept from.
+	deadEnds map[branch]bool
+	steered  int
 }
 
 func (m *machine) read(k key) common.Hash {
@@ -52,6 +58,9 @@ func (m *machine) read(k key) common.Hash {
 			m.run.refused = cmp.Or(m.run.refused, fmt.Sprintf("the endpoint has no state for %s: %s", show.Short(k.address), why))
 		} else if len(m.run.missing) < maxMissing {
 			m.run.missing = append(m.run.missing, k)
+			m.hooks.OnOpcode = m.steer
+		} else {
+			m.evm.Cancel()
 		}
 	}
 	return value
@@ -115,9 +124,14 @@ func (b *Block) execute(w *world, free bool, do func(*machine, *vm.EVM)) *Run {
 	run := &Run{reads: map[key]common.Hash{}, changes: map[common.Address]change{}, words: map[key]common.Hash{}}
 	m := &machine{world: w, run: run, loaded: map[common.Address]*account{}, written: map[key]bool{}}
 	m.StateDB, _ = state.NewWithReader(types.EmptyRootHash, noDatabase(), reader{m}) // it cannot fail
-	evm := vm.NewEVM(b.context(m), m, b.rules[0], vm.Config{NoBaseFee: free, Tracer: &tracing.Hooks{OnEnter: m.enter, OnExit: m.exit}})
+	m.hooks, m.deadEnds = &tracing.Hooks{OnEnter: m.enter, OnExit: m.exit}, b.deadEnds
+	evm := vm.NewEVM(b.context(m), m, b.rules[0], vm.Config{NoBaseFee: free, Tracer: m.hooks})
+	m.evm = evm
 	defer evm.Release()
 	do(m, evm)
+	if m.steered > 0 || evm.Cancelled() {
+		return run // what it wrote would only mislead the transactions after it
+	}
 	m.Finalise(evm.GetRules())
 
 	for _, log := range m.Logs() {

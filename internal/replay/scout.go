@@ -1,0 +1,133 @@
+package replay
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/core/tracing"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/holiman/uint256"
+)
+
+// A run that has guessed is only good for learning what else it reads, and its guess usually fails the next
+// require. So from then on it is steered past each branch that can only revert. Nothing that it computes is used.
+
+const (
+	// lookahead is how many instructions are followed to see whether a branch must revert.
+	lookahead = 400
+	// maxSteered ends a loop that only a failed check would have.
+	maxSteered = 2000
+	// opaque stands on the stack for what is not known to be a place in the code.
+	opaque = math.MaxUint64
+)
+
+// A branch is one way out of a JUMPI, in code that is known by where it is held.
+type branch struct {
+	code  *byte
+	pc    uint64
+	jumps bool
+}
+
+// steer is the tracer's hook. go-ethereum lends it the live stack; were that a copy, a replay would only be slower.
+func (m *machine) steer(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, err error) {
+	if vm.OpCode(op) != vm.JUMPI || err != nil {
+		return
+	}
+	stack, code := scope.StackData(), scope.ContractCode()
+	target, condition, rest := &stack[len(stack)-1], &stack[len(stack)-2], stack[:len(stack)-2]
+	taken := branch{&code[0], pc, !condition.IsZero()}
+	avoid, known := m.deadEnds[taken]
+	if !known {
+		way, other := pc+1, place(target)
+		if taken.jumps {
+			way, other = other, way
+		}
+		avoid = mustRevert(code, way, taken.jumps, rest) && !mustRevert(code, other, !taken.jumps, rest)
+		m.deadEnds[taken] = avoid
+	}
+	if !avoid {
+		return
+	}
+	if m.steered++; m.steered > maxSteered {
+		m.evm.Cancel()
+	} else if taken.jumps {
+		condition.Clear()
+	} else {
+		condition.SetOne()
+	}
+}
+
+func place(value *uint256.Int) uint64 {
+	if !value.IsUint64() {
+		return opaque
+	}
+	return value.Uint64()
+}
+
+// instructions gives each opcode's effect on the stack.
+var instructions, _ = vm.LookupInstructionSet(params.Rules{IsOsaka: true})
+
+// A walk follows every path from a place in the code, knowing only the constants on the stack.
+type walk struct {
+	code  []byte
+	steps int
+	// forks holds the branches that are being followed already, each with its stack's height.
+	forks map[[2]uint64]bool
+}
+
+func mustRevert(code []byte, pc uint64, jumped bool, stack []uint256.Int) bool {
+	places := make([]uint64, len(stack))
+	for i := range stack {
+		places[i] = place(&stack[i])
+	}
+	w := walk{code: code, forks: map[[2]uint64]bool{}}
+	if jumped {
+		return w.jump(pc, places)
+	}
+	return w.from(pc, places)
+}
+
+// jump takes a bad destination for a revert, since that is how old compilers wrote one.
+func (w *walk) jump(to uint64, stack []uint64) bool {
+	return to != opaque && (to >= uint64(len(w.code)) || vm.OpCode(w.code[to]) != vm.JUMPDEST || w.from(to, stack))
+}
+
+func (w *walk) from(pc uint64, stack []uint64) bool {
+	for ; pc < uint64(len(w.code)) && w.steps < lookahead; pc, w.steps = pc+1, w.steps+1 {
+		op, top := vm.OpCode(w.code[pc]), len(stack)-1
+		pops, limit := instructions[op].Stack()
+		switch {
+		case op == vm.STOP, op == vm.RETURN, op == vm.SELFDESTRUCT, op == vm.SSTORE, op == vm.CALL, op == vm.STATICCALL, op == vm.DELEGATECALL:
+			return false
+		case op == vm.REVERT, !instructions[op].HasCost(), pops > len(stack):
+			return true
+		case op == vm.JUMP:
+			w.steps++
+			return w.jump(stack[top], stack[:top])
+		case op == vm.JUMPI:
+			fork := [2]uint64{pc, uint64(len(stack))}
+			if w.forks[fork] {
+				return true // a loop, as in copying the reason, ends where its other ways out do
+			}
+			if w.forks[fork] = true; !w.jump(stack[top], slices.Clone(stack[:top-1])) {
+				return false
+			}
+			stack = stack[:top-1]
+		case op.IsPush():
+			size := uint64(op - vm.PUSH0)
+			stack = append(stack, place(new(uint256.Int).SetBytes(w.code[pc+1:min(pc+1+size, uint64(len(w.code)))])))
+			pc += size
+		case op >= vm.DUP1 && op <= vm.DUP16:
+			stack = append(stack, stack[top-int(op-vm.DUP1)])
+		case op >= vm.SWAP1 && op <= vm.SWAP16:
+			other := top - int(op-vm.SWAP1) - 1
+			stack[top], stack[other] = stack[other], stack[top]
+		case op == vm.AND && stack[top] != opaque && stack[top-1] != opaque: // a function's address is often masked
+			stack = append(stack[:top-1], stack[top]&stack[top-1])
+		default:
+			stack = append(stack[:len(stack)-pops], slices.Repeat([]uint64{opaque}, int(params.StackLimit)+pops-limit)...)
+		}
+	}
+	return false
+}
