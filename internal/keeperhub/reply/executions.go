@@ -53,13 +53,14 @@ type builder struct {
 	*Run
 	id         string
 	executions []*reconcile.Execution
+	hashes     map[common.Hash]bool
 	notes      []string
 }
 
 // Executions has one for each transaction that the run names or should have made, and at least
 // one unless it is on no EVM chain. The first has the run's id, and the others that with a suffix.
 func (r *Run) Executions() (executions []*reconcile.Execution, notes []string) {
-	b := &builder{Run: r, id: r.Name()}
+	b := &builder{Run: r, id: r.Name(), hashes: map[common.Hash]bool{}}
 	if b.id == "" {
 		// A workflow's status has no id in its body.
 		sum := sha256.Sum256(fmt.Append(nil, r.Status, r.Writes, r.Nodes))
@@ -101,7 +102,7 @@ func (b *builder) addWrite(w Write, action string, status reconcile.Status, prob
 		// On a default chain it would be a phantom.
 		b.notes = append(b.notes, fmt.Sprintf("transactions on %.30q, a network that reckon does not know, are left out", network))
 		return
-	case slices.ContainsFunc(b.executions, func(e *reconcile.Execution) bool { return e.TxHash == hash }):
+	case b.hashes[hash]:
 		return
 	}
 	// KeeperHub's own client takes no success from the status alone.
@@ -109,7 +110,7 @@ func (b *builder) addWrite(w Write, action string, status reconcile.Status, prob
 		status, problem = reconcile.StatusFailure, cmp.Or(problem, Text("its receipt is "+w.ReceiptStatus))
 	}
 	e := b.add(action, status, problem)
-	e.TxHash, e.ChainID = hash, chainID
+	e.TxHash, e.ChainID, b.hashes[hash] = hash, chainID, true
 }
 
 // An output is what a write returns.
@@ -177,9 +178,10 @@ func (b *builder) workflow() {
 			writes = append(writes, Write{Hash: out.Hash, NodeID: log.NodeID, NodeName: log.NodeName, ChainID: out.ChainID, Network: outputOf(log.Input).Network})
 		}
 	}
+	stepStatus := stepStatuses(steps)
 	for _, w := range writes {
 		// A run that ended badly can hold writes that went well, so each goes by the word on itself.
-		own, cause := cmp.Or(conclusive[w.ReceiptStatus], stepStatus(steps, w)), Text("")
+		own, cause := cmp.Or(conclusive[w.ReceiptStatus], stepStatus(w)), Text("")
 		if own == "" && status == reconcile.StatusSuccess {
 			own = status
 		} else if own == reconcile.StatusFailure {
@@ -208,41 +210,47 @@ func (b *builder) workflow() {
 	}
 }
 
-// stepStatus is the status of the step that made a write, or "" if that cannot be told.
-func stepStatus(steps []Log, w Write) (status reconcile.Status) {
+// stepStatuses returns a function that gives the status of the step that made a write, or "" if that cannot be told.
+func stepStatuses(steps []Log) func(Write) reconcile.Status {
+	type round struct{ node, hash string }
+	byRound, byNode, mixed := map[round]reconcile.Status{}, map[string]reconcile.Status{}, map[string]bool{}
 	for _, step := range steps {
-		if step.NodeID != w.NodeID {
+		if mixed[step.NodeID] {
 			continue
 		}
-		own := statuses[step.Status]
-		if strings.EqualFold(outputOf(step.Output).Hash, w.Hash) {
-			return own
-		} else if status != "" && status != own {
-			return reconcile.StatusPending // a loop's rounds ended differently
+		own, key := statuses[step.Status], round{step.NodeID, strings.ToLower(outputOf(step.Output).Hash)}
+		if _, seen := byRound[key]; !seen {
+			byRound[key] = own
 		}
-		status = own
+		if before := byNode[step.NodeID]; before != "" && before != own {
+			own, mixed[step.NodeID] = reconcile.StatusPending, true // a loop's rounds ended differently
+		}
+		byNode[step.NodeID] = own
 	}
-	return status
+	return func(w Write) reconcile.Status {
+		if own, seen := byRound[round{w.NodeID, strings.ToLower(w.Hash)}]; seen {
+			return own
+		}
+		return byNode[w.NodeID]
+	}
 }
 
 // addUndone adds a success with no hash, which is a phantom, for each write that a green run did not make.
 func (b *builder) addUndone(writes []Write) {
-	wrote := func(node string) bool {
-		return slices.ContainsFunc(writes, func(w Write) bool { return w.NodeID == node })
-	}
+	wrote := nodesOf(writes)
 	for _, log := range slices.Backward(b.Logs) {
 		out := outputOf(log.Output)
 		isWrite := writesOnChain(log.NodeType) || b.Workflow.writes(log.NodeID)
 		switch {
 		case !isWrite || out.Hash != "" || out.Truncated || log.Outcome != "" || log.onlyRead():
-		case log.Status == "error" && !wrote(log.NodeID):
+		case log.Status == "error" && !wrote[log.NodeID]:
 			b.add(log.NodeName, reconcile.StatusFailure, cmp.Or(log.Error, out.Error))
-		case log.Status == "success" && (out.Error != "" || (!wrote(log.NodeID) && log.Output.Kind() == '{')):
+		case log.Status == "success" && (out.Error != "" || (!wrote[log.NodeID] && log.Output.Kind() == '{')):
 			b.add(log.NodeName, reconcile.StatusSuccess, cmp.Or(out.Error, "the run is green, but this write step returned no hash"))
 		}
 	}
 	for _, node := range b.neverRan() {
-		if !wrote(node.ID) {
+		if !wrote[node.ID] {
 			e := b.add(cmp.Or(node.Data.Label, node.ID), reconcile.StatusSuccess, "the run is green, but this write step never ran")
 			if id, err := chain.ParseID(string(node.config().Network)); err == nil {
 				e.ChainID = id

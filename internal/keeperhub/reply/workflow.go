@@ -18,6 +18,9 @@ type Workflow struct {
 		Source string `json:"source"`
 		Target string `json:"target"`
 	} `json:"edges"`
+
+	// byID is made at the first look-up.
+	byID map[string]Node
 }
 
 // A Node is one step of a definition.
@@ -63,13 +66,20 @@ func (n Node) writes() bool {
 
 func (n Node) enabled() bool { return n.Data.Enabled == nil || *n.Data.Enabled }
 
-func (w *Workflow) node(id string) (n Node) {
-	if w != nil {
-		if i := slices.IndexFunc(w.Nodes, func(n Node) bool { return n.ID == id }); i >= 0 {
-			return w.Nodes[i]
+func (n Node) branches() bool { return branching.MatchString(n.Type + " " + n.config().ActionType) }
+
+// node is the zero Node for an id that the definition lacks.
+func (w *Workflow) node(id string) Node {
+	if w == nil {
+		return Node{}
+	}
+	if w.byID == nil {
+		w.byID = map[string]Node{}
+		for _, n := range slices.Backward(w.Nodes) {
+			w.byID[n.ID] = n
 		}
 	}
-	return n
+	return w.byID[id]
 }
 
 func (w *Workflow) writes(id string) bool { return w.node(id).writes() }
@@ -99,23 +109,33 @@ func (r *Run) NeedsLogs() bool {
 	} else if r.Status != "success" || w == nil {
 		return len(r.Writes) > 0 || r.Status == "success"
 	}
+	wrote := nodesOf(r.Writes)
 	return (len(r.Writes) == 0 && r.GasUsed != "") || slices.ContainsFunc(w.Nodes, func(n Node) bool {
 		// In a loop, one round's hash says nothing of the next.
 		looped := strings.Contains(strings.ToLower(n.config().ActionType), "each")
-		return looped || (n.writes() && !slices.ContainsFunc(r.Writes, func(write Write) bool { return write.NodeID == n.ID }))
+		return looped || (n.writes() && !wrote[n.ID])
 	})
 }
 
-func (r *Run) ran(id string) bool {
-	return slices.Contains(r.Trace, id) || slices.ContainsFunc(r.Logs, func(log Log) bool { return log.NodeID == id })
+func nodesOf(writes []Write) map[string]bool {
+	nodes := map[string]bool{}
+	for _, w := range writes {
+		nodes[w.NodeID] = true
+	}
+	return nodes
 }
 
 // lostItsLogs is true if a write step ran, and nothing is left to say what it did.
 func (r *Run) lostItsLogs() bool {
-	unexplained := func(id string) bool {
-		return r.Workflow.writes(id) && !slices.ContainsFunc(r.Logs, func(log Log) bool { return log.NodeID == id && log.onlyRead() })
+	read := map[string]bool{}
+	for _, log := range r.Logs {
+		if log.onlyRead() {
+			read[log.NodeID] = true
+		} else if writesOnChain(log.NodeType) {
+			return true
+		}
 	}
-	return slices.ContainsFunc(r.Trace, unexplained) || slices.ContainsFunc(r.Logs, func(log Log) bool { return writesOnChain(log.NodeType) && !log.onlyRead() })
+	return slices.ContainsFunc(r.Trace, func(id string) bool { return r.Workflow.writes(id) && !read[id] })
 }
 
 // onlyRead is true of a step that returned a value and no hash, whatever its verb, as borrow-rate would.
@@ -124,33 +144,49 @@ func (l Log) onlyRead() bool {
 	return out.Value != nil && *out.Value != "" && out.Hash == "" && out.Error == ""
 }
 
-// neverRan lists the write steps that were due and are not in the trace. One behind a branch may rightly not be taken.
+// neverRan lists the write steps that were due and are not in the trace.
 func (r *Run) neverRan() (missed []Node) {
 	w := r.definition()
 	if w == nil || len(r.Trace)+len(r.Logs) == 0 {
 		return nil
 	}
-	due := map[string]bool{}
-	for grew := true; grew; {
-		grew = false
-		for _, n := range w.Nodes {
-			sources, sure := 0, n.enabled()
-			for _, edge := range w.Edges {
-				if edge.Target != n.ID {
-					continue
-				}
-				from := w.node(edge.Source)
-				sources, sure = sources+1, sure && (due[from.ID] || r.ran(from.ID) || from.Type == "trigger") && !branching.MatchString(from.Type+" "+from.config().ActionType)
-			}
-			if sure && sources > 0 && !due[n.ID] {
-				due[n.ID], grew = true, true
-			}
-		}
+	ran := map[string]bool{}
+	for _, id := range r.Trace {
+		ran[id] = true
 	}
+	for _, log := range r.Logs {
+		ran[log.NodeID] = true
+	}
+	due := w.due(ran)
 	for _, n := range w.Nodes {
-		if due[n.ID] && n.writes() && !r.ran(n.ID) {
+		if due[n.ID] && n.writes() && !ran[n.ID] {
 			missed = append(missed, n)
 		}
 	}
 	return missed
+}
+
+// due finds the enabled steps whose every edge comes from a trigger, a step that ran, or another
+// that is due. One behind a branch may rightly not be taken.
+func (w *Workflow) due(ran map[string]bool) map[string]bool {
+	targets, awaited := map[string][]string{}, map[string]int{}
+	for _, edge := range w.Edges {
+		targets[edge.Source] = append(targets[edge.Source], edge.Target)
+		awaited[edge.Target]++
+	}
+	due := map[string]bool{}
+	reached := slices.DeleteFunc(slices.Clone(w.Nodes), func(n Node) bool { return !ran[n.ID] && n.Type != "trigger" })
+	for i := 0; i < len(reached); i++ {
+		from := reached[i]
+		if from.branches() {
+			continue
+		}
+		for _, id := range targets[from.ID] {
+			if awaited[id]--; awaited[id] == 0 && w.node(id).enabled() {
+				due[id], reached = true, append(reached, w.node(id))
+			}
+		}
+		delete(targets, from.ID) // a step that ran may be reached again as due
+	}
+	return due
 }
