@@ -9,9 +9,6 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// ErrSecondLog is returned when a key that already keeps a log is asked to keep another.
-var ErrSecondLog = errors.New("one key keeps one log")
-
 // A keyNote is what Options.Keys remembers of a key.
 type keyNote struct {
 	Dir  string  `json:"dir"`
@@ -45,9 +42,9 @@ func (w *Writer) claimKey() (last *pledge, unlock func(), err error) {
 	switch {
 	case err != nil || !found:
 	case w.keeps(note.Dir) && !sameFolder(note.Dir, w.log.dir):
-		err = fmt.Errorf("%w, and %s keeps the one in %s: a second would sign each batch index twice. Record there, or use a new key", ErrSecondLog, lower(w.log.agent), note.Dir)
+		err = fmt.Errorf("one key keeps one log, and %s keeps the one in %s: a second would sign each batch index twice. Record there, or use a new key", lower(w.log.agent), note.Dir)
 	case note.Last != nil && !w.keeps(w.log.dir):
-		err = fmt.Errorf("%w, and %s has signed batches of one that was in %s: a new one would sign their indexes again. Restore it, or use a new key", ErrSecondLog, lower(w.log.agent), note.Dir)
+		err = fmt.Errorf("one key keeps one log, and %s has signed batches of one that was in %s: a new one would sign their indexes again. Restore it, or use a new key", lower(w.log.agent), note.Dir)
 	}
 	if err != nil {
 		unlock()

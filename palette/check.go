@@ -28,7 +28,7 @@ func (t Theme) Pairs(depth Depth) (pairs []Pair) {
 				floor = minFromText
 			}
 			for _, v := range Visions() {
-				pairs = append(pairs, Pair{a, b, v, v.Distance(t.RGB(a, depth), t.RGB(b, depth)), floor})
+				pairs = append(pairs, Pair{a, b, v, v.distance(t.RGB(a, depth), t.RGB(b, depth)), floor})
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func TestThemesMeetTheirFloors(t *testing.T) {
 func TestSimulationsGiveKnownDistances(t *testing.T) {
 	teal, indigo, amber := indexed(44), indexed(105), indexed(214)
 	for v, want := range map[Vision]float64{Normal: 38.93, Protan: 25.06, Deutan: 19.44, Tritan: 21.04} {
-		if got := min(v.Distance(teal, indigo), v.Distance(teal, amber), v.Distance(indigo, amber)); math.Abs(got-want) > 0.02 {
+		if got := min(v.distance(teal, indigo), v.distance(teal, amber), v.distance(indigo, amber)); math.Abs(got-want) > 0.02 {
 			t.Errorf("%s: %.2f, want %.2f", v, got, want)
 		}
 	}

@@ -39,8 +39,8 @@ func (v Vision) Simulate(c RGB) RGB {
 	return RGB(r)<<16 | RGB(g)<<8 | RGB(b)
 }
 
-// Distance is the CIEDE2000 difference of two colours as seen with this vision.
-func (v Vision) Distance(a, b RGB) float64 { return difference(v.see(a), v.see(b)) }
+// distance is the CIEDE2000 difference of two colours as seen with this vision.
+func (v Vision) distance(a, b RGB) float64 { return difference(v.see(a), v.see(b)) }
 
 // difference restores the usual scale, which go-colorful divides by 100.
 func difference(a, b colorful.Color) float64 { return 100 * a.DistanceCIEDE2000(b) }

@@ -47,7 +47,7 @@ func (m *model) show(s *engine.Snapshot, view *rows.View) {
 		index, _ := view.Find(m.anchor.key, m.anchor.index)
 		m.cursor, m.anchor.index = view.Place(index), index
 	}
-	m.snapshot, m.rows, m.notices = s, view, header.Notices(s, m.options.Now())
+	m.snapshot, m.rows, m.notices = s, view, header.Notices(s, m.options.now())
 	m.field.Set(view, m.inner())
 	m.list.Set(view)
 	m.logs.Set(s.Flights)
@@ -83,7 +83,7 @@ func (m *model) dropAnchor() {
 }
 
 func (m *model) setFilter(terms string) error {
-	keep, err := filter.Parse(terms, filter.Context{Names: m.options.Names, Now: m.options.Now()})
+	keep, err := filter.Parse(terms, filter.Context{Names: m.options.Names, Now: m.options.now()})
 	if err != nil {
 		return err
 	}

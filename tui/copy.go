@@ -61,7 +61,7 @@ func (m *model) copyTransaction(asLink bool) tea.Cmd {
 }
 
 func (m *model) writeReport() {
-	path, err := report.SaveMarkdown(m.options.Folder, m.detail())
+	path, err := report.SaveMarkdown(m.options.folder, m.detail())
 	if m.message = "wrote a report to " + path; err != nil {
 		m.message = err.Error()
 	}

@@ -249,7 +249,7 @@ func (m *model) finish() {
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {
 	m := newModel(context.Background(), &still{snapshot: s}, Options{
 		Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice,
-		Now: func() time.Time { return now }, Names: demoNames,
+		now: func() time.Time { return now }, Names: demoNames,
 	})
 	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	m.typed(keys...)

@@ -191,13 +191,13 @@ func (m *model) handOut(k tea.KeyMsg, p flight.Proof, log *flight.Log) (cmd tea.
 		}
 	} else if err == nil {
 		var path string
-		path, err = report.SaveProof(m.options.Folder, p)
+		path, err = report.SaveProof(m.options.folder, p)
 		m.message = "wrote " + what + " to " + path
 	}
 	if err != nil {
 		m.message = err.Error()
 	} else if isDisclosure && log != nil {
-		if err := log.NoteRelease(d, m.options.Now()); err != nil {
+		if err := log.NoteRelease(d, m.options.now()); err != nil {
 			m.message += "; the log cannot note that: " + err.Error()
 		}
 	}

@@ -31,10 +31,10 @@ func (m *model) pasted(text string) {
 
 func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m := open(demoSnapshot(t), 160, 48, "3nn", "enter", "k", "space", "j", "space")
-	m.options.Folder = t.TempDir()
+	m.options.folder = t.TempDir()
 	m.typed("w")
 	m.shows(t, "wrote the disclosure of step 37, which opens result, to")
-	paths, _ := filepath.Glob(filepath.Join(m.options.Folder, "*"))
+	paths, _ := filepath.Glob(filepath.Join(m.options.folder, "*"))
 	text, err := os.ReadFile(paths[0])
 	if testkit.Must(t, err); !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
 		t.Errorf("the file opens something else:\n%s", text)
@@ -91,7 +91,7 @@ func TestTheFieldSaysWhenStepsHaveLongGoneUnanchored(t *testing.T) {
 	if strings.Contains(m.text(), "unanchored") {
 		t.Error("a few minutes are no news")
 	}
-	m.options.Now = func() time.Time { return now.Add(3 * time.Hour) }
+	m.options.now = func() time.Time { return now.Add(3 * time.Hour) }
 	m.Update(clockMsg{})
 	m.shows(t, "! 16 steps unanchored, for 3 h")
 }

@@ -21,7 +21,7 @@ func (m *model) sumLosses() tea.Cmd {
 		return nil
 	}
 	// The terms have been read once. A filter on causes must not hide what has yet to be given one.
-	keep, _ := filter.Parse(m.terms, filter.Context{Names: m.options.Names, Now: m.options.Now(), KeepUnchecked: true, KeepUnexplained: true})
+	keep, _ := filter.Parse(m.terms, filter.Context{Names: m.options.Names, Now: m.options.now(), KeepUnchecked: true, KeepUnexplained: true})
 	view := m.rows
 	m.summed = view
 	m.summing = m.start(func(_ context.Context, show func(func())) {

@@ -111,10 +111,10 @@ type model struct {
 }
 
 func newModel(ctx context.Context, s source, options Options) *model {
-	if options.Now == nil {
-		options.Now = time.Now
+	if options.now == nil {
+		options.now = time.Now
 	}
-	options.Folder = cmp.Or(options.Folder, ".")
+	options.folder = cmp.Or(options.folder, ".")
 	m := &model{
 		ctx: ctx, source: s, options: options, keys: newKeyMap(), tailing: true, painter: paint.Painter{Depth: options.Depth, Attributes: true, ASCII: options.ASCII},
 		marks: map[engine.Key]triage.Subject{},
@@ -175,7 +175,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case jobMsg:
 		cmd = msg.deliver()
 	case clockMsg:
-		m.notices, cmd = header.Notices(m.snapshot, m.options.Now()), awaitClock()
+		m.notices, cmd = header.Notices(m.snapshot, m.options.now()), awaitClock()
 	case tea.KeyMsg:
 		if msg.Paste {
 			cmd = m.paste(string(msg.Runes))

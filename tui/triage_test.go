@@ -127,9 +127,9 @@ func TestCopyingAndWriting(t *testing.T) {
 			t.Errorf("%s sends %q, and shows:\n%s", key, sent.String(), m.text())
 		}
 	}
-	m.options.Folder = t.TempDir()
+	m.options.folder = t.TempDir()
 	m.typed("w")
-	paths, _ := filepath.Glob(filepath.Join(m.options.Folder, "report--e8-*.md"))
+	paths, _ := filepath.Glob(filepath.Join(m.options.folder, "report--e8-*.md"))
 	if len(paths) != 1 {
 		t.Fatalf("no report is written:\n%s", m.text())
 	}

@@ -47,9 +47,10 @@ type Options struct {
 	AtHub bool
 	// Model is the analyst's.
 	Model llm.Settings
-	// Folder is where files are written. The default is the current one.
-	Folder string
-	Now    func() time.Time
+
+	// folder is where files are written, and now the clock. Only tests set them.
+	folder string
+	now    func() time.Time
 }
 
 // source is the engine, as the console uses it.

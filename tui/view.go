@@ -44,7 +44,7 @@ func (m *model) screen() []paint.Line {
 		totals, rate = paint.Spread(totals, rate, width), nil
 	}
 	if len(s.Wallets) > 0 {
-		wallet := header.Wallet(s, m.options.Span, width, m.options.Now())
+		wallet := header.Wallet(s, m.options.Span, width, m.options.now())
 		lines = slices.Concat(lines, wallet[:l.totals], paint.Block(wallet[1:], l.mixes))
 	} else if len(s.Rows) > 0 {
 		lines = slices.Concat(lines, []paint.Line{totals}[:l.totals], header.Mixes(s, width)[:l.mixes])
@@ -66,7 +66,7 @@ func (m *model) screen() []paint.Line {
 		window, below := m.inquiry.View(m.textWidth(), l.page)
 		body, more = append([]paint.Line{paint.Divider(paint.Text.S(m.inquiry.Title()), nil, width)}, window...), moreBelow(below)
 	case m.mode == inLog:
-		body = append([]paint.Line{m.logs.Rule(width)}, m.logs.View(width, l.page, m.options.Now())...)
+		body = append([]paint.Line{m.logs.Rule(width)}, m.logs.View(width, l.page, m.options.now())...)
 	case m.mode == inHub:
 		body = append([]paint.Line{m.hub.Rule(width, m.auditing.running())}, m.hub.View(width, l.page)...)
 	case m.mode == choosing:
@@ -180,7 +180,7 @@ func (m *model) page() []paint.Line {
 	case inHelp:
 		return slices.Concat(help.Page(m.keys.groups(), width), field.Legend(), help.Filters(width))
 	case inStatus:
-		return status.Page(m.snapshot, width, m.options.Now())
+		return status.Page(m.snapshot, width, m.options.now())
 	case verifying:
 		return proofpane.Pane(m.proof.Verification, m.inner())
 	}

@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 )
 
-// Max bounds the memory that a damaged file can take.
-const Max = 64 << 20
+// maxLine bounds the memory that a damaged file can take.
+const maxLine = 64 << 20
 
 // A Line is valid until the next is read.
 type Line struct {
@@ -29,7 +29,7 @@ type Line struct {
 func Scan(file *os.File, from int64) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		in := bufio.NewScanner(io.NewSectionReader(file, from, math.MaxInt64-from))
-		in.Buffer(make([]byte, 64<<10), Max)
+		in.Buffer(make([]byte, 64<<10), maxLine)
 		in.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 			if i := bytes.IndexByte(data, '\n'); i >= 0 {
 				return i + 1, data[:i+1], nil
