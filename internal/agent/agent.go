@@ -146,7 +146,7 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 	if refusal != nil {
 		return a.forgo(ctx, c, Refused, gateStep(policy, thought.proposal, refusal))
 	}
-	c.Proposal = ProposalOf(permit.Transfer())
+	c.Proposal = proposalOf(permit.Transfer())
 	step = gateStep(policy, thought.proposal, nil)
 	step.Text = "allows " + seen.describe(permit.Transfer(), a.Engine.Policy.Names)
 	if err := a.note(ctx, c, step); err != nil {
@@ -181,7 +181,7 @@ func nextNonce(rows []engine.Row, wallet common.Address, chainID uint64) (next u
 }
 
 func gateStep(policy *Policy, proposal []byte, refusal error) Step {
-	s := Step{Name: "gate", args: map[string]any{"policy": filepath.Base(policy.Path), "policySha256": policy.Digest, "proposal": excerpt(proposal)}}
+	s := Step{Name: "gate", args: map[string]any{"policy": filepath.Base(policy.Path), "policySha256": policy.digest, "proposal": excerpt(proposal)}}
 	if refusal != nil {
 		s.Text = refusal.Error()
 	}

@@ -55,7 +55,7 @@ type Rule struct {
 func (Rule) Name() string { return "rule" }
 
 func (r Rule) think(_ context.Context, _ string, seen *observation) (thought, error) {
-	proposal, err := json.Marshal(ProposalOf(gate.Transfer{ChainID: cmp.Or(r.ChainID, seen.firstChain), To: seen.Wallet, Amount: big.NewInt(1)}))
+	proposal, err := json.Marshal(proposalOf(gate.Transfer{ChainID: cmp.Or(r.ChainID, seen.firstChain), To: seen.Wallet, Amount: big.NewInt(1)}))
 	return thought{proposal: proposal}, err
 }
 

@@ -32,8 +32,8 @@ type Policy struct {
 	gate.Policy
 	// Path has no links in it, so that a file has one budget by whatever name it is opened.
 	Path string
-	// Digest is the SHA-256 of its text, for the flight log.
-	Digest string
+	// digest is the SHA-256 of its text, for the flight log.
+	digest string
 }
 
 type policyFile struct {
@@ -55,7 +55,7 @@ func ReadPolicy(path string) (*Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the policy: %w", err)
 	}
-	p := &Policy{Digest: fmt.Sprintf("%x", sha256.Sum256(text))}
+	p := &Policy{digest: fmt.Sprintf("%x", sha256.Sum256(text))}
 	if p.Path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	} else if real, err := filepath.EvalSymlinks(p.Path); err == nil {

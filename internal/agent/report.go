@@ -62,8 +62,8 @@ type Proposal struct {
 	export.Claim
 }
 
-// ProposalOf writes a transfer as the gate reads it.
-func ProposalOf(t gate.Transfer) *Proposal {
+// proposalOf writes a transfer as the gate reads it.
+func proposalOf(t gate.Transfer) *Proposal {
 	claim := &reconcile.Claim{Kind: reconcile.TokenTransfer, Token: t.Asset, To: t.To, Amount: t.Amount}
 	if t.Asset == gate.Native {
 		claim.Kind = reconcile.NativeTransfer

@@ -46,7 +46,7 @@ func (a *agent) restore(in store.Intent) (*payment, error) {
 	if err := json.Unmarshal(in.Progress, &p.progress); err != nil {
 		return nil, fmt.Errorf("cannot read the intent %s in %s: %w", in.ID, a.store.Path(), err)
 	}
-	p.cycle.Resumed, p.cycle.Proposal = true, ProposalOf(p.transfer())
+	p.cycle.Resumed, p.cycle.Proposal = true, proposalOf(p.transfer())
 	return p, nil
 }
 

@@ -25,7 +25,7 @@ func (p *Policy) Explain(proposal []byte, spent gate.Spent) Vetting {
 	t := permit.Transfer()
 	left := p.Left(t.Asset, spent)
 	left.Sub(left, t.Amount)
-	return Vetting{report.Version, true, "it would leave " + left.String() + " of the ceiling for a day", ProposalOf(t), left.String()}
+	return Vetting{report.Version, true, "it would leave " + left.String() + " of the ceiling for a day", proposalOf(t), left.String()}
 }
 
 // Lines is the word for a person.

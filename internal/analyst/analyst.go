@@ -19,8 +19,8 @@ import (
 	"github.com/reckon/reckon/internal/safetext"
 )
 
-// MaxCalls is how many tool calls one question may make.
-const MaxCalls = 8
+// maxCalls is how many tool calls one question may make.
+const maxCalls = 8
 
 // Progress is how far a question has got. It never holds the model's words.
 type Progress struct {
@@ -46,7 +46,7 @@ type Analyst struct {
 // New sends nothing. open is called at the first question.
 func New(api *llm.API, r *forensics.Report, open func(context.Context) (*forensics.Lab, error)) *Analyst {
 	a := &Analyst{report: r, open: open, trail: slices.Clip(r.Trail)}
-	a.chat = llm.Chat{API: api, System: instructions, Tools: a.tools(), MaxCalls: MaxCalls, OnRetry: func(why string) { a.tell(why) }}
+	a.chat = llm.Chat{API: api, System: instructions, Tools: a.tools(), MaxCalls: maxCalls, OnRetry: func(why string) { a.tell(why) }}
 	return a
 }
 
@@ -79,7 +79,7 @@ func (a *Analyst) Ask(ctx context.Context, question string, onProgress func(Prog
 	}
 	a.briefed = true
 	answer = cited.Check(cited.Reply{Text: outcome.Text, CutShort: outcome.CutShort}, a.lab.Report(), len(a.report.Trail))
-	answer.Question, answer.Model, answer.ToolCalls, answer.AtLimit = question, a.chat.API.Model(), outcome.Calls, outcome.Calls >= MaxCalls
+	answer.Question, answer.Model, answer.ToolCalls, answer.AtLimit = question, a.chat.API.Model(), outcome.Calls, outcome.Calls >= maxCalls
 	return answer, nil
 }
 

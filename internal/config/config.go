@@ -228,7 +228,7 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 // apply lays one source of settings over the last. Its errors start with the setting's name.
 func (c *Config) apply(s Settings, client chain.Options) (err error) {
 	if len(s.RPC) > 0 {
-		if c.Endpoints, err = Endpoints(s.RPC, client); err != nil {
+		if c.Endpoints, err = endpoints(s.RPC, client); err != nil {
 			return fmt.Errorf("rpc: %w", err)
 		}
 	}
@@ -325,8 +325,8 @@ func (c *Config) beside(path string) string {
 	return filepath.Join(filepath.Dir(c.Path), path)
 }
 
-// Endpoints makes a client for each distinct URL, and gives them distinct names.
-func Endpoints(urls []string, options chain.Options) (clients []*chain.Client, err error) {
+// endpoints makes a client for each distinct URL, and gives them distinct names.
+func endpoints(urls []string, options chain.Options) (clients []*chain.Client, err error) {
 	hosts := map[string]int{}
 	for i, url := range urls {
 		if slices.Contains(urls[:i], url) {

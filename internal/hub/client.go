@@ -162,8 +162,8 @@ func (c *Client) Health(ctx context.Context) (h Health, err error) {
 // AgentPath is the route of an agent's page, under which its lists are.
 func AgentPath(agent common.Address) string { return Prefix + "/agents/" + show.Hex(agent) }
 
-// Standing is an agent's page, without its lists.
-func (c *Client) Standing(ctx context.Context, agent common.Address) (s Standing, err error) {
+// standing is an agent's page, without its lists.
+func (c *Client) standing(ctx context.Context, agent common.Address) (s Standing, err error) {
 	err = c.call(ctx, AgentPath(agent)+"?limit=1", nil, &s)
 	return s, err
 }

@@ -122,7 +122,7 @@ func (p *Poster) lacking(ctx context.Context, log *flight.Log) ([]flight.Batch, 
 		_, err := p.client.Health(ctx)
 		return nil, err
 	}
-	standing, err := p.client.Standing(ctx, log.Agent())
+	standing, err := p.client.standing(ctx, log.Agent())
 	if IsAbsent(err) {
 		return batches, nil
 	} else if err != nil {

@@ -38,9 +38,9 @@ var errNotFound = errors.New("KeeperHub does not know it")
 
 // A Client speaks for one account, from one goroutine.
 type Client struct {
-	// Sleep waits, and reports whether ctx lives on.
-	Sleep func(ctx context.Context, d time.Duration) bool
-	Now   func() time.Time
+	// sleep waits, and reports whether ctx lives on.
+	sleep func(ctx context.Context, d time.Duration) bool
+	now   func() time.Time
 
 	base *url.URL
 	key  string
@@ -61,14 +61,14 @@ func NewClient(base, key string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{base: u, key: key, Sleep: wait.For, Now: time.Now, http: &http.Client{
+	return &Client{base: u, key: key, sleep: wait.For, now: time.Now, http: &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
 
 func (c *Client) awaitAllowance(ctx context.Context) bool {
-	pause := c.notBefore.Sub(c.Now())
-	return pause <= 0 || c.Sleep(ctx, min(pause, maxWait))
+	pause := c.notBefore.Sub(c.now())
+	return pause <= 0 || c.sleep(ctx, min(pause, maxWait))
 }
 
 // persist asks again after a rate limit or an outage.
@@ -78,8 +78,8 @@ func (c *Client) persist(ctx context.Context, ask func() (passing bool, err erro
 		if passing, err = ask(); !passing {
 			break
 		}
-		if !c.notBefore.After(c.Now()) {
-			c.notBefore = c.Now().Add(min(time.Second<<try, maxBackoff))
+		if !c.notBefore.After(c.now()) {
+			c.notBefore = c.now().Add(min(time.Second<<try, maxBackoff))
 		}
 	}
 	return cmp.Or(ctx.Err(), err)
@@ -157,7 +157,7 @@ func (c *Client) heedLimits(r *http.Response) {
 		return n
 	}
 	if after := number("Retry-After"); after >= 0 && r.StatusCode != http.StatusOK {
-		c.notBefore = c.Now().Add(time.Duration(min(after, 3600)) * time.Second)
+		c.notBefore = c.now().Add(time.Duration(min(after, 3600)) * time.Second)
 	} else if left := number("X-RateLimit-Remaining"); left >= 0 && left <= max(0, number("X-RateLimit-Limit"))/10 {
 		c.notBefore = time.Unix(number("X-RateLimit-Reset"), 0)
 	}

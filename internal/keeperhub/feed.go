@@ -24,8 +24,6 @@ const (
 // A Feed follows an account, by importing it again and again into a record in the state folder.
 type Feed struct {
 	*record.File
-	// Every is the pause between imports.
-	Every time.Duration
 
 	im      *Import
 	path    string
@@ -55,7 +53,7 @@ func Follow(ctx context.Context, im *Import, home string) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Feed{File: file, Every: followEvery, im: im, path: path}
+	f := &Feed{File: file, im: im, path: path}
 	f.ctx, f.stop = context.WithCancel(ctx)
 	return f, nil
 }
@@ -63,13 +61,13 @@ func Follow(ctx context.Context, im *Import, home string) (*Feed, error) {
 // sync opens the file each time, so that consoles on one account take turns.
 func (f *Feed) sync() error {
 	ledger, err := OpenLedger(f.path)
-	for errors.Is(err, ErrBusy) && wait.For(f.ctx, 200*time.Millisecond) {
+	for errors.Is(err, errBusy) && wait.For(f.ctx, 200*time.Millisecond) {
 		ledger, err = OpenLedger(f.path)
 	}
 	var t Tally
 	if err == nil {
 		if f.im.Since.IsZero() && ledger.newest().IsZero() {
-			f.im.Since = f.im.Client.Now().Add(-firstSpan)
+			f.im.Since = f.im.Client.now().Add(-firstSpan)
 		}
 		t, err = f.im.Run(f.ctx, ledger)
 		if err = errors.Join(err, ledger.Close()); err == nil {
@@ -102,7 +100,7 @@ func (f *Feed) Poll(now time.Time) error {
 	if !f.polled {
 		f.polled = true
 		f.running.Go(func() {
-			for ok := true; ok; ok = wait.For(f.ctx, f.Every) {
+			for ok := true; ok; ok = wait.For(f.ctx, followEvery) {
 				_ = f.sync() // Poll reports it
 			}
 		})

@@ -37,7 +37,7 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c canned) client(t *testing.T) *Client {
 	client, err := NewClient("http://localhost", testkit.KeeperHubKey)
 	testkit.Must(t, err)
-	client.http.Transport, client.Now, client.Sleep = c, func() time.Time { return start }, func(context.Context, time.Duration) bool { return true }
+	client.http.Transport, client.now, client.sleep = c, func() time.Time { return start }, func(context.Context, time.Duration) bool { return true }
 	return client
 }
 

@@ -48,7 +48,7 @@ func (r *rig) now() time.Time { return start.Add(time.Duration(r.slept.Load())) 
 func (r *rig) client(url, key string) *Client {
 	c, err := NewClient(url, key)
 	testkit.Must(r.t, err)
-	c.Now, c.Sleep = r.now, func(_ context.Context, d time.Duration) bool { return r.slept.Add(int64(d)) > 0 }
+	c.now, c.sleep = r.now, func(_ context.Context, d time.Duration) bool { return r.slept.Add(int64(d)) > 0 }
 	return c
 }
 
@@ -300,7 +300,7 @@ func TestNoOtherFileIsWrittenTo(t *testing.T) {
 	held, err := OpenLedger(r.path)
 	testkit.Must(t, err)
 	defer held.Close()
-	if _, err := r.try(Import{}); !errors.Is(err, ErrBusy) {
+	if _, err := r.try(Import{}); !errors.Is(err, errBusy) {
 		t.Errorf("a second import gets %v", err)
 	}
 }

@@ -47,8 +47,8 @@ func NewLedger(out io.Writer) *Ledger {
 	return &Ledger{out: out, close: func() error { return nil }, marks: map[string]mark{}, said: map[string]string{}}
 }
 
-// ErrBusy is returned while another process is importing into a file.
-var ErrBusy = errors.New("another import is writing it")
+// errBusy is returned while another process is importing into a file.
+var errBusy = errors.New("another import is writing it")
 
 // OpenLedger creates a file, or goes on with one that an import wrote. It refuses any other.
 func OpenLedger(path string) (*Ledger, error) {
@@ -60,7 +60,7 @@ func OpenLedger(path string) (*Ledger, error) {
 	l.close = func() error { return errors.Join(file.Close(), lock.Close()) }
 	held, err := lock.TryLock()
 	if err == nil && !held {
-		err = ErrBusy
+		err = errBusy
 	} else if err == nil {
 		err = l.resume(file)
 	}

@@ -63,7 +63,7 @@ func (c *Client) list(ctx context.Context, since time.Time) (runs []*reply.Run, 
 		return p, fresh, err
 	}
 	// The end is in the future, in case this machine's clock is slow.
-	query, total := between(since, c.Now().Add(24*time.Hour)), 0
+	query, total := between(since, c.now().Add(24*time.Hour)), 0
 	var edges []time.Time
 	for {
 		p, fresh, err := fetch(query)
@@ -101,7 +101,7 @@ func (c *Client) status(ctx context.Context, id string, direct bool) (*reply.Run
 				return run, err
 			}
 		}
-		if ask == asksForMissing || !c.Sleep(ctx, pollInterval) {
+		if ask == asksForMissing || !c.sleep(ctx, pollInterval) {
 			return nil, cmp.Or(ctx.Err(), errNotFound)
 		}
 	}
@@ -120,7 +120,7 @@ func (c *Client) statusOf(ctx context.Context, id string, direct bool) (*reply.R
 		run.PollHint = &hint
 	}
 	if direct {
-		run.CreatedAt.Time = cmp.Or(run.CreatedAt.Time, run.CompletedAt.Time, c.Now().UTC())
+		run.CreatedAt.Time = cmp.Or(run.CreatedAt.Time, run.CompletedAt.Time, c.now().UTC())
 	}
 	return run, nil
 }

@@ -154,7 +154,7 @@ func (c *Client) Since(ctx context.Context, t time.Time) (mayHaveFailed, underWa
 	runs, missing, err := c.list(ctx, t.Add(-clockSlack))
 	for _, r := range runs {
 		if r.Direct() && r.Status != "success" {
-			mayHaveFailed, underWay = true, underWay || !r.Settled(c.Now())
+			mayHaveFailed, underWay = true, underWay || !r.Settled(c.now())
 		}
 	}
 	return mayHaveFailed || err != nil || missing > 0, underWay

@@ -142,7 +142,7 @@ func (b *Book) read() error {
 	}
 	b.revision = revision
 	b.update(func(next *Overview) {
-		next.Steps, next.Batches, next.Anchors, next.Releases = steps, o.Batches, o.Anchors, o.Releases
+		next.Steps, next.Batches, next.Anchors, next.releases = steps, o.Batches, o.Anchors, o.releases
 	})
 	b.stale.Store(true)
 	return nil

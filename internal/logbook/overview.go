@@ -18,7 +18,7 @@ type Overview struct {
 	Steps    []Brief
 	Batches  []flight.Batch
 	Anchors  []flight.Anchor
-	Releases []flight.Release
+	releases []flight.Release
 	// Audit is nil until the first has ended.
 	Audit    *flight.Audit
 	auditErr error
@@ -42,7 +42,7 @@ func Read(log *flight.Log) (*Overview, error) {
 	var errs [3]error
 	o.Anchors, errs[0] = log.Anchors()
 	o.Batches, errs[1] = log.Batches()
-	o.Releases, errs[2] = log.Releases()
+	o.releases, errs[2] = log.Releases()
 	return o, cmp.Or(errs[:]...)
 }
 
@@ -111,7 +111,7 @@ func (o *Overview) Naming(hash common.Hash) (seqs []uint64) {
 
 // Released lists the fields of a step that have been disclosed, and whether the step has been at all.
 func (o *Overview) Released(seq uint64) (fields []flight.Field, disclosed bool) {
-	for _, r := range o.Releases {
+	for _, r := range o.releases {
 		if r.Seq == seq {
 			fields, disclosed = append(fields, r.Fields...), true
 		}
@@ -122,7 +122,7 @@ func (o *Overview) Released(seq uint64) (fields []flight.Field, disclosed bool) 
 // Disclosed counts the steps that have been.
 func (o *Overview) Disclosed() int {
 	seqs := map[uint64]bool{}
-	for _, r := range o.Releases {
+	for _, r := range o.releases {
 		seqs[r.Seq] = true
 	}
 	return len(seqs)

@@ -35,9 +35,6 @@ var ErrReverted = errors.New("the call reverted")
 // ErrDisplaced is returned to a careful sender whose nonce is used, with no receipt of its own.
 var ErrDisplaced = errors.New("its nonce went to another transaction")
 
-// ErrTooDear is returned before anything is signed.
-var ErrTooDear = errors.New("its gas could cost more than is allowed")
-
 // A Journal is every transaction that was signed for one call. They share a nonce, so at most one is mined.
 type Journal struct {
 	Signed []hexutil.Bytes `json:"signed,omitzero"`
@@ -234,7 +231,7 @@ func (s Sender) offer(ctx context.Context, m chain.Message, j *Journal, txs []*t
 		if fee := new(big.Int).Mul(new(big.Int).SetUint64(next.Gas), next.GasFeeCap); fee.Cmp(s.MaxFee) > 0 && len(txs) > 0 {
 			next = nil
 		} else if fee.Cmp(s.MaxFee) > 0 {
-			return fmt.Errorf("%w: %v wei", ErrTooDear, fee)
+			return fmt.Errorf("its gas could cost more than is allowed: %v wei", fee)
 		}
 	}
 	if next != nil {

@@ -66,7 +66,7 @@ func Start(chainID uint64, genesis time.Time) (*World, *node.Node, error) {
 
 // NewWorld deploys a forwarder from this code, and the tokens that trust it.
 func NewWorld(s *Stage, forwarderCode []byte) *World {
-	w := &World{Stage: s, Forwarder: s.Deploy(Deployer, forwarderCode, "(string)", ForwarderName)}
+	w := &World{Stage: s, Forwarder: s.Deploy(Deployer, forwarderCode, "(string)", forwarderName)}
 	w.Token, w.Quiet = w.NewToken(TokenName, false), w.NewToken(QuietName, true)
 	w.Stranger = s.Deploy(Deployer, contracts.Named("Stranger").Creation, "()")
 	return w

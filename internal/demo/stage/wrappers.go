@@ -118,8 +118,8 @@ func MultiSend(library common.Address, calls ...Call) Call {
 	return To(library, "multiSend(bytes)", packed)
 }
 
-// ForwarderName is the EIP-712 name that a staged forwarder must be deployed with.
-const ForwarderName = "Staged forwarder"
+// forwarderName is the EIP-712 name that a staged forwarder must be deployed with.
+const forwarderName = "Staged forwarder"
 
 const requestLayout = "(address,address,uint256,uint256,uint48,bytes,bytes)"
 
@@ -133,7 +133,7 @@ type Request struct {
 // Request signs a call for a forwarder.
 func (s *Stage) Request(forwarder common.Address, w Wallet, c Call) Request {
 	nonce := s.View(To(forwarder, "nonces(address)", w.Address)).Big()
-	domain := solidity.Domain{Name: ForwarderName, Version: "1", ChainID: s.ChainID, Contract: forwarder}
+	domain := solidity.Domain{Name: forwarderName, Version: "1", ChainID: s.ChainID, Contract: forwarder}
 	signature := w.Sign(domain.Digest(solidity.HashStruct(
 		"ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,uint48 deadline,bytes data)",
 		w.Address, c.To, number(c.Value), number(innerGas), nonce, number(math.MaxUint32), c.Data)))

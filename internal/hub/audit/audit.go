@@ -171,23 +171,23 @@ func (r *readings) job(ctx context.Context, a flight.Attestation) func() {
 	return func() { _, _ = r.Witness(ctx, a) } // read reports it
 }
 
-// ErrFalse is returned for a proof that is not the one that was asked for, or is not served though it is listed.
-var ErrFalse = errors.New("the hub lists a proof")
+// errFalse is returned for a proof that is not the one that was asked for, or is not served though it is listed.
+var errFalse = errors.New("the hub lists a proof")
 
 // Fetch gets a published disclosure, and makes sure that it is the one that was named. It does not verify it.
 func (a Auditor) Fetch(ctx context.Context, agent common.Address, batchID common.Hash, seq uint64) (*flight.Disclosure, error) {
 	text, err := a.Client.Proof(ctx, batchID, seq)
 	if hub.IsAbsent(err) {
-		return nil, fmt.Errorf("%w of step %d, and does not serve it", ErrFalse, seq)
+		return nil, fmt.Errorf("%w of step %d, and does not serve it", errFalse, seq)
 	} else if err != nil {
 		return nil, err
 	}
 	p, err := flight.ParseProof(text)
 	if err != nil {
-		return nil, fmt.Errorf("%w of step %d, and serves something else: %w", ErrFalse, seq, err)
+		return nil, fmt.Errorf("%w of step %d, and serves something else: %w", errFalse, seq, err)
 	}
 	if d, ok := p.(*flight.Disclosure); ok && d.Batch.Agent == agent && d.Batch.ID() == batchID && d.Step.Seq == seq {
 		return d, nil
 	}
-	return nil, fmt.Errorf("%w of step %d, and serves that of another step or agent", ErrFalse, seq)
+	return nil, fmt.Errorf("%w of step %d, and serves that of another step or agent", errFalse, seq)
 }

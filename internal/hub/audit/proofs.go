@@ -60,7 +60,7 @@ func (r *Agent) takeProofs(told told, trials []trial) {
 		switch {
 		case seen[path]:
 			r.lie("proof", "it lists step %d twice", seq)
-		case errors.Is(t.err, ErrFalse):
+		case errors.Is(t.err, errFalse):
 			r.lie("proof", "%v", t.err)
 		case t.err != nil:
 			r.unchecked(t.err.Error())

@@ -36,7 +36,7 @@ const mayStillLand = 26 * time.Hour
 func (r *Run) Settled(now time.Time) bool {
 	switch {
 	case r.Status == "not_landed":
-		return !r.Time().IsZero() && now.Sub(r.Time()) > mayStillLand
+		return !r.when().IsZero() && now.Sub(r.when()) > mayStillLand
 	case r.PollHint != nil:
 		return *r.PollHint == 0
 	}
@@ -45,8 +45,8 @@ func (r *Run) Settled(now time.Time) bool {
 
 func (r *Run) reported() reconcile.Status { return cmp.Or(statuses[r.Status], reconcile.StatusPending) }
 
-// Time is when the run ended, or else began.
-func (r *Run) Time() time.Time { return cmp.Or(r.CompletedAt, r.StartedAt, r.CreatedAt).Time }
+// when is the run's end, or else its start.
+func (r *Run) when() time.Time { return cmp.Or(r.CompletedAt, r.StartedAt, r.CreatedAt).Time }
 
 // A builder gathers the executions of one run.
 type builder struct {
@@ -78,7 +78,7 @@ func (r *Run) Executions() (executions []*reconcile.Execution, notes []string) {
 }
 
 func (b *builder) add(action string, status reconcile.Status, problem Text) *reconcile.Execution {
-	e := &reconcile.Execution{ID: b.id, Time: b.Time(), Action: action, Status: status, Error: string(problem)}
+	e := &reconcile.Execution{ID: b.id, Time: b.when(), Action: action, Status: status, Error: string(problem)}
 	if n := len(b.executions); n > 0 {
 		e.ID = fmt.Sprintf("%s/%d", b.id, n+1)
 	}

@@ -8,15 +8,14 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 )
 
-// A Tab is one of the lists.
-type Tab int
+// A list is what one tab shows.
+type list int
 
-// The lists.
 const (
-	Steps Tab = iota
-	Batches
-	Anchors
-	Findings
+	stepsTab list = iota
+	batchesTab
+	anchorsTab
+	findingsTab
 	tabs
 )
 
@@ -24,7 +23,7 @@ const (
 type Model struct {
 	logs []engine.Flight
 	log  int
-	tab  Tab
+	tab  list
 	// A cursor stays on the last row until it is moved.
 	moved           [tabs]bool
 	cursor, offsets [tabs]int
@@ -35,7 +34,7 @@ func (m *Model) Set(logs []engine.Flight) {
 	m.logs, m.log = logs, min(m.log, max(0, len(logs)-1))
 	for tab := range tabs {
 		last := max(0, m.count(tab)-1)
-		if m.cursor[tab] = min(m.cursor[tab], last); !m.moved[tab] && tab != Findings {
+		if m.cursor[tab] = min(m.cursor[tab], last); !m.moved[tab] && tab != findingsTab {
 			m.cursor[tab] = last
 		}
 	}
@@ -49,11 +48,11 @@ func (m *Model) Log() *engine.Flight {
 	return &m.logs[m.log]
 }
 
-func (m *Model) count(tab Tab) int {
+func (m *Model) count(tab list) int {
 	switch f := m.Log(); {
 	case f == nil:
 		return 0
-	case tab == Findings && f.Audit != nil:
+	case tab == findingsTab && f.Audit != nil:
 		return len(f.Audit.Findings)
 	default:
 		return [tabs]int{len(f.Steps), len(f.Batches), len(f.Anchors)}[tab]
@@ -76,22 +75,22 @@ func (m *Model) Move(travel func(from, last int) int) {
 	m.moveTo(m.tab, travel(m.cursor[m.tab], m.count(m.tab)-1))
 }
 
-func (m *Model) moveTo(tab Tab, row int) {
+func (m *Model) moveTo(tab list, row int) {
 	m.tab, m.moved[tab], m.cursor[tab] = tab, true, max(0, min(row, m.count(tab)-1))
 }
 
 // Select shows a step of a log.
 func (m *Model) Select(log int, seq uint64) {
 	m.NextLog(log - m.log)
-	m.moveTo(Steps, m.Log().Find(seq))
+	m.moveTo(stepsTab, m.Log().Find(seq))
 }
 
 // Step is the selected one, if steps are showing.
 func (m *Model) Step() (seq uint64, ok bool) {
-	if m.tab != Steps || m.count(Steps) == 0 {
+	if m.tab != stepsTab || m.count(stepsTab) == 0 {
 		return 0, false
 	}
-	return m.Log().Steps[m.cursor[Steps]].Seq, true
+	return m.Log().Steps[m.cursor[stepsTab]].Seq, true
 }
 
 // Follow goes from an anchor to its first batch, and from a batch or a finding to its
@@ -100,14 +99,14 @@ func (m *Model) Follow() *flight.Evidence {
 	f, at := m.Log(), m.cursor[m.tab]
 	switch {
 	case m.count(m.tab) == 0:
-	case m.tab == Batches:
-		m.moveTo(Steps, f.Find(f.Batches[at].FirstSeq))
-	case m.tab == Anchors:
-		m.moveTo(Batches, slices.IndexFunc(f.Batches, func(b flight.Batch) bool { return f.Anchors[at].Covers(b.Index) }))
-	case m.tab == Findings && f.Audit.Findings[at].Evidence != nil:
+	case m.tab == batchesTab:
+		m.moveTo(stepsTab, f.Find(f.Batches[at].FirstSeq))
+	case m.tab == anchorsTab:
+		m.moveTo(batchesTab, slices.IndexFunc(f.Batches, func(b flight.Batch) bool { return f.Anchors[at].Covers(b.Index) }))
+	case m.tab == findingsTab && f.Audit.Findings[at].Evidence != nil:
 		return f.Audit.Findings[at].Evidence
-	case m.tab == Findings && f.Audit.Findings[at].Seq != nil:
-		m.moveTo(Steps, f.Find(*f.Audit.Findings[at].Seq))
+	case m.tab == findingsTab && f.Audit.Findings[at].Seq != nil:
+		m.moveTo(stepsTab, f.Find(*f.Audit.Findings[at].Seq))
 	}
 	return nil
 }
@@ -118,10 +117,10 @@ func (m *Model) SeekDivergence(step int) bool {
 	if f == nil || len(f.Divergent) == 0 {
 		return false
 	}
-	at, on := slices.BinarySearch(f.Divergent, f.Steps[m.cursor[Steps]].Seq)
+	at, on := slices.BinarySearch(f.Divergent, f.Steps[m.cursor[stepsTab]].Seq)
 	if on || step < 0 {
 		at += step
 	}
-	m.moveTo(Steps, f.Find(f.Divergent[(at+len(f.Divergent))%len(f.Divergent)]))
+	m.moveTo(stepsTab, f.Find(f.Divergent[(at+len(f.Divergent))%len(f.Divergent)]))
 	return true
 }

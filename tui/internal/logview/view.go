@@ -107,7 +107,7 @@ func (m *Model) timeline(width int) []paint.Line {
 	for _, seq := range f.Divergent {
 		marked[cellOf(seq)] = true
 	}
-	for i := range m.count(Findings) {
+	for i := range m.count(findingsTab) {
 		if seq := f.Audit.Findings[i].Seq; seq != nil {
 			marked[cellOf(*seq)] = true
 		}
@@ -125,7 +125,7 @@ func (m *Model) timeline(width int) []paint.Line {
 		}
 	}
 	key := paint.Muted.S("━ anchored  ─ sealed  ╌ unsealed")
-	at := cellOf(f.Steps[m.cursor[Steps]].Seq)
+	at := cellOf(f.Steps[m.cursor[stepsTab]].Seq)
 	pointer := paint.Join(paint.Gap(at), paint.Strong.S("^"))
 	if at > key.Width()+1 {
 		return []paint.Line{line, paint.Join(key.Fit(at), paint.Strong.S("^"))}
@@ -143,18 +143,18 @@ func (m *Model) tabLine(width int) paint.Line {
 
 func (m *Model) row(i, width int, main, minor paint.Style) paint.Line {
 	switch f := m.Log(); m.tab {
-	case Batches:
+	case batchesTab:
 		b, state := f.Batches[i], "not anchored"
 		if a := f.AnchorOf(b.Index); a != nil {
 			state = "anchored in block " + show.Number(a.Block)
 		}
 		return paint.Join(minor.F("%d", b.Index).Fit(6), main.S(report.Range("step", "steps", b.FirstSeq, b.LastSeq)).Fit(24),
 			minor.S(show.Short(b.ID())).Fit(13), minor.S(string(b.Scheme)).Fit(8), main.S(state))
-	case Anchors:
+	case anchorsTab:
 		a := f.Anchors[i]
 		return paint.Join(minor.S(time.Unix(int64(a.Time), 0).UTC().Format("01-02 15:04")).Fit(13), main.S(report.Range("batch", "batches", a.FirstBatch, a.FirstBatch+a.Size-1)).Fit(22),
 			minor.S(show.Short(a.TxHash)).Fit(13), main.F("%s #%s", chain.Known(a.ChainID).Name, show.Number(a.Block)))
-	case Findings:
+	case findingsTab:
 		finding := f.Audit.Findings[i]
 		return paint.Join(report.Mark(reconcile.Divergent), main.S(string(finding.Fault)).Fit(14), main.S(finding.Text))
 	default:
