@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight/internal/lines"
+	"github.com/reckon/reckon/internal/show"
 )
 
 // A Receipt says where an attestation was made.
@@ -85,7 +86,7 @@ func (l *Log) Anchor(ctx context.Context, n Notary) (made []Anchor, err error) {
 		return nil, err
 	}
 	chainID, eas := n.Destination()
-	journal := l.path(fmt.Sprintf("anchoring-%d-%s.json", chainID, lower(eas)))
+	journal := l.path(fmt.Sprintf("anchoring-%d-%s.json", chainID, show.Hex(eas)))
 	for first < uint64(len(batches)) {
 		a, err := l.nextAttempt(journal, batches, first, chainID)
 		if err != nil {

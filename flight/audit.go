@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/show"
 )
 
 // maxFindings bounds an audit of a log that is damaged throughout.
@@ -69,7 +71,7 @@ func (l *Log) Audit(ctx context.Context, elsewhere ...Batch) (*Audit, error) {
 	a.Batches, a.Anchors = len(batches), len(anchors)
 	for _, b := range elsewhere {
 		if b.Agent != l.agent || b.Verify() != nil {
-			return nil, fmt.Errorf("a batch to compare with is not signed by this log's key, which is that of %s", lower(l.agent))
+			return nil, fmt.Errorf("a batch to compare with is not signed by this log's key, which is that of %s", show.Hex(l.agent))
 		}
 	}
 	own := a.signed(batches)
@@ -100,7 +102,7 @@ func (a *Audit) signed(batches []Batch) (own []Batch) {
 		case err != nil:
 			a.add(Finding{Fault: Forged, Text: fmt.Sprintf("batch %d does not verify: %v", b.Index, err), Batch: &b.Index})
 		case b.Agent != a.Agent:
-			a.add(Finding{Fault: Forged, Text: fmt.Sprintf("batch %d is signed by another key, that of %s", b.Index, lower(b.Agent)), Batch: &b.Index})
+			a.add(Finding{Fault: Forged, Text: fmt.Sprintf("batch %d is signed by another key, that of %s", b.Index, show.Hex(b.Agent)), Batch: &b.Index})
 		default:
 			if n := len(own); n > 0 && (b.Index < own[n-1].Index || b.Header == own[n-1].Header) {
 				a.add(Finding{Fault: Reordered, Text: fmt.Sprintf("batch %d is stored out of its place", b.Index), Batch: &b.Index})

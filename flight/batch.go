@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/solidity"
 )
 
@@ -113,9 +114,7 @@ func signedBy(signer common.Address, digest common.Hash, signature []byte) error
 		return errors.New("the signature has a high s, or a value out of range")
 	}
 	if !solidity.SignedBy(signer, digest, signature) {
-		return fmt.Errorf("the header is not signed by %s", lower(signer))
+		return fmt.Errorf("the header is not signed by %s", show.Hex(signer))
 	}
 	return nil
 }
-
-func lower(a common.Address) string { return hexutil.Encode(a[:]) }

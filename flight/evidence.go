@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight/internal/merkle"
+	"github.com/reckon/reckon/internal/show"
 )
 
 const evidenceFormat = "reckon-flight-evidence"
@@ -109,7 +110,7 @@ func (e *Evidence) checkSignatures(r *Report) Check {
 		}
 	}
 	r.Signer = agent
-	return outcome(Holds, "the key of %s signed %s", lower(agent), []string{"the batch", "both batches"}[len(e.Batches)-1])
+	return outcome(Holds, "the key of %s signed %s", show.Hex(agent), []string{"the batch", "both batches"}[len(e.Batches)-1])
 }
 
 func (e *Evidence) checkFault() Check {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/reckon/reckon/internal/show"
 )
 
 // A keyNote is what Options.Keys remembers of a key.
@@ -15,7 +17,9 @@ type keyNote struct {
 	Last *pledge `json:"last,omitzero"`
 }
 
-func (w *Writer) keyPath() string { return filepath.Join(w.options.Keys, lower(w.log.agent)+".json") }
+func (w *Writer) keyPath() string {
+	return filepath.Join(w.options.Keys, show.Hex(w.log.agent)+".json")
+}
 
 func (w *Writer) noteKey(last *pledge) error {
 	if w.options.Keys == "" {
@@ -42,9 +46,9 @@ func (w *Writer) claimKey() (last *pledge, unlock func(), err error) {
 	switch {
 	case err != nil || !found:
 	case w.keeps(note.Dir) && !sameFolder(note.Dir, w.log.dir):
-		err = fmt.Errorf("one key keeps one log, and %s keeps the one in %s: a second would sign each batch index twice. Record there, or use a new key", lower(w.log.agent), note.Dir)
+		err = fmt.Errorf("one key keeps one log, and %s keeps the one in %s: a second would sign each batch index twice. Record there, or use a new key", show.Hex(w.log.agent), note.Dir)
 	case note.Last != nil && !w.keeps(w.log.dir):
-		err = fmt.Errorf("one key keeps one log, and %s has signed batches of one that was in %s: a new one would sign their indexes again. Restore it, or use a new key", lower(w.log.agent), note.Dir)
+		err = fmt.Errorf("one key keeps one log, and %s has signed batches of one that was in %s: a new one would sign their indexes again. Restore it, or use a new key", show.Hex(w.log.agent), note.Dir)
 	}
 	if err != nil {
 		unlock()

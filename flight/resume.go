@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/reckon/reckon/flight/internal/lines"
+	"github.com/reckon/reckon/internal/show"
 )
 
 // lockPatience outlasts a reader's look at the lock, and a writer that is just leaving.
@@ -90,7 +91,7 @@ func (w *Writer) lockOrCreate() error {
 	case err != nil:
 		return err
 	case existing.agent != l.agent:
-		return fmt.Errorf("the log in %s is signed by %s, and this key is that of %s: one log has one key", l.dir, lower(existing.agent), lower(l.agent))
+		return fmt.Errorf("the log in %s is signed by %s, and this key is that of %s: one log has one key", l.dir, show.Hex(existing.agent), show.Hex(l.agent))
 	}
 	return nil
 }

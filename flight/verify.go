@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight/internal/merkle"
+	"github.com/reckon/reckon/internal/show"
 )
 
 // An AnchorReader reads attestations from the EAS contract that the verifier trusts on a chain.
@@ -224,7 +225,7 @@ func (d *Disclosure) checkSignature(r *Report) Check {
 		return failed(err)
 	}
 	r.Signer = d.Batch.Agent
-	return outcome(Holds, "the key of %s signed the batch, by %s", lower(r.Signer), map[Scheme]string{EIP712: "EIP-712", EIP191: "EIP-191"}[d.Batch.Scheme])
+	return outcome(Holds, "the key of %s signed the batch, by %s", show.Hex(r.Signer), map[Scheme]string{EIP712: "EIP-712", EIP191: "EIP-191"}[d.Batch.Scheme])
 }
 
 func (d *Disclosure) checkEpoch() Check {
@@ -258,7 +259,7 @@ func (d *Disclosure) checkAttestation(ctx context.Context, anchors AnchorReader,
 	}
 	r.Witness = w
 	return outcome(Holds, "the step existed no later than block %d of chain %d (%s), says the EAS at %s",
-		w.Block, a.ChainID, time.Unix(int64(a.Time), 0).UTC().Format("2006-01-02 15:04:05 UTC"), lower(w.EAS))
+		w.Block, a.ChainID, show.Time(time.Unix(int64(a.Time), 0)), show.Hex(w.EAS))
 }
 
 func (d *Disclosure) checkClaim(ctx context.Context, claims ClaimChecker, r *Report) Check {

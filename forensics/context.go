@@ -63,7 +63,7 @@ func (q *inquiry) addContext() {
 		// A leg across two pools looks like an arbitrage, and its profit would be half a story.
 		q.find("by the logs, it is itself a leg of a sandwich around "+q.name([]int{victim}), q.loaded, q.patterns)
 	} else if asset, profit, closed := dex.Cycle(q.realized.swaps, q.market.isKnown); closed {
-		r.Arbitrage = &Arbitrage{assetName(asset), profit.String()}
+		r.Arbitrage = &Arbitrage{show.Asset(asset), profit.String()}
 		q.find("its swaps close a cycle, for a gross profit of "+q.market.write(asset, profit), q.realized.ref)
 	}
 	q.addRace()
@@ -122,7 +122,7 @@ func (q *inquiry) addAttacker() {
 	}
 	a := &Attacker{Gas: gas.String(), Coinbase: decimal(tips)}
 	for _, asset := range sortedAssets(profit) {
-		a.Profit = append(a.Profit, Amount{assetName(asset), profit[asset].String()})
+		a.Profit = append(a.Profit, Amount{show.Asset(asset), profit[asset].String()})
 	}
 	text := fmt.Sprintf("on what the legs have in common, the attacker %s, before %s of gas", q.market.describe(profit), q.market.write(ledger.Native, gas))
 	if tips != nil {
@@ -193,7 +193,7 @@ func (q *inquiry) addBackRun() {
 		}
 		if asset, profit, closed := dex.Cycle(q.txs[next].Swaps, q.market.isKnown); closed && profit.Sign() > 0 {
 			legs = append(legs, next)
-			seen := q.record("back-run", fields{"pool": s.Address}, fields{"index": next, "txHash": q.block.Txs[next].Hash, "asset": assetName(asset), "profit": profit.String()},
+			seen := q.record("back-run", fields{"pool": s.Address}, fields{"index": next, "txHash": q.block.Txs[next].Hash, "asset": show.Asset(asset), "profit": profit.String()},
 				"#%d is the next swap in pool %s, and closes a cycle", next, show.Short(s.Address))
 			q.find(fmt.Sprintf("it left %s behind, which %s took by arbitrage; that did not lower its output", q.market.write(asset, profit), q.name([]int{next})), seen)
 		}
@@ -221,7 +221,7 @@ func (q *inquiry) fillAmounts() {
 	}
 	for _, asset := range sortedAssets(expected.flows, q.realized.flows) {
 		token := q.market.tokens[asset]
-		r.Flows = append(r.Flows, Flow{assetName(asset), token.Symbol, token.Decimals, ifKnown(expected.flows.Of(asset)), q.realized.flows.Of(asset).String()})
+		r.Flows = append(r.Flows, Flow{show.Asset(asset), token.Symbol, token.Decimals, ifKnown(expected.flows.Of(asset)), q.realized.flows.Of(asset).String()})
 	}
 	none := dex.Swap{In: new(big.Int), Out: new(big.Int)}
 	in := func(swaps []dex.Swap, s dex.Swap) dex.Swap {

@@ -80,7 +80,7 @@ func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting stri
 	}
 	flows, pools := fields{}, []fields{}
 	for asset, amount := range o.flows {
-		flows[assetName(asset)] = amount.String()
+		flows[show.Asset(asset)] = amount.String()
 	}
 	for _, s := range o.swaps {
 		pools = append(pools, fields{"address": s.Address, "in": s.In.String(), "out": s.Out.String()})

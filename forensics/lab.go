@@ -57,7 +57,7 @@ func (l *Lab) Report() *Report { return l.q.report }
 
 // amount gives an amount both exactly and as people read it.
 func (m market) amount(asset common.Address, n *big.Int) fields {
-	return fields{"asset": assetName(asset), "amount": n.String(), "text": m.write(asset, n)}
+	return fields{"asset": show.Asset(asset), "amount": n.String(), "text": m.write(asset, n)}
 }
 
 func (m market) amounts(b ledger.Balances) []fields {

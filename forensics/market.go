@@ -280,13 +280,6 @@ func (g Gap) String() string {
 	return text
 }
 
-func assetName(asset common.Address) string {
-	if asset == ledger.Native {
-		return "native"
-	}
-	return show.Hex(asset)
-}
-
 func (m market) write(asset common.Address, amount *big.Int) string {
 	if token := m.tokens[asset]; token.Symbol != "" {
 		return show.Rounded(amount, token.Decimals) + " " + token.Symbol

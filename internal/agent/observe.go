@@ -77,14 +77,6 @@ type past struct {
 	Landed  bool              `json:"landed"`
 }
 
-// AssetName is a token's address, or "native".
-func AssetName(asset common.Address) string {
-	if asset == gate.Native {
-		return "native"
-	}
-	return show.Hex(asset)
-}
-
 // ReadFunds reads a wallet's balances on each chain, the native one first.
 func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, chains []uint64, assets []common.Address) []Funds {
 	if !slices.Contains(assets, gate.Native) {
@@ -124,7 +116,7 @@ func holdings(ctx context.Context, s *gather.Session, wallet common.Address, ass
 	known, list := chain.Known(s.Tip.ChainID), make([]Holding, len(assets))
 	for i, asset := range assets {
 		a, h := answers[i], &list[i]
-		h.Asset, h.Balance = AssetName(asset), new(big.Int).SetBytes(a[0][:min(len(a[0]), 32)]).String()
+		h.Asset, h.Balance = show.Asset(asset), new(big.Int).SetBytes(a[0][:min(len(a[0]), 32)]).String()
 		if token, ok := known.Tokens[asset]; asset == gate.Native {
 			h.Symbol, h.Decimals, h.Balance = known.CoinName(), new(nativeDecimals), coins.String()
 		} else if ok {
@@ -142,7 +134,7 @@ func (h Holding) Words(baseUnits string) string {
 	switch {
 	case h.Decimals == nil:
 		return baseUnits + " of " + h.Asset
-	case h.Asset == AssetName(gate.Native) && n.Sign() > 0 && n.Cmp(big.NewInt(1e9)) < 0:
+	case h.Asset == show.Asset(gate.Native) && n.Sign() > 0 && n.Cmp(big.NewInt(1e9)) < 0:
 		return show.Units(n, 0) + " wei"
 	}
 	return show.Units(n, *h.Decimals) + " " + h.Symbol
@@ -163,7 +155,7 @@ func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot)
 	spent, err := a.store.Spending(policy.Budget(now(), a.wallet))
 	for _, asset := range policy.Assets() {
 		l := policy.Limits[asset]
-		o.Limits = append(o.Limits, limit{AssetName(asset), l.PerAction.String(), l.PerDay.String(), policy.Left(asset, spent).String()})
+		o.Limits = append(o.Limits, limit{show.Asset(asset), l.PerAction.String(), l.PerDay.String(), policy.Left(asset, spent).String()})
 	}
 	for _, address := range policy.Recipients {
 		o.Recipients = append(o.Recipients, recipient{address, a.Engine.Policy.Names[address]})
@@ -200,7 +192,7 @@ func (o *observation) summary() string {
 }
 
 func (o *observation) describe(t gate.Transfer, names map[common.Address]string) string {
-	asset := Holding{Asset: AssetName(t.Asset)}
+	asset := Holding{Asset: show.Asset(t.Asset)}
 	for _, f := range o.Chains {
 		if i := slices.IndexFunc(f.Holdings, func(h Holding) bool { return h.Asset == asset.Asset }); i >= 0 && f.ChainID == t.ChainID {
 			asset = f.Holdings[i]

@@ -89,7 +89,7 @@ func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, o
 		spent, err := o.Store.Spending(policy.Budget(now, wallet))
 		for _, asset := range assets {
 			if err == nil && policy.Left(asset, spent).Sign() == 0 {
-				c.add(warning, "ceiling", "nothing is left of the day's for "+agent.AssetName(asset), "wait, or raise per_day")
+				c.add(warning, "ceiling", "nothing is left of the day's for "+show.Asset(asset), "wait, or raise per_day")
 			}
 		}
 	}

@@ -62,9 +62,7 @@ func LineOf(e *reconcile.Execution) Line {
 		l.Began = e.Began
 	}
 	if q := e.ExpectedOut; q != nil {
-		if l.ExpectedOut = (quote{show.Hex(q.Asset), q.Amount.String()}); q.Asset == (common.Address{}) {
-			l.ExpectedOut.Asset = "native"
-		}
+		l.ExpectedOut = quote{show.Asset(q.Asset), q.Amount.String()}
 	}
 	if e.Swept != nil {
 		l.Swept = "action:" + e.Swept.Action

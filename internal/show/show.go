@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 )
 
@@ -22,6 +23,14 @@ func Hex(v byteser) string { return hexutil.Encode(v.Bytes()) }
 func Short(v byteser) string {
 	s := Hex(v)
 	return s[:6] + "…" + s[len(s)-4:]
+}
+
+// Asset is a token's address, or for the zero address "native".
+func Asset(a common.Address) string {
+	if a == (common.Address{}) {
+		return "native"
+	}
+	return Hex(a)
 }
 
 // Number groups thousands: 48,166,831.
