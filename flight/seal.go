@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/flight/internal/lines"
 	"github.com/reckon/reckon/flight/internal/merkle"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 // lookEvery is how often a writer looks at its clock, and for another process's request to seal.
@@ -143,9 +144,7 @@ func (l *Log) AskToSeal(ctx context.Context) ([]Batch, error) {
 		if err := os.WriteFile(l.path(requestFile), nil, 0o600); err != nil {
 			return nil, err
 		}
-		select {
-		case <-time.After(lookEvery / 2):
-		case <-ctx.Done():
+		if !wait.For(ctx, lookEvery/2) {
 			return nil, fmt.Errorf("the recorder has not sealed the log: %w", ctx.Err())
 		}
 	}

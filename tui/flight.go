@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/tui/internal/logview"
 )
 
@@ -144,10 +144,7 @@ func (m *model) openProof(p flight.Proof, err error) tea.Cmd {
 	m.verification = m.start(func(ctx context.Context, show func(func())) {
 		r := m.source.Verify(ctx, p, func(c flight.Check) {
 			// Most checks take no time at all, and the eye needs a little.
-			select {
-			case <-time.After(m.beat):
-			case <-ctx.Done():
-			}
+			wait.For(ctx, m.beat)
 			show(func() { shown.Checks = append(shown.Checks, c) })
 		})
 		show(func() { shown.Report, shown.Running = r, false })

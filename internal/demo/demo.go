@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/eas"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 // Notice is what every screen and report of the demo says about it.
@@ -114,17 +115,14 @@ func (d *Demo) Close() error {
 
 // Run makes blocks and keeps the agent at work until ctx ends.
 func (d *Demo) Run(ctx context.Context) error {
-	wait := func() {
-		select {
-		case <-time.After(blockTime):
-		case <-ctx.Done():
-		}
+	awaitBlock := func() {
+		wait.For(ctx, blockTime)
 		d.Clock = time.Now().Truncate(time.Second)
 	}
 	for round := 1; ctx.Err() == nil && d.Err() == nil; round++ {
-		if d.playLive(round, wait); round%10 == 2 {
-			wait()
-			d.tradeLive(wait)
+		if d.playLive(round, awaitBlock); round%10 == 2 {
+			awaitBlock()
+			d.tradeLive(awaitBlock)
 		}
 	}
 	return d.Err()

@@ -47,23 +47,23 @@ func (d *Demo) playHistory(now time.Time) {
 }
 
 // playLive is one execution in real time: reported as pending, mined, and reported again.
-func (d *Demo) playLive(round int, wait func()) {
+func (d *Demo) playLive(round int, awaitBlock func()) {
 	line, payment := d.invoice()
 	tx := d.Tx(stage.Relayer, d.Sponsored(d.agent, payment), 1)
-	wait()
+	awaitBlock()
 	d.Note(d.node.Broadcast(tx))
 	line.Status, line.TxHash, line.Time = pending, tx.Hash(), d.Clock.UTC()
 	line = d.report(line)
 	d.mineForGuest()
 
-	wait()
+	awaitBlock()
 	d.Mine(tx)
 	if line.Status = success; round%12 == 0 {
 		line.Status, line.Error = failure, "30 status polls, each a 404"
 	}
 	d.report(line)
 
-	wait()
+	awaitBlock()
 	if round%20 == 0 {
 		d.anchor()
 	}
@@ -71,7 +71,7 @@ func (d *Demo) playLive(round int, wait func()) {
 		// A reorg drops the payment's block, and it lands again in the next.
 		d.node.Fork(1)
 		d.Mine()
-		wait()
+		awaitBlock()
 		d.Mine(tx)
 	} else {
 		d.mineForGuest()

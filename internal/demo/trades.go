@@ -53,13 +53,13 @@ func (d *Demo) sandwich(victim *types.Transaction, before ...*types.Transaction)
 }
 
 // tradeLive is a purchase that is sandwiched, and then the sale of what it brought, so that the agent's cash lasts.
-func (d *Demo) tradeLive(wait func()) {
+func (d *Demo) tradeLive(awaitBlock func()) {
 	held := func() uint64 {
 		return d.View(stage.To(d.market.Goods, "balanceOf(address)", d.agent.Address)).Big().Uint64()
 	}
 	before := held()
 	d.trade("buy GEM on a signal", func(own *types.Transaction) { d.sandwich(own) })
-	wait()
+	awaitBlock()
 	d.report(stage.Line{Action: "sell GEM", Status: success, TxHash: d.Send(d.agent, d.market.Sell(held()-before))})
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 const (
@@ -64,9 +65,7 @@ func (c *Client) fetch(ctx context.Context, path string, body []byte) ([]byte, e
 		if !refused || r.Status != http.StatusTooManyRequests || try == maxRetries || r.RetryAfter > maxPause {
 			return reply, err
 		}
-		select {
-		case <-time.After(r.RetryAfter):
-		case <-ctx.Done():
+		if !wait.For(ctx, r.RetryAfter) {
 			return nil, err
 		}
 	}

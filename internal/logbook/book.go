@@ -12,6 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -107,9 +108,7 @@ func (b *Book) keepAudited(ctx context.Context) {
 			_ = b.audit(ctx) // Poll reports it
 		}
 		// An audit reads the whole log, so a long one is repeated rarely.
-		select {
-		case <-time.After(max(200*time.Millisecond, 20*time.Since(began))):
-		case <-ctx.Done():
+		if !wait.For(ctx, max(200*time.Millisecond, 20*time.Since(began))) {
 			return
 		}
 	}
