@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/solidity"
 )
@@ -95,7 +96,7 @@ func signDigest(digest common.Hash, key *ecdsa.PrivateKey) ([]byte, error) {
 
 // Verify reports whether the header is well formed, and was signed by its Agent.
 func (b Batch) Verify() error {
-	if b.LastSeq < b.FirstSeq || b.Size() > MaxBatch || max(b.LastSeq, b.Index) > maxNumber {
+	if b.LastSeq < b.FirstSeq || b.Size() > MaxBatch || max(b.LastSeq, b.Index) > limit.Number {
 		return errors.New("the batch's range of steps is impossible")
 	}
 	digest, err := b.Scheme.digest(b.Header)

@@ -16,13 +16,12 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/flight/internal/limit"
 )
 
 // MaxEntry is the most bytes that a step's hidden fields may hold together.
 const MaxEntry = 16 << 20
-
-// maxDepth leaves room under the JSON reader's own limit for the line that holds a value.
-const maxDepth = 1000
 
 // foreign reads an agent's JSON as it is. A repeated key or half of a surrogate pair is its own business.
 var foreign = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
@@ -140,10 +139,10 @@ func compacted(value []byte) ([]byte, error) {
 	if err := compact.Compact(foreign); err != nil || !utf8.Valid(value) {
 		return nil, errors.New("is not valid JSON in UTF-8")
 	}
-	if len(compact) > 2*maxDepth {
+	if len(compact) > 2*limit.Depth {
 		for in := jsontext.NewDecoder(bytes.NewBuffer(compact), foreign); in.PeekKind() != 0; {
-			if _, err := in.ReadToken(); err != nil || in.StackDepth() > maxDepth {
-				return nil, fmt.Errorf("is nested more than %d deep", maxDepth)
+			if _, err := in.ReadToken(); err != nil || in.StackDepth() > limit.Depth {
+				return nil, fmt.Errorf("is nested more than %d deep", limit.Depth)
 			}
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/flight/internal/limit"
 )
 
 // MaxProof is the size of the largest proof: a step of [MaxEntry] in which every byte is escaped.
@@ -107,7 +109,7 @@ func (d *Disclosure) validate() error {
 	if _, offset := d.Step.Time.Zone(); offset != 0 {
 		return errors.New("the step's time is not in UTC")
 	}
-	if a := d.Anchor; d.Step.Seq > maxNumber || (a != nil && max(a.Index, a.Size, a.ChainID, a.Time) > maxNumber) {
+	if a := d.Anchor; d.Step.Seq > limit.Number || (a != nil && max(a.Index, a.Size, a.ChainID, a.Time) > limit.Number) {
 		return errors.New("a number is larger than JSON keeps exact")
 	}
 	return d.Step.validate()

@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/gofrs/flock"
 
+	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/internal/lines"
 	"github.com/reckon/reckon/flight/internal/merkle"
 	"github.com/reckon/reckon/internal/wait"
@@ -152,7 +153,7 @@ func (l *Log) AskToSeal(ctx context.Context) ([]Batch, error) {
 
 // end is the seq after the last step's.
 func (l *Log) end() (end uint64, err error) {
-	for line, err := range l.scan(stepsFile, before(maxNumber)) {
+	for line, err := range l.scan(stepsFile, before(limit.Number)) {
 		if err != nil {
 			return 0, err
 		}

@@ -20,17 +20,12 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/internal/merkle"
 )
 
 // Version is the format of the logs and proofs that this package writes.
 const Version = 1
-
-const (
-	maxName = 1024
-	// maxNumber is the largest integer that every JSON reader keeps exact.
-	maxNumber = 1<<53 - 1
-)
 
 // A Kind is what sort of thing a step is.
 type Kind string
@@ -79,11 +74,11 @@ func (c *Clear) validate() error {
 		return fmt.Errorf(`"status" is %.20q: give "success", "failure" or "pending"`, c.Status)
 	case c.Name == "":
 		return errors.New(`"name" is missing`)
-	case len(c.Name) > maxName || !utf8.ValidString(c.Name):
-		return fmt.Errorf(`"name" must be valid Unicode of at most %d bytes`, maxName)
+	case len(c.Name) > limit.Name || !utf8.ValidString(c.Name):
+		return fmt.Errorf(`"name" must be valid Unicode of at most %d bytes`, limit.Name)
 	case c.Time.UTC().Year() < 1970 || c.Time.UTC().Year() > 9999 || c.Time.Nanosecond()%1e6 != 0:
 		return errors.New(`"time" must be in whole milliseconds, and from 1970 to 9999`)
-	case c.ChainID > maxNumber:
+	case c.ChainID > limit.Number:
 		return errors.New(`"chainId" is too large`)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/internal/merkle"
 )
 
@@ -56,7 +57,7 @@ func (l *Log) walk(ctx context.Context, a *Audit, batches []Batch, end uint64) e
 	}
 	a.Unsealed = w.next - min(w.next, sealed)
 	w.skipTo(max(end, sealed))
-	w.closeBatchesBefore(maxNumber + 1)
+	w.closeBatchesBefore(limit.Number + 1)
 	w.report()
 	return nil
 }

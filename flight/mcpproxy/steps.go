@@ -13,19 +13,15 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/mcpproxy/internal/lax"
 	"github.com/reckon/reckon/flight/mcpproxy/internal/txhash"
 )
 
-// What a step can hold, by the format. A peer must not be able to make one that the recorder refuses.
+// A peer must not be able to make a step that the recorder refuses.
 const (
-	maxName  = 1024
-	maxDepth = 1000
 	// room is for a step's arguments and result. The rest is its note's.
-	room = flight.MaxEntry - 16<<10
-)
-
-const (
+	room      = flight.MaxEntry - 16<<10
 	maxReason = 1024
 	// maxRepeated is the room in each further step of an answer with several transactions.
 	maxRepeated = 64 << 10
@@ -59,7 +55,7 @@ func unreadableStep(text []byte) flight.Entry {
 	return n.step(flight.Clear{Name: "(unreadable message)", Status: flight.Pending}, text, nil, room)
 }
 
-func stepName(tool string) string { return cmp.Or(cut(tool, maxName), "(unnamed tool)") }
+func stepName(tool string) string { return cmp.Or(cut(tool, limit.Name), "(unnamed tool)") }
 
 func cut(text string, size int) string { return strings.ToValidUTF8(text[:min(len(text), size)], "") }
 
@@ -138,10 +134,10 @@ func (n *note) fit(field flight.Field, value []byte, space int) []byte {
 }
 
 func tooDeep(value []byte) bool {
-	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= maxDepth {
+	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= limit.Depth {
 		return false
 	}
-	for in := lax.NewDecoder(bytes.NewBuffer(value)); in.StackDepth() <= maxDepth; {
+	for in := lax.NewDecoder(bytes.NewBuffer(value)); in.StackDepth() <= limit.Depth; {
 		if _, err := in.ReadToken(); err != nil {
 			return false
 		}

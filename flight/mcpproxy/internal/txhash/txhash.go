@@ -14,6 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/mcpproxy/internal/lax"
 	"github.com/reckon/reckon/internal/chain"
 )
@@ -22,8 +23,6 @@ const (
 	maxDepth = 32
 	// maxLabel is how far before a hash its label may start.
 	maxLabel = 120
-	// maxChainID is the largest that a step can hold.
-	maxChainID = 1<<53 - 1
 )
 
 // A Call is what was asked of a tool.
@@ -72,7 +71,7 @@ func (c Call) In(answer lax.Value) (picks []Pick) {
 		if named := cmp.Or(seen.chain, asked); named != "" && seen.linked == 0 {
 			pick.ChainID, _ = chain.ParseID(named) // an unknown chain is not the default one
 		}
-		if pick.ChainID > maxChainID {
+		if pick.ChainID > limit.Number {
 			pick.ChainID = 0
 		}
 		if wanted == operation {
