@@ -75,11 +75,11 @@ func (t *Trail) prepare() error {
 func (t *Trail) write(path string, lines ...export.Line) error {
 	var text []byte
 	for _, l := range lines {
-		encoded, err := json.Marshal(l, lenient)
+		encoded, err := safetext.Marshal(l)
 		if err != nil {
 			return err
 		}
-		text = append(append(text, safetext.JSON(encoded)...), '\n')
+		text = append(append(text, encoded...), '\n')
 	}
 	if err := appendWhole(path, text); err != nil {
 		return fmt.Errorf("cannot write the record: %w", err)

@@ -81,8 +81,7 @@ func (r *Receiver) body(events []store.Event) ([]byte, error) {
 			return nil, err
 		}
 	}
-	text, err := json.Marshal(r.word(alerts), json.Deterministic(true))
-	return safetext.JSON(text), err
+	return safetext.Marshal(r.word(alerts))
 }
 
 // A refusal is a reply that is no success.

@@ -10,8 +10,6 @@ import (
 	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/safetext"
@@ -85,11 +83,11 @@ func (p Pipe) commit(g group, out io.Writer) error {
 			p.Warn(fmt.Sprintf("line %d was not recorded: %s", a.Line, a.Error))
 		}
 		if p.JSON {
-			line, err := json.Marshal(a, jsontext.AllowInvalidUTF8(true))
+			line, err := safetext.Marshal(a)
 			if err != nil {
 				return err
 			}
-			text = append(append(text, safetext.JSON(line)...), '\n')
+			text = append(append(text, line...), '\n')
 		} else if a.Seq != nil {
 			text = append(strconv.AppendUint(text, *a.Seq, 10), '\n')
 		}

@@ -9,6 +9,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -82,6 +85,12 @@ func JSON(doc []byte) []byte {
 		}
 		doc = doc[i+size:]
 	}
+}
+
+// Marshal is v as [JSON], with its maps in order. Text that is not UTF-8 does not make it fail.
+func Marshal(v any) ([]byte, error) {
+	doc, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return JSON(doc), err
 }
 
 func control(r rune) bool {

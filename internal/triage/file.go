@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
 	"github.com/reckon/reckon/internal/safetext"
@@ -107,11 +106,11 @@ func (f *File) append(events []Event) error {
 		text = []byte("\n")
 	}
 	for _, e := range events {
-		line, err := json.Marshal(e, jsontext.AllowInvalidUTF8(true))
+		line, err := safetext.Marshal(e)
 		if err != nil {
 			return err
 		}
-		text = append(append(text, safetext.JSON(line)...), '\n')
+		text = append(append(text, line...), '\n')
 	}
 	if _, err := file.Write(text); err != nil {
 		return errors.Join(err, file.Truncate(int64(len(old))))
