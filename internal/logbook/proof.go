@@ -34,8 +34,17 @@ func readProof(path string) (p flight.Proof, err error) {
 		}
 		defer in.Close()
 	}
-	// PowerShell's > writes UTF-16.
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), flight.MaxProof+1))
+	return DecodeProof(in)
+}
+
+// asUTF8 heeds a byte order mark, since PowerShell's > writes UTF-16.
+func asUTF8(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+}
+
+// DecodeProof reads a proof in UTF-8 or UTF-16.
+func DecodeProof(in io.Reader) (flight.Proof, error) {
+	text, err := io.ReadAll(io.LimitReader(asUTF8(in), flight.MaxProof+1))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +61,7 @@ func IsProof(path string) bool {
 		return false
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 64))
+	start, _ := io.ReadAll(io.LimitReader(asUTF8(file), 64))
 	return bytes.Contains(start, []byte(`"format"`)) && bytes.Contains(start, []byte(`"reckon-flight-`))
 }
 

@@ -3,18 +3,18 @@
 package verifier
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
@@ -50,11 +50,7 @@ type Verifier struct {
 // Verify reads a file and checks it: with nil choices, without any request.
 // The error says why the file is no proof.
 func (v Verifier) Verify(ctx context.Context, file []byte, choices *Choices) (*View, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err != nil {
-		return nil, err
-	}
-	proof, err := flight.ParseProof(text)
+	proof, err := logbook.DecodeProof(bytes.NewReader(file))
 	if err != nil {
 		return nil, err
 	}
