@@ -54,16 +54,9 @@ func (m *model) pressInLog(k tea.KeyMsg) tea.Cmd {
 			return m.openProof(evidence, nil)
 		}
 	default:
-		m.logs.Move(func(from, last int) int { return m.travel(k, from, m.layout().page/2, last) })
+		m.logs.Move(m.travelInList(k))
 	}
 	return nil
-}
-
-func (m *model) direction(k tea.KeyMsg) int {
-	if key.Matches(k, m.keys.previous) {
-		return -1
-	}
-	return 1
 }
 
 func (m *model) choose(seq uint64) bool {

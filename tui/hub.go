@@ -82,7 +82,7 @@ func (m *model) pressInHub(k tea.KeyMsg) tea.Cmd {
 	case key.Matches(k, keys.open, keys.verify):
 		return m.openFromHub()
 	default:
-		m.hub.Move(func(from, last int) int { return m.travel(k, from, m.layout().page/2, last) })
+		m.hub.Move(m.travelInList(k))
 	}
 	return nil
 }

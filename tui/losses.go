@@ -71,7 +71,7 @@ func (m *model) pressInLosses(k tea.KeyMsg) tea.Cmd {
 		}
 		m.inquiry.Show(r)
 	default:
-		m.losses.Move(m.layout().page/2, func(from, page, last int) int { return m.travel(k, from, page, last) })
+		m.losses.Move(m.travelInList(k))
 	}
 	return nil
 }

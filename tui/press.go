@@ -162,8 +162,20 @@ func (m *model) travel(k tea.KeyMsg, from, page, last int) int {
 	return max(0, min(from, last))
 }
 
+// travelInList is travel for a list that shares the page with its heading.
+func (m *model) travelInList(k tea.KeyMsg) func(from, last int) int {
+	return func(from, last int) int { return m.travel(k, from, m.layout().page/2, last) }
+}
+
 func (m *model) scrollPage(k tea.KeyMsg) {
 	height := m.layout().page
 	last := len(m.page()) - height
 	m.scroll = m.travel(k, min(m.scroll, last), height, last)
+}
+
+func (m *model) direction(k tea.KeyMsg) int {
+	if key.Matches(k, m.keys.previous) {
+		return -1
+	}
+	return 1
 }

@@ -1,5 +1,9 @@
 package paint
 
+import (
+	"slices"
+)
+
 // Tabs is a rule that names lists, with the one that is showing in brackets.
 func Tabs(names []string, showing, width int) Line {
 	var line Line
@@ -27,4 +31,13 @@ func Rows(offset *int, cursor, height, count int, row func(i int, main, minor St
 		}
 	}
 	return lines
+}
+
+// Seek is the next of some sorted places after from, or with a step of -1 the previous, going round the ends. There must be one.
+func Seek[P any](places []P, from P, step int, compare func(a, b P) int) P {
+	at, on := slices.BinarySearchFunc(places, from, compare)
+	if on || step < 0 {
+		at += step
+	}
+	return places[(at+len(places))%len(places)]
 }

@@ -114,11 +114,7 @@ func (m *Model) SeekDivergence(step int) bool {
 	if len(places) == 0 {
 		return false
 	}
-	at, on := slices.BinarySearchFunc(places, [2]int{p.tab, p.cursor[p.tab]}, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
-	if on || step < 0 {
-		at += step
-	}
-	place := places[(at+len(places))%len(places)]
+	place := paint.Seek(places, [2]int{p.tab, p.cursor[p.tab]}, step, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
 	p.tab, p.cursor[place[0]] = place[0], place[1]
 	return true
 }

@@ -2,10 +2,12 @@
 package logview
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/paint"
 )
 
 // A list is what one tab shows.
@@ -117,10 +119,6 @@ func (m *Model) SeekDivergence(step int) bool {
 	if f == nil || len(f.Divergent) == 0 {
 		return false
 	}
-	at, on := slices.BinarySearch(f.Divergent, f.Steps[m.cursor[stepsTab]].Seq)
-	if on || step < 0 {
-		at += step
-	}
-	m.moveTo(stepsTab, f.Find(f.Divergent[(at+len(f.Divergent))%len(f.Divergent)]))
+	m.moveTo(stepsTab, f.Find(paint.Seek(f.Divergent, f.Steps[m.cursor[stepsTab]].Seq, step, cmp.Compare)))
 	return true
 }

@@ -93,8 +93,8 @@ func (m *Model) Selected() (e losses.Entry, ok bool) {
 }
 
 // Move takes the cursor to where travel says.
-func (m *Model) Move(page int, travel func(from, page, last int) int) {
-	m.cursor, m.moved = travel(m.cursor, page, m.Len()-1), true
+func (m *Model) Move(travel func(from, last int) int) {
+	m.cursor, m.moved = travel(m.cursor, m.Len()-1), true
 }
 
 // NextBreakdown changes the one that a narrow window shows.

@@ -10,6 +10,7 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/filter"
 	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -147,11 +148,7 @@ func (v *View) NextOpen(from, step int) (place int, ok bool) {
 	if len(v.open) == 0 {
 		return from, false
 	}
-	at, on := slices.BinarySearch(v.open, int32(from))
-	if on || step < 0 {
-		at += step
-	}
-	return int(v.open[(at+len(v.open))%len(v.open)]), true
+	return int(paint.Seek(v.open, int32(from), step, cmp.Compare)), true
 }
 
 // Find is the index of an execution. It looks first where that used to be.
