@@ -31,10 +31,8 @@ func (m *model) pressInLog(k tea.KeyMsg) tea.Cmd {
 		m.mode = browsing
 	case key.Matches(k, keys.nextPane):
 		m.logs.NextTab()
-	case key.Matches(k, keys.right):
-		m.logs.NextLog(1)
-	case key.Matches(k, keys.left):
-		m.logs.NextLog(-1)
+	case key.Matches(k, keys.right, keys.left):
+		m.logs.NextLog(m.direction(k))
 	case key.Matches(k, keys.next, keys.previous):
 		if !m.logs.SeekDivergence(m.direction(k)) {
 			m.message = "the chain contradicts no step"

@@ -67,7 +67,10 @@ func as(b key.Binding, description string) key.Binding {
 func (m *model) footerKeys() []key.Binding {
 	k, row := m.keys, m.selected()
 	when := func(applies bool, bindings ...key.Binding) []key.Binding {
-		return map[bool][]key.Binding{true: bindings}[applies]
+		if !applies {
+			return nil
+		}
+		return bindings
 	}
 	back, scroll, enter := as(k.back, "back"), as(k.down, "scroll"), as(k.enter, "open a hash")
 	var own []key.Binding
@@ -90,7 +93,8 @@ func (m *model) footerKeys() []key.Binding {
 		if m.atLosses() {
 			rows, todo := m.losses.Len() > 0, len(m.losses.Todo()) > 0
 			failed := m.losses.Failure() != ""
-			own = slices.Concat(when(failed, as(k.recheck, "retry")), when(rows, k.open, k.down), when(todo, as(k.mark, map[bool]string{false: "pause", true: "resume"}[m.losses.Paused])),
+			own = slices.Concat(when(failed, as(k.recheck, "retry")), when(rows, k.open, k.down),
+				when(todo && !m.losses.Paused, as(k.mark, "pause")), when(todo && m.losses.Paused, as(k.mark, "resume")),
 				when(m.losses.HasTrades() && m.width < wide, as(k.nextPane, "by pool, attacker")), []key.Binding{enter}, when(rows, as(k.copy, "copy")))
 			break
 		}

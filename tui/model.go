@@ -47,11 +47,12 @@ type (
 type model struct {
 	source  source
 	ctx     context.Context
-	ask     tea.Cmd
 	options Options
 	painter paint.Painter
 	keys    keyMap
-	reply   backgroundReply
+	// askTerminal, unless nil, asks for the background, and reply takes the answer.
+	askTerminal tea.Cmd
+	reply       backgroundReply
 	// terminal takes the sequences that are no part of a frame.
 	terminal io.Writer
 	// beat is the least time between two checks of a proof.
@@ -148,7 +149,7 @@ func (m *model) Init() tea.Cmd {
 	if m.options.AtHub {
 		open = m.showHub()
 	}
-	return tea.Batch(m.awaitChange, m.ask, open, awaitClock())
+	return tea.Batch(m.awaitChange, m.askTerminal, open, awaitClock())
 }
 
 func awaitClock() tea.Cmd {

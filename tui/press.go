@@ -95,7 +95,7 @@ func (m *model) back() {
 func (m *model) pressOnExecution(k tea.KeyMsg) tea.Cmd {
 	switch keys := m.keys; {
 	case key.Matches(k, keys.right, keys.left):
-		column := m.rows.Column(m.cursor) + map[bool]int{true: 1, false: -1}[key.Matches(k, keys.right)]
+		column := m.rows.Column(m.cursor) + m.direction(k)
 		m.moveTo(m.rows.Place(int(m.rows.Columns[max(0, min(column, len(m.rows.Columns)-1))])))
 	case key.Matches(k, keys.open), key.Matches(k, keys.nextPane) && m.mode == browsing:
 		m.mode = reading
@@ -173,8 +173,9 @@ func (m *model) scrollPage(k tea.KeyMsg) {
 	m.scroll = m.travel(k, min(m.scroll, last), height, last)
 }
 
+// direction is -1 for a key that leads backwards, and otherwise 1.
 func (m *model) direction(k tea.KeyMsg) int {
-	if key.Matches(k, m.keys.previous) {
+	if key.Matches(k, m.keys.previous, m.keys.left) {
 		return -1
 	}
 	return 1

@@ -18,8 +18,10 @@ import (
 func (m *model) seekDivergence(step int) {
 	place, ok := m.rows.NextOpen(m.cursor, step)
 	switch s := m.snapshot; {
+	case ok && place == m.cursor && s.Open > 1:
+		m.message = "this is the only open divergence that matches the filter"
 	case ok && place == m.cursor:
-		m.message = "this is the only open divergence" + map[bool]string{true: " that matches the filter"}[s.Open > 1]
+		m.message = "this is the only open divergence"
 	case ok:
 		m.moveTo(place)
 	case s.Open > 0:

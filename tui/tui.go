@@ -79,7 +79,7 @@ func Run(ctx context.Context, s source, options Options) error {
 	defer m.working.Wait()
 	defer cancel()
 	if options.AskBackground && options.Depth != palette.None {
-		m.ask = func() tea.Msg {
+		m.askTerminal = func() tea.Msg {
 			_, _ = io.WriteString(m.terminal, askBackground) // without an answer the first theme stays
 			return nil
 		}

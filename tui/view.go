@@ -60,7 +60,10 @@ func (m *model) screen() []paint.Line {
 	var more paint.Line
 	switch {
 	case m.atLosses():
-		scope := map[bool]string{true: " /" + m.terms}[m.keep != nil]
+		var scope string
+		if m.keep != nil {
+			scope = " /" + m.terms
+		}
 		body = append([]paint.Line{m.losses.Rule(scope, width)}, m.losses.View(width, l.page)...)
 	case m.mode == investigating:
 		window, below := m.inquiry.View(m.textWidth(), l.page)

@@ -30,6 +30,9 @@ func (p *Policy) Explain(proposal []byte, spent gate.Spent) Vetting {
 
 // Lines is the word for a person.
 func (v Vetting) Lines() []paint.Line {
-	word := map[bool]string{true: "allowed", false: "refused"}[v.Allowed]
+	word := "refused"
+	if v.Allowed {
+		word = "allowed"
+	}
 	return []paint.Line{paint.Join(paint.Strong.S(word), paint.Text.S(": "+v.Reason))}
 }

@@ -92,7 +92,10 @@ func (im *Import) Run(ctx context.Context, ledger *Ledger) (t Tally, err error) 
 		for _, e := range executions {
 			e.Agent = im.Agent
 		}
-		mark := mark{Run: listed.ID, Source: map[bool]string{true: "direct", false: "workflow"}[run.Direct()], Settled: run.Settled(im.Client.now())}
+		mark := mark{Run: listed.ID, Source: "workflow", Settled: run.Settled(im.Client.now())}
+		if run.Direct() {
+			mark.Source = "direct"
+		}
 		if listed.Status != "" {
 			mark.Listed, mark.Started = summary(listed), listed.StartedAt.Time
 		}

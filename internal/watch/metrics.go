@@ -59,7 +59,11 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	}
 	for i, ep := range s.Endpoints {
 		labels := prometheus.Labels{"endpoint": ep.Name, "place": fmt.Sprint(i + 1)}
-		gauge("endpoint_up", "Whether the endpoint answered when last asked.", map[bool]float64{true: 1}[ep.Up], labels)
+		var up float64
+		if ep.Up {
+			up = 1
+		}
+		gauge("endpoint_up", "Whether the endpoint answered when last asked.", up, labels)
 		gauge("head_block", "The endpoint's latest block.", float64(ep.Head), labels)
 	}
 	for _, c := range s.Sweeps {

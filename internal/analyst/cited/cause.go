@@ -54,7 +54,8 @@ func contradicts(sentence string, r *forensics.Report) bool {
 	if slices.ContainsFunc(r.Findings, func(f forensics.Finding) bool { return strings.Contains(f.Text(), leg) }) {
 		text = strings.ReplaceAll(text, leg, "leg")
 	}
-	denies, supposed := false, supposing.MatchString(text)
+	// Only a sentence that says what the cause is not may speak of the cause without naming it, and only once.
+	mayBlame, supposed := 0, supposing.MatchString(text)
 	if r.Loss != nil && r.Loss.Share > 0 && !supposed && noLoss.MatchString(text) {
 		return true
 	}
@@ -66,11 +67,12 @@ func contradicts(sentence string, r *forensics.Report) bool {
 			if !m.fits(r, supposed) {
 				return true
 			}
-			denies = denies || m.status != forensics.Holds
+			if m.status != forensics.Holds {
+				mayBlame = 1
+			}
 		}
 	}
-	// Only a sentence that says what the cause is not may speak of the cause without naming it.
-	return disputes.MatchString(text) || (len(blames.FindAllString(text, 2)) > map[bool]int{true: 1}[denies] && !namesTheCause(text, r))
+	return disputes.MatchString(text) || (len(blames.FindAllString(text, 2)) > mayBlame && !namesTheCause(text, r))
 }
 
 func namesTheCause(text string, r *forensics.Report) bool {

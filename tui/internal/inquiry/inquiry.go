@@ -119,13 +119,11 @@ func (m *Model) Open(width int) (culprit common.Hash) {
 	if len(leading) == 0 {
 		return culprit
 	}
-	switch it := leading[min(p.cursor, len(leading)-1)]; {
-	case it.evidence != nil:
+	it := leading[min(p.cursor, len(leading)-1)]
+	if it.evidence != nil {
 		m.above = append(m.above, page{report: p.report, evidence: it.evidence})
-	default:
-		return it.culprit
 	}
-	return culprit
+	return it.culprit
 }
 
 // Move takes the cursor, or on a page with nothing to choose the scroll, to where travel says.

@@ -61,7 +61,7 @@ func (c *Chooser) View(f *engine.Flight, width, height int) []paint.Line {
 	if v, judged := f.Verdicts[c.Step.Seq]; judged {
 		badge = paint.Badge(v)
 	}
-	lines := slices.Concat([]paint.Line{paint.Spread(paint.Join(paint.Strong.S("Every disclosure shows")), badge, width)}, report.ClearFields(c.Step.Seq, c.Step.Clear, width),
+	lines := slices.Concat([]paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), badge, width)}, report.ClearFields(c.Step.Seq, c.Step.Clear, width),
 		[]paint.Line{paint.Join(paint.Muted.S("place").Fit(10), paint.Text.S(place)), nil})
 	lines = append(lines[:max(0, min(len(lines), height-5))], paint.Strong.S("Choose what else it opens"))
 	released, _ := f.Released(c.Step.Seq)
