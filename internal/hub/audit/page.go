@@ -73,13 +73,8 @@ func begins[T any](page, list []T, next string, same func(a, b T) bool) bool {
 	return n <= len(list) && (n == len(list) || (n >= hub.DefaultPage && next != "")) && slices.EqualFunc(page, list[:n], same)
 }
 
-// sameProof allows for a field that has been opened since.
 func sameProof(old, p hub.Proof) bool {
-	if old.Time.Equal(p.Time) {
-		old.Time = p.Time
-	}
-	return old.BatchID == p.BatchID && old.Seq == p.Seq && old.Clear == p.Clear && old.Verdict == p.Verdict &&
-		!slices.ContainsFunc(old.Opened, func(f flight.Field) bool { return !slices.Contains(p.Opened, f) })
+	return old.BatchID == p.BatchID && old.Seq == p.Seq && old.Verdict == p.Verdict && describes(old, p)
 }
 
 // checkPage compares the page's own lists with the whole ones, as far as those have not moved on. Its batches are verified

@@ -90,11 +90,7 @@ func (r *Agent) takeProof(t trial) {
 	if t.falseAnchor != nil {
 		r.lie("anchor", "the anchor in its proof of step %d is false: %s", p.Seq, t.falseAnchor.Text)
 	}
-	listed := t.listed.Clear
-	if listed.Time.Equal(p.Time) {
-		listed.Time = p.Time
-	}
-	if listed != p.Clear || slices.ContainsFunc(t.listed.Opened, func(f flight.Field) bool { return !slices.Contains(p.Opened, f) }) {
+	if !describes(t.listed, p.Proof) {
 		r.lie("proof", "it describes step %d otherwise than its proof does", p.Seq)
 	}
 	difference := fmt.Sprintf("calls step %d %.20s, and it is %s: %s", p.Seq, p.HubVerdict, p.Verdict, p.Reason)
@@ -107,4 +103,33 @@ func (r *Agent) takeProof(t trial) {
 	}
 	r.Proofs = append(r.Proofs, p)
 	r.Tally(p.Verdict, 1)
+}
+
+// describes reports whether a listing gives a proof's step, and nothing as open that is not. More may have been opened since.
+func describes(listed, p hub.Proof) bool {
+	if listed.Time.Equal(p.Time) {
+		listed.Time = p.Time
+	}
+	return listed.Clear == p.Clear && !slices.ContainsFunc(listed.Opened, func(f flight.Field) bool { return !slices.Contains(p.Opened, f) })
+}
+
+// errFalse is returned for a proof that is not the one that was asked for, or is not served though it is listed.
+var errFalse = errors.New("the hub lists a proof")
+
+// Fetch gets a published disclosure, and makes sure that it is the one that was named. It does not verify it.
+func (a Auditor) Fetch(ctx context.Context, agent common.Address, batchID common.Hash, seq uint64) (*flight.Disclosure, error) {
+	text, err := a.Client.Proof(ctx, batchID, seq)
+	if hub.IsAbsent(err) {
+		return nil, fmt.Errorf("%w of step %d, and does not serve it", errFalse, seq)
+	} else if err != nil {
+		return nil, err
+	}
+	p, err := flight.ParseProof(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w of step %d, and serves something else: %w", errFalse, seq, err)
+	}
+	if d, ok := p.(*flight.Disclosure); ok && d.Batch.Agent == agent && d.Batch.ID() == batchID && d.Step.Seq == seq {
+		return d, nil
+	}
+	return nil, fmt.Errorf("%w of step %d, and serves that of another step or agent", errFalse, seq)
 }

@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/reckon/reckon/flight"
@@ -67,12 +66,7 @@ func Header(agent stage.Wallet, index uint64) flight.Header {
 
 // Sign signs any header, as no writer would.
 func Sign(key stage.Wallet, h flight.Header) flight.Batch {
-	signature, err := crypto.Sign(h.ID().Bytes(), key.Key())
-	if err != nil {
-		panic(err)
-	}
-	signature[64] += 27
-	return flight.Batch{Header: h, Scheme: flight.EIP712, Signature: signature}
+	return flight.Batch{Header: h, Scheme: flight.EIP712, Signature: key.Sign(h.ID())}
 }
 
 // Batch is Header, signed.
