@@ -131,16 +131,11 @@ func (a *Audit) checkHeaders(own, elsewhere []Batch) {
 	// Of two batches for one index, the log's own comes first, and is the one that the next must follow.
 	var earlier *Batch
 	for _, b := range byIndex(slices.Concat(own, elsewhere)) {
-		shown := []Batch{b}
-		var previous *Header
-		if earlier != nil {
-			shown, previous = []Batch{*earlier, b}, &earlier.Header
+		e, text := faultBetween(earlier, b)
+		if e != nil {
+			a.add(Finding{Fault: e.Fault, Text: text, Batch: &b.Index, Evidence: e})
 		}
-		fault, text := conflict(previous, b.Header)
-		if fault != "" {
-			a.add(Finding{Fault: fault, Text: text, Batch: &b.Index, Evidence: newEvidence(fault, shown...)})
-		}
-		if fault != Equivocation {
+		if e == nil || e.Fault != Equivocation {
 			if earlier = &b; !held[b.Index] {
 				a.add(Finding{Fault: Gap, Text: fmt.Sprintf("batch %d is held elsewhere, and this log lacks it", b.Index), Batch: &b.Index})
 			}

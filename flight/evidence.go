@@ -50,14 +50,22 @@ func newEvidence(f Fault, batches ...Batch) *Evidence {
 // Conflict returns evidence of what only the key's holder can have done wrong in two batches
 // of one agent, in order of index, or with earlier nil in a first one. Otherwise it returns nil.
 func Conflict(earlier *Batch, later Batch) *Evidence {
+	if e, _ := faultBetween(earlier, later); e != nil && e.Fault != Gap {
+		return e
+	}
+	return nil
+}
+
+// faultBetween is [conflict] with its evidence, which is nil if there is no fault.
+func faultBetween(earlier *Batch, later Batch) (*Evidence, string) {
 	batches, before := []Batch{later}, (*Header)(nil)
 	if earlier != nil {
 		batches, before = []Batch{*earlier, later}, &earlier.Header
 	}
-	if fault, _ := conflict(before, later.Header); fault != "" && fault != Gap {
-		return newEvidence(fault, batches...)
+	if fault, text := conflict(before, later.Header); fault != "" {
+		return newEvidence(fault, batches...), text
 	}
-	return nil
+	return nil, ""
 }
 
 // conflict says what is wrong between two headers of one agent in order of index, or with earlier nil in the first that is held.

@@ -73,6 +73,7 @@ const (
 // A Check is one step of verifying.
 type Check struct {
 	// Name is opening, inclusion, signature, epoch, attestation or claim; for evidence, signature or fault.
+	// A proof that [ParseProof] would refuse has the one check format.
 	Name    string  `json:"name"`
 	Outcome Outcome `json:"outcome"`
 	// Text says what the check proves, or why it does not. It may quote the proof or an endpoint.
