@@ -19,8 +19,8 @@ const (
 	Untested = "untested"
 )
 
-// A test is a hypothesis with what it would put in the report.
-type test struct {
+// A trial is a hypothesis with what it would put in the report.
+type trial struct {
 	status string
 	Finding
 	code        string
@@ -28,25 +28,25 @@ type test struct {
 	significant bool
 }
 
-func ruledOut(text string, first ref, more ...ref) test {
-	return test{status: RuledOut, Finding: cite(text, first, more...)}
+func ruledOut(text string, first ref, more ...ref) trial {
+	return trial{status: RuledOut, Finding: cite(text, first, more...)}
 }
 
-func holds(code, text string, first ref, more ...ref) test {
-	return test{status: Holds, Finding: cite(text, first, more...), code: code}
+func holds(code, text string, first ref, more ...ref) trial {
+	return trial{status: Holds, Finding: cite(text, first, more...), code: code}
 }
 
-func (t test) weighing(significant bool) test {
+func (t trial) weighing(significant bool) trial {
 	t.significant = significant
 	return t
 }
 
-// needsAlone is the test of a hypothesis that the run alone would have decided.
-func (q *inquiry) needsAlone() test {
+// needsAlone is the trial of a hypothesis that the run alone would have decided.
+func (q *inquiry) needsAlone() trial {
 	if q.alone == nil {
-		return test{status: Untested, Finding: cite("it could not be replayed", q.replayed)}
+		return trial{status: Untested, Finding: cite("it could not be replayed", q.replayed)}
 	}
-	return test{status: Untested, Finding: cite("the run alone needs state that the endpoint lacks", q.alone.ref)}
+	return trial{status: Untested, Finding: cite("the run alone needs state that the endpoint lacks", q.alone.ref)}
 }
 
 // conclude tests every hypothesis. It does no I/O.
@@ -58,12 +58,12 @@ func (q *inquiry) conclude() {
 	r.Cause, r.Code, r.Basis = Unknown, "A9", "replay"
 	for _, h := range []struct {
 		cause Cause
-		test  func() test
+		test  func() trial
 	}{
 		{SlippageLimit, q.slippageLimit}, {Reverted, q.reverted}, {NotATrade, q.notATrade}, {Sandwich, q.sandwich}, {EarlierTrade, q.earlierTrade},
 		{StaleQuote, q.staleQuote}, {TokenTax, q.tokenTax}, {Benefited, q.benefited}, {NormalVariance, q.normalVariance},
 	} {
-		var t test
+		var t trial
 		switch {
 		case !q.realized.succeeded && h.cause != SlippageLimit && h.cause != Reverted:
 			t = ruledOut("it reverted", q.loaded)
@@ -173,7 +173,7 @@ func (q *inquiry) doesWorse(o *outcome) bool {
 	return q.realized.succeeded && (!o.succeeded || q.gap(o, q.realized).Share < 0)
 }
 
-func (q *inquiry) slippageLimit() test {
+func (q *inquiry) slippageLimit() trial {
 	if q.realized.succeeded {
 		return ruledOut("it succeeded", q.loaded)
 	}
@@ -192,7 +192,7 @@ func (q *inquiry) slippageLimit() test {
 	return ruledOut("it fails alone too", q.alone.ref)
 }
 
-func (q *inquiry) reverted() test {
+func (q *inquiry) reverted() trial {
 	switch {
 	case q.realized.succeeded:
 		return ruledOut("it succeeded", q.loaded)
@@ -211,7 +211,7 @@ func (q *inquiry) exchanges(o *outcome) bool {
 	return (flows.Has(1) && flows.Has(-1)) || (len(o.swaps) > 0 && !isTransfer) || len(dex.Liquidated(o.logs)) > 0
 }
 
-func (q *inquiry) notATrade() test {
+func (q *inquiry) notATrade() trial {
 	switch {
 	case q.exchanges(q.realized):
 		return ruledOut("assets were exchanged", q.realized.ref)
@@ -232,7 +232,7 @@ func (q *inquiry) recipient() string {
 
 func (q *inquiry) isTrader(a common.Address) bool { return slices.Contains(q.report.Trader, a) }
 
-func (q *inquiry) sandwich() test {
+func (q *inquiry) sandwich() trial {
 	if len(q.sandwiches) == 0 {
 		return ruledOut("no linked legs surround it", q.patterns)
 	}
@@ -254,7 +254,7 @@ func (q *inquiry) sandwich() test {
 	return holds("A2/B3", fmt.Sprintf("%s, which cost it %s", legs, g), q.patterns, q.realized.ref, without.ref).weighing(q.significant(g))
 }
 
-func (q *inquiry) earlierTrade() test {
+func (q *inquiry) earlierTrade() trial {
 	txs, refs := q.matters(hurt)
 	fronts, _ := q.legIndexes()
 	others := slices.DeleteFunc(slices.Clone(txs), func(i int) bool { return slices.Contains(fronts, i) })
@@ -309,17 +309,17 @@ func (q *inquiry) belowQuote(o *outcome) (Gap, bool) {
 	return q.market.gap(want, flows), true
 }
 
-func (q *inquiry) staleQuote() test {
+func (q *inquiry) staleQuote() trial {
 	switch {
 	case q.Quote == nil:
-		return test{status: Untested, Finding: cite("no quote was given", q.loaded, q.previous)}
+		return trial{status: Untested, Finding: cite("no quote was given", q.loaded, q.previous)}
 	case !q.alone.known() || !q.alone.succeeded:
 		return q.needsAlone()
 	}
 	g, quoted := q.belowQuote(q.alone)
 	switch {
 	case !quoted:
-		return test{status: Untested, Finding: cite("the trade has no single output, so the quote must name its asset", q.alone.ref)}
+		return trial{status: Untested, Finding: cite("the trade has no single output, so the quote must name its asset", q.alone.ref)}
 	case !q.significant(g):
 		return ruledOut("the quote was within reach at the top of the block", q.alone.ref)
 	}
@@ -329,7 +329,7 @@ func (q *inquiry) staleQuote() test {
 	return holds("A2/B4", fmt.Sprintf("the quote was already %s out of reach at the top of the block", g), q.alone.ref, q.previous).weighing(true)
 }
 
-func (q *inquiry) tokenTax() test {
+func (q *inquiry) tokenTax() trial {
 	o, want := q.realized, q.market.folded(q.realized.flows)
 	var token common.Address
 	for _, asset := range sortedAssets(o.flows) {
@@ -363,7 +363,7 @@ func (q *inquiry) tokenTax() test {
 	return holds("A2/B10", text, o.ref).weighing(q.significant(g))
 }
 
-func (q *inquiry) benefited() test {
+func (q *inquiry) benefited() trial {
 	if !q.alone.known() {
 		return q.needsAlone()
 	}
@@ -386,7 +386,7 @@ func (q *inquiry) benefited() test {
 	return holds("A1", text, q.realized.ref, append(refs, q.alone.ref)...)
 }
 
-func (q *inquiry) normalVariance() test {
+func (q *inquiry) normalVariance() trial {
 	g := q.report.Gap
 	if !q.alone.known() {
 		return q.needsAlone()

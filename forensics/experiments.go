@@ -12,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/replay"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/solidity"
@@ -130,8 +131,15 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 	own := q.block.Alone(q.index)
 	writers := slices.DeleteFunc(q.block.Writers(q.index, q.alone.run), func(i int) bool { return slices.Contains(own, i) })
 	// Those that traded in its pools are the likeliest, and must not be crowded out.
-	slices.SortStableFunc(writers, func(a, b int) int { return q.sharesPool(b) - q.sharesPool(a) })
-	tried := slices.Sorted(slices.Values(writers[:min(len(writers), maxRemovals)]))
+	var sharing, others []int
+	for _, i := range writers {
+		if q.sharesPool(i) {
+			sharing = append(sharing, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	tried := slices.Sorted(slices.Values(slices.Concat(sharing, others)[:min(len(writers), maxRemovals)]))
 	slices.Sort(writers)
 	text := "no earlier transaction wrote what it read"
 	if len(writers) > 0 {
@@ -175,20 +183,15 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 	return nil
 }
 
-// sharesPool is 1 if a transaction touches a pool that the trade does, in place or alone, and else 0.
-func (q *inquiry) sharesPool(i int) int {
+// sharesPool reports whether a transaction touches a pool that the trade does, in place or alone.
+func (q *inquiry) sharesPool(i int) bool {
 	swaps := q.realized.swaps
 	if q.alone != nil {
 		swaps = slices.Concat(swaps, q.alone.swaps)
 	}
-	for _, s := range swaps {
-		for _, l := range q.txs[i].Logs {
-			if l.Address == s.Address {
-				return 1
-			}
-		}
-	}
-	return 0
+	return slices.ContainsFunc(swaps, func(s dex.Swap) bool {
+		return slices.ContainsFunc(q.txs[i].Logs, func(l chain.Log) bool { return l.Address == s.Address })
+	})
 }
 
 func (q *inquiry) without(txs ...int) *outcome {
@@ -210,54 +213,4 @@ func indexes(txs []int) string {
 		words = append(words, fmt.Sprintf("and %d more", len(txs)-most))
 	}
 	return strings.Join(words, ", ")
-}
-
-// lookBack finds how the previous block moved the trade's pools.
-func (q *inquiry) lookBack(ctx context.Context) error {
-	swaps := q.realized.swaps
-	if len(swaps) == 0 && q.alone.known() {
-		swaps = q.alone.swaps
-	}
-	if len(swaps) == 0 || q.block.Number == 0 {
-		return nil
-	}
-	var pools []common.Address
-	for _, s := range swaps {
-		pools = append(pools, s.Address)
-	}
-	inputs := fields{"block": q.block.Number - 1, "pools": pools}
-	logs, refusal := q.block.ParentLogs(ctx, pools)
-	if refusal != nil {
-		why := q.market.outside(refusal.Error())
-		q.previous = q.record("previous-block", inputs, fields{"known": false, "reason": why}, "the previous block's logs are not served: %s", why)
-		return ctx.Err()
-	}
-	earlier := dex.Swaps(logs)
-	moves, text := []fields{}, "the previous block has no swap in its pools"
-	for _, s := range swaps {
-		inPool := slices.DeleteFunc(slices.Clone(earlier), func(o dex.Swap) bool { return o.Pool != s.Pool })
-		if len(inPool) == 0 {
-			continue
-		}
-		// v3 logs no starting price, so its first swap's average stands in, and understates the move.
-		first, last := inPool[0], inPool[len(inPool)-1]
-		start := first.PriceBefore
-		if start <= 0 {
-			if start = dex.Float(first.Out) / dex.Float(first.In); !first.ZeroForOne {
-				start = 1 / start
-			}
-		}
-		move := fields{"pool": s.Address, "swaps": len(inPool)}
-		text = fmt.Sprintf("the previous block has %s in pool %s", show.Count(len(inPool), "swap"), show.Short(s.Address))
-		if rate := last.PriceAfter / start; rate > 0 {
-			if !s.ZeroForOne {
-				rate = 1 / rate
-			}
-			move["rateChange"], text = rate-1, text+fmt.Sprintf(", which moved the trader's rate by about %+.2f%%", 100*(rate-1))
-			q.movedBefore = q.movedBefore || rate < 1
-		}
-		moves = append(moves, move)
-	}
-	q.previous = q.record("previous-block", inputs, fields{"known": true, "moves": moves}, "%s", text)
-	return nil
 }

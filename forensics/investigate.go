@@ -96,7 +96,7 @@ type inquiry struct {
 	legs map[int]*replay.Run
 	// shortfalls has what each cause that holds was measured to cost.
 	shortfalls map[Cause]Gap
-	// movedBefore is whether the previous block traded in the pools.
+	// movedBefore is set if the previous block moved a pool's rate against the trader.
 	movedBefore bool
 }
 

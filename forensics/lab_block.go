@@ -45,7 +45,7 @@ func (l *Lab) List(from *int, inPools bool) error {
 	q := l.q
 	var kept, sharing []int
 	for i := range q.txs {
-		shares := q.sharesPool(i) > 0
+		shares := q.sharesPool(i)
 		if shares && i != q.index {
 			sharing = append(sharing, i)
 		}

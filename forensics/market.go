@@ -216,6 +216,21 @@ func worth(b ledger.Balances, prices map[common.Address]float64) *float64 {
 	return &sum
 }
 
+// inEther is nil where an asset cannot be converted.
+func (m market) inEther(b ledger.Balances) *big.Int {
+	b = m.folded(b)
+	wei := new(big.Int).Set(b.Of(ledger.Native))
+	if delete(b, ledger.Native); len(b) == 0 {
+		return wei
+	}
+	usd := worth(b, m.usd)
+	if usd == nil || m.usd[ledger.Native] == 0 {
+		return nil
+	}
+	rest, _ := big.NewFloat(*usd / m.usd[ledger.Native]).Int(nil)
+	return wei.Add(wei, rest)
+}
+
 // gap is how much worse got is than want. Extra input counts as lost output does.
 func (m market) gap(want, got ledger.Balances) Gap {
 	want, got = m.folded(want), m.folded(got)
@@ -269,15 +284,6 @@ func (q *inquiry) significant(g Gap) bool {
 		return g.Share > 0 && g.Share >= q.MinGap-shareSlack
 	}
 	return g.Share > 0 && ((g.Share >= q.MinGap-shareSlack && *g.USD > q.MinUSD) || *g.USD > max(alwaysUSD, q.MinUSD))
-}
-
-// String is the size of the gap, whichever way it goes.
-func (g Gap) String() string {
-	text := show.Percent(math.Abs(g.Share))
-	if g.USD != nil {
-		text += " (" + show.Dollars(math.Abs(*g.USD)) + ")"
-	}
-	return text
 }
 
 func (m market) write(asset common.Address, amount *big.Int) string {

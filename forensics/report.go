@@ -4,11 +4,14 @@ package forensics
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/show"
 )
 
 // A Cause is the first explanation that fits.
@@ -79,6 +82,15 @@ type Gap struct {
 	Share float64 `json:"share"`
 	// USD is nil without a price.
 	USD *float64 `json:"usd"`
+}
+
+// String is the size of the gap, whichever way it goes.
+func (g Gap) String() string {
+	text := show.Percent(math.Abs(g.Share))
+	if g.USD != nil {
+		text += " (" + show.Dollars(math.Abs(*g.USD)) + ")"
+	}
+	return text
 }
 
 // A Flow is the trader's net change in one asset, gas apart.

@@ -105,8 +105,8 @@ func (l Ledger) Net(accounts ...common.Address) Balances {
 	return net
 }
 
-// Gainer is the account that gained most of an asset, among those that skip
-// allows, and how much. The amount is zero if none did.
+// Gainer is the account that gained most of an asset, and how much, leaving out
+// those for which skip is true. The amount is zero if none did.
 func (l Ledger) Gainer(asset common.Address, skip func(common.Address) bool) (who common.Address, most *big.Int) {
 	most = new(big.Int)
 	for _, m := range l {

@@ -138,31 +138,6 @@ func (q *inquiry) addAttacker() {
 	q.find(text, q.record("attacker", fields{"legs": legs}, fields{"profit": a.Profit, "gas": a.Gas, "coinbase": a.Coinbase, "net": a.Net}, "%s", text), q.patterns)
 }
 
-// inEther is nil where an asset cannot be converted.
-func (m market) inEther(b ledger.Balances) *big.Int {
-	b = m.folded(b)
-	wei := new(big.Int).Set(b.Of(ledger.Native))
-	if delete(b, ledger.Native); len(b) == 0 {
-		return wei
-	}
-	usd := worth(b, m.usd)
-	if usd == nil || m.usd[ledger.Native] == 0 {
-		return nil
-	}
-	rest, _ := big.NewFloat(*usd / m.usd[ledger.Native]).Int(nil)
-	return wei.Add(wei, rest)
-}
-
-func (q *inquiry) fee(i int) *big.Int {
-	if fee := q.block.Receipts[i].Fee(); fee != nil {
-		return fee
-	}
-	if price := q.block.Txs[i].GasPrice; price != nil {
-		return new(big.Int).Mul(price, new(big.Int).SetUint64(q.block.Receipts[i].GasUsed))
-	}
-	return new(big.Int)
-}
-
 // addRace names who got first to an arbitrage or a liquidation that works only alone.
 func (q *inquiry) addRace() {
 	if !q.alone.known() || !q.alone.succeeded || (q.realized.succeeded && q.exchanges(q.realized)) {
@@ -198,60 +173,4 @@ func (q *inquiry) addBackRun() {
 			q.find(fmt.Sprintf("it left %s behind, which %s took by arbitrage; that did not lower its output", q.market.write(asset, profit), q.name([]int{next})), seen)
 		}
 	}
-}
-
-func decimal(n *big.Int) *string {
-	if n == nil {
-		return nil
-	}
-	return new(n.String())
-}
-
-// fillAmounts sets expected beside realized.
-func (q *inquiry) fillAmounts() {
-	r, expected := q.report, q.alone
-	if !expected.known() {
-		expected = &outcome{unknown: "it was not run"}
-	}
-	ifKnown := func(n *big.Int) *string {
-		if !expected.known() {
-			return nil
-		}
-		return decimal(n)
-	}
-	for _, asset := range sortedAssets(expected.flows, q.realized.flows) {
-		token := q.market.tokens[asset]
-		r.Flows = append(r.Flows, Flow{show.Asset(asset), token.Symbol, token.Decimals, ifKnown(expected.flows.Of(asset)), q.realized.flows.Of(asset).String()})
-	}
-	none := dex.Swap{In: new(big.Int), Out: new(big.Int)}
-	in := func(swaps []dex.Swap, s dex.Swap) dex.Swap {
-		if i := slices.IndexFunc(swaps, s.SameWay); i >= 0 {
-			return swaps[i]
-		}
-		return none
-	}
-	for _, s := range dex.Total(slices.Concat(q.realized.swaps, expected.swaps)) {
-		want, got := in(expected.swaps, s), in(q.realized.swaps, s)
-		r.Pools = append(r.Pools, Pool{s.Address, s.ID, s.Protocol, s.Proven(), ifKnown(want.In), ifKnown(want.Out), got.In.String(), got.Out.String()})
-	}
-
-	r.PnL.Gas, r.PnL.Sponsored = q.fee(q.index).String(), !q.isTrader(q.txs[q.index].From)
-	if wei := q.market.usd[ledger.Native]; wei != 0 {
-		r.PnL.GasUSD = new(cents(wei * dex.Float(q.fee(q.index))))
-	}
-	if r.ReplayVerified {
-		r.PnL.Coinbase = decimal(q.realized.ledger.PaidTo(q.block.Coinbase))
-	}
-	prices := q.market.pricesFor(q.market.folded(expected.flows))
-	net := func(o *outcome) *float64 {
-		flows := q.market.folded(o.flows)
-		if !r.PnL.Sponsored {
-			flows.Add(ledger.Native, new(big.Int).Neg(q.fee(q.index)))
-		}
-		if usd := worth(flows, prices); usd != nil && o.known() {
-			return new(cents(*usd))
-		}
-		return nil
-	}
-	r.PnL.ExpectedUSD, r.PnL.RealizedUSD = net(expected), net(q.realized)
 }

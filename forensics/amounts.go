@@ -1,0 +1,114 @@
+package forensics
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/show"
+)
+
+// loss adds up the shortfalls without counting any twice. It is nil where the block's part could not be measured.
+func (q *inquiry) loss() *Gap {
+	r, measured := q.report, q.report.ReplayVerified && q.alone.known()
+	// The block's part is the largest of its measures, since a sandwich costs no less for others having helped.
+	var inBlock Gap
+	if r.Gap != nil && r.Cause != NotATrade {
+		inBlock = larger(inBlock, *r.Gap)
+	}
+	for _, cause := range []Cause{Sandwich, EarlierTrade} {
+		if g, holds := q.shortfalls[cause]; holds {
+			inBlock, measured = larger(inBlock, g), true
+		}
+	}
+	if !measured && (q.realized.succeeded || !r.ReplayVerified) {
+		return nil
+	}
+	// A quote that is out of reach may be so because of the tax.
+	before := larger(q.shortfalls[StaleQuote], q.shortfalls[TokenTax])
+	total := Gap{USD: new(0.0)}
+	for _, part := range []Gap{inBlock, before} {
+		switch total.Share += part.Share; {
+		case part.Share == 0:
+		case part.USD == nil || total.USD == nil:
+			total.USD = nil
+		default:
+			total.USD = new(cents(*total.USD + max(0, *part.USD)))
+		}
+	}
+	return new(larger(total, q.shortfalls[Unknown]))
+}
+
+func larger(a, b Gap) Gap {
+	if b.Share > a.Share {
+		return b
+	}
+	return a
+}
+
+// fillAmounts sets expected beside realized.
+func (q *inquiry) fillAmounts() {
+	r, expected := q.report, q.alone
+	if !expected.known() {
+		expected = &outcome{unknown: "it was not run"}
+	}
+	ifKnown := func(n *big.Int) *string {
+		if !expected.known() {
+			return nil
+		}
+		return decimal(n)
+	}
+	for _, asset := range sortedAssets(expected.flows, q.realized.flows) {
+		token := q.market.tokens[asset]
+		r.Flows = append(r.Flows, Flow{show.Asset(asset), token.Symbol, token.Decimals, ifKnown(expected.flows.Of(asset)), q.realized.flows.Of(asset).String()})
+	}
+	none := dex.Swap{In: new(big.Int), Out: new(big.Int)}
+	in := func(swaps []dex.Swap, s dex.Swap) dex.Swap {
+		if i := slices.IndexFunc(swaps, s.SameWay); i >= 0 {
+			return swaps[i]
+		}
+		return none
+	}
+	for _, s := range dex.Total(slices.Concat(q.realized.swaps, expected.swaps)) {
+		want, got := in(expected.swaps, s), in(q.realized.swaps, s)
+		r.Pools = append(r.Pools, Pool{s.Address, s.ID, s.Protocol, s.Proven(), ifKnown(want.In), ifKnown(want.Out), got.In.String(), got.Out.String()})
+	}
+
+	r.PnL.Gas, r.PnL.Sponsored = q.fee(q.index).String(), !q.isTrader(q.txs[q.index].From)
+	if wei := q.market.usd[ledger.Native]; wei != 0 {
+		r.PnL.GasUSD = new(cents(wei * dex.Float(q.fee(q.index))))
+	}
+	if r.ReplayVerified {
+		r.PnL.Coinbase = decimal(q.realized.ledger.PaidTo(q.block.Coinbase))
+	}
+	prices := q.market.pricesFor(q.market.folded(expected.flows))
+	net := func(o *outcome) *float64 {
+		flows := q.market.folded(o.flows)
+		if !r.PnL.Sponsored {
+			flows.Add(ledger.Native, new(big.Int).Neg(q.fee(q.index)))
+		}
+		if usd := worth(flows, prices); usd != nil && o.known() {
+			return new(cents(*usd))
+		}
+		return nil
+	}
+	r.PnL.ExpectedUSD, r.PnL.RealizedUSD = net(expected), net(q.realized)
+}
+
+func (q *inquiry) fee(i int) *big.Int {
+	if fee := q.block.Receipts[i].Fee(); fee != nil {
+		return fee
+	}
+	if price := q.block.Txs[i].GasPrice; price != nil {
+		return new(big.Int).Mul(price, new(big.Int).SetUint64(q.block.Receipts[i].GasUsed))
+	}
+	return new(big.Int)
+}
+
+func decimal(n *big.Int) *string {
+	if n == nil {
+		return nil
+	}
+	return new(n.String())
+}

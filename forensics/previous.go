@@ -1,0 +1,62 @@
+package forensics
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/internal/show"
+)
+
+// lookBack finds how the previous block moved the trade's pools.
+func (q *inquiry) lookBack(ctx context.Context) error {
+	swaps := q.realized.swaps
+	if len(swaps) == 0 && q.alone.known() {
+		swaps = q.alone.swaps
+	}
+	if len(swaps) == 0 || q.block.Number == 0 {
+		return nil
+	}
+	var pools []common.Address
+	for _, s := range swaps {
+		pools = append(pools, s.Address)
+	}
+	inputs := fields{"block": q.block.Number - 1, "pools": pools}
+	logs, refusal := q.block.ParentLogs(ctx, pools)
+	if refusal != nil {
+		why := q.market.outside(refusal.Error())
+		q.previous = q.record("previous-block", inputs, fields{"known": false, "reason": why}, "the previous block's logs are not served: %s", why)
+		return ctx.Err()
+	}
+	earlier := dex.Swaps(logs)
+	moves, text := []fields{}, "the previous block has no swap in its pools"
+	for _, s := range swaps {
+		inPool := slices.DeleteFunc(slices.Clone(earlier), func(o dex.Swap) bool { return o.Pool != s.Pool })
+		if len(inPool) == 0 {
+			continue
+		}
+		// v3 logs no starting price, so its first swap's average stands in, and understates the move.
+		first, last := inPool[0], inPool[len(inPool)-1]
+		start := first.PriceBefore
+		if start <= 0 {
+			if start = dex.Float(first.Out) / dex.Float(first.In); !first.ZeroForOne {
+				start = 1 / start
+			}
+		}
+		move := fields{"pool": s.Address, "swaps": len(inPool)}
+		text = fmt.Sprintf("the previous block has %s in pool %s", show.Count(len(inPool), "swap"), show.Short(s.Address))
+		if rate := last.PriceAfter / start; rate > 0 {
+			if !s.ZeroForOne {
+				rate = 1 / rate
+			}
+			move["rateChange"], text = rate-1, text+fmt.Sprintf(", which moved the trader's rate by about %+.2f%%", 100*(rate-1))
+			q.movedBefore = q.movedBefore || rate < 1
+		}
+		moves = append(moves, move)
+	}
+	q.previous = q.record("previous-block", inputs, fields{"known": true, "moves": moves}, "%s", text)
+	return nil
+}
