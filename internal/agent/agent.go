@@ -203,7 +203,7 @@ func (a *agent) forgoIn(ctx context.Context, record, action string, c *Cycle, ou
 	if err := a.note(ctx, c, step); err != nil {
 		return err
 	}
-	return a.Trail.write(record, unsentLine(c, a.wallet, action))
+	return appendLines(record, unsentLine(c, a.wallet, action))
 }
 
 func (a *agent) note(ctx context.Context, c *Cycle, s Step) error {

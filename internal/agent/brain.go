@@ -31,12 +31,13 @@ type thought struct {
 	answer []byte
 }
 
-var address = regexp.MustCompile(`"(0x[[:xdigit:]]{4})[[:xdigit:]]{32}([[:xdigit:]]{4})"`)
+// quotedAddress keeps the ends by which one is shortened.
+var quotedAddress = regexp.MustCompile(`"(0x[[:xdigit:]]{4})[[:xdigit:]]{32}([[:xdigit:]]{4})"`)
 
 func (t thought) step() Step {
 	s := Step{Name: "propose", Text: "nothing"}
 	if t.proposal != nil {
-		s.Text = safetext.Clip(address.ReplaceAllString(string(t.proposal), `"$1…$2"`), 240)
+		s.Text = safetext.Clip(quotedAddress.ReplaceAllString(string(t.proposal), `"$1…$2"`), 240)
 	}
 	if t.asked != nil {
 		s.kind, s.prompt, s.result = flight.ModelCall, map[string]string{"system": t.asked.System, "prompt": t.asked.Prompt}, excerpt(t.answer)

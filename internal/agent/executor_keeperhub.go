@@ -91,7 +91,7 @@ func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit,
 		return p.fault
 	}
 	// The line's time says where to search.
-	if err := p.Trail.write(p.intent.Record, p.line(p.Tries[0])); err != nil {
+	if err := appendLines(p.intent.Record, p.line(p.Tries[0])); err != nil {
 		p.fault = err
 		return err
 	}

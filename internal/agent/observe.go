@@ -5,29 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/reckon/reckon/internal/agent/gate"
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/gather"
 	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
 	"github.com/reckon/reckon/reconcile"
 )
 
-const (
-	nativeDecimals = 18
-	// A brain is shown the latest payments and, apart from them, the latest cycles that sent nothing.
-	pastPayments, pastUnsent = 20, 3
-)
+// A brain is shown the latest payments and, apart from them, the latest cycles that sent nothing.
+const pastPayments, pastUnsent = 20, 3
 
 // An observation is all that a brain is told, beside its goal.
 type observation struct {
@@ -39,24 +32,6 @@ type observation struct {
 	History    []past         `json:"history"`
 
 	firstChain uint64
-}
-
-// Funds are what a wallet has on one chain.
-type Funds struct {
-	ChainID  uint64    `json:"chainId"`
-	Name     string    `json:"name"`
-	Block    uint64    `json:"block,omitzero"`
-	Holdings []Holding `json:"holdings"`
-	// Err is set if the chain could not be read.
-	Err error `json:"-"`
-}
-
-// A Holding is a balance. Its symbol is the token's own word.
-type Holding struct {
-	Asset    string `json:"asset"`
-	Symbol   string `json:"symbol,omitzero"`
-	Decimals *int   `json:"decimals,omitzero"`
-	Balance  string `json:"balance"`
 }
 
 type recipient struct {
@@ -75,69 +50,6 @@ type past struct {
 	export.Line
 	Verdict reconcile.Verdict `json:"verdict,omitzero"`
 	Landed  bool              `json:"landed"`
-}
-
-// ReadFunds reads a wallet's balances on each chain, the native one first.
-func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, chains []uint64, assets []common.Address) []Funds {
-	if !slices.Contains(assets, gate.Native) {
-		assets = append([]common.Address{gate.Native}, assets...)
-	}
-	all := make([]Funds, len(chains))
-	for i, id := range chains {
-		f := &all[i]
-		f.ChainID, f.Name = id, chain.Known(id).Name
-		f.Err = e.OnChain(ctx, id, func(s *gather.Session) (err error) {
-			f.Block = s.Tip.Head.Number
-			f.Holdings, err = holdings(ctx, s, wallet, assets...)
-			return err
-		})
-	}
-	return all
-}
-
-// holdings has one for each asset. What is no token on this chain has a balance of 0 and no decimals.
-func holdings(ctx context.Context, s *gather.Session, wallet common.Address, assets ...common.Address) ([]Holding, error) {
-	var coins big.Int
-	answers := make([][3]hexutil.Bytes, len(assets))
-	calls := []*chain.Call{chain.GetBalance(&coins, wallet, chain.Latest)}
-	for i, asset := range assets {
-		for k, data := range [][]byte{solidity.BalanceOf.Encode(wallet), solidity.Decimals.Encode(), solidity.Symbol.Encode()} {
-			if asset != gate.Native {
-				calls = append(calls, chain.Simulate(&answers[i][k], chain.Message{To: asset, Data: data}, chain.Latest))
-			}
-		}
-	}
-	s.Client.Do(ctx, calls...)
-	for _, call := range calls {
-		if call.Err != nil && call.Err.Kind != chain.Reverted {
-			return nil, fmt.Errorf("%s: %w", s.Client.Name(), call.Err)
-		}
-	}
-	known, list := chain.Known(s.Tip.ChainID), make([]Holding, len(assets))
-	for i, asset := range assets {
-		a, h := answers[i], &list[i]
-		h.Asset, h.Balance = show.Asset(asset), new(big.Int).SetBytes(a[0][:min(len(a[0]), 32)]).String()
-		if token, ok := known.Tokens[asset]; asset == gate.Native {
-			h.Symbol, h.Decimals, h.Balance = known.CoinName(), new(nativeDecimals), coins.String()
-		} else if ok {
-			h.Symbol, h.Decimals = token.Symbol, &token.Decimals
-		} else if symbol, decimals, ok := solidity.TokenName(asset, a[1], a[2]); ok {
-			h.Symbol, h.Decimals = symbol, &decimals
-		}
-	}
-	return list, nil
-}
-
-// Words writes an amount of the asset, in whole units where it has them.
-func (h Holding) Words(baseUnits string) string {
-	n, _ := new(big.Int).SetString(baseUnits, 10)
-	switch {
-	case h.Decimals == nil:
-		return baseUnits + " of " + h.Asset
-	case h.Asset == show.Asset(gate.Native) && n.Sign() > 0 && n.Cmp(big.NewInt(1e9)) < 0:
-		return show.Units(n, 0) + " wei"
-	}
-	return show.Units(n, *h.Decimals) + " " + h.Symbol
 }
 
 func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot) (*observation, error) {

@@ -178,7 +178,7 @@ func (p *payment) hear(ctx context.Context, step string, final bool, tries ...tr
 func (p *payment) tell(ctx context.Context, name string, tries ...try) error {
 	for _, t := range tries {
 		if p.fault == nil {
-			p.fault = p.Trail.write(p.intent.Record, p.line(t))
+			p.fault = appendLines(p.intent.Record, p.line(t))
 		}
 		if p.cycle.TxHash = t.TxHash; p.fault == nil {
 			p.fault = p.note(ctx, p.cycle, p.step(name, t))

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -17,13 +16,9 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gofrs/flock"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/wait"
-	"github.com/reckon/reckon/reconcile"
 )
 
 const (
@@ -57,7 +52,7 @@ func (t *Trail) signer() common.Address { return crypto.PubkeyToAddress(t.Key.Pu
 
 // prepare starts the record, and refuses a file that is in another format.
 func (t *Trail) prepare() error {
-	if err := t.write(t.Record); err != nil {
+	if err := appendLines(t.Record); err != nil {
 		return err
 	}
 	file, err := os.Open(t.Record)
@@ -69,51 +64,6 @@ func (t *Trail) prepare() error {
 		return fmt.Errorf("%s is not in JSON Lines, so the agent will not add to it: give --record another file", t.Record)
 	}
 	return nil
-}
-
-// write adds lines to a record, whole or not at all.
-func (t *Trail) write(path string, lines ...export.Line) error {
-	var text []byte
-	for _, l := range lines {
-		encoded, err := safetext.Marshal(l)
-		if err != nil {
-			return err
-		}
-		text = append(append(text, encoded...), '\n')
-	}
-	if err := appendWhole(path, text); err != nil {
-		return fmt.Errorf("cannot write the record: %w", err)
-	}
-	return nil
-}
-
-func appendWhole(path string, text []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	// Agents for several wallets may share the file.
-	lock := flock.New(path)
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	info, err := file.Stat()
-	if err != nil || len(text) == 0 {
-		return err
-	}
-	var end [1]byte
-	if _, err := file.ReadAt(end[:], info.Size()-1); err == nil && end[0] != '\n' {
-		text = append([]byte{'\n'}, text...)
-	}
-	if _, err := file.Write(text); err != nil {
-		return errors.Join(err, file.Truncate(info.Size()))
-	}
-	return file.Sync()
 }
 
 // withWriter holds the log only for a moment, so that agents can share it. An interrupt does not cut a write short.
@@ -144,11 +94,13 @@ func (t *Trail) log(ctx context.Context, s Step) error {
 	if s.result == nil {
 		s.result = s.Text
 	}
-	for into, value := range map[*[]byte]any{(*[]byte)(&e.Prompt): s.prompt, (*[]byte)(&e.Args): args, (*[]byte)(&e.Result): s.result, (*[]byte)(&e.Claim): claim} {
-		var err error
-		if *into, err = json.Marshal(value, lenient); err != nil {
-			return err
-		}
+	var errs [4]error
+	e.Prompt, errs[0] = json.Marshal(s.prompt, lenient)
+	e.Args, errs[1] = json.Marshal(args, lenient)
+	e.Result, errs[2] = json.Marshal(s.result, lenient)
+	e.Claim, errs[3] = json.Marshal(claim, lenient)
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
 	}
 	return t.withWriter(ctx, func(w *flight.Writer) error {
 		t.unsealed = true
@@ -174,25 +126,4 @@ func (t *Trail) seal(ctx context.Context) error {
 		t.OnSeal(ctx, log)
 	}
 	return nil
-}
-
-func actionOf(goal string) string { return safetext.Clip(strings.Join(strings.Fields(goal), " "), 120) }
-
-func (p *payment) line(t try) export.Line {
-	return export.Line{
-		ID: p.intent.ID, Time: p.intent.At, ChainID: p.intent.ChainID, Agent: p.wallet, Action: p.Action, Intent: p.intent.ID,
-		Status: t.Status, TxHash: t.TxHash, Nonce: t.Nonce, AfterBlock: p.Outlook.Head, Error: t.Error, Claim: p.cycle.Proposal.Claim,
-	}
-}
-
-// unsentLine is read-only, as no transaction was meant.
-func unsentLine(c *Cycle, wallet common.Address, action string) export.Line {
-	l := export.Line{ID: c.ID, Time: now(), Agent: wallet, Action: fmt.Sprintf("%s: %s", c.Outcome, action), Status: reconcile.StatusSuccess, ReadOnly: true}
-	if c.Outcome == Failed || c.Outcome == Refused {
-		l.Status, l.Error = reconcile.StatusFailure, c.Reason
-	}
-	if c.Proposal != nil {
-		l.ChainID, l.Claim = c.Proposal.ChainID, c.Proposal.Claim
-	}
-	return l
 }
