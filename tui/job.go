@@ -62,3 +62,18 @@ func (msg jobMsg) deliver() tea.Cmd {
 	msg.apply()
 	return msg.job.await
 }
+
+// inTurn does work for the engine after all that was asked before it. Once asked for it is done, even if the console is closing.
+func (m *model) inTurn(work func() error, done func(error)) tea.Cmd {
+	before, finished := m.lastTurn, make(chan struct{})
+	m.lastTurn = finished
+	m.turn = m.start(func(_ context.Context, show func(func())) {
+		if before != nil {
+			<-before
+		}
+		err := work()
+		close(finished)
+		show(func() { done(err) })
+	})
+	return m.turn.await
+}

@@ -42,7 +42,7 @@ func cells(text string) int {
 	return n
 }
 
-var stand = func() map[rune]rune {
+var standIns = func() map[rune]rune {
 	const from, to = "●▲△○·…─━╌╍│┬├└→←↑↓▸✓✗░█▁▂▃▄▅▆▇–—×", "o!a?.~-=..|+|`><^v>+x#@_.:=+*#--x"
 	pairs := map[rune]rune{}
 	for i, r := range []rune(from) {
@@ -57,7 +57,7 @@ func toASCII(text string) string {
 	for _, r := range text {
 		if r < utf8.RuneSelf {
 			b.WriteRune(r)
-		} else if other, ok := stand[r]; ok {
+		} else if other, ok := standIns[r]; ok {
 			b.WriteRune(other)
 		} else {
 			b.WriteString(strings.Repeat("?", cellsOf(r)))

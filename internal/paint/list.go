@@ -41,3 +41,12 @@ func Seek[P any](places []P, from P, step int, compare func(a, b P) int) P {
 	}
 	return places[(at+len(places))%len(places)]
 }
+
+// Reveal is the offset at which a window on a list shows an item. It jumps by half
+// a window, so that most moves redraw only the cursor.
+func Reveal(offset, item, window, items int) int {
+	if item < offset || item >= offset+window {
+		offset = item - window/2
+	}
+	return max(0, min(offset, items-window))
+}
