@@ -231,12 +231,18 @@ func TestProxyUsage(t *testing.T) {
 	for args, want := range map[string]string{
 		"": "name one server", "--http http://localhost -- /bin/cat": "name one server", "--listen :1 -- /bin/cat": "goes with --http",
 		"-- ./missing": "cannot start the server", "--http localhost/secret": "whole URL", "--http http://localhost/secret%zz": "whole URL",
-		"--http http://localhost/secret --listen 8931": "a host and a port", "--reads [ -- /bin/cat": "not a pattern",
+		"--http http://localhost/secret --listen localhost": "a host and a port", "--reads [ -- /bin/cat": "not a pattern",
 	} {
 		if out := o.exits(2, strings.Fields("flight proxy "+args)...); !strings.Contains(out, want) || strings.Contains(out, "secret") {
 			t.Errorf("%s: %s", args, out)
 		}
 	}
+}
+
+func TestProxyTakesAPortAlone(t *testing.T) {
+	t.Parallel()
+	cmd := recorder(t, stage.NewWallet("agent")).command("flight", "proxy", "--http", "http://localhost", "--listen", "0")
+	wantText(t, testkit.Serve(t, cmd, "http://"), "http://127.0.0.1:")
 }
 
 // BenchmarkProxy times the SDK's calls, one at a time: with no proxy, with a log in memory, where a sync does nothing, and with one on disk.

@@ -94,7 +94,7 @@ func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) erro
 		return err
 	}
 	defer l.Close()
-	listener, _, err := listen(orPort(f.listen))
+	listener, _, err := listen(f.listen)
 	if err != nil {
 		return err
 	}

@@ -13,22 +13,17 @@ import (
 
 // listen takes a port alone to be on loopback: serving the network has to be asked for. It also returns the host as given.
 func listen(address string) (listener net.Listener, host string, err error) {
+	if _, err := strconv.ParseUint(address, 10, 64); err == nil {
+		address = ":" + address
+	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, "", errors.New("--listen: give a host and a port, such as 127.0.0.1:8931")
+		return nil, "", errors.New("--listen: give a port, or a host and a port, such as 127.0.0.1:8931")
 	}
 	if listener, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)); err != nil {
 		return nil, "", fmt.Errorf("--listen: %w", err)
 	}
 	return listener, host, nil
-}
-
-// orPort lets a port go without its colon.
-func orPort(address string) string {
-	if _, err := strconv.ParseUint(address, 10, 64); err == nil {
-		return ":" + address
-	}
-	return address
 }
 
 // announce is a server's result: the URL at which it is ready.

@@ -161,7 +161,7 @@ func (f *watching) watch(cmd *cobra.Command, c *config.Config, o engine.Options,
 	}
 	defer claim.Close()
 	if f.listen != "" {
-		if f.Listener, _, err = listen(orPort(f.listen)); err != nil {
+		if f.Listener, _, err = listen(f.listen); err != nil {
 			return err
 		}
 		defer f.Listener.Close()
