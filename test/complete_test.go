@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/reckon/reckon/internal/chain"
 )
 
 // offers are what a shell is told may follow.
@@ -34,6 +36,7 @@ func TestFlagsTakeWhatIsOffered(t *testing.T) {
 		"flight disclose 7 args ":            "prompt result claim",
 		"flight disclose ":                   "",
 		"agent --brain ":                     "api cli rule",
+		"check --chain ":                     strings.Join(chain.Names(), " "),
 	} {
 		if got := offers(o, strings.Split(line, " ")...); !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("%q offers %q, want %q", line, got, want)

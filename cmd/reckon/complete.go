@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -17,8 +18,8 @@ var choices = map[string][]string{
 	"dates": {"dmy", "mdy"},
 	"brain": {"api", "cli", "rule"},
 	"via":   {"key", "keeperhub"},
-	// Any other chain's name or id is taken too.
-	"chain":         {"mainnet", "sepolia", "hoodi", "base", "base-sepolia", "optimism", "op-sepolia", "arbitrum", "arbitrum-sepolia", "polygon", "polygon-amoy", "bsc", "avalanche", "gnosis"},
+	// An alias, or any chain's id, is taken too.
+	"chain":         chain.Names(),
 	"export format": {"json", "jsonl", "csv", "md"},
 	"losses format": {"plain", "json", "csv"},
 }

@@ -95,6 +95,14 @@ func Known(id uint64) Info {
 	return Info{ID: id, Name: fmt.Sprintf("chain %d", id)}
 }
 
+// Names lists the known chains, each by the name that it is shown under.
+func Names() (names []string) {
+	for _, info := range known {
+		names = append(names, info.Name)
+	}
+	return names
+}
+
 // CoinName is the native asset's symbol, or words for it.
 func (i Info) CoinName() string { return cmp.Or(i.Coin, "of the chain's coin") }
 
