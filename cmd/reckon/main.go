@@ -35,7 +35,10 @@ func run() int {
 	// A second signal ends the process at once, even if it is stuck reading a pipe.
 	context.AfterFunc(ctx, stop)
 
-	err := rootCommand().ExecuteContext(ctx)
+	root := rootCommand()
+	root.InitDefaultCompletionCmd()
+	explainArguments(root)
+	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}

@@ -70,7 +70,6 @@ func rootCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.SuggestionsMinimumDistance = 2
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
