@@ -32,8 +32,13 @@ func exportCommand(flags *shared) *cobra.Command {
 				name = cmp.Or(name, "json")
 			}
 			format := export.Named(cmp.Or(name, strings.TrimPrefix(filepath.Ext(path), "."), "json"))
-			if format == nil {
+			switch {
+			case format == nil && name == "":
+				return errors.New("--out: its extension names no format: end it in .json, .jsonl, .csv or .md, or pass --format")
+			case format == nil:
 				return errors.New("--format: give json, jsonl, csv or md")
+			case flags.json && !strings.Contains(strings.ToLower(name), "json"):
+				return errors.New("give either --json or another --format")
 			}
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s exists, and may be a record: name a new file, or redirect the output", path)

@@ -35,7 +35,7 @@ func lossesCommand(flags *shared) *cobra.Command {
 				return err
 			case !slices.Contains([]string{"plain", "json", "csv"}, format):
 				return errors.New("--format: give plain, json or csv")
-			case flags.json && (asCSV || format == "csv"):
+			case (flags.json || format == "json") && (asCSV || format == "csv"):
 				return errors.New("give either --json or --csv")
 			case flags.json:
 				format = "json"

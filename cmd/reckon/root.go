@@ -48,6 +48,9 @@ func rootCommand() *cobra.Command {
 				return err
 			}
 			inquiry, isTx := asInquiry(args)
+			if !isTx && (forensic.quote != "" || forensic.trader != "") {
+				return errors.New("--expected-out and --trader go with one transaction's hash: a record gives each quote as expectedOut")
+			}
 			inquiry = forOne(inquiry, &thresholds)
 			if isTx || (len(args) == 1 && logbook.IsProof(args[0])) {
 				return openOne(cmd, &flags, args[0], inquiry, thresholds)
