@@ -65,6 +65,7 @@ func watchCommand(flags *shared) *cobra.Command {
 	own.reconciling.register(cmd, flags)
 	own.registerThresholds(cmd)
 	f := cmd.Flags()
+	f.Lookup("sweep").Usage = "look for actions that the record lacks, unless this is false (default true)"
 	f.StringVar(&own.listen, "listen", "", "serve the webhook, events and metrics at this `ADDRESS`, to those who bear RECKON_WEBHOOK_TOKEN")
 	f.StringArrayVar(&own.discord, "discord", nil, "alert this Discord webhook's `URL` (default RECKON_DISCORD_URL); repeatable")
 	f.StringArrayVar(&own.slack, "slack", nil, "alert this Slack webhook's `URL` (default RECKON_SLACK_URL); repeatable")
