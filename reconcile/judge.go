@@ -60,7 +60,7 @@ func (j *judgement) run() *judgement {
 	j.Claimed = j.describeClaim()
 	j.missing.Queries = j.state.open
 	if j.missing.Tx || slices.ContainsFunc(j.state.open, func(q Query) bool { return !q.Optional }) {
-		j.Result = *Withheld("the transaction was found, but not all that is needed to judge it", "not read in full")
+		j.Result = *NoVerdict("the transaction was found, but not all that is needed to judge it", "not read in full")
 	}
 	for _, search := range ev.Searches {
 		j.note("search", "%s", search)

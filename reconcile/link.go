@@ -62,10 +62,7 @@ func Link(cases []Case) []Overpayment {
 	overpaid := make([]Overpayment, len(l.order))
 	for i, key := range l.order {
 		t := l.totals[key]
-		overpaid[i] = Overpayment{key.chainID, key.to, t.name, "native", t.amount.String(), t.unit.write(t.amount), t.retries}
-		if key.asset != (common.Address{}) {
-			overpaid[i].Asset = show.Hex(key.asset)
-		}
+		overpaid[i] = Overpayment{key.chainID, key.to, t.name, show.Asset(key.asset), t.amount.String(), t.unit.write(t.amount), t.retries}
 	}
 	return overpaid
 }

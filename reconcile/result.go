@@ -66,8 +66,8 @@ func (r *Result) Clone() *Result {
 	return &own
 }
 
-// Withheld is the result of an execution that could not be checked. outcome is for [Explanation.Chain].
-func Withheld(reason, outcome string) *Result {
+// NoVerdict is the result of an execution that could not be checked. outcome is for [Explanation.Chain].
+func NoVerdict(reason, outcome string) *Result {
 	return &Result{Verdict: Unchecked, Particulars: &Particulars{Reason: reason, Explanation: &Explanation{Chain: outcome}}}
 }
 

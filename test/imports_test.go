@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"reconcile", "forensics", "flight"},
 	{"internal/replay", "internal/send"},
 	{"internal/chain", "internal/solidity", "internal/llm", "internal/triage", "internal/agent/gate"},
-	{"palette", "internal/safetext", "internal/show", "internal/wait", "internal/sqlite", "internal/keys", "internal/httpserve"},
+	{"palette", "internal/safetext", "internal/show", "internal/wait", "internal/sqlite", "internal/keys", "internal/httpserve", "internal/httpcall"},
 }
 
 // placeOf finds the deepest listed folder that holds a package.

@@ -34,7 +34,7 @@ type scene struct {
 func scenes(t *testing.T) map[string]scene {
 	s := demoSnapshot(t)
 	outage := variant(t, func(_ *engine.Row, _ *reconcile.Execution, r *reconcile.Result) {
-		*r = *reconcile.Withheld("no endpoint answered: node.test: connection refused", "no answer")
+		*r = *reconcile.NoVerdict("no endpoint answered: node.test: connection refused", "no answer")
 	})
 	outage.Endpoints, outage.Overpaid, outage.Sweeps = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}, nil, nil
 	outage.Rejected = []engine.Rejection{{Rejection: record.Rejection{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}}}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/reckon/reckon/internal/httpcall"
 	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/store"
 )
@@ -92,11 +93,7 @@ type refusal struct {
 
 func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r.text) }
 
-var client = &http.Client{
-	Timeout: 15 * time.Second,
-	// A redirect would turn the post into a get, which succeeds and delivers nothing.
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
+var client = &http.Client{Timeout: 15 * time.Second, CheckRedirect: httpcall.Stay}
 
 // send also returns how long the receiver wants to be left alone.
 func (r *Receiver) send(ctx context.Context, events []store.Event) (rest time.Duration, err error) {
@@ -132,12 +129,9 @@ func restAfter(response *http.Response, reply []byte) time.Duration {
 		Seconds float64 `json:"retry_after"`
 	}
 	_ = json.Unmarshal(reply, &said) // only Discord says it there
-	seconds, h := said.Seconds, response.Header
-	if n, err := strconv.ParseFloat(h.Get("Retry-After"), 64); err == nil && n > seconds {
-		seconds = n
-	} else if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		seconds = time.Until(at).Seconds()
-	}
+	h := response.Header
+	after, _ := httpcall.RetryAfter(h)
+	seconds := max(said.Seconds, after.Seconds())
 	if n, err := strconv.ParseFloat(h.Get("X-RateLimit-Reset-After"), 64); err == nil && n > seconds && h.Get("X-RateLimit-Remaining") == "0" {
 		seconds = n
 	}

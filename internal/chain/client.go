@@ -9,6 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/reckon/reckon/internal/httpcall"
+	"github.com/reckon/reckon/internal/wait"
 )
 
 // Options tune a client. A zero field takes a default, which is gentler for a
@@ -63,11 +66,7 @@ func New(url string, o Options) (*Client, error) {
 	transport.MaxIdleConnsPerHost = o.Concurrency
 	transport.DisableCompression = addr.loopback
 	c := &Client{address: addr, options: o, slots: make(chan struct{}, o.Concurrency)}
-	c.http = &http.Client{
-		Transport: transport,
-		// A redirect would hand the URL's key to another host.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	c.http = &http.Client{Transport: transport, CheckRedirect: httpcall.Stay}
 	c.health.patience = 2 * o.Timeout
 	c.batchSize.Store(int64(o.BatchSize))
 	return c, nil
@@ -91,7 +90,7 @@ func (c *Client) Local() bool { return c.address.loopback }
 func (c *Client) Revive() { c.health.revive() }
 
 // Pause waits before the n-th repeat of a question, from 1, and reports whether ctx lives on.
-func (c *Client) Pause(ctx context.Context, n int) bool { return sleep(ctx, 2*c.backoff(n)) }
+func (c *Client) Pause(ctx context.Context, n int) bool { return wait.For(ctx, 2*c.backoff(n)) }
 
 // Do settles every call with a result or an error. One failure spoils no other call.
 // A block is taken to be missing only after several nulls.
@@ -131,7 +130,7 @@ func (c *Client) settle(ctx context.Context, calls []*Call) {
 			attempt = 1
 		}
 		calls = open
-		if len(calls) <= c.batch() && !sleep(ctx, c.backoff(attempt)) {
+		if len(calls) <= c.batch() && !wait.For(ctx, c.backoff(attempt)) {
 			return
 		}
 	}
@@ -195,16 +194,4 @@ func failAll(calls []*Call, err *Error) {
 	for _, call := range calls {
 		call.Err, call.declined = err, false
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }

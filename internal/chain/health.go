@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/reckon/reckon/internal/wait"
 )
 
 var errInterrupted = &Error{Kind: Transient, Message: "interrupted"}
@@ -27,7 +29,7 @@ func (h *health) admit(ctx context.Context, timeout time.Duration) (time.Duratio
 	if down != nil {
 		return 0, down
 	}
-	if !sleep(ctx, time.Until(notBefore)) {
+	if !wait.For(ctx, time.Until(notBefore)) {
 		return 0, errInterrupted
 	}
 	if failingSince.IsZero() {

@@ -3,10 +3,11 @@ package chain
 import (
 	"cmp"
 	"errors"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/reckon/reckon/internal/httpcall"
 )
 
 // An address is an endpoint's URL, split into what may be shown and what may not.
@@ -43,6 +44,5 @@ func parseAddress(raw string) (address, error) {
 			pairs = append(pairs, part, "***")
 		}
 	}
-	loopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
-	return address{u.String(), u.Host, loopback, strings.NewReplacer(pairs...)}, nil
+	return address{u.String(), u.Host, httpcall.Loopback(u), strings.NewReplacer(pairs...)}, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/reckon/reckon/internal/httpcall"
 	"github.com/reckon/reckon/internal/safetext"
 )
 
@@ -138,7 +139,8 @@ func (c *Client) post(ctx context.Context, calls []*Call) (*response, error) {
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
-	return &response{resp.StatusCode, retryAfter(resp.Header), body}, err
+	after, _ := httpcall.RetryAfter(resp.Header)
+	return &response{resp.StatusCode, after, body}, err
 }
 
 // parseReplies returns nil for anything but whole JSON, so a cut reply yields no result.
@@ -189,17 +191,6 @@ func statusError(resp *response, inner *Error) *Error {
 	}
 	err.retryAfter = resp.retryAfter
 	return err
-}
-
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }
 
 func (c *Client) transportError(err error) *Error {

@@ -63,7 +63,7 @@ func (e *Engine) deepen() {
 			switch {
 			case en.result != rows[i].Result: // another chain's lane has been here
 			case results[i] == nil:
-				en.result, en.depth, en.settled = reconcile.Withheld(lostEvidence, notAtHand), whole, false
+				en.result, en.depth, en.settled = reconcile.NoVerdict(lostEvidence, notAtHand), whole, false
 			default:
 				en.result, en.depth = e.briefer.Brief(en.execution, results[i]), brief
 			}

@@ -98,7 +98,7 @@ type EndpointStatus struct {
 	Error   string `json:"error,omitzero"`
 }
 
-var notYetChecked = reconcile.Withheld("the endpoint has yet to answer", "no answer yet")
+var notYetChecked = reconcile.NoVerdict("the endpoint has yet to answer", "no answer yet")
 
 func (e *Engine) publishChanges(ctx context.Context) {
 	for ctx.Err() == nil {

@@ -49,7 +49,7 @@ func writeLines(out *bufio.Writer, entries []entry) error {
 func writeJSON(out *bufio.Writer, entries []entry) error {
 	fmt.Fprintf(out, `{"version":%d,"executions":[`, report.Version)
 	for i, e := range entries {
-		text, err := report.Encode(e)
+		text, err := safetext.Marshal(e)
 		if err != nil {
 			return err
 		}

@@ -2,14 +2,12 @@ package hub
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/httpcall"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/internal/wait"
 )
@@ -43,9 +42,7 @@ func NewClient(address string) (*Client, error) {
 	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" || base.RawQuery != "" {
 		return nil, errors.New("give its URL, starting with http:// or https:// and with no query")
 	}
-	// A hub is not trusted, so it may not send its client elsewhere.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{base, &http.Client{Timeout: requestTimeout, CheckRedirect: stay}}, nil
+	return &Client{base, &http.Client{Timeout: requestTimeout, CheckRedirect: httpcall.Stay}}, nil
 }
 
 // Name is the hub's host.
@@ -97,8 +94,8 @@ func (c *Client) fetchOnce(ctx context.Context, path string, body []byte) ([]byt
 	case json.Unmarshal(reply, r) != nil || r.Message == "":
 		return nil, fmt.Errorf("%s answers HTTP %d, and not as a flight hub does: check its URL", c.Name(), r.Status)
 	default:
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16) // a second will do for any other
-		r.RetryAfter, r.Message = time.Duration(cmp.Or(seconds, 1))*time.Second, fmt.Sprintf("%.300s", r.Message)
+		after, _ := httpcall.RetryAfter(response.Header)
+		r.RetryAfter, r.Message = min(max(after, time.Second), time.Hour), fmt.Sprintf("%.300s", r.Message)
 		return nil, fmt.Errorf("the hub %s says: %w", c.Name(), r)
 	}
 }

@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/httpcall"
 	"github.com/reckon/reckon/internal/keeperhub/reply"
 	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/wait"
@@ -61,9 +61,7 @@ func NewClient(base, key string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{base: u, key: key, sleep: wait.For, now: time.Now, http: &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	return &Client{base: u, key: key, sleep: wait.For, now: time.Now, http: &http.Client{CheckRedirect: httpcall.Stay}}, nil
 }
 
 func (c *Client) awaitAllowance(ctx context.Context) bool {
@@ -156,8 +154,8 @@ func (c *Client) heedLimits(r *http.Response) {
 		}
 		return n
 	}
-	if after := number("Retry-After"); after >= 0 && r.StatusCode != http.StatusOK {
-		c.notBefore = c.now().Add(time.Duration(min(after, 3600)) * time.Second)
+	if after, asked := httpcall.RetryAfter(r.Header); asked && r.StatusCode != http.StatusOK {
+		c.notBefore = c.now().Add(min(after, time.Hour))
 	} else if left := number("X-RateLimit-Remaining"); left >= 0 && left <= max(0, number("X-RateLimit-Limit"))/10 {
 		c.notBefore = time.Unix(number("X-RateLimit-Reset"), 0)
 	}
@@ -188,7 +186,7 @@ func (c *Client) refusal(status int, path string, body []byte) error {
 
 func parseBase(base string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(cmp.Or(base, defaultURL), "/"), "/api"))
-	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && (u.Scheme != "http" || (u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()))) {
+	if err != nil || u.Hostname() == "" || !httpcall.Confidential(u) {
 		return nil, errors.New("KeeperHub's URL must start with https://, since the key is sent to it")
 	}
 	return u, nil

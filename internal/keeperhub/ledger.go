@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -121,7 +121,7 @@ func (l *Ledger) add(m mark, executions []*reconcile.Execution) (int, error) {
 		if i == len(lines)-1 {
 			lines[i].Mark = m
 		}
-		text, err := report.Encode(lines[i])
+		text, err := safetext.Marshal(lines[i])
 		if err != nil {
 			return 0, err
 		}

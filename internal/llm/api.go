@@ -13,6 +13,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go"
 	"github.com/anthropics/anthropic-sdk-go/option"
 
+	"github.com/reckon/reckon/internal/httpcall"
 	"github.com/reckon/reckon/internal/wait"
 )
 
@@ -43,8 +44,7 @@ func NewAPI(s Settings) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A redirect would take the key along.
-	client := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{CheckRedirect: httpcall.Stay}
 	// These go to single services. The SDK's whole client would also look for credentials of its own.
 	options := []option.RequestOption{option.WithHTTPClient(client), option.WithBaseURL(base.String()), option.WithAPIKey(key), option.WithMaxRetries(0)}
 	return &API{key: key, host: base.Host, model: cmp.Or(s.Model, defaultModel), timeout: cmp.Or(s.Timeout, defaultTimeout), options: options, pause: wait.For}, nil

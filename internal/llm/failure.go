@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go"
+
+	"github.com/reckon/reckon/internal/httpcall"
 )
 
 // A failure is why a request gave no reply. It never holds the key, or more of the URL than its host.
@@ -50,7 +51,8 @@ func (a *API) explain(err error, status int, header http.Header) *failure {
 	case status/100 == 2 && kind == "":
 		return &failure{cause: "the reply from " + a.host + " broke off", advice: tryLater, passing: true}
 	}
-	f := &failure{retryAfter: retryAfter(header)}
+	f := &failure{}
+	f.retryAfter, _ = httpcall.RetryAfter(header)
 	// An error in mid-stream has only its kind to go by.
 	switch status = cmp.Or(statusOf[kind], status); {
 	case status == http.StatusUnauthorized:
@@ -96,14 +98,4 @@ func (a *API) whatWasSaid(err error) (kind, message string) {
 	}
 	_ = json.Unmarshal([]byte(raw), &body) // a gateway answers in HTML
 	return body.Error.Type, quote(body.Error.Message, a.key)
-}
-
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
-	} else if when, err := http.ParseTime(value); err == nil {
-		return max(0, time.Until(when).Round(time.Second))
-	}
-	return 0
 }

@@ -5,11 +5,11 @@ package llm
 import (
 	"context"
 	"errors"
-	"net"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/httpcall"
 	"github.com/reckon/reckon/internal/safetext"
 )
 
@@ -46,11 +46,8 @@ var ErrNoKey = errors.New("there is no key for the model service: set ANTHROPIC_
 // parseBase does not quote the URL, which may hold a gateway's secret.
 func parseBase(base string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(base, "/"), "/v1") + "/")
-	if err == nil && u.Hostname() != "" {
-		loopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
-		if u.Scheme == "https" || (u.Scheme == "http" && loopback) {
-			return u, nil
-		}
+	if err == nil && u.Hostname() != "" && httpcall.Confidential(u) {
+		return u, nil
 	}
 	return nil, errors.New("the model service's URL (ANTHROPIC_BASE_URL, or model.base_url) must start with https://, since the key is sent to it")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/logbook"
 	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/show"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -117,7 +118,7 @@ func (l StepList) Write(w io.Writer, o *logbook.Overview) error {
 		put(l.Painter.Lines([]paint.Line{style.F("%7s  %-19s  %-11s  %-7s  %-8s  %-11s  %s", seq, at, kind, status, stage, tx, name)}))
 	}
 	if l.JSON {
-		doc, err := Encode(struct {
+		doc, err := safetext.Marshal(struct {
 			Version int             `json:"version"`
 			Agent   common.Address  `json:"agent"`
 			Batches []batch         `json:"batches"`
@@ -143,7 +144,7 @@ func (l StepList) Write(w io.Writer, o *logbook.Overview) error {
 			row(paint.Text, fmt.Sprint(s.Seq), s.Time.Format("2006-01-02 15:04:05"), string(s.Kind), string(s.Status), string(listed.Stage), ShortOrNone(s.TxHash), s.Name)
 			continue
 		}
-		doc, err := Encode(listed)
+		doc, err := safetext.Marshal(listed)
 		if err != nil {
 			return err
 		}

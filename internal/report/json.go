@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/losses"
@@ -67,15 +65,9 @@ type execution struct {
 	History   []store.Change `json:"history"`
 }
 
-// Encode is v as JSON that is safe to print.
-func Encode(v any) ([]byte, error) {
-	doc, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	return safetext.JSON(doc), err
-}
-
 // WriteValue writes v as one line of JSON.
 func WriteValue(w io.Writer, v any) error {
-	doc, err := Encode(v)
+	doc, err := safetext.Marshal(v)
 	if err == nil {
 		_, err = w.Write(append(doc, '\n'))
 	}
@@ -85,7 +77,7 @@ func WriteValue(w io.Writer, v any) error {
 // JSON writes the report as one document, an execution a line, without holding it all in memory.
 func (c Check) JSON(w io.Writer) error {
 	s := c.Snapshot
-	doc, err := Encode(head{
+	doc, err := safetext.Marshal(head{
 		Version, c.Notice, summary{s.Summary, s.Open, s.Summary.Divergent - s.Open, s.Hidden, s.Timeline, len(s.Rejected), s.Stale, s.Skipped},
 		s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, s.Notes, c.Silent, flightLogs(s),
 	})
@@ -101,7 +93,7 @@ func (c Check) JSON(w io.Writer) error {
 	write(doc[:len(doc)-1], []byte(`,"executions":[`))
 	between := "\n"
 	for row := range s.Details(s.Pointers()) {
-		if doc, err = Encode(Execution(row)); err != nil {
+		if doc, err = safetext.Marshal(Execution(row)); err != nil {
 			return err
 		}
 		write([]byte(between), doc)

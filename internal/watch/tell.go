@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/report"
 	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/store"
 )
@@ -27,7 +26,7 @@ const (
 const maxTitle, maxText = 200, 1000
 
 func (w *Watcher) event(kind string, v any) store.Event {
-	data, err := report.Encode(v)
+	data, err := safetext.Marshal(v)
 	if err != nil {
 		w.Log.Error("cannot write an event", "kind", kind, "error", err)
 		data = []byte("{}")

@@ -73,7 +73,7 @@ var checkWords = map[string]struct{ question, failure string }{
 }
 
 func (f finding) view() (*View, error) {
-	doc, err := report.Encode(f.JSON())
+	doc, err := safetext.Marshal(f.JSON())
 	if err != nil {
 		return nil, err
 	}

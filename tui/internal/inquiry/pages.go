@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/paint"
 	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/safetext"
 	"github.com/reckon/reckon/internal/show"
 )
 
@@ -86,7 +87,7 @@ func evidenceItems(r *forensics.Report, ids []string, width int) (items []item) 
 // tree lays values out as their JSON has them, a field a line.
 func tree(values map[string]any, width int) []paint.Line {
 	var decoded any
-	text, err := report.Encode(values)
+	text, err := safetext.Marshal(values)
 	if err == nil {
 		err = json.Unmarshal(text, &decoded)
 	}
