@@ -291,7 +291,7 @@ func (q *inquiry) earlierTrade() trial {
 	}
 }
 
-// belowQuote is how far a run falls short of the quote.
+// belowQuote is how far a run falls short of the quote. It reports false if no output is known to be the quoted one.
 func (q *inquiry) belowQuote(o *outcome) (Gap, bool) {
 	if q.Quote == nil {
 		return Gap{}, false
@@ -299,7 +299,12 @@ func (q *inquiry) belowQuote(o *outcome) (Gap, bool) {
 	flows := q.market.folded(o.flows)
 	outputs := slices.DeleteFunc(sortedAssets(flows), func(a common.Address) bool { return flows[a].Sign() < 0 })
 	if q.QuoteAsset != nil {
-		outputs = sortedAssets(q.market.folded(ledger.Balances{*q.QuoteAsset: big.NewInt(1)}))
+		quoted := sortedAssets(q.market.folded(ledger.Balances{*q.QuoteAsset: big.NewInt(1)}))
+		// A trade that returned nothing is short of any quote. One that returned something else was not the one quoted.
+		if len(outputs) > 0 && !slices.Contains(outputs, quoted[0]) {
+			return Gap{}, false
+		}
+		outputs = quoted
 	}
 	if len(outputs) != 1 {
 		return Gap{}, false
@@ -318,6 +323,8 @@ func (q *inquiry) staleQuote() trial {
 	}
 	g, quoted := q.belowQuote(q.alone)
 	switch {
+	case !quoted && q.QuoteAsset != nil:
+		return trial{status: Untested, Finding: cite("the quote is for an asset that the trade does not return", q.alone.ref)}
 	case !quoted:
 		return trial{status: Untested, Finding: cite("the trade has no single output, so the quote must name its asset", q.alone.ref)}
 	case !q.significant(g):

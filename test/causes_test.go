@@ -152,6 +152,11 @@ func (b bazaar) quotes() {
 			b.t.Errorf("unknown lists only %v", r.Findings)
 		}
 	}
+	// A quote in what the trader pays, or in what it never touches, is no loss.
+	m := b.newPool(b.base)
+	for _, asset := range []string{m.Cash.Hex(), "native"} {
+		b.want("normal-variance A1", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0)), "--expected-out", asset+":1000000000000000000")
+	}
 }
 
 func (b bazaar) arbitrage() {
