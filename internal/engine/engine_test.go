@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -226,5 +227,23 @@ func TestOnlyUnnamedChainsUsePublicEndpoints(t *testing.T) {
 			t.Errorf("given %q: %+v", given, got)
 		}
 		testkit.Must(t, e.Close())
+	}
+}
+
+func TestWaitingForARivalIsNoOutage(t *testing.T) {
+	r := newRig(t)
+	first, retry := r.pay("first", "success"), r.pay("retry", "success")
+	first.Intent, retry.Intent = "once", "once"
+	record := testkit.Record(t, retry)
+	check(t, r.options(record))
+	testkit.Must(t, os.Truncate(record, 0))
+	testkit.Append(t, record, first, retry)
+	e, err := New(r.options(record))
+	testkit.Must(t, err)
+	defer e.Close()
+	testkit.Must(t, e.readAll())
+	s := e.publish()
+	if want(t, s, "unchecked unchecked"); s.Waiting != 1 || s.UncheckedCause != "" {
+		t.Errorf("%d are waiting, and the cause is %q", s.Waiting, s.UncheckedCause)
 	}
 }

@@ -49,7 +49,7 @@ func Count(rows []Row) (t Tally) {
 		}
 		if row.Waiting {
 			t.Waiting++
-		} else if row.Result.Verdict == reconcile.Unchecked {
+		} else if row.Result.Verdict == reconcile.Unchecked && row.Result.Block == 0 { // a mined one only waits on another row
 			t.UncheckedCause = cmp.Or(t.UncheckedCause, row.Result.Reason)
 		}
 		if row.Stale != "" {
