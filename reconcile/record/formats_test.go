@@ -320,6 +320,7 @@ func TestNothingThatALineSaysIsDroppedSilently(t *testing.T) {
 		`{'status':'success','transactionHash':'$A','wouldRevert':false}`:        "success a",
 		`{'id':'1','status':'success','transactionHashes':[],` + claim + `}`:     "success 0 native.transfer 5 to ee",
 		`{'status':'ok','id':'run','results':[{'status':'failed'}]}`:             "success 0; note: an object with an id is read as one execution…",
+		`{'id':'a','status':'ok','result':{'receipts':[{'hash':'$A'}]}}`:         `line 1: "status" is missing…; note: the items of "result.receipts" are read as the executions…`,
 		"Approve Tx,Tx Hash,Status\n$A,$B,ok":                                    `success b; note: the hashes under "Approve Tx" are not checked…`,
 		"Tx Hash,Tx Result\n$A,Failed: timeout":                                  "line 2: the table has no status column…; note: …",
 		"|Step|Status|\n|-|-|\n|pay|failed [tx](https://x.test/tx/$A)|":          "line 3: the table has no status column…; note: …",

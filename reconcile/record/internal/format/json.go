@@ -251,6 +251,10 @@ func (d *document) topObject() error {
 		if holders[0].path == "runs" && row.Member("pageSize") != "" {
 			slices.Reverse(holders[0].items) // KeeperHub lists the newest first
 		}
+		// Its status may be only that of the reply that listed them, so it is not handed down.
+		if _, statuses := d.survey(holders[0]); own.Status != "" && !statuses {
+			d.sink.Note(fmt.Sprintf("the items of %.40q are read as the executions: if the object around them is one, say where its hash is, as in --map 'txHash=%.40s[0].hash'", holders[0].path, holders[0].path))
+		}
 		for _, it := range holders[0].items {
 			d.element(it, holders[0].around)
 		}
