@@ -34,8 +34,8 @@ func (f *checking) register(cmd *cobra.Command, flags *shared) {
 
 func (f *checking) verdicts() (verdicts []reconcile.Verdict, err error) {
 	for _, word := range f.failOn {
-		if !slices.Contains(reconcile.Verdicts(), reconcile.Verdict(word)) {
-			return nil, fmt.Errorf("--fail-on: %.30q is not a verdict: give pending, unverifiable, unattributable, unchecked or observed", word)
+		if v := reconcile.Verdict(word); !slices.Contains(reconcile.Verdicts(), v) || v.State() != reconcile.Undetermined {
+			return nil, fmt.Errorf("--fail-on: %.30q is not an undetermined verdict: give pending, unverifiable, unattributable, unchecked or observed", word)
 		}
 		verdicts = append(verdicts, reconcile.Verdict(word))
 	}

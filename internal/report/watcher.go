@@ -38,8 +38,10 @@ func Watcher(w *engine.WatcherStatus) []string {
 		subjects = append(subjects, show.Hex(wallet))
 	}
 	texts := []string{state, fmt.Sprintf("%s queued, and %s undelivered", show.Count(w.Queued, "investigation"), show.Count(w.Undelivered, "message"))}
-	if len(subjects) > 0 {
+	if len(subjects) > 0 && w.Running {
 		texts = append(texts, "it watches "+strings.Join(subjects, ", "))
+	} else if len(subjects) > 0 {
+		texts = append(texts, "it watched "+strings.Join(subjects, ", "))
 	}
 	if w.Shared {
 		texts = append(texts, "this console shows its results, and does not repeat its work")
