@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/big"
+	"strconv"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -28,14 +29,15 @@ const (
 )
 
 // An Execution is one thing that the agent reported. A zero field was not given.
+// Its fields are sized and ordered to fill 256 bytes, since a million may be held.
 type Execution struct {
 	// Source is the record that it came from, and Line where it last appeared.
 	Source string
-	Line   int
 	ID     string
+	Line   int32
 	// Attempt counts, from 0, the hashes that this ID has carried. Superseded is
 	// set on all but the last.
-	Attempt    int
+	Attempt    int32
 	Superseded bool
 	// ReadOnly says that no transaction was meant.
 	ReadOnly bool
@@ -69,7 +71,7 @@ type Swept struct {
 }
 
 // Key identifies the execution within its source.
-func (e *Execution) Key() string { return fmt.Sprintf("%d:%s", e.Attempt, e.ID) }
+func (e *Execution) Key() string { return strconv.Itoa(int(e.Attempt)) + ":" + e.ID }
 
 // HasHash reports whether the agent named a transaction.
 func (e *Execution) HasHash() bool { return e.TxHash != common.Hash{} }

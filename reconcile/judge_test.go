@@ -222,7 +222,7 @@ func TestLink(t *testing.T) {
 		var cases []reconcile.Case
 		for i, l := range c.lines {
 			e, ev := reported(l.status, pays(usdc, l.amount)), mined(agent, usdc, solidity.Transfer.Encode(payee, l.amount), transfer(usdc, agent, payee, l.amount))
-			e.ID, e.Intent, e.Attempt, e.Superseded = l.id, l.intent, i, i == 0
+			e.ID, e.Intent, e.Attempt, e.Superseded = l.id, l.intent, int32(i), i == 0
 			ev.Receipt.TxHash, ev.BlockTime = common.Hash{byte(i + 1)}, noon.Add(time.Duration(l.minute)*time.Minute)
 			cases = append(cases, reconcile.Case{Execution: e, Result: new(judge(e, ev, reconcile.Policy{}))})
 		}

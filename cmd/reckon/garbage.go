@@ -19,15 +19,27 @@ var (
 	checkGarbage   = garbage{96 << 20, 50, 800}
 )
 
+const (
+	// ceiling keeps the whole process under 1 GB, with its code and SQLite's caches.
+	ceiling = 870e6
+	// leastRoom is the percentage of the live heap by which the ceiling gives way, so that collecting never takes over.
+	leastRoom = 20
+)
+
 // paceGarbage keeps a large heap from doubling between collections, as it would by default.
-// It gives way to GOGC, and returns when ctx ends.
+// It gives way to GOGC and GOMEMLIMIT, and returns when ctx ends.
 func paceGarbage(ctx context.Context, allowed garbage) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for last := 100; os.Getenv("GOGC") == ""; {
-		metrics.Read(live)
-		if percent := int(max(allowed.least, min(allowed.most, 100*allowed.bytes/(live[0].Value.Uint64()+1)))); percent != last {
-			debug.SetGCPercent(percent)
-			last = percent
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for percent, limit := uint64(100), uint64(0); os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == ""; {
+		metrics.Read(sample)
+		live := sample[0].Value.Uint64()
+		if next := max(allowed.least, min(allowed.most, 100*allowed.bytes/(live+1))); next != percent {
+			debug.SetGCPercent(int(next))
+			percent = next
+		}
+		if next := max(ceiling, live+live*leastRoom/100); next != limit {
+			debug.SetMemoryLimit(int64(next))
+			limit = next
 		}
 		if !wait.For(ctx, 100*time.Millisecond) {
 			return

@@ -18,6 +18,23 @@ import (
 // decimal, quoted or not, and null leaves a field at its zero value.
 func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, tolerant) }
 
+// Marshal writes what Unmarshal reads.
+func Marshal(v any) ([]byte, error) { return json.Marshal(v, lean) }
+
+// lean writes hex as go-ethereum's types do, without their garbage.
+var lean = json.JoinOptions(
+	jsontext.AllowInvalidUTF8(true),
+	json.WithMarshalers(json.JoinMarshalers(
+		json.MarshalToFunc(func(enc *jsontext.Encoder, v *common.Hash) error { return writeHex(enc, v[:]) }),
+		json.MarshalToFunc(func(enc *jsontext.Encoder, v *common.Address) error { return writeHex(enc, v[:]) }),
+		json.MarshalToFunc(func(enc *jsontext.Encoder, v *hexutil.Bytes) error { return writeHex(enc, *v) }),
+	)),
+)
+
+func writeHex(enc *jsontext.Encoder, data []byte) error {
+	return enc.WriteValue(append(hex.AppendEncode(append(enc.AvailableBuffer(), `"0x`...), data), '"'))
+}
+
 var tolerant = json.JoinOptions(
 	jsontext.AllowDuplicateNames(true),
 	jsontext.AllowInvalidUTF8(true),

@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/httpcall"
@@ -38,9 +38,21 @@ type request struct {
 
 type reply struct {
 	ID     jsontext.Value `json:"id"`
-	Result jsontext.Value `json:"result"`
+	Result stretch        `json:"result"`
 	Error  jsontext.Value `json:"error"`
 }
+
+// A stretch is where a value lies in a body, which saves copying it out.
+type stretch struct{ from, to int64 }
+
+func (s *stretch) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	value, err := in.ReadValue()
+	*s = stretch{in.InputOffset() - int64(len(value)), in.InputOffset()}
+	return err
+}
+
+// bodies holds the buffers that replies are read into. Nothing that is decoded may point into one.
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (r reply) failed() bool { return len(r.Error) > 0 && r.Error.Kind() != 'n' }
 
@@ -49,11 +61,13 @@ func (r reply) failed() bool { return len(r.Error) > 0 && r.Error.Kind() != 'n' 
 func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Call) *Error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	resp, err := c.post(ctx, calls)
+	body := bodies.Get().(*bytes.Buffer)
+	defer bodies.Put(body)
+	resp, err := c.post(ctx, calls, body)
 	if err != nil {
 		return c.transportError(err)
 	}
-	replies := parseReplies(resp.body)
+	replies, text := parseReplies(body.Bytes())
 	lone := len(replies) == 1 && replies[0].failed()
 	switch {
 	case resp.status != http.StatusOK:
@@ -75,7 +89,7 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 	for _, r := range replies {
 		id, err := strconv.Atoi(strings.Trim(string(r.ID), `"`))
 		if err == nil && id >= 1 && id <= len(calls) {
-			calls[id-1].Err = c.accept(calls[id-1], r, len(calls))
+			calls[id-1].Err = c.accept(calls[id-1], r, text[r.Result.from:r.Result.to], len(calls))
 		}
 	}
 	// Turning every call away for a spent quota is no answer, whatever the HTTP status.
@@ -88,7 +102,7 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 	return nil
 }
 
-func (c *Client) accept(call *Call, r reply, batch int) *Error {
+func (c *Client) accept(call *Call, r reply, result []byte, batch int) *Error {
 	if r.failed() {
 		err := c.replyError(r.Error)
 		call.declined = true
@@ -98,23 +112,22 @@ func (c *Client) accept(call *Call, r reply, batch int) *Error {
 		}
 		return err
 	}
-	if len(r.Result) == 0 {
+	if len(result) == 0 {
 		return &Error{Kind: Transient, Message: "the reply has neither a result nor an error"}
 	}
-	if err := call.decode(r.Result); err != nil {
+	if err := call.decode(result); err != nil {
 		return &Error{Kind: Unclear, Message: c.scrub(fmt.Sprintf("unreadable reply to %s: %v", call.method, err))}
 	}
 	return nil
 }
 
-// A response is an HTTP reply, read whole.
+// A response is an HTTP reply, but for its body.
 type response struct {
 	status     int
 	retryAfter time.Duration
-	body       []byte
 }
 
-func (c *Client) post(ctx context.Context, calls []*Call) (*response, error) {
+func (c *Client) post(ctx context.Context, calls []*Call, body *bytes.Buffer) (*response, error) {
 	requests := make([]request, len(calls))
 	for i, call := range calls {
 		requests[i] = request{"2.0", i + 1, call.method, call.params}
@@ -123,7 +136,7 @@ func (c *Client) post(ctx context.Context, calls []*Call) (*response, error) {
 	if len(calls) == 1 {
 		payload = requests[0] // some endpoints take no batch at all
 	}
-	encoded, err := json.Marshal(payload)
+	encoded, err := Marshal(payload)
 	if err != nil {
 		return nil, err
 	}
@@ -138,21 +151,21 @@ func (c *Client) post(ctx context.Context, calls []*Call) (*response, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
+	body.Reset()
+	_, err = body.ReadFrom(io.LimitReader(resp.Body, maxReplyBytes))
 	after, _ := httpcall.RetryAfter(resp.Header)
-	return &response{resp.StatusCode, after, body}, err
+	return &response{resp.StatusCode, after}, err
 }
 
-// parseReplies returns nil for anything but whole JSON, so a cut reply yields no result.
-func parseReplies(body []byte) []reply {
-	var replies []reply
+// parseReplies returns nil for anything but whole JSON, so a cut reply yields no result. The results lie in text.
+func parseReplies(body []byte) (replies []reply, text []byte) {
 	if body = bytes.TrimSpace(body); bytes.HasPrefix(body, []byte("{")) {
 		body = fmt.Appendf(nil, "[%s]", body)
 	}
 	if Unmarshal(body, &replies) != nil {
-		return nil
+		return nil, nil
 	}
-	return replies
+	return replies, body
 }
 
 func (c *Client) replyError(raw jsontext.Value) *Error {

@@ -90,11 +90,10 @@ type Engine struct {
 	mu      sync.Mutex
 	entries []*entry
 	swept   []*entry
-	// entryOf has each entry under its latest execution, and byPlace by its feed and its index there.
-	entryOf   map[*reconcile.Execution]*entry
+	index   index
+	// byPlace has each entry by its feed and its place there.
 	byPlace   [][]*entry
 	sweptIDs  map[string]*entry
-	named     hashIndex
 	endpoints []*endpoint
 	coverage  map[sweepKey]*Coverage
 	rejected  []record.Rejection
@@ -119,7 +118,7 @@ func New(options Options) (*Engine, error) {
 	}
 	e := &Engine{
 		options: options, changed: make(chan struct{}, 1), loading: true,
-		entryOf: map[*reconcile.Execution]*entry{}, sweptIDs: map[string]*entry{}, named: hashIndex{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
+		index: newIndex(), sweptIDs: map[string]*entry{}, lastChecked: neverChecked, coverage: map[sweepKey]*Coverage{}, problems: map[string]string{},
 		latest: map[string]time.Time{}, modified: map[string]time.Time{},
 	}
 	e.trades.known, e.trades.tried = map[losses.Key]*store.Trade{}, map[losses.Key]string{}
@@ -161,10 +160,10 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed }
 func (e *Engine) Recheck(keys ...Key) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for x, en := range e.entryOf {
+	for _, en := range slices.Concat(e.entries, e.swept) {
 		if len(keys) == 0 {
 			en.due = en.due || !en.settled
-		} else if slices.Contains(keys, keyOf(x)) {
+		} else if slices.Contains(keys, keyOf(en.execution)) {
 			en.due, en.fresh = true, true
 		}
 	}

@@ -5,16 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 	"unique"
 
 	"github.com/ethereum/go-ethereum/common"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/reckon/reckon/internal/gather"
-	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -22,41 +18,45 @@ import (
 // A Key identifies an execution for as long as its record does.
 type Key struct {
 	Source, ID string
-	Attempt    int
+	Attempt    int32
 }
 
 func keyOf(e *reconcile.Execution) Key { return Key{e.Source, e.ID, e.Attempt} }
 
-// An entry is an execution's state. Its evidence is in the store.
+// An entry is an execution's state. Its evidence is in the store. The small fields come last, to fit 96 bytes.
 type entry struct {
 	execution *reconcile.Execution
 	// result is from judging the execution alone, and nil until there is one.
 	result  *reconcile.Result
 	checked *Checked
 
-	// What is remembered of the evidence.
-	chainID       uint64
-	lineage       int64
-	effect        string
+	// sibling is the next entry in an index's ring.
+	sibling *entry
+
+	// What is remembered of the evidence. effect is nil unless a search by claim took one.
+	chainID uint64
+	lineage int64
+	effect  *string
+	// sighted is the block in which a sweep last saw it.
+	sighted uint64
+
+	// When to gather again: at a time, in Unix milliseconds; when the chain no longer looks as it did; or now.
+	next                   int64
+	seen                   unique.Handle[stamp]
+	due, fresh, crossCheck bool
+	busy                   bool
+
+	depth         depth
 	borrowed      bool // it was found by a search, and another execution may come to name it
 	settled       bool
 	secondOpinion bool
 	absent        bool
-	depth         depth
-	// sighted is the block in which a sweep last saw it, and shown is set if it then became a row.
-	sighted uint64
-	shown   bool
+	// unstored is set if the store had nothing on it when it was read, and it has not been judged since.
+	unstored bool
+	// shown is set if it became a row when it was sighted.
+	shown bool
 	// remembered is set once the watcher has stored that a record has its transaction.
 	remembered bool
-
-	// When to gather again: now, at a time, or when the chain no longer looks as it did.
-	due, fresh, crossCheck bool
-	busy                   bool
-	next                   time.Time
-	seen                   unique.Handle[stamp]
-
-	// sibling is the next entry in a hashIndex's list.
-	sibling *entry
 }
 
 // A stamp is all of a chain's state that bears on one entry.
@@ -176,105 +176,8 @@ func (e *Engine) put(x *reconcile.Execution, en *entry, list *[]*entry) *entry {
 		en = &entry{}
 		*list = append(*list, en)
 	}
-	delete(e.entryOf, en.execution)
-	e.entryOf[x] = en
-	// An execution that has a hash keeps it.
-	unlisted := en.execution == nil || !en.execution.HasHash()
+	was := en.execution
 	*en = entry{execution: x, checked: neverChecked, sibling: en.sibling, due: true, busy: true, seen: unique.Make(stamp{})}
-	if unlisted && x.HasHash() && x.Swept == nil {
-		e.named.add(en)
-	}
+	e.index.put(en, was)
 	return en
-}
-
-// restore judges entries from their stored evidence, so that the last state
-// shows before any endpoint has answered.
-func (e *Engine) restore(entries []*entry) { inChunks(entries, e.restoreChunk) }
-
-func inChunks(entries []*entry, work func([]*entry)) {
-	var workers errgroup.Group
-	workers.SetLimit(min(4, runtime.GOMAXPROCS(0)))
-	for chunk := range slices.Chunk(entries, 250) {
-		workers.Go(func() error { work(chunk); return nil })
-	}
-	_ = workers.Wait() // a store's failure is shown as a problem
-}
-
-func (e *Engine) restoreChunk(chunk []*entry) {
-	executions := make([]*reconcile.Execution, len(chunk))
-	e.mu.Lock()
-	for i, en := range chunk {
-		executions[i] = en.execution
-	}
-	e.mu.Unlock()
-
-	var outcomes []outcome
-	for i, stored := range e.storedFor(executions) {
-		if stored != nil && gather.NeedsEndpoint(executions[i], e.options.Policy) {
-			outcomes = append(outcomes, e.judge(gather.Finding{Execution: executions[i], Evidence: stored.Evidence, Lineage: stored.Lineage}))
-		}
-	}
-	e.addHistory(outcomes)
-	e.shorten(outcomes)
-
-	e.mu.Lock()
-	for _, o := range outcomes {
-		if en := e.entryOf[o.Execution]; o.result.Verdict != reconcile.Unchecked {
-			e.take(en, o)
-			en.due, en.seen = !en.settled || o.result.Verdict == reconcile.Pending, unique.Make(stamp{chainID: en.chainID, lineage: en.lineage})
-		}
-	}
-	for _, en := range chunk {
-		en.busy = false
-	}
-	e.mu.Unlock()
-	e.dirty.Store(true)
-}
-
-// storedFor returns each execution's stored verdict, or nil if there is none for this question.
-func (e *Engine) storedFor(executions []*reconcile.Execution) []*store.Verdict {
-	found := make([]*store.Verdict, len(executions))
-	for source, keys := range keysBySource(executions) {
-		verdicts, err := e.options.Store.Verdicts(source, keys)
-		e.storeFailed("read", err)
-		for i, x := range executions {
-			if v, ok := verdicts[x.Key()]; ok && x.Source == source && slices.Equal(v.Question, e.question(x)) {
-				found[i] = &v
-			}
-		}
-	}
-	return found
-}
-
-func (e *Engine) addHistory(outcomes []outcome) {
-	executions := make([]*reconcile.Execution, len(outcomes))
-	for i, o := range outcomes {
-		executions[i] = o.Execution
-	}
-	for source, keys := range keysBySource(executions) {
-		history, err := e.options.Store.History(source, keys)
-		e.storeFailed("read", err)
-		for i, x := range executions {
-			if x.Source == source {
-				outcomes[i].history = history[x.Key()]
-			}
-		}
-	}
-}
-
-func keysBySource(executions []*reconcile.Execution) map[string][]string {
-	keys := map[string][]string{}
-	for _, x := range executions {
-		keys[x.Source] = append(keys[x.Source], x.Key())
-	}
-	return keys
-}
-
-// storeFailed reports a store error. Verdicts go on without the store, so it is not fatal.
-func (e *Engine) storeFailed(verb string, err error) {
-	if err != nil {
-		e.setProblem("store "+verb, fmt.Errorf("cannot %s the store %s: %w", verb, e.options.Store.Path(), err))
-	} else if e.options.Watching {
-		e.setProblem("store "+verb, nil) // it runs for months, and a full disk gets emptied
-	}
 }

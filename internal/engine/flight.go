@@ -46,7 +46,7 @@ func (e *Engine) bookOf(x *reconcile.Execution) int {
 func (e *Engine) mirrored(en *entry) bool {
 	x := en.execution
 	return len(e.books) > 0 && x.HasHash() && e.bookOf(x) >= 0 &&
-		slices.ContainsFunc(slices.Collect(e.named.all(x.TxHash)), func(line *entry) bool { return e.mirrors(x, line.execution) })
+		slices.ContainsFunc(slices.Collect(e.index.naming(x.TxHash)), func(line *entry) bool { return e.mirrors(x, line.execution) })
 }
 
 func (e *Engine) mirrors(step, line *reconcile.Execution) bool {
@@ -77,7 +77,7 @@ func (e *Engine) flights(cases []reconcile.Case) []Flight {
 			credit(c.Execution, c)
 			continue
 		}
-		for other := range e.named.all(c.Execution.TxHash) {
+		for other := range e.index.naming(c.Execution.TxHash) {
 			if step := other.execution; e.bookOf(step) >= 0 && e.mirrors(step, c.Execution) {
 				credit(step, c)
 			}

@@ -15,8 +15,8 @@ type memory struct{ *Engine }
 
 func (m memory) Stored(lineage int64, executions []*reconcile.Execution) []*reconcile.Evidence {
 	evidence := make([]*reconcile.Evidence, len(executions))
-	var hashes []common.Hash
-	for i, v := range m.storedFor(executions) {
+	hashes := make([]common.Hash, 0, len(executions))
+	for i, v := range m.storedFor(m.mayBeStored(executions)) {
 		if v != nil && v.Lineage == lineage {
 			evidence[i] = v.Evidence
 		} else if executions[i].HasHash() {
@@ -27,7 +27,7 @@ func (m memory) Stored(lineage int64, executions []*reconcile.Execution) []*reco
 	m.storeFailed("read", err)
 	for i, x := range executions {
 		if ev, ok := shared[x.TxHash]; ok && evidence[i] == nil {
-			evidence[i] = &ev
+			evidence[i] = new(ev)
 		}
 	}
 	return evidence
@@ -40,7 +40,7 @@ func (m memory) Naming(hash common.Hash, besides *reconcile.Execution) *reconcil
 }
 
 func (e *Engine) naming(hash common.Hash, besides *reconcile.Execution) *reconcile.Execution {
-	for en := range e.named.all(hash) {
+	for en := range e.index.naming(hash) {
 		if keyOf(en.execution) != keyOf(besides) {
 			return en.execution
 		}
@@ -79,10 +79,10 @@ func (en *entry) holds(effect string, rival *reconcile.Execution) bool {
 	switch {
 	case !en.mined() || keyOf(en.execution) == keyOf(rival):
 		return false
-	case en.effect == "":
+	case en.effect == nil:
 		return en.result.Claims(effect) // a hash or a nonce led to it
 	}
-	return en.effect == effect && gather.CompareClaims(en.execution, rival) <= 0
+	return *en.effect == effect && gather.CompareClaims(en.execution, rival) <= 0
 }
 
 // outbid lists the entries whose transactions, found by a search, have turned
@@ -99,7 +99,7 @@ func (e *Engine) outbid() map[*entry]bool {
 			continue
 		}
 		for _, en := range finds[other.result.Landed] {
-			lost[en] = lost[en] || (en.effect != "" && other.holds(en.effect, en.execution))
+			lost[en] = lost[en] || (en.effect != nil && other.holds(*en.effect, en.execution))
 		}
 	}
 	return lost

@@ -265,6 +265,8 @@ type view struct {
 	sessions []*gather.Session
 	// outage says why there are no sessions.
 	outage string
+	// doubt is as from defaultChain.
+	doubt  string
 	reorgs int
 	poll   time.Duration
 	// relieved is set while a watcher does this engine's work.
@@ -274,6 +276,7 @@ type view struct {
 // view needs the lock held.
 func (e *Engine) view(chainID uint64) *view {
 	v := &view{chainID: chainID, relieved: e.relieved()}
+	_, v.doubt = e.defaultChain()
 	var down, elsewhere []string
 	for _, ep := range e.endpoints {
 		name := ep.client.Name()

@@ -34,7 +34,10 @@ func (e *Engine) take(en *entry, o outcome) {
 	}
 	en.result, en.depth, en.checked, en.settled = o.result, o.depth, e.lastChecked, o.settled
 	en.chainID, en.lineage = ev.ChainID, o.Lineage
-	en.effect, en.secondOpinion = ev.Effect, ev.Second != nil
+	if en.effect = nil; ev.Effect != "" {
+		en.effect = new(ev.Effect)
+	}
+	en.secondOpinion, en.unstored = ev.Second != nil, false
 	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && (ev.Second == nil || ev.Second.Receipt == nil)
 	en.borrowed = ev.Route != "" && ev.Route != reconcile.ByOwnHash
 }
@@ -51,14 +54,25 @@ func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
 		g.Hurry = !live
 		g.Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
 	}
+	if len(questions) > longPass && ctx.Err() == nil {
+		e.indexTransactions()
+	}
 }
 
 // gatherer makes one that can use all the evidence that is stored so far.
 func (e *Engine) gatherer(v *view) *gather.Gatherer {
+	e.indexTransactions()
+	return &gather.Gatherer{Sessions: v.sessions, Policy: e.options.Policy, Memory: memory{e}, Doubt: v.doubt}
+}
+
+// longPass is so many questions that the next pass should not be left to index their answers.
+const longPass = 50_000
+
+func (e *Engine) indexTransactions() {
+	// It seldom writes, so its success does not show that the store has recovered.
 	if err := e.options.Store.IndexTransactions(); err != nil {
 		e.storeFailed("write", err)
 	}
-	return &gather.Gatherer{Sessions: v.sessions, Policy: e.options.Policy, Memory: memory{e}}
 }
 
 // dueIn claims the due entries: as questions, or as findings where no endpoint is needed or to be had.
@@ -66,7 +80,7 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	v, now := e.view(chainID), e.options.Now()
-	defaultChain, doubt := e.defaultChain()
+	defaultChain, _ := e.defaultChain()
 	anyUnchecked, outbid := false, e.outbid()
 	unneeded, unserved := &reconcile.Evidence{At: now, ChainID: chainID}, &reconcile.Evidence{At: now, ChainID: chainID, Outage: v.outage}
 	for _, en := range slices.Concat(e.entries, e.swept) {
@@ -78,7 +92,7 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 		if en.busy || e.lent(en) || (en.settled && !en.due && len(v.sessions) == 0) {
 			continue
 		}
-		timed := live && !en.next.IsZero() && !now.Before(en.next)
+		timed := live && en.next != 0 && now.UnixMilli() >= en.next
 		crossCheck := en.crossCheck && len(v.sessions) > 1
 		// It was held back for executions that have been checked since.
 		freed := !live && x.Swept != nil && en.unchecked() && !anyUnchecked
@@ -95,9 +109,6 @@ func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Q
 				At: now, ChainID: chainID, Outage: "the record does not name it, but an execution that could not be checked may turn out to be it",
 			}})
 		default:
-			if x.ChainID == 0 {
-				q.Doubt = doubt
-			}
 			questions = append(questions, q)
 		}
 		en.busy = true
@@ -111,7 +122,7 @@ func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
 		return
 	}
 	outcomes := make([]outcome, len(found))
-	var verdicts []store.Verdict
+	verdicts := make([]store.Verdict, 0, len(found))
 	for i, f := range found {
 		o := e.judge(f)
 		// An outage is never stored, so it never overwrites a verdict.
@@ -135,7 +146,7 @@ func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, o := range outcomes {
-		en := e.entryOf[o.Execution]
+		en := e.index.of(o.Execution)
 		if en == nil {
 			continue // the record moved on meanwhile
 		}
@@ -146,7 +157,10 @@ func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
 		}
 		en.secondOpinion = en.secondOpinion || (en.crossCheck && len(v.sessions) > 1)
 		en.due, en.fresh, en.crossCheck, en.busy = false, false, false, false
-		en.seen, en.next = unique.Make(en.stampIn(v)), e.nextCheck(o, v)
+		en.seen, en.next = unique.Make(en.stampIn(v)), 0
+		if next := e.nextCheck(o, v); !next.IsZero() {
+			en.next = next.UnixMilli()
+		}
 	}
 	e.dirty.Store(true)
 }

@@ -105,7 +105,7 @@ func (e *Engine) lent(en *entry) bool {
 // leftToWatcher reports whether the watcher is about to investigate a transaction, or has just done so.
 func (e *Engine) leftToWatcher(row *Row) bool {
 	e.mu.Lock()
-	relieved, en := e.relieved(), e.entryOf[row.Execution]
+	relieved, en := e.relieved(), e.index.of(row.Execution)
 	lent := en != nil && e.lent(en)
 	e.mu.Unlock()
 	if !relieved {

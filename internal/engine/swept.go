@@ -75,7 +75,7 @@ func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
 // accounts finds the results that resolve to a transaction. A nil one is an execution that names the
 // transaction and has yet to be judged, or that it cancelled, or a flight log's own anchoring.
 type accounts struct {
-	named hashIndex
+	index index
 	// others are those that do not report the transaction's hash.
 	others map[common.Hash][]*reconcile.Result
 }
@@ -104,12 +104,12 @@ func (e *Engine) accounts() accounts {
 			others[anchor.TxHash], others[anchor.SchemaTxHash] = append(others[anchor.TxHash], nil), append(others[anchor.SchemaTxHash], nil)
 		}
 	}
-	return accounts{e.named, others}
+	return accounts{e.index, others}
 }
 
 func (a accounts) cover(tx common.Hash, action string) bool {
 	var results []*reconcile.Result
-	for en := range a.named.all(tx) {
+	for en := range a.index.naming(tx) {
 		if hash, result := en.resolution(); hash == tx {
 			results = append(results, result)
 		}

@@ -65,7 +65,7 @@ func (e *Engine) Release(handled func(Key, *reconcile.Result) bool) error {
 		if !done || !x.Swept.NoRecord { // a line may yet name it
 			return false
 		}
-		delete(e.entryOf, x)
+		e.index.dropSwept(x)
 		delete(e.sweptIDs, x.ID)
 		return true
 	})

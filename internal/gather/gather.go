@@ -16,7 +16,7 @@ const (
 	chunkSize      = 200
 	chunksInFlight = 8
 	// hurriedChunks keeps every connection busy.
-	hurriedChunks = 24
+	hurriedChunks = 16
 )
 
 // A Question asks for one execution's evidence.
@@ -26,8 +26,6 @@ type Question struct {
 	Fresh bool
 	// CrossCheck asks a second endpoint even if the execution, judged alone, does not diverge.
 	CrossCheck bool
-	// Doubt, if set, is why an unknown hash proves nothing on any of these endpoints.
-	Doubt string
 }
 
 // A Finding answers a question.
@@ -60,6 +58,8 @@ type Gatherer struct {
 	Memory   Memory
 	// Hurry trades memory for time.
 	Hurry bool
+	// Doubt, if set, is why the unknown hash of an execution that names no chain proves nothing.
+	Doubt string
 }
 
 // NeedsEndpoint reports whether the chain could have anything to say about e.
@@ -90,13 +90,13 @@ func disputed(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy
 func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func([]Finding)) {
 	// An endpoint that cannot tell has still said more than one that is down.
 	blind := map[*reconcile.Execution]Finding{}
-	for i, s := range g.Sessions {
-		asked := map[*reconcile.Execution]Question{}
-		for _, q := range questions {
-			if q.CrossCheck || q.Doubt != "" {
-				asked[q.Execution] = q
-			}
+	wantsSecond := map[*reconcile.Execution]bool{}
+	for _, q := range questions {
+		if q.CrossCheck {
+			wantsSecond[q.Execution] = true
 		}
+	}
+	for i, s := range g.Sessions {
 		var mu sync.Mutex
 		passedOn := map[*reconcile.Execution]bool{}
 		g.run(ctx, s, questions, func(items []*item) {
@@ -104,8 +104,8 @@ func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func(
 			mu.Lock()
 			for _, it := range items {
 				f := Finding{it.e, it.ev, s.Lineage}
-				if doubt := asked[it.e].Doubt; doubt != "" && it.unknown() && it.e.HasHash() {
-					it.ev.Blind = doubt
+				if g.Doubt != "" && it.e.ChainID == 0 && it.unknown() && it.e.HasHash() {
+					it.ev.Blind = g.Doubt
 				}
 				cannotTell := it.ev.Outage == "" && it.ev.Receipt == nil && (it.ev.Blind != "" || (it.ev.Tx != nil && it.ev.Broadcast == nil))
 				if earlier, ok := blind[it.e]; ok && it.ev.Outage != "" {
@@ -120,12 +120,13 @@ func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func(
 				}
 			}
 			mu.Unlock()
-			g.crossCheck(ctx, answers, asked)
+			g.crossCheck(ctx, answers, wantsSecond)
 			found(answers)
 		})
-		if questions = where(questions, func(q Question) bool { return passedOn[q.Execution] }); len(questions) == 0 {
+		if len(passedOn) == 0 {
 			return
 		}
+		questions = where(questions, func(q Question) bool { return passedOn[q.Execution] })
 	}
 }
 
@@ -188,13 +189,13 @@ func (g *Gatherer) start(s *Session, questions []Question) []*item {
 }
 
 // crossCheck puts each divergence to another endpoint.
-func (g *Gatherer) crossCheck(ctx context.Context, findings []Finding, asked map[*reconcile.Execution]Question) {
+func (g *Gatherer) crossCheck(ctx context.Context, findings []Finding, wanted map[*reconcile.Execution]bool) {
 	if len(g.Sessions) < 2 {
 		return
 	}
 	open := where(findings, func(f Finding) bool {
 		return f.Evidence.Second == nil && f.Evidence.Outage == "" &&
-			(asked[f.Execution].CrossCheck || reconcile.Judge(f.Execution, f.Evidence, g.Policy).Verdict.State() == reconcile.Divergent)
+			(wanted[f.Execution] || reconcile.Judge(f.Execution, f.Evidence, g.Policy).Verdict.State() == reconcile.Divergent)
 	})
 	for _, s := range g.Sessions {
 		var items []*item

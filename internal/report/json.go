@@ -47,7 +47,7 @@ type summary struct {
 type execution struct {
 	ID       string           `json:"id"`
 	Source   string           `json:"source"`
-	Line     int              `json:"line,omitzero"`
+	Line     int32            `json:"line,omitzero"`
 	Time     time.Time        `json:"time,omitzero"`
 	ChainID  uint64           `json:"chainId,omitzero"`
 	Agent    common.Address   `json:"agent,omitzero"`

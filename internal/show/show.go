@@ -2,6 +2,7 @@
 package show
 
 import (
+	"encoding/hex"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -18,8 +19,8 @@ func Hex(v byteser) string { return hexutil.Encode(v.Bytes()) }
 
 // Short is a hash or address as 0x34d5…4428.
 func Short(v byteser) string {
-	s := Hex(v)
-	return s[:6] + "…" + s[len(s)-4:]
+	b := v.Bytes()
+	return "0x" + hex.EncodeToString(b[:2]) + "…" + hex.EncodeToString(b[len(b)-2:])
 }
 
 // Asset is a token's address, or for the zero address "native".

@@ -9,7 +9,9 @@ import (
 )
 
 // None is a store for where there is no disk. Every read finds nothing, and every write fails.
-func None() *Store { return &Store{db: sql.OpenDB(nothing{}), path: "(none)"} }
+func None() *Store {
+	return &Store{db: sql.OpenDB(nothing{}), path: "(none)", looking: make(chan struct{}, lookups)}
+}
 
 var errNone = errors.New("nothing is kept here")
 

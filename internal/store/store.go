@@ -20,7 +20,11 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-const fileName = "reckon.db"
+const (
+	fileName = "reckon.db"
+	// lookups is how many run at once. Each needs a connection, which has a cache of its own and is dear to open.
+	lookups = 3
+)
 
 // A Store is safe for concurrent use.
 type Store struct {
@@ -29,6 +33,8 @@ type Store struct {
 	// writing queues this process's writers, which SQLite would make poll.
 	writing  sync.Mutex
 	verdicts groupCommit
+	// looking has a place for each look-up by keys.
+	looking chan struct{}
 }
 
 // Open opens the store in a folder, creating and migrating it as needed. One
@@ -39,9 +45,10 @@ func Open(dir string) (*Store, error) { return openAs(dir, sqlite.Fast) }
 func OpenDurable(dir string) (*Store, error) { return openAs(dir, sqlite.Durable) }
 
 func openAs(dir string, d sqlite.Durability) (*Store, error) {
-	s := &Store{path: filepath.Join(dir, fileName)}
+	s := &Store{path: filepath.Join(dir, fileName), looking: make(chan struct{}, lookups)}
 	err := sqlite.Open(s.path, d, func(db *sql.DB) error {
 		s.db = db
+		db.SetMaxIdleConns(lookups + 2)
 		return s.migrate()
 	})
 	if err != nil {

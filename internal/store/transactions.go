@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -9,24 +10,21 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// runLength is how many verdicts are indexed at a time. It bounds both the backlog and how long other writers wait.
+// runLength is how many verdicts are indexed at a time. It bounds how long other writers wait.
 const runLength = 1 << 16
 
 // IndexTransactions lets Transactions find all that has been saved so far.
-func (s *Store) IndexTransactions() error { return s.indexTransactions(1) }
-
-// indexTransactions makes runs for as long as at least so many verdicts are waiting.
-func (s *Store) indexTransactions(least int) error {
+func (s *Store) IndexTransactions() error {
 	for {
 		var waiting int
 		err := s.db.QueryRow("SELECT coalesce((SELECT max(rowid) FROM verdicts), 0) - verdict FROM transactions_through").Scan(&waiting)
-		if err != nil || waiting < least {
+		if err != nil || waiting <= 0 {
 			return err
 		}
 		err = s.write(func(tx *sql.Tx) error {
 			var from, to int64
 			err := tx.QueryRow("SELECT verdict, min(verdict + ?, (SELECT max(rowid) FROM verdicts)) FROM transactions_through", runLength).Scan(&from, &to)
-			if err != nil || to-from < int64(least) { // another writer came first
+			if err != nil {
 				return err
 			}
 			if _, err := tx.Exec(`INSERT OR IGNORE INTO transactions
@@ -45,6 +43,10 @@ func (s *Store) indexTransactions(least int) error {
 // Transactions returns what is stored of these mined transactions, for whichever
 // execution, without what was particular to that execution. It may miss what was saved since IndexTransactions.
 func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
+	// A first check asks this of every hash, and has nothing to find.
+	if err := s.db.QueryRow("SELECT 1 FROM transactions LIMIT 1").Scan(new(int)); errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
 	keys := make([][]byte, len(hashes))
 	for i := range hashes {
 		keys[i] = hashes[i][:8]

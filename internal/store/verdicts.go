@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -42,7 +39,7 @@ type Change struct {
 func (s *Store) SaveVerdicts(verdicts []Verdict) error {
 	rows := make([][]any, len(verdicts))
 	for i, v := range verdicts {
-		evidence, err := json.Marshal(v.Evidence, jsontext.AllowInvalidUTF8(true))
+		evidence, err := chain.Marshal(v.Evidence)
 		if err != nil {
 			return err
 		}
@@ -51,24 +48,21 @@ func (s *Store) SaveVerdicts(verdicts []Verdict) error {
 		if r := v.Evidence.Receipt; r != nil {
 			txHash, blockHash, block = r.TxHash[:], r.BlockHash[:], int64(r.BlockNumber)
 		}
-		rows[i] = []any{v.Source, v.Key, v.Question, v.Lineage, txHash, block, blockHash, string(v.Verdict), v.Reason, v.Evidence.At.Unix(), string(evidence)}
+		rows[i] = []any{v.Source, v.Key, v.Question, v.Lineage, txHash, block, blockHash, string(v.Verdict), v.Reason, v.Evidence.At.Unix(), evidence}
 	}
-	if err := s.verdicts.save(rows, s.upsertVerdicts); err != nil {
-		return err
-	}
-	return s.indexTransactions(runLength)
+	return s.verdicts.save(rows, s.upsertVerdicts)
 }
 
 // upsertVerdicts is two statements, since one that may fire the trigger copies every page that it touches.
 func (s *Store) upsertVerdicts(rows [][]any) error {
 	return s.write(func(tx *sql.Tx) error {
-		insert, err := tx.Prepare("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?)")
+		insert, err := tx.Prepare("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,CAST(? AS TEXT))")
 		if err != nil {
 			return err
 		}
 		defer insert.Close()
 		update, err := tx.Prepare(`UPDATE verdicts SET question = ?3, lineage = ?4, tx_hash = ?5, block = ?6, block_hash = ?7, verdict = ?8,
-			reason = ?9, checked_at = ?10, evidence = ?11 WHERE source = ?1 AND key = ?2 AND (?10 >= checked_at OR checked_at > unixepoch())`)
+			reason = ?9, checked_at = ?10, evidence = CAST(?11 AS TEXT) WHERE source = ?1 AND key = ?2 AND (?10 >= checked_at OR checked_at > unixepoch())`)
 		if err != nil {
 			return err
 		}
@@ -123,6 +117,11 @@ func (s *Store) History(source string, keys []string) (map[string][]Change, erro
 
 // eachIn runs a query that has one parameter and then a list, whose place is marked %s.
 func eachIn[K any](s *Store, query string, first any, keys []K, scan func(*sql.Rows) error) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	s.looking <- struct{}{}
+	defer func() { <-s.looking }()
 	for chunk := range slices.Chunk(keys, maxKeys) {
 		args := []any{first}
 		for _, key := range chunk {

@@ -114,6 +114,7 @@ func (f *File) ReadAll() error {
 	if info, err := f.file.Stat(); err == nil && info.Mode().IsRegular() {
 		f.Modified = info.ModTime()
 	}
+	defer f.shed()
 	return f.failure(format.NewParser(&filler{Record: f.Record}, f.options).Read(f.file))
 }
 

@@ -65,15 +65,39 @@ type intentKey struct {
 
 // New starts an empty record. source names it in executions and rejections.
 func New(source string) *Record {
-	return &Record{source: source, first: map[string]int32{}, retries: map[string][]int{}, aliases: map[string]string{}, intents: map[intentKey]int{}, anonymous: map[common.Hash][]string{}}
+	return &Record{source: source, retries: map[string][]int{}, aliases: map[string]string{}, anonymous: map[common.Hash][]string{}}
 }
 
 // attempts lists an id's executions, as indexes.
 func (r *Record) attempts(id string) []int {
+	r.index()
 	if at, ok := r.first[id]; ok && r.retries[id] == nil {
 		return []int{int(at)}
 	}
 	return r.retries[id]
+}
+
+// shed frees the indexes of a record that is taken to be complete.
+func (r *Record) shed() { r.first, r.intents = nil, nil }
+
+// index makes them again, should more be put after all.
+func (r *Record) index() {
+	if r.first != nil {
+		return
+	}
+	r.first, r.intents = map[string]int32{}, map[intentKey]int{}
+	for at, e := range r.Executions {
+		if e.Attempt == 0 {
+			r.first[e.ID] = int32(at)
+		}
+		r.indexIntent(at)
+	}
+}
+
+func (r *Record) indexIntent(at int) {
+	if e := r.Executions[at]; e.Intent != "" && e.HasHash() {
+		r.intents[intentKey{e.Intent, e.TxHash}] = at
+	}
 }
 
 // Source names the record.
@@ -138,7 +162,7 @@ const maxClaimants = 100
 // Put adds an execution, which the record then owns, or updates the one with its id.
 // arrived, unless zero, stands in for a missing time.
 func (r *Record) Put(line int, e *reconcile.Execution, arrived time.Time) {
-	e.Source, e.Line = r.source, line
+	e.Source, e.Line = r.source, int32(line)
 	if err := r.merge(e, arrived); err != nil {
 		r.Reject(line, []byte(e.ID), err.Error())
 	}
@@ -166,7 +190,7 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	if isRetry {
 		// What belongs to one attempt is not handed on to the next.
 		e.Status, e.Error, e.Nonce, e.Time, e.Began = next.Status, next.Error, next.Nonce, next.Time, next.Began
-		e.Attempt, e.Superseded = len(r.attempts(e.ID)), false
+		e.Attempt, e.Superseded = int32(len(r.attempts(e.ID))), false
 	}
 	if e.Status == "" && e.Swept == nil {
 		return errNoStatus
@@ -222,9 +246,7 @@ func (r *Record) place(next *reconcile.Execution) (at int, isRetry bool) {
 func (r *Record) put(at int, e *reconcile.Execution) {
 	r.Executions[at] = e
 	r.changed = append(r.changed, at)
-	if e.Intent != "" && e.HasHash() {
-		r.intents[intentKey{e.Intent, e.TxHash}] = at
-	}
+	r.indexIntent(at)
 }
 
 func updated(old, next *reconcile.Execution) *reconcile.Execution {

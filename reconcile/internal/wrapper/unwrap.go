@@ -104,8 +104,9 @@ func rootAction(tx *chain.Tx, receipt *chain.Receipt) *Action {
 		call.To = *to
 	}
 	root.Proof = Proof{DirectSender, Proven, "the transaction's sender is the agent"}
+	root.Logs = make([]Log, len(receipt.Logs))
 	for i, log := range receipt.Logs {
-		root.Logs = append(root.Logs, Log{log, i})
+		root.Logs[i] = Log{log, i}
 	}
 	switch {
 	case receipt.Status == nil && len(root.Logs) > 0:

@@ -102,15 +102,16 @@ func (x *reading) cells(field string) (found Row) {
 			return slices.DeleteFunc(Row{{Name: s.path, Text: c.Text, meaning: meaning{key: c.key}}}, Cell.blank)
 		}
 	}
-	for _, c := range x.row {
+	for at := range x.row {
+		c := &x.row[at]
 		// A rule may be meant for another of the files, so a field's own name still counts.
 		if c.field != field || c.blank() || (mapped && c.key != Key(field)) || (len(x.sources) > 0 && !mapped && x.Means(c.Name) != field) {
 			continue
 		}
 		if i := slices.IndexFunc(found, func(other Cell) bool { return other.key == c.key }); i >= 0 && found[i].Text != c.Text && !c.loose {
-			x.fail(c, fmt.Errorf("it is given twice, also as %.40q", found[i].Name))
+			x.fail(*c, fmt.Errorf("it is given twice, also as %.40q", found[i].Name))
 		}
-		found = append(found, c)
+		found = append(found, *c)
 	}
 	slices.SortStableFunc(found, func(a, b Cell) int { return cmp.Compare(a.rank, b.rank) })
 	return found

@@ -54,7 +54,7 @@ func (r *Reader) Object(text []byte) (row Row, err error) {
 	if in.PeekKind() != '{' {
 		return nil, fmt.Errorf("not a JSON object: %q", safetext.Clip(string(text), 30))
 	}
-	row = make(Row, 0, 12)
+	row = make(Row, 0, min(bytes.Count(text, []byte(`":`)), 32))
 	for _, err = in.ReadToken(); err == nil && in.PeekKind() != '}'; {
 		var name jsontext.Token
 		if name, err = in.ReadToken(); err != nil {
