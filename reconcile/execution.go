@@ -76,6 +76,11 @@ func (e *Execution) Key() string { return strconv.Itoa(int(e.Attempt)) + ":" + e
 // HasHash reports whether the agent named a transaction.
 func (e *Execution) HasHash() bool { return e.TxHash != common.Hash{} }
 
+// NeedsTx reports whether judging it takes the transaction, whatever the receipt shows.
+func (e *Execution) NeedsTx() bool {
+	return e.Status != StatusSuccess || e.Claim != nil || e.Intent != "" || e.Attempt > 0 || e.Superseded
+}
+
 // A ClaimKind is a kind of effect that an execution can claim.
 type ClaimKind string
 

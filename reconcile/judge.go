@@ -177,9 +177,8 @@ func (j *judgement) env() wrapper.Env {
 // receiptSuffices halves the calls for the commonest execution: a plain success
 // from the agent itself, with nothing claimed and nothing to compare it with.
 func (j *judgement) receiptSuffices() bool {
-	e, receipt := j.e, j.ev.Receipt
-	return e.Status == StatusSuccess && e.Claim == nil && e.Intent == "" && e.Attempt == 0 && !e.Superseded &&
-		receipt.Status != nil && *receipt.Status == 1 &&
+	receipt := j.ev.Receipt
+	return !j.e.NeedsTx() && receipt.Status != nil && *receipt.Status == 1 &&
 		(len(j.agents) == 0 || slices.Contains(j.agents, receipt.From)) && wrapper.Plain(j.env(), receipt)
 }
 

@@ -55,7 +55,7 @@ func New(url string, o Options) (*Client, error) {
 	}
 	batchSize, concurrency := 50, 4
 	if addr.loopback {
-		batchSize, concurrency = 100, 32
+		batchSize, concurrency = 100, 64
 	}
 	o.Name = cmp.Or(o.Name, addr.host)
 	o.Timeout = cmp.Or(o.Timeout, 8*time.Second)
@@ -81,6 +81,9 @@ func (c *Client) BatchSize() (size int, capped bool) {
 }
 
 func (c *Client) batch() int { return int(c.batchSize.Load()) }
+
+// Capacity is how many calls may be under way at once.
+func (c *Client) Capacity() int { return c.batch() * c.options.Concurrency }
 
 // Local reports whether the endpoint is on this machine.
 func (c *Client) Local() bool { return c.address.loopback }

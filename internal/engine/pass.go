@@ -42,6 +42,9 @@ func (e *Engine) take(en *entry, o outcome) {
 	en.borrowed = ev.Route != "" && ev.Route != reconcile.ByOwnHash
 }
 
+// A check trades memory for time, unless its record needs the memory.
+const checkInFlight, longCheckInFlight = 16_000, 3200
+
 // reconcile gathers and judges a chain's entries that are due. Only a live pass
 // takes those that are due by the clock alone.
 func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
@@ -51,7 +54,11 @@ func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
 	}
 	if len(questions) > 0 {
 		g := e.gatherer(v)
-		g.Hurry = !live
+		if !live && e.outlining.Load() {
+			g.MostInFlight = longCheckInFlight
+		} else if !live {
+			g.MostInFlight = checkInFlight
+		}
 		g.Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
 	}
 	if len(questions) > longPass && ctx.Err() == nil {

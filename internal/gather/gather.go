@@ -13,10 +13,8 @@ import (
 )
 
 const (
-	chunkSize      = 200
-	chunksInFlight = 8
-	// hurriedChunks keeps every connection busy.
-	hurriedChunks = 16
+	chunkSize     = 200
+	usualInFlight = 1600
 )
 
 // A Question asks for one execution's evidence.
@@ -56,8 +54,8 @@ type Gatherer struct {
 	Sessions []*Session
 	Policy   reconcile.Policy
 	Memory   Memory
-	// Hurry trades memory for time.
-	Hurry bool
+	// MostInFlight is how many executions may be worked on at once, if the endpoint can take more than usual.
+	MostInFlight int
 	// Doubt, if set, is why the unknown hash of an execution that names no chain proves nothing.
 	Doubt string
 }
@@ -135,9 +133,8 @@ func (g *Gatherer) run(ctx context.Context, s *Session, questions []Question, do
 	chunks := slices.Collect(slices.Chunk(questions, chunkSize))
 	left := make([][]*item, len(chunks))
 	var group errgroup.Group
-	if group.SetLimit(chunksInFlight); g.Hurry {
-		group.SetLimit(hurriedChunks)
-	}
+	// Most of a chunk's time goes on other things than its receipts, so it takes several to keep a connection busy.
+	group.SetLimit(max(usualInFlight, min(g.MostInFlight, 3*s.Client.Capacity())) / chunkSize)
 	for i, chunk := range chunks {
 		group.Go(func() error {
 			items := g.start(s, chunk)

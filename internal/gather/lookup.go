@@ -69,7 +69,7 @@ func (s *Session) lookUp(ctx context.Context, items []*item) {
 	}
 }
 
-// askByHash asks for receipts, and after a first miss for transactions too.
+// askByHash asks for receipts, and for transactions too if they are sure to be needed, or after a first miss.
 func (s *Session) askByHash(ctx context.Context, items []*item, round int) {
 	var all []*chain.Call
 	calls := make([][]*chain.Call, len(items))
@@ -77,7 +77,7 @@ func (s *Session) askByHash(ctx context.Context, items []*item, round int) {
 	ofBlock := make([][]*chain.Receipt, len(items))
 	for i, it := range items {
 		calls[i] = []*chain.Call{chain.GetReceipt(&it.ev.Receipt, it.hash)}
-		if round > 1 {
+		if round > 1 || it.e.NeedsTx() {
 			calls[i] = append(calls[i], chain.GetTx(&txs[i], it.hash))
 		}
 		all = append(all, calls[i]...)
