@@ -4,7 +4,12 @@ PEERS := test/interop/node_modules/.package-lock.json
 
 WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://
 
-.PHONY: build demo test test-postgres race peers lint interop generate golden bench
+CONCURRENT := ./flight ./flight/mcpproxy ./internal/alert ./internal/chain ./internal/engine ./internal/hub/... ./internal/llm ./internal/store ./internal/watch
+# To save minutes, there is no debug information, and two huge generated libraries are neither watched nor inlined.
+UNWATCHED := -race=false -d=checkptr=0 -dwarf=false -l
+RACE_FLAGS := -race -ldflags=-w -gcflags=all=-dwarf=false -gcflags='modernc.org/...=$(UNWATCHED)' -gcflags='github.com/anthropics/...=$(UNWATCHED) -N'
+
+.PHONY: build demo test test-postgres race race-build peers lint interop generate golden bench
 
 build: page
 	CGO_ENABLED=0 go build -trimpath -o reckon ./cmd/reckon
@@ -21,7 +26,11 @@ test-postgres:
 
 # The packages that run work side by side, under the race detector. Needs a C compiler.
 race:
-	go test -race ./flight ./flight/mcpproxy ./internal/alert ./internal/chain ./internal/engine ./internal/hub/... ./internal/llm ./internal/store ./internal/watch
+	go test -vet=off $(RACE_FLAGS) $(CONCURRENT)
+
+# All that race compiles.
+race-build:
+	go list $(RACE_FLAGS) -deps -test -export $(CONCURRENT) >/dev/null
 
 lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
