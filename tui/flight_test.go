@@ -39,7 +39,7 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	if testkit.Must(t, err); !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
 		t.Errorf("the file opens something else:\n%s", text)
 	}
-	if releases, _ := m.logs.Log().Log.Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 37 {
+	if releases, _ := m.logs.Log().Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 37 {
 		t.Errorf("the log notes %v", releases)
 	}
 
