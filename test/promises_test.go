@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -12,7 +13,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	_ "github.com/reckon/reckon/internal/sqlite" // the driver
 	"github.com/reckon/reckon/internal/testkit"
@@ -67,6 +71,21 @@ func aDay(o operator) map[string]string {
 	testkit.Must(t, os.CopyFS(filepath.Join(o.home, "flight"), os.DirFS(filepath.Join(o.home, "demo", "flight"))))
 	say("list", "flight", "list", "--dir", "flight")
 	say("audit", "flight", "audit", "--dir", "flight")
+
+	watching := o.watch("agent.jsonl")
+	watching.report(common.HexToHash(trade))
+	watching.stop()
+	say("status", "watch", "--status")
+
+	hub := o.hub("--db", "hub.db")
+	o = o.with("RECKON_FLIGHT_KEY=" + string(key))
+	o.piping(`{"name":"quote","result":{"price":"7"}}`+"\n").exits(0, "flight", "record", "--dir", "posted")
+	say("flush", "flight", "flush", "--dir", "posted", "--hub", hub.url)
+	var published struct{ Batch struct{ Agent string } }
+	testkit.Must(t, json.Unmarshal([]byte(say("published", "flight", "disclose", "0", "result", "--dir", "posted", "--hub", hub.url)), &published))
+	outputs["agents"], outputs["page"] = hub.get(t, "/v1/flight/agents"), hub.get(t, "/v1/flight/agents/"+published.Batch.Agent)
+	say("hubcheck", "hub", "check", published.Batch.Agent, "--hub", hub.url)
+	testkit.Must(t, errors.Join(hub.Process.Signal(syscall.SIGTERM), hub.Wait()))
 	return outputs
 }
 
@@ -119,7 +138,7 @@ func keep(o operator, outputs map[string]string, path string) {
 	t, dir := o.t, o.t.TempDir()
 	rehome(t, filepath.Join(o.home, "state", "reckon.db"), o.home, keptHome)
 	testkit.Must(t, os.CopyFS(filepath.Join(dir, "flight"), os.DirFS(filepath.Join(o.home, "flight"))))
-	for _, name := range []string{"state/reckon.db", "agent.jsonl", "disclosure.json"} {
+	for _, name := range []string{"state/reckon.db", "hub.db", "agent.jsonl", "disclosure.json"} {
 		testkit.Must(t, os.Rename(filepath.Join(o.home, name), filepath.Join(dir, filepath.Base(name))))
 	}
 	for name, text := range outputs {
@@ -198,6 +217,8 @@ func opensWhole(o operator, old map[string]any) {
 	same("the log", ask(0, "flight", "list", "--dir", "flight"), old["list"], "agent", "batches", "anchors", "steps")
 	same("the audit", ask(0, "flight", "audit", "--dir", "flight"), old["audit"], "clean", "steps", "batches")
 	same("the disclosure", ask(0, "flight", "verify", "disclosure.json", "--offline"), old["offline"], "valid", "signer", "step", "opened", "sealed")
+	page := old["page"].(map[string]any)
+	same("the hub's page", parsed(t, o.hub("--db", "hub.db").get(t, fmt.Sprint("/v1/flight/agents/", page["address"]))), page, "batches", "proofs", "verdicts")
 	for table, rows := range rehome(t, store, keptHome, o.home) {
 		if before[table] -= rows; before[table] > 0 {
 			t.Errorf("%s has lost %d rows", table, before[table])

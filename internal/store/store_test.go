@@ -146,19 +146,35 @@ func TestWhatCannotBeOpenedIsLeftUntouched(t *testing.T) {
 	}
 }
 
-func TestAcknowledgementsOutlastTheirMigration(t *testing.T) {
-	dir := t.TempDir()
+// oldStore makes one of an earlier format, and runs SQL on it.
+func oldStore(t *testing.T, version int, fill string, args ...any) (dir string) {
+	dir = t.TempDir()
 	old, err := sql.Open("sqlite", filepath.Join(dir, fileName))
 	testkit.Must(t, err)
-	steps, _ := fs.Glob(migrations, "migrations/00[1-4]_*")
-	for _, step := range steps {
+	steps, _ := fs.Glob(migrations, "migrations/*.sql")
+	for _, step := range steps[:version] {
 		script, _ := migrations.ReadFile(step)
 		_, err = old.Exec(string(script))
 		testkit.Must(t, err)
 	}
-	_, err = old.Exec("PRAGMA user_version = 4; INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)")
+	_, err = old.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", fill, version), args...)
 	testkit.Must(t, errors.Join(err, old.Close()))
+	return dir
+}
 
+func TestEvidenceIsFoundByHashAfterItsMigration(t *testing.T) {
+	hash := common.Hash{1}
+	evidence, err := chain.Marshal(verdict("e", reconcile.Confirmed, 100, 7).Evidence)
+	testkit.Must(t, err)
+	s := open(t, oldStore(t, 7, "INSERT INTO verdicts VALUES ('r', 'e', x'01', 1, ?, 7, NULL, 'confirmed', '', 100, ?)", hash[:], string(evidence)))
+	testkit.Must(t, s.IndexTransactions())
+	if found, err := s.Transactions(1, []common.Hash{hash}); err != nil || found[hash].Receipt == nil {
+		t.Errorf("found %v, %v", found, err)
+	}
+}
+
+func TestAcknowledgementsOutlastTheirMigration(t *testing.T) {
+	dir := oldStore(t, 4, "INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)")
 	book, subject := triage.NewBook(open(t, dir).Triage()), triage.Subject{Source: "r", ID: "e1", Content: "c0ffee", Verdict: "phantom"}
 	read := func() *triage.Ack {
 		_, err := book.Refresh()
