@@ -61,7 +61,7 @@ func (f Flushed) Plain(int) (lines []paint.Line) {
 		lines = append(lines, paint.Text.S("nothing to seal"))
 	}
 	if f.Hub != "" {
-		lines = append(lines, paint.Text.F("the hub %s has every header; %s new to it", f.Hub, Batches(f.Posted)))
+		lines = append(lines, paint.Text.F("the hub %s has every header; %s new to it", f.Hub, countBatches(f.Posted)))
 	}
 	return lines
 }
@@ -215,7 +215,7 @@ func (a Audited) Plain(int) (lines []paint.Line) {
 	if n := len(a.Findings) + a.Unlisted; n > 0 {
 		verdict = paint.Strong.S(show.Count(n, "fault"))
 	}
-	lines = append(lines, paint.Join(verdict, paint.Text.F(": %s, %s and %s of %s", show.Count(a.Steps, "step"), Batches(a.Batches), show.Count(a.Anchors, "anchor"), show.Hex(a.Agent))))
+	lines = append(lines, paint.Join(verdict, paint.Text.F(": %s, %s and %s of %s", show.Count(a.Steps, "step"), countBatches(a.Batches), show.Count(a.Anchors, "anchor"), show.Hex(a.Agent))))
 	if a.Unsealed > 0 {
 		lines = append(lines, paint.Muted.S("no signature protects the last "+show.Count(a.Unsealed, "step")+" yet: reckon flight flush seals them"))
 	}
@@ -223,7 +223,7 @@ func (a Audited) Plain(int) (lines []paint.Line) {
 }
 
 // Batches counts them.
-func Batches(n int) string {
+func countBatches(n int) string {
 	if n == 1 {
 		return "1 batch"
 	}

@@ -128,7 +128,7 @@ func HubOverview(o *audit.Overview) HubPage {
 			name = main.S(show.Hex(s.Address)).Fit(44)
 		}
 		// No colour: until an agent is opened, this is only the hub's word.
-		said := []string{Batches(int(s.Counts.Batches)), show.Count(s.Steps, "step")}
+		said := []string{countBatches(int(s.Counts.Batches)), show.Count(s.Steps, "step")}
 		for _, part := range []struct {
 			n    uint64
 			word string
@@ -142,7 +142,7 @@ func HubOverview(o *audit.Overview) HubPage {
 	anchors := HubList{Name: "Anchors", Empty: "The hub has anchored nothing yet.", Len: len(o.Anchors)}
 	anchors.Row = func(i, _ int, main, minor paint.Style) paint.Line {
 		a := o.Anchors[i]
-		return paint.Join(minor.S(time.Unix(int64(a.Time), 0).UTC().Format("01-02 15:04")).Fit(13), main.S(Batches(int(a.Size))).Fit(17), minor.S(show.Short(a.UID)).Fit(13), reading(a.Reading, &a.Attestation, main))
+		return paint.Join(minor.S(time.Unix(int64(a.Time), 0).UTC().Format("01-02 15:04")).Fit(13), main.S(countBatches(int(a.Size))).Fit(17), minor.S(show.Short(a.UID)).Fit(13), reading(a.Reading, &a.Attestation, main))
 	}
 	anchors.Divergent = func(i int) bool { return o.Anchors[i].Reading.Outcome == flight.Failed }
 	found := hubFindings(o.Findings, nil)
@@ -153,7 +153,7 @@ func HubOverview(o *audit.Overview) HubPage {
 		Standing: []paint.Line{
 			honesty(o.Findings, show.Count(len(o.Anchors), "anchor")+" read from the chain"),
 			paint.Join(paint.Muted.S("it says").Fit(9), paint.Text.S(duty)),
-			paint.Join(paint.Muted.S("holds").Fit(9), paint.Text.F("%s, %s not yet anchored", Batches(int(h.Batches)), show.Number(h.Waiting))),
+			paint.Join(paint.Muted.S("holds").Fit(9), paint.Text.F("%s, %s not yet anchored", countBatches(int(h.Batches)), show.Number(h.Waiting))),
 			paint.Join(paint.Muted.S("agents").Fit(9), paint.Muted.S("each one's figures are the hub's word until it is checked")),
 		},
 		Lists: []HubList{agents, anchors, findingList(found)}, Findings: found,
@@ -162,11 +162,11 @@ func HubOverview(o *audit.Overview) HubPage {
 
 // HubAgent is an agent's page.
 func HubAgent(a *audit.Agent) HubPage {
-	signed := standingLine("log", reconcile.Agrees, Batches(len(a.Batches)), ": each is signed, with no gap and no conflict")
+	signed := standingLine("log", reconcile.Agrees, countBatches(len(a.Batches)), ": each is signed, with no gap and no conflict")
 	if n := len(a.Equivocations); n > 0 {
-		signed = standingLine("log", reconcile.Divergent, show.Count(n, "conflict"), " among "+Batches(len(a.Batches))+" that its key signed")
+		signed = standingLine("log", reconcile.Divergent, show.Count(n, "conflict"), " among "+countBatches(len(a.Batches))+" that its key signed")
 	} else if a.Counts.Missing > 0 || len(a.Batches) == 0 {
-		signed = standingLine("log", reconcile.Undetermined, Batches(len(a.Batches)), fmt.Sprintf(", and %s missing", show.Number(a.Counts.Missing)))
+		signed = standingLine("log", reconcile.Undetermined, countBatches(len(a.Batches)), fmt.Sprintf(", and %s missing", show.Number(a.Counts.Missing)))
 	}
 	read := len(a.Batches)
 	for _, b := range a.Batches {
@@ -176,7 +176,7 @@ func HubAgent(a *audit.Agent) HubPage {
 	}
 	anchored := standingLine("anchor", reconcile.Agrees, "every batch is anchored", "")
 	if read < len(a.Batches) || read == 0 {
-		anchored = standingLine("anchor", reconcile.Undetermined, fmt.Sprintf("%s of %s found on chain", show.Number(read), Batches(len(a.Batches))), "")
+		anchored = standingLine("anchor", reconcile.Undetermined, fmt.Sprintf("%s of %s found on chain", show.Number(read), countBatches(len(a.Batches))), "")
 	}
 	head, rest := rating(a.Standing)
 	found := hubFindings(a.Findings, a)

@@ -62,7 +62,7 @@ func (s *Store) migrate() error {
 	if err != nil {
 		return err
 	}
-	version, err := s.Version()
+	version, err := s.version()
 	if err != nil {
 		return err
 	}
@@ -96,8 +96,8 @@ func (s *Store) Close() error { return s.db.Close() }
 // Path is the database file.
 func (s *Store) Path() string { return s.path }
 
-// Version is the store's format.
-func (s *Store) Version() (version int, err error) {
+// version is the store's format.
+func (s *Store) version() (version int, err error) {
 	err = s.db.QueryRow("PRAGMA user_version").Scan(&version)
 	return version, err
 }

@@ -16,11 +16,11 @@ import (
 	"github.com/reckon/reckon/internal/safetext"
 )
 
-// MaxDepth is how deeply JSON may nest.
-const MaxDepth = 200
+// maxDepth is how deeply JSON may nest.
+const maxDepth = 200
 
-// ErrTooDeep is returned beyond MaxDepth.
-var ErrTooDeep = fmt.Errorf("the JSON is nested more than %d deep", MaxDepth)
+// errTooDeep is returned beyond maxDepth.
+var errTooDeep = fmt.Errorf("the JSON is nested more than %d deep", maxDepth)
 
 // A Cell is a named value. An object or an array is its JSON.
 type Cell struct {
@@ -46,7 +46,7 @@ var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 // Object reads a JSON object's members. Null is absent.
 func (r *Reader) Object(text []byte) (row Row, err error) {
 	if TooDeep(text) {
-		return nil, ErrTooDeep
+		return nil, errTooDeep
 	}
 	in := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(in)
@@ -70,7 +70,7 @@ func (r *Reader) Object(text []byte) (row Row, err error) {
 		_, err = in.ReadToken()
 	}
 	if err != nil {
-		return nil, SyntaxError(err)
+		return nil, syntaxError(err)
 	}
 	if _, err := in.ReadToken(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("not valid JSON: something follows the object")
@@ -78,12 +78,12 @@ func (r *Reader) Object(text []byte) (row Row, err error) {
 	return row, nil
 }
 
-// TooDeep reports whether JSON nests beyond MaxDepth.
+// TooDeep reports whether JSON nests beyond maxDepth.
 func TooDeep(text []byte) bool {
-	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= MaxDepth {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= maxDepth {
 		return false
 	}
-	for in := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)); in.StackDepth() <= MaxDepth; {
+	for in := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)); in.StackDepth() <= maxDepth; {
 		if _, err := in.ReadToken(); err != nil {
 			return false
 		}
@@ -101,8 +101,8 @@ func textOf(value jsontext.Value) string {
 	return strings.TrimSpace(string(value))
 }
 
-// SyntaxError words a JSON decoder's error.
-func SyntaxError(err error) error {
+// syntaxError words a JSON decoder's error.
+func syntaxError(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case !ok:

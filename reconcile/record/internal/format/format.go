@@ -82,7 +82,7 @@ func (p *Parser) Read(raw io.Reader) error {
 	case f.kind == empty:
 		p.sink.Note("it is empty")
 	case f.kind == jsonLines:
-		err = p.eachLine(text, p.JSONLine)
+		err = p.eachLine(text, p.jsonLine)
 	case f.kind == jsonDocument:
 		err = p.readJSON(text, f.line)
 	case f.kind == delimited:
@@ -125,8 +125,8 @@ const (
 	maxPreamble      = MaxLine + 1<<20
 )
 
-// ErrUnknown is returned for a text in which no record was found.
-var ErrUnknown = errors.New("it is not a record that reckon knows: give JSON Lines, JSON, a list of hashes, or a CSV or Markdown table with a column of hashes or statuses " +
+// errUnknown is returned for a text in which no record was found.
+var errUnknown = errors.New("it is not a record that reckon knows: give JSON Lines, JSON, a list of hashes, or a CSV or Markdown table with a column of hashes or statuses " +
 	"(--map txHash=COLUMN names one)")
 
 // sniff reads no further than it must, since a pipe may have no more yet. It returns the whole text again.
@@ -166,7 +166,7 @@ func (p *Parser) sniff(text io.Reader) (f finding, again io.Reader, err error) {
 			if blank && err != nil {
 				break
 			}
-			return f, nil, ErrUnknown
+			return f, nil, errUnknown
 		}
 	}
 	return f, io.MultiReader(bytes.NewReader(seen), in), nil //nolint:nilerr // the only error left is the end of the text

@@ -25,8 +25,8 @@ const (
 	maxWrapping = 4
 )
 
-// JSONLine reads one line of JSON Lines.
-func (p *Parser) JSONLine(number int, line []byte) {
+// jsonLine reads one line of JSON Lines.
+func (p *Parser) jsonLine(number int, line []byte) {
 	if len(line) == 0 || isRemark(line) {
 		return
 	}

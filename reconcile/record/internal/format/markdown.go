@@ -55,7 +55,7 @@ func (p *Parser) readMarkdown(text io.Reader) error {
 		}
 	})
 	if prose(); err == nil && !found {
-		return ErrUnknown
+		return errUnknown
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func (t *Tail) Read(most int) (more bool, err error) {
 		line, err := t.lines.next()
 		if errors.Is(err, io.EOF) {
 			if rest := t.rest(t.lines.partial); len(t.lines.partial) <= MaxLine && jsontext.Value(rest).IsValid(lenient) {
-				t.parser.JSONLine(t.lines.number+1, rest)
+				t.parser.jsonLine(t.lines.number+1, rest)
 				t.taken = len(t.lines.partial)
 			}
 			t.parser.fields.NoteUnusedRules()
@@ -58,7 +58,7 @@ func (t *Tail) Read(most int) (more bool, err error) {
 		if len(line) > MaxLine {
 			t.parser.reject(t.lines.number, line, errLongLine)
 		} else {
-			t.parser.JSONLine(t.lines.number, t.rest(line))
+			t.parser.jsonLine(t.lines.number, t.rest(line))
 		}
 		if t.taken = 0; t.parser.failure() != nil {
 			return false, t.parser.failure()
