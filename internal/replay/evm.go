@@ -43,9 +43,9 @@ type machine struct {
 
 	evm   *vm.EVM
 	hooks *tracing.Hooks
-	// deadEnds is the block's, and steered counts those that this run was kept from.
-	deadEnds map[branch]bool
-	steered  int
+	// deadEnds is the block's. steered counts those that this run was kept from, and walked the work of finding them.
+	deadEnds        map[branch]bool
+	steered, walked int
 }
 
 func (m *machine) read(k key) common.Hash {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/tracing"
 	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/ethereum/go-ethereum/params"
@@ -18,13 +19,18 @@ const (
 	lookahead = 400
 	// maxSteered ends a loop that only a failed check would have.
 	maxSteered = 2000
+	// maxWalked bounds the instructions that are followed for one run, since anybody can put code in a block.
+	// What it finds is kept, so the next run gets further.
+	maxWalked = 300_000
+	// reach is how much of the stack a walk starts with.
+	reach = 32
 	// opaque stands on the stack for what is not known to be a place in the code.
 	opaque = math.MaxUint64
 )
 
-// A branch is one way out of a JUMPI, in code that is known by where it is held.
+// A branch is one way out of a JUMPI.
 type branch struct {
-	code  *byte
+	code  common.Hash
 	pc    uint64
 	jumps bool
 }
@@ -34,16 +40,20 @@ func (m *machine) steer(pc uint64, op byte, _, _ uint64, scope tracing.OpContext
 	if vm.OpCode(op) != vm.JUMPI || err != nil {
 		return
 	}
-	stack, code := scope.StackData(), scope.ContractCode()
-	target, condition, rest := &stack[len(stack)-1], &stack[len(stack)-2], stack[:len(stack)-2]
-	taken := branch{&code[0], pc, !condition.IsZero()}
+	frame, ok := scope.(*vm.ScopeContext)
+	if !ok || frame.Contract.CodeHash == (common.Hash{}) { // a constructor has no hash to be known by
+		return
+	}
+	stack := scope.StackData()
+	target, condition, rest := &stack[len(stack)-1], &stack[len(stack)-2], stack[max(0, len(stack)-2-reach):len(stack)-2]
+	taken := branch{frame.Contract.CodeHash, pc, !condition.IsZero()}
 	avoid, known := m.deadEnds[taken]
-	if !known {
+	if !known && m.walked < maxWalked {
 		way, other := pc+1, place(target)
 		if taken.jumps {
 			way, other = other, way
 		}
-		avoid = mustRevert(code, way, taken.jumps, rest) && !mustRevert(code, other, !taken.jumps, rest)
+		avoid = m.mustRevert(frame.Contract.Code, way, taken.jumps, rest) && !m.mustRevert(frame.Contract.Code, other, !taken.jumps, rest)
 		m.deadEnds[taken] = avoid
 	}
 	if !avoid {
@@ -76,12 +86,13 @@ type walk struct {
 	forks map[[2]uint64]bool
 }
 
-func mustRevert(code []byte, pc uint64, jumped bool, stack []uint256.Int) bool {
+func (m *machine) mustRevert(code []byte, pc uint64, jumped bool, stack []uint256.Int) bool {
 	places := make([]uint64, len(stack))
 	for i := range stack {
 		places[i] = place(&stack[i])
 	}
 	w := walk{code: code, forks: map[[2]uint64]bool{}}
+	defer func() { m.walked += reach + w.steps }()
 	if jumped {
 		return w.jump(pc, places)
 	}
@@ -100,8 +111,10 @@ func (w *walk) from(pc uint64, stack []uint64) bool {
 		switch {
 		case op == vm.STOP, op == vm.RETURN, op == vm.SELFDESTRUCT, op == vm.SSTORE, op == vm.CALL, op == vm.STATICCALL, op == vm.DELEGATECALL:
 			return false
-		case op == vm.REVERT, !instructions[op].HasCost(), pops > len(stack):
+		case op == vm.REVERT, !instructions[op].HasCost():
 			return true
+		case pops > len(stack):
+			return false
 		case op == vm.JUMP:
 			w.steps++
 			return w.jump(stack[top], stack[:top])

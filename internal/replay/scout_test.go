@@ -2,9 +2,12 @@ package replay
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/core/tracing"
 	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/core/vm/runtime"
 	"github.com/holiman/uint256"
 )
 
@@ -33,9 +36,23 @@ func TestOnlyABranchThatMustRevertIsADeadEnd(t *testing.T) {
 		"a computed jump":          {code: assemble(vm.GAS, vm.JUMP, vm.INVALID)},
 		"an endless loop":          {code: assemble(label, zero, vm.JUMP)},
 	} {
-		if got := mustRevert(c.code, 0, false, c.stack); got != c.want {
+		if got := new(machine).mustRevert(c.code, 0, false, c.stack); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+func TestCodeFullOfBranchesCostsABoundedSearch(t *testing.T) {
+	code := slices.Concat(slices.Repeat(assemble(vm.PUSH0), 1000), slices.Repeat(assemble(vm.PUSH0, vm.PUSH0, vm.JUMPI), 7000))
+	deployed := &machine{deadEnds: map[branch]bool{}}
+	_, _, err := runtime.Execute(code, nil, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: deployed.steer}}})
+	if err != nil || deployed.walked < maxWalked || deployed.walked > maxWalked+4*lookahead {
+		t.Errorf("it followed %d instructions: %v", deployed.walked, err)
+	}
+	constructor := &machine{deadEnds: map[branch]bool{}}
+	_, _, _, err = runtime.Create(code, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: constructor.steer}}})
+	if err != nil || constructor.walked > 0 {
+		t.Errorf("it followed %d instructions of a constructor: %v", constructor.walked, err)
 	}
 }
 
