@@ -42,13 +42,15 @@ type (
 	}
 )
 
-// Brief is the result with only Revert and CancelledBy of its explanation. For one that is unchecked, the reason says it all.
+// Brief is the result with only Revert and CancelledBy of its explanation. One that is unchecked loses nothing.
 func (b *Briefer) Brief(e *Execution, whole *Result) *Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r := b.copy(whole)
 	if r.Verdict == Unchecked {
-		r.Particulars = b.outline(outlineKey{explanation: &unanswered, reason: r.Reason, claimed: r.Claimed})
+		if len(r.Evidence) == 0 && r.Chain == unanswered.Chain {
+			r.Particulars = b.outline(outlineKey{explanation: &unanswered, reason: r.Reason, claimed: r.Claimed})
+		}
 		return r
 	}
 	r.Particulars = new(*r.Particulars)

@@ -106,7 +106,7 @@ func (j *judgement) absent() {
 		j.Verdict, j.Chain = Unverifiable, "nothing to look up"
 		j.explain("it was read-only, so there is no transaction to check")
 	case ev.Outage != "":
-		j.Verdict, j.Chain, j.Finality = Unchecked, "no answer", ""
+		j.Verdict, j.Chain, j.Finality = Unchecked, unanswered.Chain, ""
 		j.explain("%s", ev.Outage)
 	case !e.HasHash():
 		j.Chain = "no hash to look up"

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/internal/demo"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
@@ -90,6 +92,24 @@ func TestAnOutlineWhoseEvidenceIsGonePassesNoDuplicate(t *testing.T) {
 	want(t, s, "unchecked unchecked confirmed")
 	if got := e.Detail(&s.Rows[2]).Result.Reason; got != lostEvidence {
 		t.Errorf("the reason is %q", got)
+	}
+	// Nor may a filter hide what it can no longer read.
+	want(t, s.Where(func(row *Row) bool { return row.Result.Actual != "" }), "unchecked unchecked confirmed")
+}
+
+func TestAnUncheckedRowKeepsWhatWasTried(t *testing.T) {
+	r := newRig(t)
+	r.proxy.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
+		if c.Method == "eth_getLogs" {
+			return testkit.Refusal(-32603, "internal error")
+		}
+		return nil
+	}})
+	o := r.options(testkit.Record(t, r.pay("a", "success"), r.line("unknown", "success", common.Hash{1})))
+	inOutline(&o)
+	s := check(t, o)
+	if want(t, s, "confirmed unchecked"); len(s.Rows[1].Result.Evidence) == 0 {
+		t.Error("it has no evidence")
 	}
 }
 

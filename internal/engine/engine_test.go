@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"os"
+	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -245,5 +246,42 @@ func TestWaitingForARivalIsNoOutage(t *testing.T) {
 	s := e.publish()
 	if want(t, s, "unchecked unchecked"); s.Waiting != 1 || s.UncheckedCause != "" {
 		t.Errorf("%d are waiting, and the cause is %q", s.Waiting, s.UncheckedCause)
+	}
+}
+
+func TestOneNullReceiptSettlesNothing(t *testing.T) {
+	r := newRig(t)
+	inMempool := func(reply *testkit.Reply) *testkit.Reply {
+		return testkit.Result(regexp.MustCompile(`"blockHash":"\w+"`).ReplaceAllString(string(reply.Result), `"blockHash":null`))
+	}
+	refused := func(*testkit.Reply) *testkit.Reply { return testkit.Refusal(-32601, "the method does not exist") }
+	for _, ofTx := range []func(*testkit.Reply) *testkit.Reply{inMempool, refused} {
+		record := testkit.Record(t, r.pay("a", "failure"))
+		var receipts atomic.Int32
+		r.proxy.Set(testkit.Faults{Call: func(c testkit.Call, reply *testkit.Reply) *testkit.Reply {
+			if c.Method == "eth_getTransactionByHash" {
+				return ofTx(reply)
+			} else if c.Method == "eth_getTransactionReceipt" && receipts.Add(1) == 1 {
+				return testkit.Result("null")
+			}
+			return nil
+		}})
+		want(t, check(t, r.options(record)), "false-negative")
+	}
+}
+
+func TestTheCheckThatChangesAVerdictShowsTheOldOne(t *testing.T) {
+	r := newRig(t)
+	payment := r.payment()
+	right := r.line("a", "success", r.Must(r.agent, payment))
+	right.Claim = payment.Claim()
+	wrong := right
+	wrong.Claim = stage.Transfer(r.Token, r.Stranger, 12345).Claim()
+	record := testkit.Record(t, wrong)
+	want(t, check(t, r.options(record)), "contradicted")
+	testkit.Append(t, record, right)
+	s := check(t, r.options(record))
+	if want(t, s, "confirmed"); len(s.Rows[0].History) != 1 {
+		t.Errorf("the history is %v", s.Rows[0].History)
 	}
 }

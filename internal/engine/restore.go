@@ -35,9 +35,9 @@ func (e *Engine) restoreChunk(chunk []*entry) {
 	e.mu.Unlock()
 
 	var outcomes []outcome
-	verdicts := e.storedFor(executions)
+	verdicts := e.storedUnder(executions)
 	for i, stored := range verdicts {
-		if stored != nil && gather.NeedsEndpoint(executions[i], e.options.Policy) {
+		if e.answers(stored, executions[i]) && gather.NeedsEndpoint(executions[i], e.options.Policy) {
 			outcomes = append(outcomes, e.judge(gather.Finding{Execution: executions[i], Evidence: stored.Evidence, Lineage: stored.Lineage}))
 		}
 	}
@@ -60,6 +60,21 @@ func (e *Engine) restoreChunk(chunk []*entry) {
 
 // storedFor returns each execution's stored verdict, or nil if there is none for this question, or the execution is nil.
 func (e *Engine) storedFor(executions []*reconcile.Execution) []*store.Verdict {
+	found := e.storedUnder(executions)
+	for i, v := range found {
+		if !e.answers(v, executions[i]) {
+			found[i] = nil
+		}
+	}
+	return found
+}
+
+func (e *Engine) answers(v *store.Verdict, x *reconcile.Execution) bool {
+	return v != nil && slices.Equal(v.Question, e.question(x))
+}
+
+// storedUnder is storedFor, for whatever question.
+func (e *Engine) storedUnder(executions []*reconcile.Execution) []*store.Verdict {
 	found := make([]*store.Verdict, len(executions))
 	for source, keys := range keysBySource(executions) {
 		verdicts, err := e.options.Store.Verdicts(source, keys)
@@ -68,8 +83,8 @@ func (e *Engine) storedFor(executions []*reconcile.Execution) []*store.Verdict {
 			if x == nil || x.Source != source || len(verdicts) == 0 {
 				continue
 			}
-			if v, ok := verdicts[x.Key()]; ok && slices.Equal(v.Question, e.question(x)) {
-				found[i] = &v
+			if v, ok := verdicts[x.Key()]; ok {
+				found[i] = new(v)
 			}
 		}
 	}

@@ -105,7 +105,8 @@ func (s *Snapshot) Where(keep func(*Row) bool) *Snapshot {
 	narrow.Rows = nil
 	at := 0
 	for row := range s.deepened(s.Pointers(), outline) {
-		if keep(row) {
+		// One whose evidence is gone cannot be said not to fit.
+		if keep(row) || row.Result.Reason == lostEvidence {
 			narrow.Rows = append(narrow.Rows, s.Rows[at])
 		}
 		at++

@@ -88,6 +88,9 @@ func (s *Session) askByHash(ctx context.Context, items []*item, round int) {
 	s.Client.Do(ctx, all...)
 	for i, it := range items {
 		ev := it.ev
+		if round == 1 && ev.Receipt == nil { // whatever is said of the transaction, the receipt is asked for again
+			txs[i], calls[i] = nil, calls[i][:1]
+		}
 		if txs[i] != nil {
 			ev.Tx = txs[i]
 		}

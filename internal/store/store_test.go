@@ -83,7 +83,7 @@ func TestTransactionsAreFoundByTheirPresentHash(t *testing.T) {
 	save("b", minedLate)
 	for hash, want := range map[common.Hash]bool{replaced: false, replacement: true, minedLate: true, alike: false} {
 		found, err := s.Transactions(1, []common.Hash{hash})
-		if _, got := found[hash]; err != nil || got != want {
+		if _, got := found[hash]; err != nil || got != want || (!got && len(found) > 0) {
 			t.Errorf("%s: found is %t, with error %v", hash, got, err)
 		}
 	}

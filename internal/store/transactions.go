@@ -28,7 +28,7 @@ func (s *Store) IndexTransactions() error {
 				return err
 			}
 			if _, err := tx.Exec(`INSERT OR IGNORE INTO transactions
-				SELECT substr(tx_hash, 1, 8), rowid FROM verdicts WHERE rowid > ? AND rowid <= ? AND tx_hash IS NOT NULL ORDER BY 1`, from, to); err != nil {
+				SELECT tx_hash, rowid FROM verdicts WHERE rowid > ? AND rowid <= ? AND tx_hash IS NOT NULL ORDER BY 1`, from, to); err != nil {
 				return err
 			}
 			_, err = tx.Exec("UPDATE transactions_through SET verdict = ?", to)
@@ -49,11 +49,11 @@ func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Ha
 	}
 	keys := make([][]byte, len(hashes))
 	for i := range hashes {
-		keys[i] = hashes[i][:8]
+		keys[i] = hashes[i][:]
 	}
 	found := map[common.Hash]reconcile.Evidence{}
 	return found, eachIn(s, `SELECT evidence FROM transactions t CROSS JOIN verdicts v ON v.rowid = t.verdict
-		WHERE lineage = ? AND prefix IN (%s) AND substr(tx_hash, 1, 8) = prefix ORDER BY checked_at`, lineage, keys,
+		WHERE lineage = ? AND t.tx_hash IN (%s) AND v.tx_hash = t.tx_hash ORDER BY checked_at`, lineage, keys,
 		func(rows *sql.Rows) error {
 			var raw sql.RawBytes
 			var ev reconcile.Evidence

@@ -3,9 +3,9 @@
 DROP INDEX verdicts_by_transaction;
 
 CREATE TABLE transactions (
-    prefix  BLOB    NOT NULL, -- the first 8 bytes of tx_hash
+    tx_hash BLOB    NOT NULL,
     verdict INTEGER NOT NULL, -- a rowid
-    PRIMARY KEY (prefix, verdict)
+    PRIMARY KEY (tx_hash, verdict)
 ) WITHOUT ROWID;
 
 -- One row: the last verdict that a run has taken in.
@@ -15,5 +15,5 @@ INSERT INTO transactions_through VALUES (0);
 CREATE TRIGGER follow_transaction AFTER UPDATE ON verdicts
 WHEN new.tx_hash IS NOT NULL AND new.tx_hash IS NOT old.tx_hash
 BEGIN
-    INSERT OR IGNORE INTO transactions VALUES (substr(new.tx_hash, 1, 8), new.rowid);
+    INSERT OR IGNORE INTO transactions VALUES (new.tx_hash, new.rowid);
 END;
