@@ -11,8 +11,11 @@ import (
 // window is how far either side of its time an execution is searched for.
 const window = 10 * time.Minute
 
+// maxHeaders bounds those that a session keeps, since a long record may have a block for each execution.
+const maxHeaders = 50_000
+
 // fetchHeaders returns the headers of these blocks, nil for those not served.
-// Unless fresh, a header is asked for once a session.
+// Unless fresh, those that the session has kept are not asked for again.
 func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool) (map[uint64]*chain.Header, error) {
 	found := map[uint64]*chain.Header{}
 	var missing []uint64
@@ -38,7 +41,7 @@ func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.headers == nil {
+	if s.headers == nil || len(s.headers) > maxHeaders {
 		s.headers = map[uint64]*chain.Header{}
 	}
 	for i, n := range missing {
