@@ -222,7 +222,7 @@ func (a Audited) Plain(int) (lines []paint.Line) {
 	return lines
 }
 
-// Batches counts them.
+// countBatches is show.Count for a plural in -es.
 func countBatches(n int) string {
 	if n == 1 {
 		return "1 batch"
