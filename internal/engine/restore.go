@@ -95,9 +95,12 @@ func (e *Engine) storedUnder(executions []*reconcile.Execution) []*store.Verdict
 func (e *Engine) mayBeStored(executions []*reconcile.Execution) []*reconcile.Execution {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.following {
+		return executions
+	}
 	executions = slices.Clone(executions)
 	for i, x := range executions {
-		if en := e.index.of(x); !e.following && en != nil && en.unstored {
+		if en := e.index.of(x); en != nil && en.unstored {
 			executions[i] = nil
 		}
 	}

@@ -43,6 +43,9 @@ func (s *Store) IndexTransactions() error {
 // Transactions returns what is stored of these mined transactions, for whichever
 // execution, without what was particular to that execution. It may miss what was saved since IndexTransactions.
 func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
+	if len(hashes) == 0 {
+		return nil, nil
+	}
 	// A first check asks this of every hash, and has nothing to find.
 	if err := s.db.QueryRow("SELECT 1 FROM transactions LIMIT 1").Scan(new(int)); errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
