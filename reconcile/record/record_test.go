@@ -162,3 +162,25 @@ func TestWholeFiles(t *testing.T) {
 		t.Errorf("got %s, rejecting %v: %v", outline(f.Record), f.Rejected, err)
 	}
 }
+
+func TestALineAfterReadAllStillUpdates(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "r.jsonl")
+	hash := common.Hash{0xaa}
+	text := fmt.Sprintf(`{"id":"a","status":"pending"}`+"\n"+`{"id":"b","status":"pending","intent":"once","txHash":"%s"}`, hash)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f, err := Open(path, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if err := f.ReadAll(); err != nil {
+		t.Fatal(err)
+	}
+	f.Put(3, &reconcile.Execution{ID: "a", Status: reconcile.StatusFailure}, time.Time{})
+	f.Put(4, &reconcile.Execution{ID: "c", Status: reconcile.StatusSuccess, Intent: "once", TxHash: hash}, time.Time{})
+	if got := outline(f.Record); got != "a/0 failure 0, b/0 success aa" {
+		t.Errorf("got %s", got)
+	}
+}
