@@ -17,8 +17,6 @@ type gplFile struct{ Name, Finding string }
 
 // reviewed has a pattern for each such file that has been looked at.
 var reviewed = []gplFile{
-	{"github.com/ethereum/go-ethereum/trie/bintrie/bitarray.go",
-		"Its header is the GPL's, version 3 or later. go-ethereum's README puts all code outside cmd/ under the LGPL, this file included."},
 	{"modernc.org/libc/uuid/uuid/uuid_linux_*.go", fromHeaders},
 	{"modernc.org/libc/limits/limits_darwin_*.go", fromHeaders},
 }
