@@ -4,7 +4,7 @@ PEERS := test/interop/node_modules/.package-lock.json
 
 WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://
 
-CONCURRENT := ./flight ./flight/mcpproxy ./internal/alert ./internal/chain ./internal/engine ./internal/hub/... ./internal/llm ./internal/store ./internal/watch
+CONCURRENT := ./flight ./flight/mcpproxy ./internal/watch/alert ./internal/evm/rpc ./internal/reconcile/engine ./internal/flight/hub/... ./internal/llm ./internal/store ./internal/watch
 # To save minutes, there is no debug information, and two huge generated libraries are neither watched nor inlined.
 UNWATCHED := -race=false -d=checkptr=0 -dwarf=false -l
 RACE_FLAGS := -race -ldflags=-w -gcflags=all=-dwarf=false -gcflags='modernc.org/...=$(UNWATCHED)' -gcflags='github.com/anthropics/...=$(UNWATCHED) -N'
@@ -61,7 +61,7 @@ bench: $(PEERS)
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test
 	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test
 	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test
-	go test -p 1 -run '^$$' -bench . ./tui ./internal/engine
+	go test -p 1 -run '^$$' -bench . ./tui ./internal/reconcile/engine
 
 # It includes go vet.
 $(LINT):
@@ -70,7 +70,7 @@ $(LINT):
 $(PEERS): test/interop/package-lock.json
 	cd test/interop && npm ci --no-audit --no-fund
 
-include internal/page/page.mk
+include internal/flight/page/page.mk
 include flight/sdk/sdk.mk
-include internal/dist/dist.mk
+include internal/app/dist/dist.mk
 include internal/testkit/fuzzkit/fuzz.mk

@@ -11,8 +11,8 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/flight/internal/limit"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // MaxBatch is the most steps that one batch holds.
@@ -32,12 +32,12 @@ type Header struct {
 }
 
 // The domain names no chain, since a log may span several.
-var domainSeparator = solidity.HashStruct("EIP712Domain(string name,string version)", []byte("reckon flight"), []byte("1"))
+var domainSeparator = abi.HashStruct("EIP712Domain(string name,string version)", []byte("reckon flight"), []byte("1"))
 
 // ID is the header's EIP-712 digest. It does not depend on the signature, so one batch never looks like two.
 func (h Header) ID() common.Hash {
 	number := func(n uint64) *big.Int { return new(big.Int).SetUint64(n) }
-	return solidity.Digest(domainSeparator, solidity.HashStruct(
+	return abi.Digest(domainSeparator, abi.HashStruct(
 		"Batch(address agent,uint64 index,uint64 firstSeq,uint64 lastSeq,bytes32 prevHead,bytes32 head,bytes32 root)",
 		h.Agent, number(h.Index), number(h.FirstSeq), number(h.LastSeq), h.PrevHead, h.Head, h.Root))
 }
@@ -114,7 +114,7 @@ func signedBy(signer common.Address, digest common.Hash, signature []byte) error
 	if !crypto.ValidateSignatureValues(signature[64]-27, new(big.Int).SetBytes(signature[:32]), new(big.Int).SetBytes(signature[32:64]), true) {
 		return errors.New("the signature has a high s, or a value out of range")
 	}
-	if !solidity.SignedBy(signer, digest, signature) {
+	if !abi.SignedBy(signer, digest, signature) {
 		return fmt.Errorf("the header is not signed by %s", show.Hex(signer))
 	}
 	return nil

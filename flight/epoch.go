@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/flight/internal/merkle"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 // Schema is the EAS schema of an anchor. It is registered as irrevocable, with no resolver.
@@ -26,7 +26,7 @@ type Epoch struct {
 	ChainID uint64      `json:"chainId"`
 }
 
-var epochData = solidity.NewTypes("(bytes32,uint64,uint64)")
+var epochData = abi.NewTypes("(bytes32,uint64,uint64)")
 
 // Data is the epoch as its attestation holds it.
 func (e Epoch) Data() []byte { return epochData.Encode(e.Root, e.Size, e.ChainID) }

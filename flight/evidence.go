@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight/internal/merkle"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const evidenceFormat = "reckon-flight-evidence"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/internal/lines"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/wait"
 )
 
 // ErrNoRecorder is returned by [Log.AskToSeal] when no writer has the log open.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // A keyNote is what Options.Keys remembers of a key.

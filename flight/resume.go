@@ -13,7 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/reckon/reckon/flight/internal/lines"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // lockPatience outlasts a reader's look at the lock, and a writer that is just leaving.

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/flight/internal/merkle"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -79,9 +79,9 @@ func TestEIP712Vectors(t *testing.T) {
 	}
 	readShared(t, "eip712/mail.json", &mail)
 	const person = "Person(string name,address wallet)"
-	message := solidity.HashStruct("Mail(Person from,Person to,string contents)"+person,
-		solidity.HashStruct(person, []byte("Cow"), mail.Signer), solidity.HashStruct(person, []byte("Bob"), common.HexToAddress(strings.Repeat("b", 40))), []byte("Hello, Bob!"))
-	signature, err := signDigest(solidity.Digest(mail.DomainSeparator, message), crypto.ToECDSAUnsafe(crypto.Keccak256([]byte("cow"))))
+	message := abi.HashStruct("Mail(Person from,Person to,string contents)"+person,
+		abi.HashStruct(person, []byte("Cow"), mail.Signer), abi.HashStruct(person, []byte("Bob"), common.HexToAddress(strings.Repeat("b", 40))), []byte("Hello, Bob!"))
+	signature, err := signDigest(abi.Digest(mail.DomainSeparator, message), crypto.ToECDSAUnsafe(crypto.Keccak256([]byte("cow"))))
 	if must(t, err); message != mail.StructHash || !bytes.Equal(signature, append(append(mail.R[:], mail.S[:]...), mail.V)) {
 		t.Errorf("the mail hashes to %s, and is signed as %x", message, signature)
 	}
@@ -108,8 +108,8 @@ func TestEIP712Vectors(t *testing.T) {
 				}[kind])
 			}
 		}
-		separator := solidity.HashStruct("EIP712Domain("+strings.Join(members, ",")+")", values...)
-		if got := solidity.Digest(separator, crypto.Keccak256Hash(c.Encoded)); got != c.Digest {
+		separator := abi.HashStruct("EIP712Domain("+strings.Join(members, ",")+")", values...)
+		if got := abi.Digest(separator, crypto.Keccak256Hash(c.Encoded)); got != c.Digest {
 			t.Errorf("%s: the digest is %s, want %s", c.Name, got, c.Digest)
 		}
 	}

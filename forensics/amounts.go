@@ -6,7 +6,7 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // loss adds up the shortfalls without counting any twice. It is nil where the block's part could not be measured.

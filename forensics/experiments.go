@@ -12,10 +12,10 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/replay"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // maxRemovals is how many earlier transactions are left out one by one.
@@ -32,7 +32,7 @@ func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, err
 			if token != ledger.Native && !slices.Contains(tokens, token) {
 				tokens = append(tokens, token)
 				for _, account := range trader {
-					views = append(views, replay.View{To: token, Data: solidity.BalanceOf.Encode(account)})
+					views = append(views, replay.View{To: token, Data: abi.BalanceOf.Encode(account)})
 				}
 			}
 		}
@@ -190,7 +190,7 @@ func (q *inquiry) sharesPool(i int) bool {
 		swaps = slices.Concat(swaps, q.alone.swaps)
 	}
 	return slices.ContainsFunc(swaps, func(s dex.Swap) bool {
-		return slices.ContainsFunc(q.txs[i].Logs, func(l chain.Log) bool { return l.Address == s.Address })
+		return slices.ContainsFunc(q.txs[i].Logs, func(l chains.Log) bool { return l.Address == s.Address })
 	})
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/replay"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // The default thresholds. A gap above alwaysUSD is significant at any share.
@@ -62,7 +62,7 @@ type outcome struct {
 	// flipped lists the other transactions whose outcomes differ from the block's.
 	flipped   []int
 	succeeded bool
-	logs      []chain.Log
+	logs      []chains.Log
 	ledger    ledger.Ledger
 	swaps     []dex.Swap
 	flows     ledger.Balances

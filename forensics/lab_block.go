@@ -9,8 +9,8 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/replay"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // maxRows bounds each list in a piece of evidence.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/replay"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // poolViews are what a pool of each make is asked: its tokens, and then its state.
@@ -36,7 +36,7 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 	}
 	var views []replay.View
 	for _, signature := range poolViews[protocol] {
-		views = append(views, replay.View{To: address, Data: solidity.NewFunc(signature).Selector})
+		views = append(views, replay.View{To: address, Data: abi.NewFunc(signature).Selector})
 	}
 	results, err := q.block.Run(ctx, replay.Experiment{Txs: replay.UpTo(at - 1), Views: views})
 	if err != nil {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/reckon/reckon/forensics/internal/dex"
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/replay"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const (
@@ -29,8 +29,8 @@ const (
 
 // A market knows how assets are written, and what the well-known ones are worth.
 type market struct {
-	chain  chain.Info
-	tokens map[common.Address]chain.Token
+	chain  chains.Info
+	tokens map[common.Address]chains.Token
 	// usd is the worth of one base unit.
 	usd map[common.Address]float64
 	// fenced marks off the text that a contract or an endpoint wrote.
@@ -47,7 +47,7 @@ func (m market) outside(text string) string {
 
 // revertReason is outside text, unless it only gives an error's selector.
 func (m market) revertReason(data []byte) string {
-	reason := solidity.RevertReason(data)
+	reason := abi.RevertReason(data)
 	if reason == "" || strings.HasPrefix(reason, "custom error 0x") {
 		return reason
 	}
@@ -55,9 +55,9 @@ func (m market) revertReason(data []byte) string {
 }
 
 func newMarket(chainID uint64) market {
-	m := market{chain: chain.Known(chainID), tokens: map[common.Address]chain.Token{}, usd: map[common.Address]float64{}}
+	m := market{chain: chains.Known(chainID), tokens: map[common.Address]chains.Token{}, usd: map[common.Address]float64{}}
 	maps.Copy(m.tokens, m.chain.Tokens)
-	m.tokens[ledger.Native] = chain.Token{Symbol: m.chain.Coin, Decimals: 18}
+	m.tokens[ledger.Native] = chains.Token{Symbol: m.chain.Coin, Decimals: 18}
 	for address, token := range m.chain.Tokens {
 		if slices.Contains([]string{"USDC", "USDT", "DAI"}, token.Symbol) {
 			m.usd[address] = math.Pow10(-token.Decimals)
@@ -97,14 +97,14 @@ func (m market) etherInBlock(txs []dex.Tx) float64 {
 // Mainnet's oldest USDC pool prices ether where the block has no such swap.
 var (
 	referencePool = common.HexToAddress("0xb4e16d0168e52d35cacd2c6185b44281ec28c9dc")
-	getReserves   = solidity.NewFunc("getReserves()").Selector
+	getReserves   = abi.NewFunc("getReserves()").Selector
 )
 
 // nameViews asks for the names of a ledger's tokens.
 func (m market) nameViews(l ledger.Ledger) (views []replay.View) {
 	for _, move := range l {
 		if _, named := m.tokens[move.Asset]; !named && len(views) < 2*maxNamed && !slices.ContainsFunc(views, func(v replay.View) bool { return v.To == move.Asset }) {
-			views = append(views, replay.View{To: move.Asset, Data: solidity.Decimals.Selector}, replay.View{To: move.Asset, Data: solidity.Symbol.Selector})
+			views = append(views, replay.View{To: move.Asset, Data: abi.Decimals.Selector}, replay.View{To: move.Asset, Data: abi.Symbol.Selector})
 		}
 	}
 	return views
@@ -113,13 +113,13 @@ func (m market) nameViews(l ledger.Ledger) (views []replay.View) {
 // learnNames takes the answers to those views, among others.
 func (m market) learnNames(views []replay.View, answers [][]byte) {
 	for i, view := range views {
-		if bytes.Equal(view.Data, solidity.Decimals.Selector) {
-			if symbol, decimals, ok := solidity.TokenName(view.To, answers[i], answers[i+1]); ok {
+		if bytes.Equal(view.Data, abi.Decimals.Selector) {
+			if symbol, decimals, ok := abi.TokenName(view.To, answers[i], answers[i+1]); ok {
 				// A token with no symbol goes by its address, which is no text of its own.
 				if symbol != "of "+show.Short(view.To) {
 					symbol = m.outside(symbol)
 				}
-				m.tokens[view.To] = chain.Token{Symbol: symbol, Decimals: decimals}
+				m.tokens[view.To] = chains.Token{Symbol: symbol, Decimals: decimals}
 			}
 		}
 	}

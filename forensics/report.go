@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // A Cause is the first explanation that fits.

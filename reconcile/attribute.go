@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -85,7 +85,7 @@ func outermost(a *wrapper.Action, matches func(*wrapper.Action) bool) (found []*
 
 // credible reports whether an asset's logs can be believed: anyone can deploy a look-alike.
 func (j *judgement) credible(asset common.Address) bool {
-	_, known := chain.Known(j.ev.ChainID).Tokens[asset]
+	_, known := chains.Known(j.ev.ChainID).Tokens[asset]
 	return known || asset == nativeLogger || (j.e.Claim != nil && j.e.Claim.Token == asset)
 }
 

@@ -10,9 +10,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -21,7 +21,7 @@ const maxListed = 3
 
 func (j *judgement) inBlock() string { return "in block " + show.Number(j.Block) }
 
-func statusWords(r *chain.Receipt) string {
+func statusWords(r *chains.Receipt) string {
 	if r.Status == nil {
 		return "no status"
 	}
@@ -127,7 +127,7 @@ func (j *judgement) describeFailure(where string) string {
 func (j *judgement) revertReason(s *step) string {
 	for a := s.by; a != nil; a = a.Parent {
 		if len(a.Revert) > 0 {
-			return solidity.RevertReason(a.Revert)
+			return abi.RevertReason(a.Revert)
 		}
 	}
 	tx := j.ev.Tx
@@ -146,7 +146,7 @@ func (j *judgement) revertReason(s *step) string {
 	reason := ""
 	for _, q := range queries {
 		if a, _ := j.state.ask(q); a.Reverted && reason == "" {
-			reason = solidity.RevertReason(a.Data)
+			reason = abi.RevertReason(a.Data)
 		}
 	}
 	switch {
@@ -159,7 +159,7 @@ func (j *judgement) revertReason(s *step) string {
 		q := j.asRun(s)
 		q.Optional = true
 		if a, _ := j.state.ask(q); len(a.Data) > 0 {
-			reason = solidity.RevertReason(a.Data)
+			reason = abi.RevertReason(a.Data)
 			j.note("revert", "%s, when its block is replayed", reason)
 		}
 	}
@@ -239,7 +239,7 @@ func list[T any](items []T, describe func(T) string) string {
 
 // A unit writes an asset's amounts. Without a symbol they are base units.
 type unit struct {
-	chain.Token
+	chains.Token
 	asset common.Address
 }
 
@@ -257,9 +257,9 @@ func (u unit) write(amount *big.Int) string {
 
 // unit finds how an asset is written, asking the token itself if mayAsk.
 func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
-	info := chain.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
+	info := chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
 	if asset == (common.Address{}) {
-		return unit{chain.Token{Symbol: info.Coin, Decimals: 18}, asset}
+		return unit{chains.Token{Symbol: info.Coin, Decimals: 18}, asset}
 	}
 	if token, known := info.Tokens[asset]; known || !mayAsk {
 		return unit{token, asset}
@@ -269,9 +269,9 @@ func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
 	} else if j.units == nil {
 		j.units = map[common.Address]unit{}
 	}
-	decimalsResult, _ := j.state.view(Query{To: asset, Data: solidity.Decimals.Selector, Optional: true})
-	symbolResult, _ := j.state.view(Query{To: asset, Data: solidity.Symbol.Selector, Optional: true})
-	symbol, decimals, _ := solidity.TokenName(asset, decimalsResult, symbolResult)
-	j.units[asset] = unit{chain.Token{Symbol: symbol, Decimals: decimals}, asset}
+	decimalsResult, _ := j.state.view(Query{To: asset, Data: abi.Decimals.Selector, Optional: true})
+	symbolResult, _ := j.state.view(Query{To: asset, Data: abi.Symbol.Selector, Optional: true})
+	symbol, decimals, _ := abi.TokenName(asset, decimalsResult, symbolResult)
+	j.units[asset] = unit{chains.Token{Symbol: symbol, Decimals: decimals}, asset}
 	return j.units[asset]
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // Evidence is what one endpoint showed of one execution. Its JSON form is kept in the store.
@@ -22,8 +22,8 @@ type Evidence struct {
 	Outage string `json:"outage,omitzero"`
 
 	// Receipt is nil unless the transaction is mined. Tx is fetched only where it matters.
-	Receipt *chain.Receipt `json:"receipt,omitzero"`
-	Tx      *chain.Tx      `json:"tx,omitzero"`
+	Receipt *chains.Receipt `json:"receipt,omitzero"`
+	Tx      *chains.Tx      `json:"tx,omitzero"`
 	// NoTx is set when the endpoint has the receipt but not the transaction.
 	NoTx      bool      `json:"noTx,omitzero"`
 	BlockTime time.Time `json:"blockTime,omitzero"`
@@ -34,7 +34,7 @@ type Evidence struct {
 	Effect string `json:"effect,omitzero"`
 
 	// Broadcast is the transaction as it was last seen in the mempool.
-	Broadcast *chain.Tx `json:"broadcast,omitzero"`
+	Broadcast *chains.Tx `json:"broadcast,omitzero"`
 	// Successor is the different call that took the transaction's nonce.
 	Successor *Successor `json:"successor,omitzero"`
 	// Blind says why the endpoint's not knowing the hash proves nothing.

@@ -12,8 +12,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/internal/testkit/fuzzkit"
 	"github.com/reckon/reckon/reconcile"
@@ -42,13 +43,13 @@ func stagePayments(f *testing.F) (payments []relayed, claim *reconcile.Claim) {
 		if signatureFromEnd > 0 {
 			p.signature = call.Data[len(call.Data)-signatureFromEnd:][:32]
 		}
-		w.Do(chain.GetTx(&p.ev.Tx, hash))
-		w.Do(chain.GetReceipt(&p.ev.Receipt, hash))
+		w.Do(rpc.GetTx(&p.ev.Tx, hash))
+		w.Do(rpc.GetReceipt(&p.ev.Receipt, hash))
 		for _, q := range reconcile.Needs(p.execution(claim), p.ev, reconcile.Policy{}).Queries {
 			var result hexutil.Bytes
 			if !q.Code && q.When == reconcile.Now {
-				view := chain.Simulate(&result, chain.Message{To: q.To, Data: q.Data}, chain.Latest)
-				client, err := chain.New(n.URL(), chain.Options{})
+				view := rpc.Simulate(&result, rpc.Message{To: q.To, Data: q.Data}, rpc.Latest)
+				client, err := rpc.New(n.URL(), rpc.Options{})
 				testkit.Must(f, err)
 				client.Do(f.Context(), view)
 				p.ev.Answers[q.Key()] = reconcile.Answer{Data: result, Reverted: view.Err != nil}
@@ -76,7 +77,7 @@ func (p relayed) execution(claim *reconcile.Claim) *reconcile.Execution {
 }
 
 // changed is the payment's evidence with other calldata and logs.
-func (p relayed) changed(input []byte, logs []chain.Log, status uint64) *reconcile.Evidence {
+func (p relayed) changed(input []byte, logs []chains.Log, status uint64) *reconcile.Evidence {
 	ev, tx, receipt := *p.ev, *p.ev.Tx, *p.ev.Receipt
 	tx.Input, receipt.Logs, receipt.Status = input, logs, &status
 	ev.Tx, ev.Receipt, ev.Answers = &tx, &receipt, maps.Clone(ev.Answers)
@@ -120,7 +121,7 @@ func FuzzRelayed(f *testing.F) {
 		signed := bytes.Contains(input, payee[:]) && bytes.Contains(input, claim.Amount.Bytes()) && slices.ContainsFunc(payments, func(own relayed) bool {
 			return own.agent == p.agent && own.signature != nil && bytes.Contains(input, own.signature)
 		})
-		vouched := slices.ContainsFunc(logs, func(l chain.Log) bool { return l.Address == p.agent || l.Address == stage.EntryPoint })
+		vouched := slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == p.agent || l.Address == stage.EntryPoint })
 		for _, claim := range []*reconcile.Claim{nil, claim, pays(common.Address{}, paid), {Kind: reconcile.ContractCall, To: claim.Token, Data: stage.Transfer(claim.Token, payee, paid).Data}} {
 			e, ev := p.execution(claim), p.changed(input, logs, uint64(status%3))
 			var r reconcile.Result
@@ -129,7 +130,7 @@ func FuzzRelayed(f *testing.F) {
 				t.Fatalf("%s, by %+v: %s", r.Verdict, r.Attribution, r.Reason)
 			}
 			var stored reconcile.Evidence
-			testkit.Must(t, chain.Unmarshal(encoded(t, ev), &stored))
+			testkit.Must(t, chains.Unmarshal(encoded(t, ev), &stored))
 			if want, got := encoded(t, r), encoded(t, reconcile.Judge(e, &stored, reconcile.Policy{})); !bytes.Equal(got, want) {
 				t.Fatalf("once stored it is\n%s, and not\n%s", got, want)
 			}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -232,7 +232,7 @@ const sepoliaLogsNativeFrom = 1791294816
 // nativeLogged reports whether every native transfer must have left a log.
 func (j *judgement) nativeLogged() bool {
 	return (j.ev.ChainID == 11155111 && j.ev.BlockTime.Unix() >= sepoliaLogsNativeFrom && len(j.ev.Receipt.Logs) > 0) ||
-		slices.ContainsFunc(j.ev.Receipt.Logs, func(l chain.Log) bool { return l.Address == nativeLogger })
+		slices.ContainsFunc(j.ev.Receipt.Logs, func(l chains.Log) bool { return l.Address == nativeLogger })
 }
 
 func (j *judgement) unattributed(weak []*wrapper.Action) {

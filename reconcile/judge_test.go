@@ -9,9 +9,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -28,27 +28,27 @@ var (
 	noon                            = time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
 )
 
-func mined(from, to common.Address, input []byte, logs ...chain.Log) *reconcile.Evidence {
+func mined(from, to common.Address, input []byte, logs ...chains.Log) *reconcile.Evidence {
 	return &reconcile.Evidence{
 		At: noon, ChainID: 1, BlockTime: noon,
-		Tx:      &chain.Tx{Hash: hash, From: from, To: &to, Input: input, Value: new(big.Int), Gas: 1},
-		Receipt: &chain.Receipt{TxHash: hash, BlockNumber: 9, From: from, To: &to, Status: new(uint64(1)), Logs: logs},
+		Tx:      &chains.Tx{Hash: hash, From: from, To: &to, Input: input, Value: new(big.Int), Gas: 1},
+		Receipt: &chains.Receipt{TxHash: hash, BlockNumber: 9, From: from, To: &to, Status: new(uint64(1)), Logs: logs},
 	}
 }
 
-func event(emitter common.Address, topic common.Hash, from, to common.Address, amount int64) chain.Log {
-	return chain.Log{Address: emitter, Topics: []common.Hash{topic, solidity.AddressTopic(from), solidity.AddressTopic(to)}, Data: common.BigToHash(big.NewInt(amount)).Bytes()}
+func event(emitter common.Address, topic common.Hash, from, to common.Address, amount int64) chains.Log {
+	return chains.Log{Address: emitter, Topics: []common.Hash{topic, abi.AddressTopic(from), abi.AddressTopic(to)}, Data: common.BigToHash(big.NewInt(amount)).Bytes()}
 }
 
-func transfer(asset, from, to common.Address, amount int64) chain.Log {
-	return event(asset, solidity.TransferTopic, from, to, amount)
+func transfer(asset, from, to common.Address, amount int64) chains.Log {
+	return event(asset, abi.TransferTopic, from, to, amount)
 }
 
-func operation(emitter, sender common.Address, succeeded bool) chain.Log {
-	return chain.Log{
+func operation(emitter, sender common.Address, succeeded bool) chains.Log {
+	return chains.Log{
 		Address: emitter,
-		Topics:  []common.Hash{solidity.Topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"), {7}, solidity.AddressTopic(sender), {}},
-		Data:    solidity.NewTypes("(uint256,bool,uint256,uint256)").Encode(0, succeeded, 0, 0),
+		Topics:  []common.Hash{abi.Topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"), {7}, abi.AddressTopic(sender), {}},
+		Data:    abi.NewTypes("(uint256,bool,uint256,uint256)").Encode(0, succeeded, 0, 0),
 	}
 }
 
@@ -86,8 +86,8 @@ func TestEachColumnOfTheTable(t *testing.T) {
 		"unknown, grace over":     {10 * time.Minute, false, plain, "phantom unverifiable unverifiable"},
 		"unknown, no time":        {0, false, plain, "phantom unverifiable unverifiable"},
 		"blind":                   {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Blind = "pruned" }), "unverifiable unverifiable unverifiable"},
-		"mempool, long after":     {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Tx = &chain.Tx{} }), "pending pending pending"},
-		"mined, with no receipt":  {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Tx = &chain.Tx{BlockHash: hash} }), "unverifiable unverifiable unverifiable"},
+		"mempool, long after":     {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Tx = &chains.Tx{} }), "pending pending pending"},
+		"mined, with no receipt":  {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Tx = &chains.Tx{BlockHash: hash} }), "unverifiable unverifiable unverifiable"},
 		"cancelled":               {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Successor = &reconcile.Successor{} }), "phantom confirmed confirmed"},
 		"replaced by a new entry": {time.Hour, false, unknown(func(ev *reconcile.Evidence) { ev.Successor = &reconcile.Successor{Retry: true} }), "confirmed confirmed confirmed"},
 		"succeeded":               {time.Hour, false, mined(agent, token, nil), "confirmed false-negative confirmed"},
@@ -111,15 +111,15 @@ func TestEachColumnOfTheTable(t *testing.T) {
 }
 
 func TestWhatIsAndIsNotAttribution(t *testing.T) {
-	relay := solidity.NewFunc("relay(address,address,bytes)")
+	relay := abi.NewFunc("relay(address,address,bytes)")
 	opaque := []byte{1, 2, 3, 4}
 	for name, c := range map[string]struct {
 		ev    *reconcile.Evidence
 		claim *reconcile.Claim
 		want  string
 	}{
-		"being paid":             {mined(stranger, usdc, solidity.Transfer.Encode(agent, 5), transfer(usdc, stranger, agent, 5)), nil, ""},
-		"being approved":         {mined(stranger, usdc, solidity.Approve.Encode(agent, 5), event(usdc, solidity.ApprovalTopic, stranger, agent, 5)), nil, ""},
+		"being paid":             {mined(stranger, usdc, abi.Transfer.Encode(agent, 5), transfer(usdc, stranger, agent, 5)), nil, ""},
+		"being approved":         {mined(stranger, usdc, abi.Approve.Encode(agent, 5), event(usdc, abi.ApprovalTopic, stranger, agent, 5)), nil, ""},
 		"a zero-value transfer":  {mined(stranger, stranger, opaque, transfer(usdc, agent, payee, 0)), nil, ""},
 		"a look-alike token":     {mined(stranger, stranger, opaque, transfer(token, agent, payee, 5)), pays(usdc, 5), ""},
 		"a stranger's event":     {mined(stranger, stranger, opaque, operation(stranger, agent, true)), nil, ""},
@@ -154,7 +154,7 @@ func TestWhatIsAndIsNotAttribution(t *testing.T) {
 
 func TestClaims(t *testing.T) {
 	var ether common.Address
-	opaque, send := []byte{1, 2, 3, 4}, solidity.Transfer.Encode(payee, 100)
+	opaque, send := []byte{1, 2, 3, 4}, abi.Transfer.Encode(payee, 100)
 	nft := transfer(token, agent, payee, 0)
 	nft.Topics, nft.Data = append(nft.Topics, common.BigToHash(big.NewInt(100))), nil
 	hiding := func(calls ...stage.Call) []byte { return stage.Aggregate(true, calls...).Data }
@@ -221,7 +221,7 @@ func TestLink(t *testing.T) {
 	} {
 		var cases []reconcile.Case
 		for i, l := range c.lines {
-			e, ev := reported(l.status, pays(usdc, l.amount)), mined(agent, usdc, solidity.Transfer.Encode(payee, l.amount), transfer(usdc, agent, payee, l.amount))
+			e, ev := reported(l.status, pays(usdc, l.amount)), mined(agent, usdc, abi.Transfer.Encode(payee, l.amount), transfer(usdc, agent, payee, l.amount))
 			e.ID, e.Intent, e.Attempt, e.Superseded = l.id, l.intent, int32(i), i == 0
 			ev.Receipt.TxHash, ev.BlockTime = common.Hash{byte(i + 1)}, noon.Add(time.Duration(l.minute)*time.Minute)
 			cases = append(cases, reconcile.Case{Execution: e, Result: new(judge(e, ev, reconcile.Policy{}))})

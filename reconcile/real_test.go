@@ -14,7 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -44,7 +44,7 @@ func load[T any](t *testing.T, path string) (list []*T) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
 		text = fmt.Appendf(nil, "[%s]", text)
 	}
-	testkit.Must(t, chain.Unmarshal(text, &list))
+	testkit.Must(t, chains.Unmarshal(text, &list))
 	return list
 }
 
@@ -97,8 +97,8 @@ func TestRealReceipts(t *testing.T) {
 	for _, row := range rows {
 		f := strings.Split(row, "\t")
 		file, txHash, outcome, from, to, logs, events := f[0], common.HexToHash(f[2]), f[4], f[5], f[6], f[7], f[8]
-		var r *chain.Receipt
-		for _, candidate := range load[chain.Receipt](t, file) {
+		var r *chains.Receipt
+		for _, candidate := range load[chains.Receipt](t, file) {
 			if candidate.TxHash == txHash {
 				r = candidate
 			}
@@ -134,17 +134,17 @@ func TestRealReceipts(t *testing.T) {
 
 func TestRealTransactionsOfEveryType(t *testing.T) {
 	for _, name := range []string{"op-deposit.tx", "eip7702.tx", "safe-legacy.txs"} {
-		for _, tx := range load[chain.Tx](t, "rpc/real/"+name+".json") {
+		for _, tx := range load[chains.Tx](t, "rpc/real/"+name+".json") {
 			if tx.Hash == (common.Hash{}) || tx.From == (common.Address{}) || tx.To == nil || tx.Value == nil {
 				t.Errorf("%s decodes as %+v", name, tx)
 			}
 		}
 	}
-	block := load[chain.Block[chain.Tx]](t, "rpc/real/op-stack-rise.block.json")[0]
+	block := load[chains.Block[chains.Tx]](t, "rpc/real/op-stack-rise.block.json")[0]
 	if deposit := block.Transactions[0]; block.Number == 0 || deposit.From != common.HexToAddress("0xdeaddeaddeaddeaddeaddeaddeaddeaddead0001") {
 		t.Errorf("block %d starts with %+v", block.Number, deposit)
 	}
-	r := load[chain.Receipt](t, "rpc/real/op-l1fee.receipt.json")[0]
+	r := load[chains.Receipt](t, "rpc/real/op-l1fee.receipt.json")[0]
 	execution := new(big.Int).Mul(new(big.Int).SetUint64(r.GasUsed), r.GasPrice)
 	if r.L1Fee.Sign() <= 0 || r.Fee().Cmp(execution.Add(execution, r.L1Fee)) != 0 {
 		t.Errorf("the fee is %s, with an L1 fee of %s", r.Fee(), r.L1Fee)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -17,15 +17,15 @@ import (
 // candidate is what was looked for. A candidate's evidence must be complete; see Needs.
 
 // Traces selects the logs that a wallet's relayed actions would leave.
-func Traces(wallet common.Address) []chain.Filter { return wrapper.Traces(wallet) }
+func Traces(wallet common.Address) []chains.Filter { return wrapper.Traces(wallet) }
 
 // KnownStations lists the gas stations that are believed.
 func (t Trust) KnownStations() []common.Address { return slices.Concat(wrapper.Stations, t.Stations) }
 
 // OwnHashFilters select the events that could carry these hashes as a user
 // operation's or a Safe's. The last is for any Safe, and suits only a short span.
-func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []chain.Filter {
-	filters := []chain.Filter{wrapper.Operations(slices.Concat(wrapper.EntryPoints, t.EntryPoints), hashes)}
+func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []chains.Filter {
+	filters := []chains.Filter{wrapper.Operations(slices.Concat(wrapper.EntryPoints, t.EntryPoints), hashes)}
 	if len(agents) > 0 {
 		filters = append(filters, wrapper.SafeTransactions(agents))
 	}
@@ -33,7 +33,7 @@ func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []c
 }
 
 // OwnHash is the hash by which a log knows its user operation or Safe transaction, or zero.
-func OwnHash(l chain.Log) common.Hash { return wrapper.OwnHash(l) }
+func OwnHash(l chains.Log) common.Hash { return wrapper.OwnHash(l) }
 
 // Actions lists the proven actions of e's agent in a transaction, for [Swept].
 func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {

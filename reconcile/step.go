@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -77,11 +77,11 @@ func meantBy(caller common.Address, call *wrapper.Call) (moves []move) {
 	if call.Delegate || call.Create {
 		return nil
 	}
-	if args, ok := solidity.Transfer.Decode(call.Data); ok {
+	if args, ok := abi.Transfer.Decode(call.Data); ok {
 		moves = append(moves, move{false, call.To, caller, args.At(0).Address(), args.At(1).Int()})
-	} else if args, ok := solidity.TransferFrom.Decode(call.Data); ok {
+	} else if args, ok := abi.TransferFrom.Decode(call.Data); ok {
 		moves = append(moves, move{false, call.To, args.At(0).Address(), args.At(1).Address(), args.At(2).Int()})
-	} else if args, ok := solidity.Approve.Decode(call.Data); ok {
+	} else if args, ok := abi.Approve.Decode(call.Data); ok {
 		moves = append(moves, move{true, call.To, caller, args.At(0).Address(), args.At(1).Int()})
 	}
 	if call.Value.Sign() > 0 || (len(call.Data) == 0 && !call.Hidden) {
@@ -175,8 +175,8 @@ func findLog(logs []wrapper.Log, seen map[int]bool, matches func(move) bool) (wr
 }
 
 func moveIn(log wrapper.Log) (move, bool) {
-	approval := log.Is(solidity.ApprovalTopic, 3)
-	if (!approval && !log.Is(solidity.TransferTopic, 3)) || len(log.Data) != 32 {
+	approval := log.Is(abi.ApprovalTopic, 3)
+	if (!approval && !log.Is(abi.TransferTopic, 3)) || len(log.Data) != 32 {
 		return move{}, false
 	}
 	m := move{approval, log.Address, log.Party(1), log.Party(2), new(big.Int).SetBytes(log.Data)}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -17,8 +17,8 @@ import (
 func TestFormsWithNoLocalContract(t *testing.T) {
 	var ether common.Address
 	safe, roles, none := common.Address{0x5a}, common.Address{0x70}, []byte{}
-	moduleEvent := func(outcome string, emitter, module common.Address) chain.Log {
-		return chain.Log{Address: emitter, Topics: []common.Hash{solidity.Topic("ExecutionFromModule" + outcome + "(address)"), solidity.AddressTopic(module)}}
+	moduleEvent := func(outcome string, emitter, module common.Address) chains.Log {
+		return chains.Log{Address: emitter, Topics: []common.Hash{abi.Topic("ExecutionFromModule" + outcome + "(address)"), abi.AddressTopic(module)}}
 	}
 	withRole := stage.To(roles, "execTransactionWithRole(address,uint256,bytes,uint8,bytes32,bool)", payee, 5, none, 0, common.Hash{}, false).Data
 
@@ -26,24 +26,24 @@ func TestFormsWithNoLocalContract(t *testing.T) {
 		return []any{agent, 0, none, callData, common.Hash{}, 0, common.Hash{}, none, none}
 	}
 	const layout = "(address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)"
-	bundle := func(callData []byte, logs ...chain.Log) *reconcile.Evidence {
-		input := solidity.NewFunc("handleOps("+layout+"[],address)").Encode([]any{op(callData)}, relayer)
+	bundle := func(callData []byte, logs ...chains.Log) *reconcile.Evidence {
+		input := abi.NewFunc("handleOps("+layout+"[],address)").Encode([]any{op(callData)}, relayer)
 		return mined(relayer, stage.EntryPoint, input, append(logs, operation(stage.EntryPoint, agent, true))...)
 	}
 	modal := func(mode common.Hash, data []byte) []byte {
-		return solidity.NewFunc("execute(bytes32,bytes)").Encode(mode, data)
+		return abi.NewFunc("execute(bytes32,bytes)").Encode(mode, data)
 	}
 	single := slices.Concat(payee[:], common.BigToHash(big.NewInt(5)).Bytes())
-	batch := solidity.NewTypes("((address,uint256,bytes)[])").Encode([]any{[]any{stranger, 1, none}, []any{payee, 5, none}})
-	aggregated := solidity.NewFunc("handleAggregatedOps(("+layout+"[],address,bytes)[],address)").Encode(
+	batch := abi.NewTypes("((address,uint256,bytes)[])").Encode([]any{[]any{stranger, 1, none}, []any{payee, 5, none}})
+	aggregated := abi.NewFunc("handleAggregatedOps(("+layout+"[],address,bytes)[],address)").Encode(
 		[]any{[]any{[]any{op(modal(common.Hash{}, single))}, stranger, none}}, relayer)
 
 	signer := stage.NewWallet("signer")
-	minimal := func(signedFor common.Address, logs ...chain.Log) *reconcile.Evidence {
-		domain, send := solidity.Domain{Name: "MinimalForwarder", Version: "0.0.1", ChainID: 1, Contract: signedFor}, solidity.Transfer.Encode(payee, 5)
-		signature := signer.Sign(domain.Digest(solidity.HashStruct("ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,bytes data)",
+	minimal := func(signedFor common.Address, logs ...chains.Log) *reconcile.Evidence {
+		domain, send := abi.Domain{Name: "MinimalForwarder", Version: "0.0.1", ChainID: 1, Contract: signedFor}, abi.Transfer.Encode(payee, 5)
+		signature := signer.Sign(domain.Digest(abi.HashStruct("ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,bytes data)",
 			signer.Address, token, new(big.Int), big.NewInt(9), big.NewInt(3), send)))
-		return mined(relayer, stranger, solidity.NewFunc("execute((address,address,uint256,uint256,uint256,bytes),bytes)").Encode(
+		return mined(relayer, stranger, abi.NewFunc("execute((address,address,uint256,uint256,uint256,bytes),bytes)").Encode(
 			[]any{signer.Address, token, 0, 9, 3, send}, signature), logs...)
 	}
 

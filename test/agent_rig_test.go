@@ -16,12 +16,12 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/llm/llmtest"
 	"github.com/reckon/reckon/internal/testkit"
-	"github.com/reckon/reckon/internal/wait"
 )
 
 // A liveChain is the demo's chain, live: it mines what its wallets send, and a block each second.
@@ -159,7 +159,7 @@ func (p payer) received() (tokens, wei uint64) {
 	var balance big.Int
 	p.chain.use(func(w *stage.World) {
 		tokens = w.View(stage.To(w.Token, "balanceOf(address)", p.payee)).Big().Uint64()
-		w.Do(chain.GetBalance(&balance, p.payee, chain.Latest))
+		w.Do(rpc.GetBalance(&balance, p.payee, rpc.Latest))
 	})
 	return tokens, balance.Uint64()
 }

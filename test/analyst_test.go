@@ -13,10 +13,11 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/llm/llmtest"
-	"github.com/reckon/reckon/internal/replay"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -224,8 +225,8 @@ func TestARunOutOfOrderIsNotTakenForTheRealOne(t *testing.T) {
 	t.Parallel()
 	s := stageSandwich(t, "GEM")
 	client := newArchive(t, s.Node.URL()).client
-	var receipt *chain.Receipt
-	client.Do(t.Context(), chain.GetReceipt(&receipt, s.victim))
+	var receipt *chains.Receipt
+	client.Do(t.Context(), rpc.GetReceipt(&receipt, s.victim))
 	block, err := replay.Load(t.Context(), client, 1337, receipt, nil)
 	testkit.Must(t, err)
 	_, _, err = block.Verify(t.Context(), 1)

@@ -11,7 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -178,7 +178,7 @@ func (b bazaar) arbitrage() {
 func (b bazaar) liquidation() {
 	borrower := stage.NewWallet(fmt.Sprint("borrower ", b.Clock)).Address
 	b.Must(b.user, stage.Approve(b.Token, stage.Multicall, 100*dollars))
-	topics := []any{solidity.Topic("LiquidationCall(address,address,address,uint256,uint256,address,bool)"), common.Hash{}, common.Hash{}, solidity.AddressTopic(borrower)}
+	topics := []any{abi.Topic("LiquidationCall(address,address,address,uint256,uint256,address,bool)"), common.Hash{}, common.Hash{}, abi.AddressTopic(borrower)}
 	seize := func(by stage.Wallet) *types.Transaction {
 		return b.tx(by, stage.Aggregate(false,
 			stage.To(b.Token, "transferFrom(address,address,uint256)", b.user.Address, by.Address, 100*dollars),

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // offers are what a shell is told may follow.
@@ -36,7 +36,7 @@ func TestFlagsTakeWhatIsOffered(t *testing.T) {
 		"flight disclose 7 args ":            "prompt result claim",
 		"flight disclose ":                   "",
 		"agent --brain ":                     "api cli rule",
-		"check --chain ":                     strings.Join(chain.Names(), " "),
+		"check --chain ":                     strings.Join(chains.Names(), " "),
 	} {
 		if got := offers(o, strings.Split(line, " ")...); !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("%q offers %q, want %q", line, got, want)

@@ -12,8 +12,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/replay"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -21,12 +22,12 @@ import (
 type archive struct {
 	t      testing.TB
 	url    string
-	client *chain.Client
+	client *rpc.Client
 	blocks map[uint64]*replay.Block
 }
 
 func newArchive(t testing.TB, url string) *archive {
-	client, err := chain.New(url, chain.Options{})
+	client, err := rpc.New(url, rpc.Options{})
 	testkit.Must(t, err)
 	return &archive{t, url, client, map[uint64]*replay.Block{}}
 }
@@ -34,12 +35,12 @@ func newArchive(t testing.TB, url string) *archive {
 // block is nil for an empty one.
 func (a *archive) block(number uint64) *replay.Block {
 	if a.blocks[number] == nil {
-		var listed *chain.Block[common.Hash]
-		if a.client.Do(a.t.Context(), chain.GetBlock(&listed, chain.At(number))); len(listed.Transactions) == 0 {
+		var listed *chains.Block[common.Hash]
+		if a.client.Do(a.t.Context(), rpc.GetBlock(&listed, rpc.At(number))); len(listed.Transactions) == 0 {
 			return nil
 		}
 		var err error
-		a.blocks[number], err = replay.Load(a.t.Context(), a.client, 1, &chain.Receipt{TxHash: listed.Transactions[0], BlockHash: listed.Hash}, nil)
+		a.blocks[number], err = replay.Load(a.t.Context(), a.client, 1, &chains.Receipt{TxHash: listed.Transactions[0], BlockHash: listed.Hash}, nil)
 		testkit.Must(a.t, err)
 	}
 	return a.blocks[number]
@@ -51,7 +52,7 @@ func (a *archive) investigate(number uint64, index int) *forensics.Report {
 	return r
 }
 
-func hasSwap(l chain.Log) bool {
+func hasSwap(l chains.Log) bool {
 	return len(l.Topics) > 0 && slices.Contains([]string{"0xd78ad95f", "0xc42079f9"}, l.Topics[0].Hex()[:10])
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/hub/hubtest"
+	"github.com/reckon/reckon/internal/flight/hub/hubtest"
 	"github.com/reckon/reckon/internal/testkit"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/hub/hubtest"
+	"github.com/reckon/reckon/internal/flight/hub/hubtest"
 	"github.com/reckon/reckon/internal/testkit"
 )
 

@@ -13,20 +13,22 @@ const ownModule = "github.com/reckon/reckon/"
 
 // layers goes from the top. A package imports only from within its own listed folder, and from lower lines.
 var layers = [][]string{
-	{"cmd", "test", "internal/dist", "internal/hub/hubtest"},
-	{"internal/doctor", "internal/page", "internal/testkit"},
-	{"tui", "internal/watch", "internal/agent", "internal/config", "internal/demo"},
-	{"internal/keeperhub", "internal/analyst", "internal/alert", "internal/hub/server"},
-	{"internal/export", "internal/filter"},
-	{"internal/report"},
-	{"internal/engine", "internal/analyst/cited", "internal/hub", "internal/paint"},
-	{"internal/store", "internal/logbook", "internal/eas", "flight/mcpproxy"},
-	{"internal/gather", "internal/losses", "reconcile/record"},
+	{"cmd", "test", "internal/app/dist", "internal/flight/hub/hubtest"},
+	{"internal/app/doctor", "internal/flight/page", "internal/testkit"},
+	{"tui", "internal/watch", "internal/agent", "internal/app/config", "internal/demo"},
+	{"internal/keeperhub", "internal/forensics/analyst", "internal/watch/alert", "internal/flight/hub/server"},
+	{"internal/reconcile/export", "internal/reconcile/filter"},
+	{"internal/render"},
+	{"internal/reconcile/engine", "internal/forensics/analyst/cited", "internal/flight/hub", "internal/render/paint"},
+	{"internal/store", "internal/flight/logbook", "internal/flight/eas", "flight/mcpproxy"},
+	{"internal/reconcile/gather", "internal/forensics/losses", "reconcile/record"},
 	{"internal/keeperhub/reply"},
 	{"reconcile", "forensics", "flight"},
-	{"internal/replay", "internal/send"},
-	{"internal/chain", "internal/solidity", "internal/llm", "internal/triage", "internal/agent/gate"},
-	{"palette", "internal/safetext", "internal/show", "internal/wait", "internal/sqlite", "internal/keys", "internal/httpserve", "internal/httpcall"},
+	{"internal/evm/replay", "internal/evm/send"},
+	{"internal/evm/rpc"},
+	{"internal/evm/chains", "internal/evm/abi", "internal/llm", "internal/reconcile/triage", "internal/agent/gate"},
+	{"palette", "internal/render/safetext", "internal/render/show", "internal/store/sqlite", "internal/evm/keys"},
+	{"internal/app/wait", "internal/app/httpserve", "internal/app/httpcall"},
 }
 
 // placeOf finds the deepest listed folder that holds a package.
@@ -50,11 +52,12 @@ func TestImportsPointOneWay(t *testing.T) {
 	list.Dir = testkit.Root()
 	out, err := list.Output()
 	testkit.Must(t, err)
-	soleUsers := map[string]string{"github.com/charmbracelet/bubbletea": "tui", "github.com/anthropics": "internal/llm", "github.com/ethereum/go-ethereum/core/vm": "internal/replay", "modernc.org/sqlite": "internal/sqlite"}
+	soleUsers := map[string]string{"github.com/charmbracelet/bubbletea": "tui", "github.com/anthropics": "internal/llm", "github.com/ethereum/go-ethereum/core/vm": "internal/evm/replay", "modernc.org/sqlite": "internal/store/sqlite"}
 	neverReach := map[string][]string{
-		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", ownModule + "internal/chain"},
+		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", ownModule + "internal/evm/rpc"},
+		"reconcile":           {"net/http"},
 		"palette":             {ownModule[:len(ownModule)-1]},
-		"internal/llm":        {"github.com/ethereum", ownModule + "internal/chain"},
+		"internal/llm":        {"github.com/ethereum", ownModule + "internal/evm/rpc"},
 		"internal/agent/gate": {ownModule[:len(ownModule)-1], "net/http"},
 		"cmd/reckon":          {ownModule + "internal/testkit"},
 	}

@@ -5,7 +5,7 @@ package test
 import (
 	"testing"
 
-	"github.com/reckon/reckon/internal/hub/hubtest"
+	"github.com/reckon/reckon/internal/flight/hub/hubtest"
 )
 
 func TestInteropHubOnEAS(t *testing.T) {

@@ -49,7 +49,7 @@ type dispute struct {
 func newDispute(t *testing.T) dispute {
 	d := dispute{files: newOperator(t)}
 	d.html = filepath.Join(d.files.home, "verify.html")
-	builder := exec.Command("go", "run", "./internal/page/build", d.html)
+	builder := exec.Command("go", "run", "./internal/flight/page/build", d.html)
 	builder.Dir = testkit.Root()
 	if out, err := builder.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -387,7 +387,7 @@ func (d dispute) links(v visitor) {
 
 // atAHub compiles the page in as make build does, but without writing to the checkout.
 func (d dispute) atAHub(v visitor) {
-	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(testkit.Root(), "internal/page/built/verify.html"): d.html}})
+	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(testkit.Root(), "internal/flight/page/built/verify.html"): d.html}})
 	testkit.Must(v.t, err)
 	cmd := d.files.command("hub", "--listen", "127.0.0.1:0")
 	cmd.Path = build(v.t, "reckon-with-page", filepath.Join(testkit.Root(), "cmd", "reckon"), "-overlay", d.files.file("overlay.json", string(overlay)))

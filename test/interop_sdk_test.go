@@ -17,7 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -33,7 +33,7 @@ func sdkChain(t *testing.T) string {
 	entryPoint := common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032")
 	node.place(w.Stage, entryPoint, deploy("entrypoint-0.7/artifacts/EntryPoint.json", "()"))
 	account := deploy("@openzeppelin/contracts/build/contracts/ERC1967Proxy.json", "(address,bytes)",
-		deploy("entrypoint-0.7/artifacts/SimpleAccount.json", "(address)", entryPoint), solidity.NewFunc("initialize(address)").Encode(agent.Address))
+		deploy("entrypoint-0.7/artifacts/SimpleAccount.json", "(address)", entryPoint), abi.NewFunc("initialize(address)").Encode(agent.Address))
 	w.Fund(account)
 
 	fakeHash := "0x" + strings.Repeat("fa", 32)

@@ -18,9 +18,9 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -32,14 +32,14 @@ const anvilChain = 31337
 type anvil struct {
 	t      *testing.T
 	url    string
-	client *chain.Client
+	client *rpc.Client
 }
 
 func (a anvil) URL() string { return a.url }
 
 func (a anvil) call(method string, params ...any) error {
 	var result any
-	call := chain.NewCall(&result, method, params...).Optional()
+	call := rpc.NewCall(&result, method, params...).Optional()
 	// Several of anvil's own methods answer null.
 	if a.client.Do(a.t.Context(), call); call.Err != nil && !strings.HasSuffix(call.Err.Message, "null") {
 		return call.Err
@@ -67,7 +67,7 @@ func (a anvil) Mine(at time.Time, txs ...*types.Transaction) error {
 // place copies a contract's code to its canonical address.
 func (a anvil) place(s *stage.Stage, at, from common.Address) {
 	var code hexutil.Bytes
-	s.Do(chain.GetCode(&code, from, chain.Latest))
+	s.Do(rpc.GetCode(&code, from, rpc.Latest))
 	s.Note(a.call("anvil_setCode", at, code))
 }
 
@@ -93,7 +93,7 @@ func startAnvilAs(t *testing.T, chainID uint64, genesis time.Time, flags ...stri
 	cmd.Env = []string{"FOUNDRY_OFFLINE=true", "HOME=" + t.TempDir()}
 	a := anvil{t: t, url: "http://" + strings.TrimPrefix(testkit.Serve(t, cmd, "Listening on "), "Listening on ")}
 	var err error
-	a.client, err = chain.New(a.url, chain.Options{})
+	a.client, err = rpc.New(a.url, rpc.Options{})
 	testkit.Must(t, err)
 
 	s := stage.New(a, chainID, genesis.Add(time.Second))
@@ -118,18 +118,18 @@ func entryPointRoute(t *testing.T, w *stage.World, version, canonical string) ro
 	logic := w.Deploy(stage.Deployer, artifact(t, artifacts+"SimpleAccount.json"), "(address)", address)
 	newAccount := func(owner stage.Wallet) stage.Account {
 		account := w.Deploy(stage.Deployer, artifact(t, "@openzeppelin/contracts/build/contracts/ERC1967Proxy.json"),
-			"(address,bytes)", logic, solidity.NewFunc("initialize(address)").Encode(owner.Address))
+			"(address,bytes)", logic, abi.NewFunc("initialize(address)").Encode(owner.Address))
 		w.Fund(account)
 		return stage.Account{Address: account, EntryPoint: address, Owner: owner, Unpacked: version == "0.6", Prefixed: version < "0.8"}
 	}
 	return accountRoute(w, newAccount, func(a, b stage.Call) []byte {
 		switch version {
 		case "0.6":
-			return solidity.NewFunc("executeBatch(address[],bytes[])").Encode([]any{a.To, b.To}, []any{a.Data, b.Data})
+			return abi.NewFunc("executeBatch(address[],bytes[])").Encode([]any{a.To, b.To}, []any{a.Data, b.Data})
 		case "0.7":
 			return inColumns(a, b)
 		}
-		return solidity.NewFunc("executeBatch((address,uint256,bytes)[])").Encode([]any{[]any{a.To, a.Value, a.Data}, []any{b.To, b.Value, b.Data}})
+		return abi.NewFunc("executeBatch((address,uint256,bytes)[])").Encode([]any{[]any{a.To, a.Value, a.Data}, []any{b.To, b.Value, b.Data}})
 	})
 }
 

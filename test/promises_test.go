@@ -18,7 +18,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	_ "github.com/reckon/reckon/internal/sqlite" // the driver
+	_ "github.com/reckon/reckon/internal/store/sqlite" // the driver
 	"github.com/reckon/reckon/internal/testkit"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -76,7 +76,7 @@ func accountRoute(w *stage.World, newAccount func(stage.Wallet) stage.Account, b
 }
 
 func inColumns(a, b stage.Call) []byte {
-	return solidity.NewFunc("executeBatch(address[],uint256[],bytes[])").Encode([]any{a.To, b.To}, []any{a.Value, b.Value}, []any{a.Data, b.Data})
+	return abi.NewFunc("executeBatch(address[],uint256[],bytes[])").Encode([]any{a.To, b.To}, []any{a.Value, b.Value}, []any{a.Data, b.Data})
 }
 
 // safeRoute has the agent as the Safe, with a relayer sending what its owner signed.
@@ -149,7 +149,7 @@ func forwarderRoute(w *stage.World) route {
 func authorizedRoute(w *stage.World) route {
 	agent, other := w.Wallet("payer"), w.Wallet("other payer")
 	by := func(payer stage.Wallet, c stage.Call) stage.Call {
-		args, _ := solidity.Transfer.Decode(c.Data)
+		args, _ := abi.Transfer.Decode(c.Data)
 		name := map[common.Address]string{w.Token: stage.TokenName, w.Quiet: stage.QuietName}[c.To]
 		return w.AuthorizedTransfer(c.To, name, payer, args.At(0).Address(), args.At(1).Int().Uint64())
 	}

@@ -5,8 +5,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/filter"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/filter"
 	"github.com/reckon/reckon/tui/internal/header"
 	"github.com/reckon/reckon/tui/internal/rows"
 )

@@ -8,8 +8,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/analyst"
-	"github.com/reckon/reckon/internal/analyst/cited"
+	"github.com/reckon/reckon/internal/forensics/analyst"
+	"github.com/reckon/reckon/internal/forensics/analyst/cited"
 	"github.com/reckon/reckon/internal/llm"
 	"github.com/reckon/reckon/tui/internal/inquiry"
 )

@@ -7,8 +7,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/tui/internal/clipboard"
 )
 
@@ -47,13 +47,13 @@ func (m *model) transaction() (reported, mined common.Hash, chainID uint64) {
 
 func (m *model) copyTransaction(asLink bool) tea.Cmd {
 	reported, mined, chainID := m.transaction()
-	switch link := chain.TxLink(chainID, mined); {
+	switch link := chains.TxLink(chainID, mined); {
 	case reported == common.Hash{}:
 		m.message = "there is no hash here to copy"
 	case !asLink:
 		return m.copy(reported.Hex(), reported.Hex())
 	case link == "":
-		m.message = "no explorer is known for " + chain.Known(chainID).Name + ": " + m.keys.copy.Help().Key + " copies the hash"
+		m.message = "no explorer is known for " + chains.Known(chainID).Name + ": " + m.keys.copy.Help().Key + " copies the hash"
 	default:
 		return m.copy(link, link)
 	}
@@ -61,7 +61,7 @@ func (m *model) copyTransaction(asLink bool) tea.Cmd {
 }
 
 func (m *model) writeReport() {
-	path, err := report.SaveMarkdown(m.options.folder, m.detail())
+	path, err := checkreport.SaveMarkdown(m.options.folder, m.detail())
 	if m.message = "wrote a report to " + path; err != nil {
 		m.message = err.Error()
 	}

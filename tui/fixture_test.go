@@ -16,14 +16,14 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/losses"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
+	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
-	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -63,13 +63,13 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		d, err := demo.Start(record, log, now)
 		testkit.Must(t, err)
 		stopDemo = d.Close
-		client, err := chain.New(d.URL(), chain.Options{Name: "node.test"})
+		client, err := rpc.New(d.URL(), rpc.Options{Name: "node.test"})
 		testkit.Must(t, err)
 		s, err := store.Open(dir)
 		testkit.Must(t, err)
 		defer s.Close()
 		o := engine.Options{
-			Records: []string{record, log}, EAS: d.EAS(), Endpoints: []*chain.Client{client}, Store: s, Sweep: true,
+			Records: []string{record, log}, EAS: d.EAS(), Endpoints: []*rpc.Client{client}, Store: s, Sweep: true,
 			Forensics: d.Forensics(),
 			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()}, Now: func() time.Time { return now },
 		}
@@ -79,9 +79,9 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		demoSeen, err = e.Check(context.Background())
 		testkit.Must(t, err)
 		demoEngine = e
-		e.InvestigateAll(context.Background(), e.Losses(demoSeen.Pointers(), report.Title).Todo, func() {})
+		e.InvestigateAll(context.Background(), e.Losses(demoSeen.Pointers(), checkreport.Title).Todo, func() {})
 		demoSurveyed = new(*e.Snapshot())
-		for _, trade := range e.Losses(demoSurveyed.Pointers(), report.Title).Trades {
+		for _, trade := range e.Losses(demoSurveyed.Pointers(), checkreport.Title).Trades {
 			demoReports[trade.TxHash], err = e.Investigation(trade.Key)
 			testkit.Must(t, err)
 			if trade.ID == "e73" {

@@ -10,14 +10,14 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/tui/internal/logview"
 )
 
 // A shownProof is what the Disclosure pane is about.
 type shownProof struct {
-	report.Verification
+	flightreport.Verification
 	// log is the one that it was made from, or nil if it is someone else's.
 	log *flight.Log
 	// from is where esc leads.
@@ -126,7 +126,7 @@ func (m *model) openProof(p flight.Proof, err error) tea.Cmd {
 		m.message = "not a disclosure: " + err.Error()
 		return nil
 	}
-	shown := &shownProof{Verification: report.Verification{Proof: p, Report: &flight.Report{}, Running: true}, from: m.view()}
+	shown := &shownProof{Verification: flightreport.Verification{Proof: p, Report: &flight.Report{}, Running: true}, from: m.view()}
 	if shown.from == verifying {
 		shown.from = m.proof.from
 	}
@@ -170,16 +170,16 @@ func (m *model) handOut(k tea.KeyMsg, p flight.Proof, log *flight.Log) (cmd tea.
 	what := "the evidence"
 	d, isDisclosure := p.(*flight.Disclosure)
 	if isDisclosure {
-		what = fmt.Sprintf("the disclosure of step %d, which opens %s,", d.Step.Seq, report.Fields(d.Open()))
+		what = fmt.Sprintf("the disclosure of step %d, which opens %s,", d.Step.Seq, flightreport.Fields(d.Open()))
 	}
-	text, err := report.ProofJSON(p)
+	text, err := flightreport.ProofJSON(p)
 	if err == nil && key.Matches(k, m.keys.copy) {
 		if cmd = m.copy(string(text), strings.TrimSuffix(what, ",")); cmd == nil {
 			return nil
 		}
 	} else if err == nil {
 		var path string
-		path, err = report.SaveProof(m.options.folder, p)
+		path, err = flightreport.SaveProof(m.options.folder, p)
 		m.message = "wrote " + what + " to " + path
 	}
 	if err != nil {

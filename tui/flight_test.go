@@ -10,8 +10,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/logbook"
+	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/hub/audit"
+	"github.com/reckon/reckon/internal/flight/hub/audit"
 )
 
 func (m *model) auditor() audit.Auditor {

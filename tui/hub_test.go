@@ -12,11 +12,11 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/hub"
-	"github.com/reckon/reckon/internal/hub/hubtest"
-	"github.com/reckon/reckon/internal/hub/ledger"
-	"github.com/reckon/reckon/internal/hub/server"
+	"github.com/reckon/reckon/internal/flight/hub"
+	"github.com/reckon/reckon/internal/flight/hub/hubtest"
+	"github.com/reckon/reckon/internal/flight/hub/ledger"
+	"github.com/reckon/reckon/internal/flight/hub/server"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/testkit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 )
 
 // investigate starts on a transaction, in the Investigate view.

@@ -6,9 +6,9 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/filter"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/filter"
+	"github.com/reckon/reckon/internal/render/checkreport"
 )
 
 // This file runs the Investigate view's home. Replays cost calls, so trades are investigated only once it has been opened.
@@ -31,7 +31,7 @@ func (m *model) sumLosses() tea.Cmd {
 				rows = append(rows, &view.All[i])
 			}
 		}
-		l := m.source.Losses(rows, report.Title)
+		l := m.source.Losses(rows, checkreport.Title)
 		show(func() { m.losses.Set(l) })
 	})
 	m.summing.then = m.surveyTrades

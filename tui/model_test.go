@@ -11,7 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/reconcile"
 )
 

@@ -7,8 +7,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/logbook"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/flight/logbook"
 )
 
 const openLabel = ": "
@@ -35,7 +35,7 @@ func (m *model) openText(text string) tea.Cmd {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return m.openProof(flight.ParseProof([]byte(text)))
 	}
-	hash, chainID, ok := chain.ParseTx(text)
+	hash, chainID, ok := chains.ParseTx(text)
 	if !ok {
 		m.message = "that is not a transaction (0x and 64 hex digits, or an explorer link), nor a disclosure or its file"
 		return nil

@@ -6,7 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/render/paint"
 )
 
 // maxPrompt is longer than any explorer's link, and long enough for a note.

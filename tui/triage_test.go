@@ -12,7 +12,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui/internal/help"

@@ -6,9 +6,9 @@ import (
 
 	"github.com/charmbracelet/bubbles/key"
 
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/tui/internal/chart"
 	"github.com/reckon/reckon/tui/internal/detail"
 	"github.com/reckon/reckon/tui/internal/field"
@@ -128,7 +128,7 @@ func (m *model) position() paint.Line {
 	} else {
 		parts = append(parts, paint.Muted.F("%s of %s", show.Number(m.cursor+1), all))
 	}
-	return report.Series(parts, paint.Rule.S(" · "))
+	return checkreport.Series(parts, paint.Rule.S(" · "))
 }
 
 // listTitle gives way to the position, which says how many match.

@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/triage"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -93,7 +94,7 @@ func writeAcked(subjects []triage.Subject, undo, asJSON bool) (err error) {
 		return report.WriteValue(os.Stdout, map[string]any{"version": report.Version, verb: subjects})
 	}
 	for _, s := range subjects {
-		_, err = fmt.Println(verb, safetext.Line(fmt.Sprintf("%s (%s) in %s", safetext.Clip(s.ID, 80), s.Verdict, report.Name(s.Source))))
+		_, err = fmt.Println(verb, safetext.Line(fmt.Sprintf("%s (%s) in %s", safetext.Clip(s.ID, 80), s.Verdict, checkreport.Name(s.Source))))
 	}
 	if len(subjects) == 0 {
 		_, err = fmt.Println("nothing was", verb)

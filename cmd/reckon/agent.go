@@ -15,12 +15,12 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/agent"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/hub"
-	"github.com/reckon/reckon/internal/keys"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/keys"
+	"github.com/reckon/reckon/internal/flight/hub"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 )
 

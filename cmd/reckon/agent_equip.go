@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/internal/agent"
-	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/keys"
 	"github.com/reckon/reckon/internal/keeperhub"
-	"github.com/reckon/reckon/internal/keys"
 	"github.com/reckon/reckon/internal/llm"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const walletKeyVariable = "RECKON_AGENT_KEY"

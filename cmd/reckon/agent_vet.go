@@ -11,8 +11,8 @@ import (
 
 	"github.com/reckon/reckon/internal/agent"
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/internal/store"
 )
 

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/analyst"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/forensics/analyst"
 	"github.com/reckon/reckon/internal/llm"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/tradereport"
 )
 
 // investigateAndAsk writes the report even if the model gives no answer, and then exits 3.
@@ -24,7 +24,7 @@ func investigateAndAsk(ctx context.Context, c *config.Config, o engine.Options, 
 		return fmt.Errorf("--ask: %w", err)
 	}
 	return withInvestigation(ctx, c, o, q, func(e *engine.Engine, r *forensics.Report) error {
-		answered := report.Answered{Report: *r}
+		answered := tradereport.Answered{Report: *r}
 		a := analyst.New(api, r, func(ctx context.Context) (*forensics.Lab, error) { return e.OpenLab(ctx, q, r) })
 		answer, failure := a.Ask(ctx, question, func(p analyst.Progress) {
 			answered.Trail = p.Trail

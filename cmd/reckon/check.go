@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -88,16 +89,16 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if err != nil {
 		return err
 	}
-	result := report.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn}
+	result := checkreport.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn}
 	if maxAge > 0 {
-		result.Silent = report.Silences(s, maxAge, time.Now())
+		result.Silent = checkreport.Silences(s, maxAge, time.Now())
 	}
 	switch {
 	case asJSON:
 		warnOfGaps(s)
 		err = result.JSON(os.Stdout)
 	case !f.quiet || result.ExitCode() != report.ExitOK:
-		err = report.Plain{Painter: painterFor(c, os.Stdout), All: f.all, Quiet: f.quiet}.Write(os.Stdout, result)
+		err = checkreport.Plain{Painter: painterFor(c, os.Stdout), All: f.all, Quiet: f.quiet}.Write(os.Stdout, result)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
@@ -109,13 +110,13 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 func warnOfGaps(s *engine.Snapshot) {
 	for _, ep := range s.Endpoints {
 		if ep.Error != "" || ep.Public {
-			warn(report.Endpoint(ep))
+			warn(checkreport.Endpoint(ep))
 		}
 	}
 	for _, problem := range slices.Concat(s.Problems, s.Notes) {
 		warn(problem)
 	}
 	if rejected := s.OpenRejections(); len(rejected) > 0 {
-		warn(show.Count(len(rejected), "line") + " rejected, first " + report.Rejection(rejected[0]))
+		warn(show.Count(len(rejected), "line") + " rejected, first " + checkreport.Rejection(rejected[0]))
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -84,7 +84,7 @@ func pick(s *engine.Snapshot, names []string) (c choice, err error) {
 	found := map[string]string{}
 	take := func(source string, known ...string) (wanted bool) {
 		for _, name := range names {
-			if hash, _, ok := chain.ParseTx(name); slices.Contains(known, name) || (ok && slices.Contains(known, hash.Hex())) {
+			if hash, _, ok := chains.ParseTx(name); slices.Contains(known, name) || (ok && slices.Contains(known, hash.Hex())) {
 				if other := cmp.Or(found[name], source); other != source && !ok {
 					err = fmt.Errorf("both %s and %s have %.60q: name one with --record", other, source, name)
 				}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -19,7 +19,7 @@ var choices = map[string][]string{
 	"brain": {"api", "cli", "rule"},
 	"via":   {"key", "keeperhub"},
 	// An alias, or any chain's id, is taken too.
-	"chain":         chain.Names(),
+	"chain":         chains.Names(),
 	"export format": {"json", "jsonl", "csv", "md"},
 	"losses format": {"plain", "json", "csv"},
 }

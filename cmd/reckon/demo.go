@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/demo"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui"
@@ -59,14 +59,14 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 		return err
 	}
 	defer d.Close()
-	client, err := chain.New(d.URL(), chain.Options{})
+	client, err := rpc.New(d.URL(), rpc.Options{})
 	if err != nil {
 		return err
 	}
 	return withStore(dir, func(s *store.Store) error {
 		// The operator's own endpoints, agents and trust have no place on this chain.
 		o := engine.Options{
-			Records: []string{record, log}, Endpoints: []*chain.Client{client}, Store: s, Sweep: true, Author: c.Author, EAS: d.EAS(),
+			Records: []string{record, log}, Endpoints: []*rpc.Client{client}, Store: s, Sweep: true, Author: c.Author, EAS: d.EAS(),
 			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict, Names: d.Names()},
 			Forensics: d.Forensics(),
 		}

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reckon/reckon/internal/agent"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/doctor"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/app/doctor"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 func doctorCommand(flags *shared) *cobra.Command {

@@ -10,10 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/export"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 func exportCommand(flags *shared) *cobra.Command {
@@ -50,17 +51,17 @@ func exportCommand(flags *shared) *cobra.Command {
 				}
 				warnOfGaps(s)
 				for _, sweep := range s.Sweeps {
-					warn(strings.Join(report.Sweep(sweep), "\n"))
+					warn(strings.Join(checkreport.Sweep(sweep), "\n"))
 				}
 				// Part of a wallet's past would pass for its record, and the file would block the next try.
-				if len(s.Wallets) > 0 && path != "" && report.Incomplete(s) {
+				if len(s.Wallets) > 0 && path != "" && checkreport.Incomplete(s) {
 					warn(path + " was not written: run it again once the endpoint answers")
 					return exitCode(report.ExitUnchecked)
 				}
 				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
 					return fmt.Errorf("cannot write the export: %w", err)
 				}
-				if report.Incomplete(s) {
+				if checkreport.Incomplete(s) {
 					return exitCode(report.ExitUnchecked)
 				}
 				return nil

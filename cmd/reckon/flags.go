@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/app/config"
 )
 
 // shared are the flags of every command.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/keys"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/store"
 )
 
@@ -88,7 +88,7 @@ func parseSeq(text string) (uint64, error) {
 }
 
 func parseTxFlag(text string) (common.Hash, error) {
-	hash, _, ok := chain.ParseTx(text)
+	hash, _, ok := chains.ParseTx(text)
 	if !ok {
 		return hash, errors.New("--tx: give 0x and 64 hex digits, or the transaction's link on an explorer")
 	}

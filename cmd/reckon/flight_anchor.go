@@ -11,14 +11,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/eas"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
-	"github.com/reckon/reckon/internal/keys"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/keys"
+	"github.com/reckon/reckon/internal/flight/eas"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 func anchorCommand(flags *shared) *cobra.Command {
@@ -44,7 +45,7 @@ func anchorCommand(flags *shared) *cobra.Command {
 				return repeat(cmd.Context(), every, func(first bool) error {
 					made, err := anchor(cmd.Context(), e, log, notary)
 					if len(made) > 0 || (first && err == nil) {
-						err = errors.Join(err, write(c, flags.json, report.AnchoredJSON(made), func(int) []paint.Line { return report.Anchored(made) }))
+						err = errors.Join(err, write(c, flags.json, flightreport.AnchoredJSON(made), func(int) []paint.Line { return flightreport.Anchored(made) }))
 					}
 					return err
 				})
@@ -70,7 +71,7 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 		n.ChainID = cmp.Or(n.ChainID, eas.DefaultChain)
 	}
 	if n.Address = cmp.Or(n.Address, eas.WellKnown(n.ChainID)); n.Address == (common.Address{}) {
-		return nil, fmt.Errorf("no EAS contract is well known on %s: pass --eas ADDRESS", chain.Known(n.ChainID).Name)
+		return nil, fmt.Errorf("no EAS contract is well known on %s: pass --eas ADDRESS", chains.Known(n.ChainID).Name)
 	}
 	if registry != "" {
 		if n.Registry, err = config.Address("--registry", registry); err != nil {

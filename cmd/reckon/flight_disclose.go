@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/hub"
-	"github.com/reckon/reckon/internal/logbook"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/flight/hub"
+	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/render/flightreport"
 )
 
 func listCommand(flags *shared) *cobra.Command {
@@ -25,7 +25,7 @@ func listCommand(flags *shared) *cobra.Command {
 		Short: "List the steps, without their hidden fields",
 		Args:  cobra.NoArgs,
 		RunE: onLog(flags, func(cmd *cobra.Command, c *config.Config, log *flight.Log, _ []string) (err error) {
-			list := report.StepList{Painter: painterFor(c, os.Stdout), JSON: flags.json}
+			list := flightreport.StepList{Painter: painterFor(c, os.Stdout), JSON: flags.json}
 			if cmd.Flags().Changed("tx") {
 				if list.TxHash, err = parseTxFlag(tx); err != nil {
 					return err
@@ -70,7 +70,7 @@ func discloseCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, err := report.ProofJSON(d)
+			text, err := flightreport.ProofJSON(d)
 			if err == nil {
 				_, err = os.Stdout.Write(text)
 			}
@@ -105,7 +105,7 @@ func publish(ctx context.Context, to *hub.Client, log *flight.Log, d *flight.Dis
 	if err != nil {
 		return fmt.Errorf("%w\nthe step may not be published: running this again does no harm", err)
 	}
-	warn(fmt.Sprintf("published, with %s open, at %s%s", report.Fields(p.Opened), to.Name(), hub.ProofPath(d.Batch.ID(), d.Step.Seq)))
+	warn(fmt.Sprintf("published, with %s open, at %s%s", flightreport.Fields(p.Opened), to.Name(), hub.ProofPath(d.Batch.ID(), d.Step.Seq)))
 	return nil
 }
 

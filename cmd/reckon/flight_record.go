@@ -11,11 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/hub"
-	"github.com/reckon/reckon/internal/logbook"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/flight/hub"
+	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // signing are the flags of the commands that seal.
@@ -142,7 +143,7 @@ func flushCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result := report.Flushed{Sealed: sealed}
+			result := flightreport.Flushed{Sealed: sealed}
 			var unposted error
 			if c.Hub != nil {
 				var posted int

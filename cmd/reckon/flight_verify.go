@@ -8,10 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/logbook"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 func verifyCommand(flags *shared) *cobra.Command {
@@ -55,7 +56,7 @@ func verify(cmd *cobra.Command, c *config.Config, proof flight.Proof, offline, a
 			return err
 		}
 	}
-	v := report.Verification{Proof: proof, Report: r}
+	v := flightreport.Verification{Proof: proof, Report: r}
 	return cmp.Or(write(c, asJSON, v.JSON(), v.Plain), error(exitCode(v.ExitCode())))
 }
 
@@ -80,10 +81,10 @@ func auditCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a := report.Audited{Audit: audit, Paths: map[*flight.Evidence]string{}}
+			a := flightreport.Audited{Audit: audit, Paths: map[*flight.Evidence]string{}}
 			for _, f := range audit.Findings {
 				if f.Evidence != nil && a.Paths[f.Evidence] == "" && err == nil {
-					a.Paths[f.Evidence], err = report.SaveProof(cmp.Or(into, filepath.Join(log.Dir(), "evidence")), f.Evidence)
+					a.Paths[f.Evidence], err = flightreport.SaveProof(cmp.Or(into, filepath.Join(log.Dir(), "evidence")), f.Evidence)
 				}
 			}
 			if err != nil {
@@ -126,7 +127,7 @@ func replayCommand(flags *shared) *cobra.Command {
 				if err != nil {
 					return unchecked(cmd.Context(), err)
 				}
-				rerun := report.Rerun{Version: report.Version, Rerun: r}
+				rerun := flightreport.Rerun{Version: report.Version, Rerun: r}
 				return cmp.Or(write(c, flags.json, rerun, rerun.Plain), error(exitCode(rerun.ExitCode())))
 			})
 		}),

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/wait"
 )
 
 // A garbage is how much may gather between collections: so many bytes, within two percentages of the live heap.

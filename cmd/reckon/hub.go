@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/hub/ledger"
-	"github.com/reckon/reckon/internal/hub/server"
-	"github.com/reckon/reckon/internal/page"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/flight/hub/ledger"
+	"github.com/reckon/reckon/internal/flight/hub/server"
+	"github.com/reckon/reckon/internal/flight/page"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 )
 
 // serving are the hub's own flags.

@@ -8,10 +8,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/hub/audit"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/flight/hub/audit"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 func hubCheckCommand(flags *shared) *cobra.Command {
@@ -48,7 +49,7 @@ func checkHub(ctx context.Context, c *config.Config, e *engine.Engine, agent *co
 	if len(c.Endpoints) == 0 {
 		warn("anchors and claims on well-known chains are read from public endpoints; pass --rpc for your own")
 	}
-	finish := func(doc any, page report.HubPage, diverges bool, f audit.Findings) error {
+	finish := func(doc any, page flightreport.HubPage, diverges bool, f audit.Findings) error {
 		code := report.ExitOK
 		if diverges {
 			code = report.ExitDivergent
@@ -65,7 +66,7 @@ func checkHub(ctx context.Context, c *config.Config, e *engine.Engine, agent *co
 		return finish(struct {
 			Version int `json:"version"`
 			*audit.Overview
-		}{report.Version, o}, report.HubOverview(o), len(o.Lies) > 0, o.Findings)
+		}{report.Version, o}, flightreport.HubOverview(o), len(o.Lies) > 0, o.Findings)
 	}
 	a, err := auditor.Agent(ctx, *agent, nil)
 	if err != nil {
@@ -74,5 +75,5 @@ func checkHub(ctx context.Context, c *config.Config, e *engine.Engine, agent *co
 	return finish(struct {
 		Version int `json:"version"`
 		*audit.Agent
-	}{report.Version, a}, report.HubAgent(a), a.Diverges(), a.Findings)
+	}{report.Version, a}, flightreport.HubAgent(a), a.Diverges(), a.Findings)
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/keeperhub"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 func importCommand(flags *shared) *cobra.Command {

@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/internal/store"
 )
 
@@ -102,7 +102,7 @@ func investigateCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			hash, chainID, ok := chain.ParseTx(args[0])
+			hash, chainID, ok := chains.ParseTx(args[0])
 			if !ok {
 				return errors.New("that is not a transaction: give 0x and 64 hex digits, or its link on an explorer")
 			}
@@ -127,7 +127,7 @@ func investigateCommand(flags *shared) *cobra.Command {
 
 func investigate(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, asJSON bool) error {
 	return withInvestigation(ctx, c, o, q, func(_ *engine.Engine, r *forensics.Report) error {
-		return write(c, asJSON, r, func(width int) []paint.Line { return report.Investigation(r, width) })
+		return write(c, asJSON, r, func(width int) []paint.Line { return tradereport.Investigation(r, width) })
 	})
 }
 

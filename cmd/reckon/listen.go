@@ -8,7 +8,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 // listen takes a port alone to be on loopback: serving the network has to be asked for. It also returns the host as given.

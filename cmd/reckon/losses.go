@@ -10,10 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/tradereport"
 )
 
 func lossesCommand(flags *shared) *cobra.Command {
@@ -62,7 +63,7 @@ func lossesCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.Options) (l report.Losses, err error) {
+func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.Options) (l tradereport.Losses, err error) {
 	e, err := engine.New(o)
 	if err != nil {
 		return l, err
@@ -72,7 +73,7 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 	if err != nil {
 		return l, err
 	}
-	todo := e.Losses(s.Pointers(), report.Title).Todo
+	todo := e.Losses(s.Pointers(), checkreport.Title).Todo
 	var done atomic.Int64
 	stop := showProgress(c, func() (int, int, string) {
 		n := int(done.Load())
@@ -85,10 +86,10 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 	}
 	// A filter may go by cause, which is known only now.
 	s = f.narrow(c, e.Snapshot())
-	return report.Losses{Losses: e.Losses(s.Pointers(), report.Title), Snapshot: s, Names: c.Policy.Names}, nil
+	return tradereport.Losses{Losses: e.Losses(s.Pointers(), checkreport.Title), Snapshot: s, Names: c.Policy.Names}, nil
 }
 
-func writeLosses(c *config.Config, l report.Losses, format string) error {
+func writeLosses(c *config.Config, l tradereport.Losses, format string) error {
 	warnOfGaps(l.Snapshot)
 	switch format {
 	case "json":

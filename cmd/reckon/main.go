@@ -11,8 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
 )
 
 // exitInterrupted is what a shell reports for a process ended by ctrl+c.

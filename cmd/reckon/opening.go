@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile/record"
 )

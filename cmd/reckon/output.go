@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/palette"
 )
 
@@ -61,7 +61,7 @@ func write(c *config.Config, asJSON bool, value any, draw func(width int) []pain
 
 // warnOfPublicEndpoint names the one that will be asked about a chain, if the operator gave none.
 func warnOfPublicEndpoint(c *config.Config, chainID uint64) {
-	if public := chain.Known(chainID).PublicRPC; len(c.Endpoints) == 0 && public != "" {
+	if public := chains.Known(chainID).PublicRPC; len(c.Endpoints) == 0 && public != "" {
 		warn("using the public endpoint " + strings.TrimPrefix(public, "https://") + "; pass --rpc for your own")
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/render/palettereport"
 )
 
 func paletteCommand(flags *shared) *cobra.Command {
@@ -22,9 +22,9 @@ func paletteCommand(flags *shared) *cobra.Command {
 				return err
 			}
 			if flags.json {
-				return report.PaletteJSON(os.Stdout, c.Dark, c.Light)
+				return palettereport.PaletteJSON(os.Stdout, c.Dark, c.Light)
 			}
-			_, err = fmt.Print(report.Palette(painterFor(c, os.Stdout)))
+			_, err = fmt.Print(palettereport.Palette(painterFor(c, os.Stdout)))
 			return err
 		},
 	}

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // showProgress draws a bar on stderr, if that is a terminal, until stop is called.

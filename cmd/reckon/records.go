@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/filter"
+	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/keeperhub"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/filter"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile/record"
 )

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 func reportCommand(flags *shared) *cobra.Command {
@@ -26,7 +27,7 @@ func reportCommand(flags *shared) *cobra.Command {
 				var executions []any
 				var pages []string
 				for _, row := range c.rows {
-					executions, pages = append(executions, report.Execution(row)), append(pages, report.Markdown(row))
+					executions, pages = append(executions, checkreport.Execution(row)), append(pages, checkreport.Markdown(row))
 				}
 				if flags.json {
 					return report.WriteValue(os.Stdout, map[string]any{"version": report.Version, "executions": executions, "markdown": strings.Join(pages, "\n")})

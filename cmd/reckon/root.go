@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/logbook"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile/record"
 	"github.com/reckon/reckon/tui"
@@ -92,7 +92,7 @@ func asInquiry(args []string) (q engine.Inquiry, ok bool) {
 		return q, false
 	}
 	if _, err := os.Stat(args[0]); err != nil {
-		q.TxHash, q.ChainID, ok = chain.ParseTx(args[0])
+		q.TxHash, q.ChainID, ok = chains.ParseTx(args[0])
 	}
 	return q, ok
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/page"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/flight/page"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 // release is set by make dist. In any other build the version is what Go recorded.

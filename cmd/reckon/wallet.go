@@ -11,10 +11,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -35,7 +35,7 @@ type named struct {
 func sortArguments(args []string) (n named, err error) {
 	for i, arg := range args {
 		_, noFile := os.Stat(arg)
-		hash, chainID, isTx := chain.ParseTx(arg)
+		hash, chainID, isTx := chains.ParseTx(arg)
 		switch digits, isHex := strings.CutPrefix(strings.ToLower(arg), "0x"); {
 		case noFile == nil:
 			n.records = append(n.records, arg)

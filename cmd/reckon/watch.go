@@ -11,16 +11,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/keeperhub"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/watchreport"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/watch"
+	"github.com/reckon/reckon/internal/watch/alert"
 )
 
 // watching are the watcher's own flags.
@@ -206,7 +207,7 @@ func showWatcher(cmd *cobra.Command, flags *shared) error {
 			Version int `json:"version"`
 			*engine.WatcherStatus
 		}{report.Version, status}, func(width int) (lines []paint.Line) {
-			for _, text := range report.Watcher(status) {
+			for _, text := range watchreport.Watcher(status) {
 				lines = append(lines, paint.Text.Wrap(text, width)...)
 			}
 			return lines

@@ -15,12 +15,12 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/keeperhub"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/internal/wait"
 )
 
 // Options say what an agent is to do, and with what.

@@ -12,7 +12,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/agent/gate"
 	"github.com/reckon/reckon/internal/llm"
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/render/safetext"
 )
 
 // A Brain proposes, and can do nothing else.

@@ -12,12 +12,13 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
-	"github.com/reckon/reckon/internal/send"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/evm/send"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // An Executor is a way to pay from a wallet. It sends only what a permit holds.
@@ -44,11 +45,11 @@ type outlook struct {
 	Decimals int `json:"decimals,omitzero"`
 }
 
-func message(from common.Address, t gate.Transfer) chain.Message {
+func message(from common.Address, t gate.Transfer) rpc.Message {
 	if t.Asset == gate.Native {
-		return chain.Message{From: from, To: t.To, Value: t.Amount}
+		return rpc.Message{From: from, To: t.To, Value: t.Amount}
 	}
-	return chain.Message{From: from, To: t.Asset, Value: new(big.Int), Data: solidity.Transfer.Encode(t.To, t.Amount)}
+	return rpc.Message{From: from, To: t.Asset, Value: new(big.Int), Data: abi.Transfer.Encode(t.To, t.Amount)}
 }
 
 // rehearse runs a transfer on the endpoint's latest state, whoever is to send it.
@@ -66,13 +67,13 @@ func rehearseOn(ctx context.Context, s *gather.Session, x Executor, permit *gate
 	var balance, price big.Int
 	var result, code hexutil.Bytes
 	var gas uint64
-	facts := []*chain.Call{chain.GetBalance(&balance, m.From, chain.Latest), chain.GetCode(&code, m.To, chain.Latest), chain.NewCall(&price, "eth_gasPrice")}
-	runs := []*chain.Call{chain.Simulate(&result, m, chain.Latest).Optional(), chain.EstimateGas(&gas, m).Optional()}
+	facts := []*rpc.Call{rpc.GetBalance(&balance, m.From, rpc.Latest), rpc.GetCode(&code, m.To, rpc.Latest), rpc.NewCall(&price, "eth_gasPrice")}
+	runs := []*rpc.Call{rpc.Simulate(&result, m, rpc.Latest).Optional(), rpc.EstimateGas(&gas, m).Optional()}
 	s.Client.Do(ctx, append(facts, runs...)...)
 	if err := cmp.Or(facts[0].Err, facts[1].Err, facts[2].Err); err != nil {
 		return fmt.Errorf("%s: %w", s.Client.Name(), err)
 	}
-	fee, known := new(big.Int), chain.Known(t.ChainID)
+	fee, known := new(big.Int), chains.Known(t.ChainID)
 	if x.PaysGas() {
 		fee = send.Allowance(gas, &price)
 	}
@@ -81,8 +82,8 @@ func rehearseOn(ctx context.Context, s *gather.Session, x Executor, permit *gate
 		return fmt.Errorf("its gas could cost %v wei, which is over the policy's max_fee of %v", fee, permit.MaxFee())
 	case balance.Cmp(need) < 0:
 		return fmt.Errorf("%s has %s %s on %s, and needs %s", show.Hex(m.From), show.Units(&balance, nativeDecimals), known.CoinName(), known.Name, show.Units(need, nativeDecimals))
-	case err != nil && err.Kind == chain.Reverted:
-		return fmt.Errorf("it would revert: %s", cmp.Or(solidity.RevertReason(err.Data), err.Message))
+	case err != nil && err.Kind == rpc.Reverted:
+		return fmt.Errorf("it would revert: %s", cmp.Or(abi.RevertReason(err.Data), err.Message))
 	case err != nil:
 		return fmt.Errorf("%s: %w", s.Client.Name(), err)
 	case t.Asset != gate.Native && len(code) == 0:

@@ -10,11 +10,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/engine"
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/keeperhub/reply"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
-	"github.com/reckon/reckon/internal/send"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/evm/send"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/reconcile"
 )
 

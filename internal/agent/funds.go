@@ -10,11 +10,12 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const nativeDecimals = 18
@@ -38,14 +39,14 @@ type Holding struct {
 }
 
 // ReadFunds reads a wallet's balances on each chain, the native one first.
-func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, chains []uint64, assets []common.Address) []Funds {
+func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, chainIDs []uint64, assets []common.Address) []Funds {
 	if !slices.Contains(assets, gate.Native) {
 		assets = append([]common.Address{gate.Native}, assets...)
 	}
-	all := make([]Funds, len(chains))
-	for i, id := range chains {
+	all := make([]Funds, len(chainIDs))
+	for i, id := range chainIDs {
 		f := &all[i]
-		f.ChainID, f.Name = id, chain.Known(id).Name
+		f.ChainID, f.Name = id, chains.Known(id).Name
 		f.Err = e.OnChain(ctx, id, func(s *gather.Session) (err error) {
 			f.Block = s.Tip.Head.Number
 			f.Holdings, err = holdings(ctx, s, wallet, assets...)
@@ -59,21 +60,21 @@ func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, cha
 func holdings(ctx context.Context, s *gather.Session, wallet common.Address, assets ...common.Address) ([]Holding, error) {
 	var coins big.Int
 	answers := make([][3]hexutil.Bytes, len(assets))
-	calls := []*chain.Call{chain.GetBalance(&coins, wallet, chain.Latest)}
+	calls := []*rpc.Call{rpc.GetBalance(&coins, wallet, rpc.Latest)}
 	for i, asset := range assets {
-		for k, data := range [][]byte{solidity.BalanceOf.Encode(wallet), solidity.Decimals.Encode(), solidity.Symbol.Encode()} {
+		for k, data := range [][]byte{abi.BalanceOf.Encode(wallet), abi.Decimals.Encode(), abi.Symbol.Encode()} {
 			if asset != gate.Native {
-				calls = append(calls, chain.Simulate(&answers[i][k], chain.Message{To: asset, Data: data}, chain.Latest))
+				calls = append(calls, rpc.Simulate(&answers[i][k], rpc.Message{To: asset, Data: data}, rpc.Latest))
 			}
 		}
 	}
 	s.Client.Do(ctx, calls...)
 	for _, call := range calls {
-		if call.Err != nil && call.Err.Kind != chain.Reverted {
+		if call.Err != nil && call.Err.Kind != rpc.Reverted {
 			return nil, fmt.Errorf("%s: %w", s.Client.Name(), call.Err)
 		}
 	}
-	known, list := chain.Known(s.Tip.ChainID), make([]Holding, len(assets))
+	known, list := chains.Known(s.Tip.ChainID), make([]Holding, len(assets))
 	for i, asset := range assets {
 		a, h := answers[i], &list[i]
 		h.Asset, h.Balance = show.Asset(asset), new(big.Int).SetBytes(a[0][:min(len(a[0]), 32)]).String()
@@ -81,7 +82,7 @@ func holdings(ctx context.Context, s *gather.Session, wallet common.Address, ass
 			h.Symbol, h.Decimals, h.Balance = known.CoinName(), new(nativeDecimals), coins.String()
 		} else if ok {
 			h.Symbol, h.Decimals = token.Symbol, &token.Decimals
-		} else if symbol, decimals, ok := solidity.TokenName(asset, a[1], a[2]); ok {
+		} else if symbol, decimals, ok := abi.TokenName(asset, a[1], a[2]); ok {
 			h.Symbol, h.Decimals = symbol, &decimals
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/reconcile"
 )
 

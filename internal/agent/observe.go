@@ -12,10 +12,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/export"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -114,5 +114,5 @@ func (o *observation) describe(t gate.Transfer, names map[common.Address]string)
 	if t.To == o.Wallet {
 		to = "itself"
 	}
-	return fmt.Sprintf("%s to %s on %s", asset.Words(t.Amount.String()), to, chain.Known(t.ChainID).Name)
+	return fmt.Sprintf("%s to %s on %s", asset.Words(t.Amount.String()), to, chains.Known(t.ChainID).Name)
 }

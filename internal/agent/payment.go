@@ -14,8 +14,8 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/send"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/send"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 )

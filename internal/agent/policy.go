@@ -16,7 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/store"
 )
 
@@ -85,7 +85,7 @@ func parsePolicy(text string) (p gate.Policy, err error) {
 		}
 	}
 	for _, name := range f.Chains {
-		id, err := chain.ParseID(fmt.Sprint(name))
+		id, err := chains.ParseID(fmt.Sprint(name))
 		if err != nil {
 			return p, fmt.Errorf("chains: %w", err)
 		}

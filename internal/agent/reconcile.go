@@ -11,9 +11,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -73,7 +73,7 @@ func (a *agent) obstacle(s *engine.Snapshot, chains []uint64, besides string) *S
 	}
 	why := cmp.Or(s.UncheckedCause, s.StaleCause, strings.Join(s.Problems, "; "))
 	if rejected := s.OpenRejections(); len(rejected) > 0 {
-		why = report.Rejection(rejected[0])
+		why = checkreport.Rejection(rejected[0])
 	}
 	for _, sweep := range s.Sweeps {
 		if slices.Contains(chains, sweep.ChainID) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/reconcile/export"
+	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/reconcile"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/keeperhub"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/internal/wait"
 	"github.com/reckon/reckon/reconcile"
 )
 

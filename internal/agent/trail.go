@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/wait"
 )
 
 const (

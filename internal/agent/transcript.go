@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const margin = 11

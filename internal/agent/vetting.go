@@ -2,8 +2,8 @@ package agent
 
 import (
 	"github.com/reckon/reckon/internal/agent/gate"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
 )
 
 // A Vetting is the gate's word on a proposal that nobody is to send.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/eas"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/flight/eas"
 )
 
 // Notice is what every screen and report of the demo says about it.

@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/chain"
 	"github.com/reckon/reckon/internal/demo/stage"
-	"github.com/reckon/reckon/internal/eas"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/flight/eas"
 )
 
 const batchSteps = 14
@@ -33,7 +33,7 @@ func Discard(dir string) error {
 }
 
 func (d *Demo) openFlight(dir string) {
-	client, err := chain.New(d.URL(), chain.Options{})
+	client, err := rpc.New(d.URL(), rpc.Options{})
 	d.Note(err)
 	payer := d.Wallet("anchor payer")
 	d.notary = &eas.Notary{

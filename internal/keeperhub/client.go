@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/httpcall"
+	"github.com/reckon/reckon/internal/app/httpcall"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/keeperhub/reply"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/render/safetext"
 )
 
 const (

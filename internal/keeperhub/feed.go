@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/reconcile/record"
 )
 

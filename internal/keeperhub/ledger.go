@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
-	"github.com/reckon/reckon/internal/export"
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/reconcile/export"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/reconcile"
 )
 

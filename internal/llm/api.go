@@ -13,8 +13,8 @@ import (
 	"github.com/anthropics/anthropic-sdk-go"
 	"github.com/anthropics/anthropic-sdk-go/option"
 
-	"github.com/reckon/reckon/internal/httpcall"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/app/httpcall"
+	"github.com/reckon/reckon/internal/app/wait"
 )
 
 const (

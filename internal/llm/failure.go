@@ -12,7 +12,7 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go"
 
-	"github.com/reckon/reckon/internal/httpcall"
+	"github.com/reckon/reckon/internal/app/httpcall"
 )
 
 // A failure is why a request gave no reply. It never holds the key, or more of the URL than its host.

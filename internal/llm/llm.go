@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/httpcall"
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/app/httpcall"
+	"github.com/reckon/reckon/internal/render/safetext"
 )
 
 // Settings are all that a brain takes from outside. Zero means the default.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/losses"
+	"github.com/reckon/reckon/internal/forensics/losses"
 )
 
 // maxStates is how many blocks' state is kept. A busy block's is a few hundred kilobytes.

@@ -4,7 +4,7 @@ import (
 	"database/sql"
 	"errors"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // maxLineages is how many of a chain id's histories are tried against an endpoint.
@@ -14,7 +14,7 @@ const maxLineages = 8
 // holds every final block that was stored under it.
 type Lineage struct {
 	ID     int64
-	Anchor chain.Header
+	Anchor chains.Header
 }
 
 // Lineages returns a chain id's most recently used.
@@ -30,7 +30,7 @@ func (s *Store) Lineages(chainID uint64) (lineages []Lineage, err error) {
 }
 
 // NewLineage starts a lineage, or returns the one that another process just started at this anchor.
-func (s *Store) NewLineage(chainID uint64, anchor chain.Header) (id int64, err error) {
+func (s *Store) NewLineage(chainID uint64, anchor chains.Header) (id int64, err error) {
 	err = s.write(func(tx *sql.Tx) error {
 		err := tx.QueryRow("SELECT id FROM lineages WHERE chain_id = ? AND anchor_hash = ?", int64(chainID), anchor.Hash[:]).Scan(&id)
 		if !errors.Is(err, sql.ErrNoRows) {
@@ -45,7 +45,7 @@ func (s *Store) NewLineage(chainID uint64, anchor chain.Header) (id int64, err e
 // Advance moves a lineage's anchor to a descendant, which must be done before
 // evidence up to that block is stored as final. It reports false, and changes
 // nothing, if the anchor is no longer the one that the caller checked.
-func (s *Store) Advance(l Lineage, anchor chain.Header) (moved bool, err error) {
+func (s *Store) Advance(l Lineage, anchor chains.Header) (moved bool, err error) {
 	err = s.write(func(tx *sql.Tx) error {
 		result, err := tx.Exec("UPDATE lineages SET anchor_number = ?, anchor_hash = ?, used_at = unixepoch() WHERE id = ? AND anchor_hash = ?",
 			int64(anchor.Number), anchor.Hash[:], l.ID, l.Anchor.Hash[:])

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 func TestNoneHoldsNothingAndSaysSo(t *testing.T) {
 	s := None()
 	defer s.Close()
-	if _, err := s.NewLineage(1, chain.Header{}); !errors.Is(err, errNone) {
+	if _, err := s.NewLineage(1, chains.Header{}); !errors.Is(err, errNone) {
 		t.Errorf("a write gives %v", err)
 	}
 	if lineages, err := s.Lineages(1); len(lineages) > 0 || err != nil {

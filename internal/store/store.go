@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/reckon/reckon/internal/sqlite"
+	"github.com/reckon/reckon/internal/store/sqlite"
 )
 
 // A migration's number is the schema version that it leads to. Never edit a released one.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/testkit"
-	"github.com/reckon/reckon/internal/triage"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -34,10 +34,10 @@ func verdict(key string, v reconcile.Verdict, at int64, blockHash byte) Verdict 
 	huge := new(big.Int).Lsh(big.NewInt(1), 255)
 	return Verdict{Source: "r", Key: key, Question: []byte{1}, Lineage: 1, Verdict: v, Reason: "why", Evidence: &reconcile.Evidence{
 		At: time.Unix(at, 0).UTC(), ChainID: 1, Route: reconcile.ByClaim, Answers: map[string]reconcile.Answer{"q": {Data: []byte{1}, Reverted: true}},
-		Tx: &chain.Tx{Hash: common.Hash{1}, Value: huge, Input: []byte{1, 2}},
-		Receipt: &chain.Receipt{
+		Tx: &chains.Tx{Hash: common.Hash{1}, Value: huge, Input: []byte{1, 2}},
+		Receipt: &chains.Receipt{
 			TxHash: common.Hash{1}, BlockHash: common.Hash{blockHash}, BlockNumber: uint64(blockHash), Status: new(uint64(0)),
-			Logs: []chain.Log{{Address: common.Address{3}, Topics: []common.Hash{{4}}, Data: []byte{5}}},
+			Logs: []chains.Log{{Address: common.Address{3}, Topics: []common.Hash{{4}}, Data: []byte{5}}},
 		},
 	}}
 }
@@ -164,7 +164,7 @@ func oldStore(t *testing.T, version int, fill string, args ...any) (dir string) 
 
 func TestEvidenceIsFoundByHashAfterItsMigration(t *testing.T) {
 	hash := common.Hash{1}
-	evidence, err := chain.Marshal(verdict("e", reconcile.Confirmed, 100, 7).Evidence)
+	evidence, err := chains.Marshal(verdict("e", reconcile.Confirmed, 100, 7).Evidence)
 	testkit.Must(t, err)
 	s := open(t, oldStore(t, 7, "INSERT INTO verdicts VALUES ('r', 'e', x'01', 1, ?, 7, NULL, 'confirmed', '', 100, ?)", hash[:], string(evidence)))
 	testkit.Must(t, s.IndexTransactions())

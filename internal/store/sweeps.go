@@ -7,15 +7,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/gather"
 )
 
 // A Sweep is how far one agent's actions have been sought on one lineage.
 type Sweep struct {
-	Covered chain.Span `json:"covered"`
+	Covered chains.Span `json:"covered"`
 	// Head is the chain's head at the last step. While it is canonical, so is all that was covered.
-	Head chain.Header `json:"head"`
+	Head chains.Header `json:"head"`
 	// Final is the last block that was final then, and where to resume after a reorg.
 	Final uint64       `json:"final"`
 	Gaps  []gather.Gap `json:"gaps"`
@@ -28,7 +28,7 @@ func (s *Store) Sweep(lineage int64, agent common.Address) (sweep *Sweep, err er
 		if err := rows.Scan(&progress); err != nil {
 			return err
 		}
-		return chain.Unmarshal(progress, &sweep)
+		return chains.Unmarshal(progress, &sweep)
 	})
 	return sweep, err
 }

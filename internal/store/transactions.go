@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -63,7 +63,7 @@ func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Ha
 			if err := rows.Scan(&raw); err != nil {
 				return err
 			}
-			if err := chain.Unmarshal(raw, &ev); err != nil {
+			if err := chains.Unmarshal(raw, &ev); err != nil {
 				return err
 			}
 			if ev.Receipt != nil {

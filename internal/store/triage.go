@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/triage"
+	"github.com/reckon/reckon/internal/reconcile/triage"
 )
 
 type triageLog struct {

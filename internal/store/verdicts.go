@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -39,7 +39,7 @@ type Change struct {
 func (s *Store) SaveVerdicts(verdicts []Verdict) error {
 	rows := make([][]any, len(verdicts))
 	for i, v := range verdicts {
-		evidence, err := chain.Marshal(v.Evidence)
+		evidence, err := chains.Marshal(v.Evidence)
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (s *Store) Verdicts(source string, keys []string) (map[string]Verdict, erro
 			if err := rows.Scan(&v.Key, &v.Question, &v.Lineage, &v.Verdict, &v.Reason, &evidence); err != nil {
 				return err
 			}
-			if err := chain.Unmarshal(evidence, &v.Evidence); err != nil {
+			if err := chains.Unmarshal(evidence, &v.Evidence); err != nil {
 				return fmt.Errorf("the evidence for %s: %w", v.Key, err)
 			}
 			found[v.Key] = v

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/watch/alert"
 )
 
 // This file alerts on whatever keeps the watcher from seeing: no news must mean no trouble.
@@ -49,14 +50,14 @@ func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 		}
 	}
 	for _, c := range s.Sweeps {
-		where := show.Short(c.Agent) + " on " + chain.Known(c.ChainID).Name
+		where := show.Short(c.Agent) + " on " + chains.Known(c.ChainID).Name
 		key := fmt.Sprintf("sweep %d %x", c.ChainID, c.Agent)
 		// An endpoint's outage is told once, and not again for each wallet.
 		if c.ChainID != 0 && (allUp(s) || answering[c.ChainID]) {
 			l.outage(key, "the search for what "+where+" does", c.Error)
 		}
 		if c.Span != nil && l.isNew(key, "begun") {
-			o.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chain.Known(c.ChainID).Name, "fromBlock", c.Span.From)
+			o.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chains.Known(c.ChainID).Name, "fromBlock", c.Span.From)
 		}
 		for _, gap := range c.Gaps {
 			l.problem(fmt.Sprint(key, " gap ", gap.From), "some of what "+where+" did may be missed", gap.String())
@@ -71,14 +72,14 @@ func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 		if slices.Contains(s.Awaited, source) {
 			why = source + " does not exist: check the path, or start the agent"
 		}
-		l.outage("record "+source, "the record "+report.Name(source), why)
+		l.outage("record "+source, "the record "+checkreport.Name(source), why)
 	}
 	for _, r := range s.OpenRejections() {
-		l.problem(fmt.Sprintf("rejected %q %q", r.Source, r.ID), "a line of "+report.Name(r.Source)+" cannot be read", report.Rejection(r))
+		l.problem(fmt.Sprintf("rejected %q %q", r.Source, r.ID), "a line of "+checkreport.Name(r.Source)+" cannot be read", checkreport.Rejection(r))
 	}
 	for _, f := range s.Flights {
 		if f.Faults() > 0 {
-			l.problem(fmt.Sprintf("audit %q %s", f.Dir(), f.Audit.Findings[0].Text), "a flight log fails its audit", report.FlightFaults(&f))
+			l.problem(fmt.Sprintf("audit %q %s", f.Dir(), f.Audit.Findings[0].Text), "a flight log fails its audit", flightreport.FlightFaults(&f))
 		}
 	}
 	l.silences(s)
@@ -101,7 +102,7 @@ type head struct {
 func (l *healthLook) stalled(key string, ep engine.EndpointStatus) string {
 	if h, known := l.heads[key]; !known || h.number != ep.Head {
 		l.heads[key] = head{ep.Head, l.now}
-	} else if l.now.Sub(h.since) > stallAfter && chain.Known(ep.ChainID).PublicRPC != "" {
+	} else if l.now.Sub(h.since) > stallAfter && chains.Known(ep.ChainID).PublicRPC != "" {
 		return fmt.Sprintf("it has been at block %s since %s", show.Number(h.number), show.Time(h.since))
 	}
 	return ""
@@ -147,7 +148,7 @@ func (l *healthLook) silences(s *engine.Snapshot) {
 	for _, source := range s.Sources {
 		if latest := cmp.Or(s.Latest[source], l.since); l.MaxAge > 0 && l.now.Sub(latest) > l.MaxAge {
 			l.raise("silent "+source, fmt.Sprint(latest.UnixMilli()), func() alert.Alert {
-				return alert.Alert{Kind: alert.Silent, Title: report.Name(source) + " has gone silent", Text: fmt.Sprintf("%s has had nothing new since %s.", source, show.Time(latest))}
+				return alert.Alert{Kind: alert.Silent, Title: checkreport.Name(source) + " has gone silent", Text: fmt.Sprintf("%s has had nothing new since %s.", source, show.Time(latest))}
 			})
 		}
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/gather"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/internal/watch/alert"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -71,7 +71,7 @@ func TestWhatKeepsTheWatcherFromSeeingIsToldOnce(t *testing.T) {
 		}, "down"},
 		"a growing gap": {func(m uint64) engine.Snapshot {
 			s := serving(1, m, false)
-			s.Sweeps[0].Gaps = []gather.Gap{{Span: chain.Span{To: m}}}
+			s.Sweeps[0].Gaps = []gather.Gap{{Span: chains.Span{To: m}}}
 			return s
 		}, "problem"},
 		"a record that comes late": {func(m uint64) engine.Snapshot {

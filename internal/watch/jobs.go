@@ -10,12 +10,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/watch/alert"
 )
 
 const (
@@ -112,7 +112,7 @@ func (w *Watcher) investigate(ctx context.Context, j store.Job) (*forensics.Repo
 	notices := []store.Notice{{Events: []store.Event{w.event(startedEvent, about)}}}
 	if w.OnStart && !j.Asked {
 		notices = append(notices, w.once("started "+j.TxHash.Hex(), "yes", alert.Alert{
-			Kind: alert.Started, Title: "investigating " + show.Short(j.TxHash) + " on " + chain.Known(j.ChainID).Name, Text: "It may be a trade of a watched agent.", ChainID: j.ChainID, TxHash: j.TxHash,
+			Kind: alert.Started, Title: "investigating " + show.Short(j.TxHash) + " on " + chains.Known(j.ChainID).Name, Text: "It may be a trade of a watched agent.", ChainID: j.ChainID, TxHash: j.TxHash,
 		}))
 	}
 	return w.engine.Investigate(ctx, engine.Inquiry{

@@ -10,12 +10,12 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/watch/alert"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -163,7 +163,7 @@ func (o *observer) verdicts(rows []*engine.Row) (notices []store.Notice) {
 		key, value := fmt.Sprintf("verdict %q %q %d", x.Source, x.ID, x.Attempt), fmt.Sprintf("%s %d %.8x", r.Verdict, r.Block, row.Hash())
 		// At a restart nearly every row is old news, and explaining one is dear.
 		if old, err := o.store.Noted(key); err != nil || old != value {
-			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{o.event(verdictEvent, report.Execution(o.engine.Detail(row)))}})
+			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{o.event(verdictEvent, checkreport.Execution(o.engine.Detail(row)))}})
 		}
 		// A record's past is not detected now, and each trigger may be billed.
 		if fresh := (x.Swept != nil && x.Swept.NoRecord) || row.Time().After(o.since.Add(-time.Minute)); fresh && o.courier.Takes(alert.Detected) && o.wanted(row) &&
@@ -178,8 +178,8 @@ func (o *observer) divergences(rows []*engine.Row) (notices []store.Notice) {
 	for _, row := range slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool { return !o.wanted(row) }) {
 		subject, whole := row.Subject(), o.engine.Detail(row)
 		a := alert.Alert{
-			Kind: alert.Divergence, Title: fmt.Sprintf("%s: %s (%s in %s)", subject.Verdict, report.Title(whole), subject.ID, report.Name(subject.Source)),
-			Text: paint.Sentence(whole.Result.Reason) + " " + report.Advice(whole), ChainID: row.ChainID, TxHash: cmp.Or(row.Result.Landed, row.Hash()), Verdict: subject.Verdict,
+			Kind: alert.Divergence, Title: fmt.Sprintf("%s: %s (%s in %s)", subject.Verdict, checkreport.Title(whole), subject.ID, checkreport.Name(subject.Source)),
+			Text: paint.Sentence(whole.Result.Reason) + " " + checkreport.Advice(whole), ChainID: row.ChainID, TxHash: cmp.Or(row.Result.Landed, row.Hash()), Verdict: subject.Verdict,
 		}
 		notices = append(notices, o.once(fmt.Sprintf("divergence %q %q %x %s %s", subject.Source, subject.ID, subject.TxHash, subject.Content, subject.Verdict), "yes", a))
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reckon/reckon/internal/engine"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/reconcile"
 )
 

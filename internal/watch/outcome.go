@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/losses"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/watch/alert"
 )
 
 // This file decides what becomes of a job after an attempt, and what there is to say of it.
@@ -94,7 +94,7 @@ func (w *Watcher) reported(j *store.Job, t *losses.Trade, s *engine.Snapshot, no
 	}
 	if j.State == store.Done && t.Loss == nil && recent {
 		notices = append(notices, w.once(fmt.Sprint("unreplayed ", t.ChainID), now.UTC().Format(time.DateOnly), alert.Alert{
-			Kind: alert.Problem, Title: "new trades on " + chain.Known(t.ChainID).Name + " cannot be replayed", ChainID: t.ChainID, TxHash: t.TxHash,
+			Kind: alert.Problem, Title: "new trades on " + chains.Known(t.ChainID).Name + " cannot be replayed", ChainID: t.ChainID, TxHash: t.TxHash,
 			Text: fmt.Sprintf("%s could not be replayed in %d attempts, so what it lost is not known. Only a sandwich shows without a replay. reckon investigate says what is lacking, and another --rpc may have it.",
 				show.Short(t.TxHash), j.Unreplayed),
 		}))
@@ -104,11 +104,11 @@ func (w *Watcher) reported(j *store.Job, t *losses.Trade, s *engine.Snapshot, no
 
 func (w *Watcher) loss(t *losses.Trade) []store.Notice {
 	a := alert.Alert{Kind: alert.Loss, Text: paint.Sentence(t.Finding), ChainID: t.ChainID, TxHash: t.TxHash, Cause: string(t.Cause)}
-	switch where := " on " + chain.Known(t.ChainID).Name; {
+	switch where := " on " + chains.Known(t.ChainID).Name; {
 	case t.Loss == nil && t.Cause == forensics.Sandwich:
 		a.Title = "sandwich" + where + ", of a size that the endpoint lacks the state to tell"
 	case t.Loss != nil && t.Loss.Share > 0 && t.Significant:
-		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", strings.Replace(a.Cause, string(forensics.Unknown), "unexplained shortfall", 1), where, strings.TrimLeft(report.Loss(t), "-−")), t.Loss.USD
+		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", strings.Replace(a.Cause, string(forensics.Unknown), "unexplained shortfall", 1), where, strings.TrimLeft(tradereport.Loss(t), "-−")), t.Loss.USD
 	default:
 		return nil
 	}

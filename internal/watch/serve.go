@@ -15,10 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/httpserve"
-	"github.com/reckon/reckon/internal/losses"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/app/httpserve"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/internal/store"
 )
 
@@ -78,12 +78,12 @@ func parseJob(text []byte) (hash common.Hash, chainID uint64, err error) {
 	if json.Unmarshal(text, &body) != nil {
 		return hash, 0, errors.New(`the body is one JSON object, such as {"tx_hash":"0x…"}`)
 	}
-	hash, chainID, ok := chain.ParseTx(body.TxHash)
+	hash, chainID, ok := chains.ParseTx(body.TxHash)
 	if !ok || hash == (common.Hash{}) {
 		return hash, 0, errors.New(`"tx_hash" is 0x and 64 hex digits, or the transaction's link on an explorer`)
 	}
 	if named := strings.Trim(string(body.ChainID), `"`); named != "" && named != "null" {
-		if chainID, err = chain.ParseID(named); err != nil {
+		if chainID, err = chains.ParseID(named); err != nil {
 			return hash, 0, fmt.Errorf(`"chain_id": %w`, err)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/watch/alert"
 )
 
 // The kinds of event that only streams have.

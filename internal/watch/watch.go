@@ -17,11 +17,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reckon/reckon/internal/alert"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/internal/wait"
+	"github.com/reckon/reckon/internal/watch/alert"
 )
 
 // Options say what to tell, and whom.

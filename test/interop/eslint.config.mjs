@@ -4,7 +4,7 @@ import globals from "globals";
 // The page's scripts are linted from the module's root, which is what their patterns start from.
 export default [
   js.configs.recommended,
-  { ignores: ["internal/page/**"], languageOptions: { globals: globals.node } },
-  { files: ["internal/page/web/*.js"], ignores: ["**/worker.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
-  { files: ["internal/page/web/worker.js"], languageOptions: { sourceType: "script", globals: globals.worker } },
+  { ignores: ["internal/flight/page/**"], languageOptions: { globals: globals.node } },
+  { files: ["internal/flight/page/web/*.js"], ignores: ["**/worker.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["internal/flight/page/web/worker.js"], languageOptions: { sourceType: "script", globals: globals.worker } },
 ];

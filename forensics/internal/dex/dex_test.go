@@ -9,14 +9,14 @@ import (
 	"github.com/ethereum/go-ethereum/common/math"
 
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 var pool, cash, goods, bot, router = common.Address{1}, common.Address{2}, common.Address{3}, common.Address{4}, common.Address{5}
 
-func event(emitter common.Address, topic common.Hash, a, b common.Address, words ...int64) chain.Log {
-	l := chain.Log{Address: emitter, Topics: []common.Hash{topic, solidity.AddressTopic(a), solidity.AddressTopic(b)}}
+func event(emitter common.Address, topic common.Hash, a, b common.Address, words ...int64) chains.Log {
+	l := chains.Log{Address: emitter, Topics: []common.Hash{topic, abi.AddressTopic(a), abi.AddressTopic(b)}}
 	for _, w := range words {
 		l.Data = append(l.Data, math.U256Bytes(big.NewInt(w))...)
 	}
@@ -24,7 +24,7 @@ func event(emitter common.Address, topic common.Hash, a, b common.Address, words
 }
 
 func TestSwapEvents(t *testing.T) {
-	for want, l := range map[string]chain.Log{
+	for want, l := range map[string]chains.Log{
 		"v2 true 90 40": event(pool, v2Swap, bot, bot, 100, 3, 10, 43),
 		"v3 false 7 5":  event(pool, v3Swap, bot, bot, -5, 7, 0, 0, 0),
 		"v3 true 5 7":   event(pool, pancakeSwap, bot, bot, 5, -7, 0, 0, 0, 0, 0),
@@ -34,7 +34,7 @@ func TestSwapEvents(t *testing.T) {
 		"a cut one":     event(pool, v3Swap, bot, bot, -5),
 	} {
 		got := "a"
-		for _, s := range Swaps([]chain.Log{l}) {
+		for _, s := range Swaps([]chains.Log{l}) {
 			got = fmt.Sprint(s.Protocol, " ", s.ZeroForOne, s.In, s.Out)
 		}
 		if got != want && (got != "a" || want[0] != 'a') {
@@ -45,12 +45,12 @@ func TestSwapEvents(t *testing.T) {
 
 // trade is one swap through the router, paid by and to holder. A negative cash amount sells.
 func trade(sender byte, holder common.Address, cashIn, goodsOut int64) Tx {
-	logs := []chain.Log{
-		event(cash, solidity.TransferTopic, holder, pool, cashIn), event(goods, solidity.TransferTopic, pool, holder, goodsOut), event(pool, v2Swap, router, holder, cashIn, 0, 0, goodsOut),
+	logs := []chains.Log{
+		event(cash, abi.TransferTopic, holder, pool, cashIn), event(goods, abi.TransferTopic, pool, holder, goodsOut), event(pool, v2Swap, router, holder, cashIn, 0, 0, goodsOut),
 	}
 	if cashIn < 0 {
-		logs = []chain.Log{
-			event(goods, solidity.TransferTopic, holder, pool, goodsOut), event(cash, solidity.TransferTopic, pool, holder, -cashIn), event(pool, v2Swap, router, holder, 0, goodsOut, -cashIn, 0),
+		logs = []chains.Log{
+			event(goods, abi.TransferTopic, holder, pool, goodsOut), event(cash, abi.TransferTopic, pool, holder, -cashIn), event(pool, v2Swap, router, holder, 0, goodsOut, -cashIn, 0),
 		}
 	}
 	return Tx{From: common.Address{0xff, sender}, To: router, Logs: logs, Swaps: Swaps(logs), Ledger: ledger.New(logs, nil, func(common.Address) bool { return false })}
@@ -80,7 +80,7 @@ func TestSandwichPatterns(t *testing.T) {
 }
 
 func TestAFlashLoanIsNotTheTradesSize(t *testing.T) {
-	logs := append(trade(1, bot, 100, 90).Logs, event(cash, solidity.TransferTopic, router, bot, 1e9), event(cash, solidity.TransferTopic, bot, router, 1e9+1))
+	logs := append(trade(1, bot, 100, 90).Logs, event(cash, abi.TransferTopic, router, bot, 1e9), event(cash, abi.TransferTopic, bot, router, 1e9+1))
 	if net := ledger.New(logs, nil, nil).Net(bot); net.Of(cash).Int64() != -101 || net.Of(goods).Int64() != 90 {
 		t.Errorf("got %v", net)
 	}

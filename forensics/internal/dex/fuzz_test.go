@@ -8,27 +8,27 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/testkit/fuzzkit"
 )
 
 // FuzzBlock takes the logs of a trade and of its two neighbours, which any contract can emit.
 func FuzzBlock(f *testing.F) {
 	var codec fuzzkit.LogCodec
-	add := func(before, own, after []chain.Log) {
+	add := func(before, own, after []chains.Log) {
 		f.Add(codec.Pack(before...), codec.Pack(own...), codec.Pack(after...), false)
 	}
-	position := func(topic common.Hash) []chain.Log {
+	position := func(topic common.Hash) []chains.Log {
 		l := event(pool, topic, bot, bot, 5, 5, 5)
 		l.Topics = append(l.Topics, common.Hash{1})
-		return []chain.Log{l}
+		return []chains.Log{l}
 	}
 	sync := event(pool, v2Sync, bot, bot, 1000, 900)
 	sync.Topics = sync.Topics[:1]
 	victim := slices.Insert(trade(9, common.Address{9}, 500, 400).Logs, 2, sync)
 	add(trade(1, bot, 100, 100).Logs, victim, trade(1, bot, -110, 100).Logs)
 	add(position(v3Mint), append(victim[:2:2], event(pool, v3Swap, bot, bot, 500, -400, 1<<62, 0, 0)), position(v3Burn))
-	add(position(liquidation), append(trade(1, bot, -110, 100).Logs, event(router, v4Swap, pool, bot, -5, 7, 1<<62, 0, 0, 0)), []chain.Log{event(pool, pancakeSwap, bot, bot, 5, -7, 0, 0, 0, 0, 0)})
+	add(position(liquidation), append(trade(1, bot, -110, 100).Logs, event(router, v4Swap, pool, bot, -5, 7, 1<<62, 0, 0, 0)), []chains.Log{event(pool, pancakeSwap, bot, bot, 5, -7, 0, 0, 0, 0, 0)})
 	f.Fuzz(func(t *testing.T, before, own, after []byte, twoSenders bool) {
 		senders := []common.Address{bot, {9}, bot}
 		if twoSenders {
@@ -55,9 +55,9 @@ func FuzzBlock(f *testing.F) {
 	})
 }
 
-func checkSwaps(t *testing.T, swaps []Swap, logs []chain.Log) {
+func checkSwaps(t *testing.T, swaps []Swap, logs []chains.Log) {
 	emitted := func(a *common.Address) bool {
-		return a == nil || slices.ContainsFunc(logs, func(l chain.Log) bool { return l.Address == *a })
+		return a == nil || slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == *a })
 	}
 	// A price goes into JSON, which has no infinity.
 	isPrice := func(p float64) bool { return p >= 0 && !math.IsInf(p, 0) }

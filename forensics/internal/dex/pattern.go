@@ -7,14 +7,14 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/ledger"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // A Tx is what a transaction's logs show.
 type Tx struct {
 	From, To common.Address
-	Logs     []chain.Log
+	Logs     []chains.Log
 	// Swaps are totalled by pool and direction.
 	Swaps  []Swap
 	Ledger ledger.Ledger
@@ -105,9 +105,9 @@ func (t Tx) swapsIn(pool common.Address) bool {
 }
 
 var (
-	v3Mint      = solidity.Topic("Mint(address,address,int24,int24,uint128,uint256,uint256)")
-	v3Burn      = solidity.Topic("Burn(address,int24,int24,uint128,uint256,uint256)")
-	liquidation = solidity.Topic("LiquidationCall(address,address,address,uint256,uint256,address,bool)")
+	v3Mint      = abi.Topic("Mint(address,address,int24,int24,uint128,uint256,uint256)")
+	v3Burn      = abi.Topic("Burn(address,int24,int24,uint128,uint256,uint256)")
+	liquidation = abi.Topic("LiquidationCall(address,address,address,uint256,uint256,address,bool)")
 )
 
 // JIT finds liquidity that was added just for a trade: the transactions that minted and burnt it.
@@ -121,7 +121,7 @@ func JIT(block []Tx, trade int) (pairs [][2]int) {
 				a, b := block[before], block[after]
 				// The position manager owns everyone's positions, but pays with nobody's tokens.
 				linked := a.From == b.From || (a.To == b.To && a.Ledger.Net(a.To).Has(-1))
-				burns := slices.ContainsFunc(b.Logs, func(l chain.Log) bool {
+				burns := slices.ContainsFunc(b.Logs, func(l chains.Log) bool {
 					return l.Address == mint.Address && l.Is(v3Burn, 4) && slices.Equal(l.Topics[1:], mint.Topics[1:]) && len(l.Data) >= 32 && wordAt(l.Data, 0).Sign() > 0
 				})
 				if pair := [2]int{before, after}; linked && burns && !slices.Contains(pairs, pair) {
@@ -134,7 +134,7 @@ func JIT(block []Tx, trade int) (pairs [][2]int) {
 }
 
 // Liquidated lists the borrowers that Aave's events name.
-func Liquidated(logs []chain.Log) (borrowers []common.Address) {
+func Liquidated(logs []chains.Log) (borrowers []common.Address) {
 	for _, l := range logs {
 		if l.Is(liquidation, 4) {
 			borrowers = append(borrowers, l.Party(3))

@@ -10,16 +10,16 @@ import (
 	"github.com/ethereum/go-ethereum/common/math"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 var (
-	v2Swap      = solidity.Topic("Swap(address,uint256,uint256,uint256,uint256,address)")
-	v2Sync      = solidity.Topic("Sync(uint112,uint112)")
-	v3Swap      = solidity.Topic("Swap(address,address,int256,int256,uint160,uint128,int24)")
-	pancakeSwap = solidity.Topic("Swap(address,address,int256,int256,uint160,uint128,int24,uint128,uint128)")
-	v4Swap      = solidity.Topic("Swap(bytes32,address,int128,int128,uint160,uint128,int24,uint24)")
+	v2Swap      = abi.Topic("Swap(address,uint256,uint256,uint256,uint256,address)")
+	v2Sync      = abi.Topic("Sync(uint112,uint112)")
+	v3Swap      = abi.Topic("Swap(address,address,int256,int256,uint160,uint128,int24)")
+	pancakeSwap = abi.Topic("Swap(address,address,int256,int256,uint160,uint128,int24,uint128,uint128)")
+	v4Swap      = abi.Topic("Swap(bytes32,address,int128,int128,uint160,uint128,int24,uint24)")
 )
 
 // A Pool is a contract, or for v4 one pool within it.
@@ -57,7 +57,7 @@ func Float(n *big.Int) float64 {
 }
 
 // Swaps decodes one transaction's logs.
-func Swaps(logs []chain.Log) (swaps []Swap) {
+func Swaps(logs []chains.Log) (swaps []Swap) {
 	for i, l := range logs {
 		s := Swap{Pool: Pool{Address: l.Address}}
 		var into0, into1 *big.Int
@@ -98,7 +98,7 @@ func Swaps(logs []chain.Log) (swaps []Swap) {
 	return swaps
 }
 
-func (s *Swap) findTokens(logs []chain.Log, event int) {
+func (s *Swap) findTokens(logs []chains.Log, event int) {
 	// find looks back from the event for a transfer with the pool as one party. v4 settles later, and in sums.
 	find := func(party int, amount *big.Int, besides *common.Address) *common.Address {
 		among := logs[:event]
@@ -107,7 +107,7 @@ func (s *Swap) findTokens(logs []chain.Log, event int) {
 		}
 		var nearest *common.Address
 		for _, l := range slices.Backward(among) {
-			if !l.Is(solidity.TransferTopic, 3) || l.Party(party) != s.Address || l.Address == s.Address || (besides != nil && l.Address == *besides) {
+			if !l.Is(abi.TransferTopic, 3) || l.Party(party) != s.Address || l.Address == s.Address || (besides != nil && l.Address == *besides) {
 				continue
 			}
 			if new(big.Int).SetBytes(l.Data).Cmp(amount) == 0 {
@@ -126,7 +126,7 @@ func (s *Swap) findTokens(logs []chain.Log, event int) {
 var (
 	v2Factory, v2Code = common.HexToAddress("0x5c69bee701ef814a2b6a3edd4b1652cb9cc5aa6f"), common.FromHex("0x96e8ac4277198ff8b6f785478aa9a39f403cb768dd02cbee326c3e7da348845f")
 	v3Factory, v3Code = common.HexToAddress("0x1f98431c8ad98523631ae4a59f267346ea31f984"), common.FromHex("0xe34f199b19b2b4f47f68442619d555527d244f78a3297ea89325f843f87b8b54")
-	v3Salt            = solidity.NewTypes("(address,address,uint256)")
+	v3Salt            = abi.NewTypes("(address,address,uint256)")
 )
 
 // Proven reports whether the pool's address shows that Uniswap's factory made it. Many honest forks are not.

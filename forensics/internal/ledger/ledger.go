@@ -7,17 +7,17 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/replay"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/replay"
 )
 
 // Native stands for the chain's own coin among assets.
 var Native common.Address
 
 var (
-	deposit      = solidity.Topic("Deposit(address,uint256)")
-	withdrawal   = solidity.Topic("Withdrawal(address,uint256)")
+	deposit      = abi.Topic("Deposit(address,uint256)")
+	withdrawal   = abi.Topic("Withdrawal(address,uint256)")
 	nativeLogger = common.HexToAddress("0xfffffffffffffffffffffffffffffffffffffffe")
 )
 
@@ -32,7 +32,7 @@ type Ledger []Move
 
 // New reads token moves from logs, and native ones from calls. isWrapped
 // recognises wrapped ether where no call shows the ether going in or out.
-func New(logs []chain.Log, calls []replay.Call, isWrapped func(common.Address) bool) (l Ledger) {
+func New(logs []chains.Log, calls []replay.Call, isWrapped func(common.Address) bool) (l Ledger) {
 	for _, c := range calls {
 		if c.Value != nil && c.Value.Sign() > 0 && !c.Undone {
 			l = append(l, Move{Native, c.From, c.To, c.Value})
@@ -40,8 +40,8 @@ func New(logs []chain.Log, calls []replay.Call, isWrapped func(common.Address) b
 	}
 	// Wrapped ether logs no Transfer when it is made or redeemed.
 	wraps := func(token common.Address, m Move) bool {
-		logged := slices.ContainsFunc(logs, func(log chain.Log) bool {
-			return log.Address == token && log.Is(solidity.TransferTopic, 3) && (log.Party(1) == Native || log.Party(2) == Native)
+		logged := slices.ContainsFunc(logs, func(log chains.Log) bool {
+			return log.Address == token && log.Is(abi.TransferTopic, 3) && (log.Party(1) == Native || log.Party(2) == Native)
 		})
 		return !logged && (isWrapped(token) || slices.ContainsFunc(l, func(o Move) bool {
 			return o.Asset == Native && o.From == m.From && o.To == m.To && o.Amount.Cmp(m.Amount) == 0
@@ -52,7 +52,7 @@ func New(logs []chain.Log, calls []replay.Call, isWrapped func(common.Address) b
 			continue
 		}
 		switch token, amount := log.Address, new(big.Int).SetBytes(log.Data); {
-		case log.Is(solidity.TransferTopic, 3):
+		case log.Is(abi.TransferTopic, 3):
 			l = append(l, Move{token, log.Party(1), log.Party(2), amount})
 		case log.Is(deposit, 2) && wraps(token, Move{From: log.Party(1), To: token, Amount: amount}):
 			l = append(l, Move{token, token, log.Party(1), amount})

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/go-json-experiment/json"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 // A Line is an execution as an agent writes it.
@@ -56,10 +56,10 @@ func (l Line) Bytes() []byte {
 
 // Claim is what an agent would claim for the call.
 func (c Call) Claim() *Claim {
-	if args, ok := solidity.Transfer.Decode(c.Data); ok {
+	if args, ok := abi.Transfer.Decode(c.Data); ok {
 		return &Claim{Kind: "erc20.transfer", Token: c.To, To: args.At(0).Address(), Amount: args.At(1).Int().String()}
 	}
-	if args, ok := solidity.Approve.Decode(c.Data); ok {
+	if args, ok := abi.Approve.Decode(c.Data); ok {
 		return &Claim{Kind: "erc20.approve", Token: c.To, Spender: args.At(0).Address(), Amount: args.At(1).Int().String()}
 	}
 	if len(c.Data) == 0 {

@@ -17,8 +17,9 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/params"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
 )
 
 // A Node is a local chain that mines on demand.
@@ -70,17 +71,17 @@ type Call struct {
 
 // To calls a function given by its signature.
 func To(contract common.Address, signature string, args ...any) Call {
-	return Call{To: contract, Data: solidity.NewFunc(signature).Encode(args...)}
+	return Call{To: contract, Data: abi.NewFunc(signature).Encode(args...)}
 }
 
 // Transfer sends tokens.
 func Transfer(token, to common.Address, amount uint64) Call {
-	return Call{To: token, Data: solidity.Transfer.Encode(to, amount)}
+	return Call{To: token, Data: abi.Transfer.Encode(to, amount)}
 }
 
 // Approve gives an allowance.
 func Approve(token, spender common.Address, amount uint64) Call {
-	return Call{To: token, Data: solidity.Approve.Encode(spender, amount)}
+	return Call{To: token, Data: abi.Approve.Encode(spender, amount)}
 }
 
 // A Stage drives one chain, from one goroutine. After a failure its methods do
@@ -92,7 +93,7 @@ type Stage struct {
 	Clock time.Time
 	Step  time.Duration
 
-	client *chain.Client
+	client *rpc.Client
 	err    error
 	// authorizations counts EIP-3009 nonces, which need only differ.
 	authorizations uint64
@@ -101,7 +102,7 @@ type Stage struct {
 // New stages on a node, starting at a time.
 func New(node Node, chainID uint64, clock time.Time) *Stage {
 	s := &Stage{Node: node, ChainID: chainID, Clock: clock, Step: time.Second}
-	s.client, s.err = chain.New(node.URL(), chain.Options{})
+	s.client, s.err = rpc.New(node.URL(), rpc.Options{})
 	return s
 }
 
@@ -112,7 +113,7 @@ func (s *Stage) Err() error { return s.err }
 func (s *Stage) Note(err error) { s.err = cmp.Or(s.err, err) }
 
 // Do makes one JSON-RPC call.
-func (s *Stage) Do(call *chain.Call) {
+func (s *Stage) Do(call *rpc.Call) {
 	if s.err == nil {
 		if s.client.Do(context.Background(), call); call.Err != nil {
 			s.Note(call.Err)
@@ -130,13 +131,13 @@ func (s *Stage) Quote(from Wallet, trade Call) uint64 {
 
 func (s *Stage) viewAs(from common.Address, call Call) common.Hash {
 	var result hexutil.Bytes
-	s.Do(chain.Simulate(&result, chain.Message{From: from, To: call.To, Data: call.Data}, chain.Latest))
+	s.Do(rpc.Simulate(&result, rpc.Message{From: from, To: call.To, Data: call.Data}, rpc.Latest))
 	return common.BytesToHash(result[:min(len(result), 32)])
 }
 
 // Nonce is an account's next nonce.
 func (s *Stage) Nonce(account common.Address) (nonce uint64) {
-	s.Do(chain.GetNonce(&nonce, account, chain.Latest))
+	s.Do(rpc.GetNonce(&nonce, account, rpc.Latest))
 	return nonce
 }
 
@@ -181,15 +182,15 @@ func (s *Stage) Must(from Wallet, call Call) common.Hash {
 }
 
 func (s *Stage) require(hash common.Hash) {
-	var receipt *chain.Receipt
-	if s.Do(chain.GetReceipt(&receipt, hash)); receipt == nil || *receipt.Status != 1 {
+	var receipt *chains.Receipt
+	if s.Do(rpc.GetReceipt(&receipt, hash)); receipt == nil || *receipt.Status != 1 {
 		s.Note(fmt.Errorf("the staged transaction %s did not succeed", hash))
 	}
 }
 
 // Deploy creates a contract. params lists its constructor's types, as "(address,bool)".
 func (s *Stage) Deploy(from Wallet, code []byte, params string, args ...any) common.Address {
-	tx := s.sign(from, nil, Call{Data: slices.Concat(code, solidity.NewTypes(params).Encode(args...)), Gas: 12_000_000}, 1)
+	tx := s.sign(from, nil, Call{Data: slices.Concat(code, abi.NewTypes(params).Encode(args...)), Gas: 12_000_000}, 1)
 	s.Mine(tx)
 	s.require(tx.Hash())
 	return crypto.CreateAddress(from.Address, tx.Nonce())

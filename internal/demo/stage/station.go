@@ -10,8 +10,8 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/holiman/uint256"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/rpc"
 )
 
 // Where the well-known contracts are on public chains, and so where theirs or ours go on a staged one.
@@ -62,7 +62,7 @@ func (s *Stage) order(w Wallet, calls []Call) (name, params string, args []any, 
 	}
 	hashes := []byte{}
 	for _, c := range calls {
-		hashes = append(hashes, solidity.HashStruct(callType, c.To, number(c.Value), c.Data).Bytes()...)
+		hashes = append(hashes, abi.HashStruct(callType, c.To, number(c.Value), c.Data).Bytes()...)
 	}
 	header, authorizations := s.orderHeader(w, "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)"+callType, hashes)
 	return "executeBatch", callList + ",bytes", []any{tuples(calls), header}, authorizations
@@ -71,12 +71,12 @@ func (s *Stage) order(w Wallet, calls []Call) (name, params string, args []any, 
 // orderHeader signs an order. A wallet's first also needs an authorization, to take on the delegate's code.
 func (s *Stage) orderHeader(w Wallet, typeText string, fields ...any) ([]byte, []types.SetCodeAuthorization) {
 	nonce, deadline := s.View(To(w.Address, "nonce()")).Big(), big.NewInt(math.MaxUint32)
-	domain := solidity.Domain{Name: "TKGasDelegate", Version: "1.1", ChainID: s.ChainID, Contract: w.Address}
-	signature := w.Sign(domain.Digest(solidity.HashStruct(typeText, append([]any{nonce, deadline}, fields...)...)))
+	domain := abi.Domain{Name: "TKGasDelegate", Version: "1.1", ChainID: s.ChainID, Contract: w.Address}
+	signature := w.Sign(domain.Digest(abi.HashStruct(typeText, append([]any{nonce, deadline}, fields...)...)))
 	header := slices.Concat(signature, nonce.FillBytes(make([]byte, 16)), deadline.Bytes())
 
 	var code hexutil.Bytes
-	if s.Do(chain.GetCode(&code, w.Address, chain.Latest)); len(code) > 0 {
+	if s.Do(rpc.GetCode(&code, w.Address, rpc.Latest)); len(code) > 0 {
 		return header, nil
 	}
 	return header, s.Authorize(w, Delegate)

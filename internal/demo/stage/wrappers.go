@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/params"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 // innerGas is what a wrapper is told to allow the agent's own call.
@@ -133,8 +133,8 @@ type Request struct {
 // Request signs a call for a forwarder.
 func (s *Stage) Request(forwarder common.Address, w Wallet, c Call) Request {
 	nonce := s.View(To(forwarder, "nonces(address)", w.Address)).Big()
-	domain := solidity.Domain{Name: forwarderName, Version: "1", ChainID: s.ChainID, Contract: forwarder}
-	signature := w.Sign(domain.Digest(solidity.HashStruct(
+	domain := abi.Domain{Name: forwarderName, Version: "1", ChainID: s.ChainID, Contract: forwarder}
+	signature := w.Sign(domain.Digest(abi.HashStruct(
 		"ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,uint48 deadline,bytes data)",
 		w.Address, c.To, number(c.Value), number(innerGas), nonce, number(math.MaxUint32), c.Data)))
 	return Request{forwarder, c.Value, []any{w.Address, c.To, c.Value, innerGas, math.MaxUint32, c.Data, signature}}
@@ -163,8 +163,8 @@ func ForwardBatch(requests ...Request) Call {
 func (s *Stage) AuthorizedTransfer(token common.Address, name string, payer Wallet, to common.Address, amount uint64) Call {
 	s.authorizations++
 	nonce := common.BigToHash(number(s.authorizations))
-	domain := solidity.Domain{Name: name, Version: "2", ChainID: s.ChainID, Contract: token}
-	signature := payer.Sign(domain.Digest(solidity.HashStruct(
+	domain := abi.Domain{Name: name, Version: "2", ChainID: s.ChainID, Contract: token}
+	signature := payer.Sign(domain.Digest(abi.HashStruct(
 		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)",
 		payer.Address, to, number(amount), number(0), number(math.MaxUint32), nonce)))
 	return To(token, "transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)",

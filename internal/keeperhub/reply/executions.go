@@ -10,7 +10,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -82,16 +82,16 @@ func (b *builder) add(action string, status reconcile.Status, problem Text) *rec
 	if n := len(b.executions); n > 0 {
 		e.ID = fmt.Sprintf("%s/%d", b.id, n+1)
 	}
-	e.ChainID, _ = chain.ParseID(string(b.Network)) // it may be null, or "unknown"
+	e.ChainID, _ = chains.ParseID(string(b.Network)) // it may be null, or "unknown"
 	b.executions = append(b.executions, e)
 	return e
 }
 
 func (b *builder) addWrite(w Write, action string, status reconcile.Status, problem Text) {
-	hash, _, ok := chain.ParseTx(w.Hash)
+	hash, _, ok := chains.ParseTx(w.Hash)
 	network := string(cmp.Or(w.ChainID, w.Network, b.Network))
-	chainID, err := chain.ParseID(network)
-	if linked, id, _ := chain.ParseTx(b.Link); err != nil && linked == hash && id != 0 {
+	chainID, err := chains.ParseID(network)
+	if linked, id, _ := chains.ParseTx(b.Link); err != nil && linked == hash && id != 0 {
 		chainID, err = id, nil
 	}
 	switch {
@@ -136,7 +136,7 @@ func (b *builder) direct() {
 	kind, result, status := cmp.Or(b.Type, b.DirectType), outputOf(b.Result), b.reported()
 	action := strings.TrimSpace(kind + " " + result.Call.Function)
 	writes := slices.Concat(b.Receipts, b.Writes, []Write{{Hash: b.Hash, ChainID: result.ChainID}, {Hash: result.Hash, ChainID: result.ChainID}})
-	if hash, _, ok := chain.ParseTx(b.Link); ok && hash != (common.Hash{}) {
+	if hash, _, ok := chains.ParseTx(b.Link); ok && hash != (common.Hash{}) {
 		writes = append(writes, Write{Hash: hash.Hex()})
 	}
 	writes = slices.DeleteFunc(writes, func(w Write) bool { return w.Hash == "" })
@@ -252,7 +252,7 @@ func (b *builder) addUndone(writes []Write) {
 	for _, node := range b.neverRan() {
 		if !wrote[node.ID] {
 			e := b.add(cmp.Or(node.Data.Label, node.ID), reconcile.StatusSuccess, "the run is green, but this write step never ran")
-			if id, err := chain.ParseID(string(node.config().Network)); err == nil {
+			if id, err := chains.ParseID(string(node.config().Network)); err == nil {
 				e.ChainID = id
 			}
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // A LogCodec gives logs a form in which every change of a byte makes other logs that look real.
@@ -15,7 +15,7 @@ type LogCodec struct{ words []common.Hash }
 const longestData = 255
 
 // Pack writes each log as its emitter, a count and its topics, and a length and its data, which is cut to 255 bytes.
-func (c *LogCodec) Pack(logs ...chain.Log) (packed []byte) {
+func (c *LogCodec) Pack(logs ...chains.Log) (packed []byte) {
 	index := func(word common.Hash) byte {
 		if !slices.Contains(c.words, word) {
 			c.words = append(c.words, word)
@@ -34,7 +34,7 @@ func (c *LogCodec) Pack(logs ...chain.Log) (packed []byte) {
 }
 
 // Unpack reads any bytes. Some log must have been packed.
-func (c *LogCodec) Unpack(packed []byte) (logs []chain.Log) {
+func (c *LogCodec) Unpack(packed []byte) (logs []chains.Log) {
 	next := func() (n int) {
 		if len(packed) > 0 {
 			n, packed = int(packed[0]), packed[1:]
@@ -43,7 +43,7 @@ func (c *LogCodec) Unpack(packed []byte) (logs []chain.Log) {
 	}
 	word := func() common.Hash { return c.words[next()%len(c.words)] }
 	for len(packed) > 0 {
-		l := chain.Log{Address: common.BytesToAddress(word().Bytes())}
+		l := chains.Log{Address: common.BytesToAddress(word().Bytes())}
 		for range next() % 6 { // one more than the EVM allows
 			l.Topics = append(l.Topics, word())
 		}

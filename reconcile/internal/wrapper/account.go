@@ -5,21 +5,21 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 var (
-	executeOne       = solidity.NewFunc("execute(address,uint256,bytes)")
-	executeCalls     = solidity.NewFunc("executeBatch((address,uint256,bytes)[])")
-	executeUnvalued  = solidity.NewFunc("executeBatch(address[],bytes[])")
-	executeColumns   = solidity.NewFunc("executeBatch(address[],uint256[],bytes[])")
-	executeModal     = solidity.NewFunc("execute(bytes32,bytes)")
-	executeOperation = []solidity.Func{
-		solidity.NewFunc("execute(address,uint256,bytes,uint8)"),
-		solidity.NewFunc("executeUserOp(address,uint256,bytes,uint8)"),
-		solidity.NewFunc("executeUserOpWithErrorString(address,uint256,bytes,uint8)"),
+	executeOne       = abi.NewFunc("execute(address,uint256,bytes)")
+	executeCalls     = abi.NewFunc("executeBatch((address,uint256,bytes)[])")
+	executeUnvalued  = abi.NewFunc("executeBatch(address[],bytes[])")
+	executeColumns   = abi.NewFunc("executeBatch(address[],uint256[],bytes[])")
+	executeModal     = abi.NewFunc("execute(bytes32,bytes)")
+	executeOperation = []abi.Func{
+		abi.NewFunc("execute(address,uint256,bytes,uint8)"),
+		abi.NewFunc("executeUserOp(address,uint256,bytes,uint8)"),
+		abi.NewFunc("executeUserOpWithErrorString(address,uint256,bytes,uint8)"),
 	}
-	callList = solidity.NewTypes("((address,uint256,bytes)[])")
+	callList = abi.NewTypes("((address,uint256,bytes)[])")
 )
 
 // account decodes what a smart account, or an EIP-7702 wallet, is told to do:
@@ -63,7 +63,7 @@ func accountCalls(data []byte) []*Call {
 }
 
 // zipCalls joins parallel arrays. An empty list of values means none is sent.
-func zipCalls(targets, values, data []solidity.Value) (calls []*Call) {
+func zipCalls(targets, values, data []abi.Value) (calls []*Call) {
 	if len(data) != len(targets) || (len(values) != 0 && len(values) != len(targets)) {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // An Outcome is whether a call took effect.
@@ -60,7 +60,7 @@ type Proof struct {
 
 // A Log is a log with its place in the receipt.
 type Log struct {
-	chain.Log
+	chains.Log
 	Index int
 }
 

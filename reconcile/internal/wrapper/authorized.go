@@ -8,17 +8,17 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 var (
-	authorizationUsed  = solidity.Topic("AuthorizationUsed(address,bytes32)")
-	authorizationForms = []solidity.Func{
-		solidity.NewFunc("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)"),
-		solidity.NewFunc("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,bytes)"),
-		solidity.NewFunc("receiveWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)"),
-		solidity.NewFunc("receiveWithAuthorization(address,address,uint256,uint256,uint256,bytes32,bytes)"),
+	authorizationUsed  = abi.Topic("AuthorizationUsed(address,bytes32)")
+	authorizationForms = []abi.Func{
+		abi.NewFunc("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)"),
+		abi.NewFunc("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,bytes)"),
+		abi.NewFunc("receiveWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)"),
+		abi.NewFunc("receiveWithAuthorization(address,address,uint256,uint256,uint256,bytes32,bytes)"),
 	}
 )
 
@@ -34,11 +34,11 @@ func (w authorizedTransfer) unwrap(t *Tree, f frame) []*Action {
 	return nil
 }
 
-func (authorizedTransfer) payment(t *Tree, f frame, name string, args solidity.Value) *Action {
+func (authorizedTransfer) payment(t *Tree, f frame, name string, args abi.Value) *Action {
 	payer, to, amount, nonce := args.At(0).Address(), args.At(1).Address(), args.At(2).Int(), args.At(5).Hash()
 	a := &Action{
 		Actor: payer, Via: Via3009, Carrier: f.To, Role: "token", Outcome: f.outcome, Logs: f.logs, Shared: f.shared,
-		Calls: []*Call{{To: f.To, Value: new(big.Int), Data: solidity.Transfer.Encode(to, amount)}},
+		Calls: []*Call{{To: f.To, Value: new(big.Int), Data: abi.Transfer.Encode(to, amount)}},
 		Order: crypto.Keccak256Hash(f.To[:], payer[:], nonce[:]),
 		Proof: Proof{RelayedCalldata, Named, "the authorization names the agent as payer, but no signature of its own binds it to " + show.Short(f.To)},
 	}
@@ -53,14 +53,14 @@ func (authorizedTransfer) payment(t *Tree, f frame, name string, args solidity.V
 		return a
 	}
 	typeText := strings.ToUpper(name[:1]) + name[1:] + "(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"
-	message := solidity.HashStruct(typeText, payer, to, amount, args.At(3).Int(), args.At(4).Int(), nonce)
+	message := abi.HashStruct(typeText, payer, to, amount, args.At(3).Int(), args.At(4).Int(), nonce)
 	if signedUnder(t.tokenDomains(f.To), payer, authorizationSignature(args), message) {
 		a.Proof = Proof{RelayedCalldata, Proven, "the authorization's EIP-712 signature recovers to the agent, and is bound to token " + show.Short(f.To)}
 	}
 	return a
 }
 
-func authorizationSignature(args solidity.Value) []byte {
+func authorizationSignature(args abi.Value) []byte {
 	if len(args.Items()) == 7 {
 		return args.At(6).Bytes()
 	}

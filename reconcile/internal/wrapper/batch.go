@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 var multicall3 = common.HexToAddress("0xcA11bde05977b3631167028862bE2a173976CA11")
@@ -16,11 +16,11 @@ func (t *Tree) isMulticall(a common.Address) bool {
 }
 
 var (
-	aggregate3      = solidity.NewFunc("aggregate3((address,bool,bytes)[])")
-	aggregate3Value = solidity.NewFunc("aggregate3Value((address,bool,uint256,bytes)[])")
-	aggregate       = []solidity.Func{solidity.NewFunc("aggregate((address,bytes)[])"), solidity.NewFunc("blockAndAggregate((address,bytes)[])")}
-	tryAggregate    = []solidity.Func{solidity.NewFunc("tryAggregate(bool,(address,bytes)[])"), solidity.NewFunc("tryBlockAndAggregate(bool,(address,bytes)[])")}
-	multiSendFunc   = solidity.NewFunc("multiSend(bytes)")
+	aggregate3      = abi.NewFunc("aggregate3((address,bool,bytes)[])")
+	aggregate3Value = abi.NewFunc("aggregate3Value((address,bool,uint256,bytes)[])")
+	aggregate       = []abi.Func{abi.NewFunc("aggregate((address,bytes)[])"), abi.NewFunc("blockAndAggregate((address,bytes)[])")}
+	tryAggregate    = []abi.Func{abi.NewFunc("tryAggregate(bool,(address,bytes)[])"), abi.NewFunc("tryBlockAndAggregate(bool,(address,bytes)[])")}
+	multiSendFunc   = abi.NewFunc("multiSend(bytes)")
 )
 
 // multicall decodes Multicall3, which makes its calls in its own name.
@@ -31,7 +31,7 @@ func (multicall) unwrap(t *Tree, f frame) []*Action {
 		return nil
 	}
 	var calls []*Call
-	add := func(to, data solidity.Value, value *big.Int, mayFail bool) {
+	add := func(to, data abi.Value, value *big.Int, mayFail bool) {
 		calls = append(calls, &Call{To: to.Address(), Value: value, Data: data.Bytes(), MayFail: mayFail})
 	}
 	if args, ok := aggregate3.Decode(f.Data); ok {

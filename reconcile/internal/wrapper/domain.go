@@ -5,23 +5,23 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 // A contract is asked only for its name and version. The chain and address in a
 // domain are the real ones, or a contract could pose as the one that was signed for.
 
 var (
-	askDomain  = solidity.NewFunc("eip712Domain()").Selector
-	askName    = solidity.NewFunc("name()").Selector
-	askVersion = solidity.NewFunc("version()").Selector
+	askDomain  = abi.NewFunc("eip712Domain()").Selector
+	askName    = abi.NewFunc("name()").Selector
+	askVersion = abi.NewFunc("version()").Selector
 
-	domainResult = solidity.NewTypes("(bytes1,string,string,uint256,address,bytes32,uint256[])")
-	textResult   = solidity.NewTypes("(string)")
+	domainResult = abi.NewTypes("(bytes1,string,string,uint256,address,bytes32,uint256[])")
+	textResult   = abi.NewTypes("(string)")
 )
 
 // declaredDomain is the contract's EIP-5267 domain, if it has one.
-func (t *Tree) declaredDomain(contract common.Address) (domains []solidity.Domain, known bool) {
+func (t *Tree) declaredDomain(contract common.Address) (domains []abi.Domain, known bool) {
 	result, known := t.env.State.View(contract, askDomain)
 	if d, ok := domainResult.Decode(result); ok {
 		domains = append(domains, t.domain(contract, d.At(1).Text(), d.At(2).Text()))
@@ -30,7 +30,7 @@ func (t *Tree) declaredDomain(contract common.Address) (domains []solidity.Domai
 }
 
 // tokenDomains are those that a token may sign under. Many publish a name alone.
-func (t *Tree) tokenDomains(token common.Address) []solidity.Domain {
+func (t *Tree) tokenDomains(token common.Address) []abi.Domain {
 	domains, _ := t.declaredDomain(token)
 	nameResult, _ := t.env.State.View(token, askName)
 	versionResult, _ := t.env.State.View(token, askVersion)
@@ -46,12 +46,12 @@ func (t *Tree) tokenDomains(token common.Address) []solidity.Domain {
 	return domains
 }
 
-func (t *Tree) domain(contract common.Address, name, version string) solidity.Domain {
-	return solidity.Domain{Name: name, Version: version, ChainID: t.env.ChainID, Contract: contract}
+func (t *Tree) domain(contract common.Address, name, version string) abi.Domain {
+	return abi.Domain{Name: name, Version: version, ChainID: t.env.ChainID, Contract: contract}
 }
 
-func signedUnder(domains []solidity.Domain, signer common.Address, signature []byte, message common.Hash) bool {
-	return slices.ContainsFunc(domains, func(d solidity.Domain) bool {
-		return solidity.SignedBy(signer, d.Digest(message), signature)
+func signedUnder(domains []abi.Domain, signer common.Address, signature []byte, message common.Hash) bool {
+	return slices.ContainsFunc(domains, func(d abi.Domain) bool {
+		return abi.SignedBy(signer, d.Digest(message), signature)
 	})
 }

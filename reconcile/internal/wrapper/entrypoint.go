@@ -8,8 +8,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // EntryPoints are ERC-4337's canonical ones, 0.6 to 0.9.
@@ -31,21 +31,21 @@ const (
 )
 
 var (
-	handleOps = []solidity.Func{
-		solidity.NewFunc("handleOps(" + unpackedOp + "[],address)"),
-		solidity.NewFunc("handleOps(" + packedOp + "[],address)"),
+	handleOps = []abi.Func{
+		abi.NewFunc("handleOps(" + unpackedOp + "[],address)"),
+		abi.NewFunc("handleOps(" + packedOp + "[],address)"),
 	}
-	handleAggregatedOps = []solidity.Func{
-		solidity.NewFunc("handleAggregatedOps((" + unpackedOp + "[],address,bytes)[],address)"),
-		solidity.NewFunc("handleAggregatedOps((" + packedOp + "[],address,bytes)[],address)"),
+	handleAggregatedOps = []abi.Func{
+		abi.NewFunc("handleAggregatedOps((" + unpackedOp + "[],address,bytes)[],address)"),
+		abi.NewFunc("handleAggregatedOps((" + packedOp + "[],address,bytes)[],address)"),
 	}
 
-	userOperationEvent = solidity.Topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)")
-	userOperationData  = solidity.NewTypes("(uint256,bool,uint256,uint256)")
-	beforeExecution    = solidity.Topic("BeforeExecution()")
-	opRevertReason     = solidity.Topic("UserOperationRevertReason(bytes32,address,uint256,bytes)")
-	postOpRevertReason = solidity.Topic("PostOpRevertReason(bytes32,address,uint256,bytes)")
-	revertReasonData   = solidity.NewTypes("(uint256,bytes)")
+	userOperationEvent = abi.Topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)")
+	userOperationData  = abi.NewTypes("(uint256,bool,uint256,uint256)")
+	beforeExecution    = abi.Topic("BeforeExecution()")
+	opRevertReason     = abi.Topic("UserOperationRevertReason(bytes32,address,uint256,bytes)")
+	postOpRevertReason = abi.Topic("PostOpRevertReason(bytes32,address,uint256,bytes)")
+	revertReasonData   = abi.NewTypes("(uint256,bytes)")
 )
 
 // entryPoint decodes ERC-4337 bundles.
@@ -80,7 +80,7 @@ func (e entryPoint) unwrap(t *Tree, f frame) (actions []*Action) {
 	return actions
 }
 
-func bundledOps(calldata []byte) (ops []solidity.Value) {
+func bundledOps(calldata []byte) (ops []abi.Value) {
 	if args, ok := decodeAny(calldata, handleOps...); ok {
 		return args.At(0).Items()
 	}

@@ -8,20 +8,20 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const forwardRequest = "(address,address,uint256,uint256,uint48,bytes,bytes)"
 
 var (
-	forwardOne     = solidity.NewFunc("execute(" + forwardRequest + ")")
-	forwardBatch   = solidity.NewFunc("executeBatch(" + forwardRequest + "[],address)")
-	forwardMinimal = solidity.NewFunc("execute((address,address,uint256,uint256,uint256,bytes),bytes)")
-	forwardNonces  = solidity.NewFunc("nonces(address)")
+	forwardOne     = abi.NewFunc("execute(" + forwardRequest + ")")
+	forwardBatch   = abi.NewFunc("executeBatch(" + forwardRequest + "[],address)")
+	forwardMinimal = abi.NewFunc("execute((address,address,uint256,uint256,uint256,bytes),bytes)")
+	forwardNonces  = abi.NewFunc("nonces(address)")
 
-	executedForward = solidity.Topic("ExecutedForwardRequest(address,uint256,bool)")
-	forwardedData   = solidity.NewTypes("(uint256,bool)")
+	executedForward = abi.Topic("ExecutedForwardRequest(address,uint256,bool)")
+	forwardedData   = abi.NewTypes("(uint256,bool)")
 )
 
 // A request that left no event has no nonce on record, so those near the signer's current one are tried.
@@ -37,7 +37,7 @@ func (w forwarder) unwrap(t *Tree, f frame) (actions []*Action) {
 	if args, ok := forwardMinimal.Decode(f.Data); ok {
 		return w.minimal(t, f, args.At(0), args.At(1).Bytes())
 	}
-	var requests []solidity.Value
+	var requests []abi.Value
 	if args, ok := forwardOne.Decode(f.Data); ok {
 		requests = args.Items()
 	} else if args, ok := forwardBatch.Decode(f.Data); ok {
@@ -53,17 +53,17 @@ func (w forwarder) unwrap(t *Tree, f frame) (actions []*Action) {
 	return actions
 }
 
-func (forwarder) request(t *Tree, f frame, request solidity.Value) *Action {
+func (forwarder) request(t *Tree, f frame, request abi.Value) *Action {
 	signer := request.At(0).Address()
 	isEvent := func(l Log) bool { return l.Address == f.To && forwardedNonce(l) != nil && l.Party(1) == signer }
 	f.shared = true // requests log in order
-	var domains []solidity.Domain
+	var domains []abi.Domain
 	checkable := false
 	if t.cares(signer) {
 		domains, checkable = t.declaredDomain(f.To)
 	}
 	signedFor := func(nonce *big.Int) bool {
-		return signedUnder(domains, signer, request.At(6).Bytes(), solidity.HashStruct(
+		return signedUnder(domains, signer, request.At(6).Bytes(), abi.HashStruct(
 			"ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,uint48 deadline,bytes data)",
 			signer, request.At(1).Address(), request.At(2).Int(), request.At(3).Int(), nonce, request.At(4).Int(), request.At(5).Bytes()))
 	}
@@ -110,13 +110,13 @@ func (t *Tree) unloggedNonce(contract, signer common.Address, worthTrying bool, 
 }
 
 // minimal decodes the 4.x MinimalForwarder, which logs nothing and hides failures.
-func (forwarder) minimal(t *Tree, f frame, request solidity.Value, signature []byte) []*Action {
+func (forwarder) minimal(t *Tree, f frame, request abi.Value, signature []byte) []*Action {
 	signer, nonce := request.At(0).Address(), request.At(4).Int()
 	call := &Call{To: request.At(1).Address(), Value: request.At(2).Int(), Data: request.At(5).Bytes()}
-	domain := solidity.Domain{Name: "MinimalForwarder", Version: "0.0.1", ChainID: t.env.ChainID, Contract: f.To}
-	message := solidity.HashStruct("ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,bytes data)",
+	domain := abi.Domain{Name: "MinimalForwarder", Version: "0.0.1", ChainID: t.env.ChainID, Contract: f.To}
+	message := abi.HashStruct("ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,bytes data)",
 		signer, call.To, call.Value, request.At(3).Int(), nonce, call.Data)
-	if !solidity.SignedBy(signer, domain.Digest(message), signature) {
+	if !abi.SignedBy(signer, domain.Digest(message), signature) {
 		return nil
 	}
 	call.MayFail = f.shared || len(f.logs) == 0

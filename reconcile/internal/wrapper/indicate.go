@@ -8,8 +8,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // Indicate looks behind unknown wrappers for weaker signs that an agent acted:
@@ -26,7 +26,7 @@ func (t *Tree) Indicate(credible func(asset common.Address) bool) *Action {
 			}
 		}
 		for _, l := range t.Root.Logs {
-			if !l.Is(solidity.TransferTopic, 3) || l.Party(1) != agent {
+			if !l.Is(abi.TransferTopic, 3) || l.Party(1) != agent {
 				continue
 			}
 			switch {
@@ -77,25 +77,25 @@ func (t *Tree) anothers(l Log, agent common.Address) bool {
 
 // These take (from, to, …, bytes) like a wrapper, but the first address is passive,
 // or the form is a signed one that its own decoder has already turned down.
-var notWrappers = slices.Concat([]solidity.Func{
-	solidity.NewFunc("safeTransferFrom(address,address,uint256,bytes)"),
-	solidity.NewFunc("safeTransferFrom(address,address,uint256,uint256,bytes)"),
-	solidity.NewFunc("safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)"),
-	solidity.NewFunc("flashLoan(address,address,uint256,bytes)"),
+var notWrappers = slices.Concat([]abi.Func{
+	abi.NewFunc("safeTransferFrom(address,address,uint256,bytes)"),
+	abi.NewFunc("safeTransferFrom(address,address,uint256,uint256,bytes)"),
+	abi.NewFunc("safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)"),
+	abi.NewFunc("flashLoan(address,address,uint256,bytes)"),
 	forwardOne, forwardMinimal,
 }, orderForms[0].atStation, orderForms[2].atStation)
 
 // actsIn reports whether calldata has a wrapper's shape, (who, target, …, bytes),
 // bare or as one struct, with the agent as who. A recipient or spender is never so placed.
 func actsIn(data []byte, agent common.Address) bool {
-	if len(data) < 4 || slices.ContainsFunc(notWrappers, func(f solidity.Func) bool { return bytes.HasPrefix(data, f.Selector) }) {
+	if len(data) < 4 || slices.ContainsFunc(notWrappers, func(f abi.Func) bool { return bytes.HasPrefix(data, f.Selector) }) {
 		return false
 	}
 	args := data[4:]
 	if offset, ok := smallWord(args, 0); ok && offset%32 == 0 {
 		args = args[offset:]
 	}
-	if len(args) < 4*32 || common.Hash(args[:32]) != solidity.AddressTopic(agent) {
+	if len(args) < 4*32 || common.Hash(args[:32]) != abi.AddressTopic(agent) {
 		return false
 	}
 	if _, small := smallWord(args, 32); small || !bytes.Equal(args[32:44], make([]byte, 12)) {

@@ -6,24 +6,24 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
 )
 
 var (
-	execTransaction = solidity.NewFunc("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)")
-	execFromModule  = []solidity.Func{
-		solidity.NewFunc("execTransactionFromModule(address,uint256,bytes,uint8)"),
-		solidity.NewFunc("execTransactionFromModuleReturnData(address,uint256,bytes,uint8)"),
+	execTransaction = abi.NewFunc("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)")
+	execFromModule  = []abi.Func{
+		abi.NewFunc("execTransactionFromModule(address,uint256,bytes,uint8)"),
+		abi.NewFunc("execTransactionFromModuleReturnData(address,uint256,bytes,uint8)"),
 		// Zodiac Roles, versions 1 and 2.
-		solidity.NewFunc("execTransactionWithRole(address,uint256,bytes,uint8,uint16,bool)"),
-		solidity.NewFunc("execTransactionWithRole(address,uint256,bytes,uint8,bytes32,bool)"),
-		solidity.NewFunc("execTransactionWithRoleReturnData(address,uint256,bytes,uint8,bytes32,bool)"),
+		abi.NewFunc("execTransactionWithRole(address,uint256,bytes,uint8,uint16,bool)"),
+		abi.NewFunc("execTransactionWithRole(address,uint256,bytes,uint8,bytes32,bool)"),
+		abi.NewFunc("execTransactionWithRoleReturnData(address,uint256,bytes,uint8,bytes32,bool)"),
 	}
 
-	safeSuccess   = solidity.Topic("ExecutionSuccess(bytes32,uint256)")
-	safeFailure   = solidity.Topic("ExecutionFailure(bytes32,uint256)")
-	moduleSuccess = solidity.Topic("ExecutionFromModuleSuccess(address)")
-	moduleFailure = solidity.Topic("ExecutionFromModuleFailure(address)")
+	safeSuccess   = abi.Topic("ExecutionSuccess(bytes32,uint256)")
+	safeFailure   = abi.Topic("ExecutionFailure(bytes32,uint256)")
+	moduleSuccess = abi.Topic("ExecutionFromModuleSuccess(address)")
+	moduleFailure = abi.Topic("ExecutionFromModuleFailure(address)")
 
 	safeEventNames = map[common.Hash]string{
 		safeSuccess: "ExecutionSuccess", safeFailure: "ExecutionFailure",
@@ -121,7 +121,7 @@ func refusedSafeCall(account common.Address) *Action {
 }
 
 // safeCall reads (to, value, data, operation).
-func safeCall(args solidity.Value) []*Call {
+func safeCall(args abi.Value) []*Call {
 	call := callAt(args, 0)
 	call.Delegate = args.At(3).Int().Sign() != 0
 	return []*Call{call}

@@ -8,8 +8,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/show"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // Stations are Turnkey's gas stations, the current one first.
@@ -40,15 +40,15 @@ type order struct {
 // An orderForm is one of the delegate's functions. A station takes the same
 // arguments after the wallet's address.
 type orderForm struct {
-	atStation, atWallet []solidity.Func
-	read                func(args []solidity.Value, data []byte) order
+	atStation, atWallet []abi.Func
+	read                func(args []abi.Value, data []byte) order
 }
 
-func newOrderForm(name, params string, read func([]solidity.Value, []byte) order) orderForm {
+func newOrderForm(name, params string, read func([]abi.Value, []byte) order) orderForm {
 	form := orderForm{read: read}
 	for _, name := range []string{name, name + "Returns"} {
-		form.atStation = append(form.atStation, solidity.NewFunc(name+"(address,"+params+",bytes)"))
-		form.atWallet = append(form.atWallet, solidity.NewFunc(name+"("+params+",bytes)"))
+		form.atStation = append(form.atStation, abi.NewFunc(name+"(address,"+params+",bytes)"))
+		form.atWallet = append(form.atWallet, abi.NewFunc(name+"("+params+",bytes)"))
 	}
 	return form
 }
@@ -56,22 +56,22 @@ func newOrderForm(name, params string, read func([]solidity.Value, []byte) order
 const callType = "Call(address to,uint256 value,bytes data)"
 
 var orderForms = []orderForm{
-	newOrderForm("execute", "address,uint256", func(args []solidity.Value, data []byte) order {
+	newOrderForm("execute", "address,uint256", func(args []abi.Value, data []byte) order {
 		call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
 		return order{[]*Call{call}, "Execution(uint128 nonce,uint32 deadline,address to,uint256 value,bytes data)",
 			[]any{call.To, call.Value, data}}
 	}),
-	newOrderForm("executeBatch", "(address,uint256,bytes)[]", func(args []solidity.Value, _ []byte) order {
+	newOrderForm("executeBatch", "(address,uint256,bytes)[]", func(args []abi.Value, _ []byte) order {
 		calls, hashes := callsOf(args[0]), []byte{}
 		for _, call := range calls {
-			hashes = append(hashes, solidity.HashStruct(callType, call.To, call.Value, call.Data).Bytes()...)
+			hashes = append(hashes, abi.HashStruct(callType, call.To, call.Value, call.Data).Bytes()...)
 		}
 		return order{calls, "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)" + callType, []any{hashes}}
 	}),
-	newOrderForm("approveThenExecute", "address,uint256,address,address,uint256", func(args []solidity.Value, data []byte) order {
+	newOrderForm("approveThenExecute", "address,uint256,address,address,uint256", func(args []abi.Value, data []byte) order {
 		call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
 		token, spender, amount := args[2].Address(), args[3].Address(), args[4].Int()
-		approve := &Call{To: token, Value: new(big.Int), Data: solidity.Approve.Encode(spender, amount)}
+		approve := &Call{To: token, Value: new(big.Int), Data: abi.Approve.Encode(spender, amount)}
 		return order{[]*Call{approve, call},
 			"ApproveThenExecute(uint128 nonce,uint32 deadline,address erc20Contract,address spender,uint256 approveAmount,address to,uint256 value,bytes data)",
 			[]any{token, spender, amount, call.To, call.Value, data}}
@@ -99,7 +99,7 @@ func (s station) unwrap(t *Tree, f frame) []*Action {
 	return nil
 }
 
-func (station) sponsored(t *Tree, f frame, form orderForm, wallet common.Address, args []solidity.Value) []*Action {
+func (station) sponsored(t *Tree, f frame, form orderForm, wallet common.Address, args []abi.Value) []*Action {
 	o, header, ok := form.parse(args)
 	if !ok {
 		return nil
@@ -122,7 +122,7 @@ func (station) sponsored(t *Tree, f frame, form orderForm, wallet common.Address
 }
 
 // delegated needs the signature whoever the wallet is: plain accounts share these selectors.
-func (station) delegated(t *Tree, f frame, form orderForm, args []solidity.Value) []*Action {
+func (station) delegated(t *Tree, f frame, form orderForm, args []abi.Value) []*Action {
 	o, header, ok := form.parse(args)
 	if !ok || !o.signedBy(f.To, t.env.ChainID, header) {
 		return nil
@@ -152,7 +152,7 @@ type orderHeader []byte
 
 func (h orderHeader) nonce() *big.Int { return new(big.Int).SetBytes(h[nonceOffset:deadlineOffset]) }
 
-func (form orderForm) parse(args []solidity.Value) (order, orderHeader, bool) {
+func (form orderForm) parse(args []abi.Value) (order, orderHeader, bool) {
 	packed := args[len(args)-1].Bytes()
 	if len(packed) < headerSize {
 		return order{}, nil, false
@@ -162,6 +162,6 @@ func (form orderForm) parse(args []solidity.Value) (order, orderHeader, bool) {
 
 func (o order) signedBy(wallet common.Address, chainID uint64, h orderHeader) bool {
 	fields := append([]any{h.nonce(), new(big.Int).SetBytes(h[deadlineOffset:])}, o.fields...)
-	domain := solidity.Domain{Name: "TKGasDelegate", Version: "1.1", ChainID: chainID, Contract: wallet}
-	return solidity.SignedBy(wallet, domain.Digest(solidity.HashStruct(o.typeText, fields...)), h[:nonceOffset])
+	domain := abi.Domain{Name: "TKGasDelegate", Version: "1.1", ChainID: chainID, Contract: wallet}
+	return abi.SignedBy(wallet, domain.Digest(abi.HashStruct(o.typeText, fields...)), h[:nonceOffset])
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/solidity"
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 // Env is what decoders may know beyond the transaction.
@@ -77,7 +77,7 @@ const (
 )
 
 // Unwrap takes a mined transaction apart. tx may be nil, which hides its calldata.
-func Unwrap(env Env, tx *chain.Tx, receipt *chain.Receipt) *Tree {
+func Unwrap(env Env, tx *chains.Tx, receipt *chains.Receipt) *Tree {
 	root := rootAction(tx, receipt)
 	t := &Tree{Root: root, env: env, used: map[int]bool{}}
 	if call := root.Calls[0]; call.Hidden && root.Outcome == Succeeded && t.isMulticall(call.To) {
@@ -93,7 +93,7 @@ func Unwrap(env Env, tx *chain.Tx, receipt *chain.Receipt) *Tree {
 	return t
 }
 
-func rootAction(tx *chain.Tx, receipt *chain.Receipt) *Action {
+func rootAction(tx *chains.Tx, receipt *chains.Receipt) *Action {
 	root := &Action{Path: "0/", Actor: receipt.From, Via: ViaDirect, Calls: hiddenCall()}
 	call, to := root.Calls[0], receipt.To
 	if tx != nil {
@@ -194,12 +194,12 @@ func (t *Tree) attach(parent *Action, call *Call, child *Action) {
 }
 
 // Plain reports whether the receipt alone shows that nothing was wrapped for its sender.
-func Plain(env Env, receipt *chain.Receipt) bool {
+func Plain(env Env, receipt *chains.Receipt) bool {
 	t := Tree{env: env}
 	if to := receipt.To; to != nil && (*to == receipt.From || t.isMulticall(*to) || t.isStation(*to)) {
 		return false
 	}
-	return !slices.ContainsFunc(receipt.Logs, func(l chain.Log) bool {
+	return !slices.ContainsFunc(receipt.Logs, func(l chains.Log) bool {
 		return len(l.Topics) > 0 && slices.Contains(outcomeTopics, l.Topics[0])
 	})
 }
@@ -265,11 +265,11 @@ func outcomeOf(succeeded bool) Outcome {
 }
 
 // callAt reads the usual (to, value, data) triple.
-func callAt(args solidity.Value, i int) *Call {
+func callAt(args abi.Value, i int) *Call {
 	return &Call{To: args.At(i).Address(), Value: args.At(i + 1).Int(), Data: args.At(i + 2).Bytes()}
 }
 
-func callsOf(list solidity.Value) (calls []*Call) {
+func callsOf(list abi.Value) (calls []*Call) {
 	for _, item := range list.Items() {
 		calls = append(calls, callAt(item, 0))
 	}
@@ -277,11 +277,11 @@ func callsOf(list solidity.Value) (calls []*Call) {
 }
 
 // decodeAny decodes calldata as the first of funcs that fits.
-func decodeAny(data []byte, funcs ...solidity.Func) (solidity.Value, bool) {
+func decodeAny(data []byte, funcs ...abi.Func) (abi.Value, bool) {
 	for _, f := range funcs {
 		if args, ok := f.Decode(data); ok {
 			return args, true
 		}
 	}
-	return solidity.Value{}, false
+	return abi.Value{}, false
 }

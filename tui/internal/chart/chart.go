@@ -4,9 +4,9 @@ package chart
 import (
 	"math"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // fewest is the least periods that make a chart.

@@ -9,12 +9,13 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -34,7 +35,7 @@ func Pane(row *engine.Row, width int) []paint.Line {
 	}
 	lines = slices.Concat(lines, []paint.Line{nil}, comparison(row, width))
 	if t := row.Trade; t != nil {
-		section("Trade", paint.Text.S(string(t.Cause)+"  "+report.Loss(t)), paint.Text.Wrap(paint.Sentence(t.Finding), width))
+		section("Trade", paint.Text.S(string(t.Cause)+"  "+tradereport.Loss(t)), paint.Text.Wrap(paint.Sentence(t.Finding), width))
 	}
 	section("Related", nil, related(r, width))
 	section("Path", nil, path(r.Path, width))
@@ -46,11 +47,11 @@ func Pane(row *engine.Row, width int) []paint.Line {
 
 // next is what to do about a row, or what was said of it.
 func next(row *engine.Row, width int) (lines []paint.Line) {
-	for _, note := range report.Notes(row.Ack) {
+	for _, note := range checkreport.Notes(row.Ack) {
 		lines = append(lines, paint.Hang(paint.Muted.S("✓ "), paint.Text.Wrap(safetext.Clip(note, 1100), width-2))...)
 	}
 	if row.Ack == nil {
-		return paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(report.Advice(row), width-2))
+		return paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(checkreport.Advice(row), width-2))
 	}
 	return lines
 }
@@ -70,17 +71,17 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
 	}
 	if len(roles) > 0 {
-		lines = append(lines, paint.Spread(report.Series(roles, paint.Muted.S(" → ")), paint.Muted.S(string(r.Finality)), width))
+		lines = append(lines, paint.Spread(checkreport.Series(roles, paint.Muted.S(" → ")), paint.Muted.S(string(r.Finality)), width))
 	}
 	return lines[:min(len(lines), height)]
 }
 
 func headline(row *engine.Row, width int) paint.Line {
-	badge := report.Badge(row)
+	badge := checkreport.Badge(row)
 	if v := row.Result.Verdict; row.Open() {
 		badge = paint.Filled.S(" " + paint.Shape(v.State()) + " " + string(v) + " ")
 	}
-	return paint.Spread(paint.Join(badge, paint.Gap(2), paint.Strong.S(report.Title(row))), paint.Muted.S(row.Execution.ID), width)
+	return paint.Spread(paint.Join(badge, paint.Gap(2), paint.Strong.S(checkreport.Title(row))), paint.Muted.S(row.Execution.ID), width)
 }
 
 func labelled(label string, lines []paint.Line) []paint.Line {
@@ -91,7 +92,7 @@ func labelled(label string, lines []paint.Line) []paint.Line {
 func comparison(row *engine.Row, width int) (lines []paint.Line) {
 	half := (width - labelWidth - 3) / 2
 	style := paint.Strong
-	for _, a := range append([]report.Aspect{{Reported: "Reported", Chain: "Chain"}}, report.Comparison(row)...) {
+	for _, a := range append([]checkreport.Aspect{{Reported: "Reported", Chain: "Chain"}}, checkreport.Comparison(row)...) {
 		lines = append(lines, labelled(a.Name, paint.Beside(style.Wrap(a.Reported, half), half, paint.Rule.S(" │ "), style.Wrap(a.Chain, half)))...)
 		style = paint.Text
 	}
@@ -165,11 +166,11 @@ func evidence(row *engine.Row, width int) (lines []paint.Line) {
 		}
 		lines = append(lines, paint.Hang(label, paint.Text.Wrap(text, room))...)
 	}
-	for _, fact := range report.Facts(row) {
+	for _, fact := range checkreport.Facts(row) {
 		add(fact.Kind, fact.Text)
 	}
 	if mined := cmp.Or(row.Result.Landed, row.Hash()); mined != (common.Hash{}) {
-		add("explorer", chain.TxLink(row.ChainID, mined))
+		add("explorer", chains.TxLink(row.ChainID, mined))
 	}
 	return lines
 }
@@ -177,7 +178,7 @@ func evidence(row *engine.Row, width int) (lines []paint.Line) {
 func history(row *engine.Row, width int) (lines []paint.Line) {
 	const maxShown = 8
 	for _, was := range slices.Backward(row.History[max(0, len(row.History)-maxShown):]) {
-		text := fmt.Sprintf("until %s at %s", report.Change(was.Cause), show.Time(was.Until))
+		text := fmt.Sprintf("until %s at %s", checkreport.Change(was.Cause), show.Time(was.Until))
 		if was.Block > 0 {
 			text = "in block " + show.Number(was.Block) + ", " + text
 		}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui/internal/rows"
 )

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/watchreport"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -36,7 +38,7 @@ func Title(s *engine.Snapshot, notice string, width int) paint.Line {
 func recordName(s *engine.Snapshot) string {
 	name := "no record"
 	if len(s.Sources) > 0 {
-		name = report.Name(s.Sources[0])
+		name = checkreport.Name(s.Sources[0])
 	} else if len(s.Wallets) > 0 {
 		name = show.Short(s.Wallets[0])
 	}
@@ -49,7 +51,7 @@ func recordName(s *engine.Snapshot) string {
 // Wallet stands in for the totals and the mixes where there is no record, and so nothing to diverge from.
 func Wallet(s *engine.Snapshot, span string, width int, now time.Time) []paint.Line {
 	count := paint.Of(reconcile.Undetermined).F("%s %s observed", paint.Shape(reconcile.Undetermined), show.Number(len(s.Rows)))
-	return append([]paint.Line{paint.Join(count, paint.Gap(2), paint.Text.S(report.Covered(s, now)))}, paint.Muted.Wrap(report.StartRecord(s, span), width)...)
+	return append([]paint.Line{paint.Join(count, paint.Gap(2), paint.Text.S(checkreport.Covered(s, now)))}, paint.Muted.Wrap(checkreport.StartRecord(s, span), width)...)
 }
 
 func endpointNames(s *engine.Snapshot) string {
@@ -106,20 +108,20 @@ func watcher(w *engine.WatcherStatus) paint.Line {
 
 // Totals is the divergence rate and the count of each state.
 func Totals(s *engine.Snapshot, width int) paint.Line {
-	line := paint.Join(report.Rate(s.Summary), paint.Gap(4), report.Series(report.States(s.Summary), paint.Gap(2)))
+	line := paint.Join(checkreport.Rate(s.Summary), paint.Gap(4), checkreport.Series(checkreport.States(s.Summary), paint.Gap(2)))
 	if line.Width() > width {
-		return report.Rate(s.Summary).Clip(width)
+		return checkreport.Rate(s.Summary).Clip(width)
 	}
 	return line
 }
 
 // Mixes is the verdict mix and the attribution mix, a line each.
 func Mixes(s *engine.Snapshot, width int) []paint.Line {
-	verdicts := report.VerdictMix(s.Summary)
+	verdicts := checkreport.VerdictMix(s.Summary)
 	if n := s.Summary.Verdicts[reconcile.Confirmed]; len(verdicts) == 0 && n > 0 {
 		verdicts = []paint.Line{paint.Muted.S("all confirmed")}
 	}
-	return []paint.Line{mix("verdicts", verdicts, width), mix("attribution", report.AttributionMix(s), width)}
+	return []paint.Line{mix("verdicts", verdicts, width), mix("attribution", checkreport.AttributionMix(s), width)}
 }
 
 // mix drops its label, and then its last items, to fit.
@@ -130,7 +132,7 @@ func mix(label string, items []paint.Line, width int) paint.Line {
 		line = paint.Muted.S(label).Fit(labelWidth)
 	}
 	for shown := len(items); shown > 0; shown-- {
-		candidate := paint.Join(line, report.Series(items[:shown], dot))
+		candidate := paint.Join(line, checkreport.Series(items[:shown], dot))
 		if shown < len(items) {
 			candidate = paint.Join(candidate, dot, paint.Muted.F("+%d", len(items)-shown))
 		}
@@ -145,23 +147,23 @@ func mix(label string, items []paint.Line, width int) paint.Line {
 func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 	for _, ep := range s.Endpoints {
 		if ep.Error != "" {
-			notices = append(notices, report.Endpoint(ep))
+			notices = append(notices, checkreport.Endpoint(ep))
 		}
 	}
 	if len(notices) == 0 && s.UncheckedCause != "" {
 		notices = append(notices, "unchecked: "+s.UncheckedCause)
 	}
 	notices = append(notices, s.Problems...)
-	if text := report.WatcherTrouble(s.Watcher); text != "" {
+	if text := watchreport.WatcherTrouble(s.Watcher); text != "" {
 		notices = append(notices, text)
 	}
 	for _, f := range s.Flights {
-		if text := cmp.Or(report.FlightFaults(&f), report.Unanchored(&f, now, time.Hour)); text != "" {
+		if text := cmp.Or(flightreport.FlightFaults(&f), flightreport.Unanchored(&f, now, time.Hour)); text != "" {
 			notices = append(notices, text)
 		}
 	}
 	if open := s.OpenRejections(); len(open) > 0 {
-		notices = append(notices, show.Count(len(open), "line")+" rejected: "+report.Rejection(open[0]))
+		notices = append(notices, show.Count(len(open), "line")+" rejected: "+checkreport.Rejection(open[0]))
 	}
 	for _, o := range s.Overpaid {
 		if s.PaidTwice {
@@ -169,7 +171,7 @@ func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
 		}
 	}
 	for _, path := range s.Awaited {
-		notices = append(notices, "waiting for "+report.Name(path)+", which does not exist yet")
+		notices = append(notices, "waiting for "+checkreport.Name(path)+", which does not exist yet")
 	}
 	notices = append(notices, s.Notes...)
 	for _, ep := range s.Endpoints {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/charmbracelet/bubbles/key"
 
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/paint"
 )
 
 // A Group is bindings under a title.
@@ -25,7 +25,7 @@ func Footer(bindings []key.Binding, width int) paint.Line {
 		items[i] = paint.Join(paint.Strong.S(name(b.Keys()[0])), paint.Muted.S(" "+b.Help().Desc))
 	}
 	for {
-		line := report.Series(items, paint.Gap(2))
+		line := checkreport.Series(items, paint.Gap(2))
 		if line.Width() <= width || len(items) <= 1 {
 			return line.Clip(width)
 		}

@@ -8,11 +8,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/hub/audit"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/flight/hub/audit"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // The lists of either page, in the order in which report draws them.
@@ -25,13 +25,13 @@ const (
 
 // A page keeps its place while it is checked again.
 type page struct {
-	report.HubPage
+	flightreport.HubPage
 	tab             int
 	cursor, offsets [lists]int
 	problem         string
 }
 
-func (p *page) set(drawn report.HubPage) {
+func (p *page) set(drawn flightreport.HubPage) {
 	p.HubPage, p.problem = drawn, ""
 	for tab, l := range p.Lists {
 		p.cursor[tab] = max(0, min(p.cursor[tab], l.Len-1))
@@ -75,14 +75,14 @@ func (m *Model) Visit(agent *common.Address) { m.address, m.agent, m.own = agent
 // SetOverview fills the front page.
 func (m *Model) SetOverview(o *audit.Overview) {
 	m.overview = o
-	m.front.set(report.HubOverview(o))
+	m.front.set(flightreport.HubOverview(o))
 }
 
 // SetAgent fills the agent's page.
 func (m *Model) SetAgent(a *audit.Agent) {
 	first := m.agent == nil
 	m.agent = a
-	if m.own.set(report.HubAgent(a)); first && len(a.Proofs) == 0 {
+	if m.own.set(flightreport.HubAgent(a)); first && len(a.Proofs) == 0 {
 		m.NextTab()
 	}
 }

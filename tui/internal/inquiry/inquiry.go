@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/render/paint"
 )
 
 // A page is one level of the view. The home has nothing set.

@@ -10,10 +10,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/tradereport"
 )
 
 func plain(lines ...paint.Line) item { return item{lines: lines} }
@@ -40,7 +40,7 @@ func (m *Model) items(width int) []item {
 func runItems(r *run, width int) []item {
 	items := []item{plain(paint.Muted.Wrap(show.Hex(r.hash), width)...), plain(nil)}
 	for _, e := range r.steps {
-		items = append(items, plain(report.Step(e, paint.Text, width)...))
+		items = append(items, plain(tradereport.Step(e, paint.Text, width)...))
 	}
 	if r.failure != "" {
 		return append(items, plain(paint.Strong.S("It could not be investigated.")), plain(paint.Text.Wrap(paint.Sentence(r.failure), width)...))
@@ -52,25 +52,25 @@ func runItems(r *run, width int) []item {
 }
 
 func reportItems(r *forensics.Report, width int) []item {
-	items := []item{plain(paint.Spread(report.Headline(r), paint.Muted.S(report.Place(r)), width))}
-	for _, f := range report.Findings(r) {
-		items = append(items, item{lines: report.Cited(paint.Text, f, width), evidence: f.Cites()})
+	items := []item{plain(paint.Spread(tradereport.Headline(r), paint.Muted.S(tradereport.Place(r)), width))}
+	for _, f := range tradereport.Findings(r) {
+		items = append(items, item{lines: tradereport.Cited(paint.Text, f, width), evidence: f.Cites()})
 	}
-	items = append(items, heading("Trader", paint.Muted.S(report.Trader(r))), plain(report.Flows(r, width)...),
-		heading("Block", report.BlockStrip(r, width-7)))
+	items = append(items, heading("Trader", paint.Muted.S(tradereport.Trader(r))), plain(tradereport.Flows(r, width)...),
+		heading("Block", tradereport.BlockStrip(r, width-7)))
 	for _, c := range r.Culprits {
-		items = append(items, item{lines: []paint.Line{report.Culprit(c, func(h common.Hash) string { return show.Short(h) })}, culprit: c.TxHash})
+		items = append(items, item{lines: []paint.Line{tradereport.Culprit(c, func(h common.Hash) string { return show.Short(h) })}, culprit: c.TxHash})
 	}
 	items = append(items, heading("Decision", nil))
-	for _, h := range report.Tried(r) {
-		items = append(items, item{lines: report.Decision(h, width), evidence: h.Finding.Cites()})
+	for _, h := range tradereport.Tried(r) {
+		items = append(items, item{lines: tradereport.Decision(h, width), evidence: h.Finding.Cites()})
 	}
-	if pools := report.Pools(r); len(pools) > 0 {
+	if pools := tradereport.Pools(r); len(pools) > 0 {
 		items = append(items, heading("Pools", nil), plain(pools...))
 	}
 	items = append(items, heading("Trail", paint.Muted.S(show.Hex(r.TxHash))))
 	for _, e := range r.Trail {
-		items = append(items, item{lines: report.Step(e, paint.Text, width), evidence: []string{e.ID}})
+		items = append(items, item{lines: tradereport.Step(e, paint.Text, width), evidence: []string{e.ID}})
 	}
 	return items
 }
@@ -78,7 +78,7 @@ func reportItems(r *forensics.Report, width int) []item {
 func evidenceItems(r *forensics.Report, ids []string, width int) (items []item) {
 	for _, e := range r.Trail {
 		if slices.Contains(ids, e.ID) {
-			items = append(items, plain(slices.Concat(report.Step(e, paint.Strong, width), tree(e.Inputs, width), tree(e.Result, width), []paint.Line{nil})...))
+			items = append(items, plain(slices.Concat(tradereport.Step(e, paint.Strong, width), tree(e.Inputs, width), tree(e.Result, width), []paint.Line{nil})...))
 		}
 	}
 	return items

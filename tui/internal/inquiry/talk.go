@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/forensics"
-	"github.com/reckon/reckon/internal/analyst"
-	"github.com/reckon/reckon/internal/analyst/cited"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/forensics/analyst"
+	"github.com/reckon/reckon/internal/forensics/analyst/cited"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/tradereport"
 )
 
 // A Talk is the questions on one report. It lasts as long as the report's page.
@@ -96,7 +96,7 @@ const (
 )
 
 func (t *Talk) items(width int) []item {
-	items := []item{plain(paint.Spread(report.Headline(t.report), paint.Muted.S(report.Place(t.report)), width))}
+	items := []item{plain(paint.Spread(tradereport.Headline(t.report), paint.Muted.S(tradereport.Place(t.report)), width))}
 	paragraph := func(style paint.Style, text string) {
 		items = append(items, plain(nil), plain(style.Wrap(text, width)...))
 	}
@@ -114,14 +114,14 @@ func (t *Talk) items(width int) []item {
 		if !latest {
 			end = t.turns[i+1].from
 		}
-		items = append(items, plain(nil), item{lines: report.Question(turn.question, width), rests: true, heads: latest})
+		items = append(items, plain(nil), item{lines: tradereport.Question(turn.question, width), rests: true, heads: latest})
 		for _, e := range t.report.Trail[turn.from:end] {
-			items = append(items, item{lines: report.Step(e, paint.Text, width), evidence: []string{e.ID}})
+			items = append(items, item{lines: tradereport.Step(e, paint.Text, width), evidence: []string{e.ID}})
 		}
 		outcome := item{rests: true, latest: latest}
 		switch {
 		case turn.answer != nil:
-			outcome.lines = report.Byline(turn.answer, t.report.Cause, width)
+			outcome.lines = tradereport.Byline(turn.answer, t.report.Cause, width)
 		case turn.doing != "":
 			outcome.lines = paint.Muted.Wrap(turn.doing+"…", width)
 		default:
@@ -129,7 +129,7 @@ func (t *Talk) items(width int) []item {
 		}
 		if items = append(items, outcome); turn.answer != nil {
 			for _, s := range turn.answer.Sentences {
-				items = append(items, item{lines: report.Said(s, width), evidence: s.Cites})
+				items = append(items, item{lines: tradereport.Said(s, width), evidence: s.Cites})
 			}
 		}
 	}

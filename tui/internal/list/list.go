@@ -6,11 +6,12 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui/internal/rows"
 )
@@ -125,11 +126,11 @@ func (m *Model) View(width, height, cursor int, marked func(*engine.Row) bool) (
 
 // title gives way to what an investigation found.
 func title(row *engine.Row, main, minor paint.Style, width int) paint.Line {
-	line := main.S(report.Title(row))
+	line := main.S(checkreport.Title(row))
 	if row.Trade == nil {
 		return line
 	}
-	found := paint.Join(minor.S(string(row.Trade.Cause)), main.S(strings.TrimRight(" "+report.Loss(row.Trade), " "))).Clip(width)
+	found := paint.Join(minor.S(string(row.Trade.Cause)), main.S(strings.TrimRight(" "+tradereport.Loss(row.Trade), " "))).Clip(width)
 	if room := width - found.Width() - 1; room >= 4 {
 		return paint.Join(line.Fit(room), paint.Gap(1), found)
 	}
@@ -140,14 +141,14 @@ func badge(row *engine.Row) paint.Line {
 	if row.Waiting || row.Checking {
 		return paint.Muted.S("· checking")
 	}
-	return report.Badge(row)
+	return checkreport.Badge(row)
 }
 
 func chainName(row *engine.Row) string {
 	if row.ChainID == 0 {
 		return ""
 	}
-	return chain.Known(row.ChainID).Name
+	return chains.Known(row.ChainID).Name
 }
 
 func via(a *reconcile.Attribution) string {

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/safetext"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // A Chooser is one step, with the fields that a disclosure of it would open.
@@ -24,7 +24,7 @@ type Chooser struct {
 func Choose(step flight.Step) *Chooser {
 	c := &Chooser{Step: step}
 	for _, field := range flight.Fields() {
-		c.values = append(c.values, report.Spaced(step.Value(field)))
+		c.values = append(c.values, flightreport.Spaced(step.Value(field)))
 	}
 	if step.Claim != nil || step.Kind == flight.Transaction {
 		c.Chosen, c.cursor = []flight.Field{flight.Claim}, slices.Index(flight.Fields(), flight.Claim)
@@ -61,7 +61,7 @@ func (c *Chooser) View(f *engine.Flight, width, height int) []paint.Line {
 	if v, judged := f.Verdicts[c.Step.Seq]; judged {
 		badge = paint.Badge(v)
 	}
-	lines := slices.Concat([]paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), badge, width)}, report.ClearFields(c.Step.Seq, c.Step.Clear, width),
+	lines := slices.Concat([]paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), badge, width)}, flightreport.ClearFields(c.Step.Seq, c.Step.Clear, width),
 		[]paint.Line{paint.Join(paint.Muted.S("place").Fit(10), paint.Text.S(place)), nil})
 	lines = append(lines[:max(0, min(len(lines), height-5))], paint.Strong.S("Choose what else it opens"))
 	released, _ := f.Released(c.Step.Seq)

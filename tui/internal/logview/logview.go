@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
 )
 
 // A list is what one tab shows.

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/logbook"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -70,13 +70,13 @@ func standing(f *engine.Flight, now time.Time) []paint.Line {
 	label := func(text string) paint.Line { return paint.Muted.S(text).Fit(9) }
 	audit := paint.Muted.S("· reading…")
 	if f.Faults() > 0 {
-		audit = paint.Join(report.Mark(reconcile.Divergent), paint.Strong.S(show.Count(f.Faults(), "fault")), paint.Text.S(": "+f.Audit.Findings[0].Text))
+		audit = paint.Join(flightreport.Mark(reconcile.Divergent), paint.Strong.S(show.Count(f.Faults(), "fault")), paint.Text.S(": "+f.Audit.Findings[0].Text))
 	} else if f.Audit != nil {
-		audit = paint.Join(report.Mark(reconcile.Agrees), paint.Text.S("clean"), paint.Muted.S(": no gap, no equivocation, no altered step"))
+		audit = paint.Join(flightreport.Mark(reconcile.Agrees), paint.Text.S("clean"), paint.Muted.S(": no gap, no equivocation, no altered step"))
 	}
-	anchored := paint.Join(report.Mark(reconcile.Agrees), paint.Text.S("every step is anchored"))
-	if text := report.Unanchored(f, now, 0); text != "" {
-		anchored = paint.Join(report.Mark(reconcile.Undetermined), paint.Text.S(text))
+	anchored := paint.Join(flightreport.Mark(reconcile.Agrees), paint.Text.S("every step is anchored"))
+	if text := flightreport.Unanchored(f, now, 0); text != "" {
+		anchored = paint.Join(flightreport.Mark(reconcile.Undetermined), paint.Text.S(text))
 	} else if len(f.Steps) == 0 {
 		anchored = paint.Muted.S("nothing to anchor")
 	}
@@ -148,15 +148,15 @@ func (m *Model) row(i, width int, main, minor paint.Style) paint.Line {
 		if a := f.AnchorOf(b.Index); a != nil {
 			state = "anchored in block " + show.Number(a.Block)
 		}
-		return paint.Join(minor.F("%d", b.Index).Fit(6), main.S(report.Range("step", "steps", b.FirstSeq, b.LastSeq)).Fit(24),
+		return paint.Join(minor.F("%d", b.Index).Fit(6), main.S(flightreport.Range("step", "steps", b.FirstSeq, b.LastSeq)).Fit(24),
 			minor.S(show.Short(b.ID())).Fit(13), minor.S(string(b.Scheme)).Fit(8), main.S(state))
 	case anchorsTab:
 		a := f.Anchors[i]
-		return paint.Join(minor.S(time.Unix(int64(a.Time), 0).UTC().Format("01-02 15:04")).Fit(13), main.S(report.Range("batch", "batches", a.FirstBatch, a.FirstBatch+a.Size-1)).Fit(22),
-			minor.S(show.Short(a.TxHash)).Fit(13), main.F("%s #%s", chain.Known(a.ChainID).Name, show.Number(a.Block)))
+		return paint.Join(minor.S(time.Unix(int64(a.Time), 0).UTC().Format("01-02 15:04")).Fit(13), main.S(flightreport.Range("batch", "batches", a.FirstBatch, a.FirstBatch+a.Size-1)).Fit(22),
+			minor.S(show.Short(a.TxHash)).Fit(13), main.F("%s #%s", chains.Known(a.ChainID).Name, show.Number(a.Block)))
 	case findingsTab:
 		finding := f.Audit.Findings[i]
-		return paint.Join(report.Mark(reconcile.Divergent), main.S(string(finding.Fault)).Fit(14), main.S(finding.Text))
+		return paint.Join(flightreport.Mark(reconcile.Divergent), main.S(string(finding.Fault)).Fit(14), main.S(finding.Text))
 	default:
 		return stepRow(f, f.Steps[i], min(width, 96), main, minor)
 	}
@@ -173,7 +173,7 @@ func stepRow(f *engine.Flight, s logbook.Brief, width int, main, minor paint.Sty
 	left := paint.Join(minor.F("%d", s.Seq).Fit(len(fmt.Sprint(f.Steps[len(f.Steps)-1].Seq))+2), minor.S(s.Time.Format("15:04")).Fit(7), state.Fit(18))
 	var right paint.Line
 	if width >= 70 {
-		right = paint.Join(paint.Gap(2), minor.S(string(stage)).Fit(10), minor.S(report.ShortOrNone(s.TxHash)).Fit(11))
+		right = paint.Join(paint.Gap(2), minor.S(string(stage)).Fit(10), minor.S(flightreport.ShortOrNone(s.TxHash)).Fit(11))
 	}
 	return paint.Join(left, main.S(s.Name).Fit(width-left.Width()-right.Width()), right)
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/losses"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/tradereport"
 )
 
 const (
@@ -144,15 +144,15 @@ func (m *Model) welcome(width int) []paint.Line {
 
 func (m *Model) head(width, height int) []paint.Line {
 	s := m.all.Summary
-	asides := report.LossAsides(s)
+	asides := tradereport.LossAsides(s)
 	if n := m.all.Left.Unchecked; n > 0 {
 		asides = slices.Insert(asides, 0, show.Count(n, "execution")+" unchecked")
 	}
 	if failure := m.Failure(); failure != "" {
 		asides = slices.Insert(asides, 1, failure)
 	}
-	lines := append([]paint.Line{report.LossTotal(s)}, paint.Shorten(paint.Muted.Wrap(strings.Join(asides, " · "), width), 2, width)...)
-	breakdowns := report.Breakdowns(m.all.Sums)
+	lines := append([]paint.Line{tradereport.LossTotal(s)}, paint.Shorten(paint.Muted.Wrap(strings.Join(asides, " · "), width), 2, width)...)
+	breakdowns := tradereport.Breakdowns(m.all.Sums)
 	bars := min(max(4, len(m.all.ByCause)), (height-len(lines))/2-2)
 	if bars < 2 {
 		return lines
@@ -164,7 +164,7 @@ func (m *Model) head(width, height int) []paint.Line {
 	if width >= 110 && width < wide || width >= 190 {
 		chartRoom = 2 * chartWidth
 	}
-	chart, peak := report.LossChart(m.all.Timeline, chartRoom, bars)
+	chart, peak := tradereport.LossChart(m.all.Timeline, chartRoom, bars)
 	var columns []paint.Line
 	if chart != nil && width >= 76 {
 		columns, width = append([]paint.Line{paint.Spread(paint.Strong.S("Over time"), paint.Muted.S(peak), chartRoom)}, chart...), width-chartRoom
@@ -183,12 +183,12 @@ func (m *Model) head(width, height int) []paint.Line {
 }
 
 func (m *Model) list(width, height int) []paint.Line {
-	trades, title, times := len(m.all.Trades), "Worst first", report.TradeTimes(m.all.Timeline)
+	trades, title, times := len(m.all.Trades), "Worst first", tradereport.TradeTimes(m.all.Timeline)
 	first, end := 0, trades
 	// The other investigations are a list of their own, which the cursor runs on into.
 	position := paint.Muted.F("%s of %s", show.Number(m.cursor+1), show.Number(trades))
 	if others := len(m.all.Others); m.cursor >= trades {
-		first, end, title, times = trades, m.Len(), "Other investigations, newest first", report.TradeTimes(nil)
+		first, end, title, times = trades, m.Len(), "Other investigations, newest first", tradereport.TradeTimes(nil)
 		position = paint.Muted.F("%s of %s", show.Number(m.cursor-trades+1), show.Number(others))
 	} else if others > 0 {
 		position = paint.Join(position, paint.Muted.S(", then "+show.Count(others, "other")))
@@ -200,7 +200,7 @@ func (m *Model) list(width, height int) []paint.Line {
 		if i == m.cursor {
 			marker, style = paint.Strong.S(">"), paint.Strong
 		}
-		lines = append(lines, paint.Join(marker, report.TradeLine(m.entry(i), style, times, func(h common.Hash) string { return show.Short(h) }, width-1)))
+		lines = append(lines, paint.Join(marker, tradereport.TradeLine(m.entry(i), style, times, func(h common.Hash) string { return show.Short(h) }, width-1)))
 	}
 	return lines
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -16,7 +16,7 @@ import (
 const wide = 138
 
 // Pane is as many lines as it takes.
-func Pane(v report.Verification, width int) []paint.Line {
+func Pane(v flightreport.Verification, width int) []paint.Line {
 	left, right := min(width, 110), min(width, 110)
 	if width >= wide {
 		left = min(width*3/5, 110)
@@ -62,7 +62,7 @@ func header(b flight.Batch) []paint.Line {
 		return paint.Join(paint.Muted.S(label).Fit(10), paint.Text.S(text))
 	}
 	return []paint.Line{
-		line("holds", report.Range("step", "steps", b.FirstSeq, b.LastSeq)), line("follows", show.Short(b.PrevHead)),
+		line("holds", flightreport.Range("step", "steps", b.FirstSeq, b.LastSeq)), line("follows", show.Short(b.PrevHead)),
 		line("ends at", show.Short(b.Head)), line("root", show.Short(b.Root)),
 	}
 }
@@ -72,16 +72,16 @@ func tree(c flight.Check, one, many, leaf, rootIs string) []paint.Line {
 	lines := []paint.Line{paint.Strong.S(show.Short(c.Climb.Leaf) + "  " + leaf)}
 	reached := c.Climb.Leaf
 	for _, r := range c.Climb.Rungs {
-		first, second := lines, []paint.Line{paint.Muted.S(show.Short(r.Sibling) + "  " + report.Range(one, many, r.First, r.Last))}
+		first, second := lines, []paint.Line{paint.Muted.S(show.Short(r.Sibling) + "  " + flightreport.Range(one, many, r.First, r.Last))}
 		if r.Left {
 			first, second = second, first
 		}
 		reached = r.Node
 		lines = slices.Concat([]paint.Line{paint.Text.S(show.Short(reached))}, branch("├ ", "│ ", first), branch("└ ", "  ", second))
 	}
-	note := paint.Join(report.Mark(reconcile.Agrees), paint.Muted.S("the "+rootIs+" root"))
+	note := paint.Join(flightreport.Mark(reconcile.Agrees), paint.Muted.S("the "+rootIs+" root"))
 	if reached != c.Climb.Root {
-		note = paint.Join(report.Mark(reconcile.Divergent), paint.Strong.S("the "+rootIs+" root is "+show.Short(c.Climb.Root)))
+		note = paint.Join(flightreport.Mark(reconcile.Divergent), paint.Strong.S("the "+rootIs+" root is "+show.Short(c.Climb.Root)))
 	}
 	lines[0] = paint.Join(lines[0], paint.Gap(2), note)
 	return lines

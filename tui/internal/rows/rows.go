@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/filter"
-	"github.com/reckon/reckon/internal/losses"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
+	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/filter"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -30,7 +30,7 @@ var sortKeys = []struct {
 		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), strings.Compare(string(a.Result.Verdict), string(b.Result.Verdict)))
 	}},
 	{"time", func(a, b *engine.Row) int { return a.Time().Compare(b.Time()) }},
-	{"action", func(a, b *engine.Row) int { return strings.Compare(report.Title(a), report.Title(b)) }},
+	{"action", func(a, b *engine.Row) int { return strings.Compare(checkreport.Title(a), checkreport.Title(b)) }},
 	{"loss", func(a, b *engine.Row) int { return losses.WorseFirst(a.Trade, b.Trade) }},
 	{"chain", func(a, b *engine.Row) int { return cmp.Compare(a.ChainID, b.ChainID) }},
 	{"gas", func(a, b *engine.Row) int { return cmp.Compare(b.Result.GasUsed, a.Result.GasUsed) }},

@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/internal/engine"
-	"github.com/reckon/reckon/internal/paint"
-	"github.com/reckon/reckon/internal/report"
-	"github.com/reckon/reckon/internal/show"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/watchreport"
 	"github.com/reckon/reckon/tui/internal/chart"
 )
 
@@ -30,9 +32,9 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 		}
 		block(title, body)
 	}
-	section("Problems", append([]string{report.Stale(s)}, s.Problems...)...)
+	section("Problems", append([]string{checkreport.Stale(s)}, s.Problems...)...)
 	rejected := describe(s.Rejected[:min(len(s.Rejected), maxRejected)], func(r engine.Rejection) string {
-		return strings.Join(append([]string{report.Rejection(r)}, report.Notes(r.Ack)...), "; ")
+		return strings.Join(append([]string{checkreport.Rejection(r)}, checkreport.Notes(r.Ack)...), "; ")
 	})
 	if more := len(s.Rejected) - maxRejected; more > 0 {
 		rejected = append(rejected, "and "+show.Number(more)+" more: reckon check --all lists them")
@@ -40,22 +42,22 @@ func Page(s *engine.Snapshot, width int, now time.Time) (lines []paint.Line) {
 	section("Rejected lines", rejected...)
 	section("Notes on reading", s.Notes...)
 	section("Flight logs", slices.Concat(describe(s.Flights, func(f engine.Flight) []string {
-		return []string{report.FlightFaults(&f), report.Unanchored(&f, now, 0)}
+		return []string{flightreport.FlightFaults(&f), flightreport.Unanchored(&f, now, 0)}
 	})...)...)
-	section("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxRejected)], report.Overpayment)...)
-	endpoints := describe(s.Endpoints, report.Endpoint)
+	section("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxRejected)], checkreport.Overpayment)...)
+	endpoints := describe(s.Endpoints, checkreport.Endpoint)
 	if len(endpoints) == 0 {
 		endpoints = []string{"none: pass --rpc URL, or set rpc in the config"}
 	}
 	section("Endpoints", endpoints...)
 	if s.Watcher != nil {
-		section("Watcher", report.Watcher(s.Watcher)...)
+		section("Watcher", watchreport.Watcher(s.Watcher)...)
 	}
-	section("Sweep for unreported actions", slices.Concat(describe(s.Sweeps, report.Sweep)...)...)
+	section("Sweep for unreported actions", slices.Concat(describe(s.Sweeps, checkreport.Sweep)...)...)
 
 	block("Divergence rate over time", chart.Large(s.Timeline, width))
 	const column = 32
-	block("Verdicts and attribution", paint.Beside(report.VerdictMix(s.Summary), min(column, width/2), nil, report.AttributionMix(s)))
+	block("Verdicts and attribution", paint.Beside(checkreport.VerdictMix(s.Summary), min(column, width/2), nil, checkreport.AttributionMix(s)))
 	section("Records", s.Sources...)
 	return lines[:len(lines)-1]
 }

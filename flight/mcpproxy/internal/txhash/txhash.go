@@ -16,7 +16,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/mcpproxy/internal/lax"
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 )
 
 const (
@@ -69,7 +69,7 @@ func (c Call) In(answer lax.Value) (picks []Pick) {
 		}
 		pick := Pick{seen.hash, cmp.Or(seen.linked, c.ChainID), seen.status}
 		if named := cmp.Or(seen.chain, asked); named != "" && seen.linked == 0 {
-			pick.ChainID, _ = chain.ParseID(named) // an unknown chain is not the default one
+			pick.ChainID, _ = chains.ParseID(named) // an unknown chain is not the default one
 		}
 		if pick.ChainID > limit.Number {
 			pick.ChainID = 0
@@ -174,7 +174,7 @@ func (s *search) text(text string, at place) {
 			label = words(before[strings.LastIndexAny(before, ".,;!|\n")+1:])
 		}
 		end = span[1]
-		hash, linked, ok := chain.ParseTx(strings.TrimRight(match, ".,;:!?"))
+		hash, linked, ok := chains.ParseTx(strings.TrimRight(match, ".,;:!?"))
 		if !ok {
 			continue
 		}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -251,7 +251,7 @@ func (x *reading) hash(e *reconcile.Execution) {
 			x.fail(c, err)
 		case err != nil, e.HasHash() && hash != e.TxHash:
 		case chainID != 0 && e.ChainID != 0 && chainID != e.ChainID:
-			x.fail(c, fmt.Errorf("the link is to %s, and the line names %s", chain.Known(chainID).Name, chain.Known(e.ChainID).Name))
+			x.fail(c, fmt.Errorf("the link is to %s, and the line names %s", chains.Known(chainID).Name, chains.Known(e.ChainID).Name))
 		default:
 			e.TxHash, e.ChainID = hash, cmp.Or(e.ChainID, chainID)
 		}

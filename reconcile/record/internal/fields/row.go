@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/render/safetext"
 )
 
 // maxDepth is how deeply JSON may nest.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -73,8 +73,8 @@ func ParseHash(text string) (hash common.Hash, chainID uint64, err error) {
 	if m := Link.FindStringSubmatch(text); m != nil && len(Link.FindAllString(text, 2)) == 1 {
 		label, text = strings.ToLower(strings.Trim(m[1], "`* ")), m[2]
 	}
-	hash, chainID, ok := chain.ParseTx(text)
-	if labelled, _, whole := chain.ParseTx(label); whole && !ok {
+	hash, chainID, ok := chains.ParseTx(text)
+	if labelled, _, whole := chains.ParseTx(label); whole && !ok {
 		return labelled, 0, nil
 	} else if whole && labelled != hash {
 		return hash, 0, errOtherLabel
@@ -189,4 +189,4 @@ func count(text string) string {
 	return text
 }
 
-func parseChain(text string) (uint64, error) { return chain.ParseID(count(text)) }
+func parseChain(text string) (uint64, error) { return chains.ParseID(count(text)) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/chain"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
 )
@@ -51,7 +51,7 @@ func (d *document) foundry(text []byte, row fields.Row) bool {
 		return d.lines.at(0)
 	}
 	var b broadcast
-	if err := chain.Unmarshal(text, &b); err != nil {
+	if err := chains.Unmarshal(text, &b); err != nil {
 		d.reject(lineOf("transactions", 0), text, fmt.Errorf("it looks like Foundry's broadcast, but cannot be read: %w", err))
 		return true
 	}

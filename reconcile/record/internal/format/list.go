@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
 )

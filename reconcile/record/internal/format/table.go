@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reckon/reckon/internal/safetext"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
 )

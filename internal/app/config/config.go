@@ -1,0 +1,350 @@
+// Package config reads reckon's settings. Flags beat the environment, which beats the file.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/flight/hub"
+	"github.com/reckon/reckon/internal/llm"
+	"github.com/reckon/reckon/palette"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// Settings are what a flag, a variable or the file can each give. Zero means not given.
+type Settings struct {
+	RPC    []string `toml:"rpc"`
+	Chain  any      `toml:"chain"` // a name or a number
+	Agents []string `toml:"agents"`
+	Grace  string   `toml:"grace"`
+	Strict *bool    `toml:"strict"`
+	Theme  string   `toml:"theme"`
+	Color  string   `toml:"color"`
+	EAS    string   `toml:"eas"`
+	Flight Flight   `toml:"flight"`
+	Map    []string `toml:"map"`
+	Zone   string   `toml:"zone"`
+	Dates  string   `toml:"dates"`
+	ASCII  *bool    `toml:"ascii"`
+	Acks   string   `toml:"acks"`
+	Author string   `toml:"author"`
+	// KeeperHub is the service's URL.
+	KeeperHub string `toml:"keeperhub_url"`
+}
+
+// Flight is where the flight log and its key are, and the chain that it is anchored on.
+type Flight struct {
+	Dir      string `toml:"dir"`
+	Keystore string `toml:"keystore"`
+	Chain    any    `toml:"chain"`
+	Hub      string `toml:"hub"`
+}
+
+type file struct {
+	Settings
+	Records []string          `toml:"records"`
+	Names   map[string]string `toml:"names"`
+	Client  struct {
+		Timeout     string `toml:"timeout"`
+		Poll        string `toml:"poll"`
+		BatchSize   int    `toml:"batch_size"`
+		Concurrency int    `toml:"concurrency"`
+	} `toml:"client"`
+	Trust struct {
+		Stations    []string `toml:"stations"`
+		EntryPoints []string `toml:"entry_points"`
+		Forwarders  []string `toml:"forwarders"`
+		Multicalls  []string `toml:"multicalls"`
+	} `toml:"trust"`
+	Model  model `toml:"model"`
+	Prices struct {
+		DollarTokens []string `toml:"dollar_tokens"`
+		Ether        float64  `toml:"ether"`
+	} `toml:"prices"`
+	Palette struct {
+		Dark  colours `toml:"dark"`
+		Light colours `toml:"light"`
+	} `toml:"palette"`
+}
+
+// Config is the settings, merged and checked.
+type Config struct {
+	// Path is the file that was read, or "" if there is none.
+	Path string
+	// Home is the folder that state is kept in.
+	Home      string
+	Records   []string
+	Endpoints []*rpc.Client
+	ChainID   uint64
+	Policy    reconcile.Policy
+	Poll      time.Duration
+
+	// DollarTokens and EtherUSD are as in forensics.Options.
+	DollarTokens []common.Address
+	EtherUSD     float64
+
+	Reading record.Options
+	// Acks is "" to keep acknowledgements in the store. Author signs them.
+	Acks, Author string
+	ASCII        bool
+	// KeeperHub is "" for the service's own URL.
+	KeeperHub string
+
+	// EAS is zero to use each chain's well-known one.
+	EAS                 common.Address
+	FlightDir, Keystore string
+	// AnchorChain is zero unless the file names one.
+	AnchorChain uint64
+	// Hub is nil unless one is named.
+	Hub *hub.Client
+
+	// Model has no key unless the environment gives one.
+	Model llm.Settings
+
+	// Theme is "auto", "dark" or "light".
+	Theme string
+	// Color is "auto", or a depth that palette.ParseDepth reads.
+	Color       string
+	Dark, Light palette.Theme
+}
+
+// Load merges flags with the environment and the file. An empty path is the default file, which need not exist.
+func Load(path string, flags Settings, getenv func(string) string) (*Config, error) {
+	c := &Config{}
+	var f file
+	if err := c.read(cmp.Or(path, getenv("RECKON_CONFIG")), getenv, &f); err != nil {
+		return nil, err
+	}
+	if err := c.applyFile(&f); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	env, err := fromEnvironment(getenv)
+	if err != nil {
+		return nil, err
+	}
+	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
+	client := rpc.Options{BatchSize: f.Client.BatchSize, Concurrency: f.Client.Concurrency}
+	if client.Timeout, err = duration("client.timeout", f.Client.Timeout); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	if c.Model, err = c.modelSettings(f.Model, getenv); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	if err := c.apply(f.Settings, client); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	if err := c.apply(env, client); err != nil {
+		return nil, fmt.Errorf("in the environment, %w", err)
+	}
+	if err := c.apply(flags, client); err != nil {
+		return nil, fmt.Errorf("--%w", err)
+	}
+	c.Home = cmp.Or(getenv("RECKON_HOME"), under(getenv, "XDG_STATE_HOME", ".local/state"))
+	if c.Home == "" {
+		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
+	}
+	c.Author = cmp.Or(c.Author, getenv("SUDO_USER"), getenv("USER"), getenv("LOGNAME"), accountName())
+	c.Reading.AgentGiven = len(c.Policy.Agents) > 0
+	c.FlightDir = cmp.Or(c.FlightDir, filepath.Join(c.Home, "flight"))
+	return c, nil
+}
+
+// under is reckon's folder in an XDG base folder, or "" if there is no home.
+func under(getenv func(string) string, variable, fallback string) string {
+	if base := getenv(variable); base != "" {
+		return filepath.Join(base, "reckon")
+	}
+	if home := getenv("HOME"); home != "" {
+		return filepath.Join(home, fallback, "reckon")
+	}
+	return ""
+}
+
+func (c *Config) read(path string, getenv func(string) string, f *file) error {
+	named := path != ""
+	if dir := under(getenv, "XDG_CONFIG_HOME", ".config"); !named && dir != "" {
+		path = filepath.Join(dir, "config.toml")
+	}
+	text, err := os.ReadFile(path)
+	if !named && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the config: %w", err)
+	}
+	c.Path = path
+	meta, err := toml.Decode(string(text), f)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "rpc") {
+		// The parser quotes the text at fault, which here may hold a key.
+		return fmt.Errorf(`%s: line %d: write rpc as a list of quoted URLs: rpc = ["https://…"]`, path, syntax.Position.Line)
+	}
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "model") {
+		return fmt.Errorf("%s: line %d: write each setting of [model] as a quoted string, and keep the key in ANTHROPIC_API_KEY", path, syntax.Position.Line)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return fmt.Errorf("%s: unknown setting %q: docs/config.example.toml has them all", path, unknown[0].String())
+	}
+	return nil
+}
+
+func fromEnvironment(getenv func(string) string) (Settings, error) {
+	list := func(value string) []string {
+		return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
+	}
+	s := Settings{
+		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
+		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
+		Acks: getenv("RECKON_ACKS"), Author: getenv("RECKON_AUTHOR"), KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
+		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE"), Hub: getenv("RECKON_HUB")},
+	}
+	for name, setting := range map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII} {
+		switch value := strings.ToLower(getenv(name)); value {
+		case "":
+		case "1", "true", "0", "false":
+			*setting = new(value == "1" || value == "true")
+		default:
+			return s, fmt.Errorf("%s is %.20q: give true or false", name, value)
+		}
+	}
+	return s, nil
+}
+
+// apply lays one source of settings over the last. Its errors start with the setting's name.
+func (c *Config) apply(s Settings, client rpc.Options) (err error) {
+	if len(s.RPC) > 0 {
+		if c.Endpoints, err = endpoints(s.RPC, client); err != nil {
+			return fmt.Errorf("rpc: %w", err)
+		}
+	}
+	if s.Chain != nil && s.Chain != "" {
+		if c.ChainID, err = chains.ParseID(fmt.Sprint(s.Chain)); err != nil {
+			return fmt.Errorf("chain: %w", err)
+		}
+	}
+	if len(s.Agents) > 0 {
+		if c.Policy.Agents, err = addresses("agent", s.Agents); err != nil {
+			return err
+		}
+	}
+	if s.Zone != "" {
+		if c.Reading.Zone, err = Zone(s.Zone); err != nil {
+			return err
+		}
+	}
+	// A later rule for a field replaces an earlier one.
+	c.Reading.Map, c.Reading.Dates, c.KeeperHub = append(c.Reading.Map, s.Map...), cmp.Or(s.Dates, c.Reading.Dates), cmp.Or(s.KeeperHub, c.KeeperHub)
+	if err := c.Reading.Validate(); err != nil {
+		return err
+	}
+	if s.EAS != "" {
+		if c.EAS, err = Address("eas", s.EAS); err != nil {
+			return err
+		}
+	}
+	if s.Flight.Chain != nil {
+		if c.AnchorChain, err = chains.ParseID(fmt.Sprint(s.Flight.Chain)); err != nil {
+			return fmt.Errorf("flight.chain: %w", err)
+		}
+	}
+	if s.Flight.Hub != "" {
+		if c.Hub, err = hub.NewClient(s.Flight.Hub); err != nil {
+			return fmt.Errorf("hub: %w", err)
+		}
+	}
+	c.FlightDir, c.Keystore = cmp.Or(s.Flight.Dir, c.FlightDir), cmp.Or(s.Flight.Keystore, c.Keystore)
+	if s.Grace != "" {
+		if c.Policy.Grace, err = duration("grace", s.Grace); err != nil {
+			return err
+		}
+	}
+	if c.Acks, c.Author = cmp.Or(s.Acks, c.Acks), cmp.Or(s.Author, c.Author); s.ASCII != nil {
+		c.ASCII = *s.ASCII
+	}
+	if s.Strict != nil {
+		c.Policy.Strict = *s.Strict
+	}
+	if c.Theme = cmp.Or(s.Theme, c.Theme); !slices.Contains([]string{"auto", "dark", "light"}, c.Theme) {
+		return fmt.Errorf("theme: %.20q is not auto, dark or light", c.Theme)
+	}
+	if c.Color = cmp.Or(s.Color, c.Color); c.Color != "auto" {
+		if _, err := palette.ParseDepth(c.Color); err != nil {
+			return fmt.Errorf("color: %w", err)
+		}
+	}
+	return nil
+}
+
+func (c *Config) applyFile(f *file) (err error) {
+	for _, path := range f.Records {
+		c.Records = append(c.Records, c.beside(path))
+	}
+	f.Flight.Dir, f.Flight.Keystore, f.Acks = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore), c.beside(f.Acks)
+	if c.Policy.Names, err = names(f.Names); err != nil {
+		return err
+	}
+	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
+		return errors.New("client: batch_size and concurrency must be above 0")
+	}
+	var errs [9]error
+	t := &c.Policy.Trust
+	c.Poll, errs[0] = duration("client.poll", f.Client.Poll)
+	t.Stations, errs[1] = addresses("trust.stations", f.Trust.Stations)
+	t.EntryPoints, errs[2] = addresses("trust.entry_points", f.Trust.EntryPoints)
+	t.Forwarders, errs[3] = addresses("trust.forwarders", f.Trust.Forwarders)
+	t.Multicalls, errs[4] = addresses("trust.multicalls", f.Trust.Multicalls)
+	c.Dark, errs[5] = f.Palette.Dark.over(palette.Dark())
+	c.Light, errs[6] = f.Palette.Light.over(palette.Light())
+	c.DollarTokens, errs[7] = addresses("prices.dollar_tokens", f.Prices.DollarTokens)
+	if c.EtherUSD = f.Prices.Ether; !(c.EtherUSD >= 0) || math.IsInf(c.EtherUSD, 0) {
+		errs[8] = errors.New("prices.ether is a number of dollars, 0 or more")
+	}
+	return cmp.Or(errs[:]...)
+}
+
+// beside starts a relative path from the config's folder.
+func (c *Config) beside(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.Path), path)
+}
+
+// endpoints makes a client for each distinct URL, and gives them distinct names.
+func endpoints(urls []string, options rpc.Options) (clients []*rpc.Client, err error) {
+	hosts := map[string]int{}
+	for i, url := range urls {
+		if slices.Contains(urls[:i], url) {
+			continue // an endpoint is no second opinion on itself
+		}
+		client, err := rpc.New(url, options)
+		if err != nil {
+			return nil, err
+		}
+		if hosts[client.Name()]++; hosts[client.Name()] > 1 {
+			renamed := options
+			renamed.Name = fmt.Sprintf("%s (%d)", client.Name(), hosts[client.Name()])
+			if client, err = rpc.New(url, renamed); err != nil {
+				return nil, err
+			}
+		}
+		clients = append(clients, client)
+	}
+	return clients, nil
+}

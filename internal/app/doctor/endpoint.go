@@ -1,0 +1,142 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+const (
+	oldHead      = 2 * time.Minute
+	slowLatency  = time.Second
+	narrowLogs   = 500
+	otherService = "add another endpoint with --rpc"
+)
+
+// Endpoint is what was measured of one. A null oldest block means that there is none.
+type Endpoint struct {
+	Name           string  `json:"name"`
+	Up             bool    `json:"up"`
+	ChainID        uint64  `json:"chainId,omitzero"`
+	Head           uint64  `json:"head"`
+	HeadAgeSeconds int64   `json:"headAgeSeconds"`
+	LatencyMS      float64 `json:"latencyMs"`
+	BatchCap       int     `json:"batchCap"`
+	// BatchCapped is false where the endpoint took the largest batch that was tried.
+	BatchCapped       bool    `json:"batchCapped"`
+	LogRange          uint64  `json:"logRange,omitzero"`
+	OldestBlock       *uint64 `json:"oldestBlock"`
+	OldestTransaction *uint64 `json:"oldestTransaction"`
+	OldestState       *uint64 `json:"oldestState"`
+}
+
+// examineEndpoint is given, for each chain, the time of the records' oldest execution.
+func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]time.Time, now time.Time) (Endpoint, []Check) {
+	c := checks{subject: "endpoint " + client.Name()}
+	e := Endpoint{Name: client.Name()}
+	tip, err := gather.ReadTip(ctx, client)
+	if err != nil {
+		c.add(problem, "connection", err.Error(), "check the URL and its key, and that the node is running")
+		return e, c.list
+	}
+	age := now.Sub(tip.Head.Time())
+	e.Up, e.ChainID, e.Head, e.HeadAgeSeconds = true, tip.ChainID, tip.Head.Number, int64(max(0, age.Seconds()))
+	c.ok("chain", "%s (id %d)", chains.Known(tip.ChainID).Name, tip.ChainID)
+	if head := fmt.Sprintf("block %s, %s old", show.Number(e.Head), show.Age(age)); age > oldHead {
+		c.add(warning, "head", head, "unless the chain is idle, the node is behind or this machine's clock is wrong")
+	} else {
+		c.ok("head", "%s", head)
+	}
+	if tip.Finalized == nil {
+		c.add(warning, "finality", "it serves no finalized block, so evidence is checked again on every run", "use an endpoint that serves the finalized tag")
+	} else {
+		c.ok("finality", "%s behind the head", show.Count(e.Head-min(e.Head, tip.Finalized.Number), "block"))
+	}
+
+	survey, err := (&gather.Session{Client: client, Tip: tip}).Survey(ctx)
+	if err != nil {
+		c.add(problem, "connection", "it stopped answering: "+err.Error(), "try again, or "+otherService)
+		return e, c.list
+	}
+	e.LatencyMS, e.BatchCap, e.BatchCapped, e.LogRange = float64(survey.Latency.Microseconds())/1000, survey.BatchCap, survey.Capped, survey.LogRange
+	if latency := fmt.Sprintf("%.0f ms", max(1, e.LatencyMS)); survey.Latency > slowLatency {
+		c.add(warning, "latency", latency, "use a nearer endpoint")
+	} else {
+		c.ok("latency", "%s", latency)
+	}
+	if survey.Capped {
+		c.ok("batch cap", "%s; reckon keeps within it", show.Count(survey.BatchCap, "call"))
+	} else {
+		c.ok("batch cap", "at least %s", show.Count(survey.BatchCap, "call"))
+	}
+
+	since := cmp.Or(needs[tip.ChainID], needs[0])
+	depth := func(name string, oldest *chains.Header, consequence, remedy string) *uint64 {
+		switch {
+		case oldest == nil:
+			c.add(warning, name, "none found: "+consequence, remedy)
+			return nil
+		case oldest.Number <= 1:
+			c.ok(name, "the whole history")
+		case !since.IsZero() && since.Before(oldest.Time()):
+			c.add(warning, name, fmt.Sprintf("from block %s (%s), which is after the record starts: before it, %s",
+				show.Number(oldest.Number), show.Time(oldest.Time()), consequence), remedy)
+		default:
+			c.ok(name, "from block %s, the last %s", show.Number(oldest.Number), show.Age(tip.Head.Time().Sub(oldest.Time())))
+		}
+		return &oldest.Number
+	}
+	e.OldestBlock = depth("blocks", survey.Blocks, "executions are unverifiable", "add an endpoint with full history")
+	e.OldestTransaction = depth("transactions", survey.Transactions, "executions are unverifiable", "add an endpoint that indexes all transactions")
+	e.OldestState = depth("state", survey.State, "a sweep misses actions that leave no log, and reverts have no reason", "add an archive endpoint")
+	switch {
+	case survey.LogError != "":
+		c.add(warning, "logs", "it would not search them: "+survey.LogError, "for sweeps and smart accounts, "+otherService)
+	case survey.LogRange > 0 && survey.LogRange < narrowLogs:
+		c.add(warning, "logs", show.Count(survey.LogRange, "block")+" a query, so long sweeps will have gaps", otherService)
+	case survey.LogRange > 0:
+		c.ok("logs", "%s a query", show.Count(survey.LogRange, "block"))
+	default:
+		c.ok("logs", "no limit met")
+	}
+	return e, c.list
+}
+
+// examineCoverage checks that every chain that is needed has an endpoint.
+func examineCoverage(endpoints []Endpoint, needs map[uint64]time.Time, public bool) []Check {
+	c := checks{subject: "chains"}
+	served := map[uint64]int{}
+	for _, e := range endpoints {
+		if e.Up {
+			served[e.ChainID]++
+		}
+	}
+	if len(endpoints) == 0 {
+		c.add(problem, "endpoints", "none is given", "pass --rpc URL, set ETH_RPC_URL, or put rpc in the config")
+	} else if public {
+		c.add(warning, "endpoints", "none is given, so public ones are used", "pass --rpc URL for one of your own")
+	}
+	for _, id := range slices.Sorted(maps.Keys(needs)) {
+		name := chains.Known(id).Name
+		switch {
+		case id == 0 && len(served) > 1:
+			c.add(problem, "no chainId", "some executions name no chain, and the endpoints serve several", "pass --chain NAME")
+		case id == 0:
+		case served[id] == 0:
+			c.add(problem, name, "no endpoint that answers serves it", "pass --rpc with an endpoint for "+name)
+		case served[id] == 1:
+			c.ok(name, "one endpoint; a second would give failover and cross-checks")
+		default:
+			c.ok(name, "%d endpoints, for failover and cross-checks", served[id])
+		}
+	}
+	return c.list
+}

@@ -1,0 +1,114 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/palette"
+)
+
+// examineRecord notes in needs each chain that the record uses, with its oldest time.
+func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time) []Check {
+	c := checks{subject: "record " + path}
+	feed, err := engine.OpenRecord(path, conf.Reading, func() {})
+	if err == nil {
+		defer feed.Close()
+		err = feed.ReadAll()
+	}
+	if err != nil {
+		c.add(problem, "file", err.Error(), "name a readable record, or a flight log's folder")
+		return c.list
+	}
+	file := feed.Held()
+	c.ok("executions", "%s", show.Number(len(file.Executions)))
+	if n := len(file.Rejected); n > 0 {
+		first := file.Rejected[0]
+		c.add(problem, "lines", fmt.Sprintf("%s rejected; line %d: %s", show.Number(n), first.Line, first.Reason), "mend them; reckon check --all lists each")
+	}
+	for _, note := range file.Notes {
+		c.add(warning, "reading", note, "docs/records.md has the options")
+	}
+	var noAgent, noTime int
+	for _, e := range file.Executions {
+		id := cmp.Or(e.ChainID, conf.ChainID)
+		if oldest := needs[id]; oldest.IsZero() || (!e.Time.IsZero() && e.Time.Before(oldest)) {
+			needs[id] = e.Time
+		}
+		if len(conf.Policy.AgentsOf(e)) == 0 {
+			noAgent++
+		}
+		if e.Time.IsZero() {
+			noTime++
+		}
+	}
+	if noAgent > 0 {
+		c.add(warning, "agents", show.Count(noAgent, "execution")+" with none, so attribution is skipped", `pass --agent ADDRESS, or write "agent" in each line`)
+	}
+	if noTime > 0 {
+		c.add(warning, "times", show.Count(noTime, "execution")+" with none, so no grace period and no search by claim", `write "time" in each line`)
+	}
+	return c.list
+}
+
+func examineStore(ctx context.Context, conf *config.Config) []Check {
+	c := checks{subject: "state"}
+	c.ok("config", "%s", cmp.Or(conf.Path, "no file; the defaults apply"))
+	const remedy = "set RECKON_HOME to a folder that you can write, or move the file away; verdicts are then gathered again, and acknowledgements and agents' spending are lost"
+	s, err := store.Open(conf.Home)
+	if err != nil {
+		c.add(problem, "store", err.Error(), remedy)
+		return c.list
+	}
+	defer s.Close()
+	verdicts, err := s.Verify(ctx)
+	if err != nil {
+		c.add(problem, "store", s.Path()+" is damaged: "+err.Error(), remedy)
+		return c.list
+	}
+	c.ok("store", "%s, with %s", s.Path(), show.Count(verdicts, "verdict"))
+	if info, err := os.Stat(s.Path()); err == nil && info.Mode().Perm()&0o077 != 0 {
+		c.add(warning, "permissions", "others can read the store", "chmod 600 "+s.Path())
+	}
+	return c.list
+}
+
+// Terminal is what is known of standard output.
+type Terminal struct {
+	Attached      bool
+	Width, Height int
+	Depth         palette.Depth
+	Getenv        func(string) string
+}
+
+func (t Terminal) examine() []Check {
+	c := checks{subject: "terminal"}
+	if !t.Attached {
+		c.ok("output", "not a terminal, so reckon prints the plain report; over SSH, the console needs ssh -t")
+		return c.list
+	}
+	if size := fmt.Sprintf("%dx%d", t.Width, t.Height); t.Width < 80 || t.Height < 24 {
+		c.add(warning, "size", size+", so the console leaves parts out", "enlarge the window to 80x24")
+	} else {
+		c.ok("size", "%s", size)
+	}
+	if t.Depth == palette.Basic {
+		c.add(warning, "colours", "16, which cannot be promised to look distinct", "pass --color 256 if the terminal has them")
+	} else {
+		c.ok("colours", "%s (TERM=%s)", t.Depth, t.Getenv("TERM"))
+	}
+	locale := cmp.Or(t.Getenv("LC_ALL"), t.Getenv("LC_CTYPE"), t.Getenv("LANG"), "unset")
+	if strings.Contains(strings.ReplaceAll(strings.ToLower(locale), "-", ""), "utf8") {
+		c.ok("locale", "%s", locale)
+	} else {
+		c.add(warning, "locale", locale+", so tmux and screen may not draw the bars", "export LANG=C.UTF-8")
+	}
+	return c.list
+}

@@ -1,0 +1,148 @@
+// Package chains has what reckon knows of each chain, and the values that chains are made of.
+// The types accept what real nodes send: unknown transaction types, missing fields, padded numbers.
+package chains
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+// A Tx is a transaction of any type. Its block hash is zero in the mempool.
+type Tx struct {
+	Hash      common.Hash     `json:"hash"`
+	From      common.Address  `json:"from"`
+	To        *common.Address `json:"to,omitzero"`
+	Nonce     uint64          `json:"nonce"`
+	Gas       uint64          `json:"gas"`
+	Value     *big.Int        `json:"value,omitzero"`
+	Input     hexutil.Bytes   `json:"input"`
+	BlockHash common.Hash     `json:"blockHash,omitzero"`
+}
+
+// Empty reports whether the transaction does nothing but use a nonce, as a cancellation does.
+func (tx *Tx) Empty() bool {
+	return tx.To != nil && len(tx.Input) == 0 && (*tx.To == tx.From || tx.Value == nil || tx.Value.Sign() == 0)
+}
+
+// A Receipt is a mined transaction's outcome. Old ones have no status or sender.
+type Receipt struct {
+	TxHash      common.Hash     `json:"transactionHash"`
+	BlockHash   common.Hash     `json:"blockHash"`
+	BlockNumber uint64          `json:"blockNumber"`
+	Index       uint64          `json:"transactionIndex"`
+	From        common.Address  `json:"from,omitzero"`
+	To          *common.Address `json:"to,omitzero"`
+	Status      *uint64         `json:"status,omitzero"`
+	GasUsed     uint64          `json:"gasUsed"`
+	Logs        []Log           `json:"logs"`
+
+	GasPrice     *big.Int `json:"effectiveGasPrice,omitzero"`
+	BlobGasUsed  uint64   `json:"blobGasUsed,omitzero"`
+	BlobGasPrice *big.Int `json:"blobGasPrice,omitzero"`
+
+	L1Fee               *big.Int `json:"l1Fee,omitzero"`
+	OperatorFeeScalar   uint64   `json:"operatorFeeScalar,omitzero"`
+	OperatorFeeConstant uint64   `json:"operatorFeeConstant,omitzero"`
+	// DAFootprintScalar marks the Jovian fork, which rescaled the operator fee.
+	DAFootprintScalar *uint64 `json:"daFootprintGasScalar,omitzero"`
+}
+
+// Fee is all that the sender paid for inclusion, or nil if the receipt omits the price.
+func (r *Receipt) Fee() *big.Int {
+	if r.GasPrice == nil {
+		return nil
+	}
+	times := func(n uint64, by *big.Int) *big.Int { return new(big.Int).Mul(new(big.Int).SetUint64(n), by) }
+	fee := times(r.GasUsed, r.GasPrice)
+	if r.BlobGasPrice != nil {
+		fee.Add(fee, times(r.BlobGasUsed, r.BlobGasPrice))
+	}
+	if r.L1Fee != nil {
+		fee.Add(fee, r.L1Fee)
+	}
+	operator := times(r.GasUsed, new(big.Int).SetUint64(r.OperatorFeeScalar))
+	if r.DAFootprintScalar != nil {
+		operator = times(100, operator)
+	} else {
+		operator.Quo(operator, big.NewInt(1e6))
+	}
+	return fee.Add(fee, operator).Add(fee, new(big.Int).SetUint64(r.OperatorFeeConstant))
+}
+
+// A Log is an event as a receipt holds it.
+type Log struct {
+	Address common.Address `json:"address"`
+	Topics  []common.Hash  `json:"topics"`
+	Data    hexutil.Bytes  `json:"data"`
+}
+
+// Is reports whether the log has this first topic and this many topics in all.
+func (l Log) Is(topic common.Hash, topics int) bool {
+	return len(l.Topics) == topics && l.Topics[0] == topic
+}
+
+// Party reads topic i as an address.
+func (l Log) Party(i int) common.Address { return common.BytesToAddress(l.Topics[i][:]) }
+
+// A Match is an event found by eth_getLogs.
+type Match struct {
+	Log
+	TxHash      common.Hash `json:"transactionHash"`
+	BlockNumber uint64      `json:"blockNumber"`
+	Removed     bool        `json:"removed"`
+}
+
+// A Header is a block's place in the chain.
+type Header struct {
+	Number    uint64      `json:"number"`
+	Hash      common.Hash `json:"hash"`
+	Timestamp uint64      `json:"timestamp"`
+}
+
+// lastSecond ends the year 9999, after which JSON has no times.
+const lastSecond = 253402300799
+
+// Time is when the block was made.
+func (h Header) Time() time.Time { return time.Unix(int64(min(h.Timestamp, lastSecond)), 0).UTC() }
+
+// TxForm is how a block lists its transactions: by hash, or in full.
+type TxForm interface{ common.Hash | Tx }
+
+// A Block is a header with its transactions.
+type Block[T TxForm] struct {
+	Header
+	Transactions []T `json:"transactions"`
+}
+
+// A Span is a range of blocks, both ends included.
+type Span struct {
+	From uint64 `json:"from"`
+	To   uint64 `json:"to"`
+}
+
+// Len is the number of blocks in the span.
+func (s Span) Len() uint64 { return s.To - s.From + 1 }
+
+// Merge sorts spans, and joins those that touch.
+func Merge(spans []Span) (merged []Span) {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s.From <= merged[last].To+1 {
+			merged[last].To = max(merged[last].To, s.To)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}
+
+// A Filter selects logs. An empty list, of addresses or at a topic's place, matches all.
+type Filter struct {
+	Addresses []common.Address
+	Topics    [][]common.Hash
+}

@@ -1,0 +1,86 @@
+package replay
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+)
+
+// A Run is one execution of one transaction.
+type Run struct {
+	Succeeded bool
+	// Failure is the EVM's word for a failure, or why the transaction could not start.
+	Failure string
+	// Output is the return or revert data.
+	Output  []byte
+	GasUsed uint64
+	Logs    []chains.Log
+	// Calls lists, in order, every call that the transaction made, itself first.
+	Calls []Call
+
+	reads   map[key]common.Hash
+	changes map[common.Address]change
+	words   map[key]common.Hash
+	// renewed holds the accounts whose nonce, code or existence changed.
+	renewed []common.Address
+	// missing is what had to be guessed, and refused why something can never be known.
+	missing []key
+	refused string
+}
+
+// A Call is one message within a run.
+type Call struct {
+	// Depth is 0 for the transaction itself.
+	Depth    int
+	From, To common.Address
+	// Value is the ether that it moved, or nil.
+	Value *big.Int
+	Data  []byte
+	// Undone is set if it, or a call around it, failed.
+	Undone bool
+	// Revert is what it failed with, if it did.
+	Revert []byte
+}
+
+func (r *Run) writes() map[key]bool {
+	keys := map[key]bool{}
+	for k := range r.words {
+		keys[k] = true
+	}
+	for address, c := range r.changes {
+		if c.gained.Sign() != 0 {
+			keys[key{kind: balanceKey, address: address}] = true
+		}
+	}
+	for _, address := range r.renewed {
+		keys[key{kind: accountKey, address: address}] = true
+	}
+	return keys
+}
+
+// Differs says how the run departs from a receipt, or returns "".
+func (r *Run) Differs(receipt *chains.Receipt) string {
+	switch {
+	case receipt.Status != nil && r.Succeeded != (*receipt.Status == 1):
+		return fmt.Sprintf("the receipt has status %d, and the replay %s", *receipt.Status, r.ending())
+	case r.GasUsed != receipt.GasUsed:
+		return fmt.Sprintf("the receipt has %d gas used, and the replay %d", receipt.GasUsed, r.GasUsed)
+	case !slices.EqualFunc(r.Logs, receipt.Logs, func(a, b chains.Log) bool {
+		return a.Address == b.Address && slices.Equal(a.Topics, b.Topics) && bytes.Equal(a.Data, b.Data)
+	}):
+		return "the replay's logs differ from the receipt's"
+	}
+	return ""
+}
+
+func (r *Run) ending() string {
+	if r.Succeeded {
+		return "succeeded"
+	}
+	return "failed (" + r.Failure + ")"
+}

@@ -1,0 +1,165 @@
+package rpc
+
+import (
+	"errors"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+)
+
+// A Call is one JSON-RPC call. After Client.Do, either Err is set or the result
+// is in the variable that the call was made with.
+type Call struct {
+	Err *Error
+
+	method string
+	params []any
+	decode func(result []byte) error
+	// optional calls are not worth waiting for once the endpoint itself has declined them.
+	optional, declined bool
+	// missed, if set, reports whether the answer was a null that another node behind the endpoint might not give.
+	missed func() bool
+}
+
+// Optional marks a call whose error is not worth waiting out, and returns it.
+func (c *Call) Optional() *Call {
+	c.optional = true
+	return c
+}
+
+func (c *Call) worthRepeating(attempts int) bool {
+	switch {
+	case c.Err == nil || c.Err.Lasting() || (c.optional && c.declined):
+		return false
+	case c.Err.Kind == Transient && !c.Err.refused:
+		return attempts < maxAttempts
+	}
+	return attempts < fewAttempts
+}
+
+// NewCall makes a call whose result must not be null.
+func NewCall[T any](into *T, method string, params ...any) *Call {
+	return &Call{method: method, params: params, decode: func(result []byte) error {
+		var v *T
+		if err := chains.Unmarshal(result, &v); err != nil {
+			return err
+		}
+		if v == nil {
+			return errors.New("null")
+		}
+		*into = *v
+		return nil
+	}}
+}
+
+// lookup makes a call that leaves nil for null, and refuses a reply about something else.
+func lookup[T any](into **T, isAsked func(*T) bool, method string, params ...any) *Call {
+	return &Call{method: method, params: params, decode: func(result []byte) error {
+		var v *T
+		if err := chains.Unmarshal(result, &v); err != nil {
+			return err
+		}
+		if v != nil && !isAsked(v) {
+			return errors.New("it is not what was asked for")
+		}
+		*into = v
+		return nil
+	}}
+}
+
+// A Ref names a block, by tag or number.
+type Ref string
+
+// The tags, in order of certainty.
+const (
+	Pending   Ref = "pending"
+	Latest    Ref = "latest"
+	Safe      Ref = "safe"
+	Finalized Ref = "finalized"
+)
+
+// At names a block by number.
+func At(number uint64) Ref { return Ref(hexutil.EncodeUint64(number)) }
+
+func (r Ref) fits(h *chains.Header) bool {
+	return h.Hash != (common.Hash{}) && (r[0] != '0' || r == At(h.Number))
+}
+
+// GetChainID asks which chain the endpoint serves.
+func GetChainID(into *uint64) *Call { return NewCall(into, "eth_chainId") }
+
+// GetReceipt looks up a receipt.
+func GetReceipt(into **chains.Receipt, hash common.Hash) *Call {
+	return lookup(into, func(r *chains.Receipt) bool { return r.TxHash == hash }, "eth_getTransactionReceipt", hash)
+}
+
+// GetTx looks up a transaction, mined or in the mempool.
+func GetTx(into **chains.Tx, hash common.Hash) *Call {
+	return lookup(into, func(tx *chains.Tx) bool { return tx.Hash == hash }, "eth_getTransactionByHash", hash)
+}
+
+// GetBlockReceipts fetches all of a block's receipts.
+func GetBlockReceipts(into *[]*chains.Receipt, block common.Hash) *Call {
+	return NewCall(into, "eth_getBlockReceipts", block)
+}
+
+// GetHeader looks up a block's header.
+func GetHeader(into **chains.Header, at Ref) *Call {
+	return blockLookup(into, at.fits, at, false)
+}
+
+// GetBlock looks up a block with its transactions.
+func GetBlock[T chains.TxForm](into **chains.Block[T], at Ref) *Call {
+	_, full := any(new(T)).(*chains.Tx)
+	return blockLookup(into, func(b *chains.Block[T]) bool { return at.fits(&b.Header) }, at, full)
+}
+
+func blockLookup[T any](into **T, isAsked func(*T) bool, at Ref, full bool) *Call {
+	call := lookup(into, isAsked, "eth_getBlockByNumber", at, full)
+	call.missed = func() bool { return call.Err == nil && *into == nil && !call.optional }
+	return call
+}
+
+// GetNonce asks for an account's nonce after a block.
+func GetNonce(into *uint64, account common.Address, at Ref) *Call {
+	return NewCall(into, "eth_getTransactionCount", account, at)
+}
+
+// GetBalance asks for an account's balance after a block.
+func GetBalance(into *big.Int, account common.Address, at Ref) *Call {
+	return NewCall(into, "eth_getBalance", account, at)
+}
+
+// GetCode asks for an account's code after a block.
+func GetCode(into *hexutil.Bytes, account common.Address, at Ref) *Call {
+	return NewCall(into, "eth_getCode", account, at)
+}
+
+// A Message is what eth_call runs.
+type Message struct {
+	From, To common.Address
+	Value    *big.Int
+	Data     []byte
+}
+
+// Simulate runs a message on the state after a block.
+func Simulate(into *hexutil.Bytes, m Message, at Ref) *Call {
+	return NewCall(into, "eth_call", m.args(), at)
+}
+
+// EstimateGas asks how much gas a message needs now.
+func EstimateGas(into *uint64, m Message) *Call { return NewCall(into, "eth_estimateGas", m.args()) }
+
+func (m Message) args() map[string]any {
+	args := map[string]any{"to": m.To, "data": hexutil.Bytes(m.Data)}
+	if m.From != (common.Address{}) {
+		args["from"] = m.From
+	}
+	if m.Value != nil && m.Value.Sign() > 0 {
+		args["value"] = (*hexutil.Big)(m.Value)
+	}
+	return args
+}

@@ -1,0 +1,83 @@
+package rpc
+
+import (
+	"regexp"
+	"time"
+)
+
+// A Kind says what can be concluded from a failed call.
+type Kind int
+
+const (
+	// Unclear is an error that fits no other kind. It proves nothing.
+	Unclear Kind = iota
+	// Transient covers outages, rate limits and lagging nodes: ask again later.
+	Transient
+	// Unsupported means that the endpoint will never serve this request.
+	Unsupported
+	// Pruned means that the endpoint no longer holds that history or state.
+	Pruned
+	// TooWide means that a log query must cover fewer blocks.
+	TooWide
+	// Reverted means that an eth_call ran, and failed.
+	Reverted
+
+	batchTooLarge
+)
+
+// An Error is why a call has no result. Its message never holds a URL's secrets.
+type Error struct {
+	Kind    Kind
+	Message string
+	// Data is the revert data, for Reverted.
+	Data []byte
+
+	retryAfter time.Duration
+	// refused is set where waiting a few seconds is unlikely to help.
+	refused bool
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Lasting reports whether the endpoint answered that it cannot serve the
+// request, as opposed to failing to answer.
+func (e *Error) Lasting() bool {
+	return e.Kind == Unsupported || e.Kind == Pruned || e.Kind == TooWide || e.Kind == Reverted
+}
+
+var overLimit = regexp.MustCompile(`(?i)rate.?limit|too many requests|per second|request limit|request rate|quota|capacity|compute units`)
+
+// Providers overload their codes, so messages decide. The first match wins.
+var messageKinds = []struct {
+	kind    Kind
+	pattern *regexp.Regexp
+}{
+	{Reverted, regexp.MustCompile(`(?i)revert|invalid opcode|invalid jump|out of gas|evm error|stack underflow|insufficient funds`)},
+	{Transient, overLimit},
+	{batchTooLarge, regexp.MustCompile(`(?i)batch|^response too large`)},
+	{Transient, regexp.MustCompile(`(?i)indexing|beyond current head|header not found|unknown block|block not found|timed? ?out|try again|no backend|busy`)},
+	{Pruned, regexp.MustCompile(`(?i)prun|missing trie|historical state|state .*(not |un)available|no state available|archive|BlockOutOfRange`)},
+	{TooWide, regexp.MustCompile(`(?i)range|more than [\d,]+ (results|logs|blocks)|response size|exceeds? (the )?(max|limit)|too many (logs|results|blocks)`)},
+	{Unsupported, regexp.MustCompile(`(?i)method .*(not|n't) |not (supported|whitelisted|allowed|implemented)|unsupported|specify an address`)},
+}
+
+func classify(code int, message string) Kind {
+	switch code {
+	case 3:
+		return Reverted
+	case 4444:
+		return Pruned
+	case -32601:
+		return Unsupported
+	}
+	for _, m := range messageKinds {
+		if m.pattern.MatchString(message) {
+			return m.kind
+		}
+	}
+	switch code {
+	case 429, -32002, -32005, -32007, -32012, -32016, -32055, -32603:
+		return Transient
+	}
+	return Unclear
+}

@@ -1,0 +1,202 @@
+package verifier
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/flight/eas"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+// A State decides a colour and a shape.
+type State string
+
+// The console's three states, and one for what was not tried.
+const (
+	Agrees       State = "agrees"
+	Undetermined State = "undetermined"
+	Divergent    State = "divergent"
+	Idle         State = "idle"
+)
+
+// A Mark is a state with its word.
+type Mark struct {
+	State State  `json:"state"`
+	Word  string `json:"word"`
+}
+
+func markOf(o flight.Outcome) Mark {
+	return Mark{map[flight.Outcome]State{
+		flight.Holds: Agrees, flight.Failed: Divergent, flight.Undecided: Undetermined, flight.Unchecked: Undetermined, flight.Skipped: Idle,
+	}[o], string(o)}
+}
+
+// A Summary is what a reader in a hurry needs. It claims no more than was checked.
+type Summary struct {
+	Mark
+	Headline string   `json:"headline"`
+	Lead     Text     `json:"lead"`
+	Answers  []Answer `json:"answers"`
+}
+
+// An Answer is to one of the questions that a stranger has.
+type Answer struct {
+	Mark
+	Question string `json:"question"`
+	Text     Text   `json:"text"`
+	Facts    []Fact `json:"facts"`
+	// Caveat is what the answer does not show.
+	Caveat string `json:"caveat"`
+}
+
+func (f finding) check(name string) flight.Check {
+	return f.Checks[slices.IndexFunc(f.Checks, func(c flight.Check) bool { return c.Name == name })]
+}
+
+func (f finding) summary() Summary {
+	if !f.Valid {
+		return f.failure()
+	}
+	d, ok := f.Proof.(*flight.Disclosure)
+	if !ok {
+		return f.evidence(f.Proof.(*flight.Evidence).Fault)
+	}
+	s := Summary{Mark: Mark{Undetermined, "partly verified"}, Lead: line(f.source()), Answers: []Answer{f.who(), f.when(d), f.whether(d)}}
+	switch claim := f.check("claim").Outcome; {
+	case claim == flight.Failed:
+		s.Mark, s.Headline = Mark{Divergent, "contradicted"}, "The step is signed, and the chain contradicts it"
+	case f.Has(flight.Unchecked):
+		s.Headline = "The signature holds, but the chain could not be fully read"
+	case d.Anchor == nil && claim == flight.Holds:
+		s.Headline = "The chain confirms the step, but it is not anchored"
+	case d.Anchor == nil:
+		s.Headline = "The signature holds, but the step is not anchored"
+	case f.Witness == nil:
+		s.Headline = "The signature holds. The anchor has not been read yet"
+	case claim == flight.Holds:
+		s.Mark, s.Headline = Mark{Agrees, "verified"}, "Signed, anchored, and confirmed by the chain"
+	default:
+		s.Headline = "Signed and anchored. The chain cannot say if the step is true"
+	}
+	return s
+}
+
+// evidence is never drawn as agreeing, which a stranger would take for a clean log.
+func (f finding) evidence(fault flight.Fault) Summary {
+	lead := sentence(strings.TrimPrefix(f.check("fault").Text, string(fault)+": "))
+	if fault == flight.Gap || fault == flight.Altered {
+		return Summary{Mark{Undetermined, "blames nobody"}, "The evidence holds, but only of the auditor's copy", lead, []Answer{f.who()}}
+	}
+	return Summary{Mark{Divergent, "fault proven"}, "The evidence holds: this key signed a faulty log", lead, []Answer{f.who()}}
+}
+
+func (f finding) failure() Summary {
+	at := slices.IndexFunc(f.Checks, func(c flight.Check) bool { return c.Outcome == flight.Failed })
+	name := f.Checks[at].Name
+	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.", at+1, len(f.Checks), name)
+	if d, ok := f.Proof.(*flight.Disclosure); ok && name == "attestation" {
+		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(cmp.Or(f.namedEAS, eas.WellKnown(d.Anchor.ChainID))))
+	}
+	return Summary{Mark: Mark{Divergent, "failed"}, Headline: "The proof fails: " + checkWords[name].failure, Lead: line(lead)}
+}
+
+// source names whom the result rests on.
+func (f finding) source() string {
+	var names []string
+	for _, client := range f.asked {
+		names = append(names, client.Name())
+	}
+	switch {
+	case len(names) > 0:
+		return "The chain was asked through " + strings.Join(slices.Compact(names), " and ") + "."
+	case f.form != nil:
+		return "This much was checked on your device. Ask the chain, below, for the rest."
+	}
+	return ""
+}
+
+func (f finding) who() Answer {
+	return Answer{
+		Mark: Mark{Agrees, "signed"}, Question: "Who signed it?", Facts: []Fact{{"Key", line(show.Hex(f.Signer))}},
+		Caveat: "Anyone can make a key. Compare this one with the address that you know the agent by.",
+	}
+}
+
+func (f finding) when(d *flight.Disclosure) Answer {
+	a := Answer{Question: "When did it exist?"}
+	switch c := f.check("attestation"); {
+	case d.Anchor == nil:
+		a.Mark, a.Text = Mark{Undetermined, "not anchored"}, line("Nothing shows when. The key's holder could have written it at any time, even today.")
+	case c.Outcome == flight.Unchecked:
+		a.Mark, a.Text, a.Caveat = Mark{Undetermined, "could not be read"}, sentence(c.Text), "That counts neither for the proof nor against it."
+	case f.Witness == nil:
+		a.Mark = Mark{Undetermined, "not read yet"}
+		a.Text = line("The proof names an anchor on " + chains.Known(d.Anchor.ChainID).Name + ". Only the chain can say if it is there.")
+	default:
+		a.Mark = Mark{Agrees, "anchored"}
+		a.Text = line(fmt.Sprintf("No later than %s, in block %s of %s.",
+			show.Time(time.Unix(int64(d.Anchor.Time), 0)), show.Number(f.Witness.Block), chains.Known(d.Anchor.ChainID).Name))
+		if f.Witness.EAS != eas.WellKnown(d.Anchor.ChainID) {
+			a.Caveat = "That is the word of the contract that you named, which is not a well-known EAS."
+		}
+	}
+	return a
+}
+
+func (f finding) whether(d *flight.Disclosure) Answer {
+	a, c, j := Answer{Question: "Is it true?"}, f.check("claim"), f.Claim
+	switch {
+	case c.Outcome == flight.Unchecked:
+		a.Mark, a.Text = Mark{Undetermined, "could not be compared"}, sentence(c.Text)
+	case j == nil:
+		a.Mark, a.Text = Mark{Undetermined, "not compared yet"}, line("A signature shows what the agent said, and not what it did.")
+	default:
+		a.Mark, a.Text, a.Caveat = Mark{markOf(c.Outcome).State, string(j.Verdict)}, sentence(j.Reason), f.actor()
+		for _, fact := range []Fact{{"Claimed", line(j.Claimed)}, {"Happened", line(j.Actual)}} {
+			if fact.Text != nil {
+				a.Facts = append(a.Facts, fact)
+			}
+		}
+		if f.form != nil && f.form.Claims {
+			a.Facts = append(a.Facts, Fact{"Chain", line(chainName(cmp.Or(d.Step.ChainID, f.served)))})
+		}
+		if j.Verdict == flight.Confirmed {
+			compared := " Only the status and the claim were compared"
+			if d.Opened[flight.Claim].JSON == nil {
+				compared = " The step makes no claim, so only its status was compared"
+			}
+			a.Caveat = strings.TrimSpace(a.Caveat + compared + ": the rest is the agent's word.")
+		}
+	}
+	return a
+}
+
+var testNetwork = regexp.MustCompile(`sepolia|hoodi|amoy|testnet|^dev$|^anvil$`)
+
+// chainName tells a stranger what its name would tell an operator.
+func chainName(id uint64) string {
+	name := chains.Known(id).Name
+	if testNetwork.MatchString(name) {
+		return name + ", a test network whose coins have no value"
+	}
+	return name
+}
+
+// actor says whose the transaction is, where that is less than proven to be the signer's.
+func (f finding) actor() string {
+	switch j := f.Claim; {
+	case j.SignerTied, j.Actor == common.Address{}:
+		return ""
+	case j.Actor == f.Signer:
+		return "The chain indicates, short of proof, that the key caused the transaction."
+	}
+	return "The transaction is by the wallet that you named. Nothing on chain ties that wallet to the key."
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/reckon/reckon/internal/reconcile/triage"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// A Rejection is a line that could not be read, and its acknowledgement or nil.
+type Rejection struct {
+	record.Rejection
+	Ack *triage.Ack `json:"triage,omitzero"`
+}
+
+// Subject is the line as it is acknowledged.
+func (r Rejection) Subject() triage.Subject {
+	return triage.Subject{Source: r.Source, ID: r.ID, Verdict: triage.Rejected}
+}
+
+// Subject is the row as it is acknowledged.
+func (r *Row) Subject() triage.Subject {
+	x := r.Execution
+	s := triage.Subject{Source: x.Source, ID: x.ID, TxHash: x.TxHash, Verdict: string(r.Result.Verdict)}
+	if !x.HasHash() {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %s", x.Agent, x.Action, x.Claim.Fingerprint()))
+		s.Content = hex.EncodeToString(sum[:6])
+	}
+	return s
+}
+
+// Ackable is false where there is nothing to answer for, or no verdict yet.
+func (r *Row) Ackable() bool {
+	v := r.Result.Verdict
+	return v.State() == reconcile.Divergent || v == reconcile.Unverifiable || v == reconcile.Unattributable
+}
+
+// Open reports whether the row is a divergence that nobody has acknowledged.
+func (r *Row) Open() bool { return r.Ack == nil && r.Result.Verdict.State() == reconcile.Divergent }
+
+// Acknowledge saves a note on each subject, and Reopen takes them all back. Both may run beside Follow.
+func (e *Engine) Acknowledge(subjects []triage.Subject, note string) error {
+	return e.writeTriage(subjects, note, false)
+}
+
+// Reopen undoes Acknowledge.
+func (e *Engine) Reopen(subjects []triage.Subject) error { return e.writeTriage(subjects, "", true) }
+
+func (e *Engine) writeTriage(subjects []triage.Subject, note string, undo bool) error {
+	if err := e.acks.Write(subjects, triage.Note{Note: note, By: e.options.Author, At: e.options.Now().UTC().Truncate(time.Second)}, undo); err != nil {
+		return err
+	}
+	err := e.refreshAcks()
+	e.publish()
+	return err
+}
+
+func (e *Engine) refreshAcks() error {
+	changed, err := e.acks.Refresh()
+	if changed {
+		e.dirty.Store(true)
+	}
+	return err
+}

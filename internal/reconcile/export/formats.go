@@ -1,0 +1,174 @@
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+// A Format writes a snapshot. agents are those that stood in for a missing one.
+type Format func(w io.Writer, s *engine.Snapshot, agents []common.Address) error
+
+// Named returns the format with a name or a file's extension, or nil.
+func Named(name string) Format {
+	write := map[string]func(*bufio.Writer, []entry) error{
+		"json": writeJSON, "jsonl": writeLines, "ndjson": writeLines, "csv": writeCSV, "md": writeMarkdown, "markdown": writeMarkdown,
+	}[strings.ToLower(name)]
+	if write == nil {
+		return nil
+	}
+	return func(w io.Writer, s *engine.Snapshot, agents []common.Address) error {
+		// Flush reports the first error of any write.
+		out := bufio.NewWriterSize(w, 64<<10)
+		return cmp.Or(write(out, entriesOf(s, agents)), out.Flush())
+	}
+}
+
+func writeLines(out *bufio.Writer, entries []entry) error {
+	for _, e := range entries {
+		if err := report.WriteValue(out, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeJSON(out *bufio.Writer, entries []entry) error {
+	fmt.Fprintf(out, `{"version":%d,"executions":[`, report.Version)
+	for i, e := range entries {
+		text, err := safetext.Marshal(e)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s\n%s", ","[:min(i, 1)], text)
+	}
+	fmt.Fprint(out, "\n]}\n")
+	return nil
+}
+
+// A column's text is outside text, unless it is marked as ours.
+type column struct {
+	name string
+	ours bool
+	text func(e *entry) string
+}
+
+func unless[T comparable](v T, text func(T) string) string {
+	var zero T
+	if v == zero {
+		return ""
+	}
+	return text(v)
+}
+
+func sprint[T any](v T) string { return fmt.Sprint(v) }
+
+func moment(t time.Time) string {
+	return unless(t, func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) })
+}
+
+var (
+	idColumn     = column{"id", false, func(e *entry) string { return e.ID }}
+	timeColumn   = column{"time", true, func(e *entry) string { return moment(e.Time) }}
+	actionColumn = column{"action", false, func(e *entry) string { return e.Action }}
+	statusColumn = column{"status", true, func(e *entry) string { return string(e.Status) }}
+	agentColumn  = column{"agent", true, func(e *entry) string { return unless(e.Agent, func(a common.Address) string { return show.Hex(a) }) }}
+	outcome      = []column{
+		{"verdict", true, func(e *entry) string { return string(e.Verdict) }},
+		{"reason", false, func(e *entry) string { return e.Reason }},
+	}
+	// rest is all else that a verdict can depend on.
+	rest = []column{
+		{"error", false, func(e *entry) string { return e.Error }},
+		{"nonce", true, func(e *entry) string { return unless(e.Nonce, func(n *uint64) string { return fmt.Sprint(*n) }) }},
+		{"intent", false, func(e *entry) string { return e.Intent }},
+		{"readOnly", true, func(e *entry) string { return unless(e.ReadOnly, sprint) }},
+		{"claim.kind", true, func(e *entry) string { return e.Claim.Kind }},
+		{"claim.token", true, func(e *entry) string { return e.Claim.Token }},
+		{"claim.to", true, func(e *entry) string { return e.Claim.To }},
+		{"claim.spender", true, func(e *entry) string { return e.Claim.Spender }},
+		{"claim.amount", true, func(e *entry) string { return e.Claim.Amount }},
+		{"claim.value", true, func(e *entry) string { return e.Claim.Value }},
+		{"claim.data", true, func(e *entry) string { return e.Claim.Data }},
+		{"expectedOut.asset", true, func(e *entry) string { return e.ExpectedOut.Asset }},
+		{"expectedOut.amount", true, func(e *entry) string { return e.ExpectedOut.Amount }},
+		{"began", true, func(e *entry) string { return moment(e.Began) }},
+		{"afterBlock", true, func(e *entry) string { return unless(e.AfterBlock, sprint) }},
+		{"swept", false, func(e *entry) string { return e.Swept }},
+	}
+)
+
+func writeCSV(out *bufio.Writer, entries []entry) error {
+	columns := slices.Concat([]column{
+		idColumn, timeColumn, {"chainId", true, func(e *entry) string { return unless(e.ChainID, sprint) }}, agentColumn, actionColumn, statusColumn,
+		{"txHash", true, func(e *entry) string { return unless(e.TxHash, common.Hash.Hex) }},
+	}, outcome, []column{
+		{"block", true, func(e *entry) string { return unless(e.Block, sprint) }},
+		{"link", true, func(e *entry) string { return e.Link }}, {"foundAs", true, func(e *entry) string { return e.Found }},
+	}, rest)
+	w, cells := csv.NewWriter(out), make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = c.name
+	}
+	_ = w.Write(cells) // Error reports it
+	for n := range entries {
+		for i, c := range columns {
+			if cells[i] = c.text(&entries[n]); !c.ours {
+				cells[i] = safetext.Line(cells[i])
+			}
+			cells[i] = safetext.Cell(cells[i])
+		}
+		_ = w.Write(cells)
+	}
+	w.Flush()
+	return w.Error()
+}
+
+// writeMarkdown puts what people read first, and leaves out the columns that no row uses.
+func writeMarkdown(out *bufio.Writer, entries []entry) error { //nolint:unparam // it is one of the formats
+	columns := slices.Concat([]column{idColumn, timeColumn, actionColumn, statusColumn, {"tx hash", true, func(e *entry) string {
+		if e.Link == "" {
+			return unless(e.TxHash, func(h common.Hash) string { return "`" + h.Hex() + "`" })
+		}
+		return fmt.Sprintf("[%s](%s)", show.Short(e.TxHash), e.Link)
+	}}}, outcome)
+	columns = append(columns, slices.DeleteFunc(slices.Concat([]column{{"chain", true, func(e *entry) string {
+		if name := chains.Known(e.ChainID).Name; !strings.Contains(name, " ") {
+			return name
+		}
+		return unless(e.ChainID, sprint)
+	}}, agentColumn}, rest), func(c column) bool {
+		return !slices.ContainsFunc(entries, func(e entry) bool { return c.text(&e) != "" })
+	})...)
+	row := func(text func(column) string) {
+		for _, c := range columns {
+			fmt.Fprint(out, "| ", text(c), " ")
+		}
+		fmt.Fprintln(out, "|")
+	}
+	fmt.Fprint(out, "# Transaction log\n\n")
+	row(func(c column) string { return c.name })
+	row(func(column) string { return "---" })
+	for n := range entries {
+		row(func(c column) string {
+			if c.ours {
+				return c.text(&entries[n])
+			}
+			return safetext.Markdown(safetext.Line(c.text(&entries[n])))
+		})
+	}
+	return nil
+}

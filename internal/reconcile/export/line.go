@@ -1,0 +1,89 @@
+// Package export writes executions as records that reckon, a spreadsheet or a reader can open.
+package export
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// A Line is an execution in the record's own form.
+type Line struct {
+	ID          string           `json:"id"`
+	Time        time.Time        `json:"time,omitzero"`
+	Began       time.Time        `json:"began,omitzero"`
+	ChainID     uint64           `json:"chainId,omitzero"`
+	Agent       common.Address   `json:"agent,omitzero"`
+	Action      string           `json:"action,omitzero"`
+	Status      reconcile.Status `json:"status,omitzero"`
+	TxHash      common.Hash      `json:"txHash,omitzero"`
+	Error       string           `json:"error,omitzero"`
+	Nonce       *uint64          `json:"nonce,omitzero"`
+	AfterBlock  uint64           `json:"afterBlock,omitzero"`
+	Intent      string           `json:"intent,omitzero"`
+	ReadOnly    bool             `json:"readOnly,omitzero"`
+	Claim       Claim            `json:"claim,omitzero"`
+	ExpectedOut quote            `json:"expectedOut,omitzero"`
+	// Swept places an action that was found on chain, and in no record.
+	Swept string `json:"swept,omitzero"`
+}
+
+// A Claim is one in the record's own form.
+type Claim struct {
+	Kind    string `json:"kind"`
+	Token   string `json:"token,omitzero"`
+	To      string `json:"to,omitzero"`
+	Spender string `json:"spender,omitzero"`
+	Amount  string `json:"amount,omitzero"`
+	Value   string `json:"value,omitzero"`
+	Data    string `json:"data,omitzero"`
+}
+
+type quote struct {
+	Asset  string `json:"asset"`
+	Amount string `json:"amount"`
+}
+
+// LineOf is an execution as it was reported.
+func LineOf(e *reconcile.Execution) Line {
+	l := Line{
+		ID: e.ID, Time: e.Time, ChainID: e.ChainID, Agent: e.Agent, Action: e.Action, Status: e.Status, TxHash: e.TxHash,
+		Error: e.Error, Nonce: e.Nonce, AfterBlock: e.AfterBlock, Intent: e.Intent, ReadOnly: e.ReadOnly, Claim: ClaimOf(e.Claim),
+	}
+	if e.Began.Before(e.Time) {
+		l.Began = e.Began
+	}
+	if q := e.ExpectedOut; q != nil {
+		l.ExpectedOut = quote{show.Asset(q.Asset), q.Amount.String()}
+	}
+	if e.Swept != nil {
+		l.Swept = "action:" + e.Swept.Action
+	}
+	return l
+}
+
+// ClaimOf is the zero Claim for none.
+func ClaimOf(c *reconcile.Claim) Claim {
+	if c == nil {
+		return Claim{}
+	}
+	kind, to := string(c.Kind), show.Hex(c.To)
+	switch c.Kind {
+	case reconcile.TokenTransfer:
+		return Claim{Kind: kind, Token: show.Hex(c.Token), To: to, Amount: c.Amount.String()}
+	case reconcile.TokenApproval:
+		return Claim{Kind: kind, Token: show.Hex(c.Token), Spender: to, Amount: c.Amount.String()}
+	}
+	out := Claim{Kind: kind, To: to}
+	if c.Amount != nil {
+		out.Value = c.Amount.String()
+	}
+	if c.Data != nil {
+		out.Data = hexutil.Encode(c.Data)
+	}
+	return out
+}

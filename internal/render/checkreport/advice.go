@@ -1,0 +1,63 @@
+package checkreport
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// Advice says in a sentence what a row's verdict means and what to do next, or returns "" if nothing is called for.
+func Advice(row *engine.Row) string {
+	r, e := row.Result, row.Execution
+	switch r.Verdict {
+	case reconcile.FalseNegative:
+		if slices.ContainsFunc(r.Related, isPaidTwice) {
+			return "It landed, and so did its retry: send no more, and ask for the money back."
+		}
+		return "It landed, though the agent thinks it failed: do not retry."
+	case reconcile.FalsePositive:
+		return "It failed, though the agent thinks it is done: mend the cause, and resend."
+	case reconcile.Phantom:
+		if !e.HasHash() {
+			return "No transaction bears it out: look at the wallet's history before resending."
+		}
+		return "It is not on this chain: if the chain is the right one, take it as not done."
+	case reconcile.Contradicted:
+		return "It did not do what the agent says: go by the chain, and settle what differs."
+	case reconcile.Duplicate:
+		if slices.ContainsFunc(r.Related, func(r reconcile.Relation) bool { return r.Kind == "same-effect" }) {
+			return "It happened once and is counted twice: if two were meant, one is still to do."
+		}
+		return "One request landed twice: stop the retries, and reclaim or reverse the second."
+	case reconcile.Unreported:
+		return "The wallet did this unrecorded: if nobody knows why, take its key as stolen."
+	case reconcile.Pending:
+		return "It may still land: do not retry yet."
+	case reconcile.Unattributable:
+		return "Nothing ties it to the agent: check the agent's address, or name its wrapper under [trust] in the config."
+	case reconcile.Unchecked:
+		if !row.Waiting {
+			return "There is no verdict yet: reckon doctor tests the endpoint."
+		}
+	}
+	return ""
+}
+
+// Notes words an acknowledgement, the latest note first.
+func Notes(ack *triage.Ack) (texts []string) {
+	if ack == nil {
+		return nil
+	}
+	for _, n := range slices.Backward(append(slices.Clip(ack.Earlier), ack.Note)) {
+		text := fmt.Sprintf("acknowledged by %s at %s", n.By, show.Time(n.At))
+		if n.Note != "" {
+			text += ": " + n.Note
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}

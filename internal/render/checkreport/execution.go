@@ -1,0 +1,84 @@
+package checkreport
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// This file has what the Attribution pane and the Markdown report both say of an execution.
+
+// maxOutside is how much of a record's free text is shown, so that it cannot bury the evidence.
+const maxOutside = 400
+
+// An Aspect is one thing, as it was reported and as the chain has it.
+type Aspect struct{ Name, Reported, Chain string }
+
+// Comparison has the aspects of which either side says something.
+func Comparison(row *engine.Row) []Aspect {
+	e, r := row.Execution, row.Result
+	status := cmp.Or(string(e.Status), "nothing")
+	if e.Error != "" {
+		status += ": " + safetext.Clip(e.Error, maxOutside)
+	}
+	at := func(t time.Time) string {
+		if t.IsZero() {
+			return ""
+		}
+		return show.Time(t)
+	}
+	return slices.DeleteFunc([]Aspect{
+		{"outcome", status, r.Chain}, {"effect", r.Claimed, r.Actual}, {"time", at(e.Time), at(r.BlockTime)}, {"finality", "", string(r.Finality)}, {"revert", "", r.Revert},
+	}, func(a Aspect) bool { return a.Reported+a.Chain == "" })
+}
+
+// Facts is the evidence, with the hashes and addresses in full.
+func Facts(row *engine.Row) (facts []reconcile.Fact) {
+	e, r := row.Execution, row.Result
+	add := func(kind, text string) { facts = append(facts, reconcile.Fact{Kind: kind, Text: text}) }
+	if e.HasHash() {
+		add("hash", show.Hex(e.TxHash))
+	}
+	if r.Landed != (common.Hash{}) && r.Landed != e.TxHash {
+		add("landed as", show.Hex(r.Landed))
+	}
+	if a := r.Attribution; a != nil {
+		add("agent", show.Hex(a.Agent))
+	} else if e.Agent != (common.Address{}) {
+		add("agent", show.Hex(e.Agent))
+	}
+	if e.Claim != nil {
+		add("claimed to", show.Hex(e.Claim.To))
+	}
+	if facts = append(facts, r.Evidence...); r.GasUsed > 0 {
+		add("gas", show.Number(r.GasUsed)+fee(row))
+	}
+	if e.Intent != "" {
+		add("intent", safetext.Clip(e.Intent, maxOutside))
+	}
+	if e.Source != engine.SweepSource {
+		add("record", fmt.Sprintf("%s, line %d", Name(e.Source), e.Line))
+	}
+	return facts
+}
+
+func fee(row *engine.Row) string {
+	wei, ok := new(big.Int).SetString(row.Result.Fee, 10)
+	if !ok {
+		return ""
+	}
+	if coin := chains.Known(row.ChainID).Coin; coin != "" {
+		return ", for which the sender paid " + show.Units(wei, 18) + " " + coin
+	}
+	return ", for which the sender paid " + show.Units(wei, 0) + " wei"
+}

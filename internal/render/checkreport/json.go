@@ -1,0 +1,103 @@
+package checkreport
+
+import (
+	"bufio"
+	"io"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
+)
+
+type head struct {
+	Version   int                      `json:"version"`
+	Notice    string                   `json:"notice,omitzero"`
+	Summary   summary                  `json:"summary"`
+	Endpoints []engine.EndpointStatus  `json:"endpoints"`
+	Rejected  []engine.Rejection       `json:"rejected"`
+	Sweeps    []engine.Coverage        `json:"sweeps"`
+	Overpaid  []reconcile.Overpayment  `json:"overpaid"`
+	Problems  []string                 `json:"problems"`
+	Notes     []string                 `json:"notes"`
+	Silent    []Silence                `json:"silent"`
+	Flights   []flightreport.FlightLog `json:"flights"`
+}
+
+type summary struct {
+	reconcile.Summary
+	Open               int             `json:"open"`
+	Acknowledged       int             `json:"acknowledged"`
+	Hidden             int             `json:"hidden"`
+	Timeline           []engine.Period `json:"timeline"`
+	Rejected           int             `json:"rejected"`
+	Stale              int             `json:"stale"`
+	AttributionSkipped int             `json:"attributionSkipped"`
+}
+
+type execution struct {
+	ID       string           `json:"id"`
+	Source   string           `json:"source"`
+	Line     int32            `json:"line,omitzero"`
+	Time     time.Time        `json:"time,omitzero"`
+	ChainID  uint64           `json:"chainId,omitzero"`
+	Agent    common.Address   `json:"agent,omitzero"`
+	Action   string           `json:"action,omitzero"`
+	Reported reconcile.Status `json:"reported,omitzero"`
+	Error    string           `json:"error,omitzero"`
+	TxHash   common.Hash      `json:"txHash,omitzero"`
+	State    reconcile.State  `json:"state"`
+	*reconcile.Result
+	Advice    string         `json:"advice,omitzero"`
+	Trade     *losses.Trade  `json:"trade,omitzero"`
+	Triage    *triage.Ack    `json:"triage,omitzero"`
+	CheckedAt time.Time      `json:"checkedAt,omitzero"`
+	Stale     string         `json:"stale,omitzero"`
+	History   []store.Change `json:"history"`
+}
+
+// JSON writes the report as one document, an execution a line, without holding it all in memory.
+func (c Check) JSON(w io.Writer) error {
+	s := c.Snapshot
+	doc, err := safetext.Marshal(head{
+		report.Version, c.Notice, summary{s.Summary, s.Open, s.Summary.Divergent - s.Open, s.Hidden, s.Timeline, len(s.Rejected), s.Stale, s.Skipped},
+		s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, s.Notes, c.Silent, flightreport.FlightLogs(s),
+	})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	write := func(parts ...[]byte) {
+		for _, part := range parts {
+			_, _ = out.Write(part) // Flush reports the first error
+		}
+	}
+	write(doc[:len(doc)-1], []byte(`,"executions":[`))
+	between := "\n"
+	for row := range s.Details(s.Pointers()) {
+		if doc, err = safetext.Marshal(Execution(row)); err != nil {
+			return err
+		}
+		write([]byte(between), doc)
+		between = ",\n"
+	}
+	write([]byte("\n]}\n"))
+	return out.Flush()
+}
+
+// Execution is a row as the JSON report has it.
+func Execution(row *engine.Row) any {
+	e := row.Execution
+	return execution{
+		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent, Action: e.Action,
+		Reported: e.Status, Error: e.Error, TxHash: row.Hash(), State: row.Result.Verdict.State(), Result: row.Result,
+		Advice: Advice(row), Trade: row.Trade, Triage: row.Ack, CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
+	}
+}

@@ -1,0 +1,68 @@
+package checkreport
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// A Check is a snapshot, with what the operator asked of it.
+type Check struct {
+	*engine.Snapshot
+	Notice string
+	// Span is the flags that chose a wallet's span.
+	Span string
+	// FailOn names undetermined verdicts that count as divergent.
+	FailOn []reconcile.Verdict
+	Silent []Silence
+}
+
+// A Silence is a record with nothing recent in it. Since is zero if it has nothing at all.
+type Silence struct {
+	Source string    `json:"source"`
+	Since  time.Time `json:"since,omitzero"`
+	text   string
+}
+
+// Silences lists the records whose latest execution is older than maxAge.
+func Silences(s *engine.Snapshot, maxAge time.Duration, now time.Time) (silent []Silence) {
+	sources := slices.Clone(s.Sources)
+	for _, wallet := range s.Wallets {
+		sources = append(sources, show.Hex(wallet))
+	}
+	for _, source := range sources {
+		if latest := s.Latest[source]; latest.IsZero() {
+			silent = append(silent, Silence{source, latest, Name(source) + " has no execution with a time"})
+		} else if age := now.Sub(latest); age > maxAge {
+			silent = append(silent, Silence{source, latest.UTC(), fmt.Sprintf("%s has had nothing new for %s, since %s", Name(source), show.Age(age), show.Time(latest))})
+		}
+	}
+	return silent
+}
+
+// fails reports whether a row is a reason for exit code 1.
+func (c Check) fails(row *engine.Row) bool {
+	return row.Open() || (row.Ack == nil && slices.Contains(c.FailOn, row.Result.Verdict))
+}
+
+// ExitCode sums it up.
+func (c Check) ExitCode() int {
+	switch {
+	case len(c.Silent) > 0, slices.ContainsFunc(c.Rows, func(row engine.Row) bool { return c.fails(&row) }),
+		slices.ContainsFunc(c.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }):
+		return report.ExitDivergent
+	case Incomplete(c.Snapshot):
+		return report.ExitUnchecked
+	}
+	return report.ExitOK
+}
+
+// Incomplete reports whether an execution is unchecked, a rejected line is open, or a sweep failed.
+func Incomplete(s *engine.Snapshot) bool {
+	return s.Summary.Verdicts[reconcile.Unchecked] > 0 || len(s.OpenRejections()) > 0 || s.SweepFailed()
+}

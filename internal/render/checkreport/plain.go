@@ -1,0 +1,185 @@
+// Package checkreport words the verdicts on a record, for scripts and for people.
+package checkreport
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// MaxListed is how many of a crowd with one cause are named, unless all are asked for.
+const MaxListed = 10
+
+// Plain is the report for people. The summary comes last, where a terminal leaves it in view.
+type Plain struct {
+	Painter paint.Painter
+	// All lists confirmed executions too, and Quiet only what is behind the exit code.
+	All, Quiet bool
+}
+
+// Write writes the report.
+func (p Plain) Write(w io.Writer, c Check) error {
+	s := c.Snapshot
+	out := bufio.NewWriter(w)
+	section := func(lines ...paint.Line) {
+		if len(lines) > 0 {
+			_, _ = out.WriteString(p.Painter.Lines(append(lines, nil))) // Flush reports the first error
+		}
+	}
+	// One outage is one cause, however many executions it leaves unchecked.
+	unchecked := map[string][]string{}
+	var reasons []string
+	var listed []*engine.Row
+	for _, state := range []reconcile.State{reconcile.Agrees, reconcile.Undetermined, reconcile.Divergent} {
+		for i := range s.Rows {
+			switch row, r := &s.Rows[i], s.Rows[i].Result; {
+			case r.Verdict.State() != state:
+			case p.Quiet && !c.fails(row) && r.Verdict != reconcile.Unchecked:
+			case r.Verdict == reconcile.Unchecked && !p.All:
+				if unchecked[r.Reason] == nil {
+					reasons = append(reasons, r.Reason)
+				}
+				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
+			case p.All || state != reconcile.Agrees || slices.ContainsFunc(r.Related, isPaidTwice):
+				listed = append(listed, row)
+			}
+		}
+	}
+	for row := range s.Details(listed) {
+		section(entry(row)...)
+	}
+	for _, reason := range reasons {
+		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+strings.Join(p.shorten(unchecked[reason]), ", "))), indented(reason))
+	}
+	section(p.notes(c)...)
+	_, _ = out.WriteString(p.Painter.Lines(totals(s)))
+	return out.Flush()
+}
+
+func isPaidTwice(r reconcile.Relation) bool { return r.Kind == "paid-twice" }
+
+func (p Plain) shorten(items []string) []string {
+	if p.All || len(items) <= MaxListed {
+		return items
+	}
+	return append(items[:MaxListed:MaxListed], "and "+show.Number(len(items)-MaxListed)+" more (--all lists them)")
+}
+
+func indented(text string) paint.Line { return paint.Join(paint.Gap(4), paint.Text.S(text)) }
+
+func entry(row *engine.Row) []paint.Line {
+	r := row.Result
+	lines := []paint.Line{
+		paint.Join(Badge(row), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
+		indented(r.Reason),
+	}
+	if row.Open() {
+		lines = append(lines, indented("→ "+Advice(row)))
+	}
+	for _, note := range Notes(row.Ack) {
+		lines = append(lines, indented(note))
+	}
+	if hash := row.Hash(); hash != (common.Hash{}) {
+		lines = append(lines, paint.Muted.S("    "+show.Hex(hash)))
+	}
+	if r.Landed != (common.Hash{}) && r.Landed != row.Hash() {
+		lines = append(lines, paint.Muted.S("    landed as "+show.Hex(r.Landed)))
+	}
+	if a := r.Attribution; a != nil {
+		lines = append(lines, paint.Muted.F("    %s via %s, %s; block %s, %s", a.Method, a.Via, a.Strength, show.Number(r.Block), r.Finality))
+	}
+	for _, related := range r.Related {
+		if related.Kind == "similar" {
+			lines = append(lines, paint.Muted.S("    hint: "+related.Text))
+		}
+	}
+	if n := len(row.History); n > 0 {
+		was := row.History[n-1]
+		lines = append(lines, paint.Muted.F("    was %s until %s, at %s", was.Verdict, Change(was.Cause), show.Time(was.Until)))
+	}
+	return lines
+}
+
+func (p Plain) notes(c Check) (lines []paint.Line) {
+	s := c.Snapshot
+	add := func(style paint.Style, prefix string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				lines = append(lines, style.S(prefix+text))
+			}
+		}
+	}
+	add(paint.Muted, "", c.Notice)
+	for _, ep := range s.Endpoints {
+		add(paint.Muted, "", Endpoint(ep))
+	}
+	for _, c := range s.Sweeps {
+		add(paint.Muted, "", Sweep(c)...)
+	}
+	hinted := 0
+	for _, row := range s.Rows {
+		if slices.ContainsFunc(row.Result.Related, func(r reconcile.Relation) bool { return r.Kind == "similar" }) {
+			hinted++
+		}
+	}
+	if hinted > 0 && !p.All {
+		add(paint.Muted, "hint: ", show.Count(hinted, "execution")+" made equal payments close in time; --all shows which")
+	}
+	if s.Skipped > 0 {
+		add(paint.Text, "", "attribution was skipped for "+show.Count(s.Skipped, "execution")+" with no agent: pass --agent ADDRESS")
+	}
+	add(paint.Text, "", Stale(s))
+	add(paint.Text, "", s.Problems...)
+	add(paint.Text, "note: ", s.Notes...)
+	for _, f := range s.Flights {
+		add(paint.Strong, "", flightreport.FlightFaults(&f))
+	}
+	var rejected []string
+	for _, r := range s.Rejected {
+		if r.Ack == nil || !p.Quiet {
+			rejected = append(rejected, strings.Join(append([]string{Rejection(r)}, Notes(r.Ack)...), "; "))
+		}
+	}
+	add(paint.Text, "rejected: ", p.shorten(rejected)...)
+	for _, o := range s.Overpaid {
+		add(paint.Strong, "paid twice: ", Overpayment(o))
+	}
+	for _, silence := range c.Silent {
+		add(paint.Strong, "silent: ", silence.text)
+	}
+	if len(s.Wallets) > 0 && len(s.Rows) > 0 {
+		add(paint.Text, "", StartRecord(s, c.Span))
+	}
+	if s.Hidden > 0 {
+		add(paint.Muted, "", show.Count(s.Hidden, "execution")+" left out by --since or --filter")
+	}
+	return lines
+}
+
+func totals(s *engine.Snapshot) []paint.Line {
+	comma := paint.Muted.S(", ")
+	lines := []paint.Line{paint.Join(Rate(s.Summary), paint.Gap(3), Series(States(s.Summary), paint.Gap(3)))}
+	if len(s.Rejected) > 0 {
+		lines[0] = paint.Join(lines[0], paint.Strong.S("   "+show.Count(len(s.Rejected), "line")+" rejected"))
+	}
+	if acked := s.Summary.Divergent - s.Open; acked > 0 {
+		lines = append(lines, paint.Join(paint.Muted.S("triage       "), paint.Text.F("%s open, %s acknowledged", show.Number(s.Open), show.Number(acked))))
+	}
+	if mix := VerdictMix(s.Summary); len(mix) > 0 {
+		lines = append(lines, paint.Join(paint.Muted.S("verdicts     "), Series(mix, comma)))
+	}
+	if mix := AttributionMix(s); len(mix) > 0 {
+		lines = append(lines, paint.Join(paint.Muted.S("attribution  "), Series(mix, comma)))
+	}
+	return lines
+}

@@ -1,0 +1,43 @@
+package checkreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+// This file words a snapshot that has wallets and no record.
+
+// Covered says what span the endpoint has let the sweeps cover, going by the one that has covered least.
+func Covered(s *engine.Snapshot, now time.Time) string {
+	if i := slices.IndexFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Span == nil }); i >= 0 && s.Sweeps[i].Error != "" {
+		return "nothing covered: " + s.Sweeps[i].Error
+	} else if i >= 0 || len(s.Sweeps) == 0 {
+		return "looking through the newest blocks…"
+	}
+	least := slices.MaxFunc(s.Sweeps, func(a, b engine.Coverage) int { return a.Since.Compare(b.Since) })
+	span := fmt.Sprintf("blocks %s to %s", show.Number(least.Span.From), show.Number(least.Span.To))
+	if !least.Since.IsZero() {
+		span = fmt.Sprintf("the last %s, %s", show.Age(now.Sub(least.Since).Round(time.Minute)), span)
+	}
+	switch {
+	case slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return !c.Complete }):
+		return "so far " + span + "…"
+	case least.Cut:
+		return "only " + span + ": the endpoint has no earlier ones"
+	}
+	return span
+}
+
+// StartRecord says how to turn the rows into a record. flags are those that chose the span.
+func StartRecord(s *engine.Snapshot, flags string) string {
+	words := []string{"To start a record from these rows: reckon export"}
+	for _, wallet := range s.Wallets {
+		words = append(words, show.Hex(wallet))
+	}
+	return strings.Join(slices.Concat(words, strings.Fields(flags), []string{"--out agent.jsonl"}), " ")
+}

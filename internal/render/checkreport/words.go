@@ -1,0 +1,170 @@
+package checkreport
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/reconcile/record"
+)
+
+// This file has the phrases that the plain report and the console share.
+
+// Rate is the divergence rate, with its terms.
+func Rate(s reconcile.Summary) paint.Line {
+	if s.Verifiable == 0 {
+		return paint.Strong.S("nothing verifiable")
+	}
+	style := paint.Strong
+	if s.Divergent > 0 {
+		style = paint.Of(reconcile.Divergent)
+	}
+	return paint.Join(style.S(show.Percent(s.DivergenceRate)+" divergent"), paint.Muted.F(" (%s of %s)", show.Number(s.Divergent), show.Number(s.Verifiable)))
+}
+
+// States counts each state. An empty one has no colour, having nothing to mean.
+func States(s reconcile.Summary) (items []paint.Line) {
+	for _, state := range []reconcile.State{reconcile.Agrees, reconcile.Divergent, reconcile.Undetermined} {
+		word, style := string(state), paint.Of(state)
+		if state == reconcile.Agrees {
+			word = string(reconcile.Confirmed)
+		}
+		if s.Count(state) == 0 {
+			style = paint.Muted
+		}
+		items = append(items, style.F("%s %s %s", paint.Shape(state), show.Number(s.Count(state)), word))
+	}
+	return items
+}
+
+// VerdictMix counts each verdict that occurs, but for confirmed.
+func VerdictMix(s reconcile.Summary) (items []paint.Line) {
+	for _, v := range reconcile.Verdicts() {
+		if n := s.Verdicts[v]; n > 0 && v != reconcile.Confirmed {
+			items = append(items, paint.Join(paint.Of(v.State()).S(show.Number(n)), paint.Muted.S(" "+string(v))))
+		}
+	}
+	return items
+}
+
+// AttributionMix counts each method that occurs.
+func AttributionMix(s *engine.Snapshot) (items []paint.Line) {
+	add := func(n int, word string) {
+		if n > 0 {
+			items = append(items, paint.Join(paint.Text.S(show.Number(n)), paint.Muted.S(" "+word)))
+		}
+	}
+	for _, method := range reconcile.Methods() {
+		add(s.Summary.Attribution[method], method)
+	}
+	add(s.Summary.Indicated, "only indicated")
+	add(s.Skipped, "skipped (no --agent)")
+	return items
+}
+
+// Series joins items with a separator.
+func Series(items []paint.Line, between paint.Line) (line paint.Line) {
+	for i, item := range items {
+		if i > 0 {
+			line = paint.Join(line, between)
+		}
+		line = paint.Join(line, item)
+	}
+	return line
+}
+
+// Badge is a row's verdict, as its shape and word.
+func Badge(row *engine.Row) paint.Line {
+	if row.Ack != nil {
+		return paint.AckedBadge(row.Result.Verdict)
+	}
+	return paint.Badge(row.Result.Verdict)
+}
+
+// Title is what a row is about: the agent's words, or else what was claimed or done.
+func Title(row *engine.Row) string {
+	if r := row.Result; row.Execution.Swept != nil && r.Attribution != nil && !r.TookEffect() && r.Actual != "" && !strings.HasPrefix(r.Actual, "tried") {
+		return "failed: " + r.Actual
+	}
+	return cmp.Or(row.Execution.Action, row.Result.Claimed, row.Result.Actual)
+}
+
+// Endpoint describes an endpoint.
+func Endpoint(ep engine.EndpointStatus) string {
+	name := ep.Name
+	if ep.Public {
+		name += " (a public endpoint; pass --rpc for your own)"
+	}
+	switch {
+	case ep.Error != "":
+		return name + " is not answering: " + ep.Error
+	case !ep.Up:
+		return name + " has yet to answer"
+	}
+	return fmt.Sprintf("%s serves %s, at block %s", name, ep.ChainName(), show.Number(ep.Head))
+}
+
+// Sweep describes a sweep: a line, and one more for each gap.
+func Sweep(c engine.Coverage) []string {
+	who := show.Short(c.Agent)
+	if c.ChainID != 0 {
+		who += " on " + chains.Known(c.ChainID).Name
+	}
+	var lines []string
+	if c.Span != nil {
+		lines = append(lines, fmt.Sprintf("swept %s, blocks %s to %s", who, show.Number(c.Span.From), show.Number(c.Span.To)))
+	}
+	if c.Cut && c.Span != nil {
+		lines[0] += ": the endpoint has no earlier ones"
+	}
+	for _, gap := range c.Gaps {
+		lines = append(lines, fmt.Sprintf("not covered for %s: %s", who, gap))
+	}
+	if c.Error != "" {
+		lines = append(lines, fmt.Sprintf("the sweep of %s did not finish: %s", who, c.Error))
+	}
+	return lines
+}
+
+// Overpayment describes one recipient's total.
+func Overpayment(o reconcile.Overpayment) string {
+	retries := "1 retry"
+	if o.Retries > 1 {
+		retries = show.Number(o.Retries) + " retries"
+	}
+	return fmt.Sprintf("%s was overpaid %s, by %s of what had already landed", strings.TrimSpace(o.Name+" "+show.Hex(o.Recipient)), o.Text, retries)
+}
+
+// Name is a record's, in short.
+func Name(source string) string {
+	if source == record.Stdin {
+		return "stdin"
+	}
+	return filepath.Base(source)
+}
+
+// Rejection describes a line that could not be read.
+func Rejection(r engine.Rejection) string {
+	return fmt.Sprintf("%s line %d: %s", Name(r.Source), r.Line, r.Reason)
+}
+
+// Stale says how many verdicts an outage has kept from being checked again, or returns "".
+func Stale(s *engine.Snapshot) string {
+	if s.Stale == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s as last stored, and not checked again: %s", show.Count(s.Stale, "verdict"), s.StaleCause)
+}
+
+// Change describes what ended an earlier verdict.
+func Change(cause string) string {
+	return map[string]string{
+		"reorg": "a reorg", "reset": "the chain being replaced", "record": "an update in the record", "recheck": "a later check",
+	}[cause]
+}

@@ -1,0 +1,241 @@
+package flightreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/render/safetext"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// ProofJSON is a proof, laid out to be read, and safe to print.
+func ProofJSON(p flight.Proof) ([]byte, error) {
+	text, err := json.Marshal(p, json.Deterministic(true), jsontext.WithIndent("  "))
+	return append(safetext.JSON(text), '\n'), err
+}
+
+// SaveProof writes a proof to a folder.
+func SaveProof(dir string, p flight.Proof) (path string, err error) {
+	text, err := ProofJSON(p)
+	if err != nil {
+		return "", err
+	}
+	var name string
+	switch p := p.(type) {
+	case *flight.Disclosure:
+		name = fmt.Sprint("step-", p.Step.Seq)
+	case *flight.Evidence:
+		name = fmt.Sprint(p.Fault, "-batch-", p.Batches[len(p.Batches)-1].Index)
+	}
+	return report.Save(dir, name, ".json", text)
+}
+
+// A Verification is a proof with its checks. It is drawn the same way in the console and in the plain report.
+type Verification struct {
+	Proof flight.Proof
+	*flight.Report
+	// Running is set while checks are still to come.
+	Running bool
+}
+
+// ExitCode sums it up.
+func (v Verification) ExitCode() int {
+	switch {
+	case v.Has(flight.Failed):
+		return report.ExitDivergent
+	case v.Has(flight.Unchecked):
+		return report.ExitUnchecked
+	}
+	return report.ExitOK
+}
+
+// JSON is the verification for scripts.
+func (v Verification) JSON() any {
+	doc := struct {
+		Version int    `json:"version"`
+		Kind    string `json:"kind"`
+		*flight.Report
+		Fault    flight.Fault                    `json:"fault,omitzero"`
+		Anchored bool                            `json:"anchored"`
+		Step     *flight.Stub                    `json:"step,omitzero"`
+		Opened   map[flight.Field]jsontext.Value `json:"opened"`
+		Sealed   []flight.Field                  `json:"sealed"`
+	}{Version: report.Version, Kind: "disclosure", Report: v.Report, Anchored: v.Witness != nil, Opened: map[flight.Field]jsontext.Value{}}
+	switch p := v.Proof.(type) {
+	case *flight.Evidence:
+		doc.Kind, doc.Fault = "evidence", p.Fault
+	case *flight.Disclosure:
+		doc.Step = &p.Step
+		for _, f := range flight.Fields() {
+			if o, opened := p.Opened[f]; opened {
+				doc.Opened[f] = valueOf(o)
+			} else {
+				doc.Sealed = append(doc.Sealed, f)
+			}
+		}
+	}
+	return doc
+}
+
+// valueOf is an opened field as JSON. What is not strictly valid JSON is given as a string.
+func valueOf(o flight.Opening) jsontext.Value {
+	text := o.Text
+	switch {
+	case o.JSON != nil && jsontext.Value(*o.JSON).IsValid() && strings.Count(*o.JSON, "[")+strings.Count(*o.JSON, "{") < 5000:
+		return jsontext.Value(*o.JSON)
+	case o.JSON != nil:
+		text = o.JSON
+	case text == nil:
+		return jsontext.Value("null")
+	}
+	quoted, _ := jsontext.AppendQuote(nil, *text) // a proof's strings are valid UTF-8
+	return quoted
+}
+
+const labelWidth = 10
+
+func labelled(label string, style paint.Style, text string, width int) []paint.Line {
+	return paint.Hang(paint.Muted.S(label).Fit(labelWidth), style.Wrap(text, width-labelWidth))
+}
+
+// Plain puts the conclusion last, where a terminal leaves it in view.
+func (v Verification) Plain(width int) []paint.Line {
+	var shown []paint.Line
+	if content := v.Content(width); len(content) > 0 {
+		shown = append(content, nil)
+	}
+	return slices.Concat(shown, v.CheckLines(width), []paint.Line{nil}, v.Conclusion(width))
+}
+
+// Conclusion is what a reader in a hurry needs.
+func (v Verification) Conclusion(width int) []paint.Line {
+	say := func(state reconcile.State, head, rest string) []paint.Line {
+		return append([]paint.Line{paint.Join(Mark(state), paint.Strong.S(head)).Clip(width)}, paint.Hang(paint.Gap(2), paint.Text.Wrap(rest, width-2))...)
+	}
+	d, isDisclosure := v.Proof.(*flight.Disclosure)
+	switch {
+	case v.Running:
+		return []paint.Line{paint.Muted.S("checking…")}
+	case !v.Valid:
+		return say(reconcile.Divergent, "The proof fails at its "+v.Failure().Name, "Believe nothing that it shows.")
+	case !isDisclosure:
+		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.Hex(v.Signer)+".")
+	}
+	about := "Signed by " + show.Hex(v.Signer) + "."
+	if j := v.Claim; j != nil && (d.Step.TxHash != common.Hash{} || j.Actor != common.Address{}) {
+		switch {
+		case j.SignerTied:
+			about += " The chain ties that key to the transaction."
+		case j.Actor == v.Signer:
+			about += " The chain indicates, short of proof, that this key caused the transaction."
+		case j.Actor != common.Address{}:
+			about += " The chain ties the transaction to " + show.Hex(j.Actor) + ", whom you named, and not to that key."
+		default:
+			about += " The chain does not tie that key to the transaction."
+		}
+	}
+	switch {
+	case v.Witness != nil:
+		about += fmt.Sprintf(" It existed no later than block %s of %s.", show.Number(v.Witness.Block), chains.Known(d.Anchor.ChainID).Name)
+	case d.Anchor == nil:
+		about += " It is not yet anchored."
+	default:
+		about += " Its anchor was not read from the chain, so nothing shows when it existed."
+	}
+	switch {
+	case v.Has(flight.Failed):
+		return say(reconcile.Divergent, "The proof is sound, and the chain contradicts the step", about)
+	case v.Has(flight.Unchecked):
+		return say(reconcile.Undetermined, "The proof is sound so far, but the chain could not be asked", about)
+	case v.Has(flight.Skipped):
+		return say(reconcile.Undetermined, "The proof is sound as far as it can be checked offline", about)
+	case v.Claim.Verdict == flight.Confirmed:
+		return say(reconcile.Agrees, "The proof is sound, and the chain confirms the step", about)
+	}
+	return say(reconcile.Undetermined, "The proof is sound; the chain cannot say if the step is true", about)
+}
+
+// CheckLines is each check, with a pointer at the first that fails.
+func (v Verification) CheckLines(width int) (lines []paint.Line) {
+	const nameWidth = 17
+	for _, c := range v.Checks {
+		pointer, mark, name, style := paint.Gap(2), Mark(reconcile.Undetermined), paint.Text, paint.Text
+		switch c.Outcome {
+		case flight.Holds:
+			mark = Mark(reconcile.Agrees)
+		case flight.Failed:
+			pointer, mark, name, style = paint.Strong.S("→ "), Mark(reconcile.Divergent), paint.Strong, paint.Strong
+		case flight.Skipped:
+			mark, name, style = paint.Muted.S("· "), paint.Muted, paint.Muted
+		}
+		text := c.Text
+		if c.Outcome == flight.Unchecked || (c.Outcome == flight.Failed && c.Name != "claim") {
+			text = string(c.Outcome) + ": " + text
+		}
+		lines = append(lines, paint.Hang(paint.Join(pointer, mark, name.S(c.Name)).Fit(nameWidth), style.Wrap(text, width-nameWidth))...)
+	}
+	return lines
+}
+
+// maxOpened is how much of an opened field is drawn. The proof's JSON has it all.
+const maxOpened = 1200
+
+// Content is what a disclosure shows, and what stays sealed.
+func (v Verification) Content(width int) (lines []paint.Line) {
+	d, ok := v.Proof.(*flight.Disclosure)
+	if !ok {
+		return nil
+	}
+	lines = ClearFields(d.Step.Seq, d.Step.Clear, width)
+	for _, f := range flight.Fields() {
+		style, text := paint.Text, ""
+		switch o, opened := d.Opened[f]; {
+		case !opened:
+			style, text = paint.Muted, "░░░░░░ sealed"
+		case o.Text != nil:
+			text = `"` + *o.Text + `"`
+		case o.JSON != nil:
+			text = Spaced([]byte(*o.JSON))
+		default:
+			style, text = paint.Muted, "opened: the step had none"
+		}
+		if clipped := safetext.Clip(text, maxOpened); clipped != text {
+			text = clipped + " (the file has the rest)"
+		}
+		lines = append(lines, labelled(string(f), style, text, width)...)
+	}
+	return lines
+}
+
+// Spaced is JSON with a space after each comma, so that it wraps between members and not inside an address.
+func Spaced(value []byte) string {
+	spaced := jsontext.Value(value).Clone()
+	if spaced.Compact(jsontext.SpaceAfterComma(true)) != nil {
+		return string(value)
+	}
+	return string(spaced)
+}
+
+// ClearFields is what every disclosure of a step shows.
+func ClearFields(seq uint64, s flight.Clear, width int) []paint.Line {
+	lines := slices.Concat(
+		labelled(fmt.Sprint("step ", seq), paint.Strong, s.Name, width),
+		labelled("reported", paint.Text, fmt.Sprintf("%s, %s, %s", s.Status, s.Kind, show.Time(s.Time)), width))
+	if s.TxHash != (common.Hash{}) {
+		lines = append(lines, labelled("hash", paint.Text, show.Hex(s.TxHash), width)...)
+	}
+	if s.ChainID != 0 {
+		lines = append(lines, labelled("chain", paint.Text, chains.Known(s.ChainID).Name, width)...)
+	}
+	return lines
+}

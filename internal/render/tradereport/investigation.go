@@ -1,0 +1,242 @@
+// Package tradereport words investigations, losses and the analyst's answers.
+package tradereport
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+// An investigation is drawn the same way in the console and in the plain report.
+// Colour means an execution's state, so it has none.
+
+// Headline is the cause, and how it is known.
+func Headline(r *forensics.Report) paint.Line {
+	line := paint.Strong.S(string(r.Cause))
+	if r.Code != "" {
+		line = paint.Join(line, paint.Muted.S("  "+r.Code))
+	}
+	if r.Basis == "logs" {
+		return paint.Join(line, paint.Text.S("  from logs, not replayed"))
+	}
+	return paint.Join(line, paint.Muted.S("  shown by replay"))
+}
+
+// Place says where the transaction is.
+func Place(r *forensics.Report) string {
+	return fmt.Sprintf("#%d in block %s on %s", r.Index, show.Number(r.Block), chains.Known(r.ChainID).Name)
+}
+
+// Cited is a finding, followed by its citations.
+func Cited(style paint.Style, f forensics.Finding, width int) []paint.Line {
+	return withCitations(style.Wrap(paint.Sentence(f.Text()), width), f.Cites(), width)
+}
+
+func withCitations(lines []paint.Line, ids []string, width int) []paint.Line {
+	cites, last := paint.Muted.S("["+strings.Join(ids, " ")+"]"), len(lines)-1
+	if last >= 0 && lines[last].Width()+1+cites.Width() <= width {
+		lines[last] = paint.Join(lines[last], paint.Gap(1), cites)
+		return lines
+	}
+	return append(lines, cites)
+}
+
+func amountOf(text string) *big.Int {
+	n, ok := new(big.Int).SetString(text, 10)
+	if !ok {
+		return new(big.Int)
+	}
+	return n
+}
+
+// Flows draws each asset's expected amount over its realized one, as bars.
+func Flows(r *forensics.Report, width int) (lines []paint.Line) {
+	const labelWidth, verbWidth = 11, 6
+	cells := max(4, min(40, width-labelWidth-verbWidth-32))
+	for _, f := range r.Flows {
+		realized, expected := amountOf(f.Realized), new(big.Int)
+		if f.Expected != nil {
+			expected = amountOf(*f.Expected)
+		}
+		longest := slices.MaxFunc([]*big.Int{realized, expected, big.NewInt(1)}, (*big.Int).CmpAbs)
+		row := func(verb, label string, amount *big.Int, style paint.Style) {
+			share, _ := new(big.Rat).SetFrac(new(big.Int).Abs(amount), new(big.Int).Abs(longest)).Float64()
+			text := show.Rounded(new(big.Int).Abs(amount), f.Decimals) + " " + f.Symbol
+			if f.Symbol == "" {
+				text = show.Rounded(new(big.Int).Abs(amount), 0) + " base units"
+			}
+			bar := strings.Repeat("▆", int(share*float64(cells)+0.5))
+			lines = append(lines, paint.Join(paint.Text.S(verb).Fit(verbWidth), paint.Muted.S(label).Fit(labelWidth), style.S(bar).Fit(cells+2), style.S(text)))
+		}
+		verb := "gets"
+		if realized.Sign() < 0 || (realized.Sign() == 0 && expected.Sign() < 0) {
+			verb = "pays"
+		}
+		switch {
+		case f.Expected == nil:
+			row(verb, "realized", realized, paint.Text)
+		case expected.Cmp(realized) == 0:
+			row(verb, "unchanged", realized, paint.Text)
+		case expected.Sign()*realized.Sign() < 0:
+			row(map[string]string{"gets": "pays", "pays": "gets"}[verb], "expected", expected, paint.Muted)
+			row(verb, "realized", realized, paint.Text)
+		default:
+			row(verb, "expected", expected, paint.Muted)
+			row("", "realized", realized, paint.Text)
+		}
+		if f.Symbol == "" && f.Asset != "native" {
+			lines = append(lines, paint.Join(paint.Gap(verbWidth), paint.Muted.S("of "+f.Asset)))
+		}
+	}
+	costs := "gas " + coin(r.ChainID, r.PnL.Gas)
+	if tip := r.PnL.Coinbase; tip != nil && *tip != "0" {
+		costs += ", builder " + coin(r.ChainID, *tip)
+	}
+	if got := r.PnL.RealizedUSD; got != nil {
+		if costs += "; net " + show.Dollars(*got); r.PnL.ExpectedUSD != nil {
+			costs += ", expected " + show.Dollars(*r.PnL.ExpectedUSD)
+		}
+	}
+	return append(lines, paint.Muted.Wrap(costs, width)...)
+}
+
+func coin(chainID uint64, wei string) string {
+	if symbol := chains.Known(chainID).Coin; symbol != "" {
+		return show.Rounded(amountOf(wei), 18) + " " + symbol
+	}
+	return wei + " wei"
+}
+
+var roleMarks = map[string]string{"front-run": "F", "back-run": "B", "earlier-trade": "E", "jit": "J"}
+
+// BlockStrip is the block as a cell a transaction, around the trade, with it and its culprits marked.
+func BlockStrip(r *forensics.Report, width int) (line paint.Line) {
+	marks := map[int]paint.Line{r.Index: paint.Strong.S("T")}
+	for _, c := range slices.Backward(r.Culprits) {
+		marks[c.Index] = paint.Strong.S(roleMarks[c.Role])
+	}
+	// A long stretch with no mark is given as a count.
+	longest := max(1, (width-2*len(marks))/(2*(len(marks)+1)))
+	for i := 0; i < r.BlockSize; {
+		run := 0
+		for i+run < r.BlockSize && marks[i+run] == nil {
+			run++
+		}
+		switch {
+		case run == 0:
+			line, run = paint.Join(line, marks[i], paint.Gap(1)), 1
+		case run > max(longest, 3):
+			line = paint.Join(line, paint.Muted.F("·· %d ·· ", run))
+		default:
+			line = paint.Join(line, paint.Muted.S(strings.Repeat("· ", run)))
+		}
+		i += run
+	}
+	return line.Clip(width)
+}
+
+// Culprit is one line on a neighbour.
+func Culprit(c forensics.Culprit, hash func(common.Hash) string) paint.Line {
+	line := paint.Join(paint.Strong.S(roleMarks[c.Role]), paint.Text.F(" #%-4d%-15s", c.Index, c.Role), paint.Muted.S(hash(c.TxHash)))
+	switch g := c.Restores; {
+	case g != nil && g.Share > 0:
+		return paint.Join(line, paint.Text.F("  cost it %s", g))
+	case g != nil && g.Share < 0:
+		return paint.Join(line, paint.Text.F("  gave it %s", g))
+	}
+	return line
+}
+
+// Tried is the hypotheses in turn, up to the cause.
+func Tried(r *forensics.Report) []forensics.Hypothesis {
+	if i := slices.IndexFunc(r.Hypotheses, func(h forensics.Hypothesis) bool { return h.Cause == r.Cause }); i >= 0 {
+		return r.Hypotheses[:i+1]
+	}
+	return r.Hypotheses
+}
+
+// Decision is what became of one hypothesis.
+func Decision(h forensics.Hypothesis, width int) []paint.Line {
+	const causeWidth = 19
+	mark, style, text := "✗ ", paint.Muted, h.Finding.Text()
+	switch h.Status {
+	case forensics.Holds:
+		mark, style, text = "✓ ", paint.Text, "holds"
+	case forensics.Untested:
+		mark = "? "
+	}
+	return paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), withCitations(style.Wrap(text, width-causeWidth), h.Finding.Cites(), width-causeWidth))
+}
+
+// Step is one piece of the trail.
+func Step(e forensics.Evidence, style paint.Style, width int) []paint.Line {
+	const labelWidth = 20
+	return paint.Hang(paint.Join(paint.Strong.S(e.ID).Fit(4), paint.Muted.S(e.Step)).Fit(labelWidth), style.Wrap(e.Text, width-labelWidth))
+}
+
+// Pools lists the pools that the trade went through.
+func Pools(r *forensics.Report) (lines []paint.Line) {
+	for _, p := range r.Pools {
+		proof := "unproven: any contract can log a swap"
+		if p.Proven {
+			proof = "proven Uniswap"
+		}
+		lines = append(lines, paint.Join(paint.Text.S(show.Short(p.Address)), paint.Muted.F("  %s, %s", p.Protocol, proof)))
+	}
+	return lines
+}
+
+// Investigation is the whole report, for a pipe or a scrollback.
+func Investigation(r *forensics.Report, width int) []paint.Line {
+	lines := []paint.Line{Headline(r), paint.Muted.S(show.Hex(r.TxHash)), paint.Muted.S(Place(r)), nil}
+	for _, f := range Findings(r) {
+		lines = append(lines, Cited(paint.Text, f, width)...)
+	}
+	section := func(title string, body ...paint.Line) {
+		if len(body) > 0 {
+			lines = slices.Concat(lines, []paint.Line{nil, paint.Strong.S(title)}, body)
+		}
+	}
+	section("Trader "+Trader(r), Flows(r, width)...)
+	block := []paint.Line{BlockStrip(r, width)}
+	for _, c := range r.Culprits {
+		block = append(block, Culprit(c, func(h common.Hash) string { return show.Hex(h) }))
+	}
+	section("Block", block...)
+	section("Pools", Pools(r)...)
+	var decisions, trail []paint.Line
+	for _, h := range Tried(r) {
+		decisions = append(decisions, Decision(h, width)...)
+	}
+	for _, e := range r.Trail {
+		trail = append(trail, Step(e, paint.Text, width)...)
+	}
+	section("Decision", decisions...)
+	section("Trail", trail...)
+	return lines
+}
+
+// Findings leaves out those that only repeat the decisions.
+func Findings(r *forensics.Report) []forensics.Finding {
+	if r.Cause == forensics.Unknown {
+		return slices.Concat(r.Findings[:1], r.Findings[min(len(r.Findings), 1+len(r.Hypotheses)):])
+	}
+	return r.Findings
+}
+
+// Trader names the accounts that were measured.
+func Trader(r *forensics.Report) string {
+	var names []string
+	for _, account := range r.Trader {
+		names = append(names, show.Short(account))
+	}
+	return strings.Join(names, " + ")
+}
