@@ -41,7 +41,7 @@ lint: $(LINT) $(PEERS) lint-page sdk-lint sdk-types
 # Needs npm, micromamba and chromium.
 interop: $(PEERS) sdk
 	go mod download
-	go test -tags interop -run Interop ./test
+	go test -tags interop -run Interop ./test/...
 
 # All that interop and lint fetch.
 peers: $(PEERS) sdk $(LINT)
@@ -54,13 +54,13 @@ golden:
 	go test ./tui -run 'Golden|Manual' -update
 
 bench: $(PEERS)
-	go test -tags interop -run '^$$' -bench 'CheckMainnet|DemoStart|BesideViem' -benchtime 5x ./test
-	go test -tags interop -run '^$$' -bench 'BesideCast|CheckAtScale' -benchtime 1x -timeout 40m ./test
-	go test -p 1 -run '^$$' -bench Proxy -benchtime 2000x -count 3 ./test
-	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench WatchSoak -benchtime 1x -timeout 20m -v ./test
-	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test
-	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test
-	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test
+	go test -tags interop -run '^$$' -bench 'CheckMainnet|DemoStart|BesideViem' -benchtime 5x ./test/check
+	go test -p 1 -tags interop -run '^$$' -bench 'BesideCast|CheckAtScale' -benchtime 1x -timeout 40m ./test/check ./test/forensics
+	go test -p 1 -run '^$$' -bench Proxy -benchtime 2000x -count 3 ./test/flight
+	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench WatchSoak -benchtime 1x -timeout 20m -v ./test/watch
+	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test/flight
+	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test/check ./test/console
+	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test/hub
 	go test -p 1 -run '^$$' -bench . ./tui ./internal/reconcile/engine
 
 # It includes go vet.

@@ -58,7 +58,7 @@ def run_agent(invoke, run, handler, **model):
 
 
 def test_an_agents_transfer_ends_as_a_verified_disclosure(log, stranger, invoke):
-    world = json.loads(os.environ["SDK_CHAIN"])  # the anvil that test/interop_sdk_test.go starts
+    world = json.loads(os.environ["SDK_CHAIN"])  # the anvil that test/flight/interop_sdk_test.go starts
     recorder, before = log.open(key=world["key"], chain_id=world["chainId"]), []
 
     def pay(amount):

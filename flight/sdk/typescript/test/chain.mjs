@@ -1,4 +1,4 @@
-// The anvil that test/interop_sdk_test.go starts.
+// The anvil that test/flight/interop_sdk_test.go starts.
 import assert from "node:assert/strict";
 
 import { createWalletClient, defineChain, erc20Abi, http, publicActions } from "viem";

@@ -1,0 +1,107 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/test/harness"
+)
+
+// swapHashes rewrites, in place, each quoted hash that swap has another for.
+func swapHashes(text []byte, swap func(hash string) string) {
+	const length = 2 + 2*common.HashLength
+	for at := bytes.Index(text, []byte(`"0x`)); at >= 0 && at+length+1 < len(text); at = bytes.Index(text, []byte(`"0x`)) {
+		if text = text[at+1:]; text[length] == '"' {
+			copy(text, swap(string(text[:length])))
+		}
+	}
+}
+
+// copiesOfMainnet records the stored transactions over and over, each time under
+// hashes with other first bytes, and serves those as the real ones. A wordy line has a random id, an action, an intent and a time.
+func copiesOfMainnet(b *testing.B, executions int, wordy bool) (record, url string) {
+	const kept = 10 // where the digits that copies share begin
+	lines, lab := mainnetLines(b), harness.MainnetLab(b, "-latency", "50ms")
+	originals := map[string]string{}
+	for _, l := range lines {
+		originals[l.TxHash.Hex()[kept:]] = l.TxHash.Hex()
+	}
+	record = testkit.Record(b)
+	for n := 0; n < executions; n += len(lines) {
+		batch := slices.Clone(lines[:min(len(lines), executions-n)])
+		for i := range batch {
+			batch[i].ID = fmt.Sprint(n + i)
+			batch[i].TxHash[0] += byte(n / len(lines))
+			if l := &batch[i]; wordy {
+				l.ID, l.Intent, l.Action, l.Time = l.TxHash.Hex()[2:38], l.TxHash.Hex()[:32], fmt.Sprint("pay invoice ", n+i), time.Unix(1_700_000_000+int64(n+i), 0)
+			}
+		}
+		testkit.Append(b, record, batch...)
+	}
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		asked := map[string]string{}
+		swapHashes(body, func(hash string) string {
+			asked[originals[hash[kept:]]] = hash
+			return originals[hash[kept:]]
+		})
+		response, err := client.Post(lab, "application/json", bytes.NewReader(body))
+		if err != nil {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		defer response.Body.Close()
+		body, _ = io.ReadAll(response.Body)
+		swapHashes(body, func(hash string) string { return asked[hash] })
+		_, _ = w.Write(body)
+	}))
+	b.Cleanup(server.Close)
+	return record, server.URL
+}
+
+// BenchmarkCheckAtScale shows whether time grows in step with the record, and what memory it takes.
+func BenchmarkCheckAtScale(b *testing.B) {
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`)
+	for _, c := range []struct {
+		executions int
+		wordy      bool
+	}{{100_000, false}, {1_000_000, false}, {1_000_000, true}} {
+		b.Run(fmt.Sprintf("%d,wordy=%t", c.executions, c.wordy), func(b *testing.B) {
+			record, url := copiesOfMainnet(b, c.executions, c.wordy)
+			harness.Binary(b)
+			for b.Loop() {
+				cmd, done := harness.NewOperator(b).Command("check", record, "--rpc", url), make(chan error)
+				testkit.Must(b, cmd.Start())
+				go func() { done <- cmd.Wait() }()
+				for running := true; running; {
+					status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may have ended
+					if found := peak.FindSubmatch(status); found != nil {
+						kibibytes, _ := strconv.Atoi(string(found[1]))
+						b.ReportMetric(float64(kibibytes)*1024/1e6, "peak-MB")
+					}
+					select {
+					case err := <-done:
+						testkit.Must(b, err)
+						running = false
+					case <-time.After(10 * time.Millisecond):
+					}
+				}
+				b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*c.executions), "µs/execution")
+		})
+	}
+}

@@ -1,0 +1,101 @@
+//go:build interop
+
+package forensics
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/test/harness"
+)
+
+func castFolder(t testing.TB) string {
+	found, _ := filepath.Glob(filepath.Join(harness.Peers, "@foundry-rs", "cast-*", "bin"))
+	if len(found) == 0 {
+		t.Fatal("cast is not installed: run make interop")
+	}
+	return found[0]
+}
+
+func TestInteropAReportsCommandsRunInCast(t *testing.T) {
+	t.Parallel()
+	record, url := harness.StartDemo(t)
+	o := harness.NewOperator(t)
+	reports := o.Exits(0, "report", record, "--rpc", url, "--sweep", "--filter", "divergent")
+	scripts := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(reports, -1)
+	if len(scripts) != 8 {
+		t.Fatalf("there are %d reports:\n%s", len(scripts), reports)
+	}
+	var printed string
+	for _, script := range scripts {
+		sh := exec.Command("/bin/sh", "-e", "-c", script[1])
+		sh.Dir, sh.Env = o.Home, []string{"PATH=" + castFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + url, "FOUNDRY_OFFLINE=true"}
+		output, err := sh.CombinedOutput()
+		if printed += string(output); err != nil {
+			t.Errorf("%v:\n%s\n%s", err, script[1], output)
+		}
+	}
+	// The overstated payment's log holds the 25 dUSD that was really sent.
+	harness.WantText(t, printed, "1 (success)", "null\n", "data: 0x00000000000000000000000000000000000000000000000000000000017d7840", "Traces:")
+}
+
+// namedTrades are known cases, by block and index.
+var namedTrades = [][2]int{{12459406, 1}, {18085863, 5}, {19933597, 5}, {17666333, 76}}
+
+// spreadTrades picks a swap from each of twelve blocks, each a twelfth further into its block's swaps.
+func spreadTrades(b *testing.B, a *archive) (places [][2]int) {
+	folders, err := filepath.Glob(filepath.Join(testkit.Shared(b, "data/mainnet"), "blocks", "*"))
+	testkit.Must(b, err)
+	for _, folder := range folders {
+		number, err := strconv.Atoi(filepath.Base(folder))
+		testkit.Must(b, err)
+		block := a.block(uint64(number))
+		if len(places) == 12 || block == nil || slices.ContainsFunc(namedTrades, func(place [2]int) bool { return place[0] == number }) {
+			continue
+		}
+		var swaps []int
+		for i, r := range block.Receipts {
+			if slices.ContainsFunc(r.Logs, hasSwap) {
+				swaps = append(swaps, i)
+			}
+		}
+		if len(swaps) >= 12 {
+			places = append(places, [2]int{number, swaps[(2*len(places)+1)*len(swaps)/24]})
+		}
+	}
+	if len(places) < 12 {
+		b.Fatalf("only %d blocks have enough swaps", len(places))
+	}
+	return places
+}
+
+// BenchmarkBesideCast gives each tool an empty cache. The endpoint answers zero for state that was not recorded, without which cast stops.
+func BenchmarkBesideCast(b *testing.B) {
+	a := newArchive(b, harness.MainnetLab(b, "-latency", "50ms", "-zero-unknown"))
+	harness.Binary(b)
+	var ownSum, peerSum harness.Cost
+	for _, place := range slices.Concat(namedTrades, spreadTrades(b, a)) {
+		block := a.block(uint64(place[0]))
+		hash := block.Txs[place[1]].Hash.Hex()
+		b.Run(fmt.Sprintf("%d:%d-of-%d", place[0], place[1], len(block.Txs)), func(b *testing.B) {
+			var own, peer harness.Cost
+			for b.Loop() {
+				o := harness.NewOperator(b)
+				own.Add(b, a.url, o.Command("investigate", hash, "--rpc", a.url))
+				cast := exec.Command(filepath.Join(castFolder(b), "cast"), "run", hash, "--rpc-url", a.url, "--no-rpc-rate-limit")
+				cast.Env = []string{"HOME=" + o.Home, "FOUNDRY_OFFLINE=true"}
+				peer.Add(b, a.url, cast)
+			}
+			harness.CompareCosts(b, own, peer)
+			ownSum = harness.Cost{Time: ownSum.Time + own.Time, Calls: ownSum.Calls + own.Calls, Requests: ownSum.Requests + own.Requests}
+			peerSum = harness.Cost{Time: peerSum.Time + peer.Time, Calls: peerSum.Calls + peer.Calls, Requests: peerSum.Requests + peer.Requests}
+		})
+	}
+	b.Run("sum", func(b *testing.B) { harness.CompareCosts(b, ownSum, peerSum) })
+}
