@@ -118,6 +118,10 @@ func (s *Store) Verify(ctx context.Context) (verdicts int, err error) {
 func (s *Store) write(change func(*sql.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	return sqlite.Explain(s.path, s.transact(change))
+}
+
+func (s *Store) transact(change func(*sql.Tx) error) error {
 	tx, err := s.db.Begin()
 	if err != nil {
 		return err
@@ -139,7 +143,7 @@ func (s *Store) exec(query string, args ...any) error {
 func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error {
 	rows, err := s.db.Query(query, args...)
 	if err != nil {
-		return err
+		return sqlite.Explain(s.path, err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -147,5 +151,5 @@ func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error
 			return err
 		}
 	}
-	return rows.Err()
+	return sqlite.Explain(s.path, rows.Err())
 }

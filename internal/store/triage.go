@@ -3,12 +3,16 @@ package store
 import (
 	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/reconcile/triage"
 )
+
+// fingerprintMark separates a subject's content from its fingerprint, which share the content column.
+const fingerprintMark = "/"
 
 type triageLog struct {
 	*Store
@@ -28,7 +32,9 @@ func (l *triageLog) Append(events []triage.Event) error {
 		}
 		defer insert.Close()
 		for _, e := range events {
-			if _, err := insert.Exec(e.Source, e.ID, e.TxHash[:], e.Verdict, e.Undo, e.Note.Note, e.By, e.At.Unix(), e.Content); err != nil {
+			content := strings.TrimSuffix(e.Content+fingerprintMark+e.Fingerprint, fingerprintMark)
+			_, err := insert.Exec(e.Source, e.ID, e.TxHash[:], e.Verdict, e.Undo, e.Note.Note, e.By, e.At.Unix(), content)
+			if err != nil {
 				return err
 			}
 		}
@@ -46,8 +52,11 @@ func (l *triageLog) News() (events []triage.Event, whole bool, err error) {
 		var e triage.Event
 		var hash []byte
 		var at int64
-		err := rows.Scan(&last, &e.Source, &e.ID, &hash, &e.Verdict, &e.Undo, &e.Note.Note, &e.By, &at, &e.Content)
-		e.TxHash, e.At = common.BytesToHash(hash), time.Unix(at, 0).UTC()
+		var content string
+		err := rows.Scan(&last, &e.Source, &e.ID, &hash, &e.Verdict, &e.Undo, &e.Note.Note, &e.By, &at, &content)
+		e.TxHash = common.BytesToHash(hash)
+		e.At = time.Unix(at, 0).UTC()
+		e.Content, e.Fingerprint, _ = strings.Cut(content, fingerprintMark)
 		events = append(events, e)
 		return err
 	})

@@ -71,8 +71,8 @@ func (p *pipe) Execution(line int, e *reconcile.Execution, named bool) {
 }
 
 func (p *pipe) Reject(line int, content []byte, reason string) {
-	id := rejectionID(content)
-	p.send(func(f *filler) { f.Rejected = append(f.Rejected, Rejection{id, f.source, line, reason}) })
+	rejection := newRejection(line, content, reason)
+	p.send(func(f *filler) { f.addRejection(rejection) })
 }
 
 func (p *pipe) Note(text string) { p.send(func(f *filler) { f.Note(text) }) }

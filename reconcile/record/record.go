@@ -3,11 +3,8 @@
 package record
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -16,15 +13,6 @@ import (
 
 	"github.com/reckon/reckon/reconcile"
 )
-
-// A Rejection is a line that could not be read. The other lines still load.
-type Rejection struct {
-	// ID comes from the line's content, so it stays the same as the file grows.
-	ID     string `json:"id"`
-	Source string `json:"source"`
-	Line   int    `json:"line"`
-	Reason string `json:"reason"`
-}
 
 // A Record holds the executions of one source, with later lines merged into earlier ones.
 type Record struct {
@@ -166,16 +154,6 @@ func (r *Record) Put(line int, e *reconcile.Execution, arrived time.Time) {
 	if err := r.merge(e, arrived); err != nil {
 		r.Reject(line, []byte(e.ID), err.Error())
 	}
-}
-
-// Reject notes a line that could not be read.
-func (r *Record) Reject(line int, content []byte, reason string) {
-	r.Rejected = append(r.Rejected, Rejection{rejectionID(content), r.source, line, reason})
-}
-
-func rejectionID(content []byte) string {
-	sum := sha256.Sum256(bytes.TrimSpace(content))
-	return fmt.Sprintf("rejected-%x", sum[:6])
 }
 
 var errNoStatus = errors.New(`"status" is missing: give "success", "failure" or "pending", or pass --map status=FIELD or --map status==success`)

@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"time"
 
 	"github.com/reckon/reckon/internal/reconcile/triage"
@@ -18,20 +15,10 @@ type Rejection struct {
 }
 
 // Subject is the line as it is acknowledged.
-func (r Rejection) Subject() triage.Subject {
-	return triage.Subject{Source: r.Source, ID: r.ID, Verdict: triage.Rejected}
-}
+func (r Rejection) Subject() triage.Subject { return triage.LineSubject(r.Rejection) }
 
 // Subject is the row as it is acknowledged.
-func (r *Row) Subject() triage.Subject {
-	x := r.Execution
-	s := triage.Subject{Source: x.Source, ID: x.ID, TxHash: x.TxHash, Verdict: string(r.Result.Verdict)}
-	if !x.HasHash() {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %s", x.Agent, x.Action, x.Claim.Fingerprint()))
-		s.Content = hex.EncodeToString(sum[:6])
-	}
-	return s
-}
+func (r *Row) Subject() triage.Subject { return triage.ExecutionSubject(r.Execution, r.Result.Verdict) }
 
 // Ackable is false where there is nothing to answer for, or no verdict yet.
 func (r *Row) Ackable() bool {

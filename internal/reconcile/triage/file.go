@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/reckon/reckon/internal/app/disk"
 	"github.com/reckon/reckon/internal/render/safetext"
 )
 
@@ -78,7 +79,7 @@ func (f *File) parse(text []byte) (events []Event, err error) {
 // Append refuses a file that holds anything else, such as a record named by mistake.
 func (f *File) Append(events []Event) error {
 	if err := f.append(events); err != nil {
-		return fmt.Errorf("cannot save the acknowledgement: %w", err)
+		return fmt.Errorf("cannot save the acknowledgement in %s: %w", f.path, disk.Explain(err))
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/reckon/reckon/internal/app/disk"
 )
 
 // A Durability is what a commit outlasts.
@@ -29,6 +31,10 @@ func Open(path string, d Durability, adopt func(*sql.DB) error) error {
 	if err != nil {
 		return err
 	}
+	return disk.Explain(open(path, d, adopt))
+}
+
+func open(path string, d Durability, adopt func(*sql.DB) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -54,7 +60,39 @@ func Open(path string, d Durability, adopt func(*sql.DB) error) error {
 		return err
 	}
 	if err := adopt(db); err != nil {
+		// Closing deletes the side files and so frees space, which would hide a full disk.
+		err = Explain(path, err)
 		return errors.Join(err, db.Close())
 	}
 	return nil
+}
+
+// SQLite's primary result codes, which are the low byte of its extended ones.
+const (
+	codeIOError  = 10
+	codeFull     = 13
+	codeCantOpen = 14
+)
+
+type codedError interface {
+	error
+	Code() int
+}
+
+// Explain wraps an error of the database at path in disk.ErrFull, if that is its cause.
+func Explain(path string, err error) error {
+	coded, ok := errors.AsType[codedError](err)
+	if !ok {
+		return err
+	}
+	switch coded.Code() & 0xff {
+	case codeFull:
+		return disk.Full(err)
+	case codeIOError, codeCantOpen:
+		// SQLite gives these when it cannot create or grow a side file, and drops the system's error.
+		if disk.IsFull(filepath.Dir(path)) {
+			return disk.Full(err)
+		}
+	}
+	return err
 }
