@@ -28,6 +28,9 @@ func (f *filler) Execution(line int, e *reconcile.Execution, named bool) {
 		arrived = time.Time{}
 	}
 	f.Put(line, e, arrived)
+	if !named {
+		f.shareStatus(e)
+	}
 }
 
 // maxNotes bounds notes that quote the record.

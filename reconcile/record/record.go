@@ -40,10 +40,7 @@ type Record struct {
 	// told is each execution as Changed last gave it.
 	told []*reconcile.Execution
 
-	// anonymous lists, by hash, the executions that have no id of their own. stale
-	// has those of them that the source has not shown since it was last rewritten.
-	anonymous map[common.Hash][]string
-	stale     map[string]bool
+	unnamed unnamedIndex
 }
 
 type intentKey struct {
@@ -53,7 +50,12 @@ type intentKey struct {
 
 // New starts an empty record. source names it in executions and rejections.
 func New(source string) *Record {
-	return &Record{source: source, retries: map[string][]int{}, aliases: map[string]string{}, anonymous: map[common.Hash][]string{}}
+	return &Record{
+		source:  source,
+		retries: map[string][]int{},
+		aliases: map[string]string{},
+		unnamed: newUnnamedIndex(),
+	}
 }
 
 // attempts lists an id's executions, as indexes.
@@ -112,40 +114,10 @@ func (r *Record) Changed() []int {
 
 // restart is for a source that is about to be read from its start.
 func (r *Record) restart() {
-	r.Rejected, r.Notes, r.stale = nil, nil, map[string]bool{}
-	for _, ids := range r.anonymous {
-		for _, id := range ids {
-			r.stale[id] = true
-		}
-	}
+	r.Rejected = nil
+	r.Notes = nil
+	r.unnamed.markStale()
 }
-
-// identify gives a line with no id that of an earlier one with its hash, if that was
-// only pending or has since been edited into this. Any other is a second claim on the transaction.
-func (r *Record) identify(e *reconcile.Execution) string {
-	if id := cmp.Or(r.aliases[e.ID], e.ID); !e.HasHash() || len(r.attempts(id)) > 0 {
-		delete(r.stale, id)
-		return id
-	}
-	others := r.anonymous[e.TxHash]
-	for _, id := range others[max(0, len(others)-maxClaimants):] {
-		if len(r.attempts(id)) == 0 {
-			continue // it was rejected
-		}
-		earlier := r.Executions[r.attempts(id)[0]]
-		sameClaim := e.Claim == nil || earlier.Claim == nil || e.Claim.Fingerprint() == earlier.Claim.Fingerprint()
-		if r.stale[id] || (earlier.Status == reconcile.StatusPending && sameClaim) {
-			delete(r.stale, id)
-			r.aliases[e.ID] = id
-			return id
-		}
-	}
-	r.anonymous[e.TxHash] = append(others, e.ID)
-	return e.ID
-}
-
-// maxClaimants bounds the work for a file in which every line has one hash.
-const maxClaimants = 100
 
 // Put adds an execution, which the record then owns, or updates the one with its id.
 // arrived, unless zero, stands in for a missing time.

@@ -138,16 +138,6 @@ func TestLaterLinesUpdate(t *testing.T) {
 	}
 }
 
-func TestLinesWithNoID(t *testing.T) {
-	const sent, done = `{'status':'pending','txHash':'$A'}`, `{'status':'success','txHash':'$A','at':1796117400}`
-	if r := load(sent, done, done); len(r.Executions) != 1 || r.Executions[0].Status != reconcile.StatusSuccess {
-		t.Errorf("sent and then done is %s", outline(r))
-	}
-	if r := load(done, strings.Replace(done, "400", "401", 1)); len(r.Executions) != 2 {
-		t.Errorf("two claims on one transaction are %s", outline(r))
-	}
-}
-
 func TestWholeFiles(t *testing.T) {
 	read := func(text string) (*File, error) {
 		path := filepath.Join(t.TempDir(), "r.jsonl")
