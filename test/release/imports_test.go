@@ -22,14 +22,15 @@ var layers = [][]string{
 	{"internal/render"},
 	{"internal/reconcile/engine", "internal/forensics/analyst/cited", "internal/flight/hub", "internal/render/paint"},
 	{"internal/store", "internal/flight/logbook", "internal/flight/eas", "flight/mcpproxy"},
+	{"internal/reconcile/triage"},
 	{"internal/reconcile/gather", "internal/forensics/losses", "reconcile/record"},
 	{"internal/keeperhub/reply"},
 	{"reconcile", "forensics", "flight"},
 	{"internal/evm/replay", "internal/evm/send"},
 	{"internal/evm/rpc"},
-	{"internal/evm/chains", "internal/evm/abi", "internal/llm", "internal/reconcile/triage", "internal/agent/gate"},
+	{"internal/evm/chains", "internal/evm/abi", "internal/llm", "internal/agent/gate"},
 	{"palette", "internal/render/safetext", "internal/render/show", "internal/store/sqlite", "internal/evm/keys"},
-	{"internal/app/wait", "internal/app/httpserve", "internal/app/httpcall"},
+	{"internal/app/wait", "internal/app/httpserve", "internal/app/httpcall", "internal/app/disk"},
 }
 
 // placeOf finds the deepest listed folder that holds a package.
