@@ -46,6 +46,9 @@ func (q *inquiry) needsAlone() trial {
 	if q.alone == nil {
 		return trial{status: Untested, Finding: cite("it could not be replayed", q.replayed)}
 	}
+	if q.alone.unsupported {
+		return trial{status: Untested, Finding: cite("the run alone reaches code that reckon cannot run", q.alone.ref)}
+	}
 	return trial{status: Untested, Finding: cite("the run alone needs state that the endpoint lacks", q.alone.ref)}
 }
 

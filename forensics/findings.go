@@ -78,7 +78,7 @@ func (q *inquiry) addContext() {
 		if len(earlier) > 0 {
 			q.find("by the logs, "+q.name(earlier)+" traded the same way in its pools before it", q.patterns)
 		}
-		q.find("it was not replayed, so the flows are from its logs, and lack ether moved by contracts", q.replayed)
+		q.find("it was not replayed, so the flows are from its logs, and lack "+q.market.coinName()+" moved by contracts", q.replayed)
 	}
 	if r.Gap != nil && r.Gap.Share > 0 && r.Gap.USD == nil {
 		q.find("with no price for what it lost, the percentage alone decides what is significant", q.priced)
@@ -129,8 +129,8 @@ func (q *inquiry) addAttacker() {
 		if tips.Sign() > 0 {
 			text += " and " + q.market.write(ledger.Native, tips) + " paid to the block's builder"
 		}
-		if inEther := q.market.inEther(profit); inEther != nil {
-			net := inEther.Sub(inEther, gas).Sub(inEther, tips)
+		if inCoin := q.market.inCoin(profit); inCoin != nil {
+			net := inCoin.Sub(inCoin, gas).Sub(inCoin, tips)
 			a.Net, text = decimal(net), text+": "+q.market.write(ledger.Native, net)+" net"
 		}
 	}

@@ -31,7 +31,7 @@ type Options struct {
 	QuoteAsset *common.Address
 	// A gap is significant above both MinGap, a share, and MinUSD.
 	MinGap, MinUSD float64
-	// EtherUSD, if not zero, replaces the price that the chain's pools give.
+	// EtherUSD, if not zero, replaces the price that the chain's pools give, where the chain's coin is ether.
 	EtherUSD float64
 	// DollarTokens are worth a dollar each, like the chain's well-known stablecoins.
 	DollarTokens []common.Address
@@ -59,6 +59,8 @@ type outcome struct {
 	run *replay.Run // nil if it is only read from the receipt
 	// unknown says why the run shows nothing.
 	unknown string
+	// unsupported is set if that is code which reckon cannot run, and not state which the endpoint lacks.
+	unsupported bool
 	// flipped lists the other transactions whose outcomes differ from the block's.
 	flipped   []int
 	succeeded bool
@@ -100,7 +102,7 @@ type inquiry struct {
 	movedBefore bool
 }
 
-// Investigate explains a transaction of a block. It fails only if the endpoint gives no answer.
+// Investigate explains a transaction of a block. It fails only if the endpoint gives no answer, or on a fault of its own.
 func Investigate(ctx context.Context, block *replay.Block, chainID uint64, index int, options Options) (*Report, error) {
 	return newInquiry(block, chainID, index, options).run(ctx)
 }
@@ -111,7 +113,13 @@ func newInquiry(block *replay.Block, chainID uint64, index int, options Options)
 	}}
 }
 
-func (q *inquiry) run(ctx context.Context) (*Report, error) {
+func (q *inquiry) run(ctx context.Context) (report *Report, err error) {
+	// Anyone can put logs in a block, so a fault in reading them must cost one report, and not the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			report, err = nil, fmt.Errorf("reckon failed while investigating %s: %v", show.Short(q.report.TxHash), cause)
+		}
+	}()
 	q.load()
 	for _, step := range []func(context.Context) error{q.replay, q.price, q.runAlone, q.removeWriters, q.lookBack} {
 		if err := step(ctx); err != nil {
@@ -184,7 +192,8 @@ func (q *inquiry) legIndexes() (fronts, all []int) {
 // replay verifies the unchanged order. What later steps will need is run beside it, to share round trips.
 func (q *inquiry) replay(ctx context.Context) error {
 	_, legs := q.legIndexes()
-	beside := []replay.Experiment{{Txs: q.block.Alone(q.index)}, {Views: q.market.views(q.txs, q.realized.ledger, q.EtherUSD)}}
+	views := append(q.market.nameViews(q.realized.ledger), q.priceViews()...)
+	beside := []replay.Experiment{{Txs: q.block.Alone(q.index)}, {Views: views}}
 	for _, leg := range legs {
 		beside = append(beside, replay.Experiment{Txs: replay.UpTo(leg)})
 	}
@@ -193,19 +202,22 @@ func (q *inquiry) replay(ctx context.Context) error {
 		return err
 	}
 	inputs := fields{"transactions": q.index + 1, "stateAfterBlock": max(q.block.Number, 1) - 1}
-	if q.report.ReplayVerified = mismatch == ""; mismatch != "" {
-		advice := "either this chain's rules are not quite Ethereum's, or it takes an archive endpoint to serve the right state"
-		if results[0].Unknown != "" {
-			advice = "an archive endpoint would allow a replay"
-		}
+	q.report.ReplayVerified = mismatch == ""
+	if !q.report.ReplayVerified {
 		mismatch = q.market.outside(mismatch)
-		q.replayed = q.record("replay", inputs, fields{"verified": false, "reason": mismatch}, "it was not replayed (%s); %s", mismatch, advice)
+		q.replayed = q.record("replay", inputs, fields{"verified": false, "reason": mismatch},
+			"it was not replayed (%s); %s", mismatch, replayAdvice(results[0]))
 		q.report.Trader = q.findTrader(q.realized)
 		q.realized.flows, q.realized.ref = q.realized.ledger.Net(q.report.Trader...), q.loaded
 		return nil
 	}
-	q.replayed = q.record("replay", inputs, fields{"verified": true, "gasUsed": results[0].GasUsed, "logs": len(results[0].Logs)},
-		"replaying the block up to it gives the receipt's status, gas and logs")
+	result := fields{"verified": true, "gasUsed": results[0].GasUsed, "logs": len(results[0].Logs)}
+	compared := "status, gas and logs"
+	if skipped := results[0].NotCompared(); skipped != "" {
+		result["notCompared"] = skipped
+		compared = "status and logs; " + skipped
+	}
+	q.replayed = q.record("replay", inputs, result, "replaying the block up to it gives the receipt's %s", compared)
 	q.legs = map[int]*replay.Run{}
 	for i, leg := range legs {
 		if r := results[3+i]; r.Unknown == "" && r.Differs(q.block.Receipts[leg]) == "" {
@@ -222,9 +234,19 @@ func (q *inquiry) replay(ctx context.Context) error {
 	return nil
 }
 
+func replayAdvice(r replay.Result) string {
+	switch {
+	case r.Unsupported:
+		return "no other endpoint would change that"
+	case r.Unknown != "":
+		return "an archive endpoint would allow a replay"
+	}
+	return "either this chain has a rule that reckon does not know, or the endpoint served the wrong state"
+}
+
 func (q *inquiry) observe(r replay.Result) *outcome {
 	return &outcome{
-		run: r.Run, unknown: r.Unknown, flipped: r.Flipped, succeeded: r.Succeeded, logs: r.Logs,
+		run: r.Run, unknown: r.Unknown, unsupported: r.Unsupported, flipped: r.Flipped, succeeded: r.Succeeded, logs: r.Logs,
 		ledger: ledger.New(r.Logs, r.Calls, q.market.isWrapped), swaps: dex.Total(dex.Swaps(r.Logs)),
 	}
 }

@@ -2,7 +2,6 @@ package forensics
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -21,15 +20,11 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 )
 
-const (
-	// minPricingUSD keeps dust from setting a price.
-	minPricingUSD = 100
-	maxNamed      = 8
-)
+const maxNamed = 8
 
 // A market knows how assets are written, and what the well-known ones are worth.
 type market struct {
-	chain  chains.Info
+	chain  *chains.Chain
 	tokens map[common.Address]chains.Token
 	// usd is the worth of one base unit.
 	usd map[common.Address]float64
@@ -57,48 +52,18 @@ func (m market) revertReason(data []byte) string {
 func newMarket(chainID uint64) market {
 	m := market{chain: chains.Known(chainID), tokens: map[common.Address]chains.Token{}, usd: map[common.Address]float64{}}
 	maps.Copy(m.tokens, m.chain.Tokens)
-	m.tokens[ledger.Native] = chains.Token{Symbol: m.chain.Coin, Decimals: 18}
+	m.tokens[ledger.Native] = chains.Token{Symbol: m.chain.Coin, Decimals: chains.CoinDecimals}
 	for address, token := range m.chain.Tokens {
-		if slices.Contains([]string{"USDC", "USDT", "DAI"}, token.Symbol) {
+		if token.Dollar {
 			m.usd[address] = math.Pow10(-token.Decimals)
 		}
 	}
 	return m
 }
 
-func (m market) isWrapped(token common.Address) bool { return m.chain.Tokens[token].Symbol == "WETH" }
+func (m market) isWrapped(token common.Address) bool { return m.chain.IsWrapped(token) }
 
 func (m market) isKnown(token common.Address) bool { return m.chain.Tokens[token].Symbol != "" }
-
-// etherInBlock is the median price of a wei among the block's swaps with a dollar token, or 0.
-func (m market) etherInBlock(txs []dex.Tx) float64 {
-	var prices []float64
-	for _, tx := range txs {
-		for _, s := range tx.Swaps {
-			if s.TokenIn == nil || s.TokenOut == nil {
-				continue
-			}
-			ether, dollars := s.In, dex.Float(s.Out)*m.usd[*s.TokenOut]
-			if !m.isWrapped(*s.TokenIn) {
-				ether, dollars = s.Out, dex.Float(s.In)*m.usd[*s.TokenIn]
-			}
-			if m.isWrapped(*s.TokenIn) != m.isWrapped(*s.TokenOut) && dollars >= minPricingUSD {
-				prices = append(prices, dollars/dex.Float(ether))
-			}
-		}
-	}
-	if len(prices) == 0 {
-		return 0
-	}
-	slices.Sort(prices)
-	return prices[len(prices)/2]
-}
-
-// Mainnet's oldest USDC pool prices ether where the block has no such swap.
-var (
-	referencePool = common.HexToAddress("0xb4e16d0168e52d35cacd2c6185b44281ec28c9dc")
-	getReserves   = abi.NewFunc("getReserves()").Selector
-)
 
 // nameViews asks for the names of a ledger's tokens.
 func (m market) nameViews(l ledger.Ledger) (views []replay.View) {
@@ -125,59 +90,9 @@ func (m market) learnNames(views []replay.View, answers [][]byte) {
 	}
 }
 
-// views asks for names and, last, for a price if one is needed.
-func (m market) views(txs []dex.Tx, l ledger.Ledger, etherUSD float64) []replay.View {
-	views := m.nameViews(l)
-	if m.chain.ID == 1 && etherUSD == 0 && m.etherInBlock(txs) == 0 {
-		views = append(views, replay.View{To: referencePool, Data: getReserves})
-	}
-	return views
-}
-
-func (q *inquiry) price(ctx context.Context) error {
-	m, moves := q.market, q.realized.ledger
-	if q.alone.known() {
-		moves = slices.Concat(moves, q.alone.ledger)
-	}
-	wei, source := q.EtherUSD/1e18, "as given"
-	if wei == 0 {
-		wei, source = m.etherInBlock(q.txs), "from this block's swaps"
-	}
-	views := m.views(q.txs, moves, q.EtherUSD)
-	results, err := q.block.Run(ctx, replay.Experiment{Views: views})
-	if err != nil {
-		return err
-	}
-	m.learnNames(views, results[0].Before)
-	for i, view := range views {
-		if answer := results[0].Before[i]; bytes.Equal(view.Data, getReserves) && len(answer) == 96 {
-			if reserve := dex.Float(new(big.Int).SetBytes(answer[32:64])); reserve > 0 {
-				wei, source = dex.Float(new(big.Int).SetBytes(answer[:32]))/1e6/reserve, "from pool "+show.Short(referencePool)
-			}
-		}
-	}
-	for _, address := range q.DollarTokens {
-		if token, named := m.tokens[address]; named {
-			m.usd[address] = math.Pow10(-token.Decimals)
-		}
-	}
-	if wei == 0 {
-		q.priced = q.record("price", fields{}, fields{"etherUsd": nil}, "no price for ether was found")
-		return nil
-	}
-	for address := range m.chain.Tokens {
-		if m.isWrapped(address) {
-			m.usd[address] = wei
-		}
-	}
-	m.usd[ledger.Native] = wei
-	q.priced = q.record("price", fields{}, fields{"etherUsd": cents(wei * 1e18), "source": source}, "ether is worth %s, %s", show.Dollars(wei*1e18), source)
-	return nil
-}
-
 func cents(usd float64) float64 { return math.Round(usd*100) / 100 }
 
-// folded counts wrapped ether as ether.
+// folded counts the wrapped coin as the coin.
 func (m market) folded(b ledger.Balances) ledger.Balances {
 	out := ledger.Balances{}
 	for asset, amount := range b {
@@ -216,8 +131,8 @@ func worth(b ledger.Balances, prices map[common.Address]float64) *float64 {
 	return &sum
 }
 
-// inEther is nil where an asset cannot be converted.
-func (m market) inEther(b ledger.Balances) *big.Int {
+// inCoin is nil where an asset cannot be converted.
+func (m market) inCoin(b ledger.Balances) *big.Int {
 	b = m.folded(b)
 	wei := new(big.Int).Set(b.Of(ledger.Native))
 	if delete(b, ledger.Native); len(b) == 0 {

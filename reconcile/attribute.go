@@ -86,7 +86,7 @@ func outermost(a *wrapper.Action, matches func(*wrapper.Action) bool) (found []*
 // credible reports whether an asset's logs can be believed: anyone can deploy a look-alike.
 func (j *judgement) credible(asset common.Address) bool {
 	_, known := chains.Known(j.ev.ChainID).Tokens[asset]
-	return known || asset == nativeLogger || (j.e.Claim != nil && j.e.Claim.Token == asset)
+	return known || asset == chains.TransferLogger || (j.e.Claim != nil && j.e.Claim.Token == asset)
 }
 
 func attribution(a *wrapper.Action) *Attribution {

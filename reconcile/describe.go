@@ -131,7 +131,7 @@ func (j *judgement) revertReason(s *step) string {
 		}
 	}
 	tx := j.ev.Tx
-	if tx == nil || tx.To == nil {
+	if tx == nil || tx.To == nil || !tx.Readable() {
 		return ""
 	}
 	outer := Query{From: tx.From, To: *tx.To, Value: tx.Value, Data: tx.Input, When: BeforeBlock, Optional: true}
@@ -259,7 +259,7 @@ func (u unit) write(amount *big.Int) string {
 func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
 	info := chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
 	if asset == (common.Address{}) {
-		return unit{chains.Token{Symbol: info.Coin, Decimals: 18}, asset}
+		return unit{chains.Token{Symbol: info.Coin, Decimals: chains.CoinDecimals}, asset}
 	}
 	if token, known := info.Tokens[asset]; known || !mayAsk {
 		return unit{token, asset}

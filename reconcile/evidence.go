@@ -123,6 +123,8 @@ type Answer struct {
 	Payments []Payment `json:"payments,omitzero"`
 	// Refused is set when the endpoint cannot answer such a query.
 	Refused bool `json:"refused,omitzero"`
+	// Unsupported, with Refused, says what a replay met that reckon cannot run on any endpoint.
+	Unsupported string `json:"unsupported,omitzero"`
 }
 
 // A Payment is a native transfer.

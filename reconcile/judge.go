@@ -41,6 +41,7 @@ type judgement struct {
 	finding finding
 	missing Missing
 	units   map[common.Address]unit
+	crashed bool
 }
 
 func newJudgement(e *Execution, ev *Evidence, p Policy) *judgement {
@@ -49,7 +50,13 @@ func newJudgement(e *Execution, ev *Evidence, p Policy) *judgement {
 
 func judge(e *Execution, ev *Evidence, p Policy) *judgement { return newJudgement(e, ev, p).run() }
 
-func (j *judgement) run() *judgement {
+func (j *judgement) run() (done *judgement) {
+	// Anyone can write calldata and logs, so a fault in a decoder must cost one verdict, and not the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			done = crashedJudgement(j, cause)
+		}
+	}()
 	ev := j.ev
 	j.Particulars = &Particulars{Finality: Latest, Explanation: &Explanation{}}
 	if ev.Receipt != nil && ev.Outage == "" {
@@ -66,6 +73,21 @@ func (j *judgement) run() *judgement {
 		j.note("search", "%s", search)
 	}
 	j.crossCheck()
+	return j
+}
+
+// crashedJudgement keeps only what the receipt says of where the transaction is.
+func crashedJudgement(was *judgement, cause any) *judgement {
+	j := newJudgement(was.e, was.ev, was.policy)
+	j.crashed = true
+	j.Result = *NoVerdict(fmt.Sprintf("reckon failed while reading it, which is a bug in reckon: %v", cause), "not read")
+	j.Verdict = Unverifiable
+	if j.ev != nil && j.ev.Receipt != nil {
+		j.Landed = j.ev.Receipt.TxHash
+		j.Block = j.ev.Receipt.BlockNumber
+		j.BlockTime = j.ev.BlockTime
+		j.Finality = j.ev.Finality
+	}
 	return j
 }
 
@@ -207,6 +229,7 @@ func (j *judgement) mined() {
 				effects, j.finding = replayed, assess(j.e.Claim, j.steps, replayed, true)
 			}
 		}
+		j.allowForUnreadableType()
 		j.describeAction(effects)
 	}
 	key := j.finding.steps[0]
@@ -226,13 +249,24 @@ func (j *judgement) mined() {
 	j.conclude()
 }
 
-// sepoliaLogsNativeFrom is when EIP-7708 took effect on Sepolia.
-const sepoliaLogsNativeFrom = 1791294816
-
 // nativeLogged reports whether every native transfer must have left a log.
 func (j *judgement) nativeLogged() bool {
-	return (j.ev.ChainID == 11155111 && j.ev.BlockTime.Unix() >= sepoliaLogsNativeFrom && len(j.ev.Receipt.Logs) > 0) ||
-		slices.ContainsFunc(j.ev.Receipt.Logs, func(l chains.Log) bool { return l.Address == nativeLogger })
+	logs := j.ev.Receipt.Logs
+	// The schedule is not believed of a receipt with no logs, since a dev chain may borrow an id.
+	scheduled := chains.Known(j.ev.ChainID).LogsTransfersAt(j.ev.BlockTime) && len(logs) > 0
+	return scheduled || slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == chains.TransferLogger })
+}
+
+// allowForUnreadableType withdraws a finding that rests on what the transaction did not do, if its calls cannot be read.
+func (j *judgement) allowForUnreadableType() {
+	tx := j.ev.Tx
+	if tx == nil || tx.Readable() {
+		return
+	}
+	if s := j.finding.standing; s == unsettled || s == movedNothing || s == differs {
+		why := fmt.Sprintf("it is of type %#x, whose calls reckon cannot read", tx.Type)
+		j.finding = finding{standing: unsettled, steps: j.steps, why: why}
+	}
 }
 
 func (j *judgement) unattributed(weak []*wrapper.Action) {

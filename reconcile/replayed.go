@@ -38,6 +38,9 @@ func (j *judgement) replayedEffects() ([]effect, bool) {
 	for i := 0; i < len(open) && j.ev.Tx != nil; i++ {
 		var known bool
 		answers[i], known = j.state.ask(j.asRun(open[i]))
+		if why := answers[i].Unsupported; why != "" && i == 0 {
+			j.finding.why += "; a replay cannot tell, since " + why
+		}
 		// The whole transaction's success says nothing of a hidden call's.
 		complete = complete && known && (open[i].outcome != wrapper.Unknown || !open[i].Hidden)
 	}

@@ -36,13 +36,19 @@ func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []c
 func OwnHash(l chains.Log) common.Hash { return wrapper.OwnHash(l) }
 
 // Actions lists the proven actions of e's agent in a transaction, for [Swept].
+// A transaction that cannot be read counts as one, so that a sweep shows it.
 func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
-	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
-		for _, s := range r.steps {
-			// Anyone can send a copy of a signed order, and have it revert.
-			if !s.top.Undelivered {
-				actions = append(actions, s.top.Path)
-			}
+	j := judge(e, ev, p)
+	if j.crashed {
+		return []string{wrapper.RootPath}
+	}
+	if j.Attribution == nil || j.Attribution.Strength != Proven {
+		return nil
+	}
+	for _, s := range j.steps {
+		// Anyone can send a copy of a signed order, and have it revert.
+		if !s.top.Undelivered {
+			actions = append(actions, s.top.Path)
 		}
 	}
 	return slices.Compact(actions)
@@ -81,7 +87,7 @@ func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 	switch was := ev.Broadcast; {
 	case next == nil:
 		return false
-	case was != nil:
+	case was != nil && was.Readable() && next.Readable():
 		return reflect.DeepEqual(was.To, next.To) && bytes.Equal(was.Input, next.Input) && fmt.Sprint(was.Value) == fmt.Sprint(next.Value)
 	case e.Claim == nil:
 		return !next.Empty()

@@ -38,9 +38,7 @@ func agree(a, b *Evidence) bool {
 	sameCall := a.Tx == nil || b.Tx == nil ||
 		(a.Tx.From == b.Tx.From && reflect.DeepEqual(a.Tx.To, b.Tx.To) && bytes.Equal(a.Tx.Input, b.Tx.Input) && fmt.Sprint(a.Tx.Value) == fmt.Sprint(b.Tx.Value))
 	return x.TxHash == y.TxHash && x.BlockHash == y.BlockHash && sameStatus && sameCall &&
-		slices.EqualFunc(x.Logs, y.Logs, func(l, m chains.Log) bool {
-			return l.Address == m.Address && slices.Equal(l.Topics, m.Topics) && bytes.Equal(l.Data, m.Data)
-		})
+		slices.EqualFunc(x.Logs, y.Logs, chains.Log.Equal)
 }
 
 func sighting(ev *Evidence) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -45,9 +46,6 @@ type effect struct {
 	// own is set when the source is the agent, or an account acting for it.
 	own bool
 }
-
-// nativeLogger is the emitter of EIP-7708's logs, which record native transfers.
-var nativeLogger = common.HexToAddress("0xfffffffffffffffffffffffffffffffffffffffe")
 
 // stepsOf flattens actions to their innermost calls. It follows a wrapper that
 // carries out the agent's order, and not one that the agent relays for others.
@@ -180,7 +178,7 @@ func moveIn(log wrapper.Log) (move, bool) {
 		return move{}, false
 	}
 	m := move{approval, log.Address, log.Party(1), log.Party(2), new(big.Int).SetBytes(log.Data)}
-	if m.asset == nativeLogger {
+	if m.asset == chains.TransferLogger {
 		m.asset = common.Address{}
 	}
 	return m, true

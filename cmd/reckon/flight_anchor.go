@@ -68,9 +68,9 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 		n.ChainID = c.ChainID
 	}
 	if n.Address = c.EAS; n.Address == (common.Address{}) || len(c.Endpoints) == 0 {
-		n.ChainID = cmp.Or(n.ChainID, eas.DefaultChain)
+		n.ChainID = cmp.Or(n.ChainID, chains.AnchorChain)
 	}
-	if n.Address = cmp.Or(n.Address, eas.WellKnown(n.ChainID)); n.Address == (common.Address{}) {
+	if n.Address = cmp.Or(n.Address, chains.Known(n.ChainID).EAS); n.Address == (common.Address{}) {
 		return nil, fmt.Errorf("no EAS contract is well known on %s: pass --eas ADDRESS", chains.Known(n.ChainID).Name)
 	}
 	if registry != "" {
@@ -92,7 +92,7 @@ func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(
 		n.Client, n.ChainID, reached = s.Client, s.Tip.ChainID, true
 		return work(n, s.Tip.Head.Timestamp)
 	})
-	if err != nil && !reached && n.ChainID == eas.DefaultChain {
+	if err != nil && !reached && n.ChainID == chains.AnchorChain {
 		err = fmt.Errorf("%w\nanchors go to base-sepolia unless --chain or --eas says otherwise", err)
 	}
 	return err

@@ -41,7 +41,7 @@ func (f *investigating) registerThresholds(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.minGap, "min-gap", "5%", "the `PERCENT` above which a gap is significant")
 	flags.Float64Var(&f.minUSD, "min-usd", forensics.DefaultMinUSD, "the `DOLLARS` above which a gap is significant")
-	flags.Float64Var(&f.etherUSD, "eth-usd", 0, "ether's price in `DOLLARS` (default from the block's pools)")
+	flags.Float64Var(&f.etherUSD, "eth-usd", 0, "ether's price in `DOLLARS`, where it is the chain's coin (default from the chain's pools)")
 }
 
 func (f *investigating) options() (forensics.Options, error) {

@@ -175,3 +175,16 @@ func Unindexed(call Call, _ *Reply) *Reply {
 	}
 	return nil
 }
+
+// Editing is a fault that changes the object with which a method is answered.
+func Editing(method string, edit func(Object)) func(Call, *Reply) *Reply {
+	return func(call Call, reply *Reply) *Reply {
+		var object Object
+		if call.Method != method || json.Unmarshal(reply.Result, &object) != nil || object == nil {
+			return nil
+		}
+		edit(object)
+		text, _ := json.Marshal(object) // it came from JSON
+		return Result(string(text))
+	}
+}

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/params/forks"
+
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
 )
@@ -46,13 +48,27 @@ func Shared(t testing.TB, path string) string {
 // World starts a chain whose blocks are from two hours ago, so that no grace period applies.
 func World(t testing.TB, chainID uint64) (*stage.World, *node.Node) {
 	t.Helper()
-	return WorldAt(t, chainID, time.Now().Add(-2*time.Hour).Truncate(time.Second))
+	return WorldOn(t, chainID, forks.Osaka)
+}
+
+// Forks are those that a world can run under.
+var Forks = []forks.Fork{forks.Osaka, forks.Amsterdam}
+
+// WorldOn is World under a fork's rules.
+func WorldOn(t testing.TB, chainID uint64, fork forks.Fork) (*stage.World, *node.Node) {
+	t.Helper()
+	return startWorld(t, chainID, fork, time.Now().Add(-2*time.Hour).Truncate(time.Second))
 }
 
 // WorldAt starts a chain at a time. The test fails if any staging did.
 func WorldAt(t testing.TB, chainID uint64, genesis time.Time) (*stage.World, *node.Node) {
 	t.Helper()
-	w, n, err := stage.Start(chainID, genesis)
+	return startWorld(t, chainID, forks.Osaka, genesis)
+}
+
+func startWorld(t testing.TB, chainID uint64, fork forks.Fork, genesis time.Time) (*stage.World, *node.Node) {
+	t.Helper()
+	w, n, err := stage.StartOn(chainID, fork, genesis)
 	Must(t, err)
 	t.Cleanup(func() {
 		Must(t, n.Close())

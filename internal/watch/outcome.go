@@ -84,7 +84,7 @@ func (w *Watcher) reported(j *store.Job, t *losses.Trade, s *engine.Snapshot, no
 		return ep.ChainID == t.ChainID && ep.Head < t.Block+recentDepth
 	})
 	if j.Unreplayed > 0 && (j.Unreplayed < oldReplays || (recent && j.Unreplayed < recentReplays)) {
-		j.Error, j.Due = "the endpoint lacked the state for a full replay", now.Add(backoff(j.Unreplayed))
+		j.Error, j.Due = "it could not be replayed in full", now.Add(backoff(j.Unreplayed))
 	} else {
 		j.State, notices = store.Done, w.finished(j, finishedEvent, t)
 	}
@@ -95,7 +95,7 @@ func (w *Watcher) reported(j *store.Job, t *losses.Trade, s *engine.Snapshot, no
 	if j.State == store.Done && t.Loss == nil && recent {
 		notices = append(notices, w.once(fmt.Sprint("unreplayed ", t.ChainID), now.UTC().Format(time.DateOnly), alert.Alert{
 			Kind: alert.Problem, Title: "new trades on " + chains.Known(t.ChainID).Name + " cannot be replayed", ChainID: t.ChainID, TxHash: t.TxHash,
-			Text: fmt.Sprintf("%s could not be replayed in %d attempts, so what it lost is not known. Only a sandwich shows without a replay. reckon investigate says what is lacking, and another --rpc may have it.",
+			Text: fmt.Sprintf("%s could not be replayed in %d attempts, so what it lost is not known. Only a sandwich shows without a replay. reckon investigate says why: if state is lacking, another --rpc may have it.",
 				show.Short(t.TxHash), j.Unreplayed),
 		}))
 	}
@@ -106,7 +106,7 @@ func (w *Watcher) loss(t *losses.Trade) []store.Notice {
 	a := alert.Alert{Kind: alert.Loss, Text: paint.Sentence(t.Finding), ChainID: t.ChainID, TxHash: t.TxHash, Cause: string(t.Cause)}
 	switch where := " on " + chains.Known(t.ChainID).Name; {
 	case t.Loss == nil && t.Cause == forensics.Sandwich:
-		a.Title = "sandwich" + where + ", of a size that the endpoint lacks the state to tell"
+		a.Title = "sandwich" + where + ", of a size that is not known without a replay"
 	case t.Loss != nil && t.Loss.Share > 0 && t.Significant:
 		a.Title, a.LossUSD = fmt.Sprintf("%s%s: %s lost", strings.Replace(a.Cause, string(forensics.Unknown), "unexplained shortfall", 1), where, strings.TrimLeft(tradereport.Loss(t), "-−")), t.Loss.USD
 	default:

@@ -210,10 +210,12 @@ func TestVerdictTable(t *testing.T) {
 		return w.OwnSafe(stage.NewWallet("safe owner")), stage.Multicall
 	})
 	for name, newRoute := range all {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w, _ := testkit.World(t, 1337)
-			runTable(t, w, newRoute(w))
-		})
+		for _, fork := range testkit.Forks {
+			t.Run(name+" on "+fork.String(), func(t *testing.T) {
+				t.Parallel()
+				w, _ := testkit.WorldOn(t, 1337, fork)
+				runTable(t, w, newRoute(w))
+			})
+		}
 	}
 }

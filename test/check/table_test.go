@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/test/harness"
 )
@@ -199,7 +200,7 @@ func runTable(t *testing.T, w *stage.World, r route) {
 				}
 				return nil
 			}})
-			harness.NewOperator(t).Check(unlogged, bad.URL).Want(t, "ether, passed on", "unverifiable")
+			harness.NewOperator(t).Check(unlogged, bad.URL).Want(t, "ether, passed on", b.withoutState(got))
 		}
 		bad.Set(testkit.Faults{})
 		bad.Front("")
@@ -241,4 +242,17 @@ func (b *table) checkSweep(t *testing.T, got harness.Report) {
 	if !slices.Equal(found, want) {
 		t.Errorf("unreported: %v, want %v", found, want)
 	}
+}
+
+// withoutState is the verdict on ether that a contract passed on, where no replay can be had. EIP-7708's logs need none.
+func (b *table) withoutState(withState harness.Report) string {
+	var head struct {
+		Slot *uint64 `json:"slotNumber"`
+	}
+	b.Do(rpc.NewCall(&head, "eth_getBlockByNumber", rpc.Latest, false))
+	if head.Slot == nil {
+		return "unverifiable"
+	}
+	i := slices.IndexFunc(withState.Executions, func(e harness.Execution) bool { return e.ID == "ether, passed on" })
+	return withState.Executions[i].Verdict
 }

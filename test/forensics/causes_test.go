@@ -216,8 +216,13 @@ func stageCauses(t *testing.T, w *stage.World, newPool func(stage.Market) stage.
 
 func TestCauses(t *testing.T) {
 	t.Parallel()
-	w, _ := testkit.World(t, 1337)
-	stageCauses(t, w, w.OwnPool)
+	for _, fork := range testkit.Forks {
+		t.Run(fork.String(), func(t *testing.T) {
+			t.Parallel()
+			w, _ := testkit.WorldOn(t, 1337, fork)
+			stageCauses(t, w, w.OwnPool)
+		})
+	}
 }
 
 func TestInvestigatingOnPoorEndpoints(t *testing.T) {

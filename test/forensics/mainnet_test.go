@@ -21,16 +21,19 @@ import (
 
 // An archive is stored blocks behind a loopback endpoint.
 type archive struct {
-	t      testing.TB
-	url    string
-	client *rpc.Client
-	blocks map[uint64]*replay.Block
+	t       testing.TB
+	url     string
+	client  *rpc.Client
+	chainID uint64
+	blocks  map[uint64]*replay.Block
 }
 
 func newArchive(t testing.TB, url string) *archive {
 	client, err := rpc.New(url, rpc.Options{})
 	testkit.Must(t, err)
-	return &archive{t, url, client, map[uint64]*replay.Block{}}
+	a := &archive{t: t, url: url, client: client, blocks: map[uint64]*replay.Block{}}
+	client.Do(t.Context(), rpc.GetChainID(&a.chainID))
+	return a
 }
 
 // block is nil for an empty one.
@@ -41,14 +44,14 @@ func (a *archive) block(number uint64) *replay.Block {
 			return nil
 		}
 		var err error
-		a.blocks[number], err = replay.Load(a.t.Context(), a.client, 1, &chains.Receipt{TxHash: listed.Transactions[0], BlockHash: listed.Hash}, nil)
+		a.blocks[number], err = replay.Load(a.t.Context(), a.client, a.chainID, &chains.Receipt{TxHash: listed.Transactions[0], BlockHash: listed.Hash}, nil)
 		testkit.Must(a.t, err)
 	}
 	return a.blocks[number]
 }
 
 func (a *archive) investigate(number uint64, index int) *forensics.Report {
-	r, err := forensics.Investigate(a.t.Context(), a.block(number), 1, index, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD})
+	r, err := forensics.Investigate(a.t.Context(), a.block(number), a.chainID, index, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD})
 	testkit.Must(a.t, err)
 	return r
 }

@@ -16,9 +16,8 @@ import (
 var Native common.Address
 
 var (
-	deposit      = abi.Topic("Deposit(address,uint256)")
-	withdrawal   = abi.Topic("Withdrawal(address,uint256)")
-	nativeLogger = common.HexToAddress("0xfffffffffffffffffffffffffffffffffffffffe")
+	deposit    = abi.Topic("Deposit(address,uint256)")
+	withdrawal = abi.Topic("Withdrawal(address,uint256)")
 )
 
 // A Move is one transfer.
@@ -48,7 +47,7 @@ func New(logs []chains.Log, calls []replay.Call, isWrapped func(common.Address) 
 		}))
 	}
 	for _, log := range logs {
-		if len(log.Data) != 32 || log.Address == nativeLogger {
+		if len(log.Data) != 32 || log.Address == chains.TransferLogger {
 			continue
 		}
 		switch token, amount := log.Address, new(big.Int).SetBytes(log.Data); {

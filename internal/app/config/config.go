@@ -56,8 +56,9 @@ type Flight struct {
 
 type file struct {
 	Settings
-	Records []string          `toml:"records"`
-	Names   map[string]string `toml:"names"`
+	Records []string              `toml:"records"`
+	Names   map[string]string     `toml:"names"`
+	Chains  map[string]chainTable `toml:"chains"`
 	Client  struct {
 		Timeout     string `toml:"timeout"`
 		Poll        string `toml:"poll"`
@@ -292,6 +293,9 @@ func (c *Config) apply(s Settings, client rpc.Options) (err error) {
 }
 
 func (c *Config) applyFile(f *file) (err error) {
+	if err := configureChains(f.Chains); err != nil {
+		return err
+	}
 	for _, path := range f.Records {
 		c.Records = append(c.Records, c.beside(path))
 	}

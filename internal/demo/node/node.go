@@ -22,6 +22,7 @@ import (
 	"github.com/ethereum/go-ethereum/node"
 	"github.com/ethereum/go-ethereum/p2p"
 	"github.com/ethereum/go-ethereum/params"
+	"github.com/ethereum/go-ethereum/params/forks"
 	"github.com/ethereum/go-ethereum/rpc"
 )
 
@@ -37,11 +38,11 @@ type Node struct {
 	eth   *eth.Ethereum
 	// parent is the block that the next one is built on.
 	parent *types.Header
-	forks  uint64
+	reorgs uint64
 }
 
-// Start begins a chain at a time, with these accounts.
-func Start(chainID uint64, genesis time.Time, accounts types.GenesisAlloc) (*Node, error) {
+// Start begins a chain at a time, with these accounts. The fork is Osaka or Amsterdam.
+func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.GenesisAlloc) (*Node, error) {
 	stack, err := node.New(&node.Config{
 		HTTPHost: "127.0.0.1", HTTPModules: []string{"eth", "net", "web3"}, HTTPVirtualHosts: []string{"localhost"},
 		HTTPTimeouts: rpc.DefaultHTTPTimeouts, BatchRequestLimit: 1000, P2P: p2p.Config{NoDiscovery: true, NoDial: true},
@@ -51,6 +52,9 @@ func Start(chainID uint64, genesis time.Time, accounts types.GenesisAlloc) (*Nod
 	}
 	rules := *params.AllDevChainProtocolChanges
 	rules.ChainID, rules.BogotaTime = new(big.Int).SetUint64(chainID), nil
+	if fork >= forks.Amsterdam {
+		rules.AmsterdamTime = new(uint64)
+	}
 	alloc := core.SystemContractAllocs()
 	maps.Copy(alloc, accounts)
 
@@ -79,10 +83,17 @@ func (n *Node) Close() error { return n.stack.Close() }
 // Mine adds a block of exactly these transactions, made at a time or just after its parent.
 func (n *Node) Mine(at time.Time, txs ...*types.Transaction) error {
 	chain := n.eth.BlockChain()
-	block, _, err := n.eth.Miner().BuildTestingPayload(&miner.BuildPayloadArgs{
-		Parent: n.parent.Hash(), Timestamp: max(uint64(at.Unix()), n.parent.Time+1),
-		Random: crypto.Keccak256Hash(fmt.Append(nil, n.forks)), Withdrawals: types.Withdrawals{}, BeaconRoot: &common.Hash{},
-	}, txs, len(txs) == 0, nil)
+	args := &miner.BuildPayloadArgs{
+		Parent:      n.parent.Hash(),
+		Timestamp:   max(uint64(at.Unix()), n.parent.Time+1),
+		Random:      crypto.Keccak256Hash(fmt.Append(nil, n.reorgs)),
+		Withdrawals: types.Withdrawals{},
+		BeaconRoot:  &common.Hash{},
+	}
+	if chain.Config().AmsterdamTime != nil {
+		args.SlotNum = new(n.Height() + 1)
+	}
+	block, _, err := n.eth.Miner().BuildTestingPayload(args, txs, len(txs) == 0, nil)
 	if err != nil {
 		return err
 	}
@@ -113,7 +124,7 @@ func (n *Node) Pending(from common.Address) []*types.Transaction {
 // Fork makes the next block replace the last few, as a reorg does.
 func (n *Node) Fork(depth uint64) {
 	n.parent = n.eth.BlockChain().GetHeaderByNumber(n.parent.Number.Uint64() - depth)
-	n.forks++
+	n.reorgs++
 }
 
 // Broadcast puts a transaction in the mempool, where it stays until it is given to Mine.

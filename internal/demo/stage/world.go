@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/params"
+	"github.com/ethereum/go-ethereum/params/forks"
 
 	"github.com/reckon/reckon/internal/demo/contracts"
 	"github.com/reckon/reckon/internal/demo/node"
@@ -57,7 +58,12 @@ type World struct {
 
 // Start runs a node inside the process and sets up a world on it. The caller closes the node.
 func Start(chainID uint64, genesis time.Time) (*World, *node.Node, error) {
-	n, err := node.Start(chainID, genesis, Genesis())
+	return StartOn(chainID, forks.Osaka, genesis)
+}
+
+// StartOn is Start under a fork's rules.
+func StartOn(chainID uint64, fork forks.Fork, genesis time.Time) (*World, *node.Node, error) {
+	n, err := node.Start(chainID, fork, genesis, Genesis())
 	if err != nil {
 		return nil, nil, err
 	}

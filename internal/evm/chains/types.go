@@ -3,6 +3,7 @@
 package chains
 
 import (
+	"bytes"
 	"cmp"
 	"math/big"
 	"slices"
@@ -15,6 +16,7 @@ import (
 // A Tx is a transaction of any type. Its block hash is zero in the mempool.
 type Tx struct {
 	Hash      common.Hash     `json:"hash"`
+	Type      uint64          `json:"type,omitzero"`
 	From      common.Address  `json:"from"`
 	To        *common.Address `json:"to,omitzero"`
 	Nonce     uint64          `json:"nonce"`
@@ -26,7 +28,8 @@ type Tx struct {
 
 // Empty reports whether the transaction does nothing but use a nonce, as a cancellation does.
 func (tx *Tx) Empty() bool {
-	return tx.To != nil && len(tx.Input) == 0 && (*tx.To == tx.From || tx.Value == nil || tx.Value.Sign() == 0)
+	return tx.Readable() && tx.To != nil && len(tx.Input) == 0 &&
+		(*tx.To == tx.From || tx.Value == nil || tx.Value.Sign() == 0)
 }
 
 // A Receipt is a mined transaction's outcome. Old ones have no status or sender.
@@ -45,6 +48,10 @@ type Receipt struct {
 	BlobGasUsed  uint64   `json:"blobGasUsed,omitzero"`
 	BlobGasPrice *big.Int `json:"blobGasPrice,omitzero"`
 
+	// L1Gas is the part of GasUsed that paid for data on L1, on a Nitro chain.
+	L1Gas *uint64 `json:"gasUsedForL1,omitzero"`
+
+	// These are the OP stack's fees, which are paid besides gas.
 	L1Fee               *big.Int `json:"l1Fee,omitzero"`
 	OperatorFeeScalar   uint64   `json:"operatorFeeScalar,omitzero"`
 	OperatorFeeConstant uint64   `json:"operatorFeeConstant,omitzero"`
@@ -57,22 +64,29 @@ func (r *Receipt) Fee() *big.Int {
 	if r.GasPrice == nil {
 		return nil
 	}
-	times := func(n uint64, by *big.Int) *big.Int { return new(big.Int).Mul(new(big.Int).SetUint64(n), by) }
 	fee := times(r.GasUsed, r.GasPrice)
 	if r.BlobGasPrice != nil {
 		fee.Add(fee, times(r.BlobGasUsed, r.BlobGasPrice))
 	}
+	return fee.Add(fee, r.RollupFee(r.GasUsed))
+}
+
+// RollupFee is what an OP-stack chain charges besides gas, for so much gas: the L1 fee and the operator's.
+func (r *Receipt) RollupFee(gas uint64) *big.Int {
+	fee := times(gas, new(big.Int).SetUint64(r.OperatorFeeScalar))
+	if r.DAFootprintScalar != nil {
+		fee = times(100, fee)
+	} else {
+		fee.Quo(fee, big.NewInt(1e6))
+	}
+	fee.Add(fee, new(big.Int).SetUint64(r.OperatorFeeConstant))
 	if r.L1Fee != nil {
 		fee.Add(fee, r.L1Fee)
 	}
-	operator := times(r.GasUsed, new(big.Int).SetUint64(r.OperatorFeeScalar))
-	if r.DAFootprintScalar != nil {
-		operator = times(100, operator)
-	} else {
-		operator.Quo(operator, big.NewInt(1e6))
-	}
-	return fee.Add(fee, operator).Add(fee, new(big.Int).SetUint64(r.OperatorFeeConstant))
+	return fee
 }
+
+func times(n uint64, by *big.Int) *big.Int { return new(big.Int).Mul(new(big.Int).SetUint64(n), by) }
 
 // A Log is an event as a receipt holds it.
 type Log struct {
@@ -84,6 +98,11 @@ type Log struct {
 // Is reports whether the log has this first topic and this many topics in all.
 func (l Log) Is(topic common.Hash, topics int) bool {
 	return len(l.Topics) == topics && l.Topics[0] == topic
+}
+
+// Equal reports whether two logs have the same emitter and content.
+func (l Log) Equal(other Log) bool {
+	return l.Address == other.Address && slices.Equal(l.Topics, other.Topics) && bytes.Equal(l.Data, other.Data)
 }
 
 // Party reads topic i as an address.

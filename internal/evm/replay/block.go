@@ -13,8 +13,6 @@ import (
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/core/types"
-	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
@@ -34,32 +32,12 @@ type Header struct {
 	BeaconRoot    *common.Hash   `json:"parentBeaconBlockRoot"`
 	Requests      *common.Hash   `json:"requestsHash"`
 	Slot          *uint64        `json:"slotNumber"`
+	// L1Number is set on a Nitro chain.
+	L1Number *uint64 `json:"l1BlockNumber"`
 }
 
 // A Tx is a transaction of any type, with what execution needs.
-type Tx struct {
-	chains.Tx
-	Type       uint64   `json:"type"`
-	GasPrice   *big.Int `json:"gasPrice"`
-	FeeCap     *big.Int `json:"maxFeePerGas"`
-	TipCap     *big.Int `json:"maxPriorityFeePerGas"`
-	AccessList []struct {
-		Address common.Address `json:"address"`
-		Keys    []common.Hash  `json:"storageKeys"`
-	} `json:"accessList"`
-	BlobHashes     []common.Hash `json:"blobVersionedHashes"`
-	Authorizations []struct {
-		ChainID big.Int        `json:"chainId"`
-		Address common.Address `json:"address"`
-		Nonce   uint64         `json:"nonce"`
-		Parity  uint64         `json:"yParity"`
-		V       uint64         `json:"v"`
-		R       big.Int        `json:"r"`
-		S       big.Int        `json:"s"`
-	} `json:"authorizationList"`
-	// Mint is the ether that an OP-stack deposit brings from L1.
-	Mint *big.Int `json:"mint"`
-}
+type Tx = chains.SignedTx
 
 // A Cache keeps the state that a block read, by the block's hash.
 type Cache interface {
@@ -76,13 +54,15 @@ type Block struct {
 
 	client *rpc.Client
 	cache  Cache
+	chain  *chains.Chain
+	family family
 	// rules[0] is in use, and the rest are to try if it does not reproduce the chain.
-	rules []*params.ChainConfig
+	rules []rules
 	base  *base
 	// runs holds, for each transaction, those that guessed nothing. real is its run in the block's own order.
 	runs map[int][]*Run
 	real map[int]*Run
-	// deadEnds says of each branch that has been looked into whether to steer away from it.
+	// deadEnds says of each branch that has been looked into whether it can only revert.
 	deadEnds map[branch]bool
 }
 
@@ -98,11 +78,17 @@ func Load(ctx context.Context, client *rpc.Client, chainID uint64, of *chains.Re
 	if b.Hash != of.BlockHash || of.Index >= uint64(len(b.Txs)) || b.Txs[of.Index] == nil || b.Txs[of.Index].Hash != of.TxHash {
 		return nil, fmt.Errorf("block %d, as served, does not hold the transaction", of.BlockNumber)
 	}
-	b.client, b.cache, b.base, b.deadEnds = client, cache, newBase(), map[branch]bool{}
-	b.rules, b.runs, b.real = candidateRules(chainID, &b.Header), map[int][]*Run{}, map[int]*Run{}
+	b.client = client
+	b.cache = cache
+	b.base = newBase()
+	b.deadEnds = map[branch]bool{}
+	b.forgetRuns()
 	if err := b.fillReceipts(ctx, receipts); err != nil {
 		return nil, err
 	}
+	b.chain = chains.Known(chainID)
+	b.family = familyOf(b)
+	b.rules = b.family.load(b)
 	if cache != nil {
 		// A cache that cannot be read is only slower.
 		if saved, err := cache.LoadState(b.Hash); err == nil && saved != nil {
@@ -110,6 +96,11 @@ func Load(ctx context.Context, client *rpc.Client, chainID uint64, of *chains.Re
 		}
 	}
 	return b, nil
+}
+
+func (b *Block) forgetRuns() {
+	b.runs = map[int][]*Run{}
+	b.real = map[int]*Run{}
 }
 
 // fillReceipts asks one by one for those that the block's list lacks.
@@ -151,13 +142,6 @@ func (b *Block) Save() error {
 	}
 	b.base.grown = false
 	return b.cache.SaveState(b.Hash, saved)
-}
-
-func (tx *Tx) accessList() (list types.AccessList) {
-	for _, entry := range tx.AccessList {
-		list = append(list, types.AccessTuple{Address: entry.Address, StorageKeys: entry.Keys})
-	}
-	return list
 }
 
 // ParentLogs is what these contracts logged in the previous block.

@@ -31,8 +31,10 @@ type Experiment struct {
 // A Result is what became of an experiment's last transaction.
 type Result struct {
 	*Run
-	// Unknown says which state was lacking. If it is set, the run shows nothing.
+	// Unknown says which state was lacking, or what could not be run. If it is set, the run shows nothing.
 	Unknown string
+	// Unsupported is set in the second case, in which no other endpoint would do better.
+	Unsupported bool
 	// Flipped lists the earlier transactions that failed here and not in the block, or the reverse.
 	Flipped []int
 	// Before and After answer the views: nil where one failed, or lacked state.
@@ -89,7 +91,8 @@ func (b *Block) foreseen(experiments []Experiment) map[key]bool {
 			}
 			seen[i] = true
 			tx := b.Txs[i]
-			if keys[key{address: tx.From}] = true; tx.To != nil {
+			keys[key{address: tx.From}] = true
+			if tx.To != nil {
 				keys[key{address: *tx.To}] = true
 			}
 			for _, log := range b.Receipts[i].Logs {
@@ -106,42 +109,54 @@ func (b *Block) foreseen(experiments []Experiment) map[key]bool {
 	return keys
 }
 
-// attempt runs an experiment on what has been fetched, and reports whether that sufficed.
+// attempt runs an experiment on what has been fetched, and reports whether that sufficed. If not, it adds to missing.
 func (b *Block) attempt(x Experiment, missing map[key]bool) (result Result, sufficed bool) {
-	w, sufficed, inOrder := newWorld(b.base), true, true
-	want := func(r *Run) {
+	w := newWorld(b.base)
+	sufficed = true
+	noteMissing := func(r *Run) {
 		for _, k := range r.missing {
-			missing[k], sufficed = true, false
+			missing[k] = true
+			sufficed = false
 		}
 	}
-	view := func() (answers [][]byte) {
-		for _, v := range x.Views {
-			r := b.runView(w, v)
-			if want(r); !r.Succeeded || w.doubts(r) != "" {
+	answerViews := func() (answers [][]byte) {
+		for _, view := range x.Views {
+			r := b.runView(w, view)
+			noteMissing(r)
+			if !r.Succeeded || r.unsupported != "" || w.doubts(r) != "" {
 				r.Output = nil
 			}
 			answers = append(answers, r.Output)
 		}
 		return answers
 	}
+	if len(x.Txs) == 0 {
+		result.Before = answerViews()
+		return result, sufficed
+	}
+
+	inBlockOrder := true
 	for n, i := range append([]int{systemCalls}, x.Txs...) {
-		if n == len(x.Txs) {
-			result.Before = view()
+		isLast := n == len(x.Txs)
+		if isLast {
+			result.Before = answerViews()
 		}
-		if len(x.Txs) == 0 {
-			return result, sufficed
+		result.Run = w.requote(b.runOnce(w, i))
+		noteMissing(result.Run)
+		inBlockOrder = inBlockOrder && n == i+1
+		if sufficed && inBlockOrder {
+			b.real[i] = result.Run
 		}
-		result.Run = b.runOnce(w, i)
-		want(result.Run)
-		if inOrder = inOrder && n == i+1; sufficed && inOrder {
-			b.real[i] = result.Run // nothing before it was left out or moved
-		}
-		if real := b.real[i]; real != nil && n < len(x.Txs) && real.Succeeded != result.Succeeded {
+		if real := b.real[i]; real != nil && !isLast && real.Succeeded != result.Succeeded {
 			result.Flipped = append(result.Flipped, i)
 		}
 		result.Unknown = w.apply(result.Run, b.real[i])
 	}
-	result.After = view()
+	if result.unsupported != "" {
+		result.Unknown = "it " + result.unsupported
+		result.Unsupported = true
+	}
+	result.After = answerViews()
 	return result, sufficed
 }
 
@@ -151,39 +166,14 @@ func (b *Block) runOnce(w *world, i int) *Run {
 	}
 	var r *Run
 	if i == systemCalls {
-		r = b.runSystemCalls(w)
+		r = b.execute(w, b.family.startBlock)
 	} else {
-		r = b.runTx(w, b.Txs[i])
+		r = b.runTx(w, i)
 	}
 	if len(r.missing) == 0 {
 		b.runs[i] = append(b.runs[i], r)
 	}
 	return r
-}
-
-// Verify replays the block up to a transaction, and compares it with its receipt.
-// If they differ it tries the other rules that the header allows. mismatch is ""
-// only if a counterfactual can now be trusted. Further experiments share the
-// round trips, and their results follow the transaction's own.
-func (b *Block) Verify(ctx context.Context, index int, beside ...Experiment) (results []Result, mismatch string, err error) {
-	experiments := append([]Experiment{{Txs: UpTo(index)}}, beside...)
-	for tried := 0; tried < len(b.rules); tried++ {
-		if results, err = b.Run(ctx, experiments...); err != nil {
-			return nil, "", err
-		}
-		if results[0].Unknown != "" {
-			return results, results[0].Unknown, nil
-		}
-		differs := results[0].Differs(b.Receipts[index])
-		if differs == "" {
-			return results, "", nil
-		}
-		if tried == 0 {
-			mismatch = differs
-		}
-		b.rules, b.runs, b.real = append(b.rules[1:], b.rules[0]), map[int][]*Run{}, map[int]*Run{}
-	}
-	return results, mismatch, nil
 }
 
 // Real is a transaction's run in the block's own order, or nil if no experiment has got that far.

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"fmt"
 	"math/big"
 	"slices"
@@ -31,6 +30,12 @@ type Run struct {
 	// missing is what had to be guessed, and refused why something can never be known.
 	missing []key
 	refused string
+	// unsupported completes "the transaction …" with what it did that reckon cannot run.
+	unsupported string
+	// lacksL1Gas is set when the receipt's gas has a part for L1 whose size it does not give.
+	lacksL1Gas bool
+	// quoted has the opening balances of the accounts whose balances the node logged.
+	quoted map[common.Address]*big.Int
 }
 
 // A Call is one message within a run.
@@ -68,12 +73,20 @@ func (r *Run) Differs(receipt *chains.Receipt) string {
 	switch {
 	case receipt.Status != nil && r.Succeeded != (*receipt.Status == 1):
 		return fmt.Sprintf("the receipt has status %d, and the replay %s", *receipt.Status, r.ending())
-	case r.GasUsed != receipt.GasUsed:
+	case !r.Succeeded && r.GasUsed == 0:
+		return "it was mined, and the replay " + r.ending()
+	case r.GasUsed > receipt.GasUsed, r.GasUsed < receipt.GasUsed && !r.lacksL1Gas:
 		return fmt.Sprintf("the receipt has %d gas used, and the replay %d", receipt.GasUsed, r.GasUsed)
-	case !slices.EqualFunc(r.Logs, receipt.Logs, func(a, b chains.Log) bool {
-		return a.Address == b.Address && slices.Equal(a.Topics, b.Topics) && bytes.Equal(a.Data, b.Data)
-	}):
+	case !slices.EqualFunc(r.Logs, receipt.Logs, chains.Log.Equal):
 		return "the replay's logs differ from the receipt's"
+	}
+	return ""
+}
+
+// NotCompared says what Differs has to leave out, and why, or returns "".
+func (r *Run) NotCompared() string {
+	if r.lacksL1Gas {
+		return "the exact gas was not compared, since the receipt lacks gasUsedForL1"
 	}
 	return ""
 }

@@ -17,8 +17,8 @@ type world struct {
 	wiped map[common.Address]bool
 	// tainted holds what an unknown value may have affected, with the reason.
 	tainted map[key]string
-	// fog is set once a transaction has run whose writes cannot even be bounded.
-	fog string
+	// allTainted is set once a transaction has run whose writes cannot even be bounded.
+	allTainted string
 }
 
 func newWorld(b *base) *world {
@@ -99,7 +99,7 @@ func (w *world) apply(r, real *Run) (unknown string) {
 		w.words[k] = word
 	}
 	if unknown != "" && (real == nil || real.refused != "") {
-		w.fog = unknown
+		w.allTainted = unknown
 	} else if unknown != "" {
 		// With the true value it might have written what it did in the real order.
 		for _, run := range []*Run{r, real} {
@@ -112,7 +112,7 @@ func (w *world) apply(r, real *Run) (unknown string) {
 }
 
 func (w *world) doubts(r *Run) string {
-	if why := cmp.Or(r.refused, w.fog); why != "" || len(w.tainted) == 0 {
+	if why := cmp.Or(r.refused, w.allTainted); why != "" || len(w.tainted) == 0 {
 		return why
 	}
 	for k := range r.reads {

@@ -17,18 +17,6 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 )
 
-// DefaultChain is Base Sepolia, where anchoring costs nothing of value.
-const DefaultChain = 84532
-
-// WellKnown is the EAS that its makers deployed on a chain, or zero.
-func WellKnown(chainID uint64) common.Address {
-	const opStack = "0x4200000000000000000000000000000000000021"
-	return common.HexToAddress(map[uint64]string{
-		1: "0xA1207F3BBa224E2c9c3c6D5aF63D0eb1582Ce587", 11155111: "0xC2679fBD37d54388Ce493F1DB75320D236e1815e",
-		8453: opStack, 84532: opStack, 10: opStack, 11155420: opStack, 42161: "0xbD75f629A22Dc1ceD33dDA0b68c546A1c035c458",
-	}[chainID])
-}
-
 var (
 	getAttestation  = abi.NewFunc("getAttestation(bytes32)")
 	attestationType = abi.NewTypes("((bytes32,bytes32,uint64,uint64,uint64,bytes32,address,address,bool,bytes))")

@@ -243,7 +243,7 @@ func (e *Engine) unaccounted() (entries []*entry) {
 		case en.result == nil || accounts.cover(x.TxHash, x.Swept.Action):
 			continue
 		case en.result.Verdict == reconcile.Unchecked:
-		case !en.mined() || en.result.Attribution == nil:
+		case !en.mined() || (en.result.Attribution == nil && en.result.Verdict != reconcile.Unverifiable):
 			continue // a reorg took it
 		case e.following && !x.Swept.NoRecord && e.options.Now().Sub(en.result.BlockTime).Abs() < reportDelay:
 			e.heldBack.Store(true)

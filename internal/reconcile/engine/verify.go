@@ -36,7 +36,7 @@ func (e *Engine) Verifier() flight.Verifier {
 type verifier struct{ *Engine }
 
 func (v verifier) Witness(ctx context.Context, a flight.Attestation) (w *flight.Witness, err error) {
-	contract := cmp.Or(v.options.EAS, eas.WellKnown(a.ChainID))
+	contract := cmp.Or(v.options.EAS, chains.Known(a.ChainID).EAS)
 	if contract == (common.Address{}) {
 		return nil, fmt.Errorf("the anchor is on %s, where no EAS contract is well known: pass the one that you trust as --eas ADDRESS", chains.Known(a.ChainID).Name)
 	}

@@ -26,35 +26,44 @@ func (s *Session) answerByReplay(ctx context.Context, it *item) {
 		return
 	}
 	optional := !slices.ContainsFunc(queries, func(q reconcile.Query) bool { return !q.Optional })
-	var calls []replay.Call
+	var trace replay.Result
 	if !optional || (it.ev.Receipt.Index < maxReasonIndex && s.reasons.Add(1) <= maxReasonReplays) {
 		var err error
-		calls, err = s.trace(ctx, it.ev.Receipt)
+		trace, err = s.trace(ctx, it.ev.Receipt)
 		if refusal, ok := errors.AsType[*rpc.Error](err); err != nil && !optional && (!ok || !refusal.Lasting()) {
 			s.fail([]*item{it}, err)
 			return
 		}
 	}
 	for _, q := range queries {
-		(&asking{Query: q, items: []*item{it}}).give(answerFrom(calls, q))
+		(&asking{Query: q, items: []*item{it}}).give(answerFrom(trace, q))
 	}
 }
 
-// trace is nil unless the replay reproduces the receipt.
-func (s *Session) trace(ctx context.Context, receipt *chains.Receipt) ([]replay.Call, error) {
+// trace has no run unless the replay reproduces the receipt.
+func (s *Session) trace(ctx context.Context, receipt *chains.Receipt) (replay.Result, error) {
 	block, err := replay.Load(ctx, s.Client, s.Tip.ChainID, receipt, nil)
 	if err != nil {
-		return nil, err
+		return replay.Result{}, err
 	}
 	results, mismatch, err := block.Verify(ctx, int(receipt.Index))
-	if err != nil || mismatch != "" {
-		return nil, err
+	if err != nil {
+		return replay.Result{}, err
 	}
-	return results[0].Calls, nil
+	if mismatch != "" {
+		results[0].Run = nil
+	}
+	return results[0], nil
 }
 
-func answerFrom(calls []replay.Call, q reconcile.Query) reconcile.Answer {
-	skip := q.Nth
+func answerFrom(trace replay.Result, q reconcile.Query) reconcile.Answer {
+	switch {
+	case trace.Unsupported:
+		return reconcile.Answer{Refused: true, Unsupported: trace.Unknown}
+	case trace.Run == nil:
+		return reconcile.Answer{Refused: true}
+	}
+	calls, skip := trace.Calls, q.Nth
 	for i, c := range calls {
 		if c.From != q.From || c.To != q.To || !bytes.Equal(c.Data, q.Data) {
 			continue

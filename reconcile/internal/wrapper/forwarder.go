@@ -119,7 +119,7 @@ func (forwarder) minimal(t *Tree, f frame, request abi.Value, signature []byte) 
 	if !abi.SignedBy(signer, domain.Digest(message), signature) {
 		return nil
 	}
-	call.MayFail = f.shared || len(f.logs) == 0
+	call.MayFail = f.shared || !t.codeLogged(f.logs)
 	a := t.silent(f, "forwarder", signer, []*Call{call})
 	a.Via, a.Proof = Via2771, signedForForwarder(f.To, nonce)
 	a.Order, a.Undelivered = crypto.Keccak256Hash(signature), f.outcome == Failed

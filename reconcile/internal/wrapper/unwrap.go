@@ -76,7 +76,10 @@ const (
 	maxActions = 2000
 )
 
-// Unwrap takes a mined transaction apart. tx may be nil, which hides its calldata.
+// RootPath is the path of the action that is the whole transaction.
+const RootPath = "0/"
+
+// Unwrap takes a mined transaction apart. Its calldata is hidden if tx is nil, or of a type that cannot be read.
 func Unwrap(env Env, tx *chains.Tx, receipt *chains.Receipt) *Tree {
 	root := rootAction(tx, receipt)
 	t := &Tree{Root: root, env: env, used: map[int]bool{}}
@@ -94,10 +97,12 @@ func Unwrap(env Env, tx *chains.Tx, receipt *chains.Receipt) *Tree {
 }
 
 func rootAction(tx *chains.Tx, receipt *chains.Receipt) *Action {
-	root := &Action{Path: "0/", Actor: receipt.From, Via: ViaDirect, Calls: hiddenCall()}
+	root := &Action{Path: RootPath, Actor: receipt.From, Via: ViaDirect, Calls: hiddenCall()}
 	call, to := root.Calls[0], receipt.To
 	if tx != nil {
 		root.Actor, to = tx.From, tx.To
+	}
+	if tx != nil && tx.Readable() {
 		*call = Call{Value: cmp.Or(tx.Value, new(big.Int)), Data: tx.Input, Create: to == nil}
 	}
 	if to != nil {
@@ -228,10 +233,16 @@ func (t *Tree) take(f frame, matches func(Log) bool) (event Log, found bool) {
 	return event, found
 }
 
+// codeLogged reports whether a contract wrote any of these logs. A node writes some even where no code ran.
+func (t *Tree) codeLogged(logs []Log) bool {
+	chain := chains.Known(t.env.ChainID)
+	return slices.ContainsFunc(logs, func(l Log) bool { return !chain.IsSystemLog(l.Log) })
+}
+
 // inert reports whether a call to a wrapper that logs nothing succeeded only
 // because there was no code to run.
 func (t *Tree) inert(f frame) bool {
-	if f.outcome == Failed || len(f.logs) > 0 {
+	if f.outcome == Failed || t.codeLogged(f.logs) {
 		return false
 	}
 	has, known := t.env.State.HasCode(f.To)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/flight/eas"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -46,7 +45,7 @@ func formFor(v flightreport.Verification) *Form {
 		f.Endpoints = append(f.Endpoints, Endpoint{ChainID: chainID, Label: "Endpoint for " + info.Name + ", " + holds, Public: info.PublicRPC})
 	}
 	if f.Anchored {
-		if address := eas.WellKnown(d.Anchor.ChainID); address != (common.Address{}) {
+		if address := chains.Known(d.Anchor.ChainID).EAS; address != (common.Address{}) {
 			f.WellKnownEAS = show.Hex(address)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/flight/eas"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -103,7 +102,7 @@ func (f finding) failure() Summary {
 	name := f.Checks[at].Name
 	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.", at+1, len(f.Checks), name)
 	if d, ok := f.Proof.(*flight.Disclosure); ok && name == "attestation" {
-		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(cmp.Or(f.namedEAS, eas.WellKnown(d.Anchor.ChainID))))
+		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(cmp.Or(f.namedEAS, chains.Known(d.Anchor.ChainID).EAS)))
 	}
 	return Summary{Mark: Mark{Divergent, "failed"}, Headline: "The proof fails: " + checkWords[name].failure, Lead: line(lead)}
 }
@@ -144,7 +143,7 @@ func (f finding) when(d *flight.Disclosure) Answer {
 		a.Mark = Mark{Agrees, "anchored"}
 		a.Text = line(fmt.Sprintf("No later than %s, in block %s of %s.",
 			show.Time(time.Unix(int64(d.Anchor.Time), 0)), show.Number(f.Witness.Block), chains.Known(d.Anchor.ChainID).Name))
-		if f.Witness.EAS != eas.WellKnown(d.Anchor.ChainID) {
+		if f.Witness.EAS != chains.Known(d.Anchor.ChainID).EAS {
 			a.Caveat = "That is the word of the contract that you named, which is not a well-known EAS."
 		}
 	}

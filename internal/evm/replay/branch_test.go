@@ -44,13 +44,13 @@ func TestOnlyABranchThatMustRevertIsADeadEnd(t *testing.T) {
 
 func TestCodeFullOfBranchesCostsABoundedSearch(t *testing.T) {
 	code := slices.Concat(slices.Repeat(assemble(vm.PUSH0), 1000), slices.Repeat(assemble(vm.PUSH0, vm.PUSH0, vm.JUMPI), 7000))
-	deployed := &machine{deadEnds: map[branch]bool{}}
-	_, _, err := runtime.Execute(code, nil, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: deployed.steer}}})
+	deployed := &machine{block: &Block{deadEnds: map[branch]bool{}}}
+	_, _, err := runtime.Execute(code, nil, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: deployed.forceBranch}}})
 	if err != nil || deployed.walked < maxWalked || deployed.walked > maxWalked+4*lookahead {
 		t.Errorf("it followed %d instructions: %v", deployed.walked, err)
 	}
-	constructor := &machine{deadEnds: map[branch]bool{}}
-	_, _, _, err = runtime.Create(code, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: constructor.steer}}})
+	constructor := &machine{block: &Block{deadEnds: map[branch]bool{}}}
+	_, _, _, err = runtime.Create(code, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: constructor.forceBranch}}})
 	if err != nil || constructor.walked > 0 {
 		t.Errorf("it followed %d instructions of a constructor: %v", constructor.walked, err)
 	}

@@ -12,13 +12,13 @@ import (
 )
 
 // A run that has guessed is only good for learning what else it reads, and its guess usually fails the next
-// require. So from then on it is steered past each branch that can only revert. Nothing that it computes is used.
+// require. So from then on it is forced past each branch that can only revert. Nothing that it computes is used.
 
 const (
 	// lookahead is how many instructions are followed to see whether a branch must revert.
 	lookahead = 400
-	// maxSteered ends a loop that only a failed check would have.
-	maxSteered = 2000
+	// maxForced ends a loop that only a failed check would have.
+	maxForced = 2000
 	// maxWalked bounds the instructions that are followed for one run, since anybody can put code in a block.
 	// What it finds is kept, so the next run gets further.
 	maxWalked = 300_000
@@ -35,8 +35,8 @@ type branch struct {
 	jumps bool
 }
 
-// steer is the tracer's hook. go-ethereum lends it the live stack; were that a copy, a replay would only be slower.
-func (m *machine) steer(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, err error) {
+// forceBranch is the tracer's hook. go-ethereum lends it the live stack; were that a copy, a replay would only be slower.
+func (m *machine) forceBranch(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, err error) {
 	if vm.OpCode(op) != vm.JUMPI || err != nil {
 		return
 	}
@@ -47,19 +47,20 @@ func (m *machine) steer(pc uint64, op byte, _, _ uint64, scope tracing.OpContext
 	stack := scope.StackData()
 	target, condition, rest := &stack[len(stack)-1], &stack[len(stack)-2], stack[max(0, len(stack)-2-reach):len(stack)-2]
 	taken := branch{frame.Contract.CodeHash, pc, !condition.IsZero()}
-	avoid, known := m.deadEnds[taken]
+	avoid, known := m.block.deadEnds[taken]
 	if !known && m.walked < maxWalked {
 		way, other := pc+1, place(target)
 		if taken.jumps {
 			way, other = other, way
 		}
 		avoid = m.mustRevert(frame.Contract.Code, way, taken.jumps, rest) && !m.mustRevert(frame.Contract.Code, other, !taken.jumps, rest)
-		m.deadEnds[taken] = avoid
+		m.block.deadEnds[taken] = avoid
 	}
 	if !avoid {
 		return
 	}
-	if m.steered++; m.steered > maxSteered {
+	m.forced++
+	if m.forced > maxForced {
 		m.evm.Cancel()
 	} else if taken.jumps {
 		condition.Clear()
@@ -123,7 +124,8 @@ func (w *walk) from(pc uint64, stack []uint64) bool {
 			if w.forks[fork] {
 				return true // a loop, as in copying the reason, ends where its other ways out do
 			}
-			if w.forks[fork] = true; !w.jump(stack[top], slices.Clone(stack[:top-1])) {
+			w.forks[fork] = true
+			if !w.jump(stack[top], slices.Clone(stack[:top-1])) {
 				return false
 			}
 			stack = stack[:top-1]

@@ -1,0 +1,34 @@
+package chains
+
+import (
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// A SignedTx is a transaction with all that its sender signed.
+type SignedTx struct {
+	Tx
+	GasPrice   *big.Int `json:"gasPrice"`
+	FeeCap     *big.Int `json:"maxFeePerGas"`
+	TipCap     *big.Int `json:"maxPriorityFeePerGas"`
+	AccessList []struct {
+		Address common.Address `json:"address"`
+		Keys    []common.Hash  `json:"storageKeys"`
+	} `json:"accessList"`
+	BlobHashes     []common.Hash   `json:"blobVersionedHashes"`
+	Authorizations []Authorization `json:"authorizationList"`
+	// Mint is the ether that an OP-stack deposit brings from L1.
+	Mint *big.Int `json:"mint"`
+}
+
+// An Authorization is EIP-7702's. Nodes name its signature's parity in two ways.
+type Authorization struct {
+	ChainID big.Int        `json:"chainId"`
+	Address common.Address `json:"address"`
+	Nonce   uint64         `json:"nonce"`
+	Parity  uint64         `json:"yParity"`
+	V       uint64         `json:"v"`
+	R       big.Int        `json:"r"`
+	S       big.Int        `json:"s"`
+}
