@@ -2,10 +2,12 @@ package reconcile
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -39,10 +41,33 @@ func assess(claim *Claim, steps []*step, effects []effect, nativeLogged bool) fi
 		return finding{standing: failed, steps: steps}
 	case claim == nil:
 		return assessOutcome(steps)
+	case claim.problem() != "":
+		return finding{standing: unsettled, steps: steps, why: "its claim cannot be checked: " + claim.problem()}
 	case claim.Kind == ContractCall:
 		return assessCall(claim, steps)
 	}
 	return assessMove(claim.move(), steps, effects, nativeLogged)
+}
+
+// problem says why the claim cannot be checked, or is "".
+func (c *Claim) problem() string {
+	switch {
+	case !slices.Contains([]ClaimKind{NativeTransfer, TokenTransfer, TokenApproval, ContractCall}, c.Kind):
+		return fmt.Sprintf("%.40q is not a kind of claim", c.Kind)
+	case c.Amount != nil && c.Amount.Sign() < 0:
+		return "its amount is negative"
+	case c.Kind == ContractCall:
+		return ""
+	case c.Amount == nil && c.Kind == NativeTransfer:
+		return "it has no value"
+	case c.Amount == nil:
+		return "it has no amount"
+	case c.Kind == NativeTransfer && c.Token != common.Address{}:
+		return "native.transfer takes no token"
+	case c.Kind != NativeTransfer && c.Token == common.Address{}:
+		return "it has no token"
+	}
+	return ""
 }
 
 func (c *Claim) move() move {

@@ -28,74 +28,53 @@ func statusWords(r *chains.Receipt) string {
 	return fmt.Sprint("status ", *r.Status)
 }
 
+var outcomeWords = map[wrapper.Outcome]string{
+	wrapper.Unknown:   "mined",
+	wrapper.Succeeded: outcomeSucceeded,
+	wrapper.Failed:    "reverted",
+}
+
 func (j *judgement) describeReceipt() {
 	r := j.ev.Receipt
-	j.Landed, j.Block, j.BlockTime, j.GasUsed = r.TxHash, r.BlockNumber, j.ev.BlockTime, r.GasUsed
+	j.Landed = r.TxHash
+	j.Block = r.BlockNumber
+	j.BlockTime = j.ev.BlockTime
+	j.GasUsed = r.GasUsed
 	j.Finality = cmp.Or(j.ev.Finality, Latest)
 	if fee := r.Fee(); fee != nil {
 		j.Fee = fee.String()
 	}
-	j.Chain = [...]string{wrapper.Unknown: "mined ", wrapper.Succeeded: "succeeded ", wrapper.Failed: "reverted "}[j.tree.Root.Outcome] + j.inBlock()
+	j.Chain = outcomeWords[j.tree.Root.Outcome] + " " + j.inBlock()
 	j.note("receipt", "%s and %s, at index %d of block %s, from %s",
 		statusWords(r), show.Count(len(r.Logs), "log"), r.Index, show.Short(r.BlockHash), j.ev.Endpoint)
 }
 
-// describeAction words what the action did, and keeps what Link needs of it.
+// describeAction words what the action did.
 func (j *judgement) describeAction(effects []effect) {
-	f := j.finding
+	f, claim := j.finding, j.e.Claim
 	for a := f.steps[0].by; a != nil; a = a.Parent {
 		if a.Reading != "" {
 			j.note("outcome", "%s", a.Reading)
 		}
 	}
-	shown := f.effects
 	switch {
 	case f.standing == movedNothing:
 		j.Actual = "moved nothing"
-		if j.e.Claim.meantIn(f.steps) && !f.steps[0].by.Inert {
-			j.note("claim", "the call asks for what is claimed and did not revert, but the token logged nothing: it returned false, or has no code")
+		if claim.meantIn(f.steps) && !f.steps[0].by.Inert {
+			j.note("claim", "the call asks for what is claimed and did not revert, "+
+				"but the token logged nothing: it returned false, or has no code")
 		}
-	case f.standing == failed || (j.e.Claim != nil && j.e.Claim.Kind == ContractCall):
+	case f.standing == failed || (claim != nil && claim.Kind == ContractCall):
 		j.Actual = j.describeSteps(f.steps)
-	case j.e.Claim == nil && j.ev.Tx == nil && !j.ev.NoTx:
-		// The receipt sufficed. Naming its tokens would cost the calls that were saved.
+	case claim == nil && j.receiptOnly():
+		// Naming its tokens would cost the calls that reading only the receipt saved.
 	default:
-		if len(shown) == 0 {
-			shown = filter(effects, func(e effect) bool { return e.own && e.amount.Sign() > 0 })
-		} else if f.standing == holds {
-			shown = shown[:1]
-		}
-		j.Actual = cmp.Or(j.describeExchange(shown, effects), list(shown, func(e effect) string { return j.describeMove(e.move) }), j.describeSteps(f.steps))
-	}
-
-	if f.standing != holds && f.standing != differs {
-		return
-	}
-	d := j.deed.role
-	d.landed = true
-	d.plain = !slices.ContainsFunc(j.steps, (*step).opaque) && !slices.ContainsFunc(effects, func(e effect) bool { return !e.own })
-	var calls []byte
-	for _, s := range f.steps {
-		calls = fmt.Appendf(calls, "%x %v %x;", s.To, s.Value, s.Data)
-		if f.standing == holds && len(f.effects) == 0 {
-			d.effects = append(d.effects, s.effect)
-		}
-	}
-	if !slices.ContainsFunc(f.steps, func(s *step) bool { return s.Hidden }) {
-		j.deed.calls = digestOf(calls)
-	}
-	for _, e := range f.effects {
-		if f.standing == holds {
-			d.effects = append(d.effects, e.name)
-		}
-	}
-	if j.e.Claim != nil && j.e.Claim.Kind == ContractCall {
-		shown = filter(effects, func(e effect) bool { return e.own && slices.Contains(f.steps, e.step) })
-	}
-	for i, e := range shown {
-		if !e.approval && e.amount.Sign() > 0 {
-			j.deed.paid = append(j.deed.paid, payment{e.to, e.amount, &wording{j.unit(e.asset, i < maxListed), j.policy.Names[e.to]}})
-		}
+		shown := j.reportedEffects(effects)
+		j.Actual = cmp.Or(
+			j.describeExchange(shown, effects),
+			list(shown, func(e effect) string { return j.describeMove(e.move) }),
+			j.describeSteps(f.steps),
+		)
 	}
 }
 
@@ -170,6 +149,8 @@ func (j *judgement) describeClaim() string {
 	switch c := j.e.Claim; {
 	case c == nil:
 		return ""
+	case c.problem() != "":
+		return "made a claim that cannot be checked"
 	case c.Kind == ContractCall:
 		return j.describeCall(c.To, c.Data, c.Amount)
 	default:
@@ -239,8 +220,9 @@ func list[T any](items []T, describe func(T) string) string {
 
 // A unit writes an asset's amounts. Without a symbol they are base units.
 type unit struct {
-	chains.Token
-	asset common.Address
+	Asset    common.Address `json:"asset"`
+	Symbol   string         `json:"symbol,omitempty"`
+	Decimals int            `json:"decimals"`
 }
 
 func (u unit) write(amount *big.Int) string {
@@ -249,29 +231,30 @@ func (u unit) write(amount *big.Int) string {
 		return "unlimited " + u.Symbol
 	case u.Symbol != "":
 		return show.Units(amount, u.Decimals) + " " + u.Symbol
-	case u.asset == common.Address{}:
+	case u.Asset == common.Address{}:
 		return show.Units(amount, 0) + " wei"
 	}
-	return show.Units(amount, 0) + " base units of " + show.Short(u.asset)
+	return show.Units(amount, 0) + " base units of " + show.Short(u.Asset)
 }
 
 // unit finds how an asset is written, asking the token itself if mayAsk.
 func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
-	info := chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
+	chain := chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
 	if asset == (common.Address{}) {
-		return unit{chains.Token{Symbol: info.Coin, Decimals: chains.CoinDecimals}, asset}
+		return unit{asset, chain.Coin, chains.CoinDecimals}
 	}
-	if token, known := info.Tokens[asset]; known || !mayAsk {
-		return unit{token, asset}
+	if token, known := chain.Tokens[asset]; known || !mayAsk {
+		return unit{asset, token.Symbol, token.Decimals}
 	}
-	if u, ok := j.units[asset]; ok {
+	if u, asked := j.units[asset]; asked {
 		return u
-	} else if j.units == nil {
-		j.units = map[common.Address]unit{}
 	}
 	decimalsResult, _ := j.state.view(Query{To: asset, Data: abi.Decimals.Selector, Optional: true})
 	symbolResult, _ := j.state.view(Query{To: asset, Data: abi.Symbol.Selector, Optional: true})
 	symbol, decimals, _ := abi.TokenName(asset, decimalsResult, symbolResult)
-	j.units[asset] = unit{chains.Token{Symbol: symbol, Decimals: decimals}, asset}
+	if j.units == nil {
+		j.units = map[common.Address]unit{}
+	}
+	j.units[asset] = unit{asset, symbol, decimals}
 	return j.units[asset]
 }

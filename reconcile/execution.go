@@ -7,6 +7,7 @@ package reconcile
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -29,7 +30,6 @@ const (
 )
 
 // An Execution is one thing that the agent reported. A zero field was not given.
-// Its fields are sized and ordered to fill 256 bytes, since a million may be held.
 type Execution struct {
 	// Source is the record that it came from, and Line where it last appeared.
 	Source string
@@ -78,8 +78,10 @@ func (e *Execution) HasHash() bool { return e.TxHash != common.Hash{} }
 
 // NeedsTx reports whether judging it takes the transaction, whatever the receipt shows.
 func (e *Execution) NeedsTx() bool {
-	return e.Status != StatusSuccess || e.Claim != nil || e.Intent != "" || e.Attempt > 0 || e.Superseded
+	return e.Status != StatusSuccess || e.Claim != nil || e.Intent != "" || e.hasOtherAttempts()
 }
+
+func (e *Execution) hasOtherAttempts() bool { return e.Attempt > 0 || e.Superseded }
 
 // A ClaimKind is a kind of effect that an execution can claim.
 type ClaimKind string
@@ -111,16 +113,21 @@ func (c *Claim) Fingerprint() string {
 	return fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
 }
 
-// appendTo does the work of Fingerprint without its garbage.
-func (c *Claim) appendTo(b []byte) []byte {
-	b = append(append(append(b, c.Kind...), c.Token[:]...), c.To[:]...)
+// digest is equal for equal claims. It is cheaper than Fingerprint, which matters to Link.
+func (c *Claim) digest() common.Hash {
+	text := make([]byte, 0, 160)
+	text = append(text, c.Kind...)
+	text = append(text, c.Token[:]...)
+	text = append(text, c.To[:]...)
 	if c.Amount != nil {
 		for _, word := range c.Amount.Bits() {
-			b = binary.BigEndian.AppendUint64(append(b, 1), uint64(word))
+			text = append(text, 1)
+			text = binary.BigEndian.AppendUint64(text, uint64(word))
 		}
-		b = append(b, 2)
+		text = append(text, 2)
 	}
-	return append(append(b, 0), c.Data...)
+	text = append(text, 0)
+	return sha256.Sum256(append(text, c.Data...))
 }
 
 // A Quote is what the agent expected a trade to return. A zero Asset is the native one.
@@ -155,7 +162,7 @@ func (p Policy) name(a common.Address) string { return cmp.Or(p.Names[a], show.S
 
 // AgentsOf lists the wallets that could have performed e. With none, attribution is skipped.
 func (p Policy) AgentsOf(e *Execution) []common.Address {
-	if e.Agent != (common.Address{}) {
+	if e != nil && e.Agent != (common.Address{}) {
 		return []common.Address{e.Agent}
 	}
 	return p.Agents

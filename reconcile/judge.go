@@ -21,7 +21,7 @@ func Judge(e *Execution, ev *Evidence, p Policy) Result {
 // raise further questions, so ask until nothing is missing.
 func Needs(e *Execution, ev *Evidence, p Policy) Missing {
 	j := newJudgement(e, ev, p)
-	if ev.Receipt != nil && ev.Tx == nil && !ev.NoTx && j.receiptSuffices() {
+	if j.ev.Receipt != nil && j.receiptOnly() && j.receiptSuffices() {
 		return Missing{}
 	}
 	return j.run().missing
@@ -45,6 +45,12 @@ type judgement struct {
 }
 
 func newJudgement(e *Execution, ev *Evidence, p Policy) *judgement {
+	if e == nil {
+		e = &Execution{}
+	}
+	if ev == nil {
+		ev = &Evidence{Outage: "no evidence was gathered"}
+	}
 	return &judgement{e: e, ev: ev, policy: p, agents: p.AgentsOf(e), state: state{answers: ev.Answers}}
 }
 
@@ -64,6 +70,7 @@ func (j *judgement) run() (done *judgement) {
 	} else {
 		j.absent()
 	}
+	j.allowForUnknownStatus()
 	j.Claimed = j.describeClaim()
 	j.missing.Queries = j.state.open
 	if j.missing.Tx || slices.ContainsFunc(j.state.open, func(q Query) bool { return !q.Optional }) {
@@ -82,13 +89,25 @@ func crashedJudgement(was *judgement, cause any) *judgement {
 	j.crashed = true
 	j.Result = *NoVerdict(fmt.Sprintf("reckon failed while reading it, which is a bug in reckon: %v", cause), "not read")
 	j.Verdict = Unverifiable
-	if j.ev != nil && j.ev.Receipt != nil {
+	if j.ev.Receipt != nil {
 		j.Landed = j.ev.Receipt.TxHash
 		j.Block = j.ev.Receipt.BlockNumber
 		j.BlockTime = j.ev.BlockTime
 		j.Finality = j.ev.Finality
 	}
 	return j
+}
+
+// allowForUnknownStatus withdraws a verdict that had no column of the table to go by.
+func (j *judgement) allowForUnknownStatus() {
+	switch j.e.Status {
+	case "", StatusSuccess, StatusFailure, StatusPending:
+		return
+	}
+	if j.Verdict != Unchecked {
+		j.Verdict = Unverifiable
+		j.explain("its status, %.40q, is not success, failure or pending", j.e.Status)
+	}
 }
 
 // rule applies one row of the verdict table. A reported pending takes the column that the chain supports.
@@ -128,7 +147,7 @@ func (j *judgement) absent() {
 		j.Verdict, j.Chain = Unverifiable, "nothing to look up"
 		j.explain("it was read-only, so there is no transaction to check")
 	case ev.Outage != "":
-		j.Verdict, j.Chain, j.Finality = Unchecked, unanswered.Chain, ""
+		j.Verdict, j.Chain, j.Finality = Unchecked, "no answer", ""
 		j.explain("%s", ev.Outage)
 	case !e.HasHash():
 		j.Chain = "no hash to look up"
@@ -205,11 +224,12 @@ func (j *judgement) receiptSuffices() bool {
 }
 
 func (j *judgement) mined() {
-	if j.ev.Tx == nil && !j.ev.NoTx && !j.receiptSuffices() {
+	if j.receiptOnly() && !j.receiptSuffices() {
 		j.missing.Tx = true
 		return
 	}
-	j.tree, j.deed.role = wrapper.Unwrap(j.env(), j.ev.Tx, j.ev.Receipt), &role{}
+	j.tree = wrapper.Unwrap(j.env(), j.ev.Tx, j.ev.Receipt)
+	j.ActionFacts = &actionFacts{}
 	j.describeReceipt()
 
 	own := j.ownActions()
@@ -231,6 +251,7 @@ func (j *judgement) mined() {
 		}
 		j.allowForUnreadableType()
 		j.describeAction(effects)
+		j.recordEffects(effects)
 	}
 	key := j.finding.steps[0]
 	j.Path = j.path(key)
@@ -239,13 +260,7 @@ func (j *judgement) mined() {
 	} else {
 		j.Attribution, j.Tried = attribution(key.top), j.trials(key.top, true)
 	}
-	part := j.deed.role
-	part.chainID, part.actor, part.target = j.ev.ChainID, key.top.Actor, key.To
-	for _, s := range j.finding.steps {
-		if !slices.Contains(part.actions, s.top.Path) {
-			part.actions = append(part.actions, s.top.Path)
-		}
-	}
+	j.recordPlace()
 	j.conclude()
 }
 
@@ -277,7 +292,8 @@ func (j *judgement) unattributed(weak []*wrapper.Action) {
 	root := j.tree.Root
 	j.Tried = j.trials(indicated, false)
 	j.Path = j.path(&step{Call: root.Calls[0], by: root, meant: meantBy(root.Actor, root.Calls[0])})
-	j.Verdict, j.deed.role.target = Unattributable, root.Calls[0].To
+	j.Verdict = Unattributable
+	j.ActionFacts.Target = root.Calls[0].To
 	switch {
 	case root.Outcome == wrapper.Failed:
 		j.rule(FalsePositive, Unattributable, false)

@@ -13,7 +13,7 @@ import (
 func Linkable(cases []Case) (indexes []int) {
 	seed := maphash.MakeSeed()
 	all := make([]uint64, 0, len(cases))
-	for _, c := range cases {
+	for _, c := range reported(cases) {
 		all = slices.AppendSeq(all, c.marks(seed))
 	}
 	slices.Sort(all)
@@ -23,7 +23,7 @@ func Linkable(cases []Case) (indexes []int) {
 			repeated[all[i]] = true
 		}
 	}
-	for i, c := range cases {
+	for i, c := range reported(cases) {
 		linkable := c.Execution.Swept == nil && (c.Execution.Attempt > 0 || c.Execution.Superseded)
 		if len(repeated) > 0 {
 			for mark := range c.marks(seed) {
@@ -47,7 +47,7 @@ func (c Case) marks(seed maphash.Seed) iter.Seq[uint64] {
 		case landed != e.TxHash && landed != common.Hash{} && !yield(maphash.Comparable(seed, landed)):
 		case e.Intent != "" && !yield(maphash.String(seed, e.Intent)):
 		case e.Claim != nil:
-			yield(maphash.Bytes(seed, e.Claim.appendTo(make([]byte, 0, 128))))
+			yield(maphash.Comparable(seed, e.Claim.digest()))
 		}
 	}
 }

@@ -54,6 +54,9 @@ func (j *judgement) replayedEffects() ([]effect, bool) {
 		}
 		whole := s.Hidden || s.Delegate || s.Create
 		for n, p := range answers[i].Payments {
+			if p.Value == nil {
+				continue
+			}
 			isOwnValue := n == 0 && !whole && s.Value.Sign() > 0
 			if own := s.actsFor(p.From); !isOwnValue && (own || !whole || s.by == j.tree.Root) {
 				inner = append(inner, effect{move{from: p.From, to: p.To, amount: p.Value}, fmt.Sprint(s.effect, " payment ", n), s, own})

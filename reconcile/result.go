@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -10,10 +12,11 @@ import (
 
 // A Result is a verdict with all that explains it. Its text may quote the
 // record, a contract or an endpoint, and must be sanitised for a terminal.
-// It is in three depths, so that a [Briefer] can drop the deeper ones.
+//
+// A result means the same after a round trip through JSON. Its methods are safe on the zero Result.
 type Result struct {
 	Verdict Verdict `json:"verdict"`
-	// Particulars is never nil.
+	// Particulars is never nil in a result from this package.
 	*Particulars
 	// Attribution is nil when it failed, or was skipped for want of an agent.
 	Attribution *Attribution `json:"attribution"`
@@ -35,11 +38,14 @@ type Particulars struct {
 	Claimed string `json:"claimed,omitzero"`
 	Actual  string `json:"actual,omitzero"`
 
-	// Explanation is never nil.
+	// Explanation is never nil in a result from this package.
 	*Explanation
 	Related []Relation `json:"related"`
 
-	deed deed
+	// ActionFacts is what [Link], [Covers] and the result's methods read. It is exported only so that it
+	// survives JSON: do not use its contents. Reports leave it out, and a result that is decoded from
+	// one knows whether it took effect and what it called, but not what it paid.
+	ActionFacts *actionFacts `json:"actionFacts,omitzero"`
 }
 
 // An Explanation is the part of a result that is read one execution at a time.
@@ -61,8 +67,14 @@ type Explanation struct {
 
 // Clone is a copy whose fields and particulars may be set. It shares all that lies deeper.
 func (r *Result) Clone() *Result {
-	own := *r
-	own.Particulars = new(*r.Particulars)
+	var own Result
+	if r != nil {
+		own = *r
+	}
+	own.Particulars = new(*cmp.Or(own.Particulars, &Particulars{}))
+	if own.Explanation == nil {
+		own.Explanation = &Explanation{}
+	}
 	return &own
 }
 
@@ -72,22 +84,42 @@ func NoVerdict(reason, outcome string) *Result {
 }
 
 // TookEffect reports whether the agent's action is known to have succeeded.
-func (r *Result) TookEffect() bool { return r.role().landed }
+func (r *Result) TookEffect() bool {
+	if facts := r.facts(); facts != &noFacts {
+		return facts.TookEffect
+	}
+	// It was decoded from a report, where only the verdict and the outcome tell.
+	switch r := r.Clone(); r.Verdict {
+	case FalseNegative, Duplicate:
+		return true
+	case Confirmed, Contradicted, Unreported, Observed:
+		return strings.HasPrefix(r.Chain, outcomeSucceeded)
+	}
+	return false
+}
+
+// outcomeSucceeded starts the outcome of an action that succeeded. Saved reports depend on the word.
+const outcomeSucceeded = "succeeded"
 
 // OnlyPaid reports whether the action is known to have done nothing but pay or approve, and so to be no trade.
-func (r *Result) OnlyPaid() bool { return r.role().plain }
+func (r *Result) OnlyPaid() bool { return r.facts().OnlyPaid }
 
 // Reached reports whether the action called or paid an account that is wanted.
 func (r *Result) Reached(wanted func(common.Address) bool) bool {
-	return wanted(r.role().target) || slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.to) })
+	facts := r.facts()
+	if facts == &noFacts {
+		path := r.Clone().Path
+		return len(path) > 0 && wanted(path[len(path)-1].Address)
+	}
+	return wanted(facts.Target) || slices.ContainsFunc(facts.Payments, func(p payment) bool { return wanted(p.To) })
 }
 
 // Paid is how much of an asset the action is known to have paid. The native one is zero.
 func (r *Result) Paid(asset common.Address) *big.Int {
 	sum := new(big.Int)
-	for _, p := range r.deed.paid {
-		if p.asset == asset {
-			sum.Add(sum, p.amount)
+	for _, p := range r.facts().Payments {
+		if p.Unit.Asset == asset {
+			sum.Add(sum, p.amount())
 		}
 	}
 	return sum
@@ -95,7 +127,7 @@ func (r *Result) Paid(asset common.Address) *big.Int {
 
 // Moved reports whether the action paid in a token that is wanted.
 func (r *Result) Moved(wanted func(common.Address) bool) bool {
-	return slices.ContainsFunc(r.deed.paid, func(p payment) bool { return wanted(p.asset) })
+	return slices.ContainsFunc(r.facts().Payments, func(p payment) bool { return wanted(p.Unit.Asset) })
 }
 
 // An Attribution says how the agent is known to have caused an action.

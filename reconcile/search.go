@@ -58,7 +58,7 @@ func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
 // Two executions with a name in common may be claiming the same thing.
 func Effects(e *Execution, ev *Evidence, p Policy) (names []string) {
 	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
-		for _, name := range r.role().effects {
+		for _, name := range r.facts().Effects {
 			names = append(names, r.Landed.Hex()+name)
 		}
 	}
@@ -72,7 +72,7 @@ func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
 		return false
 	}
 	for a := range j.tree.Root.All() {
-		if a.Order == order && !a.Undelivered && (a.Outcome != wrapper.Unknown || j.role().landed) {
+		if a.Order == order && !a.Undelivered && (a.Outcome != wrapper.Unknown || j.facts().TookEffect) {
 			return true
 		}
 	}
@@ -83,16 +83,18 @@ func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
 // sent again. With neither the original nor a claim to go by, it is unless it
 // has the shape of a cancellation: nothing, sent to oneself.
 func SameCall(e *Execution, ev *Evidence, p Policy) bool {
+	j := newJudgement(e, ev, p)
+	e, ev = j.e, j.ev
 	next := ev.Tx
 	switch was := ev.Broadcast; {
 	case next == nil:
 		return false
 	case was != nil && was.Readable() && next.Readable():
 		return reflect.DeepEqual(was.To, next.To) && bytes.Equal(was.Input, next.Input) && fmt.Sprint(was.Value) == fmt.Sprint(next.Value)
-	case e.Claim == nil:
+	case e.Claim == nil || e.Claim.problem() != "":
 		return !next.Empty()
 	}
-	j := judge(e, ev, p)
+	j = j.run()
 	switch j.finding.standing {
 	case failed:
 		return e.Claim.meantIn(j.steps) || (e.Claim.Kind != ContractCall && slices.ContainsFunc(j.steps, (*step).opaque))
@@ -104,7 +106,7 @@ func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 
 // Claims reports whether the result rests on this effect, named as by [Effects], and could rest on no other.
 func (r *Result) Claims(effect string) bool {
-	return len(r.role().effects) == 1 && r.Landed.Hex()+r.role().effects[0] == effect
+	return len(r.facts().Effects) == 1 && r.Landed.Hex()+r.facts().Effects[0] == effect
 }
 
 // Covers reports whether results, all of one transaction, account for one of its
@@ -115,12 +117,12 @@ func Covers(results []*Result, action string) bool {
 	var choices [][]string
 	for _, r := range results {
 		switch {
-		case r == nil || len(r.role().actions) == 0:
+		case r == nil || len(r.facts().Paths) == 0:
 			return true
-		case r.Claimed != "" && len(r.role().effects) > 1:
-			choices = append(choices, r.role().actions)
+		case r.claimFitsSeveral():
+			choices = append(choices, r.facts().Paths)
 		default:
-			accounted = append(accounted, r.role().actions...)
+			accounted = append(accounted, r.facts().Paths...)
 		}
 	}
 	for _, fitting := range choices {
@@ -131,8 +133,11 @@ func Covers(results []*Result, action string) bool {
 	return overlaps(accounted, action)
 }
 
-func (r *Result) touches(action string) bool { return overlaps(r.role().actions, action) }
+func (r *Result) touches(action string) bool { return overlaps(r.facts().Paths, action) }
 
 func overlaps(actions []string, action string) bool {
 	return slices.ContainsFunc(actions, func(a string) bool { return strings.HasPrefix(a, action) || strings.HasPrefix(action, a) })
 }
+
+// claimFitsSeveral reports whether the claim could rest on any of several effects, as in a batch of equal transfers.
+func (r *Result) claimFitsSeveral() bool { return len(r.facts().Effects) > 1 && r.Claimed != "" }

@@ -22,7 +22,7 @@ func (j *judgement) crossCheck() {
 	case agree(first, second):
 		j.note("cross-check", "%s shows the same", second.Endpoint)
 	default:
-		j.Verdict, j.Chain, j.deed = Unverifiable, "endpoints disagree", deed{}
+		j.Verdict, j.Chain, j.ActionFacts = Unverifiable, "endpoints disagree", nil
 		j.Reason = fmt.Sprintf("the endpoints disagree: %s; %s", sighting(first), sighting(second))
 		j.note("cross-check", "%s", sighting(first))
 		j.note("cross-check", "%s", sighting(second))

@@ -1,6 +1,10 @@
 package reconcile
 
-import "github.com/reckon/reckon/reconcile/internal/wrapper"
+import (
+	"cmp"
+
+	"github.com/reckon/reckon/reconcile/internal/wrapper"
+)
 
 // A Summary counts results.
 type Summary struct {
@@ -21,7 +25,7 @@ func Methods() []string {
 	return []string{wrapper.DirectSender, wrapper.RelayedCalldata, wrapper.RelayedLogs}
 }
 
-// Summarize counts the results of cases.
+// Summarize counts the results of cases. One with no verdict counts as unchecked.
 func Summarize(cases []Case) Summary {
 	s := Summary{Total: len(cases), Verdicts: map[Verdict]int{}, Attribution: map[string]int{}}
 	for _, v := range Verdicts() {
@@ -31,12 +35,13 @@ func Summarize(cases []Case) Summary {
 		s.Attribution[method] = 0
 	}
 	for _, c := range cases {
-		r := c.Result
-		s.Verdicts[r.Verdict]++
-		if r.Verdict.Verifiable() {
+		r := cmp.Or(c.Result, &Result{})
+		verdict := cmp.Or(r.Verdict, Unchecked)
+		s.Verdicts[verdict]++
+		if verdict.Verifiable() {
 			s.Verifiable++
 		}
-		if r.Verdict.State() == Divergent {
+		if verdict.State() == Divergent {
 			s.Divergent++
 		}
 		if a := r.Attribution; a != nil {

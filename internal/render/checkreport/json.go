@@ -55,6 +55,8 @@ type execution struct {
 	TxHash   common.Hash      `json:"txHash,omitzero"`
 	State    reconcile.State  `json:"state"`
 	*reconcile.Result
+	// NoFacts hides the result's field of this name, which is no part of the report.
+	NoFacts   struct{}       `json:"actionFacts,omitzero"`
 	Advice    string         `json:"advice,omitzero"`
 	Trade     *losses.Trade  `json:"trade,omitzero"`
 	Triage    *triage.Ack    `json:"triage,omitzero"`

@@ -1,0 +1,169 @@
+package reconcile
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/math"
+
+	"github.com/reckon/reckon/internal/evm/abi"
+)
+
+// actionFacts are what Link, Covers and a Result's methods need to know of a mined action.
+// They are never changed once Judge has returned, so results may share them.
+type actionFacts struct {
+	ChainID uint64         `json:"chainId"`
+	Actor   common.Address `json:"actor"`
+	// Target is what the action called. TxTo is what the transaction called, which may be a wrapper.
+	Target common.Address `json:"target"`
+	TxTo   common.Address `json:"txTo"`
+	// Paths are the actions in the transaction that the execution resolves to.
+	Paths []string `json:"paths,omitempty"`
+	// Effects names the effects that would each satisfy the execution.
+	Effects []string `json:"effects,omitempty"`
+
+	TookEffect bool      `json:"tookEffect"`
+	OnlyPaid   bool      `json:"onlyPaid"`
+	Payments   []payment `json:"payments,omitempty"`
+
+	// Calls is equal for actions that made the same innermost calls, and zero if those are not known.
+	Calls common.Hash `json:"calls"`
+	// CallsLogged is set if the logs alone give Calls, as they do for a plain token transfer.
+	CallsLogged bool `json:"callsLogged"`
+	// ReceiptOnly is set if the transaction itself was not asked for.
+	ReceiptOnly bool `json:"receiptOnly"`
+}
+
+// A payment is a transfer that the action made, with how to write it.
+type payment struct {
+	To     common.Address   `json:"to"`
+	Name   string           `json:"name,omitempty"`
+	Amount *math.Decimal256 `json:"amount"`
+	Unit   unit             `json:"unit"`
+}
+
+func (p payment) amount() *big.Int {
+	if p.Amount == nil {
+		return new(big.Int)
+	}
+	return (*big.Int)(p.Amount)
+}
+
+var noFacts actionFacts
+
+// facts is never nil, and is for reading only.
+func (r *Result) facts() *actionFacts {
+	if r == nil || r.Particulars == nil || r.ActionFacts == nil {
+		return &noFacts
+	}
+	return r.ActionFacts
+}
+
+// receiptOnly reports whether the execution is being judged without asking for its transaction.
+func (j *judgement) receiptOnly() bool { return j.ev.Tx == nil && !j.ev.NoTx }
+
+// recordPlace notes where in its transaction the action is.
+func (j *judgement) recordPlace() {
+	facts, first := j.ActionFacts, j.finding.steps[0]
+	facts.ChainID = j.ev.ChainID
+	facts.Actor = first.top.Actor
+	facts.Target = first.To
+	facts.TxTo = j.tree.Root.Calls[0].To
+	for _, s := range j.finding.steps {
+		if !slices.Contains(facts.Paths, s.top.Path) {
+			facts.Paths = append(facts.Paths, s.top.Path)
+		}
+	}
+}
+
+// recordEffects notes what an action did, if it took effect.
+func (j *judgement) recordEffects(effects []effect) {
+	facts, f := j.ActionFacts, j.finding
+	if f.standing != holds && f.standing != differs {
+		return
+	}
+	facts.TookEffect = true
+	facts.ReceiptOnly = j.receiptOnly()
+	facts.OnlyPaid = !slices.ContainsFunc(j.steps, (*step).opaque) &&
+		!slices.ContainsFunc(effects, func(e effect) bool { return !e.own })
+	if f.standing == holds {
+		facts.Effects = f.effectNames()
+	}
+
+	logged := loggedCallDigest(f.steps, effects)
+	facts.Calls = callsDigest(f.steps)
+	if facts.Calls == (common.Hash{}) {
+		facts.Calls = logged
+	}
+	facts.CallsLogged = logged != common.Hash{} && logged == facts.Calls
+
+	for i, e := range j.reportedEffects(effects) {
+		if e.approval || e.amount.Sign() <= 0 {
+			continue
+		}
+		// Naming a token would cost the calls that reading only the receipt saved.
+		unit := j.unit(e.asset, i < maxListed && !j.receiptOnly())
+		facts.Payments = append(facts.Payments, payment{e.to, j.policy.Names[e.to], (*math.Decimal256)(e.amount), unit})
+	}
+}
+
+// reportedEffects picks, from all of the action's effects, those that the execution is about.
+func (j *judgement) reportedEffects(effects []effect) []effect {
+	f := j.finding
+	switch {
+	case j.e.Claim != nil && j.e.Claim.Kind == ContractCall:
+		return filter(effects, func(e effect) bool { return e.own && slices.Contains(f.steps, e.step) })
+	case len(f.effects) == 0:
+		return filter(effects, func(e effect) bool { return e.own && e.amount.Sign() > 0 })
+	case f.standing == holds:
+		return f.effects[:1]
+	}
+	return f.effects
+}
+
+// effectNames names the effects that a finding rests on, or its steps if it rests on none.
+func (f finding) effectNames() (names []string) {
+	for _, e := range f.effects {
+		names = append(names, e.name)
+	}
+	if len(names) > 0 {
+		return names
+	}
+	for _, s := range f.steps {
+		names = append(names, s.effect)
+	}
+	return names
+}
+
+// callsDigest is zero if the transaction does not show one of the calls.
+func callsDigest(steps []*step) common.Hash {
+	var text []byte
+	for _, s := range steps {
+		if s.Hidden {
+			return common.Hash{}
+		}
+		text = appendCall(text, s.To, s.Value, s.Data)
+	}
+	return sha256.Sum256(text)
+}
+
+// loggedCallDigest is the digest of the plain token transfer that the logs show: one call, to a token
+// that logged one transfer from the agent. It is zero for anything else.
+func loggedCallDigest(steps []*step, effects []effect) common.Hash {
+	if len(steps) != 1 {
+		return common.Hash{}
+	}
+	own := filter(effects, func(e effect) bool { return e.own && e.step == steps[0] && e.asset == steps[0].To })
+	if len(own) != 1 || own[0].approval || own[0].native() {
+		return common.Hash{}
+	}
+	transfer := own[0]
+	return sha256.Sum256(appendCall(nil, transfer.asset, new(big.Int), abi.Transfer.Encode(transfer.to, transfer.amount)))
+}
+
+func appendCall(text []byte, to common.Address, value *big.Int, data []byte) []byte {
+	return fmt.Appendf(text, "%x %v %x;", to[:], value, data)
+}
