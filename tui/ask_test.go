@@ -9,12 +9,15 @@ import (
 	"github.com/reckon/reckon/internal/llm"
 	"github.com/reckon/reckon/internal/llm/llmtest"
 	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
 // atSandwich is the demo's sandwich, with a model that gives these replies.
 func atSandwich(t *testing.T, width, height int, replies ...llmtest.Reply) (*model, *llmtest.Server) {
-	m, server := open(demoSnapshot(t), width, height, "kkkkki", "wait"), llmtest.NewServer(t, replies...)
-	m.options.Model = llm.Settings{APIKey: llmtest.Key, BaseURL: server.URL}
+	server := llmtest.NewServer(t, replies...)
+	settings := llm.Settings{APIKey: llmtest.Key, BaseURL: server.URL}
+	m := openWith(Options{Model: settings}, demoSnapshot(t), width, height)
+	m.typed("kkkkki", "wait")
 	return m, server
 }
 
@@ -54,7 +57,7 @@ func TestAskingOverSeveralTurns(t *testing.T) {
 	m.typed("A", "esc")
 	m.shows(t, "what if it had run last?")
 	m.typed("r", "wait", "A", "esc", "esc")
-	if m.mode != browsing {
+	if !m.atList() {
 		t.Errorf("running it again left pages behind:\n%s", m.text())
 	}
 }
@@ -64,14 +67,14 @@ func TestAQuestionShowsItsProgressAndCanBeLeft(t *testing.T) {
 		m, server := atSandwich(t, 80, 24, llmtest.Overloaded(), llmtest.Use("get_trade", "{}"), llmtest.Reply{Text: "unchecked", Break: llmtest.Stalled})
 		m.typed("A", "why?", "enter")
 		for _, doing := range []string{"loading the block…", "waiting for claude-", "is overloaded", "reading the trade…", "E11 trade"} {
-			m.Update(m.asking.await())
+			m.Update(m.trade().Asking.Await())
 			m.shows(t, doing, "esc cancel")
 		}
 		testkit.Eventually(t, "the model stalls", func() bool { return len(server.Requests()) == 3 })
-		if m.typed("A"); m.prompt != nil {
+		if m.typed("A"); m.ui.Footer.Prompt != nil {
 			t.Error("a second question can be typed beside the first")
 		}
-		if m.typed(keys); m.asking.running() || strings.Contains(m.text(), "unchecked") {
+		if m.typed(keys); m.trade().Asking.Running() || strings.Contains(m.text(), "unchecked") {
 			t.Errorf("after %s:\n%s", keys, m.text())
 		}
 		if keys == "esc" {
@@ -86,10 +89,10 @@ func TestAReportThatNoLongerHoldsIsNotAskedAbout(t *testing.T) {
 		func(r *forensics.Report) { r.Trail[4].Text = strings.Replace(r.Trail[4].Text, "1,742", "1,743", 1) },
 	} {
 		m, _ := atSandwich(t, 80, 24)
-		stale := *m.inquiry.Shown()
+		stale := *m.trade().Report()
 		stale.Trail = slices.Clone(stale.Trail)
 		change(&stale)
-		m.inquiry.Show(&stale)
+		m.ui.Router.Send(view.ShowReport{Report: &stale})
 		m.typed("A", "why?", "enter", "wait")
 		m.shows(t, "No answer: node.test: the investigation no longer comes out")
 	}

@@ -2,60 +2,102 @@ package tui
 
 import (
 	"fmt"
+	"io"
+	"os"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
-)
 
-// askBackground is OSC 11. Nothing waits for its answer: a terminal that has one
-// types it, and the theme changes when it arrives.
-const askBackground = "\x1b]11;?\x1b\\"
+	"github.com/reckon/reckon/palette"
+	"github.com/reckon/reckon/tui/internal/canvas"
+)
 
 const (
-	replyPrefix = "11;rgb"
-	maxReply    = 40
+	// backgroundQuery is OSC 11.
+	backgroundQuery = "\x1b]11;?\x1b\\"
+	// bubbletea delivers the reply as keys, between these two.
+	replyStart, replyEnd = "alt+]", "alt+\\"
+	replyPrefix          = "11;rgb"
+	maxReply             = 40
 )
 
-// A backgroundReply picks the answer out of the keys, which is how bubbletea delivers it.
-type backgroundReply struct {
-	open bool
-	text string
+// A themeSwitch picks the theme that suits the terminal's background. Nothing waits for the
+// terminal's answer: one that has an answer types it, and the theme changes when it arrives.
+type themeSwitch struct {
+	canvas      *canvas.Canvas
+	dark, light palette.Theme
+	// automatic is false if the operator has named a theme.
+	automatic bool
+
+	inReply bool
+	reply   string
 }
 
-// feed reports whether the key was part of the reply, and at its end whether the background is light.
-func (b *backgroundReply) feed(k tea.KeyMsg) (taken bool, light *bool) {
-	switch name := k.String(); {
-	case name == "alt+]":
-		b.open, b.text = true, ""
-		return true, nil
-	case !b.open:
-		return false, nil
-	case name == "alt+\\" || name == "ctrl+g" || name == "esc":
-		b.open = false
-		return true, isLight(b.text)
-	case k.Type == tea.KeyRunes && len(b.text) < maxReply:
-		b.text += name
-		b.open = strings.HasPrefix(b.text, replyPrefix) || strings.HasPrefix(replyPrefix, b.text)
-		return b.open, nil
+func newThemeSwitch(c *canvas.Canvas, o Options) *themeSwitch {
+	t := &themeSwitch{canvas: c, dark: o.Dark, light: o.Light, automatic: o.AskBackground}
+	t.set(o.StartLight)
+	return t
+}
+
+func (t *themeSwitch) set(light bool) {
+	look := t.canvas.Look()
+	look.Theme = t.dark
+	if light {
+		look.Theme = t.light
 	}
-	b.open = false
-	return false, nil
+	t.canvas.SetLook(look)
+}
+
+// askTerminal is nil if the answer would change nothing.
+func (t *themeSwitch) askTerminal() tea.Cmd {
+	if !t.automatic || t.canvas.Look().Depth == palette.None {
+		return nil
+	}
+	return func() tea.Msg {
+		_, _ = io.WriteString(os.Stdout, backgroundQuery) // without an answer the first theme stays
+		return nil
+	}
+}
+
+// take reports whether a key is part of the terminal's reply.
+func (t *themeSwitch) take(k tea.KeyMsg) bool {
+	name := k.String()
+	switch {
+	case name == replyStart:
+		t.inReply = true
+		t.reply = ""
+	case !t.inReply:
+	case name == replyEnd || name == "ctrl+g" || name == "esc":
+		t.inReply = false
+		if light, ok := isLight(t.reply); ok && t.automatic {
+			t.set(light)
+		}
+		return true
+	case k.Type == tea.KeyRunes && len(t.reply) < maxReply:
+		t.reply += name
+		t.inReply = strings.HasPrefix(t.reply, replyPrefix) || strings.HasPrefix(replyPrefix, t.reply)
+	default:
+		t.inReply = false
+	}
+	return t.inReply
 }
 
 // isLight reads "11;rgb:rrrr/gggg/bbbb", where each part has one to four digits.
-func isLight(reply string) *bool {
+func isLight(reply string) (light, ok bool) {
 	_, colour, _ := strings.Cut(reply, ":")
 	parts := strings.Split(colour, "/")
 	if len(parts) < 3 {
-		return nil
+		return false, false
 	}
 	var luma float64
 	for i, weight := range []float64{0.299, 0.587, 0.114} {
+		digits := parts[i]
 		var level uint16
-		if _, err := fmt.Sscanf(parts[i], "%x", &level); err != nil || len(parts[i]) > 4 {
-			return nil
+		if _, err := fmt.Sscanf(digits, "%x", &level); err != nil || len(digits) > 4 {
+			return false, false
 		}
-		luma += weight * float64(level) / float64(int(1)<<(4*len(parts[i]))-1)
+		full := int(1)<<(4*len(digits)) - 1
+		luma += weight * float64(level) / float64(full)
 	}
-	return new(luma > 0.5)
+	return luma > 0.5, true
 }

@@ -29,10 +29,10 @@ func BenchmarkFilter(b *testing.B) {
 	for _, terms := range []string{"verdict:phantom via:safe chain:base since:2h !acked", "invoice 4242", "nowhere", "the", "to:0xc6d4", "0x34d5"} {
 		b.Run(terms, func(b *testing.B) {
 			for b.Loop() {
-				if err := m.setFilter(terms); err != nil {
+				if err := m.selection.SetFilter(terms); err != nil {
 					b.Fatal(err)
 				}
-				m.reveal()
+				m.ui.Router.Sync()
 				m.View()
 			}
 		})

@@ -26,14 +26,23 @@ import (
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/fieldview"
+	"github.com/reckon/reckon/tui/internal/helpview"
+	"github.com/reckon/reckon/tui/internal/hubview"
+	"github.com/reckon/reckon/tui/internal/job"
+	"github.com/reckon/reckon/tui/internal/logview"
+	"github.com/reckon/reckon/tui/internal/lossview"
+	"github.com/reckon/reckon/tui/internal/proofview"
+	"github.com/reckon/reckon/tui/internal/tradeview"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
 var (
 	demoOnce sync.Once
-	// demoSurveyed is demoSeen once every trade has been investigated, and demoWallet the agent's last hour with no record.
-	demoSeen, demoSurveyed, demoWallet *engine.Snapshot
-	demoEngine                         *engine.Engine
-	demoNames                          map[common.Address]string
+	// demoInvestigated is demoSeen once every trade has been investigated, and demoWallet the agent's last hour with no record.
+	demoSeen, demoInvestigated, demoWallet *engine.Snapshot
+	demoEngine                             *engine.Engine
+	demoNames                              map[common.Address]string
 	// demoReports has the investigation of each trade, and of one culprit.
 	demoReports = map[common.Hash]*forensics.Report{}
 	// demoProofs has the verification of each divergent step's claim.
@@ -80,8 +89,8 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		testkit.Must(t, err)
 		demoEngine = e
 		e.InvestigateAll(context.Background(), e.Losses(demoSeen.Pointers(), checkreport.Title).Todo, func() {})
-		demoSurveyed = new(*e.Snapshot())
-		for _, trade := range e.Losses(demoSurveyed.Pointers(), checkreport.Title).Trades {
+		demoInvestigated = new(*e.Snapshot())
+		for _, trade := range e.Losses(demoInvestigated.Pointers(), checkreport.Title).Trades {
 			demoReports[trade.TxHash], err = e.Investigation(trade.Key)
 			testkit.Must(t, err)
 			if trade.ID == "e73" {
@@ -104,7 +113,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 			demoProofs[seq] = e.Verify(context.Background(), disclosure, nil)
 		}
 		demoSeen.Sources = []string{string(os.PathSeparator) + "agent.jsonl"}
-		demoSurveyed.Sources = demoSeen.Sources
+		demoInvestigated.Sources = demoSeen.Sources
 	})
 	return demoSeen
 }
@@ -127,36 +136,36 @@ func recount(s *engine.Snapshot) *engine.Snapshot {
 	return s
 }
 
-// A still is a source that changes only when the test says so.
-type still struct {
+// A fakeSource changes only when the test says so.
+type fakeSource struct {
 	snapshot  *engine.Snapshot
 	rechecked [][]engine.Key
 	// refusal, if set, is why nothing can be saved.
-	refusal  error
-	stuck    bool
-	verifier flight.Verifier
-	surveyed atomic.Bool
+	refusal      error
+	stuck        bool
+	verifier     flight.Verifier
+	investigated atomic.Bool
 }
 
-func (s *still) Snapshot() *engine.Snapshot {
-	if s.surveyed.Load() {
-		return demoSurveyed
+func (s *fakeSource) Snapshot() *engine.Snapshot {
+	if s.investigated.Load() {
+		return demoInvestigated
 	}
 	return s.snapshot
 }
 
-func (s *still) Changed() <-chan struct{}   { return nil }
-func (s *still) Recheck(keys ...engine.Key) { s.rechecked = append(s.rechecked, keys) }
+func (s *fakeSource) Changed() <-chan struct{}   { return nil }
+func (s *fakeSource) Recheck(keys ...engine.Key) { s.rechecked = append(s.rechecked, keys) }
 
-func (s *still) Detail(row *engine.Row) *engine.Row { return row }
+func (s *fakeSource) Detail(row *engine.Row) *engine.Row { return row }
 
-func (s *still) Reopen(subjects []triage.Subject) error { return s.setAck(subjects, nil) }
+func (s *fakeSource) Reopen(subjects []triage.Subject) error { return s.setAck(subjects, nil) }
 
-func (s *still) Acknowledge(subjects []triage.Subject, note string) error {
+func (s *fakeSource) Acknowledge(subjects []triage.Subject, note string) error {
 	return s.setAck(subjects, &triage.Ack{Note: triage.Note{Note: note, By: "operator", At: now}})
 }
 
-func (s *still) setAck(subjects []triage.Subject, ack *triage.Ack) error {
+func (s *fakeSource) setAck(subjects []triage.Subject, ack *triage.Ack) error {
 	if s.refusal != nil {
 		return s.refusal
 	}
@@ -176,12 +185,12 @@ func (s *still) setAck(subjects []triage.Subject, ack *triage.Ack) error {
 	return nil
 }
 
-func (s *still) Investigation(key losses.Key) (*forensics.Report, error) {
+func (s *fakeSource) Investigation(key losses.Key) (*forensics.Report, error) {
 	return demoReports[key.TxHash], nil
 }
 
 // Losses has the rows without a trade wait, if they have a quote.
-func (s *still) Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses {
+func (s *fakeSource) Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses {
 	waiting := slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool { return row.Trade != nil || row.Execution.ExpectedOut == nil })
 	if len(waiting) > 0 {
 		return &engine.Losses{Todo: waiting}
@@ -190,20 +199,20 @@ func (s *still) Losses(rows []*engine.Row, title func(*engine.Row) string) *engi
 }
 
 // InvestigateAll brings the demo's investigations, unless it is stuck.
-func (s *still) InvestigateAll(ctx context.Context, _ []*engine.Row, _ func()) {
+func (s *fakeSource) InvestigateAll(ctx context.Context, _ []*engine.Row, _ func()) {
 	if s.stuck {
 		<-ctx.Done()
 	} else {
-		s.surveyed.Store(true)
+		s.investigated.Store(true)
 	}
 }
 
-func (s *still) RetryTrades() {}
+func (s *fakeSource) RetryTrades() {}
 
-func (s *still) Verifier() flight.Verifier { return s.verifier }
+func (s *fakeSource) Verifier() flight.Verifier { return s.verifier }
 
 // Investigate replays the demo's own reports, and never finishes any other.
-func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error) {
+func (s *fakeSource) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error) {
 	r := demoReports[q.TxHash]
 	if r == nil {
 		<-ctx.Done()
@@ -215,12 +224,12 @@ func (s *still) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.R
 	return r, nil
 }
 
-func (s *still) OpenLab(ctx context.Context, q engine.Inquiry, r *forensics.Report) (*forensics.Lab, error) {
+func (s *fakeSource) OpenLab(ctx context.Context, q engine.Inquiry, r *forensics.Report) (*forensics.Lab, error) {
 	return demoEngine.OpenLab(ctx, q, r)
 }
 
 // Verify replays the chain's part for the demo's divergent steps, and is otherwise offline.
-func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report {
+func (s *fakeSource) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Check)) *flight.Report {
 	r := flight.Verify(p)
 	if d, ok := p.(*flight.Disclosure); ok && r.Valid && demoProofs[d.Step.Seq] != nil {
 		r = demoProofs[d.Step.Seq]
@@ -231,28 +240,67 @@ func (s *still) Verify(_ context.Context, p flight.Proof, onCheck func(flight.Ch
 	return r
 }
 
-// finish feeds the jobs' messages to the model until they end.
-func (m *model) finish() {
-	for _, j := range []*job{m.investigation, m.asking, m.verification, m.turn, m.summing, m.auditing} {
-		for j.running() {
-			m.Update(j.await())
+// viewOf is the registered view of a type.
+func viewOf[V view.View](m *model) (found V) {
+	for _, v := range m.ui.Router.Views() {
+		if v, ok := v.(V); ok {
+			return v
 		}
 	}
-	for m.Update(changedMsg{}); m.arranging.running(); {
-		m.Update(m.arranging.await())
-	}
-	for m.summing.running() {
-		m.Update(m.summing.await())
+	return found
+}
+
+func (m *model) trade() *tradeview.View { return viewOf[*tradeview.View](m) }
+func (m *model) losses() *lossview.View { return viewOf[*lossview.View](m) }
+func (m *model) logs() *logview.View    { return viewOf[*logview.View](m) }
+func (m *model) hub() *hubview.View     { return viewOf[*hubview.View](m) }
+func (m *model) proof() *proofview.View { return viewOf[*proofview.View](m) }
+func (m *model) help() *helpview.View   { return viewOf[*helpview.View](m) }
+
+func (m *model) current() view.View    { return m.ui.Router.Current() }
+func (m *model) atList() bool          { return m.current() == viewOf[*fieldview.List](m) }
+func (m *model) atAttribution() bool   { return m.current() == viewOf[*fieldview.Attribution](m) }
+func (m *model) selected() *engine.Row { return m.selection.Selected() }
+func (m *model) fake() *fakeSource     { return m.source.(*fakeSource) }
+
+// await feeds a job's messages to the model until it ends, and those of any job that takes its place.
+func (m *model) await(j **job.Job) {
+	for (*j).Running() {
+		m.Update((*j).Await())
 	}
 }
 
+// finish lets the jobs end, but for the investigation of all trades, and takes in the latest snapshot.
+func (m *model) finish() {
+	m.await(&m.trade().Investigating)
+	m.await(&m.trade().Asking)
+	m.await(&m.hub().Fetching)
+	m.await(&m.proof().Verifying)
+	m.await(&m.ui.Writes.Last)
+	m.await(&m.losses().Summing)
+	m.await(&m.hub().Auditing)
+	m.Update(changedMsg{})
+	m.await(&m.selection.Sorting)
+	m.await(&m.losses().Summing)
+}
+
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {
-	m := newModel(context.Background(), &still{snapshot: s}, Options{
-		Dark: palette.Dark(), Light: palette.Light(), Depth: palette.Indexed, AskBackground: true, Notice: demo.Notice,
-		now: func() time.Time { return now }, Names: demoNames,
-	})
-	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
+	m := openWith(Options{}, s, width, height)
 	m.typed(keys...)
+	return m
+}
+
+// openWith adds the demo's settings to some options.
+func openWith(o Options, s *engine.Snapshot, width, height int) *model {
+	o.Dark = palette.Dark()
+	o.Light = palette.Light()
+	o.Depth = palette.Indexed
+	o.AskBackground = true
+	o.Notice = demo.Notice
+	o.Names = demoNames
+	o.now = func() time.Time { return now }
+	m := newModel(context.Background(), &fakeSource{snapshot: s}, o)
+	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	return m
 }
 
@@ -276,7 +324,7 @@ func (m *model) typed(keys ...string) (cmd tea.Cmd) {
 }
 
 func (m *model) publish(s *engine.Snapshot) {
-	m.source.(*still).snapshot = s
+	m.fake().snapshot = s
 	m.finish()
 }
 

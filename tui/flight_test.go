@@ -31,20 +31,20 @@ func (m *model) pasted(text string) {
 
 func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m := open(demoSnapshot(t), 160, 48, "3nn", "enter", "k", "space", "j", "space")
-	m.options.folder = t.TempDir()
+	m.ui.Folder = t.TempDir()
 	m.typed("w")
 	m.shows(t, "wrote the disclosure of step 37, which opens result, to")
-	paths, _ := filepath.Glob(filepath.Join(m.options.folder, "*"))
+	paths, _ := filepath.Glob(filepath.Join(m.ui.Folder, "*"))
 	text, err := os.ReadFile(paths[0])
 	if testkit.Must(t, err); !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
 		t.Errorf("the file opens something else:\n%s", text)
 	}
-	if releases, _ := m.logs.Log().Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 37 {
+	if releases, _ := m.logs().Log().Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 37 {
 		t.Errorf("the log notes %v", releases)
 	}
 
 	m = open(&engine.Snapshot{}, 160, 48, ":"+paths[0], "enter")
-	m.Update(m.verification.await())
+	m.Update(m.proof().Verifying.Await())
 	if m.shows(t, "checking…", "● opening"); strings.Contains(m.text(), "inclusion") {
 		t.Error("the checks do not come one at a time")
 	}
@@ -55,8 +55,8 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m.shows(t, "The proof fails at its inclusion", "→ ▲ inclusion", "· signature", "▲ the signed root is")
 	m.pasted(string(text[:200]))
 	m.shows(t, "not a disclosure: it is not valid JSON")
-	if m.typed("esc"); m.mode != browsing {
-		t.Errorf("esc leads to mode %d", m.mode)
+	if m.typed("esc"); !m.atList() {
+		t.Errorf("esc leads to %T", m.current())
 	}
 }
 
@@ -68,7 +68,7 @@ func TestFlightViewLeadsFromAnchorsAndFindings(t *testing.T) {
 
 	// A copy of the log, with a step edited and a batch dropped.
 	dir := filepath.Join(t.TempDir(), "log")
-	testkit.Must(t, os.CopyFS(dir, os.DirFS(m.logs.Log().Dir())))
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(m.logs().Log().Dir())))
 	for name, change := range map[string][2]string{"steps.jsonl": {"pay invoice 32", "\\u001b[2J"}, "batches.jsonl": {`"index":6`, `"index":60`}} {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		testkit.Must(t, err)
@@ -81,7 +81,7 @@ func TestFlightViewLeadsFromAnchorsAndFindings(t *testing.T) {
 	m.shows(t, "▲ 5 faults", "gap           batch 6 is missing", "step 3 is not what its hash was made from")
 	m.typed("j", "enter", "wait")
 	m.shows(t, "The evidence holds", "blames nobody")
-	if _, ok := m.proof.Proof.(*flight.Evidence); !ok {
+	if _, ok := m.proof().Shown.Proof.(*flight.Evidence); !ok {
 		t.Error("the finding does not open its evidence")
 	}
 }
@@ -91,7 +91,7 @@ func TestTheFieldSaysWhenStepsHaveLongGoneUnanchored(t *testing.T) {
 	if strings.Contains(m.text(), "unanchored") {
 		t.Error("a few minutes are no news")
 	}
-	m.options.now = func() time.Time { return now.Add(3 * time.Hour) }
+	m.ui.Now = func() time.Time { return now.Add(3 * time.Hour) }
 	m.Update(clockMsg{})
 	m.shows(t, "! 16 steps unanchored, for 3 h")
 }

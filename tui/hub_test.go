@@ -65,8 +65,9 @@ func servedHub(t *testing.T) (client *hub.Client, stop func()) {
 }
 
 func atHub(s *engine.Snapshot, client *hub.Client, width, height int, keys ...string) *model {
-	m := open(s, width, height)
-	m.options.Hub, m.hub.Name, m.source.(*still).verifier = client, "hub.test", flight.Verifier{Claims: byName{}}
+	m := openWith(Options{Hub: client}, s, width, height)
+	m.hub().Name = "hub.test"
+	m.fake().verifier = flight.Verifier{Claims: byName{}}
 	m.typed(keys...)
 	return m
 }

@@ -4,27 +4,27 @@ import "testing"
 
 func TestTheLossesAreInvestigatedOnlyWhenAskedFor(t *testing.T) {
 	m := open(demoSnapshot(t), 80, 24, "jkn", "wait")
-	if m.survey != nil {
+	if m.losses().Investigating != nil {
 		t.Fatal("trades are investigated before the view is opened")
 	}
-	m.source.(*still).stuck = true
+	m.fake().stuck = true
 	m.typed("2", "wait")
 	m.shows(t, "investigating: 21 to go")
-	stopped := m.survey
+	stopped := m.losses().Investigating
 	m.typed("space")
-	m.Update(stopped.await())
+	m.Update(stopped.Await())
 	m.typed("wait")
-	if m.shows(t, "paused, with 21 to go", "space resume"); m.survey.running() {
+	if m.shows(t, "paused, with 21 to go", "space resume"); m.losses().Investigating.Running() {
 		t.Error("it goes on while paused")
 	}
 
-	m.source.(*still).stuck = false
+	m.fake().stuck = false
 	m.typed("space", "wait")
-	m.Update(m.survey.await())
+	m.Update(m.losses().Investigating.Await())
 	m.typed("wait", "wait", "jj")
 	m.shows(t, "$1,929.90 lost by 14 of 23 trades", "3 of 23")
-	chosen, _ := m.losses.Selected()
-	if m.typed("enter"); m.inquiry.Shown() == nil || m.inquiry.Shown().TxHash != chosen.TxHash {
+	chosen, _ := m.losses().Selected()
+	if m.typed("enter"); m.trade().Report() == nil || m.trade().Report().TxHash != chosen.TxHash {
 		t.Fatalf("the row opens:\n%s", m.text())
 	}
 	m.typed("esc")

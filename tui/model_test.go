@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/keys"
 )
 
 func TestKeys(t *testing.T) {
@@ -24,17 +25,17 @@ func TestKeys(t *testing.T) {
 		}
 	}
 	m := open(demoSnapshot(t), 80, 24, "enter", "?", "s", "esc")
-	if m.mode != reading {
-		t.Errorf("esc led to mode %d", m.mode)
+	if !m.atAttribution() {
+		t.Errorf("esc led to %T", m.current())
 	}
-	if m.typed("\x1bg"); m.mode != browsing || m.cursor != 0 {
-		t.Errorf("esc and g in one read led to mode %d, row %d", m.mode, m.cursor)
+	if m.typed("\x1bg"); !m.atList() || m.selection.Cursor != 0 {
+		t.Errorf("esc and g in one read led to %T, row %d", m.current(), m.selection.Cursor)
 	}
-	if _, cmd := m.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("Gq"), Paste: true}); cmd != nil || m.cursor != 0 {
+	if _, cmd := m.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("Gq"), Paste: true}); cmd != nil || m.selection.Cursor != 0 {
 		t.Error("a paste acted as keys")
 	}
 	m.typed("rR", "wait")
-	if got := m.source.(*still).rechecked; len(got) != 2 || !slices.Equal(got[0], []engine.Key{m.selected().Key()}) || len(got[1]) != 0 {
+	if got := m.fake().rechecked; len(got) != 2 || !slices.Equal(got[0], []engine.Key{m.selected().Key()}) || len(got[1]) != 0 {
 		t.Errorf("rechecked %v", got)
 	}
 	for _, k := range []string{"jq", "ctrl+c"} {
@@ -57,43 +58,43 @@ func TestInvestigating(t *testing.T) {
 
 	m := open(demoSnapshot(t), 80, 24, "kkkkki")
 	sandwiched := m.selected().Hash()
-	if m.Update(m.investigation.await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
+	if m.Update(m.trade().Investigating.Await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
 		t.Errorf("after one step:\n%s", m.text())
 	}
 	m.typed("wait", "jj", "enter", "wait")
-	if front := demoReports[sandwiched].Culprits[0].TxHash; m.inquiry.Shown().TxHash != front {
+	if front := demoReports[sandwiched].Culprits[0].TxHash; m.trade().Report().TxHash != front {
 		t.Errorf("the culprit leads to:\n%s", m.text())
 	}
-	if m.typed("esc"); m.inquiry.Shown().TxHash != sandwiched {
+	if m.typed("esc"); m.trade().Report().TxHash != sandwiched {
 		t.Error("esc does not lead back to the victim")
 	}
-	if m.typed("esc"); m.mode != browsing {
-		t.Errorf("esc leads to mode %d", m.mode)
+	if m.typed("esc"); !m.atList() {
+		t.Errorf("esc leads to %T", m.current())
 	}
 
 	m.Update(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("https://explorer.test/tx/" + sandwiched.Hex() + "#logs\n")})
-	if m.typed("wait"); m.inquiry.Shown().TxHash != sandwiched {
+	if m.typed("wait"); m.trade().Report().TxHash != sandwiched {
 		t.Error("a pasted link did not open")
 	}
-	if m.typed(":q", "enter"); !strings.Contains(m.text(), "not a transaction") || string(m.prompt.text) != "q" {
+	if m.typed(":q", "enter"); !strings.Contains(m.text(), "not a transaction") || m.ui.Footer.Prompt.Text() != "q" {
 		t.Errorf("a bad hash gives:\n%s", m.text())
 	}
 	m.typed("esc", ":"+common.Hash{9}.Hex(), "enter", "esc")
-	if m.working.Wait(); m.investigation.running() || !strings.Contains(m.text(), "cancelled") {
+	if m.ui.Jobs.Wait(); m.trade().Investigating.Running() || !strings.Contains(m.text(), "cancelled") {
 		t.Errorf("esc did not cancel:\n%s", m.text())
 	}
 }
 
 func TestHelpListsEveryBinding(t *testing.T) {
 	m, listed := open(demoSnapshot(t), 80, 60, "?"), 0
-	for _, group := range m.keys.groups() {
+	for _, group := range m.help().Groups() {
 		for _, binding := range group.Bindings {
 			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {
 				t.Errorf("the help lacks %q", binding.Help().Desc)
 			}
 		}
 	}
-	if bound := reflect.TypeFor[keyMap]().NumField(); listed != bound {
+	if bound := reflect.TypeFor[keys.Map]().NumField() + len(m.ui.Router.Tabs()); listed != bound {
 		t.Errorf("%d of %d bindings are in the help", listed, bound)
 	}
 }
@@ -103,15 +104,15 @@ func TestSelectionFollowsTheExecution(t *testing.T) {
 	part := *whole
 	part.Rows = whole.Rows[10:20]
 	m := open(recount(&part), 80, 24)
-	if m.publish(whole); m.cursor != len(whole.Rows)-1 {
-		t.Errorf("before any key, the cursor stays at %d and not on the newest", m.cursor)
+	if m.publish(whole); m.selection.Cursor != len(whole.Rows)-1 {
+		t.Errorf("before any key, the cursor stays at %d and not on the newest", m.selection.Cursor)
 	}
 	m = open(&part, 80, 24, "gj")
-	if m.publish(whole); m.cursor != 11 {
-		t.Errorf("rows arriving before the selection leave the cursor at %d", m.cursor)
+	if m.publish(whole); m.selection.Cursor != 11 {
+		t.Errorf("rows arriving before the selection leave the cursor at %d", m.selection.Cursor)
 	}
 	m.typed("enter")
-	if m.publish(&engine.Snapshot{}); m.mode != browsing {
+	if m.publish(&engine.Snapshot{}); !m.atList() {
 		t.Error("the pane stays open on nothing")
 	}
 }
@@ -122,12 +123,12 @@ func TestBackgroundReplyIsNotKeys(t *testing.T) {
 		"dark":  {"\x1b]", "11;rgb:1e/1e/1e", "bel"},
 	} {
 		m := open(demoSnapshot(t), 80, 24)
-		m.setTheme(theme == "dark")
-		if m.typed(append(reply, "k")...); m.painter.Theme.Name() != theme || m.cursor != len(m.snapshot.Rows)-2 || len(m.source.(*still).rechecked) > 0 {
-			t.Errorf("%q gave the %s theme, at row %d", reply, m.painter.Theme.Name(), m.cursor)
+		m.theme.set(theme == "dark")
+		if m.typed(append(reply, "k")...); m.ui.Canvas.Look().Theme.Name() != theme || m.selection.Cursor != len(m.selection.Snapshot.Rows)-2 || len(m.fake().rechecked) > 0 {
+			t.Errorf("%q gave the %s theme, at row %d", reply, m.ui.Canvas.Look().Theme.Name(), m.selection.Cursor)
 		}
 	}
-	if m := open(demoSnapshot(t), 80, 24, "\x1b]", "g"); m.cursor != 0 {
+	if m := open(demoSnapshot(t), 80, 24, "\x1b]", "g"); m.selection.Cursor != 0 {
 		t.Error("a key after alt+] was swallowed")
 	}
 }
@@ -183,7 +184,7 @@ func TestACursorMoveRedrawsLittle(t *testing.T) {
 	for range 10 {
 		before := m.View()
 		if m.typed("j"); changedBytes(before, m.View()) > 2000 {
-			t.Errorf("the move to row %d redraws %d bytes", m.cursor, changedBytes(before, m.View()))
+			t.Errorf("the move to row %d redraws %d bytes", m.selection.Cursor, changedBytes(before, m.View()))
 		}
 	}
 }

@@ -4,51 +4,71 @@ import (
 	"os"
 	"strings"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/tui/internal/footer"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
-const openLabel = ": "
-
-func (m *model) askWhatToOpen() {
-	m.prompt = &prompt{label: openLabel, hint: "a hash, a link, or a disclosure's file; esc cancels", submit: func(text string) tea.Cmd {
-		if _, err := os.Stat(strings.TrimSpace(text)); err != nil {
-			return m.openText(text)
-		}
-		return m.openProofFile(strings.TrimSpace(text))
-	}}
+// An opener leads to a transaction or a disclosure that is typed or pasted, from any view.
+type opener struct {
+	ui *view.UI
+	// prompt is the last one that ask opened.
+	prompt *footer.Prompt
 }
 
-// paste goes into the prompt if that is open, and otherwise is something to open. It is never keys.
-func (m *model) paste(text string) tea.Cmd {
-	if m.prompt == nil || (m.prompt.label == openLabel && strings.HasPrefix(strings.TrimSpace(text), "{")) {
-		return m.openText(text)
+func (o *opener) ask() {
+	o.prompt = footer.NewPrompt(": ", "a hash, a link, or a disclosure's file; esc cancels")
+	o.prompt.OnSubmit = o.openFileOrText
+	o.ui.Footer.Prompt = o.prompt
+}
+
+// paste goes into the prompt if one is open, and otherwise is something to open. It is never keys.
+func (o *opener) paste(text string) {
+	prompt := o.ui.Footer.Prompt
+	// A disclosure is too long for the prompt that asks for one.
+	if prompt == nil || (prompt == o.prompt && isJSONObject(text)) {
+		o.openText(text)
+		return
 	}
-	m.prompt.edit(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(strings.Join(strings.Fields(text), " "))})
-	return nil
+	prompt.Insert(strings.Join(strings.Fields(text), " "))
 }
 
-func (m *model) openText(text string) tea.Cmd {
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return m.openProof(flight.ParseProof([]byte(text)))
+func isJSONObject(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }
+
+func (o *opener) openFileOrText(text string) {
+	path := strings.TrimSpace(text)
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		o.openText(text)
+	case !info.Mode().IsRegular() || path == "-":
+		// A pipe or a device would block the console, and - is its own keyboard.
+		o.ui.Say(path + " is not a disclosure's file")
+	default:
+		o.openProof(logbook.ReadProof(path))
+	}
+}
+
+func (o *opener) openText(text string) {
+	if isJSONObject(text) {
+		o.openProof(flight.ParseProof([]byte(text)))
+		return
 	}
 	hash, chainID, ok := chains.ParseTx(text)
 	if !ok {
-		m.message = "that is not a transaction (0x and 64 hex digits, or an explorer link), nor a disclosure or its file"
-		return nil
+		o.ui.Say("that is not a transaction (0x and 64 hex digits, or an explorer link), nor a disclosure or its file")
+		return
 	}
-	m.prompt, m.message = nil, ""
-	return m.investigate(hash, chainID)
+	o.ui.Footer.Clear()
+	o.ui.Router.Send(view.Investigate{TxHash: hash, ChainID: chainID})
 }
 
-func (m *model) openProofFile(path string) tea.Cmd {
-	// A pipe or a device would block the console, and - is its own keyboard.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || path == "-" {
-		m.message = path + " is not a disclosure's file"
-		return nil
+func (o *opener) openProof(proof flight.Proof, err error) {
+	if err != nil {
+		o.ui.Say("not a disclosure: " + err.Error())
+		return
 	}
-	return m.openProof(logbook.ReadProof(path))
+	o.ui.Router.Send(view.Verify{Proof: proof})
 }

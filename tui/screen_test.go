@@ -22,6 +22,8 @@ import (
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
+	"github.com/reckon/reckon/tui/internal/canvas"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens")
@@ -43,8 +45,8 @@ func scenes(t *testing.T) map[string]scene {
 		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
 		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
 		"no-key": {s, []string{"kkkkki", "wait", "A"}},
-		"losses": {demoSurveyed, []string{"2", "wait", "j"}}, "attackers": {demoSurveyed, []string{"2", "wait", "tab", "tab", "G", ":0x12"}},
-		"causes": {demoSurveyed, []string{"/cause:sandwich,earlier", "enter"}}, "wallet": {demoWallet, nil},
+		"losses": {demoInvestigated, []string{"2", "wait", "j"}}, "attackers": {demoInvestigated, []string{"2", "wait", "tab", "tab", "G", ":0x12"}},
+		"causes": {demoInvestigated, []string{"/cause:sandwich,earlier", "enter"}}, "wallet": {demoWallet, nil},
 		"no-losses": {&engine.Snapshot{}, []string{"2", "wait"}},
 		"note":      {s, []string{"gna", "told the agent"}}, "acknowledged": {s, []string{"gna", "told the agent", "enter", "wait", "hl"}},
 		"filter": {s, []string{"/open to:the", "enter", "o", "wait", "g", "space", "space"}}, "no-match": {s, []string{"/via:safe phantom", "enter"}},
@@ -131,7 +133,7 @@ func wantFit(t *testing.T, name string, m *model) {
 			}
 			m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 			lines := strings.Split(sgr.ReplaceAllString(m.View(), ""), "\n")
-			if usable := width >= minWidth && height >= minHeight; len(lines) > max(height, 1) || (usable && len(lines) != height) {
+			if usable := width >= view.MinWidth && height >= view.MinHeight; len(lines) > max(height, 1) || (usable && len(lines) != height) {
 				t.Fatalf("%s at %dx%d has %d lines", name, width, height, len(lines))
 			}
 			for _, line := range lines {
@@ -139,7 +141,7 @@ func wantFit(t *testing.T, name string, m *model) {
 					t.Fatalf("%s at %dx%d: %q", name, width, height, line)
 				}
 			}
-			if name == "field" && len(lines) == height && height >= minHeight && !strings.Contains(strings.Join(lines, "\n"), "\n > ") && width >= minWidth {
+			if name == "field" && len(lines) == height && height >= view.MinHeight && !strings.Contains(strings.Join(lines, "\n"), "\n > ") && width >= view.MinWidth {
 				t.Fatalf("at %dx%d the cursor is off screen:\n%s", width, height, strings.Join(lines, "\n"))
 			}
 		}
@@ -180,7 +182,7 @@ func TestColourMeansStateAndNothingElse(t *testing.T) {
 
 			for name, sc := range scenes(t) {
 				m := open(sc.snapshot, 160, 48, sc.keys...)
-				m.painter.Theme, m.painter.Depth = theme, depth
+				m.ui.Canvas.SetLook(canvas.Look{Theme: theme, Depth: depth})
 				view, filled := m.View(), false
 				texts := sgr.Split(view, -1)[1:]
 				for i, match := range sgr.FindAllStringSubmatch(view, -1) {

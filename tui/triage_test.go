@@ -15,7 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
-	"github.com/reckon/reckon/tui/internal/help"
+	"github.com/reckon/reckon/tui/internal/keys"
 )
 
 func (m *model) at(t *testing.T, id string) {
@@ -26,8 +26,8 @@ func (m *model) at(t *testing.T, id string) {
 }
 
 func (m *model) acked() (ids []string) {
-	for _, i := range m.rows.Acked {
-		ids = append(ids, m.rows.All[i].Execution.ID+" "+m.rows.All[i].Ack.Note.Note)
+	for _, i := range m.selection.Rows.Acked {
+		ids = append(ids, m.selection.Rows.All[i].Execution.ID+" "+m.selection.Rows.All[i].Ack.Note.Note)
 	}
 	return ids
 }
@@ -60,11 +60,11 @@ func TestTheTriageLoop(t *testing.T) {
 
 func TestANoteIsForWhatWasSeenAndIsNotLost(t *testing.T) {
 	m := open(demoSnapshot(t), 80, 24, "gna", "hold on")
-	m.source.(*still).refusal = errors.New("the disk is full")
+	m.fake().refusal = errors.New("the disk is full")
 	m.typed("enter", "wait")
 	m.shows(t, "the disk is full", "Note on e8: hold on_")
 
-	m.source.(*still).refusal = nil
+	m.fake().refusal = nil
 	m.publish(variant(t, func(_ *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
 		if e.ID == "e8" {
 			r.Verdict = reconcile.Contradicted
@@ -77,10 +77,10 @@ func TestANoteIsForWhatWasSeenAndIsNotLost(t *testing.T) {
 
 func TestRejectedLinesAreAcknowledgedFromTheStatus(t *testing.T) {
 	m := open(scenes(t)["outage"].snapshot, 100, 30, "sa", "junk", "enter", "wait")
-	if m.shows(t, "acknowledged 1 rejected line", "junk"); len(m.snapshot.OpenRejections()) > 0 {
+	if m.shows(t, "acknowledged 1 rejected line", "junk"); len(m.selection.Snapshot.OpenRejections()) > 0 {
 		t.Error("the line is still open")
 	}
-	if m.typed("u", "wait"); len(m.snapshot.OpenRejections()) != 1 {
+	if m.typed("u", "wait"); len(m.selection.Snapshot.OpenRejections()) != 1 {
 		t.Error("u does not reopen the line")
 	}
 }
@@ -122,14 +122,14 @@ func TestCopyingAndWriting(t *testing.T) {
 	hash := m.selected().Hash().Hex()
 	for key, want := range map[string]string{"y": hash, "Y": "https://basescan.org/tx/" + hash} {
 		var sent bytes.Buffer
-		m.terminal = &sent
+		m.ui.Clipboard.Terminal = &sent
 		if m.typed(key)(); sent.String() != ansi.SetSystemClipboard(want) || !strings.Contains(strings.ReplaceAll(m.text(), "\n ", ""), want) {
 			t.Errorf("%s sends %q, and shows:\n%s", key, sent.String(), m.text())
 		}
 	}
-	m.options.folder = t.TempDir()
+	m.ui.Folder = t.TempDir()
 	m.typed("w")
-	paths, _ := filepath.Glob(filepath.Join(m.options.folder, "report--e8-*.md"))
+	paths, _ := filepath.Glob(filepath.Join(m.ui.Folder, "report--e8-*.md"))
 	if len(paths) != 1 {
 		t.Fatalf("no report is written:\n%s", m.text())
 	}
@@ -142,7 +142,9 @@ func TestASCIIKeepsTheLayout(t *testing.T) {
 	for name, sc := range scenes(t) {
 		m := open(sc.snapshot, 160, 48, sc.keys...)
 		glyphs := strings.Split(m.text(), "\n")
-		m.painter.ASCII = true
+		look := m.ui.Canvas.Look()
+		look.ASCII = true
+		m.ui.Canvas.SetLook(look)
 		for i, line := range strings.Split(m.text(), "\n") {
 			// A question mark would be one of our own glyphs, with nothing to stand for it.
 			if len(line) != ansi.StringWidth(glyphs[i]) || strings.Count(line, "?") != strings.Count(glyphs[i], "?")+strings.Count(glyphs[i], "○") {
@@ -157,10 +159,27 @@ func TestTheManualHasTheKeys(t *testing.T) {
 	page, err := os.ReadFile(path)
 	testkit.Must(t, err)
 	table := regexp.MustCompile(`(?s)(<!-- keys[^>]*-->\n).*(<!-- end -->)`)
-	want := table.ReplaceAll(page, []byte("${1}"+help.Table(newKeyMap().groups())+"$2"))
+	want := table.ReplaceAll(page, []byte("${1}"+keyTable(open(&engine.Snapshot{}, 80, 24).help().Groups())+"$2"))
 	if *update {
 		testkit.Must(t, os.WriteFile(path, want, 0o644))
 	} else if !bytes.Equal(page, want) || !table.Match(page) {
 		t.Errorf("the key table of %s is stale: run make golden", path)
 	}
+}
+
+// keyTable is the bindings in Markdown.
+func keyTable(groups []keys.Group) string {
+	table := "| | Keys | |\n|---|---|---|\n"
+	for _, group := range groups {
+		title := group.Title
+		for _, b := range group.Bindings {
+			var names []string
+			for _, k := range b.Keys() {
+				names = append(names, "`"+keys.Name(k)+"`")
+			}
+			table += fmt.Sprintf("| %s | %s | %s |\n", title, strings.Join(names, " "), b.Help().Desc)
+			title = ""
+		}
+	}
+	return table
 }

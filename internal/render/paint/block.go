@@ -7,23 +7,28 @@ import (
 )
 
 // Wrap breaks text at spaces, and inside a word only where it must.
-func (s Style) Wrap(text string, width int) (lines []Line) {
+func (s Style) Wrap(text string, width int) []Line {
 	width = max(width, 2)
+	var lines []Line
 	var line string
 	used := 0
 	for word := range strings.FieldsSeq(safetext.Line(text)) {
-		w := cells(word)
-		if used > 0 && used+1+w <= width {
-			line, used = line+" "+word, used+1+w
+		wordWidth := Cells(word)
+		if used > 0 && used+1+wordWidth <= width {
+			line += " " + word
+			used += 1 + wordWidth
 			continue
 		}
 		if used > 0 {
 			lines = append(lines, s.S(line))
 		}
-		for line, used = cut(word, width); len(line) < len(word); line, used = cut(word, width) {
-			lines, word = append(lines, s.S(line)), word[len(line):]
+		line, used = cut(word, width)
+		for len(line) < len(word) {
+			lines = append(lines, s.S(line))
+			word = word[len(line):]
+			line, used = cut(word, width)
 		}
-		used = max(1, used)
+		used = max(1, used) // a lone accent has no width, and must still be written
 	}
 	if used > 0 {
 		lines = append(lines, s.S(line))
@@ -41,33 +46,24 @@ func Hang(label Line, lines []Line) []Line {
 	return out
 }
 
-// Beside sets two blocks side by side, the first fitted to a width.
-func Beside(left []Line, width int, between Line, right []Line) []Line {
-	out := make([]Line, max(len(left), len(right)))
-	for i := range out {
-		var l, r Line
-		if i < len(left) {
-			l = left[i]
-		}
-		if i < len(right) {
-			r = right[i]
-		}
-		out[i] = Join(l.Fit(width), between, r)
-	}
-	return out
+// Head is the first n lines, or all of them if there are fewer.
+func Head(lines []Line, n int) []Line {
+	n = max(0, min(n, len(lines)))
+	return lines[:n:n]
 }
 
-// Block cuts or pads lines to exactly a height.
-func Block(lines []Line, height int) []Line {
-	out := make([]Line, max(height, 0))
-	copy(out, lines)
-	return out
+// Fit cuts or pads lines to exactly a height.
+func Fit(lines []Line, height int) []Line {
+	fitted := make([]Line, max(height, 0))
+	copy(fitted, lines)
+	return fitted
 }
 
 // Shorten cuts wrapped lines to at most a height, ending them with an ellipsis if anything is lost.
 func Shorten(lines []Line, height, width int) []Line {
 	if len(lines) <= height || height <= 0 {
-		return lines[:min(len(lines), max(height, 0))]
+		return Head(lines, height)
 	}
-	return append(lines[:height-1:height-1], Join(lines[height-1], Gap(1), lines[height], Muted.S("…")).Clip(width))
+	last := Join(lines[height-1], Gap(1), lines[height], Muted.S("…"))
+	return append(Head(lines, height-1), last.Clip(width))
 }

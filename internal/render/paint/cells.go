@@ -8,7 +8,8 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-// narrowAmbiguous is fixed, so that the locale cannot make a rule twice as long. The ASCII mode is for terminals that differ.
+// narrowAmbiguous is fixed, so that the locale cannot make a rule twice as long.
+// The ASCII mode is for terminals that differ.
 var narrowAmbiguous = &runewidth.Condition{}
 
 // cellsOf counts each rune by itself, as most terminals do. One that joins
@@ -37,13 +38,16 @@ func cut(text string, width int) (fits string, cells int) {
 	return text, cells
 }
 
-func cells(text string) int {
+// Cells is the width of plain text in a terminal.
+func Cells(text string) int {
 	_, n := cut(text, 2*len(text))
 	return n
 }
 
-var standIns = func() map[rune]rune {
-	const from, to = "●▲△○·…─━╌╍│┬├└→←↑↓▸✓✗░█▁▂▃▄▅▆▇–—×", "o!a?.~-=..|+|`><^v>+x#@_.:=+*#--x"
+// asciiGlyphs has the replacement for each of our own glyphs.
+var asciiGlyphs = func() map[rune]rune {
+	const from = "●▲△○·…─━╌╍│┬├└→←↑↓▸✓✗░█▁▂▃▄▅▆▇–—×"
+	const to = "o!a?.~-=..|+|`><^v>+x#@_.:=+*#--x"
 	pairs := map[rune]rune{}
 	for i, r := range []rune(from) {
 		pairs[r] = rune(to[i])
@@ -51,13 +55,13 @@ var standIns = func() map[rune]rune {
 	return pairs
 }()
 
-// toASCII keeps every cell in its place.
-func toASCII(text string) string {
+// ToASCII replaces every other glyph, and keeps each cell in its place.
+func ToASCII(text string) string {
 	var b strings.Builder
 	for _, r := range text {
 		if r < utf8.RuneSelf {
 			b.WriteRune(r)
-		} else if other, ok := standIns[r]; ok {
+		} else if other, ok := asciiGlyphs[r]; ok {
 			b.WriteRune(other)
 		} else {
 			b.WriteString(strings.Repeat("?", cellsOf(r)))
@@ -66,7 +70,7 @@ func toASCII(text string) string {
 	return b.String()
 }
 
-// Eighths is a cell that is filled so far from the bottom, or wholly, or not at all.
+// Eighths is a cell with n eighths filled from the bottom. n is clamped to between 0 and 8.
 func Eighths(n int) string {
 	return [...]string{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}[max(0, min(8, n))]
 }

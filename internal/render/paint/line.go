@@ -25,7 +25,7 @@ func (s Style) S(text string) Line {
 		return nil
 	}
 	text = safetext.Line(text)
-	return Line{{text, cells(text), s}}
+	return Line{{text, Cells(text), s}}
 }
 
 // F is S with formatting.
@@ -62,10 +62,12 @@ func (l Line) Clip(width int) Line {
 		}
 		if s.width >= width {
 			s.text, s.width = cut(s.text, width-1)
-			s.text, s.width = s.text+"…", s.width+1
+			s.text += "…"
+			s.width++
 			return append(out, s)
 		}
-		out, width = append(out, s), width-s.width
+		out = append(out, s)
+		width -= s.width
 	}
 	return out
 }
@@ -78,7 +80,8 @@ func (l Line) Fit(width int) Line {
 
 // Spread puts right at the far end of a width, or drops it if left needs the room.
 func Spread(left, right Line, width int) Line {
-	if gap := width - left.Width() - right.Width(); gap >= 2 && len(right) > 0 {
+	gap := width - left.Width() - right.Width()
+	if gap >= 2 && len(right) > 0 {
 		return Join(left, Gap(gap), right)
 	}
 	return left.Clip(width)
@@ -94,7 +97,8 @@ func Divider(left, right Line, width int) Line {
 	}
 	fill := width - left.Width() - right.Width()
 	if fill < 0 {
-		right, fill = nil, max(0, width-left.Width())
+		right = nil
+		fill = max(0, width-left.Width())
 	}
 	return Join(left, Line{{strings.Repeat("─", fill), fill, Rule}}, right).Clip(width)
 }

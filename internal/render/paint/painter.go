@@ -6,7 +6,8 @@ import (
 	"github.com/reckon/reckon/palette"
 )
 
-// A Painter writes lines for one terminal. The zero value writes plain text.
+// A Painter writes the lines of a command's output. The zero value writes plain text.
+// The console draws the same lines with lipgloss.
 type Painter struct {
 	Theme palette.Theme
 	Depth palette.Depth
@@ -19,8 +20,8 @@ type Painter struct {
 // Paint writes a line, with one escape for each change of style and no trailing blanks.
 func (p Painter) Paint(l Line) string {
 	var b strings.Builder
-	current, filled, blanks := "", false, 0
-	set := func(sgr string) {
+	current := ""
+	switchTo := func(sgr string) {
 		switch {
 		case sgr == current:
 		case sgr == "":
@@ -32,28 +33,20 @@ func (p Painter) Paint(l Line) string {
 		}
 		current = sgr
 	}
-	for _, s := range l {
-		text := s.text
-		if !s.style.fill {
-			text = strings.TrimRight(text, " ")
+	afterFill := false
+	for _, run := range l.Runs() {
+		if afterFill && run.Indent > 0 {
+			switchTo("")
 		}
-		if text != "" {
-			// A blank looks the same in any style but a fill.
-			if blanks > 0 && filled {
-				set("")
-			}
-			b.WriteString(strings.Repeat(" ", blanks))
-			set(p.sgr(s.style))
-			if p.ASCII {
-				b.WriteString(toASCII(text))
-			} else {
-				b.WriteString(text)
-			}
-			filled, blanks = s.style.fill, 0
+		b.WriteString(strings.Repeat(" ", run.Indent))
+		switchTo(p.sgr(run.Style))
+		if p.ASCII {
+			run.Text = ToASCII(run.Text)
 		}
-		blanks += len(s.text) - len(text)
+		b.WriteString(run.Text)
+		afterFill = run.Style.fill
 	}
-	set("")
+	switchTo("")
 	return b.String()
 }
 
@@ -67,43 +60,24 @@ func (p Painter) Lines(lines []Line) string {
 	return b.String()
 }
 
+// sgr is the parameters of the escape sequence that selects a style.
 func (p Painter) sgr(s Style) string {
 	if !p.Attributes {
 		return ""
 	}
+	const bold, reverse = "1", "7"
+	if s.fill && p.Depth == palette.None {
+		return reverse
+	}
 	if s.fill {
-		if p.Depth == palette.None {
-			return "7"
-		}
-		return p.Theme.SGR(palette.Ink, p.Depth, false) + ";" + p.Theme.SGR(palette.Amber, p.Depth, true)
+		return p.Theme.SGR(palette.Ink, p.Depth, false) + ";" + p.Theme.SGR(s.role, p.Depth, true)
 	}
 	colour := p.Theme.SGR(s.role, p.Depth, false)
 	switch {
 	case !s.bold:
 		return colour
 	case colour == "":
-		return "1"
+		return bold
 	}
-	return "1;" + colour
-}
-
-// DetectDepth guesses a terminal's colours from its environment. SSH seldom
-// forwards COLORTERM, so 256 is the usual answer.
-func DetectDepth(getenv func(string) string) palette.Depth {
-	term, colorTerm := getenv("TERM"), getenv("COLORTERM")
-	switch {
-	case getenv("NO_COLOR") != "", term == "dumb", strings.HasPrefix(term, "vt"), strings.HasSuffix(term, "-mono"):
-		return palette.None
-	case colorTerm == "truecolor", colorTerm == "24bit", strings.HasSuffix(term, "-direct"):
-		return palette.True
-	case term == "linux", term == "ansi", term == "rxvt", strings.HasSuffix(term, "-color"), strings.HasSuffix(term, "-16color"):
-		return palette.Basic
-	}
-	return palette.Indexed
-}
-
-// LooksLight reports whether the environment says that the background is light.
-func LooksLight(getenv func(string) string) bool {
-	colours := getenv("COLORFGBG")
-	return strings.HasSuffix(colours, ";15") || strings.HasSuffix(colours, ";7")
+	return bold + ";" + colour
 }

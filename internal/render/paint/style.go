@@ -12,6 +12,15 @@ type Style struct {
 	fill bool
 }
 
+// Role is the style's colour: that of the text, or of the background if it is a fill.
+func (s Style) Role() palette.Role { return s.role }
+
+// Bold reports whether the text is bold.
+func (s Style) Bold() bool { return s.bold }
+
+// Fill reports whether the colour is the background's.
+func (s Style) Fill() bool { return s.fill }
+
 // The neutral styles. A hue can be had only from a state; see Of.
 var (
 	Text   = Style{role: palette.Text}

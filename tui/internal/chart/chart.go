@@ -9,8 +9,8 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 )
 
-// fewest is the least periods that make a chart.
-const fewest = 8
+// minPeriods is the fewest that make a chart.
+const minPeriods = 8
 
 func rate(p engine.Period) float64 { return float64(p.Divergent) / float64(max(1, p.Verifiable)) }
 
@@ -43,7 +43,7 @@ func level(periods []engine.Period, at, height, pitch int) (line paint.Line) {
 
 // Small is one line, or nil if there is nothing to see.
 func Small(periods []engine.Period) paint.Line {
-	if len(periods) < fewest || peak(periods) == 0 {
+	if len(periods) < minPeriods || peak(periods) == 0 {
 		return nil
 	}
 	span := ""
@@ -56,17 +56,25 @@ func Small(periods []engine.Period) paint.Line {
 // Large has its scale, and is nil if there is nothing to see.
 func Large(periods []engine.Period, width int) (lines []paint.Line) {
 	const height, scaleWidth = 4, 8
-	if len(periods) < fewest || peak(periods) == 0 {
+	if len(periods) < minPeriods || peak(periods) == 0 {
 		return nil
 	}
 	pitch := max(1, min(2, (width-scaleWidth)/len(periods)))
 	for at := height - 1; at >= 0; at-- {
-		scale := map[int]string{height - 1: show.Percent(peak(periods)), 0: "0%"}[at]
-		lines = append(lines, paint.Join(paint.Muted.F("%6s", scale).Fit(scaleWidth), level(periods, at, height, pitch)))
+		scale := ""
+		switch at {
+		case height - 1:
+			scale = show.Percent(peak(periods))
+		case 0:
+			scale = "0%"
+		}
+		label := paint.Muted.F("%6s", scale).Fit(scaleWidth)
+		lines = append(lines, paint.Join(label, level(periods, at, height, pitch)))
 	}
 	first, last := "first", "last"
 	if from := periods[0].From; !from.IsZero() {
 		first, last = show.Ends(from, periods[len(periods)-1].To)
 	}
-	return append(lines, paint.Join(paint.Gap(scaleWidth), paint.Spread(paint.Muted.S(first), paint.Muted.S(last), (len(periods)-1)*pitch+1)))
+	axis := paint.Spread(paint.Muted.S(first), paint.Muted.S(last), (len(periods)-1)*pitch+1)
+	return append(lines, paint.Join(paint.Gap(scaleWidth), axis))
 }

@@ -17,26 +17,42 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/canvas"
 )
 
 const labelWidth = 9
 
 // Pane is all of an execution, as many lines as it takes.
-func Pane(row *engine.Row, width int) []paint.Line {
-	r := row.Result
-	lines := slices.Concat([]paint.Line{headline(row, width)}, paint.Text.Wrap(paint.Sentence(r.Reason), width), next(row, width))
+func Pane(c *canvas.Canvas, row *engine.Row, width int) canvas.Block {
+	top := c.Lines(verdict(row, width)...)
+	return canvas.Stack(top, comparison(c, row, width), c.Lines(sections(row, width)...))
+}
+
+// verdict is the top of the pane: what was decided, why, and what to do.
+func verdict(row *engine.Row, width int) []paint.Line {
+	lines := []paint.Line{headline(row, width)}
+	lines = append(lines, paint.Text.Wrap(paint.Sentence(row.Result.Reason), width)...)
+	lines = append(lines, adviceOrNotes(row, width)...)
 	if row.Stale != "" {
 		lines = append(lines, paint.Muted.Wrap("As last stored; not checked again: "+row.Stale, width)...)
 	}
+	return append(lines, nil)
+}
+
+// sections is the rest of the pane. One with nothing in it is left out.
+func sections(row *engine.Row, width int) []paint.Line {
+	var lines []paint.Line
 	section := func(title string, aside paint.Line, body []paint.Line) {
 		if len(body) > 0 {
-			lines = slices.Concat(lines, []paint.Line{nil, paint.Join(paint.Strong.S(title), paint.Gap(2), aside).Clip(width)}, body)
+			lines = append(lines, nil, paint.Join(paint.Strong.S(title), paint.Gap(2), aside).Clip(width))
+			lines = append(lines, body...)
 		}
 	}
-	lines = slices.Concat(lines, []paint.Line{nil}, comparison(row, width))
 	if t := row.Trade; t != nil {
-		section("Trade", paint.Text.S(string(t.Cause)+"  "+tradereport.Loss(t)), paint.Text.Wrap(paint.Sentence(t.Finding), width))
+		cause := paint.Text.S(string(t.Cause) + "  " + tradereport.Loss(t))
+		section("Trade", cause, paint.Text.Wrap(paint.Sentence(t.Finding), width))
 	}
+	r := row.Result
 	section("Related", nil, related(r, width))
 	section("Path", nil, path(r.Path, width))
 	section("Attribution", attribution(r), trials(r, width))
@@ -45,21 +61,25 @@ func Pane(row *engine.Row, width int) []paint.Line {
 	return lines
 }
 
-// next is what to do about a row, or what was said of it.
-func next(row *engine.Row, width int) (lines []paint.Line) {
-	for _, note := range checkreport.Notes(row.Ack) {
-		lines = append(lines, paint.Hang(paint.Muted.S("✓ "), paint.Text.Wrap(safetext.Clip(note, 1100), width-2))...)
-	}
+// adviceOrNotes is what to do about a row, or what was said of it once it is acknowledged.
+func adviceOrNotes(row *engine.Row, width int) (lines []paint.Line) {
+	const maxNote = 1100
 	if row.Ack == nil {
 		return paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(checkreport.Advice(row), width-2))
+	}
+	for _, note := range checkreport.Notes(row.Ack) {
+		text := paint.Text.Wrap(safetext.Clip(note, maxNote), width-2)
+		lines = append(lines, paint.Hang(paint.Muted.S("✓ "), text)...)
 	}
 	return lines
 }
 
 // Preview is the gist of an execution, in at most height lines.
 func Preview(row *engine.Row, width, height int) []paint.Line {
-	r, advice := row.Result, paint.Shorten(next(row, width), min(2, height-1), width)
-	lines := append(paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width), advice...)
+	r := row.Result
+	advice := paint.Shorten(adviceOrNotes(row, width), min(2, height-1), width)
+	reason := paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width)
+	lines := slices.Concat(reason, advice)
 	if row.Trade != nil {
 		lines = append(lines, paint.Text.S(paint.Sentence(row.Trade.Finding)).Clip(width))
 	}
@@ -71,9 +91,10 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
 	}
 	if len(roles) > 0 {
-		lines = append(lines, paint.Spread(checkreport.Series(roles, paint.Muted.S(" → ")), paint.Muted.S(string(r.Finality)), width))
+		route := checkreport.Series(roles, paint.Muted.S(" → "))
+		lines = append(lines, paint.Spread(route, paint.Muted.S(string(r.Finality)), width))
 	}
-	return lines[:min(len(lines), height)]
+	return paint.Head(lines, height)
 }
 
 func headline(row *engine.Row, width int) paint.Line {
@@ -81,22 +102,26 @@ func headline(row *engine.Row, width int) paint.Line {
 	if v := row.Result.Verdict; row.Open() {
 		badge = paint.Filled.S(" " + paint.Shape(v.State()) + " " + string(v) + " ")
 	}
-	return paint.Spread(paint.Join(badge, paint.Gap(2), paint.Strong.S(checkreport.Title(row))), paint.Muted.S(row.Execution.ID), width)
-}
-
-func labelled(label string, lines []paint.Line) []paint.Line {
-	return paint.Hang(paint.Muted.S(label).Fit(labelWidth), lines)
+	title := paint.Join(badge, paint.Gap(2), paint.Strong.S(checkreport.Title(row)))
+	return paint.Spread(title, paint.Muted.S(row.Execution.ID), width)
 }
 
 // comparison sets the record beside the chain, aspect by aspect.
-func comparison(row *engine.Row, width int) (lines []paint.Line) {
-	half := (width - labelWidth - 3) / 2
-	style := paint.Strong
-	for _, a := range append([]checkreport.Aspect{{Reported: "Reported", Chain: "Chain"}}, checkreport.Comparison(row)...) {
-		lines = append(lines, labelled(a.Name, paint.Beside(style.Wrap(a.Reported, half), half, paint.Rule.S(" │ "), style.Wrap(a.Chain, half)))...)
-		style = paint.Text
+func comparison(c *canvas.Canvas, row *engine.Row, width int) canvas.Block {
+	half := (width - labelWidth - canvas.SplitWidth) / 2
+	var left, right []paint.Line
+	add := func(style paint.Style, a checkreport.Aspect) {
+		reported, onChain := style.Wrap(a.Reported, half), style.Wrap(a.Chain, half)
+		height := max(len(reported), len(onChain))
+		label := paint.Muted.S(a.Name).Fit(labelWidth)
+		left = append(left, paint.Hang(label, paint.Fit(reported, height))...)
+		right = append(right, paint.Fit(onChain, height)...)
 	}
-	return lines
+	add(paint.Strong, checkreport.Aspect{Reported: "Reported", Chain: "Chain"})
+	for _, aspect := range checkreport.Comparison(row) {
+		add(paint.Text, aspect)
+	}
+	return c.Split(c.Column(left, labelWidth+half), c.Lines(right...))
 }
 
 // path draws the hops in a row, each role over its address, or in a column where they do not fit.
@@ -108,14 +133,20 @@ func path(hops []reconcile.Hop, width int) []paint.Line {
 		if hop.Role == "agent" {
 			style = paint.Strong
 		}
-		role, address := style.S(hop.Role), paint.Muted.S(cmp.Or(safetext.Clip(hop.Name, 24), show.Short(hop.Address)))
-		column = append(column, paint.Join(paint.Rule.S([]string{"  ", "→ "}[min(i, 1)]), role.Fit(17), address))
+		role := style.S(hop.Role)
+		address := paint.Muted.S(cmp.Or(safetext.Clip(hop.Name, 24), show.Short(hop.Address)))
+		arrow := paint.Rule.S("→ ")
+		if i == 0 {
+			arrow = paint.Gap(2)
+		}
+		column = append(column, paint.Join(arrow, role.Fit(17), address))
 		if i < len(hops)-1 {
 			span := max(role.Width(), address.Width()) + 4
 			role = paint.Join(role, paint.Gap(1), paint.Divider(nil, nil, span-role.Width()-3), paint.Rule.S("▸ "))
 			address = address.Fit(span)
 		}
-		roles, addresses = paint.Join(roles, role), paint.Join(addresses, address)
+		roles = append(roles, role...)
+		addresses = append(addresses, address...)
 	}
 	if len(hops) == 0 || max(roles.Width(), addresses.Width()) > width {
 		return column
@@ -143,7 +174,8 @@ func trials(r *reconcile.Result, width int) (lines []paint.Line) {
 		if t.Holds {
 			mark, style = "✓ ", paint.Text
 		}
-		lines = append(lines, paint.Hang(style.S(mark+t.Method).Fit(methodWidth), style.Wrap(t.Detail, width-methodWidth))...)
+		method := style.S(mark + t.Method).Fit(methodWidth)
+		lines = append(lines, paint.Hang(method, style.Wrap(t.Detail, width-methodWidth))...)
 	}
 	return lines
 }

@@ -28,8 +28,10 @@ func Start(terminal *os.File) (done func()) {
 	}
 	defer r.Close()
 	shell := exec.Command("/bin/sh", "-c", script)
-	shell.Stdin, shell.Stdout, shell.Env = r, terminal, []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	if shell.Start() != nil {
+	shell.Stdin = r
+	shell.Stdout = terminal
+	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	if err := shell.Start(); err != nil {
 		return func() { _ = w.Close() }
 	}
 	// None of this can be helped if it fails.
@@ -42,7 +44,8 @@ func Start(terminal *os.File) (done func()) {
 	}
 }
 
-// CanSuspend is false where no shell would take over, as under ssh -t host reckon. The console would then wait for ever to be resumed.
+// CanSuspend is false where no shell would take over, as under ssh -t host reckon.
+// The console would then wait for ever to be resumed.
 func CanSuspend() bool {
 	session, err := unix.Getsid(0)
 	return err == nil && session != unix.Getpgrp()

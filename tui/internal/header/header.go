@@ -3,7 +3,6 @@
 package header
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +10,8 @@ import (
 
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/checkreport"
-	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/internal/render/watchreport"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -31,7 +28,8 @@ func Title(s *engine.Snapshot, notice string, width int) paint.Line {
 	if room-right.Width()-2 >= 11 {
 		room -= right.Width() + 2
 	}
-	left := paint.Join(paint.Strong.S("reckon"), paint.Gap(2), paint.Text.S(recordName(s)).Clip(max(room, 4)), state)
+	record := paint.Text.S(recordName(s)).Clip(max(room, 4))
+	left := paint.Join(paint.Strong.S("reckon"), paint.Gap(2), record, state)
 	return paint.Spread(left, right, width)
 }
 
@@ -50,8 +48,10 @@ func recordName(s *engine.Snapshot) string {
 
 // Wallet stands in for the totals and the mixes where there is no record, and so nothing to diverge from.
 func Wallet(s *engine.Snapshot, span string, width int, now time.Time) []paint.Line {
-	count := paint.Of(reconcile.Undetermined).F("%s %s observed", paint.Shape(reconcile.Undetermined), show.Number(len(s.Rows)))
-	return append([]paint.Line{paint.Join(count, paint.Gap(2), paint.Text.S(checkreport.Covered(s, now)))}, paint.Muted.Wrap(checkreport.StartRecord(s, span), width)...)
+	shape := paint.Shape(reconcile.Undetermined)
+	count := paint.Of(reconcile.Undetermined).F("%s %s observed", shape, show.Number(len(s.Rows)))
+	lines := []paint.Line{paint.Join(count, paint.Gap(2), paint.Text.S(checkreport.Covered(s, now)))}
+	return append(lines, paint.Muted.Wrap(checkreport.StartRecord(s, span), width)...)
 }
 
 func endpointNames(s *engine.Snapshot) string {
@@ -75,13 +75,13 @@ func heads(s *engine.Snapshot) (line paint.Line) {
 
 func activity(s *engine.Snapshot) paint.Line {
 	up := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return ep.Up })
-	silent := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up && ep.Error == "" })
+	awaited := func(ep engine.EndpointStatus) bool { return !ep.Up && ep.Error == "" }
 	switch {
 	case len(s.Sources)+len(s.Endpoints) == 0:
 		return nil
 	case s.Loading:
 		return paint.Muted.S("reading")
-	case !up && silent:
+	case !up && slices.ContainsFunc(s.Endpoints, awaited):
 		return paint.Muted.S("connecting")
 	case !up:
 		return paint.Strong.S("offline")
@@ -108,9 +108,11 @@ func watcher(w *engine.WatcherStatus) paint.Line {
 
 // Totals is the divergence rate and the count of each state.
 func Totals(s *engine.Snapshot, width int) paint.Line {
-	line := paint.Join(checkreport.Rate(s.Summary), paint.Gap(4), checkreport.Series(checkreport.States(s.Summary), paint.Gap(2)))
+	rate := checkreport.Rate(s.Summary)
+	states := checkreport.Series(checkreport.States(s.Summary), paint.Gap(2))
+	line := paint.Join(rate, paint.Gap(4), states)
 	if line.Width() > width {
-		return checkreport.Rate(s.Summary).Clip(width)
+		return rate.Clip(width)
 	}
 	return line
 }
@@ -118,7 +120,7 @@ func Totals(s *engine.Snapshot, width int) paint.Line {
 // Mixes is the verdict mix and the attribution mix, a line each.
 func Mixes(s *engine.Snapshot, width int) []paint.Line {
 	verdicts := checkreport.VerdictMix(s.Summary)
-	if n := s.Summary.Verdicts[reconcile.Confirmed]; len(verdicts) == 0 && n > 0 {
+	if len(verdicts) == 0 && s.Summary.Verdicts[reconcile.Confirmed] > 0 {
 		verdicts = []paint.Line{paint.Muted.S("all confirmed")}
 	}
 	return []paint.Line{mix("verdicts", verdicts, width), mix("attribution", checkreport.AttributionMix(s), width)}
@@ -141,69 +143,4 @@ func mix(label string, items []paint.Line, width int) paint.Line {
 		}
 	}
 	return nil
-}
-
-// Notices lists what needs attention, most pressing first.
-func Notices(s *engine.Snapshot, now time.Time) (notices []string) {
-	for _, ep := range s.Endpoints {
-		if ep.Error != "" {
-			notices = append(notices, checkreport.Endpoint(ep))
-		}
-	}
-	if len(notices) == 0 && s.UncheckedCause != "" {
-		notices = append(notices, "unchecked: "+s.UncheckedCause)
-	}
-	notices = append(notices, s.Problems...)
-	if text := watchreport.WatcherTrouble(s.Watcher); text != "" {
-		notices = append(notices, text)
-	}
-	for _, f := range s.Flights {
-		if text := cmp.Or(flightreport.FlightFaults(&f), flightreport.Unanchored(&f, now, time.Hour)); text != "" {
-			notices = append(notices, text)
-		}
-	}
-	if open := s.OpenRejections(); len(open) > 0 {
-		notices = append(notices, show.Count(len(open), "line")+" rejected: "+checkreport.Rejection(open[0]))
-	}
-	for _, o := range s.Overpaid {
-		if s.PaidTwice {
-			notices = append(notices, fmt.Sprintf("paid twice: %s was overpaid %s", cmp.Or(o.Name, show.Short(o.Recipient)), o.Text))
-		}
-	}
-	for _, path := range s.Awaited {
-		notices = append(notices, "waiting for "+checkreport.Name(path)+", which does not exist yet")
-	}
-	notices = append(notices, s.Notes...)
-	for _, ep := range s.Endpoints {
-		if ep.Public && ep.Error == "" {
-			notices = append(notices, "using the public endpoint "+ep.Name+"; pass --rpc for your own")
-		}
-	}
-	for _, c := range s.Sweeps {
-		if len(s.Wallets) > 0 && len(c.Gaps) > 0 {
-			notices = append(notices, "in part only: "+c.Gaps[0].String())
-		} else if len(s.Wallets) > 0 && c.Error != "" && len(notices) == 0 {
-			notices = append(notices, "stopped short: "+c.Error)
-		}
-	}
-	if len(s.Wallets) == 0 && slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return len(c.Gaps) > 0 || c.Error != "" }) && s.UncheckedCause == "" {
-		notices = append(notices, "the sweep for unreported actions could not cover every block")
-	}
-	return notices
-}
-
-// NoticeLines draws as many notices as there are lines for, and points at the rest.
-func NoticeLines(notices []string, key string, width, height int) (lines []paint.Line) {
-	for i, notice := range notices[:min(len(notices), height)] {
-		line := paint.Join(paint.Strong.S("! "), paint.Text.S(notice))
-		if i == min(len(notices), height)-1 {
-			hint := paint.Muted.S("  " + key + " details")
-			if more := len(notices) - height; more > 0 {
-				hint = paint.Muted.F("  %s %d more", key, more)
-			}
-			line = paint.Join(line.Clip(width-hint.Width()), hint)
-		}
-		lines = append(lines, line.Clip(width))
-	}
-	return lines
 }

@@ -1,192 +1,300 @@
-// Package hubview is a hub in the Flight view: its front page, and over that an agent's.
+// Package hubview is a hub in the Flight tab: its front page, and over that an agent's.
 package hubview
 
 import (
-	"slices"
+	"context"
 	"strings"
 
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/flight/hub"
 	"github.com/reckon/reckon/internal/flight/hub/audit"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
-	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/tui/internal/clipboard"
+	"github.com/reckon/reckon/tui/internal/footer"
+	"github.com/reckon/reckon/tui/internal/job"
+	"github.com/reckon/reckon/tui/internal/keys"
+	"github.com/reckon/reckon/tui/internal/selection"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
-// The lists of either page, in the order in which report draws them.
-const (
-	firstList = iota
-	_
-	findings
-	lists
-)
-
-// A page keeps its place while it is checked again.
-type page struct {
-	flightreport.HubPage
-	tab             int
-	cursor, offsets [lists]int
-	problem         string
+// Source checks what a hub says against the chain.
+type Source interface {
+	Verifier() flight.Verifier
 }
 
-func (p *page) set(drawn flightreport.HubPage) {
-	p.HubPage, p.problem = drawn, ""
-	for tab, l := range p.Lists {
-		p.cursor[tab] = max(0, min(p.cursor[tab], l.Len-1))
+// View is the two pages. Nothing is shown on either until it has been audited.
+type View struct {
+	view.Passive
+	// Name is the hub's.
+	Name               string
+	Auditing, Fetching *job.Job
+
+	ui        *view.UI
+	source    Source
+	selection *selection.Model
+	client    *hub.Client
+	// done and total are the audit's progress.
+	done, total int
+
+	front    page
+	overview *audit.Overview
+	// visited is nil while the front page is showing.
+	visited *agentPage
+}
+
+// An agentPage is one agent's page. audit is nil until the first has ended.
+type agentPage struct {
+	page
+	address common.Address
+	audit   *audit.Agent
+}
+
+// New returns the view. With a nil client it is never shown.
+func New(ui *view.UI, source Source, sel *selection.Model, client *hub.Client) *View {
+	v := &View{ui: ui, source: source, selection: sel, client: client}
+	if client != nil {
+		v.Name = client.Name()
+	}
+	return v
+}
+
+// Tab implements [view.View].
+func (v *View) Tab() view.Tab { return view.FlightTab }
+
+// Handle implements [view.View].
+func (v *View) Handle(r view.Request) {
+	if _, ok := r.(view.ShowHub); ok {
+		v.show()
 	}
 }
 
-// at is the selected row of a list, if that is showing and has any.
-func (p *page) at(tab int) (row int, ok bool) {
-	return p.cursor[tab], p.tab == tab && p.Lists != nil && p.Lists[tab].Len > 0
-}
-
-// Model is the two pages, and how far the check of the upper one has come.
-type Model struct {
-	Name string
-	// Done and Total are the check's progress.
-	Done, Total int
-
-	front, own page
-	overview   *audit.Overview
-	// address is nil while the front page is showing.
-	address *common.Address
-	agent   *audit.Agent
-}
-
-func (m *Model) page() *page {
-	if m.address != nil {
-		return &m.own
-	}
-	return &m.front
-}
-
-// Blank reports whether the page that is showing has neither been checked nor failed.
-func (m *Model) Blank() bool { return m.page().Lists == nil && m.page().problem == "" }
-
-// Address is the agent whose page is showing, or nil.
-func (m *Model) Address() *common.Address { return m.address }
-
-// Visit shows an agent's page, or with nil the front page.
-func (m *Model) Visit(agent *common.Address) { m.address, m.agent, m.own = agent, nil, page{} }
-
-// SetOverview fills the front page.
-func (m *Model) SetOverview(o *audit.Overview) {
-	m.overview = o
-	m.front.set(flightreport.HubOverview(o))
-}
-
-// SetAgent fills the agent's page.
-func (m *Model) SetAgent(a *audit.Agent) {
-	first := m.agent == nil
-	m.agent = a
-	if m.own.set(flightreport.HubAgent(a)); first && len(a.Proofs) == 0 {
-		m.NextTab()
+func (v *View) show() {
+	v.ui.Router.Show(v)
+	if v.page().blank() && !v.Auditing.Running() {
+		v.audit()
 	}
 }
 
-// Fail leaves what the page had, under the reason why it could not be checked.
-func (m *Model) Fail(err error) { m.page().problem = err.Error() }
+func (v *View) page() *page {
+	if v.visited != nil {
+		return &v.visited.page
+	}
+	return &v.front
+}
 
-// NextTab shows the next list.
-func (m *Model) NextTab() { m.page().tab = (m.page().tab + 1) % lists }
+// visit shows an agent's page, or with nil the front page.
+func (v *View) visit(agent *agentPage) {
+	v.Auditing.Stop()
+	v.visited = agent
+	v.show()
+}
 
-// Move takes the cursor to where travel says.
-func (m *Model) Move(travel func(from, last int) int) {
-	if p := m.page(); p.Lists != nil {
-		p.cursor[p.tab] = travel(p.cursor[p.tab], p.Lists[p.tab].Len-1)
+func (v *View) auditor() audit.Auditor {
+	return audit.Auditor{Client: v.client, Verifier: v.source.Verifier()}
+}
+
+// audit checks the page that is showing. If that fails, the page keeps what it had.
+func (v *View) audit() {
+	v.Auditing.Stop()
+	v.done, v.total = 0, 0
+	auditor, visited := v.auditor(), v.visited
+	v.Auditing = v.ui.Jobs.Start(func(ctx context.Context, post job.Post) {
+		progress := func(done, total int) {
+			post(func() { v.done, v.total = done, total })
+		}
+		if visited == nil {
+			overview, err := auditor.Overview(ctx, progress)
+			post(func() { v.setOverview(overview, err) })
+			return
+		}
+		agent, err := auditor.Agent(ctx, visited.address, progress)
+		post(func() { visited.setAudit(agent, err) })
+	})
+}
+
+func (v *View) setOverview(overview *audit.Overview, err error) {
+	if err != nil {
+		v.front.problem = err.Error()
+		return
+	}
+	v.overview = overview
+	v.front.set(flightreport.HubOverview(overview))
+}
+
+func (p *agentPage) setAudit(agent *audit.Agent, err error) {
+	if err != nil {
+		p.problem = err.Error()
+		return
+	}
+	if p.audit == nil && len(agent.Proofs) == 0 {
+		p.nextList()
+	}
+	p.audit = agent
+	p.set(flightreport.HubAgent(agent))
+}
+
+// A target is what the cursor is on, if that can be opened. At most one field is set.
+type target struct {
+	agent    *common.Address
+	proof    *audit.Proof
+	evidence *flight.Evidence
+}
+
+func (v *View) selected() target {
+	p := v.page()
+	row, ok := p.selected()
+	switch {
+	case !ok:
+	case v.visited == nil && p.list == agentsList:
+		return target{agent: &v.overview.Agents[row].Address}
+	case v.visited != nil && p.list == proofsList:
+		return target{proof: &v.visited.audit.Proofs[row]}
+	case v.visited != nil && p.list == findingsList:
+		return target{evidence: p.content.Findings[row].Evidence}
+	}
+	return target{}
+}
+
+// Press implements [view.View].
+func (v *View) Press(k tea.KeyMsg) {
+	km := v.ui.Keys
+	switch {
+	case key.Matches(k, km.Copy, km.CopyLink):
+		v.ui.Clipboard.CopyTransaction(k, transactionOf(v.selected().proof))
+	case key.Matches(k, km.Back) && v.visited != nil:
+		v.visit(nil)
+	case key.Matches(k, km.Back):
+		v.ui.Router.Send(view.ShowField{})
+	case key.Matches(k, km.NextPane):
+		v.page().nextList()
+	case key.Matches(k, km.Next, km.Previous):
+		if !v.page().seekDivergence(km.Direction(k)) {
+			v.ui.Say("nothing here needs attention")
+		}
+	case key.Matches(k, km.Recheck, km.RecheckAll):
+		v.audit()
+	case key.Matches(k, km.Filter):
+		v.askForAgent()
+	case key.Matches(k, km.Open, km.Verify):
+		v.openSelected()
+	default:
+		v.page().move(v.ui.MoveInList(k))
 	}
 }
 
-// SeekDivergence goes round all the page's lists to the next row that needs attention, and reports whether there is one.
-func (m *Model) SeekDivergence(step int) bool {
-	p := m.page()
-	var places [][2]int
-	for tab, l := range p.Lists {
-		for row := range l.Len {
-			if l.Divergent(row) {
-				places = append(places, [2]int{tab, row})
-			}
+func transactionOf(proof *audit.Proof) clipboard.Transaction {
+	if proof == nil {
+		return clipboard.Transaction{}
+	}
+	return clipboard.Transaction{Hash: proof.TxHash, ChainID: proof.ChainID}
+}
+
+func (v *View) askForAgent() {
+	prompt := footer.NewPrompt("agent ", "an address, or its start; esc cancels")
+	prompt.OnChange = func(text string) { v.seekAgent(text) }
+	prompt.OnSubmit = func(text string) {
+		text = strings.TrimSpace(text)
+		switch {
+		case common.IsHexAddress(text):
+			v.ui.Footer.Prompt = nil
+			v.visit(&agentPage{address: common.HexToAddress(text)})
+		case v.seekAgent(text):
+			v.ui.Footer.Prompt = nil
+			v.openSelected()
+		default:
+			v.ui.Say("the hub lists no agent whose address starts so")
 		}
 	}
-	if len(places) == 0 {
-		return false
-	}
-	place := paint.Seek(places, [2]int{p.tab, p.cursor[p.tab]}, step, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
-	p.tab, p.cursor[place[0]] = place[0], place[1]
-	return true
+	v.ui.Footer.Prompt = prompt
+	v.visit(nil)
 }
 
-// Seek goes to the first agent whose address starts with some digits, and reports whether there is one.
-func (m *Model) Seek(start string) bool {
-	start = "0x" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(start)), "0x")
-	for i := 0; m.overview != nil && i < len(m.overview.Agents); i++ {
-		if strings.HasPrefix(show.Hex(m.overview.Agents[i].Address), start) {
-			m.front.tab, m.front.cursor[firstList] = firstList, i
+// seekAgent goes to the first agent whose address starts with some digits, and reports whether there is one.
+func (v *View) seekAgent(start string) bool {
+	if v.overview == nil {
+		return false
+	}
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(start)), "0x")
+	for i, agent := range v.overview.Agents {
+		if strings.HasPrefix(show.Hex(agent.Address), "0x"+digits) {
+			v.front.moveTo(position{agentsList, i})
 			return true
 		}
 	}
 	return false
 }
 
-// Selected is what the cursor is on, if that can be opened. At most one is not nil.
-func (m *Model) Selected() (agent *common.Address, proof *audit.Proof, evidence *flight.Evidence) {
-	if row, ok := m.page().at(firstList); ok && m.address == nil {
-		return &m.overview.Agents[row].Address, nil, nil
-	} else if ok {
-		return nil, &m.agent.Proofs[row], nil
+func (v *View) openSelected() {
+	switch t := v.selected(); {
+	case t.agent != nil:
+		v.visit(&agentPage{address: *t.agent})
+	case t.evidence != nil:
+		v.ui.Router.Send(view.Verify{Proof: t.evidence})
+	case t.proof != nil:
+		v.fetch(t.proof)
 	}
-	if row, ok := m.own.at(findings); ok {
-		return nil, nil, m.own.Findings[row].Evidence
-	}
-	return nil, nil, nil
 }
 
-// Rule is the view's first line.
-func (m *Model) Rule(width int, checking bool) paint.Line {
-	var right paint.Line
-	if m.address != nil {
-		right = paint.Muted.S("agent " + show.Short(m.address))
-	}
-	if checking && m.Total > 0 {
-		right = paint.Muted.F("checking %s of %s…", show.Number(m.Done), show.Number(m.Total))
-	} else if checking {
-		right = paint.Muted.S("asking…")
-	}
-	return paint.Divider(paint.Join(paint.Text.S("Flight hub"), paint.Muted.S("  "+m.Name)), right, width)
+// fetch opens a published proof, unless the operator has left the page by the time that it arrives.
+func (v *View) fetch(proof *audit.Proof) {
+	v.Fetching.Stop()
+	v.ui.Say("fetching the proof…")
+	auditor, visited := v.auditor(), v.visited
+	v.Fetching = v.ui.Jobs.Start(func(ctx context.Context, post job.Post) {
+		disclosure, err := auditor.Fetch(ctx, visited.address, proof.BatchID, proof.Seq)
+		post(func() {
+			if err != nil {
+				v.ui.Say(err.Error())
+			} else if v.ui.Router.Current() == v && v.visited == visited {
+				v.ui.Router.Send(view.Verify{Proof: disclosure})
+			}
+		})
+	})
 }
 
-// detailHeight is the room under a list for the whole of its selected row.
-const detailHeight = 3
+// Draw implements [view.View].
+func (v *View) Draw() view.Page {
+	var aside paint.Line
+	switch {
+	case v.Auditing.Running() && v.total > 0:
+		aside = paint.Muted.F("checking %s of %s…", show.Number(v.done), show.Number(v.total))
+	case v.Auditing.Running():
+		aside = paint.Muted.S("asking…")
+	case v.visited != nil:
+		aside = paint.Muted.S("agent " + show.Short(v.visited.address))
+	}
+	width := v.ui.Window.Inner()
+	title := paint.Join(paint.Text.S("Flight hub"), paint.Muted.S("  "+v.Name))
+	return v.ui.Page(paint.Divider(title, aside, width), v.page().draw(width, v.ui.Window.PageHeight()))
+}
 
-// View is the page's standing over one of its lists.
-func (m *Model) View(width, height int) (lines []paint.Line) {
-	p := m.page()
-	if p.problem != "" {
-		lines = paint.Shorten(paint.Strong.Wrap(paint.Sentence(p.problem)+" r asks again.", width), 3, width)
+// Footer implements [view.View].
+func (v *View) Footer() []key.Binding {
+	km := v.ui.Keys
+	var hints []key.Binding
+	if v.visited != nil {
+		hints = append(hints, keys.As(km.Back, "back"))
 	}
-	if p.Lists == nil && p.problem == "" {
-		return append([]paint.Line{nil}, paint.Muted.Wrap("Nothing is shown until it has been checked here.", width)...)
-	} else if p.Lists == nil {
-		return append([]paint.Line{nil}, lines...)
+	switch t := v.selected(); {
+	case t.agent != nil:
+		hints = append(hints, keys.As(km.Open, "check the agent"))
+	case t.proof != nil, t.evidence != nil:
+		hints = append(hints, keys.As(km.Open, "verify"))
 	}
-	var names []string
-	for _, l := range p.Lists {
-		names = append(names, l.Name+" "+show.Number(l.Len))
+	hints = append(hints,
+		keys.As(km.NextPane, "next list"),
+		keys.As(km.Next, "next divergence"),
+		keys.As(km.Filter, "find an agent"),
+		km.Recheck,
+	)
+	if len(v.selection.Snapshot.Flights) > 0 {
+		hints = append(hints, keys.As(v.Tab().Binding(), "the log"))
 	}
-	lines = append(lines, p.Standing...)
-	lines = append(lines[:max(0, min(len(lines), height-5))], nil, paint.Tabs(names, p.tab, width))
-	l, cursor, room := p.Lists[p.tab], p.cursor[p.tab], max(1, height-len(lines))
-	if l.Len == 0 {
-		return append(lines, paint.Hang(paint.Gap(2), paint.Muted.Wrap(l.Empty, width-2))...)
-	}
-	var detail []paint.Line
-	if l.Detail != nil && room > 2*detailHeight+1 {
-		room -= detailHeight + 1
-		detail = append([]paint.Line{paint.Divider(nil, nil, width)}, paint.Shorten(paint.Text.Wrap(safetext.Clip(l.Detail(cursor), detailHeight*width), width), detailHeight, width)...)
-	}
-	rows := paint.Rows(&p.offsets[p.tab], cursor, room, l.Len, func(i int, main, minor paint.Style) paint.Line { return l.Row(i, width-2, main, minor) })
-	return slices.Concat(lines, paint.Block(rows, room), detail)
+	return append(hints, km.Quit, km.Help)
 }

@@ -2,8 +2,6 @@
 package list
 
 import (
-	"strings"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
@@ -13,6 +11,7 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/listing"
 	"github.com/reckon/reckon/tui/internal/rows"
 )
 
@@ -37,9 +36,9 @@ type Model struct {
 // Set gives the list its rows.
 func (m *Model) Set(v *rows.View) { m.rows = v }
 
-// Reveal scrolls to a place.
-func (m *Model) Reveal(place, height int) {
-	m.offset = paint.Reveal(m.offset, place, height, len(m.rows.Listed))
+// Reveal scrolls to a position.
+func (m *Model) Reveal(position, height int) {
+	m.offset = listing.Reveal(m.offset, position, height, len(m.rows.Listed))
 }
 
 func (m *Model) timeLayout() string {
@@ -56,10 +55,12 @@ func (m *Model) timeLayout() string {
 type columns struct{ id, time, title, chain, via, hash int }
 
 func (m *Model) columns(width int) columns {
-	c := columns{title: width - 2 - verdictWidth - gap}
+	c := columns{title: width - listing.MarkerWidth - verdictWidth - gap}
+	// offer gives a column its width, if the title can spare that.
 	offer := func(column *int, width int) {
 		if width > 0 && c.title-width-gap >= minTitle {
-			*column, c.title = width, c.title-width-gap
+			*column = width
+			c.title -= width + gap
 		}
 	}
 	if m.rows.LongestID > 0 {
@@ -76,52 +77,91 @@ func (m *Model) columns(width int) columns {
 	return c
 }
 
-func (c columns) line(marker, id, at, verdict, title, chain, via, hash paint.Line) paint.Line {
-	line := marker.Fit(2)
-	for _, cell := range []struct {
-		text  paint.Line
-		width int
-	}{{id, c.id}, {at, c.time}, {verdict, verdictWidth}, {title, c.title}, {chain, c.chain}, {via, c.via}, {hash, c.hash}} {
-		if cell.width > 0 {
-			line = paint.Join(line, cell.text.Fit(cell.width), paint.Gap(gap))
+// cells is the text of each column in one row.
+type cells struct{ marker, id, time, verdict, title, chain, via, hash paint.Line }
+
+func (c columns) line(row cells) paint.Line {
+	line := row.marker.Fit(listing.MarkerWidth)
+	add := func(text paint.Line, width int) {
+		if width > 0 {
+			line = append(line, text.Fit(width)...)
+			line = append(line, paint.Gap(gap)...)
 		}
 	}
-	return line[:len(line)-1]
+	add(row.id, c.id)
+	add(row.time, c.time)
+	add(row.verdict, verdictWidth)
+	add(row.title, c.title)
+	add(row.chain, c.chain)
+	add(row.via, c.via)
+	add(row.hash, c.hash)
+	return line[:len(line)-1] // without the last gap
 }
 
-// Heading names the columns.
-func (m *Model) Heading(width int) paint.Line {
-	s := paint.Muted.S
-	return m.columns(width).line(nil, s("id"), s("UTC"), s("verdict"), s("action"), s("chain"), s("via"), s("hash"))
+// ColumnNames is the line above the rows.
+func (m *Model) ColumnNames(width int) paint.Line {
+	name := paint.Muted.S
+	return m.columns(width).line(cells{
+		id:      name("id"),
+		time:    name("UTC"),
+		verdict: name("verdict"),
+		title:   name("action"),
+		chain:   name("chain"),
+		via:     name("via"),
+		hash:    name("hash"),
+	})
 }
 
-// View is a page of rows.
-func (m *Model) View(width, height, cursor int, marked func(*engine.Row) bool) (lines []paint.Line) {
+// Draw is a page of rows.
+func (m *Model) Draw(width, height, cursor int, marked func(*engine.Row) bool) []paint.Line {
 	c := m.columns(width)
+	var lines []paint.Line
 	for i := m.offset; i < min(len(m.rows.Listed), m.offset+height); i++ {
 		row := m.rows.Row(i)
-		var marker paint.Line
-		main, minor := paint.Text, paint.Muted
-		if i == cursor {
-			marker, main, minor = paint.Strong.S(">"), paint.Strong, paint.Strong
-		}
-		if marked(row) {
-			marker = paint.Join(marker.Fit(1), paint.Strong.S("*"))
-		}
-		id, at, hash := row.Execution.ID, "", "no hash"
-		if row.Execution.Swept != nil {
-			id = "–"
-		}
-		if t := row.Time(); !t.IsZero() {
-			at = t.UTC().Format(m.timeLayout())
-		}
-		if h := row.Hash(); h != (common.Hash{}) {
-			hash = show.Short(h)
-		}
-		lines = append(lines, c.line(marker, minor.S(id), minor.S(at), badge(row), title(row, main, minor, c.title),
-			minor.S(chainName(row)), minor.S(via(row.Result.Attribution)), minor.S(hash)))
+		main, minor := listing.Styles(i == cursor)
+		lines = append(lines, c.line(cells{
+			marker:  marker(i == cursor, marked(row)),
+			id:      minor.S(id(row)),
+			time:    minor.S(m.time(row)),
+			verdict: badge(row),
+			title:   title(row, main, minor, c.title),
+			chain:   minor.S(chainName(row)),
+			via:     minor.S(via(row.Result.Attribution)),
+			hash:    minor.S(hash(row)),
+		}))
 	}
 	return lines
+}
+
+func marker(selected, marked bool) paint.Line {
+	switch {
+	case !marked:
+		return listing.Marker(selected)
+	case selected:
+		return paint.Strong.S(">*")
+	}
+	return paint.Strong.S(" *")
+}
+
+func id(row *engine.Row) string {
+	if row.Execution.Swept != nil {
+		return "–"
+	}
+	return row.Execution.ID
+}
+
+func (m *Model) time(row *engine.Row) string {
+	if row.Time().IsZero() {
+		return ""
+	}
+	return row.Time().UTC().Format(m.timeLayout())
+}
+
+func hash(row *engine.Row) string {
+	if row.Hash() == (common.Hash{}) {
+		return "no hash"
+	}
+	return show.Short(row.Hash())
 }
 
 // title gives way to what an investigation found.
@@ -130,7 +170,11 @@ func title(row *engine.Row, main, minor paint.Style, width int) paint.Line {
 	if row.Trade == nil {
 		return line
 	}
-	found := paint.Join(minor.S(string(row.Trade.Cause)), main.S(strings.TrimRight(" "+tradereport.Loss(row.Trade), " "))).Clip(width)
+	found := minor.S(string(row.Trade.Cause))
+	if loss := tradereport.Loss(row.Trade); loss != "" {
+		found = paint.Join(found, main.S(" "+loss))
+	}
+	found = found.Clip(width)
 	if room := width - found.Width() - 1; room >= 4 {
 		return paint.Join(line.Fit(room), paint.Gap(1), found)
 	}

@@ -1,87 +1,169 @@
 package logview
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
 	"github.com/reckon/reckon/flight"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/tui/internal/keys"
+	"github.com/reckon/reckon/tui/internal/listing"
+	"github.com/reckon/reckon/tui/internal/proofview"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
-// A Chooser is one step, with the fields that a disclosure of it would open.
-type Chooser struct {
-	Step   flight.Step
-	Chosen []flight.Field
+// A chooser is the view of one step, where the fields to disclose are picked.
+// It takes no request and loads nothing, so it is not registered.
+type chooser struct {
+	view.Passive
+	ui     *view.UI
+	parent *View
+
+	step   flight.Step
+	chosen []flight.Field
+	// cursor and values follow the order of flight.Fields.
 	cursor int
 	values []string
 }
 
-// Choose starts with only the claim chosen, which is what the chain can check, or with nothing.
-func Choose(step flight.Step) *Chooser {
-	c := &Chooser{Step: step}
+// newChooser starts with only the claim chosen, which is what the chain can check, or with nothing.
+// It returns nil, and says why, if the step cannot be read.
+func (v *View) newChooser(seq uint64) *chooser {
+	step, err := v.Log().Step(seq)
+	if err != nil {
+		v.ui.Say(err.Error())
+		return nil
+	}
+	c := &chooser{ui: v.ui, parent: v, step: step}
 	for _, field := range flight.Fields() {
 		c.values = append(c.values, flightreport.Spaced(step.Value(field)))
 	}
 	if step.Claim != nil || step.Kind == flight.Transaction {
-		c.Chosen, c.cursor = []flight.Field{flight.Claim}, slices.Index(flight.Fields(), flight.Claim)
+		c.chosen = []flight.Field{flight.Claim}
+		c.cursor = slices.Index(flight.Fields(), flight.Claim)
 	}
 	return c
 }
 
-// Move takes the cursor to where travel says.
-func (c *Chooser) Move(travel func(from, last int) int) {
-	c.cursor = travel(c.cursor, len(flight.Fields())-1)
-}
+// Tab implements [view.View].
+func (c *chooser) Tab() view.Tab { return view.FlightTab }
 
-// Toggle opens or seals the field under the cursor.
-func (c *Chooser) Toggle() {
-	f := flight.Fields()[c.cursor]
-	if i := slices.Index(c.Chosen, f); i >= 0 {
-		c.Chosen = slices.Delete(c.Chosen, i, i+1)
-	} else {
-		c.Chosen = append(c.Chosen, f)
-	}
-}
-
-// View gives the fields whatever room the clear part leaves.
-func (c *Chooser) View(f *engine.Flight, width, height int) []paint.Line {
-	const labelWidth = 14
-	stage, batch, anchor := f.Place(c.Step.Seq)
-	place := string(stage) + ": it can be disclosed once it is in a batch"
-	if anchor != nil {
-		place = fmt.Sprintf("in batch %d, anchored in block %s", batch.Index, show.Number(anchor.Block))
-	} else if batch != nil {
-		place = fmt.Sprintf("in batch %d, not yet anchored", batch.Index)
-	}
-	var badge paint.Line
-	if v, judged := f.Verdicts[c.Step.Seq]; judged {
-		badge = paint.Badge(v)
-	}
-	lines := slices.Concat([]paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), badge, width)}, flightreport.ClearFields(c.Step.Seq, c.Step.Clear, width),
-		[]paint.Line{paint.Join(paint.Muted.S("place").Fit(10), paint.Text.S(place)), nil})
-	lines = append(lines[:max(0, min(len(lines), height-5))], paint.Strong.S("Choose what else it opens"))
-	released, _ := f.Released(c.Step.Seq)
-	room := max(1, min((height-len(lines))/len(flight.Fields()), 8))
-	for i, field := range flight.Fields() {
-		marker, box, style := paint.Gap(2), "[ ] ", paint.Muted
-		if i == c.cursor {
-			marker = paint.Strong.S("> ")
+// Press implements [view.View].
+func (c *chooser) Press(k tea.KeyMsg) {
+	km := c.ui.Keys
+	switch {
+	case key.Matches(k, km.Back):
+		c.ui.Router.Show(c.parent)
+	case key.Matches(k, km.Mark):
+		c.toggle(flight.Fields()[c.cursor])
+	case key.Matches(k, km.Verify, km.Open):
+		c.verify()
+	case key.Matches(k, km.Write, km.Copy):
+		if d := c.disclose(); d != nil {
+			proofview.Export(c.ui, k, d, c.parent.Log().Log)
 		}
-		if slices.Contains(c.Chosen, field) {
+	default:
+		count := len(flight.Fields())
+		c.cursor = km.Move(k, count)(c.cursor, count-1)
+	}
+}
+
+func (c *chooser) toggle(field flight.Field) {
+	if i := slices.Index(c.chosen, field); i >= 0 {
+		c.chosen = slices.Delete(c.chosen, i, i+1)
+		return
+	}
+	c.chosen = append(c.chosen, field)
+}
+
+// disclose returns nil, and says why, if the step cannot be disclosed.
+func (c *chooser) disclose() *flight.Disclosure {
+	d, err := c.parent.Log().Disclose(c.step.Seq, c.chosen...)
+	if errors.Is(err, flight.ErrUnsealed) {
+		c.ui.Say(err.Error() + ": wait for the recorder to seal it, or run reckon flight flush")
+	} else if err != nil {
+		c.ui.Say(err.Error())
+	}
+	return d
+}
+
+func (c *chooser) verify() {
+	if d := c.disclose(); d != nil {
+		c.ui.Router.Send(view.Verify{Proof: d, Log: c.parent.Log().Log})
+	}
+}
+
+// Draw gives the fields whatever room the clear part leaves.
+func (c *chooser) Draw() view.Page {
+	const minFieldLines, maxLinesEach = 5, 8
+	width, height := c.ui.Window.TextWidth(), c.ui.Window.PageHeight()
+	lines := paint.Head(c.clearPart(width), height-minFieldLines)
+	lines = append(lines, paint.Strong.S("Choose what else it opens"))
+	linesEach := (height - len(lines)) / len(flight.Fields())
+	lines = append(lines, c.fields(width, max(1, min(linesEach, maxLinesEach)))...)
+	return c.ui.Page(c.parent.heading(), lines)
+}
+
+// clearPart is what every disclosure of the step shows.
+func (c *chooser) clearPart(width int) []paint.Line {
+	var badge paint.Line
+	if verdict, judged := c.parent.Log().Verdicts[c.step.Seq]; judged {
+		badge = paint.Badge(verdict)
+	}
+	lines := []paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), badge, width)}
+	lines = append(lines, flightreport.ClearFields(c.step.Seq, c.step.Clear, width)...)
+	return append(lines, paint.Join(paint.Muted.S("place").Fit(10), paint.Text.S(c.place())), nil)
+}
+
+func (c *chooser) place() string {
+	stage, batch, anchor := c.parent.Log().Place(c.step.Seq)
+	switch {
+	case anchor != nil:
+		return fmt.Sprintf("in batch %d, anchored in block %s", batch.Index, show.Number(anchor.Block))
+	case batch != nil:
+		return fmt.Sprintf("in batch %d, not yet anchored", batch.Index)
+	}
+	return string(stage) + ": it can be disclosed once it is in a batch"
+}
+
+func (c *chooser) fields(width, linesEach int) []paint.Line {
+	const labelWidth = 14
+	valueWidth := width - labelWidth
+	released, _ := c.parent.Log().Released(c.step.Seq)
+	var lines []paint.Line
+	for i, field := range flight.Fields() {
+		box, style := "[ ] ", paint.Muted
+		if slices.Contains(c.chosen, field) {
 			box, style = "[x] ", paint.Text
 		}
-		text := safetext.Clip(c.values[i], room*width)
-		if text == "" {
-			text = "none"
-		}
+		text := cmp.Or(safetext.Clip(c.values[i], linesEach*width), "none")
 		if slices.Contains(released, field) {
 			text = "(disclosed before) " + text
 		}
-		lines = append(lines, paint.Hang(paint.Join(marker, style.S(box+string(field))).Fit(labelWidth), paint.Shorten(style.Wrap(text, width-labelWidth), room, width-labelWidth))...)
+		label := paint.Join(listing.Marker(i == c.cursor), style.S(box+string(field))).Fit(labelWidth)
+		value := paint.Shorten(style.Wrap(text, valueWidth), linesEach, valueWidth)
+		lines = append(lines, paint.Hang(label, value)...)
 	}
 	return lines
+}
+
+// Footer implements [view.View].
+func (c *chooser) Footer() []key.Binding {
+	km := c.ui.Keys
+	return []key.Binding{
+		keys.As(km.Mark, "choose"),
+		keys.As(km.Write, "write"),
+		keys.As(km.Verify, "verify"),
+		keys.As(km.Copy, "copy"),
+		keys.As(km.Back, "back"),
+		km.Quit, km.Help,
+	}
 }

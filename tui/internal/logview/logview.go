@@ -1,124 +1,250 @@
-// Package logview is the Flight view's home: a log's standing, and its steps, batches, anchors and findings.
+// Package logview is the Flight tab's home: a log's summary, and its steps, batches, anchors and findings.
 package logview
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/flight/logbook"
 	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/tui/internal/clipboard"
+	"github.com/reckon/reckon/tui/internal/keys"
+	"github.com/reckon/reckon/tui/internal/listing"
+	"github.com/reckon/reckon/tui/internal/selection"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
-// A list is what one tab shows.
+// A list is one of the four that a log has.
 type list int
 
 const (
-	stepsTab list = iota
-	batchesTab
-	anchorsTab
-	findingsTab
-	tabs
+	steps list = iota
+	batches
+	anchors
+	findings
+	listCount
 )
 
-// Model is which log and list are showing, and the place in each list.
-type Model struct {
-	logs []engine.Flight
-	log  int
-	tab  list
-	// A cursor stays on the last row until it is moved.
-	moved           [tabs]bool
-	cursor, offsets [tabs]int
+// View is one of the open logs.
+type View struct {
+	ui        *view.UI
+	source    view.Rechecker
+	selection *selection.Model
+	hasHub    bool
+
+	// log is an index into the snapshot's logs.
+	log     int
+	list    list
+	cursors [listCount]cursor
 }
 
-// Set gives the view the logs as they now stand.
-func (m *Model) Set(logs []engine.Flight) {
-	m.logs, m.log = logs, min(m.log, max(0, len(logs)-1))
-	for tab := range tabs {
-		last := max(0, m.count(tab)-1)
-		if m.cursor[tab] = min(m.cursor[tab], last); !m.moved[tab] && tab != findingsTab {
-			m.cursor[tab] = last
+// A cursor stays on its list's last row until it is moved.
+type cursor struct {
+	listing.Cursor
+	moved bool
+}
+
+// New returns the view. With hasHub, the tab's key goes between the logs and the hub.
+func New(ui *view.UI, source view.Rechecker, sel *selection.Model, hasHub bool) *View {
+	return &View{ui: ui, source: source, selection: sel, hasHub: hasHub}
+}
+
+// Tab implements [view.View].
+func (v *View) Tab() view.Tab { return view.FlightTab }
+
+// Key implements [view.Entry].
+func (v *View) Key() key.Binding { return v.Tab().Binding() }
+
+// Open shows the logs, or the hub if there is no log or one is showing already.
+func (v *View) Open() {
+	if v.hasHub && (v.ui.Router.Current() == v || v.Log() == nil) {
+		v.ui.Router.Send(view.ShowHub{})
+		return
+	}
+	v.ui.Router.Show(v)
+}
+
+// Handle implements [view.View].
+func (v *View) Handle(r view.Request) {
+	if r, ok := r.(view.VerifyExecution); ok {
+		v.verifyExecution(r.Row)
+	}
+}
+
+// Sync keeps each cursor within its list.
+func (v *View) Sync() {
+	v.log = min(v.log, max(0, len(v.logs())-1))
+	for l := range listCount {
+		c, last := &v.cursors[l], max(0, v.count(l)-1)
+		c.Row = min(c.Row, last)
+		if !c.moved && l != findings {
+			c.Row = last
 		}
 	}
 }
 
+func (v *View) logs() []engine.Flight { return v.selection.Snapshot.Flights }
+
 // Log is the one that is showing, or nil.
-func (m *Model) Log() *engine.Flight {
-	if len(m.logs) == 0 {
+func (v *View) Log() *engine.Flight {
+	if v.log >= len(v.logs()) {
 		return nil
 	}
-	return &m.logs[m.log]
+	return &v.logs()[v.log]
 }
 
-func (m *Model) count(tab list) int {
-	switch f := m.Log(); {
-	case f == nil:
+func (v *View) count(l list) int {
+	switch log := v.Log(); {
+	case log == nil:
 		return 0
-	case tab == findingsTab && f.Audit != nil:
-		return len(f.Audit.Findings)
-	default:
-		return [tabs]int{len(f.Steps), len(f.Batches), len(f.Anchors)}[tab]
+	case l == steps:
+		return len(log.Steps)
+	case l == batches:
+		return len(log.Batches)
+	case l == anchors:
+		return len(log.Anchors)
+	case log.Audit != nil:
+		return len(log.Audit.Findings)
 	}
+	return 0
 }
 
-// NextTab shows the next list.
-func (m *Model) NextTab() { m.tab = (m.tab + 1) % tabs }
-
-// NextLog shows another of the open logs.
-func (m *Model) NextLog(step int) {
-	if len(m.logs) > 1 {
-		*m = Model{logs: m.logs, log: (m.log + step + len(m.logs)) % len(m.logs)}
-		m.Set(m.logs)
+// selectedStep is the one under the cursor, if the steps are showing.
+func (v *View) selectedStep() (step logbook.Brief, ok bool) {
+	if v.list != steps || v.count(steps) == 0 {
+		return step, false
 	}
+	return v.Log().Steps[v.cursors[steps].Row], true
 }
 
-// Move takes the cursor to where travel says.
-func (m *Model) Move(travel func(from, last int) int) {
-	m.moveTo(m.tab, travel(m.cursor[m.tab], m.count(m.tab)-1))
-}
-
-func (m *Model) moveTo(tab list, row int) {
-	m.tab, m.moved[tab], m.cursor[tab] = tab, true, max(0, min(row, m.count(tab)-1))
-}
-
-// Select shows a step of a log.
-func (m *Model) Select(log int, seq uint64) {
-	m.NextLog(log - m.log)
-	m.moveTo(stepsTab, m.Log().Find(seq))
-}
-
-// Step is the selected one, if steps are showing.
-func (m *Model) Step() (seq uint64, ok bool) {
-	if m.tab != stepsTab || m.count(stepsTab) == 0 {
-		return 0, false
-	}
-	return m.Log().Steps[m.cursor[stepsTab]].Seq, true
-}
-
-// Follow goes from an anchor to its first batch, and from a batch or a finding to its
-// first step. A finding that has evidence returns that instead.
-func (m *Model) Follow() *flight.Evidence {
-	f, at := m.Log(), m.cursor[m.tab]
+// Press implements [view.View].
+func (v *View) Press(k tea.KeyMsg) {
+	km := v.ui.Keys
+	step, onStep := v.selectedStep()
 	switch {
-	case m.count(m.tab) == 0:
-	case m.tab == batchesTab:
-		m.moveTo(stepsTab, f.Find(f.Batches[at].FirstSeq))
-	case m.tab == anchorsTab:
-		m.moveTo(batchesTab, slices.IndexFunc(f.Batches, func(b flight.Batch) bool { return f.Anchors[at].Covers(b.Index) }))
-	case m.tab == findingsTab && f.Audit.Findings[at].Evidence != nil:
-		return f.Audit.Findings[at].Evidence
-	case m.tab == findingsTab && f.Audit.Findings[at].Seq != nil:
-		m.moveTo(stepsTab, f.Find(*f.Audit.Findings[at].Seq))
+	case key.Matches(k, km.Copy, km.CopyLink):
+		v.ui.Clipboard.CopyTransaction(k, clipboard.Transaction{Hash: step.TxHash, ChainID: step.ChainID})
+	case key.Matches(k, km.Back):
+		v.ui.Router.Send(view.ShowField{})
+	case key.Matches(k, km.NextPane):
+		v.list = (v.list + 1) % listCount
+	case key.Matches(k, km.Right, km.Left):
+		if count := len(v.logs()); count > 1 {
+			v.showLog((v.log + km.Direction(k) + count) % count)
+		}
+	case key.Matches(k, km.Next, km.Previous):
+		v.seekDivergence(km.Direction(k))
+	case key.Matches(k, km.Recheck, km.RecheckAll):
+		v.ui.Recheck(v.source, "auditing the log again")
+	case key.Matches(k, km.Open, km.Write) && onStep:
+		if c := v.newChooser(step.Seq); c != nil {
+			v.ui.Router.Show(c)
+		}
+	case key.Matches(k, km.Verify) && onStep:
+		v.verifyStep(step.Seq)
+	case key.Matches(k, km.Open, km.Verify):
+		v.openSelected()
+	default:
+		v.moveTo(v.list, v.ui.MoveInList(k)(v.cursors[v.list].Row, v.count(v.list)-1))
 	}
-	return nil
 }
 
-// SeekDivergence goes to the next step, or the previous, that the chain does not bear out, and reports whether there is one.
-func (m *Model) SeekDivergence(step int) bool {
-	f := m.Log()
-	if f == nil || len(f.Divergent) == 0 {
-		return false
+// showLog starts afresh on one of the open logs.
+func (v *View) showLog(index int) {
+	v.log = index
+	v.list = steps
+	v.cursors = [listCount]cursor{}
+	v.Sync()
+}
+
+func (v *View) moveTo(l list, row int) {
+	v.list = l
+	v.cursors[l].Row = max(0, min(row, v.count(l)-1))
+	v.cursors[l].moved = true
+}
+
+func (v *View) moveToStep(seq uint64) { v.moveTo(steps, v.Log().Find(seq)) }
+
+// seekDivergence goes to the next step, or the previous, that the chain contradicts.
+func (v *View) seekDivergence(direction int) {
+	log := v.Log()
+	if log == nil || len(log.Divergent) == 0 {
+		v.ui.Say("the chain contradicts no step")
+		return
 	}
-	m.moveTo(stepsTab, f.Find(paint.Seek(f.Divergent, f.Steps[m.cursor[stepsTab]].Seq, step, cmp.Compare)))
-	return true
+	from := log.Steps[v.cursors[steps].Row].Seq
+	v.moveToStep(listing.Seek(log.Divergent, from, direction, cmp.Compare))
+}
+
+// openSelected goes from an anchor to its first batch, from a batch to its first step,
+// and from a finding to its evidence or else its step.
+func (v *View) openSelected() {
+	if v.count(v.list) == 0 {
+		return
+	}
+	log, row := v.Log(), v.cursors[v.list].Row
+	switch v.list {
+	case batches:
+		v.moveToStep(log.Batches[row].FirstSeq)
+	case anchors:
+		covered := func(b flight.Batch) bool { return log.Anchors[row].Covers(b.Index) }
+		v.moveTo(batches, slices.IndexFunc(log.Batches, covered))
+	case findings:
+		finding := log.Audit.Findings[row]
+		if finding.Evidence != nil {
+			v.ui.Router.Send(view.Verify{Proof: finding.Evidence})
+		} else if finding.Seq != nil {
+			v.moveToStep(*finding.Seq)
+		}
+	}
+}
+
+// verifyStep verifies a step with the fields that the chooser starts with.
+func (v *View) verifyStep(seq uint64) {
+	if c := v.newChooser(seq); c != nil {
+		c.verify()
+	}
+}
+
+// verifyExecution verifies the step that recorded an execution.
+func (v *View) verifyExecution(row *engine.Row) {
+	if len(v.logs()) == 0 {
+		v.ui.Say("no flight log is open: name its folder beside the record, or paste a disclosure")
+		return
+	}
+	for i, log := range v.logs() {
+		seq, ok := log.StepOf(row)
+		if !ok {
+			continue
+		}
+		if i != v.log {
+			v.showLog(i)
+		}
+		v.moveToStep(seq)
+		v.verifyStep(seq)
+		return
+	}
+	v.ui.Say("no step of the flight log records this execution")
+}
+
+// Footer implements [view.View].
+func (v *View) Footer() []key.Binding {
+	km := v.ui.Keys
+	var hints []key.Binding
+	if v.Log() != nil {
+		hints = []key.Binding{
+			km.Open,
+			keys.As(km.Verify, "verify"),
+			keys.As(km.NextPane, "next list"),
+			keys.As(km.Next, "next divergence"),
+		}
+	}
+	if v.hasHub {
+		hints = append(hints, keys.As(v.Key(), "the hub"))
+	}
+	return append(hints, keys.As(km.OpenPrompt, "open a disclosure"), km.Quit, km.Help)
 }

@@ -1,206 +1,235 @@
-// Package lossview is the Investigate view's home: the losses by cause and over time, above the trades, worst first.
+// Package lossview is the Investigate tab's home: the losses by cause and over time, above the trades, worst first.
+// Replays cost calls, so trades are investigated only once it has been opened.
 package lossview
 
 import (
-	"cmp"
+	"context"
 	"slices"
-	"strings"
 
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/render/paint"
-	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/internal/render/tradereport"
+	"github.com/reckon/reckon/internal/reconcile/filter"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/tui/internal/clipboard"
+	"github.com/reckon/reckon/tui/internal/job"
+	"github.com/reckon/reckon/tui/internal/keys"
+	"github.com/reckon/reckon/tui/internal/rows"
+	"github.com/reckon/reckon/tui/internal/selection"
+	"github.com/reckon/reckon/tui/internal/view"
 )
 
-const (
-	// From this width every breakdown is shown at once.
-	wide       = 138
-	chartWidth = 24
-	gap        = 4
-	minList    = 3
-)
+// Source sums up losses, and investigates the trades that have no report yet.
+type Source interface {
+	Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses
+	InvestigateAll(ctx context.Context, rows []*engine.Row, progress func())
+	// RetryTrades forgets the failures, so that those trades are investigated again.
+	RetryTrades()
+	// Investigation is a stored report.
+	Investigation(key losses.Key) (*forensics.Report, error)
+}
 
-// Model is the cursor's place among the trades and, after them, the other investigations.
-type Model struct {
-	Names map[common.Address]string
-	// Paused is set while the operator wants no trade investigated unasked.
-	Paused bool
+// View is the losses. Its cursor runs over the trades, and on into the other investigations.
+type View struct {
+	Summing, Investigating *job.Job
 
-	// all is nil until the first sums arrive.
-	all            *engine.Losses
+	ui        *view.UI
+	source    Source
+	selection *selection.Model
+	names     map[common.Address]string
+
+	// sums is nil until the first arrive.
+	sums *engine.Losses
+	// summed is the rows that sums is for. Setting it to nil has them summed again.
+	summed *rows.View
+	// paused is set while the operator wants no trade investigated unasked.
+	paused bool
+
 	cursor, offset int
 	// moved is set once the operator has chosen a row, which the cursor then stays with.
-	moved     bool
+	moved bool
+	// breakdown picks the one that a narrow window shows.
 	breakdown int
 }
 
-// Set gives the view new sums.
-func (m *Model) Set(l *engine.Losses) {
-	was, ok := m.Selected()
-	m.all = l
-	if m.cursor = max(0, min(m.cursor, m.Len()-1)); ok && m.moved {
-		if at := slices.IndexFunc(l.Trades, func(e losses.Entry) bool { return e.Key == was.Key }); at >= 0 {
-			m.cursor = at
-		} else if at := slices.IndexFunc(l.Others, func(e losses.Entry) bool { return e.Key == was.Key }); at >= 0 {
-			m.cursor = len(l.Trades) + at
+// New returns the view. names are shown in place of addresses.
+func New(ui *view.UI, source Source, sel *selection.Model, names map[common.Address]string) *View {
+	return &View{ui: ui, source: source, selection: sel, names: names}
+}
+
+// Tab implements [view.View].
+func (v *View) Tab() view.Tab { return view.InvestigateTab }
+
+// Handle implements [view.View].
+func (v *View) Handle(r view.Request) {
+	if _, ok := r.(view.ShowLosses); ok {
+		v.ui.Router.Show(v)
+	}
+}
+
+// Sync sums up the rows if they have changed, and then investigates those that wait.
+func (v *View) Sync() {
+	listed := v.selection.Rows
+	if v.ui.Router.Current() != v || v.Summing.Running() || v.summed == listed {
+		return
+	}
+	// A filter on causes must not hide what has yet to be given one.
+	scope := filter.Context{Names: v.names, Now: v.ui.Now(), KeepUnchecked: true, KeepUnexplained: true}
+	keep, _ := filter.Parse(v.selection.Terms, scope) // the selection holds only terms that parse
+	v.summed = listed
+	v.Summing = v.ui.Jobs.Start(func(_ context.Context, post job.Post) {
+		sums := v.source.Losses(matching(listed.All, keep), checkreport.Title)
+		post(func() { v.setSums(sums) })
+	})
+	v.Summing.OnEnd = v.investigateWaiting
+}
+
+func matching(all []engine.Row, keep filter.Filter) []*engine.Row {
+	var kept []*engine.Row
+	for i := range all {
+		if keep == nil || keep(&all[i]) {
+			kept = append(kept, &all[i])
+		}
+	}
+	return kept
+}
+
+func (v *View) setSums(sums *engine.Losses) {
+	before, hadSelection := v.Selected()
+	v.sums = sums
+	v.cursor = max(0, min(v.cursor, v.count()-1))
+	if !hadSelection || !v.moved {
+		return
+	}
+	for i := range v.count() {
+		if v.entry(i).Key == before.Key {
+			v.cursor = i
+			return
 		}
 	}
 }
 
-// Todo lists the rows that wait to be investigated.
-func (m *Model) Todo() []*engine.Row {
-	if m.all == nil {
+func (v *View) investigateWaiting() {
+	waiting := v.waiting()
+	if v.Investigating.Running() || v.paused || len(waiting) == 0 {
+		return
+	}
+	v.Investigating = v.ui.Jobs.Start(func(ctx context.Context, _ job.Post) {
+		v.source.InvestigateAll(ctx, waiting, func() {})
+	})
+	v.Investigating.OnEnd = func() { v.summed = nil } // more may have arrived meanwhile
+}
+
+// waiting lists the rows that have yet to be investigated.
+func (v *View) waiting() []*engine.Row {
+	if v.sums == nil {
 		return nil
 	}
-	return m.all.Todo
+	return v.sums.Todo
 }
 
-// HasTrades is false while there is nothing to sum up.
-func (m *Model) HasTrades() bool { return m.all != nil && len(m.all.Trades) > 0 }
+func (v *View) hasTrades() bool { return v.sums != nil && len(v.sums.Trades) > 0 }
 
-// Failure is why some trade could not be investigated, or "".
-func (m *Model) Failure() string {
-	if m.all == nil || m.all.Summary.Failed == 0 {
+// failure is why some trade could not be investigated, or "".
+func (v *View) failure() string {
+	if v.sums == nil || v.sums.Summary.Failed == 0 {
 		return ""
 	}
-	return m.all.Trades[slices.IndexFunc(m.all.Trades, func(e losses.Entry) bool { return e.Error != "" })].Error
+	first := slices.IndexFunc(v.sums.Trades, func(e losses.Entry) bool { return e.Error != "" })
+	return v.sums.Trades[first].Error
 }
 
-// Len is the number of rows.
-func (m *Model) Len() int {
-	if m.all == nil {
+// count is the number of rows.
+func (v *View) count() int {
+	if v.sums == nil {
 		return 0
 	}
-	return len(m.all.Trades) + len(m.all.Others)
+	return len(v.sums.Trades) + len(v.sums.Others)
 }
 
-func (m *Model) entry(i int) losses.Entry {
-	if i < len(m.all.Trades) {
-		return m.all.Trades[i]
+func (v *View) entry(i int) losses.Entry {
+	if i < len(v.sums.Trades) {
+		return v.sums.Trades[i]
 	}
-	return m.all.Others[i-len(m.all.Trades)]
+	return v.sums.Others[i-len(v.sums.Trades)]
 }
 
 // Selected is the row under the cursor.
-func (m *Model) Selected() (e losses.Entry, ok bool) {
-	if m.cursor >= m.Len() {
+func (v *View) Selected() (e losses.Entry, ok bool) {
+	if v.cursor >= v.count() {
 		return e, false
 	}
-	return m.entry(m.cursor), true
+	return v.entry(v.cursor), true
 }
 
-// Move takes the cursor to where travel says.
-func (m *Model) Move(travel func(from, last int) int) {
-	m.cursor, m.moved = travel(m.cursor, m.Len()-1), true
+// Press implements [view.View].
+func (v *View) Press(k tea.KeyMsg) {
+	km := v.ui.Keys
+	selected, hasSelection := v.Selected()
+	switch {
+	case key.Matches(k, km.Copy, km.CopyLink):
+		v.ui.Clipboard.CopyTransaction(k, clipboard.Transaction{Hash: selected.TxHash, ChainID: selected.ChainID})
+	case key.Matches(k, km.Back):
+		v.ui.Router.Send(view.ShowField{})
+	case key.Matches(k, km.NextPane):
+		v.breakdown++
+	case key.Matches(k, km.Mark):
+		v.Investigating.Stop()
+		v.setPaused(!v.paused)
+	case key.Matches(k, km.Recheck, km.RecheckAll):
+		v.source.RetryTrades()
+		v.setPaused(false)
+		v.ui.Say("trying again those that failed or could not be replayed")
+	case key.Matches(k, km.Open, km.Investigate) && hasSelection:
+		v.open(selected)
+	default:
+		v.cursor = v.ui.MoveInList(k)(v.cursor, v.count()-1)
+		v.moved = true
+	}
 }
 
-// NextBreakdown changes the one that a narrow window shows.
-func (m *Model) NextBreakdown() { m.breakdown++ }
-
-// Rule heads the view. scope says which executions it is about.
-func (m *Model) Rule(scope string, width int) paint.Line {
-	var progress paint.Line
-	if n := len(m.Todo()); n > 0 && m.Paused {
-		progress = paint.Strong.F("paused, with %s to go", show.Number(n))
-	} else if n > 0 {
-		progress = paint.Strong.F("investigating: %s to go", show.Number(n))
-	}
-	return paint.Divider(paint.Join(paint.Text.S("Losses"), paint.Strong.S(scope)).Clip(max(6, width-progress.Width()-9)), progress, width)
+func (v *View) setPaused(paused bool) {
+	v.paused = paused
+	v.summed = nil
 }
 
-// View fills a page.
-func (m *Model) View(width, height int) (lines []paint.Line) {
-	if m.all == nil {
-		return nil
+// open shows the stored report, or investigates again if there is none that agrees with the row.
+func (v *View) open(e losses.Entry) {
+	report, err := v.source.Investigation(e.Key)
+	if err != nil || report.Cause != e.Cause {
+		v.ui.Router.Send(view.Investigate{TxHash: e.TxHash, ChainID: e.ChainID})
+		return
 	}
-	if m.HasTrades() {
-		lines = m.head(width, height)
-	} else {
-		lines = m.welcome(min(width, 110))
-	}
-	if m.Len() == 0 {
-		return lines
-	}
-	lines = lines[:max(0, min(len(lines), height-minList-1))]
-	return append(lines, m.list(width, height-len(lines))...)
+	v.ui.Router.Send(view.ShowReport{Report: report})
 }
 
-func (m *Model) welcome(width int) []paint.Line {
-	title := "Why did a trade earn less than it should?"
-	if left := m.all.Left; len(m.all.Todo) > 0 {
-		title = "Looking for trades…"
-	} else if left.Unchecked > 0 {
-		title = "No trade so far, with " + show.Count(left.Unchecked, "execution") + " unchecked."
-	} else if left.NotTrades+left.NotMined+left.NotTheAgents > 0 {
-		title = "None of the executions is a trade."
+// Footer implements [view.View].
+func (v *View) Footer() []key.Binding {
+	km := v.ui.Keys
+	var hints []key.Binding
+	if v.failure() != "" {
+		hints = append(hints, keys.As(km.Recheck, "retry"))
 	}
-	return slices.Concat([]paint.Line{nil}, paint.Strong.Wrap(title, width), []paint.Line{nil},
-		paint.Muted.Wrap("Paste a hash or an explorer link, or press : to type one. The trade is run again with and without its neighbours, "+
-			"and what is found is kept here. The trades of an open record or wallet are summed up here too.", width), []paint.Line{nil})
-}
-
-func (m *Model) head(width, height int) []paint.Line {
-	s := m.all.Summary
-	asides := tradereport.LossAsides(s)
-	if n := m.all.Left.Unchecked; n > 0 {
-		asides = slices.Insert(asides, 0, show.Count(n, "execution")+" unchecked")
+	if v.count() > 0 {
+		hints = append(hints, km.Open, km.Down)
 	}
-	if failure := m.Failure(); failure != "" {
-		asides = slices.Insert(asides, 1, failure)
+	switch {
+	case len(v.waiting()) == 0:
+	case v.paused:
+		hints = append(hints, keys.As(km.Mark, "resume"))
+	default:
+		hints = append(hints, keys.As(km.Mark, "pause"))
 	}
-	lines := append([]paint.Line{tradereport.LossTotal(s)}, paint.Shorten(paint.Muted.Wrap(strings.Join(asides, " · "), width), 2, width)...)
-	breakdowns := tradereport.Breakdowns(m.all.Sums)
-	bars := min(max(4, len(m.all.ByCause)), (height-len(lines))/2-2)
-	if bars < 2 {
-		return lines
+	if v.hasTrades() && !v.ui.Window.Wide() {
+		hints = append(hints, keys.As(km.NextPane, "by pool, attacker"))
 	}
-	chartRoom := chartWidth
-	if width < wide {
-		breakdowns = breakdowns[m.breakdown%len(breakdowns):][:1]
+	hints = append(hints, keys.As(km.OpenPrompt, "open a hash"))
+	if v.count() > 0 {
+		hints = append(hints, keys.As(km.Copy, "copy"))
 	}
-	if width >= 110 && width < wide || width >= 190 {
-		chartRoom = 2 * chartWidth
-	}
-	chart, peak := tradereport.LossChart(m.all.Timeline, chartRoom, bars)
-	var columns []paint.Line
-	if chart != nil && width >= 76 {
-		columns, width = append([]paint.Line{paint.Spread(paint.Strong.S("Over time"), paint.Muted.S(peak), chartRoom)}, chart...), width-chartRoom
-	}
-	// The first has the longest labels.
-	each := width / len(breakdowns)
-	for i, b := range slices.Backward(breakdowns) {
-		room := each - gap
-		if len(breakdowns) > 1 {
-			room += []int{8, -4, -4}[i]
-		}
-		column := append([]paint.Line{paint.Strong.S(b.Title)}, b.Bars(room, bars, func(a common.Address) string { return cmp.Or(m.Names[a], show.Short(a)) })...)
-		columns = paint.Beside(column, room, paint.Gap(gap), columns)
-	}
-	return slices.Concat(lines, []paint.Line{nil}, paint.Block(columns, bars+1))
-}
-
-func (m *Model) list(width, height int) []paint.Line {
-	trades, title, times := len(m.all.Trades), "Worst first", tradereport.TradeTimes(m.all.Timeline)
-	first, end := 0, trades
-	// The other investigations are a list of their own, which the cursor runs on into.
-	position := paint.Muted.F("%s of %s", show.Number(m.cursor+1), show.Number(trades))
-	if others := len(m.all.Others); m.cursor >= trades {
-		first, end, title, times = trades, m.Len(), "Other investigations, newest first", tradereport.TradeTimes(nil)
-		position = paint.Muted.F("%s of %s", show.Number(m.cursor-trades+1), show.Number(others))
-	} else if others > 0 {
-		position = paint.Join(position, paint.Muted.S(", then "+show.Count(others, "other")))
-	}
-	lines := []paint.Line{paint.Divider(paint.Text.S(title), position, width)}
-	m.offset = paint.Reveal(m.offset, m.cursor-first, height-1, end-first)
-	for i := first + m.offset; i < min(end, first+m.offset+height-1); i++ {
-		marker, style := paint.Gap(1), paint.Text
-		if i == m.cursor {
-			marker, style = paint.Strong.S(">"), paint.Strong
-		}
-		lines = append(lines, paint.Join(marker, tradereport.TradeLine(m.entry(i), style, times, func(h common.Hash) string { return show.Short(h) }, width-1)))
-	}
-	return lines
+	return append(hints, km.Quit, km.Help)
 }

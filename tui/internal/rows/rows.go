@@ -11,14 +11,14 @@ import (
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/filter"
 	"github.com/reckon/reckon/internal/render/checkreport"
-	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/reconcile"
+	"github.com/reckon/reckon/tui/internal/listing"
 )
 
 // An Order is how the list is sorted. The zero value is the record's own.
 type Order struct {
 	key      int
-	Reversed bool
+	reversed bool
 }
 
 var sortKeys = []struct {
@@ -26,9 +26,7 @@ var sortKeys = []struct {
 	compare func(a, b *engine.Row) int
 }{
 	{"submission", nil},
-	{"verdict", func(a, b *engine.Row) int {
-		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), strings.Compare(string(a.Result.Verdict), string(b.Result.Verdict)))
-	}},
+	{"verdict", compareVerdicts},
 	{"time", func(a, b *engine.Row) int { return a.Time().Compare(b.Time()) }},
 	{"action", func(a, b *engine.Row) int { return strings.Compare(checkreport.Title(a), checkreport.Title(b)) }},
 	{"loss", func(a, b *engine.Row) int { return losses.WorseFirst(a.Trade, b.Trade) }},
@@ -36,129 +34,174 @@ var sortKeys = []struct {
 	{"gas", func(a, b *engine.Row) int { return cmp.Compare(b.Result.GasUsed, a.Result.GasUsed) }},
 }
 
-func urgency(row *engine.Row) int {
+// An urgency is how much a row needs attention. The most urgent sorts first.
+type urgency int
+
+const (
+	open urgency = iota
+	acknowledged
+	undetermined
+	confirmed
+)
+
+func urgencyOf(row *engine.Row) urgency {
 	switch state := row.Result.Verdict.State(); {
 	case row.Open():
-		return 0
+		return open
 	case state == reconcile.Divergent:
-		return 1
+		return acknowledged
 	case state == reconcile.Undetermined:
-		return 2
+		return undetermined
 	}
-	return 3
+	return confirmed
+}
+
+func compareVerdicts(a, b *engine.Row) int {
+	return cmp.Or(cmp.Compare(urgencyOf(a), urgencyOf(b)), cmp.Compare(a.Result.Verdict, b.Result.Verdict))
 }
 
 // Next sorts by the next key.
 func (o Order) Next() Order { return Order{key: (o.key + 1) % len(sortKeys)} }
 
+// Reverse sorts by the same key, the other way.
+func (o Order) Reverse() Order { return Order{key: o.key, reversed: !o.reversed} }
+
 func (o Order) String() string {
-	if o.Reversed {
+	if o.reversed {
 		return "by " + sortKeys[o.key].name + ", reversed"
 	}
 	return "by " + sortKeys[o.key].name
 }
 
-// Arranged is all the rows, sorted and summed up. Its indexes are into All.
-type Arranged struct {
+// Sorted is all the rows, in an order. Its indexes are into All.
+type Sorted struct {
 	All   []engine.Row
 	Order Order
 	// Open, Acked and Undetermined list the rows in each state.
 	Open, Acked, Undetermined []int32
-	// The shape of the list's columns.
+	// These decide the list's columns.
 	LongestID                            int
 	HasTimes, SeveralDays, SeveralChains bool
 
-	sorted []int32
+	indexes []int32
 }
 
-// Arrange takes time with many rows, and may run on any goroutine.
-func Arrange(all []engine.Row, order Order) *Arranged {
-	a := &Arranged{All: all, Order: order, sorted: make([]int32, len(all))}
-	var day time.Time
+// Sort takes time with many rows, and may run on any goroutine.
+func Sort(all []engine.Row, order Order) *Sorted {
+	s := &Sorted{All: all, Order: order, indexes: make([]int32, len(all))}
 	for i := range all {
-		row := &all[i]
-		if a.sorted[i] = int32(i); urgency(row) < 3 {
-			list := [...]*[]int32{&a.Open, &a.Acked, &a.Undetermined}[urgency(row)]
-			*list = append(*list, int32(i))
+		index := int32(i)
+		s.indexes[i] = index
+		switch urgencyOf(&all[i]) {
+		case open:
+			s.Open = append(s.Open, index)
+		case acknowledged:
+			s.Acked = append(s.Acked, index)
+		case undetermined:
+			s.Undetermined = append(s.Undetermined, index)
 		}
-		if row.Execution.Swept == nil {
-			a.LongestID = max(a.LongestID, len(row.Execution.ID))
-		}
-		if at := row.Time().Truncate(24 * time.Hour); !at.IsZero() {
-			a.HasTimes, a.SeveralDays, day = true, a.SeveralDays || (a.HasTimes && !at.Equal(day)), at
-		}
-		a.SeveralChains = a.SeveralChains || row.ChainID != all[0].ChainID
 	}
+	s.measureColumns()
 	if compare := sortKeys[order.key].compare; compare != nil {
-		slices.SortFunc(a.sorted, func(i, j int32) int { return cmp.Or(compare(&all[i], &all[j]), cmp.Compare(i, j)) })
+		slices.SortFunc(s.indexes, func(i, j int32) int { return cmp.Or(compare(&all[i], &all[j]), cmp.Compare(i, j)) })
 	}
-	if order.Reversed {
-		slices.Reverse(a.sorted)
+	if order.reversed {
+		slices.Reverse(s.indexes)
 	}
-	return a
+	return s
 }
 
-// A View is the rows that match a filter.
+func (s *Sorted) measureColumns() {
+	var firstDay time.Time
+	for i := range s.All {
+		row := &s.All[i]
+		if row.Execution.Swept == nil {
+			s.LongestID = max(s.LongestID, len(row.Execution.ID))
+		}
+		if row.ChainID != s.All[0].ChainID {
+			s.SeveralChains = true
+		}
+		switch day := row.Time().Truncate(24 * time.Hour); {
+		case day.IsZero():
+		case !s.HasTimes:
+			s.HasTimes = true
+			firstDay = day
+		case !day.Equal(firstDay):
+			s.SeveralDays = true
+		}
+	}
+}
+
+// Find is the index of an execution, or if it has gone the index nearest to where it was. It looks there first.
+func (s *Sorted) Find(key engine.Key, was int) int {
+	for distance := 0; was+distance < len(s.All) || was-distance >= 0; distance++ {
+		for _, i := range [...]int{was + distance, was - distance} {
+			if i >= 0 && i < len(s.All) && s.All[i].Key() == key {
+				return i
+			}
+		}
+	}
+	return min(was, len(s.All)-1)
+}
+
+// A View is the rows that match a filter. A row has an index in All, a column in the field, and a position in the list.
 type View struct {
-	*Arranged
-	// Columns has them as the field does, in the record's order, and Listed as the list does.
+	*Sorted
+	// Columns has the indexes in the record's order, and Listed in the list's.
 	Columns, Listed []int32
-	// place is each row's in Listed, or for a hidden row that of the next that is listed. open has the places of open divergences.
-	place, open []int32
+	// positions has each row's, by index. A hidden row has that of the next one that is listed.
+	positions     []int32
+	openPositions []int32
 }
 
 // Filter takes nil for all the rows.
-func (a *Arranged) Filter(keep filter.Filter) *View {
-	v := &View{Arranged: a, place: make([]int32, len(a.All))}
-	shown := make([]bool, len(a.All))
-	for i := range a.All {
-		if shown[i] = keep == nil || keep(&a.All[i]); shown[i] {
+func (s *Sorted) Filter(keep filter.Filter) *View {
+	v := &View{Sorted: s, positions: make([]int32, len(s.All))}
+	shown := make([]bool, len(s.All))
+	for i := range s.All {
+		if keep == nil || keep(&s.All[i]) {
+			shown[i] = true
 			v.Columns = append(v.Columns, int32(i))
 		}
 	}
 	v.Listed = make([]int32, 0, len(v.Columns))
-	for _, i := range a.sorted {
-		if v.place[i] = int32(len(v.Listed)); shown[i] {
+	for _, i := range s.indexes {
+		v.positions[i] = int32(len(v.Listed))
+		if shown[i] {
 			v.Listed = append(v.Listed, i)
 		}
 	}
-	for _, i := range a.Open {
+	for _, i := range s.Open {
 		if shown[i] {
-			v.open = append(v.open, v.place[i])
+			v.openPositions = append(v.openPositions, v.positions[i])
 		}
 	}
-	slices.Sort(v.open)
+	slices.Sort(v.openPositions)
 	return v
 }
 
-// Place is where in the list a row is, or would be.
-func (v *View) Place(index int) int { return max(0, min(int(v.place[index]), len(v.Listed)-1)) }
+// Position is where in the list the row with an index is, or would be.
+func (v *View) Position(index int) int { return max(0, min(int(v.positions[index]), len(v.Listed)-1)) }
 
-// Row is the one at a place in the list.
-func (v *View) Row(place int) *engine.Row { return &v.All[v.Listed[place]] }
+// PositionOfColumn is where in the list a column's row is. A column beyond either end counts as that end.
+func (v *View) PositionOfColumn(column int) int {
+	column = max(0, min(column, len(v.Columns)-1))
+	return v.Position(int(v.Columns[column]))
+}
 
-// Column is where in the field the row at a place is.
-func (v *View) Column(place int) int {
-	column, _ := slices.BinarySearch(v.Columns, v.Listed[place])
+// Row is the one at a position.
+func (v *View) Row(position int) *engine.Row { return &v.All[v.Listed[position]] }
+
+// Column is where in the field the row at a position is.
+func (v *View) Column(position int) int {
+	column, _ := slices.BinarySearch(v.Columns, v.Listed[position])
 	return column
 }
 
-// NextOpen is the place of the next open divergence, or with a step of -1 the previous, going round the ends.
-func (v *View) NextOpen(from, step int) (place int, ok bool) {
-	if len(v.open) == 0 {
+// NextOpen is the position of the next open divergence, or with a step of -1 the previous. It wraps around at the ends.
+func (v *View) NextOpen(from, step int) (position int, ok bool) {
+	if len(v.openPositions) == 0 {
 		return from, false
 	}
-	return int(paint.Seek(v.open, int32(from), step, cmp.Compare)), true
-}
-
-// Find is the index of an execution. It looks first where that used to be.
-func (a *Arranged) Find(key engine.Key, was int) (index int, ok bool) {
-	for distance := 0; was+distance < len(a.All) || was-distance >= 0; distance++ {
-		for _, i := range [...]int{was + distance, was - distance} {
-			if i >= 0 && i < len(a.All) && a.All[i].Key() == key {
-				return i, true
-			}
-		}
-	}
-	return min(was, len(a.All)-1), false
+	return int(listing.Seek(v.openPositions, int32(from), step, cmp.Compare)), true
 }

@@ -1,0 +1,90 @@
+package statusview
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/watchreport"
+	"github.com/reckon/reckon/tui/internal/canvas"
+	"github.com/reckon/reckon/tui/internal/chart"
+)
+
+// maxListed bounds the page when a whole file is the wrong format.
+const maxListed = 200
+
+// page is as many lines as it takes. A section with nothing in it is left out.
+func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas.Block {
+	var blocks []canvas.Block
+	section := func(title string, body canvas.Block) {
+		if body.Height() > 0 {
+			blocks = append(blocks, c.Lines(paint.Strong.S(title)), body, c.Lines(nil))
+		}
+	}
+	bullets := func(title string, texts []string) {
+		var lines []paint.Line
+		for _, text := range texts {
+			lines = append(lines, paint.Hang(paint.Rule.S("· "), paint.Text.Wrap(text, width-2))...)
+		}
+		section(title, c.Lines(lines...))
+	}
+
+	bullets("Problems", append([]string{checkreport.Stale(s)}, s.Problems...))
+	bullets("Rejected lines", rejections(s))
+	bullets("Notes on reading", s.Notes)
+	bullets("Flight logs", flightLogs(s, now))
+	bullets("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxListed)], checkreport.Overpayment))
+	bullets("Endpoints", endpoints(s))
+	if s.Watcher != nil {
+		bullets("Watcher", watchreport.Watcher(s.Watcher))
+	}
+	bullets("Sweep for unreported actions", slices.Concat(describe(s.Sweeps, checkreport.Sweep)...))
+	section("Divergence rate over time", c.Lines(chart.Large(s.Timeline, width)...))
+	section("Verdicts and attribution", mixes(c, s, width))
+	bullets("Records", s.Sources)
+	return canvas.Stack(blocks[:len(blocks)-1]...) // without the last blank line
+}
+
+func rejections(s *engine.Snapshot) []string {
+	var texts []string
+	for _, r := range s.Rejected[:min(len(s.Rejected), maxListed)] {
+		parts := append([]string{checkreport.Rejection(r)}, checkreport.Notes(r.Ack)...)
+		texts = append(texts, strings.Join(parts, "; "))
+	}
+	if more := len(s.Rejected) - maxListed; more > 0 {
+		texts = append(texts, "and "+show.Number(more)+" more: reckon check --all lists them")
+	}
+	return texts
+}
+
+func flightLogs(s *engine.Snapshot, now time.Time) []string {
+	var texts []string
+	for _, f := range s.Flights {
+		texts = append(texts, flightreport.FlightFaults(&f), flightreport.Unanchored(&f, now, 0))
+	}
+	return texts
+}
+
+func endpoints(s *engine.Snapshot) []string {
+	if len(s.Endpoints) == 0 {
+		return []string{"none: pass --rpc URL, or set rpc in the config"}
+	}
+	return describe(s.Endpoints, checkreport.Endpoint)
+}
+
+func mixes(c *canvas.Canvas, s *engine.Snapshot, width int) canvas.Block {
+	verdicts := c.Column(checkreport.VerdictMix(s.Summary), min(32, width/2))
+	return canvas.Beside(verdicts, c.Lines(checkreport.AttributionMix(s)...))
+}
+
+func describe[T, D any](items []T, words func(T) D) (texts []D) {
+	for _, item := range items {
+		texts = append(texts, words(item))
+	}
+	return texts
+}

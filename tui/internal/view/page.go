@@ -1,0 +1,47 @@
+package view
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/tui/internal/canvas"
+)
+
+// Heading is the rule at the top of a view, with its title and an optional aside.
+func (ui *UI) Heading(title string, aside paint.Line) paint.Line {
+	return paint.Divider(paint.Text.S(title), aside, ui.Window.Inner())
+}
+
+// Page is lines under a heading.
+func (ui *UI) Page(heading paint.Line, lines []paint.Line) Page {
+	return Page{Body: ui.Canvas.Lines(append([]paint.Line{heading}, lines...)...)}
+}
+
+// ScrollingPage draws the part of some content that the pager has in view, under a heading.
+func (ui *UI) ScrollingPage(heading paint.Line, content canvas.Block, height int) Page {
+	ui.Pager.Set(content, height)
+	return Page{
+		Body:  canvas.Stack(ui.Canvas.Lines(heading), ui.Pager.Window()),
+		Aside: MoreBelow(ui.Pager.Below()),
+	}
+}
+
+// Scroll moves the pager over some content, if k is a movement key.
+func (ui *UI) Scroll(k tea.KeyMsg, content canvas.Block, height int) {
+	ui.Pager.Set(content, height)
+	ui.Pager.Scroll(ui.Keys.Move(k, height))
+}
+
+// MoveInList is [keys.Map.Move] for a list that shares the page with a summary.
+func (ui *UI) MoveInList(k tea.KeyMsg) func(from, last int) int {
+	return ui.Keys.Move(k, ui.Window.PageHeight()/2)
+}
+
+// MoreBelow says how many lines are out of view, if any.
+func MoreBelow(lines int) paint.Line {
+	if lines <= 0 {
+		return nil
+	}
+	return paint.Muted.S("↓ " + show.Count(lines, "more line"))
+}
