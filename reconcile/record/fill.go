@@ -21,6 +21,7 @@ type filler struct {
 
 func (f *filler) Execution(line int, e *reconcile.Execution, named bool) {
 	if !named {
+		e.Line = int32(line)
 		e.ID = f.identify(e)
 	}
 	arrived := f.arrived

@@ -73,8 +73,10 @@ func (r *Record) continuedBy(line *reconcile.Execution) *reconcile.Execution {
 		func(e *reconcile.Execution) bool { return agree(e, line) },
 		// A log often words the sending and the outcome differently.
 		func(e *reconcile.Execution) bool { return e.Status == reconcile.StatusPending && claimsAgree(e, line) },
-		// The earlier line was edited into this one.
-		func(e *reconcile.Execution) bool { return r.unnamed.stale[e.ID] },
+		// The earlier line was edited into this one. Another claim on another line is the rest of a rotated batch.
+		func(e *reconcile.Execution) bool {
+			return r.unnamed.stale[e.ID] && (e.Line == line.Line || claimsAgree(e, line))
+		},
 	} {
 		if i := slices.IndexFunc(candidates, fits); i >= 0 {
 			return candidates[i]

@@ -133,6 +133,17 @@ func TestALifeGoesOnAfterRotation(t *testing.T) {
 	}
 }
 
+func TestARotationWithinABatchLosesNoTransferAndAnEditAddsNone(t *testing.T) {
+	f := follow(t)
+	f.write(os.O_APPEND, "{'id':'a','status':'ok'}\n"+step{status: "ok", amount: "5"}.json()+"\n")
+	f.want(0, 1)
+	testkit.Must(t, os.Rename(f.path, f.path+".1"))
+	f.write(os.O_APPEND, step{status: "ok", amount: "6"}.json()+"\n")
+	f.want(2)
+	f.write(os.O_TRUNC, step{status: "ok", amount: "60"}.json()+"\n")
+	f.want(2)
+}
+
 func TestEachTransferOfALargeBatchHasOneLife(t *testing.T) {
 	const transfers = 250
 	var lines []string
