@@ -20,7 +20,6 @@ import (
 	"github.com/reckon/reckon/internal/flight/hub"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/report"
-	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 )
 
@@ -64,6 +63,8 @@ func agentCommand(flags *shared) *cobra.Command {
 	f.DurationVar(&o.Every, "every", 0, "pause for this `DURATION` between cycles")
 	f.BoolVar(&o.Execute, "execute", false, "send what the gate allows")
 	f.StringVar(&o.Task, "task", "", "the work's `NAME`: payments that any run has made under it count towards --count")
+	f.BoolVar(&o.ForgetLostTasks, "forget-lost-tasks", false,
+		"go on with --task, though a lost store has left payments whose task is not known")
 	f.DurationVar(&o.Patience, "wait", 0, "give a payment this `DURATION` to settle (default --grace and a minute)")
 	f.StringVar(&own.record, "record", "", "the record's `FILE` (default one for the wallet, in the state folder)")
 	f.StringVar(&flags.settings.Flight.Dir, "dir", "", "the flight log's `FOLDER`")
@@ -84,6 +85,8 @@ func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
 		return errors.New("--every and --wait cannot be negative")
 	case cmd.Flags().Changed("task") && strings.TrimSpace(o.Task) == "":
 		return errors.New("--task is empty, and would keep nothing from being paid twice")
+	case o.ForgetLostTasks && o.Task == "":
+		return errors.New("--forget-lost-tasks needs --task")
 	case !cmd.Flags().Changed("wait"):
 		o.Patience = c.Policy.Grace + time.Minute
 	}
@@ -122,13 +125,13 @@ func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
 
 // trail signs with the operator's flight key, or for want of one with a key that is kept beside the log.
 func (f *acting) trail(c *config.Config, dir string, wallet common.Address) (t agent.Trail, err error) {
-	own := filepath.Join(c.Home, "agents", show.Hex(wallet))
+	ownRecord, ownFlight := agent.DefaultTrail(c.Home, wallet)
 	t.Keys, t.Flight = flightKeysDir(c), c.FlightDir
 	if t.Key, err = keys.FromVariable(flightKeyVariable); t.Key == nil && err == nil && c.Keystore != "" {
 		t.Key, err = keys.FromKeystore(c.Keystore, flightPasswordVariable)
 	} else if t.Key == nil && err == nil {
 		// A log that the settings name is that of the operator's own key.
-		t.Flight = filepath.Clean(cmp.Or(dir, filepath.Join(own, "flight")))
+		t.Flight = filepath.Clean(cmp.Or(dir, ownFlight))
 		t.Key, err = keys.Kept(t.Flight + ".key")
 	}
 	if err != nil {
@@ -142,7 +145,7 @@ func (f *acting) trail(c *config.Config, dir string, wallet common.Address) (t a
 			}
 		}
 	}
-	if t.Record, err = filepath.Abs(cmp.Or(f.record, filepath.Join(own, "agent.jsonl"))); err == nil {
+	if t.Record, err = filepath.Abs(cmp.Or(f.record, ownRecord)); err == nil {
 		t.Flight, err = filepath.Abs(t.Flight)
 	}
 	return t, err

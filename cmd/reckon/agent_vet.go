@@ -42,6 +42,9 @@ func vetCommand(flags *shared) *cobra.Command {
 				return fmt.Errorf("cannot read the proposal: %w", err)
 			}
 			return withStore(c.Home, func(s *store.Store) error {
+				if err := agent.RebuildSpending(s); err != nil {
+					return err
+				}
 				spent, err := s.Spending(policy.Budget(time.Now(), c.Policy.Agents...))
 				if err != nil {
 					return fmt.Errorf("cannot read what was spent: %w", err)

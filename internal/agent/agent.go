@@ -9,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/app/disk"
 	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/reconcile/engine"
@@ -31,6 +33,8 @@ type Options struct {
 	Every time.Duration
 	// Task, unless empty, names the work: payments that earlier runs made under it count towards Count.
 	Task string
+	// ForgetLostTasks is the operator's word that no payment whose task was lost with a store should hold up a task.
+	ForgetLostTasks bool
 	// Execute is false for a dry run.
 	Execute bool
 	// Policy is a file's path. It is read afresh for each proposal.
@@ -48,6 +52,11 @@ type Options struct {
 	// OnStep is told of each step once it is on disk.
 	OnStep func(Step)
 }
+
+func newCycleID() string { return "pay-" + strings.ToLower(rand.Text()[:16]) }
+
+// cycleID tells the agent's own lines and steps from those of other programs.
+var cycleID = regexp.MustCompile(`^pay-[a-z2-7]{16}$`)
 
 type agent struct {
 	Options
@@ -73,7 +82,8 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	}
 	defer a.chains.Close()
 	for done := 1; ; done++ {
-		if err := a.turn(ctx, done == o.Count); err != nil || a.report.Stop != nil || done >= o.Count {
+		err := a.turn(ctx, done)
+		if err != nil || a.report.Stop != nil || done >= o.Count {
 			return a.report, cmp.Or(ctx.Err(), err)
 		}
 		if !wait.For(ctx, o.Every) {
@@ -82,8 +92,8 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	}
 }
 
-// turn is one cycle, during which no other agent acts for the wallet.
-func (a *agent) turn(ctx context.Context, last bool) (err error) {
+// turn is the nth cycle, during which no other agent acts for the wallet.
+func (a *agent) turn(ctx context.Context, nth int) (err error) {
 	turn, err := a.store.TakeTurn(ctx, a.wallet, func() { a.remark("another agent is acting for this wallet") })
 	if err != nil {
 		return err
@@ -91,6 +101,9 @@ func (a *agent) turn(ctx context.Context, last bool) (err error) {
 	defer turn.Close()
 	defer func() { err = cmp.Or(err, a.Trail.seal(ctx)) }()
 	if err := a.Trail.prepare(); err != nil {
+		return err
+	}
+	if err := a.rebuildStore(ctx, nth == 1); err != nil {
 		return err
 	}
 	if counts, err := a.resume(ctx); err != nil || counts || a.report.Stop != nil {
@@ -110,11 +123,11 @@ func (a *agent) turn(ctx context.Context, last bool) (err error) {
 	if done, err := a.doneBefore(ctx, s); done || err != nil {
 		return err
 	}
-	return a.cycle(ctx, policy, s, last)
+	return a.cycle(ctx, policy, s, nth == a.Count)
 }
 
 func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, last bool) error {
-	c := a.report.begin("pay-"+strings.ToLower(rand.Text()[:16]), Failed)
+	c := a.report.begin(newCycleID(), Failed)
 	seen, err := a.observe(ctx, policy, s)
 	if err != nil {
 		return a.forgo(ctx, c, Failed, Step{Name: "observe", Text: err.Error()})
@@ -212,7 +225,7 @@ func (a *agent) note(ctx context.Context, c *Cycle, s Step) error {
 		s.Cycle = c.ID
 	}
 	if err := a.Trail.log(ctx, s); err != nil {
-		return fmt.Errorf("cannot write the flight log: %w", err)
+		return fmt.Errorf("cannot write the flight log: %w", disk.Explain(err))
 	}
 	a.OnStep(s)
 	return nil

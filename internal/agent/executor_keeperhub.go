@@ -76,13 +76,15 @@ func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit,
 	case p.Answered:
 		return nil
 	case (permit == nil || p.Refusal != "") && absent:
-		return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: cmp.Or(p.Refusal, "KeeperHub never answered, and it may not be sent again")})
+		return k.giveUp(ctx, p)
 	case permit == nil || p.Refusal != "":
 		return nil
 	case p.Sent:
-		if failed, underWay := k.client.Since(ctx, p.Began); underWay {
+		failed, underWay, err := k.client.Since(ctx, p.Began)
+		if underWay {
 			return errors.New("KeeperHub has an execution under way that may be this one, so it is not asked again yet")
-		} else if failed && !absent {
+		}
+		if (failed || err != nil) && !absent {
 			return errors.New("KeeperHub may have failed it and freed its key, so it is not asked again unless nothing lands")
 		}
 	}
@@ -115,6 +117,20 @@ func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit,
 		}
 	}
 	return k.take(ctx, p, run, false)
+}
+
+// giveUp fails a payment that has no known execution and has not landed, unless KeeperHub may still be making it.
+func (k KeeperHub) giveUp(ctx context.Context, p *payment) error {
+	_, underWay, err := k.client.Since(ctx, p.Began)
+	if underWay {
+		return errors.New("KeeperHub has an execution under way that may be this one, so it is not given up yet")
+	}
+	// KeeperHub may have accepted a rebuilt payment, since its answer was only in the store.
+	if err != nil && p.Rebuilt {
+		return fmt.Errorf("it is not known whether KeeperHub is still making it: %w", err)
+	}
+	reason := cmp.Or(p.Refusal, "KeeperHub never answered, and it may not be sent again")
+	return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: reason})
 }
 
 func (k KeeperHub) take(ctx context.Context, p *payment, run *reply.Run, absent bool) error {

@@ -55,6 +55,9 @@ type progress struct {
 	Answered bool   `json:"answered,omitzero"`
 	// Refusal is its answer to a repeated request, which says nothing of the first.
 	Refusal string `json:"refusal,omitzero"`
+
+	// Rebuilt is set if this comes from the record and the flight log. They lack what would make it safe to send again.
+	Rebuilt bool `json:"rebuilt,omitzero"`
 }
 
 // A try is a transaction as its executor reports it. It may have no hash.
@@ -155,15 +158,10 @@ func (p *payment) save() (err error) {
 func (p *payment) hear(ctx context.Context, step string, final bool, tries ...try) error {
 	var news []try
 	for _, t := range tries {
-		at := slices.IndexFunc(p.Tries, func(old try) bool { return old.TxHash == t.TxHash || old.TxHash == common.Hash{} })
-		if at < 0 && t.TxHash == (common.Hash{}) {
-			at = len(p.Tries) - 1
-		} else if at < 0 {
-			at, p.Tries = len(p.Tries), append(p.Tries, try{})
-		}
-		old := p.Tries[at]
-		if t.TxHash, t.Nonce = cmp.Or(t.TxHash, old.TxHash), cmp.Or(old.Nonce, t.Nonce); t != old {
-			p.Tries[at], news = t, append(news, t)
+		var changed *try
+		p.Tries, changed = withTry(p.Tries, t)
+		if changed != nil {
+			news = append(news, *changed)
 		}
 	}
 	if len(news) == 0 && final == p.Final {
@@ -173,6 +171,25 @@ func (p *payment) hear(ctx context.Context, step string, final bool, tries ...tr
 		return p.fault
 	}
 	return p.tell(ctx, step, news...)
+}
+
+// withTry updates the try that t is about, or adds one. changed is that try, or nil if t says nothing new.
+func withTry(tries []try, t try) (_ []try, changed *try) {
+	at := slices.IndexFunc(tries, func(old try) bool { return old.TxHash == t.TxHash || old.TxHash == common.Hash{} })
+	if at < 0 && t.TxHash == (common.Hash{}) {
+		at = len(tries) - 1
+	}
+	if at < 0 {
+		return append(tries, t), &t
+	}
+	old := tries[at]
+	t.TxHash = cmp.Or(t.TxHash, old.TxHash)
+	t.Nonce = cmp.Or(old.Nonce, t.Nonce)
+	if t == old {
+		return tries, nil
+	}
+	tries[at] = t
+	return tries, &t
 }
 
 func (p *payment) tell(ctx context.Context, name string, tries ...try) error {
@@ -187,10 +204,25 @@ func (p *payment) tell(ctx context.Context, name string, tries ...try) error {
 	return p.fault
 }
 
+func (p *payment) origin() origin {
+	return origin{
+		Task:       p.intent.Task,
+		Work:       p.Work,
+		Action:     p.Action,
+		Policy:     p.intent.Policy,
+		Record:     p.intent.Record,
+		AfterBlock: p.Outlook.Head,
+	}
+}
+
 func (p *payment) step(name string, t try) Step {
 	s := Step{Name: name, Status: flight.Status(t.Status), TxHash: t.TxHash, proposal: p.cycle.Proposal, args: map[string]any{"via": p.Via}}
 	if p.Run != "" {
 		s.args["executionId"] = p.Run
+	}
+	// A payment's first step has no hash. One that has is likely to be disclosed, so it gets no paths.
+	if t.TxHash == (common.Hash{}) {
+		s.args["origin"] = p.origin()
 	}
 	switch s.Text = string(t.Status); {
 	case name == "intent":

@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/gofrs/flock"
 
+	"github.com/reckon/reckon/internal/app/disk"
 	"github.com/reckon/reckon/internal/reconcile/export"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/reconcile"
@@ -26,7 +27,7 @@ func appendLines(path string, lines ...export.Line) error {
 		text = append(append(text, encoded...), '\n')
 	}
 	if err := appendWhole(path, text); err != nil {
-		return fmt.Errorf("cannot write the record: %w", err)
+		return fmt.Errorf("cannot write the record: %w", disk.Explain(err))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -38,13 +39,24 @@ func (a *agent) resume(ctx context.Context) (counts bool, err error) {
 		return false, err
 	}
 	err = p.settle(ctx, nil, true)
-	return p.cycle.Outcome == Paid && p.Work == a.work(), err
+	return p.cycle.Outcome == Paid && p.isOwnWork(), err
+}
+
+// isOwnWork reports whether the payment was begun for this run's goal and task.
+func (p *payment) isOwnWork() bool {
+	if p.intent.Task == store.LostTask {
+		return p.Task == "" && p.Action == actionOf(p.Goal)
+	}
+	return p.Work == p.work()
 }
 
 func (a *agent) restore(in store.Intent) (*payment, error) {
 	p := &payment{agent: a, intent: in, cycle: a.report.begin(in.ID, Unsettled)}
 	if err := json.Unmarshal(in.Progress, &p.progress); err != nil {
 		return nil, fmt.Errorf("cannot read the intent %s in %s: %w", in.ID, a.store.Path(), err)
+	}
+	if p.Rebuilt {
+		p.fillRebuilt()
 	}
 	p.cycle.Resumed, p.cycle.Proposal = true, proposalOf(p.transfer())
 	return p, nil
@@ -79,8 +91,15 @@ func (a *agent) doneBefore(ctx context.Context, s *engine.Snapshot) (bool, error
 
 func (a *agent) taskDone(ctx context.Context, s *engine.Snapshot) (bool, error) {
 	spent, err := a.store.SpentOnTask(a.wallet, a.Task)
-	if err != nil || len(spent) < a.Count {
+	if err != nil {
 		return false, err
+	}
+	if len(spent) < a.Count {
+		stop, err := a.lostTasks()
+		if stop == nil {
+			return false, err
+		}
+		return true, a.halt(ctx, stop)
 	}
 	landed := map[string]bool{}
 	for _, r := range s.Rows {
@@ -95,4 +114,29 @@ func (a *agent) taskDone(ctx context.Context, s *engine.Snapshot) (bool, error) 
 		}
 	}
 	return true, a.halt(ctx, stop)
+}
+
+// lostTasks halts a run under a task while a restored payment may have been made for that task.
+func (a *agent) lostTasks() (*Stop, error) {
+	lost, err := a.store.SpentOnTask(a.wallet, store.LostTask)
+	if err != nil || len(lost) == 0 {
+		return nil, err
+	}
+	if a.ForgetLostTasks {
+		if !a.Execute {
+			return nil, nil
+		}
+		return nil, a.store.ForgetLostTasks(a.wallet)
+	}
+	stop := &Stop{Cause: Undetermined}
+	for _, in := range lost {
+		stop.IDs = append(stop.IDs, in.ID)
+	}
+	const maxNamed = 3
+	latest := stop.IDs[max(0, len(lost)-maxNamed):]
+	stop.Reason = fmt.Sprintf("the task %.60q may have been paid: the store has lost the task of %s (latest: %s)",
+		a.Task, show.Count(len(lost), "payment"), strings.Join(latest, ", "))
+	stop.Remedy = "put the old store back, or give the earlier runs' --dir; " +
+		"or look in the record, and if this task is unpaid add --forget-lost-tasks"
+	return stop, nil
 }

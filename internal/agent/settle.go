@@ -103,6 +103,8 @@ func (p *payment) renew(ctx context.Context, seen sighting) (*gate.Permit, error
 	switch {
 	case err != nil:
 		return nil, err
+	case p.Rebuilt:
+		permit, refused = nil, Step{Name: "gate", Text: "the intent was lost with its store before it was sent"}
 	case time.Since(p.Began) > keeperhub.KeyLife:
 		permit, refused = nil, Step{Name: "gate", Text: "the intent is too old to be sent"}
 	case p.Via != p.Executor.Name():
@@ -174,7 +176,22 @@ func (p *payment) close(ctx context.Context, seen sighting, state store.IntentSt
 	case dismissed:
 		c.Reason = "it was acknowledged, and still counts against the day's ceiling"
 	}
-	step.Text, step.result = c.Reason, map[string]any{"outcome": c.Outcome, "verdict": r.Verdict, "reason": c.Reason}
+	closed := p.intent
+	closed.State = state
+	if seen.moved.Cmp(closed.Amount) > 0 {
+		closed.Amount = seen.moved
+	}
+	if c.Outcome == Paid && closed.Task == "" && !p.isOwnWork() {
+		closed.Owed = p.Work
+	}
+	step.Text = c.Reason
+	step.result = closing{
+		Outcome: c.Outcome,
+		Verdict: r.Verdict,
+		Reason:  c.Reason,
+		Counted: closed.Amount.String(),
+		Owed:    closed.Owed,
+	}
 	if err := p.note(ctx, c, step); err != nil {
 		return err
 	}
@@ -186,12 +203,7 @@ func (p *payment) close(ctx context.Context, seen sighting, state store.IntentSt
 	if err := p.Trail.seal(ctx); err != nil {
 		return err
 	}
-	if p.intent.State = state; seen.moved.Cmp(p.intent.Amount) > 0 {
-		p.intent.Amount = seen.moved
-	}
-	if c.Outcome == Paid && p.intent.Task == "" && p.Work != p.work() {
-		p.intent.Owed = p.Work
-	}
+	p.intent = closed
 	return p.save()
 }
 

@@ -7,8 +7,10 @@ import (
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,7 +20,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/flight"
+	"github.com/reckon/reckon/internal/app/disk"
 	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 const (
@@ -120,10 +124,38 @@ func (t *Trail) seal(ctx context.Context) error {
 		log = w.Log()
 		return err
 	}); err != nil {
-		return fmt.Errorf("cannot seal the flight log: %w", err)
+		return fmt.Errorf("cannot seal the flight log: %w", disk.Explain(err))
 	}
 	if t.unsealed = false; t.OnSeal != nil {
 		t.OnSeal(ctx, log)
 	}
 	return nil
+}
+
+// DefaultTrail is where a wallet's record and flight log are, in a state folder, unless the operator says otherwise.
+func DefaultTrail(home string, wallet common.Address) (record, flight string) {
+	own := filepath.Join(home, agentsFolder, show.Hex(wallet))
+	return filepath.Join(own, "agent.jsonl"), filepath.Join(own, "flight")
+}
+
+const agentsFolder = "agents"
+
+// defaultTrails lists those of every wallet that has a folder.
+func defaultTrails(home string) (records, flights []string, err error) {
+	home, err = filepath.Abs(home)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, err := os.ReadDir(filepath.Join(home, agentsFolder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	for _, entry := range entries {
+		if common.IsHexAddress(entry.Name()) {
+			record, flight := DefaultTrail(home, common.HexToAddress(entry.Name()))
+			records = append(records, record)
+			flights = append(flights, flight)
+		}
+	}
+	return records, flights, nil
 }

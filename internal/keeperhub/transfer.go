@@ -150,12 +150,12 @@ func (c *Client) Direct(ctx context.Context, id string) (*reply.Run, error) {
 
 // Since says how the direct executions since a time stand. One that has failed may have freed its
 // idempotency key, which would then pay again, and one that is under way may yet do so.
-func (c *Client) Since(ctx context.Context, t time.Time) (mayHaveFailed, underWay bool) {
+func (c *Client) Since(ctx context.Context, t time.Time) (mayHaveFailed, underWay bool, err error) {
 	runs, missing, err := c.list(ctx, t.Add(-clockSlack))
 	for _, r := range runs {
 		if r.Direct() && r.Status != "success" {
 			mayHaveFailed, underWay = true, underWay || !r.Settled(c.now())
 		}
 	}
-	return mayHaveFailed || err != nil || missing > 0, underWay
+	return mayHaveFailed || missing > 0, underWay, err
 }

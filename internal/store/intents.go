@@ -27,6 +27,9 @@ const (
 	Released IntentState = "released"
 )
 
+// LostTask is the task of a restored intent whose own is not known. No real task is blank.
+const LostTask = " "
+
 // An Intent is a payment that an agent has set out to make.
 type Intent struct {
 	ID                   string
@@ -48,6 +51,12 @@ type Budget struct {
 	Wallets []common.Address
 	Chains  []uint64
 	Since   time.Time
+}
+
+func (b Budget) selects(in Intent) bool {
+	// A restored intent whose policy is not known may be any policy's.
+	underPolicy := in.Policy == b.Policy || in.Policy == ""
+	return slices.Contains(b.Chains, in.ChainID) && (underPolicy || slices.Contains(b.Wallets, in.Wallet))
 }
 
 // A querier is the database, or a transaction on it.
@@ -81,7 +90,7 @@ func spent(q querier, b Budget, besides string) (map[common.Address]*big.Int, er
 	list, err := intents(q, "state = 'open' OR (at > ? AND state = 'spent')", b.Since.UnixMilli())
 	sums := map[common.Address]*big.Int{}
 	for _, in := range list {
-		if in.ID == besides || !slices.Contains(b.Chains, in.ChainID) || (in.Policy != b.Policy && !slices.Contains(b.Wallets, in.Wallet)) {
+		if in.ID == besides || !b.selects(in) {
 			continue
 		}
 		if sum := sums[in.Asset]; sum != nil {
@@ -118,6 +127,54 @@ func (s *Store) UpdateIntent(in Intent) error {
 		in.State, in.Owed, in.Amount.String(), in.At.UnixMilli(), string(in.Progress), in.ID)
 }
 
+// Intents returns every intent, by its id.
+func (s *Store) Intents() (map[string]Intent, error) { return intentsByID(s.db) }
+
+func intentsByID(q querier) (map[string]Intent, error) {
+	list, err := intents(q, "true")
+	byID := make(map[string]Intent, len(list))
+	for _, in := range list {
+		byID[in.ID] = in
+	}
+	return byID, err
+}
+
+// RestoreIntents saves, in order, the intents that lacking returns. No process can reserve in between.
+func (s *Store) RestoreIntents(lacking func(stored map[string]Intent) ([]Intent, error)) (restored int, err error) {
+	err = s.write(func(tx *sql.Tx) error {
+		stored, err := intentsByID(tx)
+		if err != nil {
+			return err
+		}
+		list, err := lacking(stored)
+		if err != nil {
+			return err
+		}
+		for _, in := range list {
+			_, err := tx.Exec(restoreIntent, in.ID, in.Wallet[:], in.Asset[:], in.Policy, in.Record, in.Task, in.Owed,
+				in.ChainID, in.Amount.String(), in.State, in.At.UnixMilli(), string(in.Progress))
+			if err != nil {
+				return err
+			}
+		}
+		restored = len(list)
+		return nil
+	})
+	return restored, err
+}
+
+const restoreIntent = `
+	INSERT INTO intents (id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress)
+	VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	ON CONFLICT (id) DO UPDATE SET
+		policy = excluded.policy, task = excluded.task, owed = excluded.owed, amount = excluded.amount,
+		state = excluded.state, at = excluded.at, progress = excluded.progress`
+
+// ForgetLostTasks makes a wallet's payments whose task was lost into payments under no task.
+func (s *Store) ForgetLostTasks(wallet common.Address) error {
+	return s.exec("UPDATE intents SET task = '' WHERE wallet = ? AND task = ?", wallet[:], LostTask)
+}
+
 func first(list []Intent, err error) (*Intent, error) {
 	if len(list) == 0 {
 		return nil, err
@@ -137,7 +194,7 @@ func (s *Store) OwedIntent(wallet common.Address, goal string) (*Intent, error) 
 
 // SpentOnTask lists a wallet's intents under a task's name that count as paid.
 func (s *Store) SpentOnTask(wallet common.Address, task string) ([]Intent, error) {
-	return intents(s.db, "wallet = ? AND task = ? AND state = 'spent'", wallet[:], task)
+	return intents(s.db, "wallet = ? AND task = ? AND state = 'spent' ORDER BY number", wallet[:], task)
 }
 
 // IntentRecords lists the records that a wallet's payments were written to.

@@ -67,7 +67,7 @@ func (s *Store) migrate() error {
 		return err
 	}
 	if version > len(steps) {
-		return fmt.Errorf("it has format %d, and this reckon knows only up to %d: upgrade reckon, or set RECKON_HOME to another folder", version, len(steps))
+		return fmt.Errorf("it has format %d, and this reckon knows only up to %d: upgrade reckon", version, len(steps))
 	}
 	if version == len(steps) {
 		return nil

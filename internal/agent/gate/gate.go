@@ -64,7 +64,7 @@ func (p *Permit) Transfer() Transfer {
 
 // Vet permits a proposal, or says why not.
 func (p Policy) Vet(proposal []byte, spent Spent) (*Permit, error) {
-	t, err := read(proposal)
+	t, err := Read(proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +95,9 @@ func (p Policy) Left(asset common.Address, spent Spent) *big.Int {
 	return left
 }
 
-// read takes each kind's own fields, spelled exactly and given once, and nothing else.
-func read(proposal []byte) (t Transfer, err error) {
+// Read parses a proposal, and permits nothing. It takes each kind's own fields,
+// spelled exactly and given once, and nothing else.
+func Read(proposal []byte) (t Transfer, err error) {
 	var fields map[string]jsontext.Value
 	if len(proposal) > MaxProposal {
 		return t, fmt.Errorf("a proposal has at most %d bytes", MaxProposal)

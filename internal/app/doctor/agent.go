@@ -79,6 +79,9 @@ func (q Equipment) examine(ctx context.Context, conf *config.Config, endpoints [
 
 func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, o engine.Options, policy *agent.Policy, endpoints []Endpoint, now time.Time) {
 	wallet := q.Executor.Wallet()
+	if err := agent.RebuildSpending(o.Store); err != nil {
+		c.add(fault, "spending", err.Error(), "")
+	}
 	if in, err := o.Store.UnsettledIntent(wallet); err == nil && in != nil {
 		c.add(warning, "intent", in.ID+" is unsettled", "reckon agent --execute takes it up before anything else")
 	}

@@ -3,12 +3,15 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/app/disk"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
@@ -61,16 +64,15 @@ func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time)
 func examineStore(ctx context.Context, conf *config.Config) []Check {
 	c := checks{subject: "state"}
 	c.ok("config", "%s", cmp.Or(conf.Path, "no file; the defaults apply"))
-	const remedy = "set RECKON_HOME to a folder that you can write, or move the file away; verdicts are then gathered again, and acknowledgements and agents' spending are lost"
 	s, err := store.Open(conf.Home)
 	if err != nil {
-		c.add(problem, "store", err.Error(), remedy)
+		c.add(problem, "store", err.Error(), storeRemedy(err))
 		return c.list
 	}
 	defer s.Close()
 	verdicts, err := s.Verify(ctx)
 	if err != nil {
-		c.add(problem, "store", s.Path()+" is damaged: "+err.Error(), remedy)
+		c.add(problem, "store", s.Path()+" is damaged: "+err.Error(), storeRemedy(err))
 		return c.list
 	}
 	c.ok("store", "%s, with %s", s.Path(), show.Count(verdicts, "verdict"))
@@ -78,6 +80,21 @@ func examineStore(ctx context.Context, conf *config.Config) []Check {
 		c.add(warning, "permissions", "others can read the store", "chmod 600 "+s.Path())
 	}
 	return c.list
+}
+
+// storeRemedy says what replacing the store would lose, since it is more than a cache.
+func storeRemedy(err error) string {
+	const data = "the store is the only copy of acknowledgements and of the watcher's jobs and unsent alerts"
+	switch {
+	case errors.Is(err, disk.ErrFull):
+		return "free some space, and keep the file: " + data
+	case errors.Is(err, fs.ErrPermission):
+		return "make the state folder writable; if you set another RECKON_HOME, copy all of this one there: " + data +
+			", and agents/ has what agents have paid"
+	}
+	return "stop any reckon that runs, move reckon.db and its -wal and -shm files away, and keep them: " + data +
+		". Verdicts are gathered again. Leave agents/ in place, and give each agent its usual --record and --dir, " +
+		"from which it restores its payments"
 }
 
 // Terminal is what is known of standard output.
