@@ -5,22 +5,41 @@ import (
 	"testing"
 )
 
-// BenchmarkKey is one key handled and its frame built, at 120x40.
+// BenchmarkKey is one key handled and its frame built, in the Field view.
 func BenchmarkKey(b *testing.B) {
 	for _, size := range []int{100, 100_000} {
 		s := crowd(b, size, size/2)
 		for _, keys := range [][2]string{{"j", "k"}, {"n", "g"}, {"G", "g"}, {"enter", "esc"}, {"s", "s"}} {
 			b.Run(fmt.Sprint(size, " rows, ", keys), func(b *testing.B) {
-				m, sent := open(s, 120, 40, "g"), 0
-				for i, before := 0, m.View(); b.Loop(); i++ {
-					m.typed(keys[i%2])
-					after := m.View()
-					sent, before = sent+changedBytes(before, after), after
-				}
-				b.ReportMetric(float64(sent)/float64(b.N), "sent-B/op")
+				pressInTurn(b, open(s, 120, 40, "g"), keys)
 			})
 		}
 	}
+}
+
+// BenchmarkMove is a cursor move and its frame in each view, in a narrow window and a wide one.
+func BenchmarkMove(b *testing.B) {
+	all := scenes(b)
+	for _, name := range []string{"field", "attribution", "losses", "investigation", "flight", "disclosure", "help"} {
+		for _, size := range [][2]int{{80, 24}, {160, 48}} {
+			b.Run(fmt.Sprintf("%s %dx%d", name, size[0], size[1]), func(b *testing.B) {
+				pressInTurn(b, open(all[name].snapshot, size[0], size[1], all[name].keys...), [2]string{"j", "k"})
+			})
+		}
+	}
+}
+
+// pressInTurn also reports the bytes that the terminal is sent for a key.
+func pressInTurn(b *testing.B, m *model, keys [2]string) {
+	sent := 0
+	before := m.View()
+	for i := 0; b.Loop(); i++ {
+		m.typed(keys[i%2])
+		after := m.View()
+		sent += changedBytes(before, after)
+		before = after
+	}
+	b.ReportMetric(float64(sent)/float64(b.N), "sent-B/op")
 }
 
 // BenchmarkFilter is a filter applied to 100,000 executions, and its frame built.

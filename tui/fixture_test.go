@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -304,19 +305,27 @@ func openWith(o Options, s *engine.Snapshot, width, height int) *model {
 	return m
 }
 
-// typed sends each string as one read would deliver it.
+var namedKeys = map[string]tea.KeyMsg{
+	"enter":  {Type: tea.KeyEnter},
+	"esc":    {Type: tea.KeyEsc},
+	"pgdown": {Type: tea.KeyPgDown},
+	"ctrl+c": {Type: tea.KeyCtrlC},
+	"bel":    {Type: tea.KeyCtrlG},
+	"tab":    {Type: tea.KeyTab},
+	"space":  {Type: tea.KeySpace, Runes: []rune(" ")},
+}
+
+// typed sends each string as one read would deliver it. "wait" lets the jobs end.
 func (m *model) typed(keys ...string) (cmd tea.Cmd) {
-	named := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "pgdown": tea.KeyPgDown, "ctrl+c": tea.KeyCtrlC, "bel": tea.KeyCtrlG, "tab": tea.KeyTab, "space": tea.KeySpace}
 	for _, k := range keys {
 		if k == "wait" {
 			m.finish()
 			continue
 		}
-		msg := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(k)}
-		if keyType, ok := named[k]; ok {
-			msg = tea.KeyMsg{Type: keyType}
-		} else if k[0] == '\x1b' {
-			msg.Alt, msg.Runes = true, msg.Runes[1:]
+		msg, named := namedKeys[k]
+		if !named {
+			text, alt := strings.CutPrefix(k, "\x1b")
+			msg = tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(text), Alt: alt}
 		}
 		_, cmd = m.Update(msg)
 	}

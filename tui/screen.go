@@ -15,16 +15,16 @@ func drawScreen(ui *view.UI, title paint.Line) string {
 	if window.TooSmall() {
 		text := fmt.Sprintf("reckon needs a window of %dx%d or more; q quits", view.MinWidth, view.MinHeight)
 		lines := paint.Head(paint.Text.Wrap(text, window.Width), window.Height)
-		return c.Frame(c.Lines(lines...), window.Width)
+		return c.Frame(c.Lines(lines...), window.Width, 0)
 	}
 	current := ui.Router.Current()
 	page := current.Draw()
 	bottom := ui.Footer.Draw(c, current.Footer(), window.Inner())
 	tabBar := paint.Divider(tabNames(ui.Router), page.Aside, window.Inner())
 	// A long message covers the end of the page.
-	body := c.Fit(page.Body, window.Height-2-bottom.Height())
+	body := page.Body.Fit(window.Height - 2 - bottom.Height())
 	screen := canvas.Stack(c.Lines(title), body, c.Lines(tabBar), bottom)
-	return c.Frame(c.Indent(screen, view.Margin), window.Width-view.Margin)
+	return c.Frame(screen, window.Width, view.Margin)
 }
 
 // tabNames has the one that is showing in bold.

@@ -33,7 +33,7 @@ type scene struct {
 	keys     []string
 }
 
-func scenes(t *testing.T) map[string]scene {
+func scenes(t testing.TB) map[string]scene {
 	s := demoSnapshot(t)
 	outage := variant(t, func(_ *engine.Row, _ *reconcile.Execution, r *reconcile.Result) {
 		*r = *reconcile.NoVerdict("no endpoint answered: node.test: connection refused", "no answer")

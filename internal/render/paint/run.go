@@ -16,7 +16,7 @@ type Run struct {
 // A blank looks the same in any style but a fill, so only a fill ends at one.
 func (l Line) Runs() []Run {
 	var runs []Run
-	var text []byte // of the last run
+	text := make([]byte, 0, 256) // of the last run
 	finishRun := func() {
 		if len(runs) > 0 {
 			runs[len(runs)-1].Text = string(text)

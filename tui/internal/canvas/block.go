@@ -10,27 +10,41 @@ import (
 )
 
 // A Block is lines that have been sanitised and styled. The zero value has none.
-type Block struct {
-	text   string
-	height int
-}
+//
+// lipgloss measures every line each time that it is given a block, which is most of a frame's cost.
+// So it does what needs a width, and blocks are stacked and cut as plain slices.
+type Block struct{ lines []string }
+
+// blockOf takes what lipgloss has drawn.
+func blockOf(text string) Block { return Block{strings.Split(text, "\n")} }
+
+func (b Block) text() string { return strings.Join(b.lines, "\n") }
 
 // Height is the number of lines.
-func (b Block) Height() int { return b.height }
+func (b Block) Height() int { return len(b.lines) }
+
+// Fit cuts or pads the block to exactly a height.
+func (b Block) Fit(height int) Block {
+	lines := make([]string, max(height, 0))
+	copy(lines, b.lines)
+	return Block{lines}
+}
 
 // Lines styles lines. Each run is styled once, so that a changed line costs few bytes.
 func (c *Canvas) Lines(lines ...paint.Line) Block {
-	var text strings.Builder
+	styled := make([]string, len(lines))
 	for i, line := range lines {
-		if i > 0 {
-			text.WriteByte('\n')
-		}
+		var text strings.Builder
 		for _, run := range line.Runs() {
 			text.WriteString(strings.Repeat(" ", run.Indent))
-			text.WriteString(c.style(run.Style).Render(c.glyphs(run.Text)))
+			codes := c.codesOf(run.Style)
+			text.WriteString(codes.before)
+			text.WriteString(c.glyphs(run.Text))
+			text.WriteString(codes.after)
 		}
+		styled[i] = text.String()
 	}
-	return Block{text.String(), len(lines)}
+	return Block{styled}
 }
 
 // Column is lines that are clipped or padded to exactly a width.
@@ -42,44 +56,27 @@ func (c *Canvas) Column(lines []paint.Line, width int) Block {
 	return c.Widen(c.Lines(clipped...), width)
 }
 
-// Widen pads a block on the right, to at least a width.
+// Widen pads a block on the right, to at least a width. An empty block gains a line.
 func (c *Canvas) Widen(b Block, width int) Block {
-	return Block{c.renderer.PlaceHorizontal(width, lipgloss.Left, b.text), b.height}
-}
-
-// Fit cuts or pads a block to exactly a height.
-func (c *Canvas) Fit(b Block, height int) Block {
-	if height <= 0 {
-		return Block{}
-	}
-	if height == b.height {
-		return b
-	}
-	return Block{c.renderer.NewStyle().Height(height).MaxHeight(height).Render(b.text), height}
+	return blockOf(c.renderer.PlaceHorizontal(width, lipgloss.Left, b.text()))
 }
 
 // Stack puts blocks one under another.
 func Stack(blocks ...Block) Block {
-	var texts []string
-	height := 0
+	var lines []string
 	for _, b := range blocks {
-		if b.height > 0 {
-			texts = append(texts, b.text)
-			height += b.height
-		}
+		lines = append(lines, b.lines...)
 	}
-	return Block{lipgloss.JoinVertical(lipgloss.Left, texts...), height}
+	return Block{lines}
 }
 
 // Beside puts blocks side by side, with their tops level.
 func Beside(blocks ...Block) Block {
-	var texts []string
-	height := 0
-	for _, b := range blocks {
-		texts = append(texts, b.text)
-		height = max(height, b.height)
+	texts := make([]string, len(blocks))
+	for i, b := range blocks {
+		texts[i] = b.text()
 	}
-	return Block{lipgloss.JoinHorizontal(lipgloss.Top, texts...), height}
+	return blockOf(lipgloss.JoinHorizontal(lipgloss.Top, texts...))
 }
 
 // SplitWidth is the width of what [Canvas.Split] puts between its panes.
@@ -87,24 +84,18 @@ const SplitWidth = 3
 
 // Split puts two panes side by side, with a border between them.
 func (c *Canvas) Split(left, right Block) Block {
-	height := max(left.height, right.height)
-	pane := c.border().BorderLeft(true).MarginLeft(1).PaddingLeft(1).Height(height)
-	return Beside(left, Block{pane.Render(right.text), height})
+	// The border is drawn round an empty column, so that neither pane is measured for it.
+	border := c.border().BorderLeft(true).Margin(0, 1).Height(max(left.Height(), right.Height()))
+	return Beside(left, blockOf(border.Render()), right)
 }
 
 // UnderBorder puts a border of a width above a block.
 func (c *Canvas) UnderBorder(b Block, width int) Block {
-	pane := c.border().BorderTop(true)
-	return Block{pane.Render(c.Widen(b, width).text), max(1, b.height) + 1}
+	return blockOf(c.border().BorderTop(true).Render(c.Widen(b, width).text()))
 }
 
 // border is a style with our borders, none of whose sides is yet switched on.
 func (c *Canvas) border() lipgloss.Style {
 	lines := lipgloss.Border{Top: c.glyphs("─"), Left: c.glyphs("│")}
 	return c.renderer.NewStyle().Border(lines, false).BorderForeground(c.colour(palette.Rule))
-}
-
-// Indent puts a margin on the left of a block.
-func (c *Canvas) Indent(b Block, margin int) Block {
-	return Block{c.renderer.NewStyle().MarginLeft(margin).Render(b.text), b.height}
 }

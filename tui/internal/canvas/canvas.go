@@ -28,7 +28,7 @@ type Look struct {
 type Canvas struct {
 	look     Look
 	renderer *lipgloss.Renderer
-	styles   map[paint.Style]*lipgloss.Style
+	codes    map[paint.Style]codes
 	escapes  *strings.Replacer
 }
 
@@ -45,7 +45,7 @@ func (c *Canvas) Look() Look { return c.look }
 // SetLook applies to all that is drawn from now on.
 func (c *Canvas) SetLook(look Look) {
 	c.look = look
-	c.styles = map[paint.Style]*lipgloss.Style{}
+	c.codes = map[paint.Style]codes{}
 	c.escapes = escapeFixes(look)
 	c.renderer.SetColorProfile(profile(look.Depth))
 }
@@ -62,21 +62,29 @@ func profile(depth palette.Depth) termenv.Profile {
 }
 
 // style is the lipgloss form of one of paint's styles.
-func (c *Canvas) style(s paint.Style) *lipgloss.Style {
-	if known, ok := c.styles[s]; ok {
-		return known
-	}
+func (c *Canvas) style(s paint.Style) lipgloss.Style {
 	style := c.renderer.NewStyle().Bold(s.Bold())
 	switch {
 	case !s.Fill():
-		style = style.Foreground(c.colour(s.Role()))
+		return style.Foreground(c.colour(s.Role()))
 	case c.look.Depth == palette.None:
-		style = style.Reverse(true)
-	default:
-		style = style.Foreground(c.colour(palette.Ink)).Background(c.colour(s.Role()))
+		return style.Reverse(true)
 	}
-	c.styles[s] = &style
-	return &style
+	return style.Foreground(c.colour(palette.Ink)).Background(c.colour(s.Role()))
+}
+
+// codes are the escape sequences that lipgloss puts round text in a style.
+type codes struct{ before, after string }
+
+// codesOf asks lipgloss once for each style. A frame has hundreds of runs, and rendering each doubles its cost.
+func (c *Canvas) codesOf(s paint.Style) codes {
+	known, ok := c.codes[s]
+	if !ok {
+		const sample = "x"
+		known.before, known.after, _ = strings.Cut(c.style(s).Render(sample), sample)
+		c.codes[s] = known
+	}
+	return known
 }
 
 // colour is the palette's own choice at this depth. lipgloss is never left to round one,

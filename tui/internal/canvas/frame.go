@@ -10,12 +10,14 @@ import (
 	"github.com/reckon/reckon/palette"
 )
 
-// Frame is a block as it is sent to a window of a width.
+// Frame is a block as it is sent to a window of a width, with a margin at each side.
 // bubbletea sends each changed line whole, so the padding at the end of a line is dropped.
-func (c *Canvas) Frame(b Block, width int) string {
-	lines := strings.Split(c.escapes.Replace(b.text), "\n")
-	for i, line := range lines {
-		lines[i] = c.clip(strings.TrimRight(line, " "), width)
+func (c *Canvas) Frame(b Block, width, margin int) string {
+	indent := strings.Repeat(" ", margin)
+	lines := make([]string, b.Height())
+	for i, line := range b.lines {
+		line = strings.TrimRight(indent+c.escapes.Replace(line), " ")
+		lines[i] = c.clip(line, width-margin)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -30,7 +30,7 @@ func (c *Canvas) KeyHints(bindings []key.Binding, width int) Block {
 			ShortSeparator: c.renderer.NewStyle(),
 		},
 	}
-	return Block{hints.ShortHelpView(bindings), 1}
+	return blockOf(hints.ShortHelpView(bindings))
 }
 
 func hintsWidth(bindings []key.Binding) int {
@@ -50,8 +50,7 @@ func (c *Canvas) KeyTable(bindings []key.Binding) Block {
 			FullSeparator: c.renderer.NewStyle(),
 		},
 	}
-	text := table.FullHelpView([][]key.Binding{bindings})
-	return Block{text, lipgloss.Height(text)}
+	return blockOf(table.FullHelpView([][]key.Binding{bindings}))
 }
 
 // sanitising is a style for the components of bubbles, which take plain strings.

@@ -8,29 +8,32 @@ import (
 type Pager struct {
 	// Its width stays 0, so that it neither wraps nor cuts lines that are already laid out.
 	viewport viewport.Model
+	// moves wait for the next Draw, so that a key need not lay the content out to learn its length.
+	moves []Move
 }
 
-// Set gives the pager its content and its height, and keeps its place if it can.
-func (p *Pager) Set(content Block, height int) {
-	offset := p.viewport.YOffset
-	p.viewport.Height = height
-	p.viewport.SetContent(content.text)
-	p.viewport.SetYOffset(offset)
-}
+// A Move returns the line to scroll to, for a window of a height. The line is between 0 and last.
+type Move func(from, last, height int) int
 
 // Rewind goes to the top.
-func (p *Pager) Rewind() { p.viewport.GotoTop() }
-
-// Scroll moves the window to the line that move returns.
-func (p *Pager) Scroll(move func(from, last int) int) {
-	last := p.viewport.TotalLineCount() - p.viewport.Height
-	p.viewport.SetYOffset(move(p.viewport.YOffset, last))
+func (p *Pager) Rewind() {
+	p.moves = nil
+	p.viewport.GotoTop()
 }
 
-// Window is what is in view.
-func (p *Pager) Window() Block { return Block{p.viewport.View(), p.viewport.Height} }
+// Scroll moves the window.
+func (p *Pager) Scroll(move Move) { p.moves = append(p.moves, move) }
 
-// Below is the number of lines under the window.
-func (p *Pager) Below() int {
-	return max(0, p.viewport.TotalLineCount()-p.viewport.YOffset-p.viewport.Height)
+// Draw returns the part of some content that is in view, and the number of lines below that.
+func (p *Pager) Draw(content Block, height int) (window Block, below int) {
+	last := max(0, content.Height()-height)
+	offset := min(p.viewport.YOffset, last)
+	for _, move := range p.moves {
+		offset = move(offset, last, height)
+	}
+	p.moves = nil
+	p.viewport.Height = height
+	p.viewport.SetContent(content.text())
+	p.viewport.SetYOffset(offset)
+	return blockOf(p.viewport.View()).Fit(height), last - offset
 }

@@ -3,7 +3,6 @@
 package field
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -18,8 +17,35 @@ import (
 // A column is one cell and a gap.
 const pitch = 2
 
-// The thickest bar stops short of its cell, so that rows stay apart.
-var bars = []string{"▁", "▂", "▃", "▄", "▅", "▆", "▇"}
+// A barSet is the cells that the columns of one state are made of. They are built once, since a frame has hundreds.
+type barSet struct {
+	// byDigit has the bar for each hex digit.
+	byDigit [16]paint.Line
+	noHash  paint.Line
+}
+
+// newBarSet takes the thickest bar in eighths of a cell.
+func newBarSet(style paint.Style, thickest int) *barSet {
+	set := &barSet{noHash: style.S("·")}
+	for digit := range set.byDigit {
+		set.byDigit[digit] = style.S(paint.Eighths(1 + digit*thickest/16))
+	}
+	return set
+}
+
+const (
+	// thick stops short of the whole cell, so that rows stay apart.
+	thick = 7
+	// thin is for a divergence. Its bars are cut out of the fill, and the fill is what should show.
+	thin = 3
+)
+
+var (
+	confirmedBars    = newBarSet(paint.Of(reconcile.Agrees), thick)
+	undeterminedBars = newBarSet(paint.Of(reconcile.Undetermined), thick)
+	openBars         = newBarSet(paint.Filled, thin)
+	ackedBars        = newBarSet(paint.Acked, thin)
+)
 
 var blank = paint.Gap(1)
 
@@ -49,63 +75,6 @@ func (m *Model) Reveal(column int) {
 
 func (m *Model) window() []int32 {
 	return m.rows.Columns[m.offset:min(len(m.rows.Columns), m.offset+m.columns())]
-}
-
-// A stripLook is how a cell of the strip is drawn for one state.
-type stripLook struct {
-	style paint.Style
-	mark  string
-	// heavy is the stroke for the part that the field shows, and light for the rest.
-	light, heavy string
-}
-
-var (
-	confirmedLook    = stripLook{paint.Of(reconcile.Agrees), "", "─", "━"}
-	openLook         = stripLook{paint.Of(reconcile.Divergent), paint.Shape(reconcile.Divergent), "─", "━"}
-	ackedLook        = stripLook{paint.Acked, paint.AckedShape, "─", "━"}
-	undeterminedLook = stripLook{paint.Of(reconcile.Undetermined), paint.Shape(reconcile.Undetermined), "╌", "╍"}
-)
-
-// Strip is the whole record in one line, whatever the filter.
-// A cell shows the worst state among its rows, and is heavier where the field now is.
-func (m *Model) Strip() paint.Line {
-	var line paint.Line
-	previousFrom, previousLook := -1, confirmedLook
-	for cell := range m.width {
-		from := cell * len(m.rows.All) / m.width
-		to := max(from+1, (cell+1)*len(m.rows.All)/m.width)
-		look := m.worstLook(from, to)
-		// Each divergence is marked, and each run of undetermined rows where it starts.
-		continues := from == previousFrom || (look == undeterminedLook && previousLook == undeterminedLook)
-		glyph := look.light
-		switch {
-		case look != confirmedLook && !continues:
-			glyph = look.mark
-		case hasBetween(m.window(), from, to):
-			glyph = look.heavy
-		}
-		line = append(line, look.style.S(glyph)...)
-		previousFrom, previousLook = from, look
-	}
-	return line
-}
-
-func (m *Model) worstLook(from, to int) stripLook {
-	switch {
-	case hasBetween(m.rows.Open, from, to):
-		return openLook
-	case hasBetween(m.rows.Acked, from, to):
-		return ackedLook
-	case hasBetween(m.rows.Undetermined, from, to):
-		return undeterminedLook
-	}
-	return confirmedLook
-}
-
-// hasBetween reports whether any of some sorted indexes is at least from, and less than to.
-func hasBetween(indexes []int32, from, to int) bool {
-	at, _ := slices.BinarySearch(indexes, int32(from))
-	return at < len(indexes) && int(indexes[at]) < to
 }
 
 // Draw is the bars, and under them a line with the cursor and a mark for each divergence.
@@ -143,24 +112,24 @@ func mark(row *engine.Row, selected bool) paint.Line {
 
 // bar is one cell of a column. level counts from the top.
 func bar(row *engine.Row, level, height int) paint.Line {
-	state := row.Result.Verdict.State()
+	set := confirmedBars
+	switch state := row.Result.Verdict.State(); {
+	case row.Open():
+		set = openBars
+	case state == reconcile.Divergent:
+		set = ackedBars
+	case state == reconcile.Undetermined:
+		set = undeterminedBars
+	}
 	lowHeight := max(1, (height*4+5)/10) // 40%, rounded
-	if state == reconcile.Undetermined && level < height-lowHeight {
+	switch hash := row.Hash(); {
+	case set == undeterminedBars && level < height-lowHeight:
 		return blank
+	case hash == common.Hash{}:
+		return set.noHash
+	default:
+		return set.byDigit[hexDigit(hash, level)]
 	}
-	// A divergence's bars are cut out of the fill, and are kept thin so that the fill is what shows.
-	const thin = 3
-	style, thickest := paint.Of(state), len(bars)
-	if row.Open() {
-		style, thickest = paint.Filled, thin
-	} else if state == reconcile.Divergent {
-		style, thickest = paint.Acked, thin
-	}
-	hash := row.Hash()
-	if hash == (common.Hash{}) {
-		return style.S("·")
-	}
-	return style.S(bars[hexDigit(hash, level)*thickest/16])
 }
 
 func hexDigit(hash common.Hash, n int) int {

@@ -43,7 +43,7 @@ func (v *Attribution) Press(k tea.KeyMsg) {
 		v.acks.ToggleMark(row)
 	default:
 		v.Sync() // an earlier key of the same read may have moved the cursor
-		v.ui.Scroll(k, v.pane(), v.summary.paneLayout().page)
+		v.ui.Scroll(k)
 	}
 }
 
@@ -63,15 +63,12 @@ func (v *Attribution) Sync() {
 	v.loadDetail()
 }
 
-func (v *Attribution) pane() canvas.Block {
-	return detail.Pane(v.ui.Canvas, v.detailed, v.ui.Window.TextWidth())
-}
-
 // Draw implements [view.View].
 func (v *Attribution) Draw() view.Page {
 	l := v.summary.paneLayout()
 	top, _ := v.summary.draw(l)
-	page := v.ui.ScrollingPage(v.ui.Heading("Attribution", v.position()), v.pane(), l.page)
+	pane := detail.Pane(v.ui.Canvas, v.detailed, v.ui.Window.TextWidth())
+	page := v.ui.ScrollingPage(v.ui.Heading("Attribution", v.position()), pane, l.page)
 	page.Body = canvas.Stack(top, page.Body)
 	return page
 }

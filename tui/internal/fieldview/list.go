@@ -134,18 +134,18 @@ func (v *List) besidePane(l layout) canvas.Block {
 	pane := detail.Pane(c, v.detailed, l.side)
 	if pane.Height() > height {
 		more := paint.Muted.F("… %s for the rest", v.ui.Keys.Open.Help().Key)
-		pane = canvas.Stack(c.Fit(pane, height-1), c.Lines(more))
+		pane = canvas.Stack(pane.Fit(height-1), c.Lines(more))
 	}
 	paneHeading := paint.Divider(paint.Text.S("Attribution"), nil, l.side+1)
 	heading := paint.Join(v.heading(width), paint.Rule.S("─┬"), paneHeading)
-	table := c.Fit(c.Column(v.tableLines(l), width), height)
+	table := c.Column(v.tableLines(l), width).Fit(height)
 	return canvas.Stack(c.Lines(heading), c.Split(table, pane))
 }
 
 func (v *List) overPreview(l layout) canvas.Block {
 	c, width := v.ui.Canvas, v.width(l)
 	lines := slices.Insert(v.tableLines(l), 0, v.heading(width))
-	table := c.Fit(c.Lines(lines...), 1+l.columnNames+l.list)
+	table := c.Lines(lines...).Fit(1 + l.columnNames + l.list)
 	if l.preview <= 1 {
 		return table
 	}

@@ -39,7 +39,7 @@ func (v *View) Press(k tea.KeyMsg) {
 		v.ui.Router.Toggle(v)
 		return
 	}
-	v.ui.Scroll(k, v.content(), v.ui.Window.PageHeight())
+	v.ui.Scroll(k)
 }
 
 // Draw implements [view.View].

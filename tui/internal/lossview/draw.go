@@ -37,7 +37,7 @@ func (v *View) Draw() view.Page {
 	if v.count() == 0 {
 		return view.Page{Body: canvas.Stack(heading, top)}
 	}
-	top = c.Fit(top, min(top.Height(), height-minList-1))
+	top = top.Fit(min(top.Height(), height-minList-1))
 	return view.Page{Body: canvas.Stack(heading, top, c.Lines(v.list(height-top.Height())...))}
 }
 
@@ -95,7 +95,7 @@ func (v *View) summary() canvas.Block {
 	if bars < 2 {
 		return c.Lines(lines...)
 	}
-	return canvas.Stack(c.Lines(lines...), c.Lines(nil), c.Fit(v.charts(bars), 1+bars))
+	return canvas.Stack(c.Lines(lines...), c.Lines(nil), v.charts(bars).Fit(1+bars))
 }
 
 // charts is the breakdowns beside the losses over time. Only a wide window has every breakdown at once.

@@ -11,7 +11,6 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/render/flightreport"
-	"github.com/reckon/reckon/tui/internal/canvas"
 	"github.com/reckon/reckon/tui/internal/job"
 	"github.com/reckon/reckon/tui/internal/keys"
 	"github.com/reckon/reckon/tui/internal/selection"
@@ -94,15 +93,14 @@ func (v *View) Press(k tea.KeyMsg) {
 	case key.Matches(k, km.Write, km.Copy):
 		Export(v.ui, k, v.Shown.Proof, v.log)
 	default:
-		v.ui.Scroll(k, v.content(), v.ui.Window.PageHeight())
+		v.ui.Scroll(k)
 	}
 }
 
-func (v *View) content() canvas.Block { return pane(v.ui.Canvas, v.Shown, v.ui.Window) }
-
 // Draw implements [view.View].
 func (v *View) Draw() view.Page {
-	return v.ui.ScrollingPage(v.ui.Heading("Disclosure", nil), v.content(), v.ui.Window.PageHeight())
+	content := pane(v.ui.Canvas, v.Shown, v.ui.Window)
+	return v.ui.ScrollingPage(v.ui.Heading("Disclosure", nil), content, v.ui.Window.PageHeight())
 }
 
 // Footer implements [view.View].

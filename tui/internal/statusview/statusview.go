@@ -7,7 +7,6 @@ import (
 
 	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/tui/internal/acks"
-	"github.com/reckon/reckon/tui/internal/canvas"
 	"github.com/reckon/reckon/tui/internal/keys"
 	"github.com/reckon/reckon/tui/internal/selection"
 	"github.com/reckon/reckon/tui/internal/view"
@@ -47,7 +46,7 @@ func (v *View) Press(k tea.KeyMsg) {
 		_, acknowledged := v.rejections()
 		v.acks.Reopen(acknowledged)
 	default:
-		v.ui.Scroll(k, v.content(), v.ui.Window.PageHeight())
+		v.ui.Scroll(k)
 	}
 }
 
@@ -71,13 +70,10 @@ func (v *View) rejections() (open, acknowledged []triage.Subject) {
 	return open, acknowledged
 }
 
-func (v *View) content() canvas.Block {
-	return page(v.ui.Canvas, v.selection.Snapshot, v.ui.Window.TextWidth(), v.ui.Now())
-}
-
 // Draw implements [view.View].
 func (v *View) Draw() view.Page {
-	return v.ui.ScrollingPage(v.ui.Heading("Status", nil), v.content(), v.ui.Window.PageHeight())
+	content := page(v.ui.Canvas, v.selection.Snapshot, v.ui.Window.TextWidth(), v.ui.Now())
+	return v.ui.ScrollingPage(v.ui.Heading("Status", nil), content, v.ui.Window.PageHeight())
 }
 
 // Footer implements [view.View].

@@ -20,17 +20,13 @@ func (ui *UI) Page(heading paint.Line, lines []paint.Line) Page {
 
 // ScrollingPage draws the part of some content that the pager has in view, under a heading.
 func (ui *UI) ScrollingPage(heading paint.Line, content canvas.Block, height int) Page {
-	ui.Pager.Set(content, height)
-	return Page{
-		Body:  canvas.Stack(ui.Canvas.Lines(heading), ui.Pager.Window()),
-		Aside: MoreBelow(ui.Pager.Below()),
-	}
+	window, below := ui.Pager.Draw(content, height)
+	return Page{Body: canvas.Stack(ui.Canvas.Lines(heading), window), Aside: MoreBelow(below)}
 }
 
-// Scroll moves the pager over some content, if k is a movement key.
-func (ui *UI) Scroll(k tea.KeyMsg, content canvas.Block, height int) {
-	ui.Pager.Set(content, height)
-	ui.Pager.Scroll(ui.Keys.Move(k, height))
+// Scroll moves a [UI.ScrollingPage], if k is a movement key.
+func (ui *UI) Scroll(k tea.KeyMsg) {
+	ui.Pager.Scroll(func(from, last, height int) int { return ui.Keys.Move(k, height)(from, last) })
 }
 
 // MoveInList is [keys.Map.Move] for a list that shares the page with a summary.
