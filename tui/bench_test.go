@@ -45,7 +45,10 @@ func pressInTurn(b *testing.B, m *model, keys [2]string) {
 // BenchmarkFilter is a filter applied to 100,000 executions, and its frame built.
 func BenchmarkFilter(b *testing.B) {
 	m := open(crowd(b, 100_000, 5), 120, 40, "g")
-	for _, terms := range []string{"verdict:phantom via:safe chain:base since:2h !acked", "invoice 4242", "nowhere", "the", "to:0xc6d4", "0x34d5"} {
+	filters := []string{
+		"verdict:phantom via:safe chain:base since:2h !acked", "invoice 4242", "nowhere", "the", "to:0xc6d4", "0x34d5",
+	}
+	for _, terms := range filters {
 		b.Run(terms, func(b *testing.B) {
 			for b.Loop() {
 				if err := m.selection.SetFilter(terms); err != nil {

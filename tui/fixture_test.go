@@ -40,7 +40,8 @@ import (
 
 var (
 	demoOnce sync.Once
-	// demoInvestigated is demoSeen once every trade has been investigated, and demoWallet the agent's last hour with no record.
+	// demoInvestigated is demoSeen once every trade has been investigated.
+	// demoWallet is the agent's last hour with no record.
 	demoSeen, demoInvestigated, demoWallet *engine.Snapshot
 	demoEngine                             *engine.Engine
 	demoNames                              map[common.Address]string
@@ -58,7 +59,8 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if dir, err = os.MkdirTemp("", "reckon-test-"); err != nil {
+	dir, err = os.MkdirTemp("", "reckon-test-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
@@ -79,9 +81,14 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		testkit.Must(t, err)
 		defer s.Close()
 		o := engine.Options{
-			Records: []string{record, log}, EAS: d.EAS(), Endpoints: []*rpc.Client{client}, Store: s, Sweep: true,
+			Records:   []string{record, log},
+			EAS:       d.EAS(),
+			Endpoints: []*rpc.Client{client},
+			Store:     s,
+			Sweep:     true,
 			Forensics: d.Forensics(),
-			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()}, Now: func() time.Time { return now },
+			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()},
+			Now:       func() time.Time { return now },
 		}
 		e, err := engine.New(o)
 		testkit.Must(t, err)
@@ -192,7 +199,9 @@ func (s *fakeSource) Investigation(key losses.Key) (*forensics.Report, error) {
 
 // Losses has the rows without a trade wait, if they have a quote.
 func (s *fakeSource) Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses {
-	waiting := slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool { return row.Trade != nil || row.Execution.ExpectedOut == nil })
+	waiting := slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool {
+		return row.Trade != nil || row.Execution.ExpectedOut == nil
+	})
 	if len(waiting) > 0 {
 		return &engine.Losses{Todo: waiting}
 	}
@@ -286,13 +295,13 @@ func (m *model) finish() {
 }
 
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {
-	m := openWith(Options{}, s, width, height)
+	m := openOn(&fakeSource{snapshot: s}, Options{}, width, height)
 	m.typed(keys...)
 	return m
 }
 
-// openWith adds the demo's settings to some options.
-func openWith(o Options, s *engine.Snapshot, width, height int) *model {
+// openOn adds the demo's settings to some options.
+func openOn(s source, o Options, width, height int) *model {
 	o.Dark = palette.Dark()
 	o.Light = palette.Light()
 	o.Depth = palette.Indexed
@@ -300,7 +309,7 @@ func openWith(o Options, s *engine.Snapshot, width, height int) *model {
 	o.Notice = demo.Notice
 	o.Names = demoNames
 	o.now = func() time.Time { return now }
-	m := newModel(context.Background(), &fakeSource{snapshot: s}, o)
+	m := newModel(context.Background(), s, o)
 	m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	return m
 }

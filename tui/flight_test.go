@@ -24,8 +24,12 @@ func (m *model) shows(t *testing.T, parts ...string) {
 	}
 }
 
+func paste(text string) tea.KeyMsg {
+	return tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune(text)}
+}
+
 func (m *model) pasted(text string) {
-	m.Update(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune(text)})
+	m.Update(paste(text))
 	m.finish()
 }
 
@@ -36,7 +40,8 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m.shows(t, "wrote the disclosure of step 37, which opens result, to")
 	paths, _ := filepath.Glob(filepath.Join(m.ui.Folder, "*"))
 	text, err := os.ReadFile(paths[0])
-	if testkit.Must(t, err); !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
+	testkit.Must(t, err)
+	if !strings.Contains(string(text), `\"hash\"`) || strings.Contains(string(text), "erc20") {
 		t.Errorf("the file opens something else:\n%s", text)
 	}
 	if releases, _ := m.logs().Log().Releases(); len(releases) == 0 || releases[len(releases)-1].Seq != 37 {
@@ -45,7 +50,8 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 
 	m = open(&engine.Snapshot{}, 160, 48, ":"+paths[0], "enter")
 	m.Update(m.proof().Verifying.Await())
-	if m.shows(t, "checking…", "● opening"); strings.Contains(m.text(), "inclusion") {
+	m.shows(t, "checking…", "● opening")
+	if strings.Contains(m.text(), "inclusion") {
 		t.Error("the checks do not come one at a time")
 	}
 	m.typed("wait")
@@ -55,7 +61,8 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m.shows(t, "The proof fails at its inclusion", "→ ▲ inclusion", "· signature", "▲ the signed root is")
 	m.pasted(string(text[:200]))
 	m.shows(t, "not a disclosure: it is not valid JSON")
-	if m.typed("esc"); !m.atList() {
+	m.typed("esc")
+	if !m.atList() {
 		t.Errorf("esc leads to %T", m.current())
 	}
 }
@@ -69,15 +76,21 @@ func TestFlightViewLeadsFromAnchorsAndFindings(t *testing.T) {
 	// A copy of the log, with a step edited and a batch dropped.
 	dir := filepath.Join(t.TempDir(), "log")
 	testkit.Must(t, os.CopyFS(dir, os.DirFS(m.logs().Log().Dir())))
-	for name, change := range map[string][2]string{"steps.jsonl": {"pay invoice 32", "\\u001b[2J"}, "batches.jsonl": {`"index":6`, `"index":60`}} {
+	changes := map[string][2]string{
+		"steps.jsonl":   {"pay invoice 32", "\\u001b[2J"},
+		"batches.jsonl": {`"index":6`, `"index":60`},
+	}
+	for name, change := range changes {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		testkit.Must(t, err)
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(string(text), change[0], change[1])), 0o600))
+		changed := strings.ReplaceAll(string(text), change[0], change[1])
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(changed), 0o600))
 	}
 	book, err := logbook.Open(dir, true, func() {})
 	testkit.Must(t, err)
 	testkit.Must(t, book.ReadAll())
-	m = open(&engine.Snapshot{Sources: []string{dir}, Flights: []engine.Flight{{Overview: book.Overview()}}}, 100, 30, "3", "tab", "tab", "tab")
+	tampered := &engine.Snapshot{Sources: []string{dir}, Flights: []engine.Flight{{Overview: book.Overview()}}}
+	m = open(tampered, 100, 30, "3", "tab", "tab", "tab")
 	m.shows(t, "▲ 5 faults", "gap           batch 6 is missing", "step 3 is not what its hash was made from")
 	m.typed("j", "enter", "wait")
 	m.shows(t, "The evidence holds", "blames nobody")

@@ -30,7 +30,8 @@ func (byName) CheckClaim(_ context.Context, _ common.Address, step flight.Clear,
 	return &flight.Judgement{Verdict: flight.Confirmed, Reason: "it did as it said"}, nil
 }
 
-// servedHub is a real one that neither anchors nor judges. Its first agent has published three steps, and its second has a gap and a conflict.
+// servedHub is a real one that neither anchors nor judges.
+// Its first agent has published three steps, and its second has a gap and a conflict.
 func servedHub(t *testing.T) (client *hub.Client, stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	l, err := ledger.Open(ctx, hubtest.Databases["sqlite"](t))
@@ -47,8 +48,10 @@ func servedHub(t *testing.T) (client *hub.Client, stop func()) {
 	testkit.Must(t, err)
 
 	var entries []flight.Entry
-	for i, name := range []string{"pay invoice 41", "inflated", "\x1b]52;c;eA==\a\u202e漢字" + strings.Repeat("長", 99), "kept"} {
-		entries = append(entries, flight.Entry{Clear: flight.Clear{Name: name, Time: now, ChainID: 1, TxHash: common.Hash{byte(i + 1)}}, Claim: []byte("{}")})
+	hostile := "\x1b]52;c;eA==\a\u202e漢字" + strings.Repeat("長", 99)
+	for i, name := range []string{"pay invoice 41", "inflated", hostile, "kept"} {
+		step := flight.Clear{Name: name, Time: now, ChainID: 1, TxHash: common.Hash{byte(i + 1)}}
+		entries = append(entries, flight.Entry{Clear: step, Claim: []byte("{}")})
 	}
 	log, cheat := hubtest.Log(t, stage.NewWallet("honest"), entries...), stage.NewWallet("cheat")
 	_, err = hub.NewPoster(client, nil).CatchUp(ctx, log)
@@ -59,13 +62,14 @@ func servedHub(t *testing.T) (client *hub.Client, stop func()) {
 		_, err = client.Publish(ctx, d)
 		testkit.Must(t, err)
 	}
-	_, err = client.PostRoots(ctx, []flight.Batch{hubtest.Batch(cheat, 0), hubtest.Batch(cheat, 3), hubtest.Rival(cheat, 3, 1)})
+	batches := []flight.Batch{hubtest.Batch(cheat, 0), hubtest.Batch(cheat, 3), hubtest.Rival(cheat, 3, 1)}
+	_, err = client.PostRoots(ctx, batches)
 	testkit.Must(t, err)
 	return client, func() { cancel(); serving.Wait() }
 }
 
 func atHub(s *engine.Snapshot, client *hub.Client, width, height int, keys ...string) *model {
-	m := openWith(Options{Hub: client}, s, width, height)
+	m := openOn(&fakeSource{snapshot: s}, Options{Hub: client}, width, height)
 	m.hub().Name = "hub.test"
 	m.fake().verifier = flight.Verifier{Claims: byName{}}
 	m.typed(keys...)
@@ -76,7 +80,9 @@ func TestGoldenHubScreens(t *testing.T) {
 	client, _ := servedHub(t)
 	find := func(name string) string { return "/" + stage.NewWallet(name).Address.Hex()[2:6] }
 	for name, keys := range map[string][]string{
-		"hub": {"3", "wait"}, "hub-agent": {"3", "wait", find("honest"), "enter", "wait", "n"}, "hub-conflict": {"3", "wait", "n", "enter", "wait", "n"},
+		"hub":          {"3", "wait"},
+		"hub-agent":    {"3", "wait", find("honest"), "enter", "wait", "n"},
+		"hub-conflict": {"3", "wait", "n", "enter", "wait", "n"},
 	} {
 		opener := func(width, height int) *model { return atHub(&engine.Snapshot{}, client, width, height, keys...) }
 		wantGolden(t, name, opener)

@@ -14,7 +14,8 @@ func TestTheLossesAreInvestigatedOnlyWhenAskedFor(t *testing.T) {
 	m.typed("space")
 	m.Update(stopped.Await())
 	m.typed("wait")
-	if m.shows(t, "paused, with 21 to go", "space resume"); m.losses().Investigating.Running() {
+	m.shows(t, "paused, with 21 to go", "space resume")
+	if m.losses().Investigating.Running() {
 		t.Error("it goes on while paused")
 	}
 
@@ -24,7 +25,8 @@ func TestTheLossesAreInvestigatedOnlyWhenAskedFor(t *testing.T) {
 	m.typed("wait", "wait", "jj")
 	m.shows(t, "$1,929.90 lost by 14 of 23 trades", "3 of 23")
 	chosen, _ := m.losses().Selected()
-	if m.typed("enter"); m.trade().Report() == nil || m.trade().Report().TxHash != chosen.TxHash {
+	m.typed("enter")
+	if m.trade().Report() == nil || m.trade().Report().TxHash != chosen.TxHash {
 		t.Fatalf("the row opens:\n%s", m.text())
 	}
 	m.typed("esc")

@@ -18,7 +18,13 @@ import (
 
 func TestKeys(t *testing.T) {
 	for want, keys := range map[string][]string{
-		"e78": nil, "e4": {"g", "jjj"}, "e2": {"gkhl"}, "e8": {"n"}, "e70": {"gN"}, "e20": {"gn", "enter", "jjn"}, "e1": {"g", "?", "jn", "esc"},
+		"e78": nil,
+		"e4":  {"g", "jjj"},
+		"e2":  {"gkhl"},
+		"e8":  {"n"},
+		"e70": {"gN"},
+		"e20": {"gn", "enter", "jjn"},
+		"e1":  {"g", "?", "jn", "esc"},
 	} {
 		if got := open(demoSnapshot(t), 80, 24, keys...).selected().Execution.ID; got != want {
 			t.Errorf("%q selects %s, want %s", keys, got, want)
@@ -28,14 +34,17 @@ func TestKeys(t *testing.T) {
 	if !m.atAttribution() {
 		t.Errorf("esc led to %T", m.current())
 	}
-	if m.typed("\x1bg"); !m.atList() || m.selection.Cursor != 0 {
+	m.typed("\x1bg")
+	if !m.atList() || m.selection.Cursor != 0 {
 		t.Errorf("esc and g in one read led to %T, row %d", m.current(), m.selection.Cursor)
 	}
-	if _, cmd := m.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("Gq"), Paste: true}); cmd != nil || m.selection.Cursor != 0 {
+	_, cmd := m.Update(paste("Gq"))
+	if cmd != nil || m.selection.Cursor != 0 {
 		t.Error("a paste acted as keys")
 	}
 	m.typed("rR", "wait")
-	if got := m.fake().rechecked; len(got) != 2 || !slices.Equal(got[0], []engine.Key{m.selected().Key()}) || len(got[1]) != 0 {
+	got := m.fake().rechecked
+	if len(got) != 2 || !slices.Equal(got[0], []engine.Key{m.selected().Key()}) || len(got[1]) != 0 {
 		t.Errorf("rechecked %v", got)
 	}
 	for _, k := range []string{"jq", "ctrl+c"} {
@@ -52,35 +61,44 @@ func TestInvestigating(t *testing.T) {
 			causes = append(causes, demoReports[row.Hash()].Cause)
 		}
 	}
-	if want := []forensics.Cause{forensics.Sandwich, forensics.NormalVariance, forensics.EarlierTrade, forensics.StaleQuote, forensics.Unknown}; !slices.Equal(causes, want) {
+	want := []forensics.Cause{
+		forensics.Sandwich, forensics.NormalVariance, forensics.EarlierTrade, forensics.StaleQuote, forensics.Unknown,
+	}
+	if !slices.Equal(causes, want) {
 		t.Errorf("the demo's trades are %v", causes)
 	}
 
 	m := open(demoSnapshot(t), 80, 24, "kkkkki")
 	sandwiched := m.selected().Hash()
-	if m.Update(m.trade().Investigating.Await()); !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
+	m.Update(m.trade().Investigating.Await())
+	if !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
 		t.Errorf("after one step:\n%s", m.text())
 	}
 	m.typed("wait", "jj", "enter", "wait")
 	if front := demoReports[sandwiched].Culprits[0].TxHash; m.trade().Report().TxHash != front {
 		t.Errorf("the culprit leads to:\n%s", m.text())
 	}
-	if m.typed("esc"); m.trade().Report().TxHash != sandwiched {
+	m.typed("esc")
+	if m.trade().Report().TxHash != sandwiched {
 		t.Error("esc does not lead back to the victim")
 	}
-	if m.typed("esc"); !m.atList() {
+	m.typed("esc")
+	if !m.atList() {
 		t.Errorf("esc leads to %T", m.current())
 	}
 
-	m.Update(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("https://explorer.test/tx/" + sandwiched.Hex() + "#logs\n")})
-	if m.typed("wait"); m.trade().Report().TxHash != sandwiched {
+	m.Update(paste("https://explorer.test/tx/" + sandwiched.Hex() + "#logs\n"))
+	m.typed("wait")
+	if m.trade().Report().TxHash != sandwiched {
 		t.Error("a pasted link did not open")
 	}
-	if m.typed(":q", "enter"); !strings.Contains(m.text(), "not a transaction") || m.ui.Footer.Prompt.Text() != "q" {
+	m.typed(":q", "enter")
+	if !strings.Contains(m.text(), "not a transaction") || m.ui.Footer.Prompt.Text() != "q" {
 		t.Errorf("a bad hash gives:\n%s", m.text())
 	}
 	m.typed("esc", ":"+common.Hash{9}.Hex(), "enter", "esc")
-	if m.ui.Jobs.Wait(); m.trade().Investigating.Running() || !strings.Contains(m.text(), "cancelled") {
+	m.ui.Jobs.Wait()
+	if m.trade().Investigating.Running() || !strings.Contains(m.text(), "cancelled") {
 		t.Errorf("esc did not cancel:\n%s", m.text())
 	}
 }
@@ -104,15 +122,18 @@ func TestSelectionFollowsTheExecution(t *testing.T) {
 	part := *whole
 	part.Rows = whole.Rows[10:20]
 	m := open(recount(&part), 80, 24)
-	if m.publish(whole); m.selection.Cursor != len(whole.Rows)-1 {
+	m.publish(whole)
+	if m.selection.Cursor != len(whole.Rows)-1 {
 		t.Errorf("before any key, the cursor stays at %d and not on the newest", m.selection.Cursor)
 	}
 	m = open(&part, 80, 24, "gj")
-	if m.publish(whole); m.selection.Cursor != 11 {
+	m.publish(whole)
+	if m.selection.Cursor != 11 {
 		t.Errorf("rows arriving before the selection leave the cursor at %d", m.selection.Cursor)
 	}
 	m.typed("enter")
-	if m.publish(&engine.Snapshot{}); !m.atList() {
+	m.publish(&engine.Snapshot{})
+	if !m.atList() {
 		t.Error("the pane stays open on nothing")
 	}
 }
@@ -124,8 +145,10 @@ func TestBackgroundReplyIsNotKeys(t *testing.T) {
 	} {
 		m := open(demoSnapshot(t), 80, 24)
 		m.theme.set(theme == "dark")
-		if m.typed(append(reply, "k")...); m.ui.Canvas.Look().Theme.Name() != theme || m.selection.Cursor != len(m.selection.Snapshot.Rows)-2 || len(m.fake().rechecked) > 0 {
-			t.Errorf("%q gave the %s theme, at row %d", reply, m.ui.Canvas.Look().Theme.Name(), m.selection.Cursor)
+		m.typed(append(reply, "k")...)
+		got := m.ui.Canvas.Look().Theme.Name()
+		if got != theme || m.selection.Cursor != len(m.selection.Snapshot.Rows)-2 || len(m.fake().rechecked) > 0 {
+			t.Errorf("%q gave the %s theme, at row %d", reply, got, m.selection.Cursor)
 		}
 	}
 	if m := open(demoSnapshot(t), 80, 24, "\x1b]", "g"); m.selection.Cursor != 0 {
@@ -140,7 +163,8 @@ func TestTheFieldIsTheHash(t *testing.T) {
 	s.Rows = s.Rows[:3]
 	s.Rows[1].Result.Verdict, s.Rows[2].Result.Verdict = reconcile.Pending, reconcile.Phantom
 	s.Rows[2].Execution.TxHash, s.Rows[2].Result.Landed = common.Hash{}, common.Hash{}
-	if want := "\n ▁   ·\n ▂   ·\n ▄   ·\n ▅ ▅ ·\n ▆ ▆ ·\n ^   ▲\n"; !strings.Contains(open(recount(s), 80, 24, "g").text(), want) {
+	want := "\n ▁   ·\n ▂   ·\n ▄   ·\n ▅ ▅ ·\n ▆ ▆ ·\n ^   ▲\n"
+	if !strings.Contains(open(recount(s), 80, 24, "g").text(), want) {
 		t.Errorf("want %s in:\n%s", want, open(s, 80, 24, "g").text())
 	}
 }
@@ -148,12 +172,15 @@ func TestTheFieldIsTheHash(t *testing.T) {
 // crowd is n confirmed executions, but for one.
 func crowd(t testing.TB, n, divergent int) *engine.Snapshot {
 	s := *demoSnapshot(t)
-	amber := s.Rows[slices.IndexFunc(s.Rows, func(r engine.Row) bool { return r.Result.Verdict == reconcile.FalseNegative })]
+	isFalseNegative := func(r engine.Row) bool { return r.Result.Verdict == reconcile.FalseNegative }
+	amber := s.Rows[slices.IndexFunc(s.Rows, isFalseNegative)]
 	s.Rows = slices.Repeat(s.Rows[:3], n/3+1)[:n]
 	s.Rows[divergent] = amber
 	for i := range s.Rows {
 		e := *s.Rows[i].Execution
-		e.ID, e.Action, s.Rows[i].Execution = fmt.Sprint("e", i), fmt.Sprint("pay invoice ", i*7919%n), &e
+		e.ID = fmt.Sprint("e", i)
+		e.Action = fmt.Sprint("pay invoice ", i*7919%n)
+		s.Rows[i].Execution = &e
 	}
 	return recount(&s)
 }
@@ -162,7 +189,8 @@ func TestOneDivergenceInAHundredThousandShows(t *testing.T) {
 	for _, at := range []int{0, 54_321, 99_000} {
 		text := open(crowd(t, 100_000, at), 80, 24).text()
 		strip := strings.Split(text, "\n")[4]
-		if strings.Count(strip, "▲") != 1 || !strings.Contains(strip, "──") || !strings.Contains(text, "<0.1% divergent") {
+		marked := strings.Count(strip, "▲") == 1 && strings.Contains(strip, "──")
+		if !marked || !strings.Contains(text, "<0.1% divergent") {
 			t.Errorf("with a divergence at %d:\n%s", at, text)
 		}
 	}
@@ -183,7 +211,8 @@ func TestACursorMoveRedrawsLittle(t *testing.T) {
 	m := open(demoSnapshot(t), 120, 40, "g")
 	for range 10 {
 		before := m.View()
-		if m.typed("j"); changedBytes(before, m.View()) > 2000 {
+		m.typed("j")
+		if changedBytes(before, m.View()) > 2000 {
 			t.Errorf("the move to row %d redraws %d bytes", m.selection.Cursor, changedBytes(before, m.View()))
 		}
 	}

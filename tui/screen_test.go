@@ -38,22 +38,39 @@ func scenes(t testing.TB) map[string]scene {
 	outage := variant(t, func(_ *engine.Row, _ *reconcile.Execution, r *reconcile.Result) {
 		*r = *reconcile.NoVerdict("no endpoint answered: node.test: connection refused", "no answer")
 	})
-	outage.Endpoints, outage.Overpaid, outage.Sweeps = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}, nil, nil
-	outage.Rejected = []engine.Rejection{{Rejection: record.Rejection{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}}}
+	outage.Endpoints = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}
+	outage.Overpaid = nil
+	outage.Sweeps = nil
+	rejection := record.Rejection{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}
+	outage.Rejected = []engine.Rejection{{Rejection: rejection}}
 	return map[string]scene{
-		"field": {s, []string{"gn"}}, "folded": {s, []string{"z"}}, "attribution": {s, []string{"gn", "enter"}},
-		"paid-twice": {s, []string{"gnnnnn", "enter", "pgdown"}}, "help": {s, []string{"?"}}, "status": {s, []string{"s"}},
-		"investigation": {s, []string{"kkkkki", "wait"}}, "evidence": {s, []string{"kkkkki", "wait", "enter"}},
-		"no-key": {s, []string{"kkkkki", "wait", "A"}},
-		"losses": {demoInvestigated, []string{"2", "wait", "j"}}, "attackers": {demoInvestigated, []string{"2", "wait", "tab", "tab", "G", ":0x12"}},
-		"causes": {demoInvestigated, []string{"/cause:sandwich,earlier", "enter"}}, "wallet": {demoWallet, nil},
-		"no-losses": {&engine.Snapshot{}, []string{"2", "wait"}},
-		"note":      {s, []string{"gna", "told the agent"}}, "acknowledged": {s, []string{"gna", "told the agent", "enter", "wait", "hl"}},
-		"filter": {s, []string{"/open to:the", "enter", "o", "wait", "g", "space", "space"}}, "no-match": {s, []string{"/via:safe phantom", "enter"}},
-		"awaited": {&engine.Snapshot{Sources: s.Sources, Awaited: s.Sources}, nil},
-		"flight":  {s, []string{"3nn"}}, "anchors": {s, []string{"3", "tab", "tab"}}, "no-flight": {&engine.Snapshot{}, []string{"3"}},
-		"chooser": {s, []string{"3nn", "enter", "k", "space"}}, "disclosure": {s, []string{"gnnv", "wait"}},
-		"outage": {outage, nil}, "start": {&engine.Snapshot{}, nil}, "empty": {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
+		"field":         {s, []string{"gn"}},
+		"folded":        {s, []string{"z"}},
+		"attribution":   {s, []string{"gn", "enter"}},
+		"paid-twice":    {s, []string{"gnnnnn", "enter", "pgdown"}},
+		"help":          {s, []string{"?"}},
+		"status":        {s, []string{"s"}},
+		"investigation": {s, []string{"kkkkki", "wait"}},
+		"evidence":      {s, []string{"kkkkki", "wait", "enter"}},
+		"no-key":        {s, []string{"kkkkki", "wait", "A"}},
+		"losses":        {demoInvestigated, []string{"2", "wait", "j"}},
+		"attackers":     {demoInvestigated, []string{"2", "wait", "tab", "tab", "G", ":0x12"}},
+		"causes":        {demoInvestigated, []string{"/cause:sandwich,earlier", "enter"}},
+		"wallet":        {demoWallet, nil},
+		"no-losses":     {&engine.Snapshot{}, []string{"2", "wait"}},
+		"note":          {s, []string{"gna", "told the agent"}},
+		"acknowledged":  {s, []string{"gna", "told the agent", "enter", "wait", "hl"}},
+		"filter":        {s, []string{"/open to:the", "enter", "o", "wait", "g", "space", "space"}},
+		"no-match":      {s, []string{"/via:safe phantom", "enter"}},
+		"awaited":       {&engine.Snapshot{Sources: s.Sources, Awaited: s.Sources}, nil},
+		"flight":        {s, []string{"3nn"}},
+		"anchors":       {s, []string{"3", "tab", "tab"}},
+		"no-flight":     {&engine.Snapshot{}, []string{"3"}},
+		"chooser":       {s, []string{"3nn", "enter", "k", "space"}},
+		"disclosure":    {s, []string{"gnnv", "wait"}},
+		"outage":        {outage, nil},
+		"start":         {&engine.Snapshot{}, nil},
+		"empty":         {&engine.Snapshot{Sources: s.Sources, Endpoints: s.Endpoints}, nil},
 	}
 }
 
@@ -72,7 +89,8 @@ func TestGoldenScreens(t *testing.T) {
 func wantGolden(t *testing.T, name string, open func(width, height int) *model) {
 	for _, size := range [][2]int{{80, 24}, {160, 48}} {
 		got := open(size[0], size[1]).text() + "\n"
-		if got = afterAnAnchor.ReplaceAllString(got, "$1$2·"); name == "disclosure" || name == "anchors" {
+		got = afterAnAnchor.ReplaceAllString(got, "$1$2·")
+		if name == "disclosure" || name == "anchors" {
 			got = shortHash.ReplaceAllString(got, "0x····…····")
 		}
 		path := filepath.Join("testdata", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))
@@ -80,7 +98,8 @@ func wantGolden(t *testing.T, name string, open func(width, height int) *model) 
 			testkit.Must(t, os.WriteFile(path, []byte(got), 0o644))
 		}
 		want, err := os.ReadFile(path)
-		if testkit.Must(t, err); got != string(want) {
+		testkit.Must(t, err)
+		if got != string(want) {
 			t.Errorf("%s differs (go test ./tui -update rewrites it); got:\n%s", path, got)
 		}
 	}
@@ -91,17 +110,23 @@ func hostileSnapshot(t *testing.T) *engine.Snapshot {
 	s := variant(t, func(row *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
 		e.ID, e.Action, e.Error, e.Intent, e.Source = text, text, text, text, text
 		r.Reason, r.Chain, r.Claimed, r.Actual, r.Revert = text, text, text, text, text
-		r.Evidence, r.Related = []reconcile.Fact{{Kind: "revert", Text: text}}, []reconcile.Relation{{Text: text}}
-		if r.Path = []reconcile.Hop{{Role: "agent", Name: text}}; r.Verdict == reconcile.Pending {
+		r.Evidence = []reconcile.Fact{{Kind: "revert", Text: text}}
+		r.Related = []reconcile.Relation{{Text: text}}
+		r.Path = []reconcile.Hop{{Role: "agent", Name: text}}
+		if r.Verdict == reconcile.Pending {
 			row.Ack = &triage.Ack{Note: triage.Note{Note: text, By: text}}
 		}
 		if row.Execution.ExpectedOut != nil {
 			row.Trade = &losses.Trade{Cause: forensics.Sandwich, Finding: text}
 		}
-		row.Checked = &engine.Checked{Stale: text, History: []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}}
+		history := []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}
+		row.Checked = &engine.Checked{Stale: text, History: history}
 	})
-	s.Sources, s.Problems, s.Rejected = []string{text}, []string{text}, []engine.Rejection{{Rejection: record.Rejection{Reason: text}}}
-	s.Endpoints, s.Notes = []engine.EndpointStatus{{Name: "node.test", Error: text}}, []string{text}
+	s.Sources = []string{text}
+	s.Problems = []string{text}
+	s.Rejected = []engine.Rejection{{Rejection: record.Rejection{Reason: text}}}
+	s.Endpoints = []engine.EndpointStatus{{Name: "node.test", Error: text}}
+	s.Notes = []string{text}
 	return s
 }
 
@@ -133,15 +158,17 @@ func wantFit(t *testing.T, name string, m *model) {
 			}
 			m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 			lines := strings.Split(sgr.ReplaceAllString(m.View(), ""), "\n")
-			if usable := width >= view.MinWidth && height >= view.MinHeight; len(lines) > max(height, 1) || (usable && len(lines) != height) {
+			usable := width >= view.MinWidth && height >= view.MinHeight
+			if len(lines) > max(height, 1) || (usable && len(lines) != height) {
 				t.Fatalf("%s at %dx%d has %d lines", name, width, height, len(lines))
 			}
 			for _, line := range lines {
-				if max(ansi.StringWidth(line), ansi.StringWidthWc(line)) > width || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
+				tooWide := max(ansi.StringWidth(line), ansi.StringWidthWc(line)) > width
+				if tooWide || strings.ContainsAny(line, "\x1b\a\r\u009b\u202e") {
 					t.Fatalf("%s at %dx%d: %q", name, width, height, line)
 				}
 			}
-			if name == "field" && len(lines) == height && height >= view.MinHeight && !strings.Contains(strings.Join(lines, "\n"), "\n > ") && width >= view.MinWidth {
+			if name == "field" && usable && !strings.Contains(strings.Join(lines, "\n"), "\n > ") {
 				t.Fatalf("at %dx%d the cursor is off screen:\n%s", width, height, strings.Join(lines, "\n"))
 			}
 		}
@@ -150,7 +177,8 @@ func wantFit(t *testing.T, name string, m *model) {
 
 // meanings is all that may be written in a state's colour.
 func meanings(state reconcile.State) *regexp.Regexp {
-	words := []string{map[reconcile.State]string{reconcile.Agrees: "●", reconcile.Divergent: "▲|△", reconcile.Undetermined: "○"}[state], string(state)}
+	shapes := map[reconcile.State]string{reconcile.Agrees: "●", reconcile.Divergent: "▲|△", reconcile.Undetermined: "○"}
+	words := []string{shapes[state], string(state)}
 	for _, v := range reconcile.Verdicts() {
 		if v.State() == state {
 			words = append(words, string(v))
@@ -160,7 +188,11 @@ func meanings(state reconcile.State) *regexp.Regexp {
 }
 
 func TestColourMeansStateAndNothingElse(t *testing.T) {
-	states := map[palette.Role]reconcile.State{palette.Teal: reconcile.Agrees, palette.Indigo: reconcile.Undetermined, palette.Amber: reconcile.Divergent}
+	states := map[palette.Role]reconcile.State{
+		palette.Teal:   reconcile.Agrees,
+		palette.Indigo: reconcile.Undetermined,
+		palette.Amber:  reconcile.Divergent,
+	}
 	for _, theme := range []palette.Theme{palette.Dark(), palette.Light()} {
 		for _, depth := range []palette.Depth{palette.True, palette.Indexed, palette.Basic, palette.None} {
 			// Every style that may appear, with what it may say.
@@ -193,7 +225,8 @@ func TestColourMeansStateAndNothingElse(t *testing.T) {
 					}
 					filled = filled || style == fill
 				}
-				if want := sc.snapshot.Summary.Divergent > 0; slices.Contains([]string{"field", "attribution", "outage"}, name) && filled != want {
+				want := sc.snapshot.Summary.Divergent > 0
+				if slices.Contains([]string{"field", "attribution", "outage"}, name) && filled != want {
 					t.Errorf("%s, %s, %s: filled is %t", name, theme.Name(), depth, filled)
 				}
 			}

@@ -36,24 +36,28 @@ func TestTheTriageLoop(t *testing.T) {
 	m := open(demoSnapshot(t), 80, 24, "ga")
 	m.shows(t, "it is confirmed, so there is nothing to acknowledge")
 	m.typed("na", "q is text", "enter", "wait")
-	m.shows(t, "acknowledged e8: 7 still open", "△ false-negative", "✓ acknowledged by operator at 2026-12-01 10:00:00 UTC: q is text")
+	m.shows(t, "acknowledged e8: 7 still open", "△ false-negative")
+	m.shows(t, "✓ acknowledged by operator at 2026-12-01 10:00:00 UTC: q is text")
 	m.typed("gn")
 	m.at(t, "e20")
 	m.typed("N")
 	m.at(t, "e70")
 	m.typed("a", "no", "esc", "g", "u", "wait")
-	if m.shows(t, "reopened e8", "8 open"); m.acked() != nil {
+	m.shows(t, "reopened e8", "8 open")
+	if m.acked() != nil {
 		t.Errorf("left acknowledged: %v", m.acked())
 	}
 
-	m.typed("gn", "space", "n", "space", "a", "both", "enter", "wait", "/verdict:false", "enter", "*", "a", "rest", "enter", "wait")
+	m.typed("gn", "space", "n", "space", "a", "both", "enter", "wait")
+	m.typed("/verdict:false", "enter", "*", "a", "rest", "enter", "wait")
 	if got := fmt.Sprint(m.acked()); got != "[e8 rest e20 both e32 rest e49 rest]" {
 		t.Errorf("acknowledged %s", got)
 	}
 	m.typed("n")
 	m.shows(t, "the filter hides every open divergence")
 	m.typed("esc", "*", "a", "enter", "wait", "n")
-	if m.shows(t, "every divergence has been acknowledged", "0 open"); strings.Contains(m.text(), "paid twice") || strings.Contains(m.View(), "48;5;214") {
+	m.shows(t, "every divergence has been acknowledged", "0 open")
+	if strings.Contains(m.text(), "paid twice") || strings.Contains(m.View(), "48;5;214") {
 		t.Errorf("something still asks for attention:\n%s", m.text())
 	}
 }
@@ -70,17 +74,20 @@ func TestANoteIsForWhatWasSeenAndIsNotLost(t *testing.T) {
 			r.Verdict = reconcile.Contradicted
 		}
 	}))
-	if m.typed("enter", "wait"); m.acked() != nil {
+	m.typed("enter", "wait")
+	if m.acked() != nil {
 		t.Errorf("a verdict that changed under the prompt was acknowledged: %v", m.acked())
 	}
 }
 
 func TestRejectedLinesAreAcknowledgedFromTheStatus(t *testing.T) {
 	m := open(scenes(t)["outage"].snapshot, 100, 30, "sa", "junk", "enter", "wait")
-	if m.shows(t, "acknowledged 1 rejected line", "junk"); len(m.selection.Snapshot.OpenRejections()) > 0 {
+	m.shows(t, "acknowledged 1 rejected line", "junk")
+	if len(m.selection.Snapshot.OpenRejections()) > 0 {
 		t.Error("the line is still open")
 	}
-	if m.typed("u", "wait"); len(m.selection.Snapshot.OpenRejections()) != 1 {
+	m.typed("u", "wait")
+	if len(m.selection.Snapshot.OpenRejections()) != 1 {
 		t.Error("u does not reopen the line")
 	}
 }
@@ -108,7 +115,8 @@ func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 	// What is acknowledged leaves the list, and the next takes its place.
 	m = open(demoSnapshot(t), 120, 40, "gn", "/open", "enter", "a", "enter", "wait")
 	m.at(t, "e20")
-	if m.typed("u", "wait"); m.acked() != nil {
+	m.typed("u", "wait")
+	if m.acked() != nil {
 		t.Error("u does not bring back what the filter hid")
 	}
 }
@@ -123,7 +131,9 @@ func TestCopyingAndWriting(t *testing.T) {
 	for key, want := range map[string]string{"y": hash, "Y": "https://basescan.org/tx/" + hash} {
 		var sent bytes.Buffer
 		m.ui.Clipboard.Terminal = &sent
-		if m.typed(key)(); sent.String() != ansi.SetSystemClipboard(want) || !strings.Contains(strings.ReplaceAll(m.text(), "\n ", ""), want) {
+		m.typed(key)()
+		unwrapped := strings.ReplaceAll(m.text(), "\n ", "")
+		if sent.String() != ansi.SetSystemClipboard(want) || !strings.Contains(unwrapped, want) {
 			t.Errorf("%s sends %q, and shows:\n%s", key, sent.String(), m.text())
 		}
 	}
@@ -147,7 +157,8 @@ func TestASCIIKeepsTheLayout(t *testing.T) {
 		m.ui.Canvas.SetLook(look)
 		for i, line := range strings.Split(m.text(), "\n") {
 			// A question mark would be one of our own glyphs, with nothing to stand for it.
-			if len(line) != ansi.StringWidth(glyphs[i]) || strings.Count(line, "?") != strings.Count(glyphs[i], "?")+strings.Count(glyphs[i], "○") {
+			questionMarks := strings.Count(glyphs[i], "?") + strings.Count(glyphs[i], "○")
+			if len(line) != ansi.StringWidth(glyphs[i]) || strings.Count(line, "?") != questionMarks {
 				t.Errorf("%s: %q becomes %q", name, glyphs[i], line)
 			}
 		}

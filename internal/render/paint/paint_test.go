@@ -29,14 +29,20 @@ func TestPaintMergesRunsAndEndsFills(t *testing.T) {
 
 func TestAnyTextKeepsToItsWidth(t *testing.T) {
 	testkit.Check(t, 300, func(t *rapid.T) {
-		pieces := rapid.SampledFrom([]string{"a", "word ", " ", "漢", "👩‍👩‍👧", "🇩🇪", "❤️", "e\u0301", "\u0301", "\x1b[2J", "\n", "\u202e", "\xff"})
-		text, width := strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "text"), ""), rapid.IntRange(2, 30).Draw(t, "width")
-		for _, line := range append(Text.Wrap(text, width), Join(Muted.S(text), Text.S(text)).Clip(width), Divider(Text.S(text), nil, width)) {
-			if drawn := (Painter{}).Paint(line); ansi.StringWidth(drawn) > width || strings.ContainsAny(drawn, "\x1b\n\u202e") {
+		pieces := rapid.SampledFrom([]string{
+			"a", "word ", " ", "漢", "👩‍👩‍👧", "🇩🇪", "❤️", "e\u0301", "\u0301", "\x1b[2J", "\n", "\u202e", "\xff",
+		})
+		text := strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "text"), "")
+		width := rapid.IntRange(2, 30).Draw(t, "width")
+		clipped := Join(Muted.S(text), Text.S(text)).Clip(width)
+		for _, line := range append(Text.Wrap(text, width), clipped, Divider(Text.S(text), nil, width)) {
+			drawn := Painter{}.Paint(line)
+			if ansi.StringWidth(drawn) > width || strings.ContainsAny(drawn, "\x1b\n\u202e") {
 				t.Fatalf("%q does not keep to %d cells", drawn, width)
 			}
 		}
-		if plain := (Painter{ASCII: true}).Paint(Join(Text.S(text), Text.S("|"))); len(plain) != Text.S(text).Width()+1 {
+		plain := Painter{ASCII: true}.Paint(Join(Text.S(text), Text.S("|")))
+		if len(plain) != Text.S(text).Width()+1 {
 			t.Fatalf("in ASCII it is %q", plain)
 		}
 		if got := Text.S(text).Fit(width).Width(); got != width {
@@ -47,8 +53,12 @@ func TestAnyTextKeepsToItsWidth(t *testing.T) {
 
 func TestDetectDepth(t *testing.T) {
 	for env, want := range map[string]palette.Depth{
-		"TERM=xterm-256color": palette.Indexed, "TERM=screen CI=true": palette.Indexed, "TERM=xterm COLORTERM=truecolor": palette.True,
-		"TERM=linux": palette.Basic, "TERM=vt100": palette.None, "COLORTERM=truecolor NO_COLOR=0": palette.None,
+		"TERM=xterm-256color":            palette.Indexed,
+		"TERM=screen CI=true":            palette.Indexed,
+		"TERM=xterm COLORTERM=truecolor": palette.True,
+		"TERM=linux":                     palette.Basic,
+		"TERM=vt100":                     palette.None,
+		"COLORTERM=truecolor NO_COLOR=0": palette.None,
 	} {
 		if got := DetectDepth(testkit.Env(strings.Fields(env)...)); got != want {
 			t.Errorf("%s gives %s, want %s", env, got, want)
