@@ -54,7 +54,13 @@ func TestImportsPointOneWay(t *testing.T) {
 	list.Dir = testkit.Root()
 	out, err := list.Output()
 	testkit.Must(t, err)
-	soleUsers := map[string]string{"github.com/charmbracelet/bubbletea": "tui", "github.com/anthropics": "internal/llm", "github.com/ethereum/go-ethereum/core/vm": "internal/evm/replay", "modernc.org/sqlite": "internal/store/sqlite"}
+	soleUsers := map[string]string{
+		"github.com/charmbracelet/bubbletea":      "tui",
+		"github.com/charmbracelet/lipgloss":       "tui/internal/canvas", // it passes escape sequences through
+		"github.com/anthropics":                   "internal/llm",
+		"github.com/ethereum/go-ethereum/core/vm": "internal/evm/replay",
+		"modernc.org/sqlite":                      "internal/store/sqlite",
+	}
 	neverReach := map[string][]string{
 		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", ownModule + "internal/evm/rpc"},
 		"reconcile":           {"net/http"},
