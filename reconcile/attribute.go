@@ -62,7 +62,7 @@ func (j *judgement) orderedByAgent() []*wrapper.Action {
 		if a.Hash != j.e.TxHash {
 			continue
 		}
-		for ; a.Obeys; a = a.Parent {
+		for ; a.SamePrincipal; a = a.Parent {
 			if a.Parent.Proof.Strength == wrapper.Proven && slices.Contains(j.agents, a.Parent.Actor) {
 				return []*wrapper.Action{a.Parent}
 			}
@@ -119,8 +119,8 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", cmp.Or(a.Role, "event"), j.policy.name(a.Actor))
 		}
 	}
-	for _, doubt := range j.tree.Doubts {
-		trials[at(doubt.Method)].Detail = doubt.Detail
+	for _, rejected := range j.tree.Rejected {
+		trials[at(rejected.Method)].Detail = rejected.Detail
 	}
 	if own == nil {
 		return trials
@@ -131,62 +131,4 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 		trials[i].Detail += "; that only indicates, and strict mode wants proof"
 	}
 	return slices.Clip(trials[:i+1])
-}
-
-// path leads from the sender to the target of the step.
-func (j *judgement) path(s *step) []Hop {
-	var actions []*wrapper.Action
-	for a := s.by; a != nil; a = a.Parent {
-		actions = append(actions, a)
-	}
-	slices.Reverse(actions)
-	var hops []Hop
-	add := func(role string, address common.Address) {
-		if slices.Contains(j.agents, address) {
-			role = "agent"
-		}
-		if len(hops) == 0 || hops[len(hops)-1].Address != address {
-			hops = append(hops, Hop{role, address, j.policy.Names[address]})
-		}
-	}
-	switch {
-	case len(actions) == 1 || actions[1].Obeys:
-		add("sender", actions[0].Actor)
-	case actions[1].Via == wrapper.Via4337:
-		add("bundler", actions[0].Actor)
-	default:
-		add("relayer", actions[0].Actor)
-	}
-	for _, a := range actions[1:] {
-		if a.Role == "" {
-			if outer := a.Parent.Calls[0]; len(a.Parent.Calls) == 1 && outer.To != a.Carrier && outer.To != (common.Address{}) {
-				add("unknown wrapper", outer.To)
-			}
-		}
-		if a.Via != wrapper.Via3009 {
-			add(cmp.Or(a.Role, carrierRole[a.Via]), a.Carrier)
-		}
-		if a.Via == wrapper.ViaSafe {
-			add("Safe", a.Actor)
-		} else {
-			add("wallet", a.Actor)
-		}
-	}
-	if s.To != (common.Address{}) {
-		hops = append(hops, Hop{s.targetRole(), s.To, j.policy.Names[s.To]})
-	}
-	return hops
-}
-
-// carrierRole names the emitter of an action known only from its event.
-var carrierRole = map[string]string{wrapper.Via4337: "EntryPoint", wrapper.Via2771: "forwarder", wrapper.ViaSafe: "Safe"}
-
-func (s *step) targetRole() string {
-	switch {
-	case len(s.meant) > 0 && !s.meant[0].native():
-		return "token"
-	case len(s.Data) == 0 && !s.Hidden:
-		return "recipient"
-	}
-	return "target"
 }

@@ -116,7 +116,7 @@ func assessMove(claimed move, steps []*step, effects []effect, nativeLogged bool
 	})
 	paysRecipient := slices.ContainsFunc(moved, func(e effect) bool { return e.asset == claimed.asset && e.to == claimed.to })
 	if claimed.native() && !nativeLogged {
-		live := filter(suspects, func(s *step) bool { return s.outcome != wrapper.Failed && !s.by.Inert })
+		live := filter(suspects, func(s *step) bool { return s.outcome != wrapper.Failed && !s.by.NoCode })
 		switch {
 		case len(live) > 0 && len(meant) > 0:
 			return finding{standing: unsettled, steps: live, why: hiddenFailure}
@@ -132,7 +132,7 @@ func assessMove(claimed move, steps []*step, effects []effect, nativeLogged bool
 }
 
 func assessCall(claim *Claim, steps []*step) finding {
-	made := filter(steps, func(s *step) bool { return claim.isCall(s.Call) && !s.by.Inert })
+	made := filter(steps, func(s *step) bool { return claim.isCall(s.Call) && !s.by.NoCode })
 	if len(made) == 0 {
 		// The claim may name a wrapper's call, not what it wrapped.
 		if made = filter(steps, func(s *step) bool { return s.within(claim) }); len(made) > 0 {
@@ -153,7 +153,7 @@ func assessCall(claim *Claim, steps []*step) finding {
 	if slices.ContainsFunc(steps, func(s *step) bool { return s.Hidden || (s.opaque() && mayWrap(s)) }) {
 		return finding{standing: unsettled, steps: steps, why: "the claimed call may have been made inside a contract whose calldata reckon cannot read"}
 	}
-	if steps[0].by.Inert {
+	if steps[0].by.NoCode {
 		return finding{standing: movedNothing, steps: steps}
 	}
 	return finding{standing: differs, steps: steps}

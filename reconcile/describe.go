@@ -53,14 +53,14 @@ func (j *judgement) describeReceipt() {
 func (j *judgement) describeAction(effects []effect) {
 	f, claim := j.finding, j.e.Claim
 	for a := f.steps[0].by; a != nil; a = a.Parent {
-		if a.Reading != "" {
-			j.note("outcome", "%s", a.Reading)
+		if a.OutcomeSource != "" {
+			j.note("outcome", "%s", a.OutcomeSource)
 		}
 	}
 	switch {
 	case f.standing == movedNothing:
 		j.Actual = "moved nothing"
-		if claim.meantIn(f.steps) && !f.steps[0].by.Inert {
+		if claim.meantIn(f.steps) && !f.steps[0].by.NoCode {
 			j.note("claim", "the call asks for what is claimed and did not revert, "+
 				"but the token logged nothing: it returned false, or has no code")
 		}

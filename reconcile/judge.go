@@ -208,11 +208,10 @@ func (j *judgement) cancelled() {
 }
 
 func (j *judgement) env() wrapper.Env {
-	t := j.policy.Trust
-	return wrapper.Env{
-		ChainID: j.ev.ChainID, Agents: j.agents, State: &j.state,
-		Stations: t.Stations, EntryPoints: t.EntryPoints, Forwarders: t.Forwarders, Multicalls: t.Multicalls,
-	}
+	env := j.policy.Trust.env(j.agents)
+	env.ChainID = j.ev.ChainID
+	env.State = &j.state
+	return env
 }
 
 // receiptSuffices halves the calls for the commonest execution: a plain success
@@ -239,7 +238,7 @@ func (j *judgement) mined() {
 	}
 	j.steps = stepsOf(own)
 	if j.tree.Root.Outcome == wrapper.Unknown {
-		j.finding = finding{standing: unsettled, steps: j.steps, why: j.tree.Root.Reading}
+		j.finding = finding{standing: unsettled, steps: j.steps, why: j.tree.Root.OutcomeSource}
 	} else {
 		nativeLogged := j.nativeLogged()
 		effects := effectsOf(j.steps, nativeLogged)
@@ -360,7 +359,7 @@ var routeClause = map[Route]string{
 // wantDelivery notes a signed order that failed without being used up.
 func (j *judgement) wantDelivery(s *step) {
 	for a := s.by; a != nil && j.ev.Route == "" && j.e.Swept == nil; a = a.Parent {
-		if (a.Undelivered || a.Outcome == wrapper.Unknown) && a.Order != (common.Hash{}) && (a.Actor == s.top.Actor || a.Obeys) {
+		if (a.Undelivered || a.Outcome == wrapper.Unknown) && a.Order != (common.Hash{}) && (a.Actor == s.top.Actor || a.SamePrincipal) {
 			j.missing.Order, j.missing.Signer = a.Order, a.Actor
 		}
 	}

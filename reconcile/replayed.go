@@ -15,7 +15,7 @@ func (j *judgement) asRun(s *step) Query {
 	case s.Hidden || s.Delegate || s.Create:
 		root := j.tree.Root
 		return Query{From: root.Actor, To: root.Calls[0].To, Data: root.Calls[0].Data, When: AsRun}
-	case s.by.Via == wrapper.Via2771:
+	case wrapper.RouteOf(s.by.Via).AppendsSender:
 		q.From, q.Data = s.by.Carrier, slices.Concat(s.Data, s.by.Actor[:])
 	}
 	for _, earlier := range j.steps[:slices.Index(j.steps, s)] {

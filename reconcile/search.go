@@ -25,11 +25,17 @@ func (t Trust) KnownStations() []common.Address { return slices.Concat(wrapper.S
 // OwnHashFilters select the events that could carry these hashes as a user
 // operation's or a Safe's. The last is for any Safe, and suits only a short span.
 func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []chains.Filter {
-	filters := []chains.Filter{wrapper.Operations(slices.Concat(wrapper.EntryPoints, t.EntryPoints), hashes)}
-	if len(agents) > 0 {
-		filters = append(filters, wrapper.SafeTransactions(agents))
+	return wrapper.OwnHashFilters(t.env(agents), hashes)
+}
+
+func (t Trust) env(agents []common.Address) wrapper.Env {
+	return wrapper.Env{
+		Agents:      agents,
+		Stations:    t.Stations,
+		EntryPoints: t.EntryPoints,
+		Forwarders:  t.Forwarders,
+		Multicalls:  t.Multicalls,
 	}
-	return append(filters, wrapper.SafeTransactions(nil))
 }
 
 // OwnHash is the hash by which a log knows its user operation or Safe transaction, or zero.

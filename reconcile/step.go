@@ -55,7 +55,7 @@ func stepsOf(tops []*wrapper.Action) (steps []*step) {
 		for i, call := range a.Calls {
 			followed := false
 			for _, inner := range call.Inner {
-				if inner.Obeys || (inner.Actor == top.Actor && inner.Proof.Strength > wrapper.Named) {
+				if inner.SamePrincipal || (inner.Actor == top.Actor && inner.Proof.Strength > wrapper.Named) {
 					followed = true
 					descend(top, inner)
 				}
@@ -110,7 +110,7 @@ func (s *step) actsFor(account common.Address) bool {
 func effectsOf(steps []*step, nativeLogged bool) (effects []effect) {
 	seen := map[int]bool{}
 	for _, s := range steps {
-		if s.outcome == wrapper.Failed || s.by.Inert {
+		if s.outcome == wrapper.Failed || s.by.NoCode {
 			continue
 		}
 		for i, meant := range s.meant {
@@ -147,7 +147,7 @@ func effectsOf(steps []*step, nativeLogged bool) (effects []effect) {
 }
 
 // ownsLogs reports whether nobody else's action could have made the step's logs.
-func (s *step) ownsLogs() bool { return !s.top.Shared && (!s.by.Shared || s.by.Obeys) }
+func (s *step) ownsLogs() bool { return !s.top.Shared && (!s.by.Shared || s.by.SamePrincipal) }
 
 // logsAny allows for a token that takes a fee, and so logs another amount.
 func logsAny(logs []wrapper.Log, seen map[int]bool, meant move) bool {

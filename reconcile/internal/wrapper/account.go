@@ -8,6 +8,10 @@ import (
 	"github.com/reckon/reckon/internal/evm/abi"
 )
 
+// account is what a smart account, or an EIP-7702 wallet, is told to do: by its own user operation,
+// by itself, or by a sponsor. It proves nothing itself, so it has no route.
+var account = descriptor{name: "smart account", decodeCall: decodeAccountCall}
+
 var (
 	executeOne       = abi.NewFunc("execute(address,uint256,bytes)")
 	executeCalls     = abi.NewFunc("executeBatch((address,uint256,bytes)[])")
@@ -22,21 +26,19 @@ var (
 	callList = abi.NewTypes("((address,uint256,bytes)[])")
 )
 
-// account decodes what a smart account, or an EIP-7702 wallet, is told to do:
-// by its own user operation, by itself, or by a sponsor.
-type account struct{}
-
-func (account) unwrap(t *Tree, f frame) []*Action {
-	if f.caller != f.To && !t.cares(f.To) {
+func decodeAccountCall(t *Tree, f frame) []*Action {
+	if f.caller != f.To && !t.isAgent(f.To) {
 		return nil // a stranger's contract may mean anything by these selectors
 	}
-	actions := helper(t, f, "wallet", f.To, accountCalls(f.Data))
+	actions := t.batchAction(f, "wallet", f.To, accountCalls(f.Data))
 	if len(actions) == 0 || f.caller == f.To {
 		return actions
 	}
 	a := actions[0]
-	a.Via, a.Obeys = ViaUnknown, false
-	a.Proof = acceptedBy(a, "the call tells the agent's own account to execute, but carries no signature that reckon can check")
+	a.Via = ViaUnknown
+	a.SamePrincipal = false
+	a.Proof = unsignedProof(a,
+		"the call tells the agent's own account to execute, but carries no signature that reckon can check")
 	return actions
 }
 
@@ -82,7 +84,8 @@ func zipCalls(targets, values, data []abi.Value) (calls []*Call) {
 func modalCalls(mode common.Hash, data []byte) (calls []*Call) {
 	switch {
 	case mode[0] == 0 && len(data) >= 52:
-		calls = []*Call{{To: common.BytesToAddress(data[:20]), Value: new(big.Int).SetBytes(data[20:52]), Data: data[52:]}}
+		to, value := common.BytesToAddress(data[:20]), new(big.Int).SetBytes(data[20:52])
+		calls = []*Call{{To: to, Value: value, Data: data[52:]}}
 	case mode[0] == 1:
 		if args, ok := callList.Decode(data); ok {
 			calls = callsOf(args.At(0))

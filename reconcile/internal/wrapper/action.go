@@ -1,5 +1,7 @@
 // Package wrapper takes a transaction apart into the actions that it carried:
 // who acted, what they called, whether it worked, and which logs are theirs.
+//
+// Each wrapper is one file with a descriptor, and one line in the registry in descriptor.go.
 package wrapper
 
 import (
@@ -28,15 +30,9 @@ const (
 	RelayedLogs     = "relayed-logs"
 )
 
-// The routes by which a wallet's action reaches the chain.
+// The routes that belong to no wrapper. Each wrapper's descriptor has its own.
 const (
 	ViaDirect  = "direct"
-	ViaStation = "gas-station"
-	Via2771    = "erc-2771"
-	Via3009    = "eip-3009"
-	Via7702    = "eip-7702"
-	Via4337    = "erc-4337"
-	ViaSafe    = "safe"
 	ViaUnknown = "unknown-wrapper"
 )
 
@@ -85,22 +81,23 @@ type Action struct {
 	Path   string
 	Parent *Action
 	Actor  common.Address
-	// Via is empty for a batching helper, which is nobody's wallet.
+	// Via names its [Route]. It is empty for a batching helper, which is nobody's wallet.
 	Via string
 	// Carrier is the contract that was called to perform the action, and Role what it is.
+	// Role is empty for an action that is known only from its event.
 	Carrier common.Address
 	Role    string
-	// Obeys is set when the action is its caller's own order, as a Safe's is its
-	// owner's, and clear when the caller only relayed it.
-	Obeys bool
-	Proof Proof
+	// SamePrincipal is set when the action is done on its caller's behalf, as a Safe's is
+	// on its owner's. It is clear when the caller only relayed it.
+	SamePrincipal bool
+	Proof         Proof
 
 	Outcome Outcome
-	// Reading says how the outcome was learned, where the status alone did not tell.
-	Reading string
-	Revert  []byte
-	// Inert is set when the carrier had no code, so that none of Calls ran.
-	Inert bool
+	// OutcomeSource says how the outcome was learned, where the status alone did not tell.
+	OutcomeSource string
+	Revert        []byte
+	// NoCode is set when the carrier had no code, so that none of Calls ran.
+	NoCode bool
 
 	Calls []*Call
 	Logs  []Log
@@ -142,8 +139,7 @@ func (a *Action) OutcomeOf(call *Call) Outcome {
 	return a.Outcome
 }
 
-func (a *Action) holds(log Log) bool {
+// spans reports whether the log lies among the action's.
+func (a *Action) spans(log Log) bool {
 	return len(a.Logs) > 0 && a.Logs[0].Index <= log.Index && log.Index <= a.Logs[len(a.Logs)-1].Index
 }
-
-func hiddenCall() []*Call { return []*Call{{Hidden: true, Value: new(big.Int)}} }

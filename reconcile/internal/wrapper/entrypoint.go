@@ -9,19 +9,36 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
-// EntryPoints are ERC-4337's canonical ones, 0.6 to 0.9.
-var EntryPoints = []common.Address{
+const via4337 = "erc-4337"
+
+// entryPoint is ERC-4337's bundle of user operations.
+var entryPoint = descriptor{
+	name:       "ERC-4337",
+	routes:     []Route{{Via: via4337, SenderRole: "bundler", CarrierRole: "EntryPoint"}},
+	decodeCall: decodeBundle,
+	decodeLog:  decodeOperationEvent,
+	events:     []event{{topic: userOperationEvent, wallet: inTopic2}},
+	ownHash: &ownHash{
+		topics:   []common.Hash{userOperationEvent},
+		read:     operationHash,
+		emitters: func(env Env) []common.Address { return slices.Concat(entryPoints, env.EntryPoints) },
+	},
+}
+
+// entryPoints are the canonical ones, 0.6 to 0.9.
+var entryPoints = []common.Address{
 	common.HexToAddress("0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),
 	common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032"),
 	common.HexToAddress("0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),
 	common.HexToAddress("0x433709009B8330FDa32311DF1C2AFA402eD8D009"),
 }
 
-func (t *Tree) isEntryPoint(a common.Address) bool {
-	return slices.Contains(EntryPoints, a) || slices.Contains(t.env.EntryPoints, a)
+func isEntryPoint(env Env, a common.Address) bool {
+	return slices.Contains(entryPoints, a) || slices.Contains(env.EntryPoints, a)
 }
 
 // Both layouts start with sender, nonce, initCode and callData.
@@ -48,29 +65,22 @@ var (
 	revertReasonData   = abi.NewTypes("(uint256,bytes)")
 )
 
-// entryPoint decodes ERC-4337 bundles.
-type entryPoint struct{}
-
-func (e entryPoint) unwrap(t *Tree, f frame) (actions []*Action) {
-	if !t.isEntryPoint(f.To) {
+func decodeBundle(t *Tree, f frame) (actions []*Action) {
+	if !isEntryPoint(t.env, f.To) {
 		return nil
 	}
 	for _, op := range bundledOps(f.Data) {
 		sender, nonce, callData := op.At(0).Address(), op.At(1).Int(), op.At(3).Bytes()
-		event, found := t.take(f, func(l Log) bool {
+		event, found := t.takeEvent(f, func(l Log) bool {
 			if l.Address != f.To || !l.Is(userOperationEvent, 4) || l.Party(2) != sender {
 				return false
 			}
 			data, ok := userOperationData.Decode(l.Data)
 			return ok && data.At(0).Int().Cmp(nonce) == 0
 		})
-		a := &Action{
-			Actor: sender, Via: Via4337, Carrier: f.To, Outcome: Failed, Undelivered: true,
-			Reading: "the EntryPoint never ran the operation",
-			Proof:   Proof{RelayedCalldata, Indicated, "the bundle holds an operation in the agent's name, which the EntryPoint did not get to vouch for"},
-		}
+		a := operationNeverRun(f.To, sender)
 		if found {
-			a = e.witness(t, f.logs, event)
+			a = decodeOperationEvent(t, f.logs, event)
 		}
 		a.Role = "EntryPoint"
 		a.Calls = []*Call{{To: sender, Value: new(big.Int), Data: callData}}
@@ -78,6 +88,15 @@ func (e entryPoint) unwrap(t *Tree, f frame) (actions []*Action) {
 		actions = append(actions, a)
 	}
 	return actions
+}
+
+func operationNeverRun(contract, sender common.Address) *Action {
+	return &Action{
+		Actor: sender, Via: via4337, Carrier: contract, Outcome: Failed, Undelivered: true,
+		OutcomeSource: "the EntryPoint never ran the operation",
+		Proof: proof(RelayedCalldata, Indicated,
+			"the bundle holds an operation in the agent's name, which the EntryPoint did not get to vouch for"),
+	}
 }
 
 func bundledOps(calldata []byte) (ops []abi.Value) {
@@ -92,34 +111,51 @@ func bundledOps(calldata []byte) (ops []abi.Value) {
 	return ops
 }
 
-func (entryPoint) witness(t *Tree, around []Log, event Log) *Action {
+func decodeOperationEvent(t *Tree, around []Log, event Log) *Action {
 	if !event.Is(userOperationEvent, 4) {
 		return nil
 	}
-	sender := event.Party(2)
+	sender, emitter := event.Party(2), event.Address
 	data, ok := userOperationData.Decode(event.Data)
-	if !ok || !t.isEntryPoint(event.Address) {
-		if t.cares(sender) {
-			t.doubt(RelayedLogs, "log %d names the agent, but its emitter %s is not a known EntryPoint", event.Index, show.Short(event.Address))
+	if !ok || !isEntryPoint(t.env, emitter) {
+		if t.isAgent(sender) {
+			t.reject(RelayedLogs, "log %d names the agent, but its emitter %s is not a known EntryPoint",
+				event.Index, show.Short(emitter))
 		}
 		return nil
 	}
 	succeeded := data.At(1).Bool()
 	a := &Action{
-		Actor: sender, Via: Via4337, Carrier: event.Address, Hash: event.Topics[1], Outcome: outcomeOf(succeeded),
-		Reading: fmt.Sprintf("log %d, the UserOperationEvent, says success=%t", event.Index, succeeded),
-		Proof: Proof{RelayedLogs, Proven, fmt.Sprintf(
-			"log %d is a UserOperationEvent from EntryPoint %s, with the agent as its sender", event.Index, show.Short(event.Address))},
-		Logs: since(around, event, func(l Log) bool {
-			return l.Address == event.Address && (l.Is(beforeExecution, 1) || l.Is(userOperationEvent, 4))
+		Actor: sender, Via: via4337, Carrier: emitter, Hash: event.Topics[1], Outcome: outcomeOf(succeeded),
+		OutcomeSource: fmt.Sprintf("log %d, the UserOperationEvent, says success=%t", event.Index, succeeded),
+		Proof: proof(RelayedLogs, Proven,
+			"log %d is a UserOperationEvent from EntryPoint %s, with the agent as its sender",
+			event.Index, show.Short(emitter)),
+		Logs: logsBefore(around, event, func(l Log) bool {
+			return l.Address == emitter && (l.Is(beforeExecution, 1) || l.Is(userOperationEvent, 4))
 		}),
 	}
-	for _, l := range slices.Backward(a.Logs) {
-		if l.Address == event.Address && (l.Is(opRevertReason, 3) || l.Is(postOpRevertReason, 3)) && l.Topics[1] == a.Hash {
-			if reason, ok := revertReasonData.Decode(l.Data); ok {
-				a.Revert = reason.At(1).Bytes()
-			}
+	a.Revert = operationRevert(a)
+	return a
+}
+
+// operationRevert is the first revert data that the EntryPoint logged for the operation, or nil.
+func operationRevert(a *Action) []byte {
+	for _, l := range a.Logs {
+		isReason := l.Is(opRevertReason, 3) || l.Is(postOpRevertReason, 3)
+		if !isReason || l.Address != a.Carrier || l.Topics[1] != a.Hash {
+			continue
+		}
+		if reason, ok := revertReasonData.Decode(l.Data); ok {
+			return reason.At(1).Bytes()
 		}
 	}
-	return a
+	return nil
+}
+
+func operationHash(l chains.Log) common.Hash {
+	if !l.Is(userOperationEvent, 4) {
+		return common.Hash{}
+	}
+	return l.Topics[1]
 }

@@ -2,13 +2,14 @@ package wrapper
 
 import "testing"
 
-type panicking struct{}
-
-func (panicking) unwrap(*Tree, frame) []*Action { panic("a bad decoder") }
+// register puts a wrapper ahead of the others until the test ends.
+func register(t *testing.T, d descriptor) {
+	was := registry
+	registry = append([]descriptor{d}, was...)
+	t.Cleanup(func() { registry = was })
+}
 
 // AddPanickingDecoder lasts until the test ends.
 func AddPanickingDecoder(t *testing.T) {
-	was := decoders
-	decoders = append([]decoder{panicking{}}, was...)
-	t.Cleanup(func() { decoders = was })
+	register(t, descriptor{decodeCall: func(*Tree, frame) []*Action { panic("a bad decoder") }})
 }

@@ -1,38 +1,97 @@
 package wrapper
 
 import (
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 )
 
-// Traces selects the events that a relayed action of the wallet would leave.
-// Anyone can emit these, so each is a lead and no more.
-func Traces(wallet common.Address) []chains.Filter {
-	named := []common.Hash{abi.AddressTopic(wallet)}
-	return []chains.Filter{
-		{Topics: [][]common.Hash{{abi.TransferTopic, abi.ApprovalTopic, executedForward, authorizationUsed, moduleSuccess, moduleFailure}, named}},
-		{Topics: [][]common.Hash{{userOperationEvent}, nil, named}},
-		{Addresses: []common.Address{wallet}, Topics: [][]common.Hash{{safeSuccess, safeFailure, moduleSuccess, moduleFailure}}},
+// This file derives, from the descriptors, what to look for in logs.
+
+// Traces selects the events that a relayed action of the wallet would leave. Anyone can emit these, so each
+// is a lead and no more. Each filter costs a call, so there is one for each place that can name the wallet.
+func Traces(wallet common.Address) (filters []chains.Filter) {
+	topics := map[walletPlace][]common.Hash{inTopic1: {abi.TransferTopic, abi.ApprovalTopic}}
+	for _, d := range registry {
+		for _, e := range d.events {
+			topics[e.wallet] = append(topics[e.wallet], e.topic)
+		}
 	}
+	for _, place := range []walletPlace{inTopic1, inTopic2, inTopic3, asEmitter} {
+		if len(topics[place]) > 0 {
+			filters = append(filters, place.filter(topics[place], wallet))
+		}
+	}
+	return filters
 }
 
-// Operations selects the events of user operations with these hashes.
-func Operations(entryPoints []common.Address, hashes []common.Hash) chains.Filter {
-	return chains.Filter{Addresses: entryPoints, Topics: [][]common.Hash{{userOperationEvent}, hashes}}
+func (place walletPlace) filter(topics []common.Hash, wallet common.Address) chains.Filter {
+	if place == asEmitter {
+		return chains.Filter{Addresses: []common.Address{wallet}, Topics: [][]common.Hash{topics}}
+	}
+	byPosition := make([][]common.Hash, place+1)
+	byPosition[0] = topics
+	byPosition[place] = []common.Hash{abi.AddressTopic(wallet)}
+	return chains.Filter{Topics: byPosition}
 }
 
-// SafeTransactions selects those of these Safes, or of all. It cannot select by
-// hash, which older Safes do not index.
-func SafeTransactions(safes []common.Address) chains.Filter {
-	return chains.Filter{Addresses: safes, Topics: [][]common.Hash{{safeSuccess, safeFailure}}}
+// OwnHashFilters selects the events that could carry these hashes as an action's own.
+// The last filter is for any wallet at all, and so suits only a short span.
+func OwnHashFilters(env Env, hashes []common.Hash) (filters []chains.Filter) {
+	var fromWallets []common.Hash
+	for _, d := range registry {
+		switch own := d.ownHash; {
+		case own == nil:
+		case own.emitters == nil:
+			fromWallets = append(fromWallets, own.topics...)
+		default:
+			topics := [][]common.Hash{slices.Clone(own.topics), hashes}
+			filters = append(filters, chains.Filter{Addresses: own.emitters(env), Topics: topics})
+		}
+	}
+	if len(env.Agents) > 0 {
+		filters = append(filters, chains.Filter{Addresses: env.Agents, Topics: [][]common.Hash{fromWallets}})
+	}
+	return append(filters, chains.Filter{Topics: [][]common.Hash{fromWallets}})
 }
 
-// OwnHash is the hash that a user operation's or a Safe's event knows its action by, or zero.
+// OwnHash is the hash by which a wrapper's event knows its action, or zero.
 func OwnHash(l chains.Log) common.Hash {
-	if l.Is(userOperationEvent, 4) {
-		return l.Topics[1]
+	for _, d := range registry {
+		if d.ownHash == nil {
+			continue
+		}
+		if hash := d.ownHash.read(l); hash != (common.Hash{}) {
+			return hash
+		}
 	}
-	return safeHash(Log{Log: l})
+	return common.Hash{}
+}
+
+// Plain reports whether the receipt alone shows that nothing was wrapped for its sender.
+func Plain(env Env, receipt *chains.Receipt) bool {
+	to := receipt.To
+	if to != nil && *to == receipt.From {
+		return false // an EIP-7702 wallet may have given itself orders
+	}
+	for i := range registry {
+		d := &registry[i]
+		if to != nil && d.isContract != nil && d.isContract(env, *to) {
+			return false
+		}
+		if slices.ContainsFunc(receipt.Logs, d.logsOutcome) {
+			return false
+		}
+	}
+	return true
+}
+
+// logsOutcome reports whether the log is this wrapper's word on whether an action succeeded.
+func (d *descriptor) logsOutcome(l chains.Log) bool {
+	return len(l.Topics) > 0 && slices.ContainsFunc(d.events, func(e event) bool {
+		return e.topic == l.Topics[0] && !e.successOnly
+	})
 }

@@ -12,7 +12,27 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 )
 
-const forwardRequest = "(address,address,uint256,uint256,uint48,bytes,bytes)"
+const via2771 = "erc-2771"
+
+// forwarder is OpenZeppelin's ERC-2771 forwarder, and its 4.x MinimalForwarder.
+// The latter logs nothing, so a sweep finds only those of its actions that move a token.
+var forwarder = descriptor{
+	name:        "ERC-2771",
+	routes:      []Route{{Via: via2771, CarrierRole: "forwarder", AppendsSender: true}},
+	decodeCall:  decodeForward,
+	decodeLog:   decodeForwardEvent,
+	events:      []event{{topic: executedForward, wallet: inTopic1}},
+	signedForms: []abi.Func{forwardOne, forwardMinimal},
+}
+
+const (
+	// A request is (from, to, value, gas, deadline, data, signature).
+	forwardRequest = "(address,address,uint256,uint256,uint48,bytes,bytes)"
+
+	forwardType = "ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce," +
+		"uint48 deadline,bytes data)"
+	minimalType = "ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,bytes data)"
+)
 
 var (
 	forwardOne     = abi.NewFunc("execute(" + forwardRequest + ")")
@@ -24,18 +44,9 @@ var (
 	forwardedData   = abi.NewTypes("(uint256,bool)")
 )
 
-// A request that left no event has no nonce on record, so those near the signer's current one are tried.
-const (
-	noncesBack  = 32
-	noncesAhead = 8
-)
-
-// forwarder decodes OpenZeppelin's ERC-2771 forwarders.
-type forwarder struct{}
-
-func (w forwarder) unwrap(t *Tree, f frame) (actions []*Action) {
+func decodeForward(t *Tree, f frame) (actions []*Action) {
 	if args, ok := forwardMinimal.Decode(f.Data); ok {
-		return w.minimal(t, f, args.At(0), args.At(1).Bytes())
+		return decodeMinimalForward(t, f, args.At(0), args.At(1).Bytes())
 	}
 	var requests []abi.Value
 	if args, ok := forwardOne.Decode(f.Data); ok {
@@ -44,117 +55,135 @@ func (w forwarder) unwrap(t *Tree, f frame) (actions []*Action) {
 		requests = args.At(0).Items()
 	}
 	for _, request := range requests {
-		if a := w.request(t, f, request); a != nil {
-			a.Role, a.Order = "forwarder", crypto.Keccak256Hash(request.At(6).Bytes())
-			a.Calls = []*Call{{To: request.At(1).Address(), Value: request.At(2).Int(), Data: request.At(5).Bytes()}}
-			actions = append(actions, a)
+		a := requestAction(t, f, request)
+		if a == nil {
+			continue
 		}
+		a.Role = "forwarder"
+		a.Order = crypto.Keccak256Hash(request.At(6).Bytes())
+		a.Calls = []*Call{requestedCall(request)}
+		actions = append(actions, a)
 	}
 	return actions
 }
 
-func (forwarder) request(t *Tree, f frame, request abi.Value) *Action {
+// requestedCall reads either forwarder's request.
+func requestedCall(request abi.Value) *Call {
+	return &Call{To: request.At(1).Address(), Value: request.At(2).Int(), Data: request.At(5).Bytes()}
+}
+
+// requestAction is nil for a request that has neither an event nor a signature of the agent's.
+func requestAction(t *Tree, f frame, request abi.Value) *Action {
 	signer := request.At(0).Address()
 	isEvent := func(l Log) bool { return l.Address == f.To && forwardedNonce(l) != nil && l.Party(1) == signer }
-	f.shared = true // requests log in order
+	f.shared = true // requests log in order, so each takes the first event that fits
 	var domains []abi.Domain
-	checkable := false
-	if t.cares(signer) {
-		domains, checkable = t.declaredDomain(f.To)
+	domainKnown := false
+	if t.isAgent(signer) {
+		domains, domainKnown = t.declaredDomain(f.To)
 	}
 	signedFor := func(nonce *big.Int) bool {
-		return signedUnder(domains, signer, request.At(6).Bytes(), abi.HashStruct(
-			"ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,uint48 deadline,bytes data)",
-			signer, request.At(1).Address(), request.At(2).Int(), request.At(3).Int(), nonce, request.At(4).Int(), request.At(5).Bytes()))
+		call, gas, deadline := requestedCall(request), request.At(3).Int(), request.At(4).Int()
+		message := abi.HashStruct(forwardType, signer, call.To, call.Value, gas, nonce, deadline, call.Data)
+		return signedUnder(domains, signer, request.At(6).Bytes(), message)
 	}
 
-	if event, found := t.take(f, func(l Log) bool { return isEvent(l) && signedFor(forwardedNonce(l)) }); found {
-		a := forwarded(t, f.logs, event)
+	if event, found := t.takeEvent(f, func(l Log) bool { return isEvent(l) && signedFor(forwardedNonce(l)) }); found {
+		a := forwardedAction(t, f.logs, event)
 		a.Proof = signedForForwarder(f.To, forwardedNonce(event))
 		return a
 	}
-	if nonce := t.unloggedNonce(f.To, signer, len(domains) > 0, signedFor); nonce != nil {
-		return &Action{
-			Actor: signer, Via: Via2771, Carrier: f.To, Outcome: Failed, Undelivered: true,
-			Reading: "the forwarder logged no ExecutedForwardRequest for it", Proof: signedForForwarder(f.To, nonce),
+	if len(domains) > 0 {
+		if nonce := t.unloggedNonce(f.To, signer, signedFor); nonce != nil {
+			return &Action{
+				Actor: signer, Via: via2771, Carrier: f.To, Outcome: Failed, Undelivered: true,
+				OutcomeSource: "the forwarder logged no ExecutedForwardRequest for it",
+				Proof:         signedForForwarder(f.To, nonce),
+			}
 		}
 	}
-	if event, found := t.take(f, isEvent); found {
-		a := forwarded(t, f.logs, event)
-		if a.Proof.Strength == Named && !checkable {
-			a.Proof = Proof{RelayedCalldata, Indicated, "the forwarded request names the agent, but the endpoint could not say what its signature is bound to"}
+	if event, found := t.takeEvent(f, isEvent); found {
+		a := forwardedAction(t, f.logs, event)
+		if a.Proof.Strength == Named && !domainKnown {
+			a.Proof = proof(RelayedCalldata, Indicated,
+				"the forwarded request names the agent, but the endpoint could not say what its signature is bound to")
 		}
 		return a
 	}
-	if t.cares(signer) {
-		t.doubt(RelayedCalldata, "a forward request names the agent, but no signature of its own binds it to %s", show.Short(f.To))
+	if t.isAgent(signer) {
+		t.reject(RelayedCalldata,
+			"a forward request names the agent, but no signature of its own binds it to %s", show.Short(f.To))
 	}
 	return nil
 }
 
-func (t *Tree) unloggedNonce(contract, signer common.Address, worthTrying bool, signedFor func(*big.Int) bool) *big.Int {
-	if !worthTrying {
+// unloggedNonce finds the nonce of a request that left no event, by trying those near the signer's current one.
+func (t *Tree) unloggedNonce(contract, signer common.Address, signedFor func(*big.Int) bool) *big.Int {
+	const back, ahead = 32, 8
+	current, _ := t.env.State.ViewBefore(contract, forwardNonces.Encode(signer))
+	if len(current) != 32 {
 		return nil
 	}
-	word, _ := t.env.State.ViewBefore(contract, forwardNonces.Encode(signer))
-	if len(word) != 32 {
-		return nil
-	}
-	for offset := int64(noncesAhead); offset >= -noncesBack; offset-- {
-		nonce := new(big.Int).SetBytes(word)
-		if nonce.Add(nonce, big.NewInt(offset)).Sign() >= 0 && signedFor(nonce) {
+	for offset := int64(ahead); offset >= -back; offset-- {
+		nonce := new(big.Int).SetBytes(current)
+		nonce.Add(nonce, big.NewInt(offset))
+		if nonce.Sign() >= 0 && signedFor(nonce) {
 			return nonce
 		}
 	}
 	return nil
 }
 
-// minimal decodes the 4.x MinimalForwarder, which logs nothing and hides failures.
-func (forwarder) minimal(t *Tree, f frame, request abi.Value, signature []byte) []*Action {
-	signer, nonce := request.At(0).Address(), request.At(4).Int()
-	call := &Call{To: request.At(1).Address(), Value: request.At(2).Int(), Data: request.At(5).Bytes()}
-	domain := abi.Domain{Name: "MinimalForwarder", Version: "0.0.1", ChainID: t.env.ChainID, Contract: f.To}
-	message := abi.HashStruct("ForwardRequest(address from,address to,uint256 value,uint256 gas,uint256 nonce,bytes data)",
-		signer, call.To, call.Value, request.At(3).Int(), nonce, call.Data)
-	if !abi.SignedBy(signer, domain.Digest(message), signature) {
+// decodeMinimalForward reads (from, to, value, gas, nonce, data). That forwarder hides a call's failure.
+func decodeMinimalForward(t *Tree, f frame, request abi.Value, signature []byte) []*Action {
+	signer, gas, nonce := request.At(0).Address(), request.At(3).Int(), request.At(4).Int()
+	call := requestedCall(request)
+	message := abi.HashStruct(minimalType, signer, call.To, call.Value, gas, nonce, call.Data)
+	if !abi.SignedBy(signer, t.domain(f.To, "MinimalForwarder", "0.0.1").Digest(message), signature) {
 		return nil
 	}
 	call.MayFail = f.shared || !t.codeLogged(f.logs)
-	a := t.silent(f, "forwarder", signer, []*Call{call})
-	a.Via, a.Proof = Via2771, signedForForwarder(f.To, nonce)
-	a.Order, a.Undelivered = crypto.Keccak256Hash(signature), f.outcome == Failed
+	a := t.unloggedAction(f, "forwarder", signer, []*Call{call})
+	a.Via = via2771
+	a.Proof = signedForForwarder(f.To, nonce)
+	a.Order = crypto.Keccak256Hash(signature)
+	a.Undelivered = f.outcome == Failed
 	return []*Action{a}
 }
 
-func (forwarder) witness(t *Tree, around []Log, event Log) *Action {
+// decodeForwardEvent believes only a trusted forwarder, since there is no signature to check.
+func decodeForwardEvent(t *Tree, around []Log, event Log) *Action {
 	if forwardedNonce(event) == nil || !slices.Contains(t.env.Forwarders, event.Address) {
 		return nil
 	}
-	a := forwarded(t, around, event)
+	a := forwardedAction(t, around, event)
 	a.Shared = true
 	return a
 }
 
-func forwarded(t *Tree, around []Log, event Log) *Action {
+func forwardedAction(t *Tree, around []Log, event Log) *Action {
 	data, _ := forwardedData.Decode(event.Data)
-	succeeded := data.At(1).Bool()
+	succeeded, emitter := data.At(1).Bool(), event.Address
 	a := &Action{
-		Actor: event.Party(1), Via: Via2771, Carrier: event.Address, Outcome: outcomeOf(succeeded),
-		Reading: fmt.Sprintf("log %d, the forwarder's ExecutedForwardRequest, says success=%t", event.Index, succeeded),
-		Proof: Proof{RelayedLogs, Named, fmt.Sprintf(
-			"log %d names the agent, but no signature of its own binds it to the emitter %s", event.Index, show.Short(event.Address))},
-		Logs: since(around, event, func(l Log) bool { return l.Address == event.Address && l.Is(executedForward, 2) }),
+		Actor: event.Party(1), Via: via2771, Carrier: emitter, Outcome: outcomeOf(succeeded),
+		OutcomeSource: fmt.Sprintf(
+			"log %d, the forwarder's ExecutedForwardRequest, says success=%t", event.Index, succeeded),
+		Proof: proof(RelayedLogs, Named,
+			"log %d names the agent, but no signature of its own binds it to the emitter %s",
+			event.Index, show.Short(emitter)),
+		Logs: logsBefore(around, event, func(l Log) bool { return l.Address == emitter && l.Is(executedForward, 2) }),
 	}
-	if slices.Contains(t.env.Forwarders, event.Address) {
-		a.Proof = Proof{RelayedLogs, Proven, fmt.Sprintf(
-			"log %d is from trusted forwarder %s, with the agent as its signer", event.Index, show.Short(event.Address))}
+	if slices.Contains(t.env.Forwarders, emitter) {
+		a.Proof = proof(RelayedLogs, Proven,
+			"log %d is from trusted forwarder %s, with the agent as its signer", event.Index, show.Short(emitter))
 	}
 	return a
 }
 
 func signedForForwarder(contract common.Address, nonce *big.Int) Proof {
-	return Proof{RelayedCalldata, Proven, fmt.Sprintf(
-		"the request's EIP-712 signature for nonce %s recovers to the agent, and is bound to forwarder %s", nonce, show.Short(contract))}
+	return proof(RelayedCalldata, Proven,
+		"the request's EIP-712 signature for nonce %s recovers to the agent, and is bound to forwarder %s",
+		nonce, show.Short(contract))
 }
 
 // forwardedNonce is nil for any log but a well-formed ExecutedForwardRequest.

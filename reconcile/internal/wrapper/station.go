@@ -1,7 +1,6 @@
 package wrapper
 
 import (
-	"fmt"
 	"math/big"
 	"slices"
 
@@ -12,6 +11,21 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 )
 
+const (
+	viaStation = "gas-station"
+	via7702    = "eip-7702"
+)
+
+// station is an order for Turnkey's gas delegate, sent through a station or straight to the delegating wallet.
+var station = descriptor{
+	name:         "Turnkey gas station",
+	routes:       []Route{{Via: viaStation}, {Via: via7702}},
+	decodeCall:   decodeStationCall,
+	sweptByNonce: true,
+	isContract:   isStation,
+	signedForms:  slices.Concat(singleOrder.atStation, approvingOrder.atStation),
+}
+
 // Stations are Turnkey's gas stations, the current one first.
 var Stations = []common.Address{
 	common.HexToAddress("0x5af5194b4b0909eb978e3cf1e25333852277f07d"),
@@ -19,11 +33,11 @@ var Stations = []common.Address{
 	common.HexToAddress("0x00000000008c57a1ce37836a5e9d36759d070d8c"),
 }
 
-func (t *Tree) isStation(a common.Address) bool {
-	return slices.Contains(Stations, a) || slices.Contains(t.env.Stations, a)
+func isStation(env Env, a common.Address) bool {
+	return slices.Contains(Stations, a) || slices.Contains(env.Stations, a)
 }
 
-// An order's last argument starts with a signature, a nonce and a deadline.
+// An order's last argument starts with a header: a signature, a nonce and a deadline.
 const (
 	nonceOffset    = 65
 	deadlineOffset = 81
@@ -32,9 +46,18 @@ const (
 
 // An order is what a wallet signed for its EIP-7702 delegate to do.
 type order struct {
+	header   []byte
 	calls    []*Call
 	typeText string
 	fields   []any // the signed fields that follow the nonce and deadline
+}
+
+func (o order) nonce() *big.Int { return new(big.Int).SetBytes(o.header[nonceOffset:deadlineOffset]) }
+
+func (o order) signedBy(t *Tree, wallet common.Address) bool {
+	deadline := new(big.Int).SetBytes(o.header[deadlineOffset:])
+	message := abi.HashStruct(o.typeText, append([]any{o.nonce(), deadline}, o.fields...)...)
+	return abi.SignedBy(wallet, t.domain(wallet, "TKGasDelegate", "1.1").Digest(message), o.header[:nonceOffset])
 }
 
 // An orderForm is one of the delegate's functions. A station takes the same
@@ -43,6 +66,12 @@ type orderForm struct {
 	atStation, atWallet []abi.Func
 	read                func(args []abi.Value, data []byte) order
 }
+
+var (
+	singleOrder    = newOrderForm("execute", "address,uint256", readSingleOrder)
+	batchOrder     = newOrderForm("executeBatch", "(address,uint256,bytes)[]", readBatchOrder)
+	approvingOrder = newOrderForm("approveThenExecute", "address,uint256,address,address,uint256", readApprovingOrder)
+)
 
 func newOrderForm(name, params string, read func([]abi.Value, []byte) order) orderForm {
 	form := orderForm{read: read}
@@ -53,115 +82,111 @@ func newOrderForm(name, params string, read func([]abi.Value, []byte) order) ord
 	return form
 }
 
-const callType = "Call(address to,uint256 value,bytes data)"
-
-var orderForms = []orderForm{
-	newOrderForm("execute", "address,uint256", func(args []abi.Value, data []byte) order {
-		call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
-		return order{[]*Call{call}, "Execution(uint128 nonce,uint32 deadline,address to,uint256 value,bytes data)",
-			[]any{call.To, call.Value, data}}
-	}),
-	newOrderForm("executeBatch", "(address,uint256,bytes)[]", func(args []abi.Value, _ []byte) order {
-		calls, hashes := callsOf(args[0]), []byte{}
-		for _, call := range calls {
-			hashes = append(hashes, abi.HashStruct(callType, call.To, call.Value, call.Data).Bytes()...)
-		}
-		return order{calls, "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)" + callType, []any{hashes}}
-	}),
-	newOrderForm("approveThenExecute", "address,uint256,address,address,uint256", func(args []abi.Value, data []byte) order {
-		call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
-		token, spender, amount := args[2].Address(), args[3].Address(), args[4].Int()
-		approve := &Call{To: token, Value: new(big.Int), Data: abi.Approve.Encode(spender, amount)}
-		return order{[]*Call{approve, call},
-			"ApproveThenExecute(uint128 nonce,uint32 deadline,address erc20Contract,address spender,uint256 approveAmount,address to,uint256 value,bytes data)",
-			[]any{token, spender, amount, call.To, call.Value, data}}
-	}),
+func (form orderForm) parse(args []abi.Value) (order, bool) {
+	packed := args[len(args)-1].Bytes()
+	if len(packed) < headerSize {
+		return order{}, false
+	}
+	o := form.read(args, packed[headerSize:])
+	o.header = packed[:headerSize]
+	return o, true
 }
 
-// station decodes orders for Turnkey's gas delegate, sent through a station or
-// straight to the delegating wallet.
-type station struct{}
+func readSingleOrder(args []abi.Value, data []byte) order {
+	call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
+	return order{
+		calls:    []*Call{call},
+		typeText: "Execution(uint128 nonce,uint32 deadline,address to,uint256 value,bytes data)",
+		fields:   []any{call.To, call.Value, data},
+	}
+}
 
-func (s station) unwrap(t *Tree, f frame) []*Action {
-	for _, form := range orderForms {
+func readBatchOrder(args []abi.Value, _ []byte) order {
+	const callType = "Call(address to,uint256 value,bytes data)"
+	calls := callsOf(args[0])
+	hashes := []byte{}
+	for _, call := range calls {
+		hashes = append(hashes, abi.HashStruct(callType, call.To, call.Value, call.Data).Bytes()...)
+	}
+	return order{
+		calls:    calls,
+		typeText: "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)" + callType,
+		fields:   []any{hashes},
+	}
+}
+
+func readApprovingOrder(args []abi.Value, data []byte) order {
+	call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
+	token, spender, amount := args[2].Address(), args[3].Address(), args[4].Int()
+	approve := &Call{To: token, Value: new(big.Int), Data: abi.Approve.Encode(spender, amount)}
+	return order{
+		calls: []*Call{approve, call},
+		typeText: "ApproveThenExecute(uint128 nonce,uint32 deadline,address erc20Contract,address spender," +
+			"uint256 approveAmount,address to,uint256 value,bytes data)",
+		fields: []any{token, spender, amount, call.To, call.Value, data},
+	}
+}
+
+func decodeStationCall(t *Tree, f frame) []*Action {
+	for _, form := range []orderForm{singleOrder, batchOrder, approvingOrder} {
 		if args, ok := decodeAny(f.Data, form.atStation...); ok {
-			return s.sponsored(t, f, form, args.At(0).Address(), args.Items()[1:])
+			return decodeSponsored(t, f, form, args.At(0).Address(), args.Items()[1:])
 		}
 		if args, ok := decodeAny(f.Data, form.atWallet...); ok {
-			return s.delegated(t, f, form, args.Items())
+			return decodeDelegated(t, f, form, args.Items())
 		}
 	}
-	if t.isStation(f.To) && len(f.Data) > 22 && f.Data[21] == 0 {
-		a := t.silent(f, "station", common.BytesToAddress(f.Data[1:21]), nil)
-		a.Via, a.Proof = ViaStation, acceptedBy(a, "the station's packed calldata names the wallet at bytes 1-20")
+	if isStation(t.env, f.To) && len(f.Data) > 22 && f.Data[21] == 0 {
+		a := t.unloggedAction(f, "station", common.BytesToAddress(f.Data[1:21]), nil)
+		a.Via = viaStation
+		a.Proof = unsignedProof(a, "the station's packed calldata names the wallet at bytes 1-20")
 		return []*Action{a}
 	}
 	return nil
 }
 
-func (station) sponsored(t *Tree, f frame, form orderForm, wallet common.Address, args []abi.Value) []*Action {
-	o, header, ok := form.parse(args)
+func decodeSponsored(t *Tree, f frame, form orderForm, wallet common.Address, args []abi.Value) []*Action {
+	o, ok := form.parse(args)
 	if !ok {
 		return nil
 	}
-	signed := t.cares(wallet) && o.signedBy(wallet, t.env.ChainID, header)
-	if !t.isStation(f.To) {
+	signed := t.isAgent(wallet) && o.signedBy(t, wallet)
+	if !isStation(t.env, f.To) {
 		if signed {
-			t.doubt(RelayedCalldata, "the calldata holds an order signed by the agent, but %s is not a known station, and signed calldata can be copied", show.Short(f.To))
+			t.reject(RelayedCalldata, "the calldata holds an order signed by the agent, "+
+				"but %s is not a known station, and signed calldata can be copied", show.Short(f.To))
 		}
 		return nil
 	}
-	a := orderAction(t, f, "station", wallet, o, header)
-	a.Via, a.Proof = ViaStation, acceptedBy(a, "the station's first argument names the wallet, but the signature does not recover to it")
+	a := orderAction(t, f, "station", wallet, o)
+	a.Via = viaStation
+	a.Proof = unsignedProof(a,
+		"the station's first argument names the wallet, but the signature does not recover to it")
 	if signed {
-		a.Proof = Proof{RelayedCalldata, Proven, fmt.Sprintf(
+		a.Proof = proof(RelayedCalldata, Proven,
 			"bytes 4-35 name the agent, the EIP-712 signature for nonce %s recovers to it, and %s is a known station",
-			header.nonce(), show.Short(f.To))}
+			o.nonce(), show.Short(f.To))
 	}
 	return []*Action{a}
 }
 
-// delegated needs the signature whoever the wallet is: plain accounts share these selectors.
-func (station) delegated(t *Tree, f frame, form orderForm, args []abi.Value) []*Action {
-	o, header, ok := form.parse(args)
-	if !ok || !o.signedBy(f.To, t.env.ChainID, header) {
+// decodeDelegated needs the signature whoever the wallet is: plain accounts share these selectors.
+func decodeDelegated(t *Tree, f frame, form orderForm, args []abi.Value) []*Action {
+	o, ok := form.parse(args)
+	if !ok || !o.signedBy(t, f.To) {
 		return nil
 	}
-	a := orderAction(t, f, "wallet", f.To, o, header)
-	a.Via, a.Proof = Via7702, Proof{RelayedCalldata, Proven, fmt.Sprintf(
-		"the EIP-712 signature for nonce %s recovers to the agent, and was sent to the wallet that it was signed for", header.nonce())}
+	a := orderAction(t, f, "wallet", f.To, o)
+	a.Via = via7702
+	a.Proof = proof(RelayedCalldata, Proven,
+		"the EIP-712 signature for nonce %s recovers to the agent, and was sent to the wallet that it was signed for",
+		o.nonce())
 	return []*Action{a}
 }
 
-func orderAction(t *Tree, f frame, role string, wallet common.Address, o order, header orderHeader) *Action {
-	a := t.silent(f, role, wallet, o.calls)
-	a.Order, a.Undelivered = crypto.Keccak256Hash(header), f.outcome == Failed
+func orderAction(t *Tree, f frame, role string, wallet common.Address, o order) *Action {
+	a := t.unloggedAction(f, role, wallet, o.calls)
+	a.Order = crypto.Keccak256Hash(o.header)
+	a.Undelivered = f.outcome == Failed
 	return a
-}
-
-// acceptedBy weighs a name without a signature: a known station succeeds only
-// if the wallet accepted the order.
-func acceptedBy(a *Action, detail string) Proof {
-	if a.Outcome == Succeeded && !a.Inert {
-		return Proof{RelayedCalldata, Indicated, detail}
-	}
-	return Proof{RelayedCalldata, Named, detail}
-}
-
-type orderHeader []byte
-
-func (h orderHeader) nonce() *big.Int { return new(big.Int).SetBytes(h[nonceOffset:deadlineOffset]) }
-
-func (form orderForm) parse(args []abi.Value) (order, orderHeader, bool) {
-	packed := args[len(args)-1].Bytes()
-	if len(packed) < headerSize {
-		return order{}, nil, false
-	}
-	return form.read(args, packed[headerSize:]), packed[:headerSize], true
-}
-
-func (o order) signedBy(wallet common.Address, chainID uint64, h orderHeader) bool {
-	fields := append([]any{h.nonce(), new(big.Int).SetBytes(h[deadlineOffset:])}, o.fields...)
-	domain := abi.Domain{Name: "TKGasDelegate", Version: "1.1", ChainID: chainID, Contract: wallet}
-	return abi.SignedBy(wallet, domain.Digest(abi.HashStruct(o.typeText, fields...)), h[:nonceOffset])
 }

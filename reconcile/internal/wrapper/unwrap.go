@@ -8,7 +8,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 )
 
@@ -36,39 +35,13 @@ type State interface {
 // A Tree is a transaction taken apart.
 type Tree struct {
 	Root *Action
-	// Doubts describe what looked like an agent's action and is not.
-	Doubts []Proof
+	// Rejected describes what looked like an agent's action and is not.
+	Rejected []Proof
 
 	env  Env
 	used map[int]bool // logs that already stand for an action
 	size int
 }
-
-// A frame is one call, as its callee saw it.
-type frame struct {
-	*Call
-	caller  common.Address
-	outcome Outcome
-	logs    []Log
-	shared  bool
-}
-
-// A decoder knows one wrapper.
-type decoder interface {
-	// unwrap returns the actions that the call carried, or nil if it is not this wrapper.
-	unwrap(t *Tree, f frame) []*Action
-}
-
-// A witness is a decoder whose wrapper logs enough to be recognised behind an unknown one.
-type witness interface {
-	// witness returns the action that an event stands for, or nil.
-	witness(t *Tree, around []Log, event Log) *Action
-}
-
-var (
-	decoders  = []decoder{entryPoint{}, station{}, safe{}, safeModule{}, forwarder{}, authorizedTransfer{}, multicall{}, multiSend{}, account{}}
-	witnesses = []witness{entryPoint{}, safe{}, forwarder{}}
-)
 
 // Calldata is anyone's to write, so the tree is bounded.
 const (
@@ -83,14 +56,18 @@ const RootPath = "0/"
 func Unwrap(env Env, tx *chains.Tx, receipt *chains.Receipt) *Tree {
 	root := rootAction(tx, receipt)
 	t := &Tree{Root: root, env: env, used: map[int]bool{}}
-	if call := root.Calls[0]; call.Hidden && root.Outcome == Succeeded && t.isMulticall(call.To) {
+	if call := root.Calls[0]; call.Hidden && root.Outcome == Succeeded && isMulticall(env, call.To) {
 		call.MayFail = true
 	}
 	t.expand(root, 1)
-	for _, w := range witnesses {
+	for i := range registry {
+		d := &registry[i]
+		if d.decodeLog == nil {
+			continue
+		}
 		// A wrapper logs after what it wraps, so going backwards meets outer actions first.
 		for _, event := range slices.Backward(root.Logs) {
-			t.adopt(w, event)
+			t.addLoggedAction(d, event)
 		}
 	}
 	return t
@@ -115,184 +92,110 @@ func rootAction(tx *chains.Tx, receipt *chains.Receipt) *Action {
 	}
 	switch {
 	case receipt.Status == nil && len(root.Logs) > 0:
-		root.Outcome, root.Reading = Succeeded, "the receipt has no status, but a failed transaction leaves no logs"
+		root.Outcome = Succeeded
+		root.OutcomeSource = "the receipt has no status, but a failed transaction leaves no logs"
 	case receipt.Status == nil:
-		root.Reading = "the receipt has no status and no logs"
+		root.OutcomeSource = "the receipt has no status and no logs"
 	case *receipt.Status == 1:
 		root.Outcome = Succeeded
 	case *receipt.Status == 0:
 		// Whatever such a receipt still lists, as fees on some chains, shows nothing that a call did.
-		root.Outcome, root.Logs = Failed, nil
+		root.Outcome = Failed
+		root.Logs = nil
 	default:
-		root.Reading = fmt.Sprintf("the receipt's status is %d", *receipt.Status)
+		root.OutcomeSource = fmt.Sprintf("the receipt's status is %d", *receipt.Status)
 	}
 	return root
 }
 
+// expand decodes the action's calls, and then those of the actions that it finds.
 func (t *Tree) expand(a *Action, depth int) {
-	if a.Inert || depth > maxDepth {
+	if a.NoCode || depth > maxDepth {
 		return
 	}
 	for _, call := range a.Calls {
 		if call.Hidden || call.Create || t.size > maxActions {
 			continue
 		}
-		f := frame{call, a.Actor, a.OutcomeOf(call), a.Logs, a.Shared || len(a.Calls) > 1}
-		for _, d := range decoders {
-			if _, takesDelegate := d.(multiSend); call.Delegate != takesDelegate {
-				continue
-			}
-			if inner := d.unwrap(t, f); len(inner) > 0 {
-				for _, child := range inner {
-					t.attach(a, call, child)
-					t.expand(child, depth+1)
-				}
-				break
-			}
+		f := frame{Call: call, caller: a.Actor, outcome: a.OutcomeOf(call), logs: a.Logs}
+		f.shared = a.Shared || len(a.Calls) > 1
+		for _, child := range t.decodeCall(f) {
+			t.attach(a, call, child)
+			t.expand(child, depth+1)
 		}
 	}
 }
 
-// adopt adds the action that an unexplained event stands for, under the
-// innermost action that could have made it.
-func (t *Tree) adopt(w witness, event Log) {
+// decodeCall returns the actions of the first wrapper that knows the call.
+func (t *Tree) decodeCall(f frame) []*Action {
+	for i := range registry {
+		d := &registry[i]
+		if d.byDelegatecall != f.Delegate {
+			continue
+		}
+		actions := d.decodeCall(t, f)
+		for _, a := range actions {
+			d.mustDeclare(a)
+		}
+		if len(actions) > 0 {
+			return actions
+		}
+	}
+	return nil
+}
+
+// addLoggedAction adds the action that an event stands for, unless calldata has already explained it.
+func (t *Tree) addLoggedAction(d *descriptor, event Log) {
 	if t.used[event.Index] {
 		return
 	}
-	var parent *Action
-	var call *Call
-	hasOperation := false
-	for a := range t.Root.All() {
-		hasOperation = hasOperation || (a.Via == Via4337 && a.Actor == event.Address)
-		if !a.holds(event) || (a.Shared && a.Role == "") {
-			continue
-		}
-		if a.Actor == event.Address && a.Obeys && a.Via == "" {
-			return // an account's own bookkeeping, for calls that are already known
-		}
-		if i := slices.IndexFunc(a.Calls, (*Call).unexplained); i >= 0 {
-			parent, call = a, a.Calls[i]
-		}
+	parent, call := t.sourceOf(event)
+	if parent == nil {
+		return
 	}
-	if parent == nil || (hasOperation && parent.Actor != event.Address) {
-		return // the latter is a Safe paying for its operation during validation
-	}
-	if child := w.witness(t, parent.Logs, event); child != nil {
+	if child := d.decodeLog(t, parent.Logs, event); child != nil {
+		d.mustDeclare(child)
 		t.used[event.Index] = true
 		t.attach(parent, call, child)
 	}
 }
 
-// unexplained reports whether no decoder could read the call's calldata.
-func (c *Call) unexplained() bool { return len(c.Inner) == 0 || c.Inner[0].Role == "" }
+// sourceOf finds the innermost action, and its undecoded call, that could have emitted the event.
+// It returns nil if the event cannot stand for a new action.
+func (t *Tree) sourceOf(event Log) (parent *Action, call *Call) {
+	emitterHasOperation := false
+	for a := range t.Root.All() {
+		if a.Via == via4337 && a.Actor == event.Address {
+			emitterHasOperation = true
+		}
+		if !a.spans(event) || (a.Shared && a.Role == "") {
+			continue
+		}
+		if a.Actor == event.Address && a.SamePrincipal && a.Via == "" {
+			return nil, nil // an account's own bookkeeping, for calls that are already known
+		}
+		if i := slices.IndexFunc(a.Calls, (*Call).undecoded); i >= 0 {
+			parent, call = a, a.Calls[i]
+		}
+	}
+	if parent != nil && emitterHasOperation && parent.Actor != event.Address {
+		return nil, nil // a Safe paying for its user operation during validation
+	}
+	return parent, call
+}
+
+// undecoded reports whether no decoder could read the call's calldata.
+func (c *Call) undecoded() bool { return len(c.Inner) == 0 || c.Inner[0].Role == "" }
 
 func (t *Tree) attach(parent *Action, call *Call, child *Action) {
 	t.size++
 	child.Parent = parent
 	// No counter goes into a path: which siblings are decoded depends on the agents.
 	identity := cmp.Or(child.Hash, child.Order)
-	child.Path = fmt.Sprintf("%s%d.%x.%x.%d/", parent.Path, slices.Index(parent.Calls, call), child.Actor[16:], identity[:4], len(child.Logs))
+	child.Path = fmt.Sprintf("%s%d.%x.%x.%d/",
+		parent.Path, slices.Index(parent.Calls, call), child.Actor[16:], identity[:4], len(child.Logs))
 	if len(child.Calls) == 0 {
 		child.Calls = hiddenCall()
 	}
 	call.Inner = append(call.Inner, child)
-}
-
-// Plain reports whether the receipt alone shows that nothing was wrapped for its sender.
-func Plain(env Env, receipt *chains.Receipt) bool {
-	t := Tree{env: env}
-	if to := receipt.To; to != nil && (*to == receipt.From || t.isMulticall(*to) || t.isStation(*to)) {
-		return false
-	}
-	return !slices.ContainsFunc(receipt.Logs, func(l chains.Log) bool {
-		return len(l.Topics) > 0 && slices.Contains(outcomeTopics, l.Topics[0])
-	})
-}
-
-var outcomeTopics = []common.Hash{userOperationEvent, safeSuccess, safeFailure, moduleSuccess, moduleFailure, executedForward}
-
-func (t *Tree) cares(account common.Address) bool { return slices.Contains(t.env.Agents, account) }
-
-func (t *Tree) doubt(method, format string, args ...any) {
-	t.Doubts = append(t.Doubts, Proof{method, Named, fmt.Sprintf(format, args...)})
-}
-
-// take finds the event that ends the frame's action, and marks it used. Among
-// siblings that is the first; alone, the last, since inner actions log earlier.
-func (t *Tree) take(f frame, matches func(Log) bool) (event Log, found bool) {
-	for _, log := range f.logs {
-		if !t.used[log.Index] && matches(log) {
-			if event, found = log, true; f.shared {
-				break
-			}
-		}
-	}
-	if found {
-		t.used[event.Index] = true
-	}
-	return event, found
-}
-
-// codeLogged reports whether a contract wrote any of these logs. A node writes some even where no code ran.
-func (t *Tree) codeLogged(logs []Log) bool {
-	chain := chains.Known(t.env.ChainID)
-	return slices.ContainsFunc(logs, func(l Log) bool { return !chain.IsSystemLog(l.Log) })
-}
-
-// inert reports whether a call to a wrapper that logs nothing succeeded only
-// because there was no code to run.
-func (t *Tree) inert(f frame) bool {
-	if f.outcome == Failed || t.codeLogged(f.logs) {
-		return false
-	}
-	has, known := t.env.State.HasCode(f.To)
-	return known && !has
-}
-
-// silent starts an action for a wrapper that logs nothing and reverts when its calls do.
-func (t *Tree) silent(f frame, role string, actor common.Address, calls []*Call) *Action {
-	a := &Action{Actor: actor, Carrier: f.To, Role: role, Outcome: f.outcome, Calls: calls, Logs: f.logs, Shared: f.shared}
-	if a.Inert = t.inert(f); a.Inert {
-		a.Reading = "the " + role + " has no code on this chain, so none of its calls ran"
-	}
-	return a
-}
-
-// since is the logs before an event, back to the nearest boundary.
-func since(logs []Log, event Log, boundary func(Log) bool) []Log {
-	end := slices.IndexFunc(logs, func(l Log) bool { return l.Index == event.Index })
-	start := end
-	for start > 0 && !boundary(logs[start-1]) {
-		start--
-	}
-	return logs[start:end]
-}
-
-func outcomeOf(succeeded bool) Outcome {
-	if succeeded {
-		return Succeeded
-	}
-	return Failed
-}
-
-// callAt reads the usual (to, value, data) triple.
-func callAt(args abi.Value, i int) *Call {
-	return &Call{To: args.At(i).Address(), Value: args.At(i + 1).Int(), Data: args.At(i + 2).Bytes()}
-}
-
-func callsOf(list abi.Value) (calls []*Call) {
-	for _, item := range list.Items() {
-		calls = append(calls, callAt(item, 0))
-	}
-	return calls
-}
-
-// decodeAny decodes calldata as the first of funcs that fits.
-func decodeAny(data []byte, funcs ...abi.Func) (abi.Value, bool) {
-	for _, f := range funcs {
-		if args, ok := f.Decode(data); ok {
-			return args, true
-		}
-	}
-	return abi.Value{}, false
 }
