@@ -11,33 +11,41 @@ import (
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
-// ownActions are the agent's parts of the transaction, by the strongest evidence
-// that there is. With no agent, they are whatever the transaction carried.
+// ownActions are the agent's parts of the transaction, by the strongest evidence that there is.
 func (j *judgement) ownActions() []*wrapper.Action {
 	if len(j.agents) == 0 {
-		if carried := outermost(j.tree.Root, func(a *wrapper.Action) bool {
-			return a.Parent != nil && a.Role != "" && a.Via != "" && j.inScope(a)
-		}); len(carried) > 0 {
-			return carried
-		}
-		return outermost(j.tree.Root, j.inScope)
+		return j.anyonesActions()
 	}
 	for _, strength := range []wrapper.Strength{wrapper.Proven, wrapper.Indicated} {
-		if own := outermost(j.tree.Root, func(a *wrapper.Action) bool {
+		own := outermost(j.tree.Root, func(a *wrapper.Action) bool {
 			return a.Proof.Strength == strength && slices.Contains(j.agents, a.Actor) && j.inScope(a)
-		}); len(own) > 0 {
+		})
+		if len(own) > 0 {
 			return own
 		}
 	}
-	if j.ev.Route == ByOwnHash {
+	switch {
+	case j.ev.Route == ByOwnHash:
 		return j.orderedByAgent()
+	case j.e.Swept != nil:
+		return nil
 	}
-	if j.e.Swept == nil {
-		if a := j.tree.Indicate(j.credible); a != nil {
-			return []*wrapper.Action{a}
-		}
+	if a := j.tree.Indicate(j.trustsAsset); a != nil {
+		return []*wrapper.Action{a}
 	}
 	return nil
+}
+
+// anyonesActions is for an execution with no agent: the wallets' actions that the transaction
+// relayed, or else the transaction itself.
+func (j *judgement) anyonesActions() []*wrapper.Action {
+	relayed := outermost(j.tree.Root, func(a *wrapper.Action) bool {
+		return a.Parent != nil && a.Role != "" && a.Via != "" && j.inScope(a)
+	})
+	if len(relayed) > 0 {
+		return relayed
+	}
+	return outermost(j.tree.Root, j.inScope)
 }
 
 // inScope narrows a transaction to the one action that the execution is known to mean.
@@ -83,24 +91,33 @@ func outermost(a *wrapper.Action, matches func(*wrapper.Action) bool) (found []*
 	return found
 }
 
-// credible reports whether an asset's logs can be believed: anyone can deploy a look-alike.
-func (j *judgement) credible(asset common.Address) bool {
+// trustsAsset reports whether an asset's logs can be believed: anyone can deploy a look-alike.
+func (j *judgement) trustsAsset(asset common.Address) bool {
 	_, known := chains.Known(j.ev.ChainID).Tokens[asset]
 	return known || asset == chains.TransferLogger || (j.e.Claim != nil && j.e.Claim.Token == asset)
 }
 
-func attribution(a *wrapper.Action) *Attribution {
-	strength := Indicated
-	if a.Proof.Strength == wrapper.Proven {
-		strength = Proven
+// describeAttribution says whose the action is, how that is known, and by what path it reached its target.
+func (j *judgement) describeAttribution() {
+	first := j.finding.steps[0]
+	j.Path = j.path(first)
+	if len(j.agents) == 0 {
+		j.note("attribution", "skipped: neither the record nor --agent names the agent")
+		return
 	}
-	return &Attribution{a.Proof.Method, a.Via, strength, a.Actor}
+	a := first.top
+	j.Attribution = &Attribution{Method: a.Proof.Method, Via: a.Via, Strength: Indicated, Agent: a.Actor}
+	if a.Proof.Strength == wrapper.Proven {
+		j.Attribution.Strength = Proven
+	}
+	j.Tried = j.trials(a, true)
 }
 
 // trials tells what each method found. own is the action that was attributed, if any.
 func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
+	sender := j.policy.name(j.tree.Root.Actor)
 	trials := []Trial{
-		{Method: wrapper.DirectSender, Detail: "the sender is " + j.policy.name(j.tree.Root.Actor) + ", not the agent"},
+		{Method: wrapper.DirectSender, Detail: "the sender is " + sender + ", not the agent"},
 		{Method: wrapper.RelayedCalldata, Detail: "no signature of the agent's is in the calldata"},
 		{Method: wrapper.RelayedLogs, Detail: "no emitter that can vouch names the agent"},
 	}
@@ -116,7 +133,8 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 		case slices.Contains(j.agents, a.Actor) && a.Proof.Strength == wrapper.Named:
 			trials[i].Detail = a.Proof.Detail
 		case own == nil && !slices.Contains(j.agents, a.Actor):
-			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", cmp.Or(a.Role, "event"), j.policy.name(a.Actor))
+			source := cmp.Or(a.Role, "event")
+			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", source, j.policy.name(a.Actor))
 		}
 	}
 	for _, rejected := range j.tree.Rejected {
@@ -126,7 +144,8 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 		return trials
 	}
 	i := at(own.Proof.Method)
-	trials[i].Holds, trials[i].Detail = accepted, own.Proof.Detail
+	trials[i].Holds = accepted
+	trials[i].Detail = own.Proof.Detail
 	if !accepted {
 		trials[i].Detail += "; that only indicates, and strict mode wants proof"
 	}

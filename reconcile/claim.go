@@ -1,221 +1,156 @@
 package reconcile
 
 import (
-	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"math/big"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
-// A standing is how an action measures up to its execution.
-type standing int
+// claimKinds lists every kind of claim. To add one, write its claimKind in a file of its own, and add it here.
+// Records are read, judged and exported by this list.
+var claimKinds = []claimKind{
+	nativeTransfer,
+	tokenTransfer,
+	tokenApproval,
+	contractCall,
+}
 
+// A claimKind is all that reckon knows of one kind of claim. Its functions are given only claims that have
+// the fields that it requires.
+type claimKind struct {
+	name   ClaimKind
+	fields []ClaimField
+
+	// check compares a claim with an action, of which at least one step did not fail.
+	check func(*Claim, activity) finding
+	// askedFor reports whether a step's calldata asks for what is claimed, whatever came of it.
+	askedFor func(*Claim, *step) bool
+	// describe words the claim in the past tense, as in "sent 5 USDC to hosting".
+	describe func(*judgement, *Claim) string
+
+	// aboutCalls is set if it claims a call, and not what moved. A result then shows the action's calls beside it.
+	aboutCalls bool
+	// needsInnerValue is set if native value that a contract passes on can bear it out. Finding that takes a replay.
+	needsInnerValue bool
+}
+
+// A ClaimKind is a kind of effect that an execution can claim.
+type ClaimKind string
+
+// ClaimKinds lists the kinds that can be judged. A claim of any other is unverifiable.
+func ClaimKinds() (names []ClaimKind) {
+	for _, kind := range claimKinds {
+		names = append(names, kind.name)
+	}
+	return names
+}
+
+// Fields lists what a record gives beside a claim's kind. It is nil for an unknown kind.
+func (k ClaimKind) Fields() []ClaimField {
+	kind, _ := k.lookUp()
+	return slices.Clone(kind.fields)
+}
+
+func (k ClaimKind) lookUp() (claimKind, bool) {
+	for _, kind := range claimKinds {
+		if kind.name == k {
+			return kind, true
+		}
+	}
+	return claimKind{}, false
+}
+
+// A ClaimField is one field of a claim, as a record has it.
+type ClaimField struct {
+	// Alias, if set, is read in place of a missing Name.
+	Name, Alias string
+	Part        ClaimPart
+	Optional    bool
+}
+
+// A ClaimPart names the field of [Claim] that holds a value.
+type ClaimPart string
+
+// The parts of a claim.
 const (
-	holds standing = iota
-	failed
-	partlyFailed
-	unsettled
-	movedNothing
-	differs
+	ClaimToken  ClaimPart = "token"
+	ClaimTo     ClaimPart = "to"
+	ClaimAmount ClaimPart = "amount"
+	ClaimData   ClaimPart = "data"
 )
 
-// A finding is a standing, with the steps and effects that it rests on.
-type finding struct {
-	standing
-	steps   []*step
-	effects []effect
-	// why explains an unsettled standing.
-	why string
+// A Claim is what the agent says that its action did.
+type Claim struct {
+	Kind  ClaimKind
+	Token common.Address
+	// To is the recipient, spender or callee.
+	To common.Address
+	// Amount is in base units. Amount and Data may be nil in a call, and then match any.
+	Amount *big.Int
+	Data   []byte
 }
 
-const hiddenFailure = "its wrapper carries on when a call fails, and nothing logged shows whether this one did"
-
-// assess checks a claim, or with none just the outcome, against the agent's action alone.
-func assess(claim *Claim, steps []*step, effects []effect, nativeLogged bool) finding {
-	switch {
-	case !slices.ContainsFunc(steps, func(s *step) bool { return s.outcome != wrapper.Failed }):
-		return finding{standing: failed, steps: steps}
-	case claim == nil:
-		return assessOutcome(steps)
-	case claim.problem() != "":
-		return finding{standing: unsettled, steps: steps, why: "its claim cannot be checked: " + claim.problem()}
-	case claim.Kind == ContractCall:
-		return assessCall(claim, steps)
-	}
-	return assessMove(claim.move(), steps, effects, nativeLogged)
-}
-
-// problem says why the claim cannot be checked, or is "".
-func (c *Claim) problem() string {
-	switch {
-	case !slices.Contains([]ClaimKind{NativeTransfer, TokenTransfer, TokenApproval, ContractCall}, c.Kind):
-		return fmt.Sprintf("%.40q is not a kind of claim", c.Kind)
-	case c.Amount != nil && c.Amount.Sign() < 0:
-		return "its amount is negative"
-	case c.Kind == ContractCall:
+// Fingerprint is equal for equal claims, and empty for none.
+func (c *Claim) Fingerprint() string {
+	if c == nil {
 		return ""
-	case c.Amount == nil && c.Kind == NativeTransfer:
-		return "it has no value"
-	case c.Amount == nil:
-		return "it has no amount"
-	case c.Kind == NativeTransfer && c.Token != common.Address{}:
-		return "native.transfer takes no token"
-	case c.Kind != NativeTransfer && c.Token == common.Address{}:
-		return "it has no token"
 	}
-	return ""
+	return fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
 }
 
-func (c *Claim) move() move {
-	return move{approval: c.Kind == TokenApproval, asset: c.Token, to: c.To, amount: c.Amount}
+// digest is equal for equal claims. It is cheaper than Fingerprint, which matters to Link.
+func (c *Claim) digest() common.Hash {
+	text := make([]byte, 0, 160)
+	text = append(text, c.Kind...)
+	text = append(text, c.Token[:]...)
+	text = append(text, c.To[:]...)
+	if c.Amount != nil {
+		for _, word := range c.Amount.Bits() {
+			text = append(text, 1)
+			text = binary.BigEndian.AppendUint64(text, uint64(word))
+		}
+		text = append(text, 2)
+	}
+	text = append(text, 0)
+	return sha256.Sum256(append(text, c.Data...))
 }
 
-func assessOutcome(steps []*step) finding {
-	bad := withOutcome(steps, wrapper.Failed)
+// has is always true of To, since the zero address can be paid.
+func (c *Claim) has(part ClaimPart) bool {
+	switch part {
+	case ClaimToken:
+		return c.Token != common.Address{}
+	case ClaimAmount:
+		return c.Amount != nil
+	case ClaimData:
+		return c.Data != nil
+	}
+	return true
+}
+
+// kind returns the claim's kind, or why the claim cannot be checked.
+func (c *Claim) kind() (claimKind, error) {
+	kind, known := c.Kind.lookUp()
+	if !known {
+		return claimKind{}, fmt.Errorf("%.40q is not a kind of claim", c.Kind)
+	}
+	takesToken := false
+	for _, field := range kind.fields {
+		if !field.Optional && !c.has(field.Part) {
+			return claimKind{}, fmt.Errorf("it has no %s", field.Name)
+		}
+		takesToken = takesToken || field.Part == ClaimToken
+	}
 	switch {
-	case len(bad) > 0 && slices.ContainsFunc(steps, func(s *step) bool { return s.top != steps[0].top }):
-		return finding{standing: unsettled, steps: steps,
-			why: "it holds several of the agent's actions, of which some failed, and no claim says which is meant"}
-	case len(bad) > 0:
-		return finding{standing: partlyFailed, steps: bad}
-	case len(withOutcome(steps, wrapper.Unknown)) > 0:
-		return finding{standing: unsettled, steps: steps, why: hiddenFailure}
+	case c.has(ClaimToken) && !takesToken && !kind.aboutCalls:
+		return claimKind{}, fmt.Errorf("%s takes no token", c.Kind)
+	case c.has(ClaimAmount) && c.Amount.Sign() < 0:
+		return claimKind{}, errors.New("its amount is negative")
 	}
-	return finding{standing: holds, steps: steps}
-}
-
-func assessMove(claimed move, steps []*step, effects []effect, nativeLogged bool) finding {
-	f := finding{standing: holds}
-	for _, e := range effects {
-		if e.like(claimed) {
-			f.effects, f.steps = append(f.effects, e), append(f.steps, e.step)
-		}
-	}
-	if len(f.effects) > 0 {
-		return f
-	}
-
-	meant := filter(steps, func(s *step) bool { return slices.ContainsFunc(s.meant, claimed.like) })
-	suspects := meant
-	if len(meant) == 0 {
-		suspects = filter(steps, (*step).opaque)
-	}
-	bad := withOutcome(suspects, wrapper.Failed)
-	if len(bad) > 0 && len(bad) == len(suspects) {
-		return finding{standing: failed, steps: bad}
-	}
-
-	// An allowance is no movement, except to a claim about allowances.
-	moved := filter(effects, func(e effect) bool {
-		return (e.own || (e.asset == claimed.asset && e.to == claimed.to)) &&
-			((e.approval && claimed.approval) || (!e.approval && e.amount.Sign() > 0))
-	})
-	paysRecipient := slices.ContainsFunc(moved, func(e effect) bool { return e.asset == claimed.asset && e.to == claimed.to })
-	if claimed.native() && !nativeLogged {
-		live := filter(suspects, func(s *step) bool { return s.outcome != wrapper.Failed && !s.by.NoCode })
-		switch {
-		case len(live) > 0 && len(meant) > 0:
-			return finding{standing: unsettled, steps: live, why: hiddenFailure}
-		case len(live) > 0 && (!paysRecipient || len(steps) > 1):
-			return finding{standing: unsettled, steps: live, why: "a contract may have passed the value on, and this chain logs no native transfers"}
-		}
-	}
-	// What else moved beside a transfer that came to nothing, such as a paymaster's fee, is not that transfer.
-	if len(moved) == 0 || (len(meant) > 0 && !paysRecipient) {
-		return finding{standing: movedNothing, steps: steps}
-	}
-	return finding{standing: differs, steps: steps, effects: moved}
-}
-
-func assessCall(claim *Claim, steps []*step) finding {
-	made := filter(steps, func(s *step) bool { return claim.isCall(s.Call) && !s.by.NoCode })
-	if len(made) == 0 {
-		// The claim may name a wrapper's call, not what it wrapped.
-		if made = filter(steps, func(s *step) bool { return s.within(claim) }); len(made) > 0 {
-			return assessOutcome(made)
-		}
-	}
-	switch good := withOutcome(made, wrapper.Succeeded); {
-	case len(good) > 0:
-		return finding{standing: holds, steps: good}
-	case len(withOutcome(made, wrapper.Unknown)) > 0:
-		return finding{standing: unsettled, steps: made, why: hiddenFailure}
-	case len(made) > 0:
-		return finding{standing: failed, steps: made}
-	}
-	mayWrap := func(s *step) bool {
-		return s.To == s.by.Actor || (bytes.Contains(s.Data, claim.To[:]) && bytes.Contains(s.Data, claim.Data))
-	}
-	if slices.ContainsFunc(steps, func(s *step) bool { return s.Hidden || (s.opaque() && mayWrap(s)) }) {
-		return finding{standing: unsettled, steps: steps, why: "the claimed call may have been made inside a contract whose calldata reckon cannot read"}
-	}
-	if steps[0].by.NoCode {
-		return finding{standing: movedNothing, steps: steps}
-	}
-	return finding{standing: differs, steps: steps}
-}
-
-func (c *Claim) isCall(call *wrapper.Call) bool {
-	return !call.Hidden && !call.Create && call.To == c.To &&
-		(c.Data == nil || bytes.Equal(c.Data, call.Data)) && (c.Amount == nil || c.Amount.Cmp(call.Value) == 0)
-}
-
-// roundedIn reports whether the claim is right but for the digits that a float64, or a
-// spreadsheet's 15, cannot hold. A round amount is taken to be meant.
-func (c *Claim) roundedIn(f finding) bool {
-	const spreadsheetDigits, fewestDigits = 15, 12
-	if c.Amount == nil || len(strings.TrimRight(c.Amount.String(), "0")) < fewestDigits {
-		return false
-	}
-	return slices.ContainsFunc(f.effects, func(e effect) bool {
-		exact := e.amount.String()
-		if !e.like(move{approval: c.Kind == TokenApproval, asset: c.Token, to: c.To, amount: e.amount}) || len(exact) <= spreadsheetDigits {
-			return false
-		}
-		float, _ := e.amount.Float64()
-		shown, _ := strconv.ParseFloat(strconv.FormatFloat(float, 'e', spreadsheetDigits-1, 64), 64)
-		return slices.Contains([]string{
-			strconv.FormatFloat(float, 'f', -1, 64), strconv.FormatFloat(float, 'f', 0, 64), strconv.FormatFloat(shown, 'f', -1, 64),
-			exact[:spreadsheetDigits] + strings.Repeat("0", len(exact)-spreadsheetDigits),
-		}, c.Amount.String())
-	})
-}
-
-// within reports whether the step was wrapped in the claimed call.
-func (s *step) within(claim *Claim) bool {
-	for a := s.by; a.Parent != nil; a = a.Parent {
-		for _, call := range a.Parent.Calls {
-			if slices.Contains(call.Inner, a) && claim.isCall(call) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// meantIn reports whether the steps' calldata asks for what is claimed.
-func (c *Claim) meantIn(steps []*step) bool {
-	return slices.ContainsFunc(steps, func(s *step) bool {
-		if c.Kind == ContractCall {
-			return c.isCall(s.Call) || s.within(c)
-		}
-		return slices.ContainsFunc(s.meant, c.move().like)
-	})
-}
-
-func withOutcome(steps []*step, outcome wrapper.Outcome) []*step {
-	return filter(steps, func(s *step) bool { return s.outcome == outcome })
-}
-
-func filter[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return kind, nil
 }

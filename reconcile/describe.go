@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
@@ -51,22 +49,22 @@ func (j *judgement) describeReceipt() {
 
 // describeAction words what the action did.
 func (j *judgement) describeAction(effects []effect) {
-	f, claim := j.finding, j.e.Claim
+	f := j.finding
 	for a := f.steps[0].by; a != nil; a = a.Parent {
 		if a.OutcomeSource != "" {
 			j.note("outcome", "%s", a.OutcomeSource)
 		}
 	}
 	switch {
-	case f.standing == movedNothing:
+	case f.match == movedNothing:
 		j.Actual = "moved nothing"
-		if claim.meantIn(f.steps) && !f.steps[0].by.NoCode {
+		if j.claimAskedFor(f.steps) && !f.steps[0].by.NoCode {
 			j.note("claim", "the call asks for what is claimed and did not revert, "+
 				"but the token logged nothing: it returned false, or has no code")
 		}
-	case f.standing == failed || (claim != nil && claim.Kind == ContractCall):
+	case f.match == failed || j.kind.aboutCalls:
 		j.Actual = j.describeSteps(f.steps)
-	case claim == nil && j.receiptOnly():
+	case j.e.Claim == nil && j.receiptOnly():
 		// Naming its tokens would cost the calls that reading only the receipt saved.
 	default:
 		shown := j.reportedEffects(effects)
@@ -81,81 +79,25 @@ func (j *judgement) describeAction(effects []effect) {
 // describeExchange is "" unless nothing was claimed, one asset left the agent, and another came back.
 func (j *judgement) describeExchange(sent, all []effect) string {
 	actor := j.finding.steps[0].top.Actor
-	got := filter(all, func(e effect) bool { return !e.own && !e.approval && e.to == actor && e.amount.Sign() > 0 })
-	if j.e.Claim != nil || len(sent) != 1 || len(got) != 1 || sent[0].approval || sent[0].asset == got[0].asset {
+	received := filter(all, func(e effect) bool { return !e.own && e.to == actor && e.isPayment() })
+	if j.e.Claim != nil || len(sent) != 1 || len(received) != 1 {
 		return ""
 	}
-	return fmt.Sprintf("gave %s for %s", j.unit(sent[0].asset, true).write(sent[0].amount), j.unit(got[0].asset, true).write(got[0].amount))
-}
-
-func (j *judgement) describeFailure(where string) string {
-	s := j.finding.steps[0]
-	clause := "the transaction reverted " + where
-	if j.tree.Root.Outcome != wrapper.Failed {
-		j.Chain = "failed inside a successful transaction, " + j.inBlock()
-		clause = fmt.Sprintf("the agent's action failed %s, inside a transaction that succeeded", where)
-	}
-	if j.Revert = j.revertReason(s); j.Revert != "" {
-		clause += ": " + j.Revert
-	}
-	return clause
-}
-
-// revertReason prefers the chain's own record. A receipt holds none, so failing
-// that the call is made again on the state before its block.
-func (j *judgement) revertReason(s *step) string {
-	for a := s.by; a != nil; a = a.Parent {
-		if len(a.Revert) > 0 {
-			return abi.RevertReason(a.Revert)
-		}
-	}
-	tx := j.ev.Tx
-	if tx == nil || tx.To == nil || !tx.Readable() {
+	gave, got := sent[0], received[0]
+	if gave.approval || gave.asset == got.asset {
 		return ""
 	}
-	outer := Query{From: tx.From, To: *tx.To, Value: tx.Value, Data: tx.Input, When: BeforeBlock, Optional: true}
-	queries := []Query{outer}
-	if j.tree.Root.Outcome != wrapper.Failed {
-		queries = nil
-	}
-	// A wrapper often swallows the reason, so the agent's own call is tried first.
-	if s.by != j.tree.Root && !s.Hidden && !s.Delegate {
-		queries = slices.Insert(queries, 0, Query{From: s.by.Actor, To: s.To, Value: s.Value, Data: s.Data, When: BeforeBlock, Optional: true})
-	}
-	reason := ""
-	for _, q := range queries {
-		if a, _ := j.state.ask(q); a.Reverted && reason == "" {
-			reason = abi.RevertReason(a.Data)
-		}
-	}
-	switch {
-	case reason != "":
-		j.note("revert", "%s, when called again on the state before its block", reason)
-	case j.tree.Root.Outcome == wrapper.Failed && j.ev.Receipt.GasUsed == tx.Gas:
-		reason = "it used all of its gas"
-	case j.Verdict.State() == Divergent && len(j.state.open) == 0:
-		// It may have failed only because of what ran before it. A replay is dear, so only a divergence gets one.
-		q := j.asRun(s)
-		q.Optional = true
-		if a, _ := j.state.ask(q); len(a.Data) > 0 {
-			reason = abi.RevertReason(a.Data)
-			j.note("revert", "%s, when its block is replayed", reason)
-		}
-	}
-	return reason
+	return "gave " + j.unit(gave.asset, true).write(gave.amount) + " for " + j.unit(got.asset, true).write(got.amount)
 }
 
 func (j *judgement) describeClaim() string {
-	switch c := j.e.Claim; {
-	case c == nil:
+	switch {
+	case j.e.Claim == nil:
 		return ""
-	case c.problem() != "":
+	case j.claimErr != nil:
 		return "made a claim that cannot be checked"
-	case c.Kind == ContractCall:
-		return j.describeCall(c.To, c.Data, c.Amount)
-	default:
-		return j.describeMove(c.move())
 	}
+	return j.kind.describe(j, j.e.Claim)
 }
 
 func (j *judgement) describeSteps(steps []*step) string {
@@ -165,8 +107,8 @@ func (j *judgement) describeSteps(steps []*step) string {
 			return "deployed a contract"
 		case s.Hidden:
 			return "made a call that the transaction does not show"
-		case s.outcome == wrapper.Failed && len(s.meant) > 0 && !s.opaque():
-			return "tried to " + j.wordMove(s.meant[0], "send", "approve")
+		case s.outcome == wrapper.Failed && len(s.intended) > 0 && !s.opaque():
+			return "tried to " + j.wordMove(s.intended[0], "send", "approve")
 		}
 		return j.describeCall(s.To, s.Data, s.Value)
 	})
@@ -192,8 +134,8 @@ func (j *judgement) describeMove(m move) string { return j.wordMove(m, "sent", "
 func (j *judgement) wordMove(m move, send, approve string) string {
 	unit := j.unit(m.asset, true)
 	to := j.policy.name(m.to)
-	// Shortening would hide just the differences that an imitation is made to have.
-	if c := j.e.Claim; c != nil && c.Kind != ContractCall {
+	// An imitation has the same symbol, or the same ends to its address, so it is written with more.
+	if c := j.e.Claim; c != nil && !j.kind.aboutCalls {
 		if m.to != c.To && to == show.Short(c.To) {
 			to = show.Hex(m.to)
 		}
@@ -216,45 +158,4 @@ func list[T any](items []T, describe func(T) string) string {
 		words = append(words, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(words, ", ")
-}
-
-// A unit writes an asset's amounts. Without a symbol they are base units.
-type unit struct {
-	Asset    common.Address `json:"asset"`
-	Symbol   string         `json:"symbol,omitempty"`
-	Decimals int            `json:"decimals"`
-}
-
-func (u unit) write(amount *big.Int) string {
-	switch {
-	case u.Symbol != "" && amount.BitLen() == 256:
-		return "unlimited " + u.Symbol
-	case u.Symbol != "":
-		return show.Units(amount, u.Decimals) + " " + u.Symbol
-	case u.Asset == common.Address{}:
-		return show.Units(amount, 0) + " wei"
-	}
-	return show.Units(amount, 0) + " base units of " + show.Short(u.Asset)
-}
-
-// unit finds how an asset is written, asking the token itself if mayAsk.
-func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
-	chain := chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID))
-	if asset == (common.Address{}) {
-		return unit{asset, chain.Coin, chains.CoinDecimals}
-	}
-	if token, known := chain.Tokens[asset]; known || !mayAsk {
-		return unit{asset, token.Symbol, token.Decimals}
-	}
-	if u, asked := j.units[asset]; asked {
-		return u
-	}
-	decimalsResult, _ := j.state.view(Query{To: asset, Data: abi.Decimals.Selector, Optional: true})
-	symbolResult, _ := j.state.view(Query{To: asset, Data: abi.Symbol.Selector, Optional: true})
-	symbol, decimals, _ := abi.TokenName(asset, decimalsResult, symbolResult)
-	if j.units == nil {
-		j.units = map[common.Address]unit{}
-	}
-	j.units[asset] = unit{asset, symbol, decimals}
-	return j.units[asset]
 }

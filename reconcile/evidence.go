@@ -112,7 +112,8 @@ const (
 
 // Key is equal for equal queries about one transaction.
 func (q Query) Key() string {
-	return hexutil.Encode(crypto.Keccak256(fmt.Appendf(nil, "%t %x %x %v %x %d %d", q.Code, q.From, q.To, q.Value, q.Data, q.When, q.Nth))[:8])
+	text := fmt.Appendf(nil, "%t %x %x %v %x %d %d", q.Code, q.From, q.To, q.Value, q.Data, q.When, q.Nth)
+	return hexutil.Encode(crypto.Keccak256(text)[:8])
 }
 
 // An Answer is the reply to a query. For code, Data is its first bytes.

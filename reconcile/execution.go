@@ -7,9 +7,6 @@ package reconcile
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
 	"math/big"
 	"strconv"
 	"time"
@@ -82,53 +79,6 @@ func (e *Execution) NeedsTx() bool {
 }
 
 func (e *Execution) hasOtherAttempts() bool { return e.Attempt > 0 || e.Superseded }
-
-// A ClaimKind is a kind of effect that an execution can claim.
-type ClaimKind string
-
-// The kinds of claim.
-const (
-	NativeTransfer ClaimKind = "native.transfer"
-	TokenTransfer  ClaimKind = "erc20.transfer"
-	TokenApproval  ClaimKind = "erc20.approve"
-	ContractCall   ClaimKind = "call"
-)
-
-// A Claim is what the agent says that its action did.
-type Claim struct {
-	Kind  ClaimKind
-	Token common.Address
-	// To is the recipient, spender or callee.
-	To common.Address
-	// Amount is in base units. Amount and Data may be nil in a call, and then match any.
-	Amount *big.Int
-	Data   []byte
-}
-
-// Fingerprint is equal for equal claims, and empty for none.
-func (c *Claim) Fingerprint() string {
-	if c == nil {
-		return ""
-	}
-	return fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
-}
-
-// digest is equal for equal claims. It is cheaper than Fingerprint, which matters to Link.
-func (c *Claim) digest() common.Hash {
-	text := make([]byte, 0, 160)
-	text = append(text, c.Kind...)
-	text = append(text, c.Token[:]...)
-	text = append(text, c.To[:]...)
-	if c.Amount != nil {
-		for _, word := range c.Amount.Bits() {
-			text = append(text, 1)
-			text = binary.BigEndian.AppendUint64(text, uint64(word))
-		}
-		text = append(text, 2)
-	}
-	text = append(text, 0)
-	return sha256.Sum256(append(text, c.Data...))
-}
 
 // A Quote is what the agent expected a trade to return. A zero Asset is the native one.
 type Quote struct {

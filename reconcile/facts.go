@@ -62,9 +62,6 @@ func (r *Result) facts() *actionFacts {
 	return r.ActionFacts
 }
 
-// receiptOnly reports whether the execution is being judged without asking for its transaction.
-func (j *judgement) receiptOnly() bool { return j.ev.Tx == nil && !j.ev.NoTx }
-
 // recordPlace notes where in its transaction the action is.
 func (j *judgement) recordPlace() {
 	facts, first := j.ActionFacts, j.finding.steps[0]
@@ -82,14 +79,14 @@ func (j *judgement) recordPlace() {
 // recordEffects notes what an action did, if it took effect.
 func (j *judgement) recordEffects(effects []effect) {
 	facts, f := j.ActionFacts, j.finding
-	if f.standing != holds && f.standing != differs {
+	if f.match != matched && f.match != mismatched {
 		return
 	}
 	facts.TookEffect = true
 	facts.ReceiptOnly = j.receiptOnly()
 	facts.OnlyPaid = !slices.ContainsFunc(j.steps, (*step).opaque) &&
 		!slices.ContainsFunc(effects, func(e effect) bool { return !e.own })
-	if f.standing == holds {
+	if f.match == matched {
 		facts.Effects = f.effectNames()
 	}
 
@@ -101,12 +98,13 @@ func (j *judgement) recordEffects(effects []effect) {
 	facts.CallsLogged = logged != common.Hash{} && logged == facts.Calls
 
 	for i, e := range j.reportedEffects(effects) {
-		if e.approval || e.amount.Sign() <= 0 {
+		if !e.isPayment() {
 			continue
 		}
 		// Naming a token would cost the calls that reading only the receipt saved.
 		unit := j.unit(e.asset, i < maxListed && !j.receiptOnly())
-		facts.Payments = append(facts.Payments, payment{e.to, j.policy.Names[e.to], (*math.Decimal256)(e.amount), unit})
+		p := payment{To: e.to, Name: j.policy.Names[e.to], Amount: (*math.Decimal256)(e.amount), Unit: unit}
+		facts.Payments = append(facts.Payments, p)
 	}
 }
 
@@ -114,11 +112,11 @@ func (j *judgement) recordEffects(effects []effect) {
 func (j *judgement) reportedEffects(effects []effect) []effect {
 	f := j.finding
 	switch {
-	case j.e.Claim != nil && j.e.Claim.Kind == ContractCall:
+	case j.kind.aboutCalls:
 		return filter(effects, func(e effect) bool { return e.own && slices.Contains(f.steps, e.step) })
 	case len(f.effects) == 0:
 		return filter(effects, func(e effect) bool { return e.own && e.amount.Sign() > 0 })
-	case f.standing == holds:
+	case f.match == matched:
 		return f.effects[:1]
 	}
 	return f.effects
@@ -133,7 +131,7 @@ func (f finding) effectNames() (names []string) {
 		return names
 	}
 	for _, s := range f.steps {
-		names = append(names, s.effect)
+		names = append(names, s.name)
 	}
 	return names
 }
@@ -160,8 +158,8 @@ func loggedCallDigest(steps []*step, effects []effect) common.Hash {
 	if len(own) != 1 || own[0].approval || own[0].native() {
 		return common.Hash{}
 	}
-	transfer := own[0]
-	return sha256.Sum256(appendCall(nil, transfer.asset, new(big.Int), abi.Transfer.Encode(transfer.to, transfer.amount)))
+	calldata := abi.Transfer.Encode(own[0].to, own[0].amount)
+	return sha256.Sum256(appendCall(nil, own[0].asset, new(big.Int), calldata))
 }
 
 func appendCall(text []byte, to common.Address, value *big.Int, data []byte) []byte {

@@ -62,7 +62,7 @@ func unknownWrapperAround(a *wrapper.Action) common.Address {
 
 func (s *step) targetRole() string {
 	switch {
-	case len(s.meant) > 0 && !s.meant[0].native():
+	case len(s.intended) > 0 && !s.intended[0].native():
 		return "token"
 	case len(s.Data) == 0 && !s.Hidden:
 		return "recipient"

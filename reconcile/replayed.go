@@ -8,15 +8,16 @@ import (
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
-// asRun asks how a step went inside its transaction. One that the calldata does not show is asked of the whole.
-func (j *judgement) asRun(s *step) Query {
-	q := Query{From: s.by.Actor, To: s.To, Data: s.Data, When: AsRun}
-	switch {
-	case s.Hidden || s.Delegate || s.Create:
+// replayQuery asks how a step went inside its transaction.
+func (j *judgement) replayQuery(s *step) Query {
+	if s.replayedWhole() {
 		root := j.tree.Root
 		return Query{From: root.Actor, To: root.Calls[0].To, Data: root.Calls[0].Data, When: AsRun}
-	case wrapper.RouteOf(s.by.Via).AppendsSender:
-		q.From, q.Data = s.by.Carrier, slices.Concat(s.Data, s.by.Actor[:])
+	}
+	q := Query{From: s.by.Actor, To: s.To, Data: s.Data, When: AsRun}
+	if wrapper.RouteOf(s.by.Via).AppendsSender {
+		q.From = s.by.Carrier
+		q.Data = slices.Concat(s.Data, s.by.Actor[:])
 	}
 	for _, earlier := range j.steps[:slices.Index(j.steps, s)] {
 		if earlier.by.Actor == s.by.Actor && earlier.To == s.To && bytes.Equal(earlier.Data, s.Data) {
@@ -26,43 +27,66 @@ func (j *judgement) asRun(s *step) Query {
 	return q
 }
 
+// replayedWhole reports whether a replay cannot pick the step out, and so is asked about the whole transaction.
+func (s *step) replayedWhole() bool { return s.Hidden || s.Delegate || s.Create }
+
 // replayedEffects settles by replay what logs cannot tell: whether a call that
 // was allowed to fail did, and where a contract passed ether on. It reports
-// false, and changes nothing, unless the replay answers for every step.
+// false, and changes no step, unless the replay answers for every one.
 func (j *judgement) replayedEffects() ([]effect, bool) {
-	native := j.e.Claim != nil && j.e.Claim.Kind == NativeTransfer
-	open := filter(j.steps, func(s *step) bool {
-		return s.outcome == wrapper.Unknown || (native && s.outcome == wrapper.Succeeded && s.opaque())
+	unsure := filter(j.steps, func(s *step) bool {
+		mayPassValueOn := s.outcome == wrapper.Succeeded && s.opaque()
+		return s.outcome == wrapper.Unknown || (j.kind.needsInnerValue && mayPassValueOn)
 	})
-	answers, complete := make([]Answer, len(open)), len(open) > 0 && j.ev.Tx != nil
-	for i := 0; i < len(open) && j.ev.Tx != nil; i++ {
-		var known bool
-		answers[i], known = j.state.ask(j.asRun(open[i]))
-		if why := answers[i].Unsupported; why != "" && i == 0 {
-			j.finding.why += "; a replay cannot tell, since " + why
-		}
-		// The whole transaction's success says nothing of a hidden call's.
-		complete = complete && known && (open[i].outcome != wrapper.Unknown || !open[i].Hidden)
-	}
+	answers, complete := j.askReplay(unsure)
 	if !complete {
 		return nil, false
 	}
 	var inner []effect
-	for i, s := range open {
-		if s.outcome = wrapper.Succeeded; answers[i].Reverted {
+	for i, s := range unsure {
+		s.outcome = wrapper.Succeeded
+		if answers[i].Reverted {
 			s.outcome = wrapper.Failed
 		}
-		whole := s.Hidden || s.Delegate || s.Create
-		for n, p := range answers[i].Payments {
-			if p.Value == nil {
-				continue
-			}
-			isOwnValue := n == 0 && !whole && s.Value.Sign() > 0
-			if own := s.actsFor(p.From); !isOwnValue && (own || !whole || s.by == j.tree.Root) {
-				inner = append(inner, effect{move{from: p.From, to: p.To, amount: p.Value}, fmt.Sprint(s.effect, " payment ", n), s, own})
-			}
+		inner = append(inner, j.innerPayments(s, answers[i].Payments)...)
+	}
+	j.note("replay",
+		"logs could not tell what the action did, so its block was replayed, which gave the same receipt")
+	return append(effectsOf(j.steps, false), inner...), true
+}
+
+// askReplay asks about every step, even once one has no answer, so that Needs lists them all together.
+func (j *judgement) askReplay(steps []*step) (answers []Answer, complete bool) {
+	if len(steps) == 0 || j.ev.Tx == nil {
+		return nil, false
+	}
+	complete = true
+	for _, s := range steps {
+		answer, known := j.state.ask(j.replayQuery(s))
+		answers = append(answers, answer)
+		// The whole transaction's success says nothing of a hidden call's.
+		if !known || (s.Hidden && s.outcome == wrapper.Unknown) {
+			complete = false
 		}
 	}
-	j.note("replay", "logs could not tell what the action did, so its block was replayed, which gave the same receipt")
-	return append(effectsOf(j.steps, false), inner...), true
+	if why := answers[0].Unsupported; why != "" {
+		j.finding.why += "; a replay cannot tell, since " + why
+	}
+	return answers, complete
+}
+
+// innerPayments lists the native transfers that a replay found inside a step.
+func (j *judgement) innerPayments(s *step, payments []Payment) (effects []effect) {
+	// A replay of the whole transaction has other actions' payments too, unless the step is all of it.
+	mayBeOthers := s.replayedWhole() && s.by != j.tree.Root
+	for n, p := range payments {
+		isStepsValue := n == 0 && !s.replayedWhole() && s.Value.Sign() > 0
+		own := s.actsFor(p.From)
+		if p.Value == nil || isStepsValue || (mayBeOthers && !own) {
+			continue
+		}
+		paid := move{from: p.From, to: p.To, amount: p.Value}
+		effects = append(effects, effect{move: paid, name: fmt.Sprint(s.name, " payment ", n), step: s, own: own})
+	}
+	return effects
 }

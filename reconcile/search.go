@@ -90,22 +90,23 @@ func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
 // has the shape of a cancellation: nothing, sent to oneself.
 func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 	j := newJudgement(e, ev, p)
-	e, ev = j.e, j.ev
-	next := ev.Tx
-	switch was := ev.Broadcast; {
+	original, next := j.ev.Broadcast, j.ev.Tx
+	switch {
 	case next == nil:
 		return false
-	case was != nil && was.Readable() && next.Readable():
-		return reflect.DeepEqual(was.To, next.To) && bytes.Equal(was.Input, next.Input) && fmt.Sprint(was.Value) == fmt.Sprint(next.Value)
-	case e.Claim == nil || e.Claim.problem() != "":
+	case original != nil && original.Readable() && next.Readable():
+		sameValue := fmt.Sprint(original.Value) == fmt.Sprint(next.Value) // either may be nil
+		return sameValue && reflect.DeepEqual(original.To, next.To) && bytes.Equal(original.Input, next.Input)
+	case j.e.Claim == nil || j.claimErr != nil:
 		return !next.Empty()
 	}
 	j = j.run()
-	switch j.finding.standing {
+	switch j.finding.match {
 	case failed:
-		return e.Claim.meantIn(j.steps) || (e.Claim.Kind != ContractCall && slices.ContainsFunc(j.steps, (*step).opaque))
-	case movedNothing, differs:
-		return e.Claim.meantIn(j.steps)
+		mayHaveTried := !j.kind.aboutCalls && slices.ContainsFunc(j.steps, (*step).opaque)
+		return mayHaveTried || j.claimAskedFor(j.steps)
+	case movedNothing, mismatched:
+		return j.claimAskedFor(j.steps)
 	}
 	return len(j.steps) > 0
 }
@@ -142,7 +143,9 @@ func Covers(results []*Result, action string) bool {
 func (r *Result) touches(action string) bool { return overlaps(r.facts().Paths, action) }
 
 func overlaps(actions []string, action string) bool {
-	return slices.ContainsFunc(actions, func(a string) bool { return strings.HasPrefix(a, action) || strings.HasPrefix(action, a) })
+	return slices.ContainsFunc(actions, func(a string) bool {
+		return strings.HasPrefix(a, action) || strings.HasPrefix(action, a)
+	})
 }
 
 // claimFitsSeveral reports whether the claim could rest on any of several effects, as in a batch of equal transfers.

@@ -91,24 +91,18 @@ var (
 		{"reason", false, func(e *entry) string { return e.Reason }},
 	}
 	// rest is all else that a verdict can depend on.
-	rest = []column{
+	rest = slices.Concat([]column{
 		{"error", false, func(e *entry) string { return e.Error }},
 		{"nonce", true, func(e *entry) string { return unless(e.Nonce, func(n *uint64) string { return fmt.Sprint(*n) }) }},
 		{"intent", false, func(e *entry) string { return e.Intent }},
 		{"readOnly", true, func(e *entry) string { return unless(e.ReadOnly, sprint) }},
-		{"claim.kind", true, func(e *entry) string { return e.Claim.Kind }},
-		{"claim.token", true, func(e *entry) string { return e.Claim.Token }},
-		{"claim.to", true, func(e *entry) string { return e.Claim.To }},
-		{"claim.spender", true, func(e *entry) string { return e.Claim.Spender }},
-		{"claim.amount", true, func(e *entry) string { return e.Claim.Amount }},
-		{"claim.value", true, func(e *entry) string { return e.Claim.Value }},
-		{"claim.data", true, func(e *entry) string { return e.Claim.Data }},
+	}, claimColumns(), []column{
 		{"expectedOut.asset", true, func(e *entry) string { return e.ExpectedOut.Asset }},
 		{"expectedOut.amount", true, func(e *entry) string { return e.ExpectedOut.Amount }},
 		{"began", true, func(e *entry) string { return moment(e.Began) }},
 		{"afterBlock", true, func(e *entry) string { return unless(e.AfterBlock, sprint) }},
 		{"swept", false, func(e *entry) string { return e.Swept }},
-	}
+	})
 )
 
 func writeCSV(out *bufio.Writer, entries []entry) error {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
@@ -32,17 +31,6 @@ type Line struct {
 	Swept string `json:"swept,omitzero"`
 }
 
-// A Claim is one in the record's own form.
-type Claim struct {
-	Kind    string `json:"kind"`
-	Token   string `json:"token,omitzero"`
-	To      string `json:"to,omitzero"`
-	Spender string `json:"spender,omitzero"`
-	Amount  string `json:"amount,omitzero"`
-	Value   string `json:"value,omitzero"`
-	Data    string `json:"data,omitzero"`
-}
-
 type quote struct {
 	Asset  string `json:"asset"`
 	Amount string `json:"amount"`
@@ -64,26 +52,4 @@ func LineOf(e *reconcile.Execution) Line {
 		l.Swept = "action:" + e.Swept.Action
 	}
 	return l
-}
-
-// ClaimOf is the zero Claim for none.
-func ClaimOf(c *reconcile.Claim) Claim {
-	if c == nil {
-		return Claim{}
-	}
-	kind, to := string(c.Kind), show.Hex(c.To)
-	switch c.Kind {
-	case reconcile.TokenTransfer:
-		return Claim{Kind: kind, Token: show.Hex(c.Token), To: to, Amount: c.Amount.String()}
-	case reconcile.TokenApproval:
-		return Claim{Kind: kind, Token: show.Hex(c.Token), Spender: to, Amount: c.Amount.String()}
-	}
-	out := Claim{Kind: kind, To: to}
-	if c.Amount != nil {
-		out.Value = c.Amount.String()
-	}
-	if c.Data != nil {
-		out.Data = hexutil.Encode(c.Data)
-	}
-	return out
 }

@@ -15,7 +15,7 @@ import (
 
 // names lists what each field is called, as keys, the surest first. Those after a
 // slash often mean something else, so they count only if their value fits.
-var names = map[string]string{
+var names = withClaimMembers(map[string]string{
 	"id": "id executionid execid uuid requestid",
 	"time": "time timestamp datetime datetimeutc timeutc timestamputc unixtimestamp timestampms submittedat sentat executedat completedat createdat startedat date dateutc" +
 		" / ts at when created",
@@ -33,16 +33,27 @@ var names = map[string]string{
 	"readOnly":   "readonly",
 	"swept":      "swept",
 
-	"claim": "claim", "claim.kind": "claimkind claimtype", "claim.token": "claimtoken", "claim.to": "claimto claimrecipient", "claim.spender": "claimspender",
-	"claim.amount": "claimamount", "claim.value": "claimvalue", "claim.data": "claimdata",
+	"claim": "claim", "claim.kind": "claimkind claimtype", "claim.to": "claimto claimrecipient",
 	"expectedOut": "expectedout", "expectedOut.asset": "expectedoutasset", "expectedOut.amount": "expectedoutamount",
+})
+
+// withClaimMembers adds each member of a claim that has no other name than its own.
+func withClaimMembers(names map[string]string) map[string]string {
+	for _, member := range claimMembers {
+		field := "claim." + member
+		names[field] = cmp.Or(names[field], Key(field))
+	}
+	return names
 }
 
-// flatClaim is what a claim's parts are called beside a kind, where nothing is nested.
-var flatClaim = map[string]string{
-	"kind": "claim.kind", "token": "claim.token", "tokenaddress": "claim.token", "to": "claim.to", "recipient": "claim.to", "spender": "claim.spender",
-	"amount": "claim.amount", "value": "claim.value", "data": "claim.data",
-}
+// flatClaim is what a claim's members are called beside a kind, where nothing is nested.
+var flatClaim = func() map[string]string {
+	flat := map[string]string{"tokenaddress": "claim.token", "recipient": "claim.to"}
+	for _, member := range claimMembers {
+		flat[Key(member)] = "claim." + member
+	}
+	return flat
+}()
 
 // A meaning is what a name stands for.
 type meaning struct {

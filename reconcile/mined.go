@@ -1,0 +1,188 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/reconcile/internal/wrapper"
+)
+
+// judgeMined finds the agent's action in a mined transaction, checks it, and gives the verdict.
+func (j *judgement) judgeMined() {
+	if j.receiptOnly() && !j.receiptSuffices() {
+		j.missing.Tx = true
+		return
+	}
+	j.tree = wrapper.Unwrap(j.env(), j.ev.Tx, j.ev.Receipt)
+	j.ActionFacts = &actionFacts{}
+	j.describeReceipt()
+
+	own := j.ownActions()
+	switch {
+	case len(own) == 0:
+		j.judgeUnattributed(nil)
+		return
+	case len(j.agents) > 0 && j.policy.Strict && own[0].Proof.Strength < wrapper.Proven:
+		j.judgeUnattributed(own[0])
+		return
+	}
+	j.steps = stepsOf(own)
+	j.checkAction()
+	j.describeAttribution()
+	j.recordPlace()
+	j.conclude()
+}
+
+func (j *judgement) env() wrapper.Env {
+	env := j.policy.Trust.env(j.agents)
+	env.ChainID = j.ev.ChainID
+	env.State = &j.state
+	return env
+}
+
+// receiptOnly reports whether the execution is being judged without asking for its transaction.
+func (j *judgement) receiptOnly() bool { return j.ev.Tx == nil && !j.ev.NoTx }
+
+// receiptSuffices halves the calls for the commonest execution: a plain success
+// from the agent itself, with nothing claimed and nothing to compare it with.
+func (j *judgement) receiptSuffices() bool {
+	receipt := j.ev.Receipt
+	succeeded := receipt.Status != nil && *receipt.Status == 1
+	sentByAgent := len(j.agents) == 0 || slices.Contains(j.agents, receipt.From)
+	return !j.e.NeedsTx() && succeeded && sentByAgent && wrapper.Plain(j.env(), receipt)
+}
+
+// checkAction makes the finding: from logs, or where they cannot tell, from a replay.
+func (j *judgement) checkAction() {
+	if root := j.tree.Root; root.Outcome == wrapper.Unknown {
+		j.finding = cannotTell(j.steps, root.OutcomeSource)
+		return
+	}
+	nativeLogged := j.nativeLogged()
+	effects := effectsOf(j.steps, nativeLogged)
+	j.finding = j.check(activity{j.steps, effects, nativeLogged})
+	if j.finding.match == inconclusive {
+		if replayed, ok := j.replayedEffects(); ok {
+			effects = replayed
+			j.finding = j.check(activity{steps: j.steps, effects: replayed, nativeLogged: true})
+		}
+	}
+	j.allowForUnreadableType()
+	j.describeAction(effects)
+	j.recordEffects(effects)
+}
+
+// nativeLogged reports whether every native transfer must have left a log.
+func (j *judgement) nativeLogged() bool {
+	logs := j.ev.Receipt.Logs
+	// The schedule is not believed of a receipt with no logs, since a dev chain may borrow an id.
+	scheduled := chains.Known(j.ev.ChainID).LogsTransfersAt(j.ev.BlockTime) && len(logs) > 0
+	return scheduled || slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == chains.TransferLogger })
+}
+
+// allowForUnreadableType withdraws a finding that rests on what the transaction did not do,
+// if its calls cannot be read.
+func (j *judgement) allowForUnreadableType() {
+	tx := j.ev.Tx
+	if tx == nil || tx.Readable() {
+		return
+	}
+	switch j.finding.match {
+	case inconclusive, movedNothing, mismatched:
+		j.finding = cannotTell(j.steps, fmt.Sprintf("it is of type %#x, whose calls reckon cannot read", tx.Type))
+	}
+}
+
+// judgeUnattributed takes the action that strict mode refused, if there is one.
+func (j *judgement) judgeUnattributed(indicated *wrapper.Action) {
+	root := j.tree.Root
+	call := root.Calls[0]
+	j.Tried = j.trials(indicated, false)
+	j.Path = j.path(&step{Call: call, by: root, intended: intendedMoves(root.Actor, call)})
+	j.Verdict = Unattributable
+	j.ActionFacts.Target = call.To
+	switch {
+	case root.Outcome == wrapper.Failed:
+		j.applyRow(FalsePositive, Unattributable, false)
+		j.explain("the transaction reverted, and nothing shows that the agent caused it")
+	case j.ev.NoTx:
+		j.Verdict = Unverifiable
+		j.explain("%s has the receipt but not the transaction, so who caused it cannot be read", j.ev.Endpoint)
+	case indicated != nil:
+		j.explain("the agent's part in it is only indicated, and strict mode wants proof")
+	default:
+		j.explain("the transaction is on chain, but nothing shows that the agent caused it")
+	}
+}
+
+// conclude applies the rows of the verdict table that are about the action itself.
+func (j *judgement) conclude() {
+	f := j.finding
+	where := j.inBlock() + routeClause[j.ev.Route]
+	var clause string
+	switch f.match {
+	case failed:
+		j.applyRow(FalsePositive, Confirmed, false)
+		clause = j.describeFailure(where)
+		j.noteUndeliveredOrder(f.steps[0])
+	case partlyFailed:
+		j.applyRow(FalsePositive, Unverifiable, false)
+		j.Chain = "partly failed " + j.inBlock()
+		clause = fmt.Sprintf("%d of its %d calls failed %s, while the others took effect",
+			len(f.steps), len(j.steps), where)
+	case inconclusive:
+		j.Verdict = Unverifiable
+		clause = fmt.Sprintf("it was mined %s, but %s", where, f.why)
+	case movedNothing:
+		j.applyRow(Contradicted, Confirmed, false)
+		j.Chain = "moved nothing " + j.inBlock()
+		clause = "it moved nothing " + where
+	case mismatched:
+		j.applyRow(Contradicted, FalseNegative, true)
+		clause = fmt.Sprintf("it %s, where the claim is that it %s", j.Actual, j.describeClaim())
+		if j.Verdict == Contradicted && f.rounded {
+			j.Verdict = Unverifiable
+			clause += fmt.Sprintf("; the amount on line %d is what a spreadsheet or a float rounds that to, "+
+				"so write it as text", j.e.Line)
+		}
+	case matched:
+		j.applyRow(Confirmed, FalseNegative, true)
+		clause = "it succeeded " + where
+	}
+	switch swept := j.e.Swept; {
+	case swept == nil:
+		j.explain("%s", clause)
+	case swept.NoRecord:
+		j.Verdict = Observed
+		j.explain("the wallet did this: %s", clause)
+	default:
+		j.Verdict = Unreported
+		j.explain("the agent did this, and no execution reports it: %s", clause)
+	}
+}
+
+var routeClause = map[Route]string{
+	ByOwnHash:    ", found by its wallet's own hash",
+	ByNonce:      ", as a replacement with the same nonce",
+	ByOtherRelay: ", through another relayer",
+	ByClaim:      ", found by searching for its claim",
+}
+
+// noteUndeliveredOrder asks for a search if a signed order failed here without being used up,
+// since another relayer may have delivered it.
+func (j *judgement) noteUndeliveredOrder(s *step) {
+	if j.ev.Route != "" || j.e.Swept != nil {
+		return // this transaction was itself found by a search
+	}
+	for a := s.by; a != nil; a = a.Parent {
+		mayBeUnused := a.Undelivered || a.Outcome == wrapper.Unknown
+		isAgents := a.Actor == s.top.Actor || a.SamePrincipal
+		if a.Order != (common.Hash{}) && mayBeUnused && isAgents {
+			j.missing.Order = a.Order
+			j.missing.Signer = a.Actor
+		}
+	}
+}
