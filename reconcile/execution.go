@@ -36,7 +36,7 @@ type Execution struct {
 	// set on all but the last.
 	Attempt    int32
 	Superseded bool
-	// ReadOnly says that no transaction was meant.
+	// ReadOnly says that no transaction was intended.
 	ReadOnly bool
 	Agent    common.Address
 

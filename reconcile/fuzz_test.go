@@ -39,7 +39,9 @@ func stagePayments(f *testing.F) (payments []relayed, claim *reconcile.Claim) {
 	claim = pays(w.Token, paid)
 	// signatureFromEnd is how far before the calldata's end the signature starts.
 	deliver := func(agent common.Address, call stage.Call, signatureFromEnd int) {
-		p, hash := relayed{agent: agent, ev: &reconcile.Evidence{At: noon, ChainID: w.ChainID, Answers: map[string]reconcile.Answer{}}}, w.Must(stage.Relayer, call)
+		ev := &reconcile.Evidence{At: noon, ChainID: w.ChainID, Answers: map[string]reconcile.Answer{}}
+		p := relayed{agent: agent, ev: ev}
+		hash := w.Must(stage.Relayer, call)
 		if signatureFromEnd > 0 {
 			p.signature = call.Data[len(call.Data)-signatureFromEnd:][:32]
 		}
@@ -110,7 +112,8 @@ func FuzzRelayed(f *testing.F) {
 	var codec fuzzkit.LogCodec
 	for i, p := range payments {
 		packed := codec.Pack(p.ev.Receipt.Logs...)
-		if r := settle(f, p.execution(claim), p.changed(p.ev.Tx.Input, codec.Unpack(packed), 1)); r.Verdict != reconcile.Confirmed || !isProven(r) {
+		r := settle(f, p.execution(claim), p.changed(p.ev.Tx.Input, codec.Unpack(packed), 1))
+		if r.Verdict != reconcile.Confirmed || !isProven(r) {
 			f.Fatalf("payment %d is %s, by %+v: %s", i, r.Verdict, r.Attribution, r.Reason)
 		}
 		f.Add(uint8(i), []byte(p.ev.Tx.Input), packed, uint8(1))
@@ -118,20 +121,27 @@ func FuzzRelayed(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, input, packed []byte, status uint8) {
 		p, logs := payments[int(which)%len(payments)], codec.Unpack(packed)
-		signed := bytes.Contains(input, payee[:]) && bytes.Contains(input, claim.Amount.Bytes()) && slices.ContainsFunc(payments, func(own relayed) bool {
-			return own.agent == p.agent && own.signature != nil && bytes.Contains(input, own.signature)
+		signed := bytes.Contains(input, payee[:]) && bytes.Contains(input, claim.Amount.Bytes()) &&
+			slices.ContainsFunc(payments, func(own relayed) bool {
+				return own.agent == p.agent && own.signature != nil && bytes.Contains(input, own.signature)
+			})
+		vouched := slices.ContainsFunc(logs, func(l chains.Log) bool {
+			return l.Address == p.agent || l.Address == stage.EntryPoint
 		})
-		vouched := slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == p.agent || l.Address == stage.EntryPoint })
-		for _, claim := range []*reconcile.Claim{nil, claim, pays(common.Address{}, paid), {Kind: reconcile.ContractCall, To: claim.Token, Data: stage.Transfer(claim.Token, payee, paid).Data}} {
+		calldata := stage.Transfer(claim.Token, payee, paid).Data
+		call := &reconcile.Claim{Kind: reconcile.ContractCall, To: claim.Token, Data: calldata}
+		for _, claim := range []*reconcile.Claim{nil, claim, pays(common.Address{}, paid), call} {
 			e, ev := p.execution(claim), p.changed(input, logs, uint64(status%3))
 			var r reconcile.Result
 			fuzzkit.Bounded(t, len(input)+len(packed), func() { r = settle(t, e, ev) })
-			if (isProven(r) && !signed && !vouched) || (r.Verdict == reconcile.Confirmed && (status%3 == 0 || r.Attribution == nil)) || r.Reason == "" {
+			if (isProven(r) && !signed && !vouched) ||
+				(r.Verdict == reconcile.Confirmed && (status%3 == 0 || r.Attribution == nil)) || r.Reason == "" {
 				t.Fatalf("%s, by %+v: %s", r.Verdict, r.Attribution, r.Reason)
 			}
 			var stored reconcile.Evidence
 			testkit.Must(t, chains.Unmarshal(encoded(t, ev), &stored))
-			if want, got := encoded(t, r), encoded(t, reconcile.Judge(e, &stored, reconcile.Policy{})); !bytes.Equal(got, want) {
+			want, got := encoded(t, r), encoded(t, reconcile.Judge(e, &stored, reconcile.Policy{}))
+			if !bytes.Equal(got, want) {
 				t.Fatalf("once stored it is\n%s, and not\n%s", got, want)
 			}
 		}
@@ -147,7 +157,8 @@ func encoded(t *testing.T, v any) []byte {
 func TestNoLogOutweighsARevertedReceipt(t *testing.T) {
 	ev := mined(relayer, stranger, []byte{1, 2, 3, 4}, operation(stage.EntryPoint, agent, true))
 	ev.Receipt.Status = new(uint64(0))
-	if r := judge(reported(reconcile.StatusSuccess, nil), ev, reconcile.Policy{}); r.Verdict != reconcile.FalsePositive {
+	r := judge(reported(reconcile.StatusSuccess, nil), ev, reconcile.Policy{})
+	if r.Verdict != reconcile.FalsePositive {
 		t.Errorf("it is %s: %s", r.Verdict, r.Reason)
 	}
 }
@@ -155,13 +166,15 @@ func TestNoLogOutweighsARevertedReceipt(t *testing.T) {
 // A fuzzer is unlikely to line up so many offsets, each of which points at the same call.
 func TestCalldataThatRepeatsItselfCostsLittle(t *testing.T) {
 	repeat := func(c stage.Call, n int) stage.Call {
-		once, word := stage.Aggregate(true, c), func(n int) []byte { return common.BigToHash(big.NewInt(int64(n))).Bytes() }
+		once := stage.Aggregate(true, c)
+		word := func(n int) []byte { return common.BigToHash(big.NewInt(int64(n))).Bytes() }
 		once.Data = slices.Concat(once.Data[:36], word(n), bytes.Repeat(word(32*n), n), once.Data[100:])
 		return once
 	}
 	input := repeat(repeat(stage.Transfer(token, payee, 1), 400), 400).Data
 	fuzzkit.Bounded(t, len(input), func() {
-		if r := judge(reported(reconcile.StatusSuccess, nil), mined(stranger, stage.Multicall, input), reconcile.Policy{}); r.Verdict != reconcile.Unattributable {
+		r := judge(reported(reconcile.StatusSuccess, nil), mined(stranger, stage.Multicall, input), reconcile.Policy{})
+		if r.Verdict != reconcile.Unattributable {
 			t.Errorf("it is %s", r.Verdict)
 		}
 	})

@@ -63,15 +63,18 @@ func TestRealSponsoredCalldata(t *testing.T) {
 	for _, s := range samples {
 		try := func(change func(*reconcile.Execution, *reconcile.Evidence)) reconcile.Result {
 			e := &reconcile.Execution{Status: reconcile.StatusFailure, TxHash: hash, Agent: s.Expected.Wallet,
-				Claim: &reconcile.Claim{Kind: reconcile.ContractCall, To: s.Expected.Target, Data: s.Expected.Inner, Amount: new(big.Int)}}
+				Claim: &reconcile.Claim{Kind: reconcile.ContractCall, To: s.Expected.Target, Data: s.Expected.Inner,
+					Amount: new(big.Int)}}
 			ev := mined(relayer, station, bytes.Clone(s.Input))
 			ev.ChainID = s.ChainID
 			change(e, ev)
 			return judge(e, ev, reconcile.Policy{Strict: true})
 		}
 		r := try(func(*reconcile.Execution, *reconcile.Evidence) {})
-		want := reconcile.Attribution{Method: "relayed-calldata", Via: "gas-station", Strength: "proven", Agent: s.Expected.Wallet}
-		if r.Verdict != reconcile.FalseNegative || *r.Attribution != want || r.Actual != r.Claimed || !strings.Contains(r.Tried[1].Detail, fmt.Sprint("nonce ", s.Expected.Nonce)) {
+		want := reconcile.Attribution{Method: "relayed-calldata", Via: "gas-station", Strength: "proven",
+			Agent: s.Expected.Wallet}
+		if r.Verdict != reconcile.FalseNegative || *r.Attribution != want || r.Actual != r.Claimed ||
+			!strings.Contains(r.Tried[1].Detail, fmt.Sprint("nonce ", s.Expected.Nonce)) {
 			t.Errorf("got %+v", r)
 		}
 		for name, change := range map[string]func(*reconcile.Execution, *reconcile.Evidence){
@@ -104,7 +107,8 @@ func TestRealReceipts(t *testing.T) {
 			}
 		}
 		if r.From != common.HexToAddress(from) || *cmp.Or(r.To, &common.Address{}) != common.HexToAddress(to) ||
-			fmt.Sprint(len(r.Logs)) != logs || (r.Status != nil && *r.Status == 1) != (outcome == "success") || (r.Status == nil) != (outcome != "success") {
+			fmt.Sprint(len(r.Logs)) != logs || (r.Status != nil && *r.Status == 1) != (outcome == "success") ||
+			(r.Status == nil) != (outcome != "success") {
 			t.Errorf("%s decodes as %+v", file, r)
 		}
 
@@ -113,9 +117,11 @@ func TestRealReceipts(t *testing.T) {
 		if r.Status == nil && len(r.Logs) == 0 {
 			want = reconcile.Unverifiable
 		}
-		if m := regexp.MustCompile(`Transfer token=(\w+) \w+->(\w+) amount=(\d+)`).FindStringSubmatch(events); m != nil {
+		m := regexp.MustCompile(`Transfer token=(\w+) \w+->(\w+) amount=(\d+)`).FindStringSubmatch(events)
+		if m != nil {
 			amount, _ := new(big.Int).SetString(m[3], 10)
-			e.Claim = &reconcile.Claim{Kind: reconcile.TokenTransfer, Token: common.HexToAddress(m[1]), To: common.HexToAddress(m[2]), Amount: amount}
+			e.Claim = &reconcile.Claim{Kind: reconcile.TokenTransfer, Token: common.HexToAddress(m[1]),
+				To: common.HexToAddress(m[2]), Amount: amount}
 		} else if m := regexp.MustCompile(`UserOp sender=(\w+)`).FindStringSubmatch(events); m != nil {
 			e.Agent, wantVia = common.HexToAddress(m[1]), "erc-4337"
 		} else if m := regexp.MustCompile(`^ExecutionSuccess emitter=(\w+)`).FindStringSubmatch(events); m != nil {
@@ -123,7 +129,8 @@ func TestRealReceipts(t *testing.T) {
 		}
 		ev := &reconcile.Evidence{Receipt: r}
 		got := judge(e, ev, reconcile.Policy{})
-		if got.Verdict != want || (wantVia != "" && (got.Attribution.Via != wantVia || len(reconcile.Actions(e, ev, reconcile.Policy{})) != 1)) {
+		if got.Verdict != want || (wantVia != "" &&
+			(got.Attribution.Via != wantVia || len(reconcile.Actions(e, ev, reconcile.Policy{})) != 1)) {
 			t.Errorf("%s is %s (%+v), want %s: %s", file, got.Verdict, got.Attribution, want, got.Reason)
 		}
 	}
@@ -141,7 +148,8 @@ func TestRealTransactionsOfEveryType(t *testing.T) {
 		}
 	}
 	block := load[chains.Block[chains.Tx]](t, "rpc/real/op-stack-rise.block.json")[0]
-	if deposit := block.Transactions[0]; block.Number == 0 || deposit.From != common.HexToAddress("0xdeaddeaddeaddeaddeaddeaddeaddeaddead0001") {
+	deposit := block.Transactions[0]
+	if block.Number == 0 || deposit.From != common.HexToAddress("0xdeaddeaddeaddeaddeaddeaddeaddeaddead0001") {
 		t.Errorf("block %d starts with %+v", block.Number, deposit)
 	}
 	r := load[chains.Receipt](t, "rpc/real/op-l1fee.receipt.json")[0]

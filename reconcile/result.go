@@ -18,7 +18,7 @@ type Result struct {
 	Verdict Verdict `json:"verdict"`
 	// Particulars is never nil in a result from this package.
 	*Particulars
-	// Attribution is nil when it failed, or was skipped for want of an agent.
+	// Attribution is nil when it failed, or was skipped because no agent is named.
 	Attribution *Attribution `json:"attribution"`
 
 	// Landed is the mined transaction that was judged, which may not be the reported one.
@@ -80,7 +80,8 @@ func (r *Result) Clone() *Result {
 
 // NoVerdict is the result of an execution that could not be checked. outcome is for [Explanation.Chain].
 func NoVerdict(reason, outcome string) *Result {
-	return &Result{Verdict: Unchecked, Particulars: &Particulars{Reason: reason, Explanation: &Explanation{Chain: outcome}}}
+	particulars := &Particulars{Reason: reason, Explanation: &Explanation{Chain: outcome}}
+	return &Result{Verdict: Unchecked, Particulars: particulars}
 }
 
 // TookEffect reports whether the agent's action is known to have succeeded.

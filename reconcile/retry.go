@@ -192,7 +192,10 @@ func mayBeRetry(a, b Case) bool {
 }
 
 func (l *linker) retriesFailure(original, retry int) bool {
-	return original != none && l.cases[original].Result.Verdict == FalseNegative && l.within(retryWindow, original, retry)
+	if original == none {
+		return false
+	}
+	return l.cases[original].Result.Verdict == FalseNegative && l.within(retryWindow, original, retry)
 }
 
 func (l *linker) within(window time.Duration, a, b int) bool {

@@ -150,11 +150,14 @@ func TestARetryWithNoClaim(t *testing.T) {
 		{"another invoice", []attempt{failed(paysInvoice(1)), succeeded(paysInvoice(2))}, unrelated, []int{1}},
 		{"another inner call", []attempt{failed(sendsBySafe(1, five)), succeeded(sendsBySafe(2, 1))}, unrelated, nil},
 		{"another target", []attempt{failed(sendsEther(1)), succeeded(poke())}, unrelated, nil},
-		{"another agent", []attempt{failed(pay()), succeeded(sendsToken(stranger, five)).with(byStranger)}, unrelated, nil},
+		{"another agent", []attempt{failed(pay()), succeeded(sendsToken(stranger, five)).with(byStranger)},
+			unrelated, nil},
 		{"another chain", []attempt{failed(pay()), succeeded(pay()).with(otherChain)}, unrelated, nil},
-		{"another intent", []attempt{failed(pay()).with(intent("a")), succeeded(pay()).with(intent("b"))}, unrelated, nil},
+		{"another intent", []attempt{failed(pay()).with(intent("a")), succeeded(pay()).with(intent("b"))},
+			unrelated, nil},
 		{"over an hour later", []attempt{failed(pay()), succeeded(pay()).with(later)}, unrelated, nil},
-		{"ether, over an hour later", []attempt{failed(sendsEther(1)), succeeded(sendsEther(1)).with(later)}, unrelated, nil},
+		{"ether, over an hour later", []attempt{failed(sendsEther(1)), succeeded(sendsEther(1)).with(later)},
+			unrelated, nil},
 	} {
 		got, asked := link(t, reconcile.Policy{}, c.attempts...)
 		if got != c.want || !slices.Equal(asked, c.asked) {

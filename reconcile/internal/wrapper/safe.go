@@ -91,13 +91,15 @@ func decodeSafeEvent(_ *Tree, around []Log, event Log) *Action {
 	}
 	topic := event.Topics[0]
 	name := safeEventNames[topic]
+	endsEarlierAction := func(l Log) bool { return l.Address == event.Address && isSameKind(l) }
 	return &Action{
 		Actor: event.Address, Via: viaSafe, Carrier: event.Address, Hash: safeHash(event.Log),
 		Outcome:       outcomeOf(topic == safeSuccess || topic == moduleSuccess),
 		OutcomeSource: fmt.Sprintf("log %d is the Safe's %s", event.Index, name),
-		Proof:         proof(RelayedLogs, Proven, "log %d is %s, emitted by the agent's own account", event.Index, name),
-		Logs:          logsBefore(around, event, func(l Log) bool { return l.Address == event.Address && isSameKind(l) }),
-		Shared:        true,
+		Proof: proof(RelayedLogs, Proven,
+			"log %d is %s, emitted by the agent's own account", event.Index, name),
+		Logs:   logsBefore(around, event, endsEarlierAction),
+		Shared: true,
 	}
 }
 

@@ -199,7 +199,8 @@ func TestUnwrap(t *testing.T) {
 		{"an operation", relayed(bundle(agent), succeeds), "erc-4337 by agent proven; wallet by agent pays"},
 		{"a failed operation", relayed(bundle(agent), fails),
 			"erc-4337 by agent proven failed; wallet by agent failed pays"},
-		{"a reverted bundle", reverted(bundle(agent)), "erc-4337 by agent indicated failed; wallet by agent failed pays"},
+		{"a reverted bundle", reverted(bundle(agent)),
+			"erc-4337 by agent indicated failed; wallet by agent failed pays"},
 		{"an operation behind an unknown wrapper", relayed(unknown, succeeds), "erc-4337 by agent proven"},
 		{"a stranger's operation event", relayed(unknown, operationLog(stranger, agent, true)), ""},
 
