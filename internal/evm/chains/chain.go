@@ -2,6 +2,9 @@ package chains
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -18,6 +21,8 @@ type Chain struct {
 	Forks *params.ChainConfig
 	// Precompiles names those that the chain has besides its family's. reckon cannot run them.
 	Precompiles map[common.Address]string
+	// LogsFees is set if fees are paid in a token, so that even a failed transaction has logs.
+	LogsFees bool
 
 	// Coin is the native asset's symbol, and Wrapped the token that is redeemed for it one to one.
 	Coin    string
@@ -72,4 +77,19 @@ func (c *Chain) LogsTransfersAt(t time.Time) bool {
 // IsSystemLog reports whether the node wrote a log by itself. Such a log does not show that any code ran.
 func (c *Chain) IsSystemLog(l Log) bool {
 	return l.Address == TransferLogger || (c.Family == Polygon && IsPolygonLog(l))
+}
+
+// CouldHaveLogged reports whether a receipt's logs fit its status: a failure undoes all but the node's own.
+// A chain of no known family may have such logs in any form.
+func (c *Chain) CouldHaveLogged(r *Receipt) bool {
+	if r.Status == nil || *r.Status != 0 || c.Family == "" || c.LogsFees {
+		return true
+	}
+	return !slices.ContainsFunc(r.Logs, func(l Log) bool { return !c.IsSystemLog(l) })
+}
+
+// PricingKey is equal for rows that put the same dollar value on a trade.
+func (c *Chain) PricingKey() string {
+	digest := sha256.Sum256(fmt.Append(nil, c.Coin, c.Wrapped, c.Tokens, c.PricePool))
+	return fmt.Sprintf(" %x", digest[:4])
 }

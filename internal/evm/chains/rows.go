@@ -346,6 +346,7 @@ var builtIn = []*Chain{
 	{
 		ID:        4217,
 		Name:      "tempo",
+		LogsFees:  true,
 		Family:    Ethereum,
 		Explorers: []string{"https://explore.tempo.xyz"},
 		Tokens: tokens{
@@ -355,9 +356,10 @@ var builtIn = []*Chain{
 		},
 	},
 	{
-		ID:     42431,
-		Name:   "tempo-testnet",
-		Family: Ethereum,
+		ID:       42431,
+		Name:     "tempo-testnet",
+		LogsFees: true,
+		Family:   Ethereum,
 		Tokens: tokens{
 			address("0x20c0000000000000000000000000000000000000"): dollar("pathUSD", 6),
 		},

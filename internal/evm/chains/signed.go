@@ -4,6 +4,8 @@ import (
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/holiman/uint256"
 )
 
 // A SignedTx is a transaction with all that its sender signed.
@@ -31,4 +33,27 @@ type Authorization struct {
 	V       uint64         `json:"v"`
 	R       big.Int        `json:"r"`
 	S       big.Int        `json:"s"`
+}
+
+// Accesses is the access list as go-ethereum has it.
+func (tx *SignedTx) Accesses() (list types.AccessList) {
+	for _, entry := range tx.AccessList {
+		list = append(list, types.AccessTuple{Address: entry.Address, StorageKeys: entry.Keys})
+	}
+	return list
+}
+
+// Delegations is the authorization list as go-ethereum has it.
+func (tx *SignedTx) Delegations() (list []types.SetCodeAuthorization) {
+	for _, a := range tx.Authorizations {
+		list = append(list, types.SetCodeAuthorization{
+			ChainID: *uint256.MustFromBig(&a.ChainID),
+			Address: a.Address,
+			Nonce:   a.Nonce,
+			V:       uint8(max(a.Parity, a.V) % 27),
+			R:       *uint256.MustFromBig(&a.R),
+			S:       *uint256.MustFromBig(&a.S),
+		})
+	}
+	return list
 }

@@ -147,6 +147,14 @@ type Span struct {
 // Len is the number of blocks in the span.
 func (s Span) Len() uint64 { return s.To - s.From + 1 }
 
+// Has reports whether a block is in the span.
+func (s Span) Has(block uint64) bool { return s.From <= block && block <= s.To }
+
+// Including is the smallest span that holds both.
+func (s Span) Including(other Span) Span {
+	return Span{From: min(s.From, other.From), To: max(s.To, other.To)}
+}
+
 // Merge sorts spans, and joins those that touch.
 func Merge(spans []Span) (merged []Span) {
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.From, b.From) })

@@ -7,7 +7,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core"
 	"github.com/ethereum/go-ethereum/core/tracing"
-	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/holiman/uint256"
 )
 
@@ -34,22 +33,11 @@ func (m *machine) message(tx *Tx) *core.Message {
 			message.GasPrice = message.GasFeeCap
 		}
 	}
-	for _, entry := range tx.AccessList {
-		message.AccessList = append(message.AccessList, types.AccessTuple{Address: entry.Address, StorageKeys: entry.Keys})
-	}
+	message.AccessList = tx.Accesses()
+	message.SetCodeAuthorizations = tx.Delegations()
 	if len(tx.BlobHashes) > 0 {
 		message.BlobHashes = tx.BlobHashes
 		message.BlobGasFeeCap = word(m.evm.Context.BlobBaseFee)
-	}
-	for _, a := range tx.Authorizations {
-		message.SetCodeAuthorizations = append(message.SetCodeAuthorizations, types.SetCodeAuthorization{
-			ChainID: *word(&a.ChainID),
-			Address: a.Address,
-			Nonce:   a.Nonce,
-			V:       uint8(max(a.Parity, a.V) % 27),
-			R:       *word(&a.R),
-			S:       *word(&a.S),
-		})
 	}
 	return message
 }

@@ -55,20 +55,22 @@ func NewCall[T any](into *T, method string, params ...any) *Call {
 	}}
 }
 
-// lookup makes a call that leaves nil for null, and refuses a reply about something else.
-func lookup[T any](into **T, isAsked func(*T) bool, method string, params ...any) *Call {
-	return &Call{method: method, params: params, decode: func(result []byte) error {
-		var v *T
-		if err := chains.Unmarshal(result, &v); err != nil {
+// lookup makes a call that leaves nil for null. accept takes the value from the reply, or refuses it.
+func lookup[Served, T any](into **T, accept func(*Served) (*T, error), method string, params ...any) *Call {
+	return &Call{method: method, params: params, decode: func(result []byte) (err error) {
+		var served *Served
+		if err := chains.Unmarshal(result, &served); err != nil {
 			return err
 		}
-		if v != nil && !isAsked(v) {
-			return errors.New("it is not what was asked for")
+		*into = nil
+		if served != nil {
+			*into, err = accept(served)
 		}
-		*into = v
-		return nil
+		return err
 	}}
 }
+
+var errNotAsked = errors.New("it is not what was asked for")
 
 // A Ref names a block, by tag or number.
 type Ref string
@@ -93,17 +95,50 @@ func GetChainID(into *uint64) *Call { return NewCall(into, "eth_chainId") }
 
 // GetReceipt looks up a receipt.
 func GetReceipt(into **chains.Receipt, hash common.Hash) *Call {
-	return lookup(into, func(r *chains.Receipt) bool { return r.TxHash == hash }, "eth_getTransactionReceipt", hash)
+	accept := func(served *servedReceipt) (*chains.Receipt, error) {
+		if served.TxHash != hash {
+			return nil, errNotAsked
+		}
+		if err := served.check(); err != nil {
+			return nil, err
+		}
+		return new(served.Receipt), nil
+	}
+	return lookup(into, accept, "eth_getTransactionReceipt", hash)
 }
 
 // GetTx looks up a transaction, mined or in the mempool.
 func GetTx(into **chains.Tx, hash common.Hash) *Call {
-	return lookup(into, func(tx *chains.Tx) bool { return tx.Hash == hash }, "eth_getTransactionByHash", hash)
+	accept := func(served *servedTx) (*chains.Tx, error) {
+		if served.Hash != hash {
+			return nil, errNotAsked
+		}
+		if err := served.check(); err != nil {
+			return nil, err
+		}
+		return new(served.Tx), nil
+	}
+	return lookup(into, accept, "eth_getTransactionByHash", hash)
 }
 
-// GetBlockReceipts fetches all of a block's receipts.
+// GetBlockReceipts fetches all of a block's receipts. One that contradicts itself is left nil.
 func GetBlockReceipts(into *[]*chains.Receipt, block common.Hash) *Call {
-	return NewCall(into, "eth_getBlockReceipts", block)
+	var served []*servedReceipt
+	call := NewCall(&served, "eth_getBlockReceipts", block)
+	decodeServed := call.decode
+	call.decode = func(result []byte) error {
+		if err := decodeServed(result); err != nil {
+			return err
+		}
+		*into = make([]*chains.Receipt, len(served))
+		for i, receipt := range served {
+			if receipt != nil && receipt.check() == nil {
+				(*into)[i] = new(receipt.Receipt)
+			}
+		}
+		return nil
+	}
+	return call
 }
 
 // GetHeader looks up a block's header.
@@ -118,7 +153,13 @@ func GetBlock[T chains.TxForm](into **chains.Block[T], at Ref) *Call {
 }
 
 func blockLookup[T any](into **T, isAsked func(*T) bool, at Ref, full bool) *Call {
-	call := lookup(into, isAsked, "eth_getBlockByNumber", at, full)
+	accept := func(block *T) (*T, error) {
+		if !isAsked(block) {
+			return nil, errNotAsked
+		}
+		return block, nil
+	}
+	call := lookup(into, accept, "eth_getBlockByNumber", at, full)
 	call.missed = func() bool { return call.Err == nil && *into == nil && !call.optional }
 	return call
 }

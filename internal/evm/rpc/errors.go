@@ -81,3 +81,23 @@ func classify(code int, message string) Kind {
 	}
 	return Unclear
 }
+
+// FirstError is that of the first call that failed, or nil.
+func FirstError(calls ...*Call) error {
+	for _, call := range calls {
+		if call.Err != nil {
+			return call.Err
+		}
+	}
+	return nil
+}
+
+// Outage is the first error that leaves a call unanswered, as opposed to refused, or nil.
+func Outage(calls ...*Call) error {
+	for _, call := range calls {
+		if call.Err != nil && !call.Err.Lasting() {
+			return call.Err
+		}
+	}
+	return nil
+}
