@@ -130,11 +130,7 @@ func (e *Evidence) checkFault() Check {
 		return outcome(Holds, "altered: the auditor's copy of steps %d to %d is not what was signed in batch %d. Anyone can alter a copy, so this blames nobody",
 			last.FirstSeq, last.LastSeq, last.Index)
 	}
-	var earlier *Header
-	if len(e.Batches) == 2 {
-		earlier = &e.Batches[0].Header
-	}
-	switch fault, text := conflict(earlier, last.Header); {
+	switch fault, text := e.conflict(); {
 	case fault == "" || fault != e.Fault:
 		return outcome(Failed, "the batches show no %.20s", e.Fault)
 	case fault == Gap:
@@ -142,4 +138,21 @@ func (e *Evidence) checkFault() Check {
 	default:
 		return outcome(Holds, "%s: %s. Only the key's holder can have done this", fault, text)
 	}
+}
+
+func (e *Evidence) conflict() (Fault, string) {
+	var earlier *Header
+	if len(e.Batches) == 2 {
+		earlier = &e.Batches[0].Header
+	}
+	return conflict(earlier, e.Batches[len(e.Batches)-1].Header)
+}
+
+// Conflict says how the batches contradict each other or the format, or returns "". It checks no signature.
+func (e *Evidence) Conflict() string {
+	if len(e.Batches) == 0 {
+		return ""
+	}
+	_, text := e.conflict()
+	return text
 }

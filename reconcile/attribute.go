@@ -101,6 +101,11 @@ func (j *judgement) trustsAsset(asset common.Address) bool {
 func (j *judgement) describeAttribution() {
 	first := j.finding.steps[0]
 	j.Path = j.path(first)
+	for a := first.by; a.Parent != nil && j.ActionFacts.RelayedFor == (common.Address{}); a = a.Parent {
+		if a.Actor != j.tree.Root.Actor {
+			j.ActionFacts.RelayedFor = a.Actor
+		}
+	}
 	if len(j.agents) == 0 {
 		j.note("attribution", "skipped: neither the record nor --agent names the agent")
 		return

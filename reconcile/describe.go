@@ -108,6 +108,7 @@ func (j *judgement) describeSteps(steps []*step) string {
 		case s.Hidden:
 			return "made a call that the transaction does not show"
 		case s.outcome == wrapper.Failed && len(s.intended) > 0 && !s.opaque():
+			j.ActionFacts.WordedAsAttempt = j.ActionFacts.WordedAsAttempt || s == steps[0]
 			return "tried to " + j.wordMove(s.intended[0], "send", "approve")
 		}
 		return j.describeCall(s.To, s.Data, s.Value)

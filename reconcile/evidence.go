@@ -46,8 +46,13 @@ type Evidence struct {
 
 	// Answers are keyed by [Query.Key].
 	Answers map[string]Answer `json:"answers,omitzero"`
-	// Second is what another endpoint showed of a divergence.
+	// Second is what another endpoint showed.
 	Second *Evidence `json:"second,omitzero"`
+
+	// Validated is set if each reply was checked against itself, as early releases did not.
+	Validated bool `json:"validated,omitzero"`
+	// Trusted digests the [Trust] that it was gathered with, which bears on what a search finds. It is empty for none.
+	Trusted string `json:"trusted,omitzero"`
 }
 
 // Finality is how settled a block is.
@@ -126,6 +131,10 @@ type Answer struct {
 	Refused bool `json:"refused,omitzero"`
 	// Unsupported, with Refused, says what a replay met that reckon cannot run on any endpoint.
 	Unsupported string `json:"unsupported,omitzero"`
+	// RefusedBy, with Refused, is the endpoint that will always refuse. It is empty if that only failed to answer.
+	RefusedBy string `json:"refusedBy,omitzero"`
+	// FromLatest is set if the state that was asked about is gone, and the latest answered in its place.
+	FromLatest bool `json:"fromLatest,omitzero"`
 }
 
 // A Payment is a native transfer.

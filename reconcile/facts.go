@@ -18,8 +18,11 @@ type actionFacts struct {
 	ChainID uint64         `json:"chainId"`
 	Actor   common.Address `json:"actor"`
 	// Target is what the action called. TxTo is what the transaction called, which may be a wrapper.
-	Target common.Address `json:"target"`
-	TxTo   common.Address `json:"txTo"`
+	Target     common.Address `json:"target"`
+	TxTo       common.Address `json:"txTo"`
+	RelayedFor common.Address `json:"relayedFor,omitzero"`
+	// WordedAsAttempt is set if Actual starts by saying what the action tried to do.
+	WordedAsAttempt bool `json:"wordedAsAttempt,omitzero"`
 	// Paths are the actions in the transaction that the execution resolves to.
 	Paths []string `json:"paths,omitempty"`
 	// Effects names the effects that would each satisfy the execution.

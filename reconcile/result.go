@@ -174,3 +174,15 @@ type Relation struct {
 	TxHash common.Hash `json:"txHash"`
 	Text   string      `json:"text"`
 }
+
+// RelayedFor is the innermost wallet on whose behalf a wrapper made the call, or zero if there is no wrapper.
+func (r *Result) RelayedFor() common.Address { return r.facts().RelayedFor }
+
+// Did is Actual, worded so that an attempt cannot be taken for a success.
+func (r *Result) Did() string {
+	actual, facts := r.Clone().Actual, r.facts()
+	if actual == "" || r.TookEffect() || facts.WordedAsAttempt {
+		return actual
+	}
+	return "failed: " + actual
+}

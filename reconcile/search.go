@@ -116,30 +116,6 @@ func (r *Result) Claims(effect string) bool {
 	return len(r.facts().Effects) == 1 && r.Landed.Hex()+r.facts().Effects[0] == effect
 }
 
-// Covers reports whether results, all of one transaction, account for one of its
-// actions: one of them is that action, part of it or around it, or cannot say
-// which it is. A nil result cannot. A claim that fits several accounts for only one.
-func Covers(results []*Result, action string) bool {
-	var accounted []string
-	var choices [][]string
-	for _, r := range results {
-		switch {
-		case r == nil || len(r.facts().Paths) == 0:
-			return true
-		case r.claimFitsSeveral():
-			choices = append(choices, r.facts().Paths)
-		default:
-			accounted = append(accounted, r.facts().Paths...)
-		}
-	}
-	for _, fitting := range choices {
-		if i := slices.IndexFunc(fitting, func(a string) bool { return !slices.Contains(accounted, a) }); i >= 0 {
-			accounted = append(accounted, fitting[i])
-		}
-	}
-	return overlaps(accounted, action)
-}
-
 func (r *Result) touches(action string) bool { return overlaps(r.facts().Paths, action) }
 
 func overlaps(actions []string, action string) bool {

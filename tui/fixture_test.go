@@ -18,7 +18,10 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/demo"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/internal/flight/stepcheck"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/triage"
@@ -43,7 +46,7 @@ var (
 	// demoInvestigated is demoSeen once every trade has been investigated.
 	// demoWallet is the agent's last hour with no record.
 	demoSeen, demoInvestigated, demoWallet *engine.Snapshot
-	demoEngine                             *engine.Engine
+	demoInvestigator                       *investigator.Investigator
 	demoNames                              map[common.Address]string
 	// demoReports has the investigation of each trade, and of one culprit.
 	demoReports = map[common.Hash]*forensics.Report{}
@@ -81,35 +84,34 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		testkit.Must(t, err)
 		defer s.Close()
 		o := engine.Options{
-			Records:   []string{record, log},
-			EAS:       d.EAS(),
-			Endpoints: []*rpc.Client{client},
-			Store:     s,
-			Sweep:     true,
-			Forensics: d.Forensics(),
-			Policy:    reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()},
-			Now:       func() time.Time { return now },
+			Records: []string{record, log},
+			Pool:    &endpoints.Pool{Clients: []*rpc.Client{client}},
+			Store:   s,
+			Sweep:   true,
+			Policy:  reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()},
+			Now:     func() time.Time { return now },
 		}
-		e, err := engine.New(o)
+		e, inv, err := investigator.WithEngine(o, d.Forensics())
 		testkit.Must(t, err)
 		defer e.Close()
 		demoSeen, err = e.Check(context.Background())
 		testkit.Must(t, err)
-		demoEngine = e
-		e.InvestigateAll(context.Background(), e.Losses(demoSeen.Pointers(), checkreport.Title).Todo, func() {})
-		demoInvestigated = new(*e.Snapshot())
-		for _, trade := range e.Losses(demoInvestigated.Pointers(), checkreport.Title).Trades {
-			demoReports[trade.TxHash], err = e.Investigation(trade.Key)
+		demoInvestigator = inv
+		inv.InvestigateAll(context.Background(), inv.Losses(demoSeen.Pointers(), checkreport.Title).Todo, func() {})
+		demoInvestigated = new(*e.Publish())
+		for _, trade := range inv.Losses(demoInvestigated.Pointers(), checkreport.Title).Trades {
+			demoReports[trade.TxHash], err = inv.Investigation(trade.Key)
 			testkit.Must(t, err)
 			if trade.ID == "e73" {
 				front := demoReports[trade.TxHash].Culprits[0].TxHash
-				demoReports[front], err = e.Investigate(context.Background(), engine.Inquiry{TxHash: front})
+				demoReports[front], err = inv.Investigate(context.Background(), investigator.Inquiry{TxHash: front})
 				testkit.Must(t, err)
 			}
 		}
+		checker := &stepcheck.Checker{Pool: o.Pool, Policy: o.Policy, EAS: d.EAS()}
 		o.Records, o.Policy.Agents = nil, []common.Address{d.Agent()}
 		o.Since = now.Add(-time.Hour)
-		alone, err := engine.New(o)
+		alone, _, err := investigator.WithEngine(o, d.Forensics())
 		testkit.Must(t, err)
 		demoWallet, err = alone.Check(context.Background())
 		testkit.Must(t, err)
@@ -118,7 +120,7 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		for _, seq := range f.Divergent {
 			disclosure, err := f.Disclose(seq, flight.Claim)
 			testkit.Must(t, err)
-			demoProofs[seq] = e.Verify(context.Background(), disclosure, nil)
+			demoProofs[seq] = checker.Verify(context.Background(), disclosure, nil)
 		}
 		demoSeen.Sources = []string{string(os.PathSeparator) + "agent.jsonl"}
 		demoInvestigated.Sources = demoSeen.Sources
@@ -165,8 +167,6 @@ func (s *fakeSource) Snapshot() *engine.Snapshot {
 func (s *fakeSource) Changed() <-chan struct{}   { return nil }
 func (s *fakeSource) Recheck(keys ...engine.Key) { s.rechecked = append(s.rechecked, keys) }
 
-func (s *fakeSource) Detail(row *engine.Row) *engine.Row { return row }
-
 func (s *fakeSource) Reopen(subjects []triage.Subject) error { return s.setAck(subjects, nil) }
 
 func (s *fakeSource) Acknowledge(subjects []triage.Subject, note string) error {
@@ -198,14 +198,14 @@ func (s *fakeSource) Investigation(key losses.Key) (*forensics.Report, error) {
 }
 
 // Losses has the rows without a trade wait, if they have a quote.
-func (s *fakeSource) Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses {
+func (s *fakeSource) Losses(rows []*engine.Row, title func(*engine.Row) string) *investigator.Losses {
 	waiting := slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool {
 		return row.Trade != nil || row.Execution.ExpectedOut == nil
 	})
 	if len(waiting) > 0 {
-		return &engine.Losses{Todo: waiting}
+		return &investigator.Losses{Todo: waiting}
 	}
-	return demoEngine.Losses(rows, title)
+	return demoInvestigator.Losses(rows, title)
 }
 
 // InvestigateAll brings the demo's investigations, unless it is stuck.
@@ -222,7 +222,7 @@ func (s *fakeSource) RetryTrades() {}
 func (s *fakeSource) Verifier() flight.Verifier { return s.verifier }
 
 // Investigate replays the demo's own reports, and never finishes any other.
-func (s *fakeSource) Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error) {
+func (s *fakeSource) Investigate(ctx context.Context, q investigator.Inquiry) (*forensics.Report, error) {
 	r := demoReports[q.TxHash]
 	if r == nil {
 		<-ctx.Done()
@@ -234,8 +234,8 @@ func (s *fakeSource) Investigate(ctx context.Context, q engine.Inquiry) (*forens
 	return r, nil
 }
 
-func (s *fakeSource) OpenLab(ctx context.Context, q engine.Inquiry, r *forensics.Report) (*forensics.Lab, error) {
-	return demoEngine.OpenLab(ctx, q, r)
+func (s *fakeSource) OpenLab(ctx context.Context, q investigator.Inquiry, r *forensics.Report) (*forensics.Lab, error) {
+	return demoInvestigator.OpenLab(ctx, q, r)
 }
 
 // Verify replays the chain's part for the demo's divergent steps, and is otherwise offline.

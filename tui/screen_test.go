@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/triage"
@@ -38,7 +39,7 @@ func scenes(t testing.TB) map[string]scene {
 	outage := variant(t, func(_ *engine.Row, _ *reconcile.Execution, r *reconcile.Result) {
 		*r = *reconcile.NoVerdict("no endpoint answered: node.test: connection refused", "no answer")
 	})
-	outage.Endpoints = []engine.EndpointStatus{{Name: "node.test", Error: "connection refused"}}
+	outage.Endpoints = []endpoints.Status{{Name: "node.test", Error: "connection refused"}}
 	outage.Overpaid = nil
 	outage.Sweeps = nil
 	rejection := record.Rejection{Source: "agent.jsonl", Line: 12, Reason: `"status" is missing`}
@@ -120,12 +121,12 @@ func hostileSnapshot(t *testing.T) *engine.Snapshot {
 			row.Trade = &losses.Trade{Cause: forensics.Sandwich, Finding: text}
 		}
 		history := []store.Change{{Verdict: reconcile.Phantom, Cause: "reorg"}}
-		row.Checked = &engine.Checked{Stale: text, History: history}
+		row.Checked = engine.Checked{Stale: text, History: history}
 	})
 	s.Sources = []string{text}
 	s.Problems = []string{text}
 	s.Rejected = []engine.Rejection{{Rejection: record.Rejection{Reason: text}}}
-	s.Endpoints = []engine.EndpointStatus{{Name: "node.test", Error: text}}
+	s.Endpoints = []endpoints.Status{{Name: "node.test", Error: text}}
 	s.Notes = []string{text}
 	return s
 }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/flight/hub"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/llm"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/palette"
 	"github.com/reckon/reckon/tui/internal/guard"
 	"github.com/reckon/reckon/tui/internal/noquery"
@@ -39,7 +39,7 @@ type Options struct {
 	// Notice stays in the title.
 	Notice string
 	// Open, if it has a hash, is investigated at once, and Proof, if set, verified.
-	Open  engine.Inquiry
+	Open  investigator.Inquiry
 	Proof flight.Proof
 	// Hub, if set, is in the Flight view. AtHub starts there.
 	Hub   *hub.Client

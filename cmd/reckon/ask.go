@@ -9,13 +9,13 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/forensics/analyst"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/llm"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/tradereport"
 )
 
 // investigateAndAsk writes the report even if the model gives no answer, and then exits 3.
-func investigateAndAsk(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, question string, asJSON bool) error {
+func investigateAndAsk(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, question string, asJSON bool) error {
 	if strings.TrimSpace(question) == "" {
 		return errors.New(`--ask takes a question, such as "who gained from this trade?"`)
 	}
@@ -23,9 +23,9 @@ func investigateAndAsk(ctx context.Context, c *config.Config, o engine.Options, 
 	if err != nil {
 		return fmt.Errorf("--ask: %w", err)
 	}
-	return withInvestigation(ctx, c, o, q, func(e *engine.Engine, r *forensics.Report) error {
+	return withInvestigation(ctx, c, inv, q, func(r *forensics.Report) error {
 		answered := tradereport.Answered{Report: *r}
-		a := analyst.New(api, r, func(ctx context.Context) (*forensics.Lab, error) { return e.OpenLab(ctx, q, r) })
+		a := analyst.New(api, r, func(ctx context.Context) (*forensics.Lab, error) { return inv.OpenLab(ctx, q, r) })
 		answer, failure := a.Ask(ctx, question, func(p analyst.Progress) {
 			answered.Trail = p.Trail
 			showStatus(c, p.Doing+"…")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/checkreport"
@@ -51,11 +52,11 @@ func checkCommand(flags *shared) *cobra.Command {
 		Long: "Reconcile records with the chain, and report. A record is JSON Lines, JSON, CSV, a Markdown table,\n" +
 			"a list of hashes, Foundry's broadcast, KeeperHub's replies or a flight log; - is standard input.\n\n" +
 			"Exit codes: 0 nothing diverges, or all is acknowledged; 1 a divergence; 2 bad usage or unreadable input;\n" +
-			"3 no divergence, but an execution is unchecked, a line was rejected or a sweep failed.",
+			"3 no divergence, but an execution is unchecked, a line was rejected, or a sweep failed or has gaps.",
 		Example: "  reckon check agent.jsonl --rpc https://… --json\n  reckon check 0xWALLET --since 7d --rpc https://…",
 		RunE: func(cmd *cobra.Command, records []string) error {
 			return own.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
-				return own.check(cmd.Context(), c, o, flags.json, "")
+				return own.check(cmd.Context(), c, o, usualSettings(c), flags.json, "")
 			})
 		},
 	}
@@ -63,11 +64,8 @@ func checkCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-// wholeResults is the most executions whose results are held in memory whole. Beyond it they are read back from the store.
-const wholeResults = 30_000
-
 // check reconciles once, writes the report, and returns its exit code as the error.
-func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options, asJSON bool, notice string) error {
+func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, asJSON bool, notice string) error {
 	failOn, err := f.verdicts()
 	if err != nil {
 		return err
@@ -76,16 +74,7 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if f.maxAge != "" && err != nil {
 		return fmt.Errorf("--max-age: %w", err)
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	go paceGarbage(ctx, checkGarbage)
-	o.OutlineAbove = wholeResults
-	e, err := engine.New(o)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	s, err := f.reconcileIn(ctx, e, c, o)
+	s, err := f.reconcile(ctx, c, o, settings)
 	if err != nil {
 		return err
 	}
@@ -108,6 +97,16 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 
 // warnOfGaps tells a person what a script reading the JSON might not.
 func warnOfGaps(s *engine.Snapshot) {
+	for _, line := range checkreport.Shortfall(s) {
+		warn(line)
+	}
+	warnOfFaults(s)
+}
+
+func warnOfFaults(s *engine.Snapshot) {
+	if oneSided := checkreport.OneSided(s); oneSided != "" {
+		warn(oneSided)
+	}
 	for _, ep := range s.Endpoints {
 		if ep.Error != "" || ep.Public {
 			warn(checkreport.Endpoint(ep))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
@@ -51,10 +52,13 @@ func (f *choosing) choose(cmd *cobra.Command, flags *shared, args []string, use 
 		}
 	}
 	return f.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
-		if len(o.Records)+len(o.Feeds) == 0 && o.Since.IsZero() {
+		if !o.HasRecord() && o.Since.IsZero() {
 			return errors.New("there is no record to look in: name its file beside the id")
 		}
-		e, err := engine.New(o)
+		if !cmd.Flags().Changed("sweep-grace") {
+			o.SweepGrace = 0 // the agent halts on a new action at once, and names it to be acknowledged
+		}
+		e, _, err := investigator.WithEngine(o, usualSettings(c))
 		if err != nil {
 			return err
 		}
@@ -64,7 +68,7 @@ func (f *choosing) choose(cmd *cobra.Command, flags *shared, args []string, use 
 			return err
 		}
 		chosen, err := pick(f.narrow(c, s), names)
-		if o.Sweep || slices.ContainsFunc(chosen.rows, func(row *engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked }) {
+		if o.Sweep || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, func(row *engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked }) {
 			if s, err = e.Check(cmd.Context()); err != nil {
 				return err
 			}

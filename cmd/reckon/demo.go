@@ -12,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/demo"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/report"
@@ -65,15 +66,20 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 	}
 	return withStore(dir, func(s *store.Store) error {
 		// The operator's own endpoints, agents and trust have no place on this chain.
+		c.EAS = d.EAS()
 		o := engine.Options{
-			Records: []string{record, log}, Endpoints: []*rpc.Client{client}, Store: s, Sweep: true, Author: c.Author, EAS: d.EAS(),
-			Policy:    reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict, Names: d.Names()},
-			Forensics: d.Forensics(),
+			Records:    []string{record, log},
+			Pool:       &endpoints.Pool{Clients: []*rpc.Client{client}},
+			Policy:     reconcile.Policy{Grace: c.Policy.Grace, Strict: c.Policy.Strict, Names: d.Names()},
+			Store:      s,
+			Author:     c.Author,
+			Sweep:      true,
+			SweepGrace: c.SweepGrace,
 		}
 		if !interactive(flags) {
-			return (&checking{}).check(cmd.Context(), c, o, flags.json, demo.Notice)
+			return (&checking{}).check(cmd.Context(), c, o, d.Forensics(), flags.json, demo.Notice)
 		}
-		return console(cmd.Context(), c, o, tui.Options{Notice: demo.Notice}, d.Run)
+		return console(cmd.Context(), c, o, d.Forensics(), tui.Options{Notice: demo.Notice}, d.Run)
 	})
 }
 

@@ -26,7 +26,7 @@ func exportCommand(flags *shared) *cobra.Command {
 		Long: "Reconcile records, and write them with their verdicts as JSON, JSON Lines, CSV or a Markdown log.\n" +
 			"Given a wallet, start a record from what it did.\n" +
 			"An export opens again as a record, with the same verdicts. Exits 3 if a line was rejected, and so\n" +
-			"left out, or an execution is unchecked.",
+			"left out, or an execution is unchecked, or a sweep has gaps.",
 		Example: "  reckon export agent.jsonl --rpc https://… --out transactions.md\n  reckon export agent.jsonl --format csv\n  reckon export 0xWALLET --since 7d --out agent.jsonl",
 		RunE: func(cmd *cobra.Command, records []string) error {
 			if flags.json {
@@ -45,23 +45,27 @@ func exportCommand(flags *shared) *cobra.Command {
 				return fmt.Errorf("%s exists, and may be a record: name a new file, or redirect the output", path)
 			}
 			return own.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
-				s, err := own.reconcile(cmd.Context(), c, o)
+				s, err := own.reconcile(cmd.Context(), c, o, usualSettings(c))
 				if err != nil {
 					return err
 				}
 				warnOfGaps(s)
-				for _, sweep := range s.Sweeps {
-					warn(strings.Join(checkreport.Sweep(sweep), "\n"))
+				for _, coverage := range s.Sweeps {
+					warn(strings.Join(checkreport.Sweep(coverage), "\n"))
 				}
 				// Part of a wallet's past would pass for its record, and the file would block the next try.
-				if len(s.Wallets) > 0 && path != "" && checkreport.Incomplete(s) {
-					warn(path + " was not written: run it again once the endpoint answers")
+				if len(s.Wallets) > 0 && path != "" && s.Incomplete() {
+					if s.HasGaps() && !s.Asked.AllowGaps {
+						warn(path + " was not written, since it might lack some of the wallet's actions")
+					} else {
+						warn(path + " was not written: run it again once the endpoint answers")
+					}
 					return exitCode(report.ExitUnchecked)
 				}
 				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
 					return fmt.Errorf("cannot write the export: %w", err)
 				}
-				if checkreport.Incomplete(s) {
+				if s.Incomplete() {
 					return exitCode(report.ExitUnchecked)
 				}
 				return nil

@@ -14,8 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/keys"
-	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/internal/flight/stepcheck"
 )
 
 func flightCommand(flags *shared) *cobra.Command {
@@ -95,14 +94,6 @@ func parseTxFlag(text string) (common.Hash, error) {
 	return hash, nil
 }
 
-// withEngine runs work that needs the endpoints and the store, and no record.
-func withEngine(c *config.Config, use func(*engine.Engine) error) error {
-	return withStore(c.Home, func(s *store.Store) error {
-		e, err := engine.New(engineOptions(c, s))
-		if err != nil {
-			return err
-		}
-		defer e.Close()
-		return use(e)
-	})
+func stepChecker(c *config.Config) *stepcheck.Checker {
+	return &stepcheck.Checker{Pool: c.Pool(), Policy: c.Policy, EAS: c.EAS}
 }

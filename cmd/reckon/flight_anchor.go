@@ -13,10 +13,9 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/keys"
 	"github.com/reckon/reckon/internal/flight/eas"
-	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/report"
@@ -41,14 +40,14 @@ func anchorCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withEngine(c, func(e *engine.Engine) error {
-				return repeat(cmd.Context(), every, func(first bool) error {
-					made, err := anchor(cmd.Context(), e, log, notary)
-					if len(made) > 0 || (first && err == nil) {
-						err = errors.Join(err, write(c, flags.json, flightreport.AnchoredJSON(made), func(int) []paint.Line { return flightreport.Anchored(made) }))
-					}
-					return err
-				})
+			pool := c.Pool()
+			return repeat(cmd.Context(), every, func(first bool) error {
+				made, err := anchor(cmd.Context(), pool, log, notary)
+				if len(made) > 0 || (first && err == nil) {
+					lines := func(int) []paint.Line { return flightreport.Anchored(made) }
+					err = errors.Join(err, write(c, flags.json, flightreport.AnchoredJSON(made), lines))
+				}
+				return err
 			})
 		}),
 	}
@@ -86,9 +85,9 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 }
 
 // withNotary tries work at each endpoint of the notary's chain, until one serves.
-func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(n flight.Notary, headTime uint64) error) error {
+func withNotary(ctx context.Context, pool *endpoints.Pool, n *eas.Notary, work func(n flight.Notary, headTime uint64) error) error {
 	var reached bool
-	err := e.OnChain(ctx, n.ChainID, func(s *gather.Session) error {
+	err := pool.OnChain(ctx, n.ChainID, func(s endpoints.Conn) error {
 		n.Client, n.ChainID, reached = s.Client, s.Tip.ChainID, true
 		return work(n, s.Tip.Head.Timestamp)
 	})
@@ -98,9 +97,9 @@ func withNotary(ctx context.Context, e *engine.Engine, n *eas.Notary, work func(
 	return err
 }
 
-func anchor(ctx context.Context, e *engine.Engine, log *flight.Log, notary *eas.Notary) (made []flight.Anchor, err error) {
+func anchor(ctx context.Context, pool *endpoints.Pool, log *flight.Log, notary *eas.Notary) (made []flight.Anchor, err error) {
 	var damage error
-	err = withNotary(ctx, e, notary, func(n flight.Notary, _ uint64) error {
+	err = withNotary(ctx, pool, notary, func(n flight.Notary, _ uint64) error {
 		more, err := log.Anchor(ctx, n)
 		if made = append(made, more...); errors.Is(err, flight.ErrDamaged) {
 			damage = err

@@ -10,9 +10,9 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/flight/logbook"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/report"
+	"github.com/reckon/reckon/internal/store"
 )
 
 func verifyCommand(flags *shared) *cobra.Command {
@@ -48,11 +48,8 @@ func verify(cmd *cobra.Command, c *config.Config, proof flight.Proof, offline, a
 		if warnOfPublicEndpoint(c, d.Step.ChainID); d.Anchor != nil && d.Anchor.ChainID != d.Step.ChainID {
 			warnOfPublicEndpoint(c, d.Anchor.ChainID)
 		}
-		err := withEngine(c, func(e *engine.Engine) error {
-			r = e.Verify(cmd.Context(), proof, nil)
-			return cmd.Context().Err()
-		})
-		if err != nil {
+		r = stepChecker(c).Verify(cmd.Context(), proof, nil)
+		if err := cmd.Context().Err(); err != nil {
 			return err
 		}
 	}
@@ -122,8 +119,8 @@ func replayCommand(flags *shared) *cobra.Command {
 				return fmt.Errorf("step %d names no transaction, so there is nothing to replay", seq)
 			}
 			warnOfPublicEndpoint(c, cmp.Or(step.ChainID, c.ChainID))
-			return withEngine(c, func(e *engine.Engine) error {
-				r, err := e.Rerun(cmd.Context(), log.Agent(), step)
+			return withStore(c.Home, func(s *store.Store) error {
+				r, err := stepChecker(c).Rerun(cmd.Context(), log.Agent(), step, s)
 				if err != nil {
 					return unchecked(cmd.Context(), err)
 				}

@@ -15,7 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/flight/hub/ledger"
 	"github.com/reckon/reckon/internal/flight/hub/server"
 	"github.com/reckon/reckon/internal/flight/page"
-	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/flight/stepcheck"
 )
 
 // serving are the hub's own flags.
@@ -45,14 +45,14 @@ func hubCommand(flags *shared) *cobra.Command {
 				return errors.New("--rate takes a number from 1 to 1000000")
 			}
 			// A verdict is public, so it may not rest on a chain or a wallet that the step does not name.
-			judging := *c
-			judging.ChainID, judging.Policy.Agents, judging.Policy.Names, judging.Acks = 0, nil, nil, ""
-			return withEngine(&judging, func(e *engine.Engine) error {
-				if err := own.equip(cmd, c, e); err != nil {
-					return err
-				}
-				return own.serve(cmd.Context(), c, flags.json)
-			})
+			checker := stepChecker(c)
+			checker.Pool.ChainID = 0
+			checker.Policy.Agents = nil
+			checker.Policy.Names = nil
+			if err := own.equip(cmd, c, checker); err != nil {
+				return err
+			}
+			return own.serve(cmd.Context(), c, flags.json)
 		},
 	}
 	cmd.Flags().StringVar(&own.listen, "listen", "127.0.0.1:8417", "the `ADDRESS` to serve at; 0.0.0.0:8417 is open to the network")
@@ -66,10 +66,10 @@ func hubCommand(flags *shared) *cobra.Command {
 }
 
 // equip never falls back on a public endpoint, nor on a log's own key: a hub spends and publishes only as it is told.
-func (f *serving) equip(cmd *cobra.Command, c *config.Config, e *engine.Engine) error {
+func (f *serving) equip(cmd *cobra.Command, c *config.Config, checker *stepcheck.Checker) error {
 	hasKey := os.Getenv("RECKON_ANCHOR_KEY") != "" || cmd.Flags().Changed("keystore")
 	if len(c.Endpoints) > 0 {
-		f.Claims = e.Verifier().Claims
+		f.Claims = checker
 	}
 	switch {
 	case !hasKey && len(c.Endpoints) == 0:
@@ -81,7 +81,7 @@ func (f *serving) equip(cmd *cobra.Command, c *config.Config, e *engine.Engine) 
 	default:
 		notary, err := newNotary(cmd, c, f.registry)
 		f.Notarize = func(ctx context.Context, work func(flight.Notary, uint64) error) error {
-			return withNotary(ctx, e, notary, work)
+			return withNotary(ctx, checker.Pool, notary, work)
 		}
 		return err
 	}

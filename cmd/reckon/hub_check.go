@@ -10,7 +10,6 @@ import (
 
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/flight/hub/audit"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/report"
 )
@@ -38,14 +37,14 @@ func hubCheckCommand(flags *shared) *cobra.Command {
 					return err
 				}
 			}
-			return withEngine(c, func(e *engine.Engine) error { return checkHub(cmd.Context(), c, e, agent, flags.json) })
+			return checkHub(cmd.Context(), c, agent, flags.json)
 		},
 	}
 }
 
 // checkHub reports on an agent, or with nil on the hub itself.
-func checkHub(ctx context.Context, c *config.Config, e *engine.Engine, agent *common.Address, asJSON bool) error {
-	auditor := audit.Auditor{Client: c.Hub, Verifier: e.Verifier()}
+func checkHub(ctx context.Context, c *config.Config, agent *common.Address, asJSON bool) error {
+	auditor := audit.Auditor{Client: c.Hub, Verifier: stepChecker(c).Verifier()}
 	if len(c.Endpoints) == 0 {
 		warn("anchors and claims on well-known chains are read from public endpoints; pass --rpc for your own")
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/internal/store"
@@ -78,8 +78,13 @@ func priced(c *config.Config, o forensics.Options) forensics.Options {
 	return o
 }
 
+// usualSettings are for a command that has no flags for them.
+func usualSettings(c *config.Config) forensics.Options {
+	return priced(c, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD})
+}
+
 // forOne moves to an inquiry the options that are about its transaction alone.
-func forOne(q engine.Inquiry, o *forensics.Options) engine.Inquiry {
+func forOne(q investigator.Inquiry, o *forensics.Options) investigator.Inquiry {
 	q.Trader, q.Quote, q.QuoteAsset = o.Trader, o.Quote, o.QuoteAsset
 	o.Trader, o.Quote, o.QuoteAsset = common.Address{}, nil, nil
 	return q
@@ -111,12 +116,12 @@ func investigateCommand(flags *shared) *cobra.Command {
 				return err
 			}
 			return withStore(c.Home, func(s *store.Store) error {
-				o := engineOptions(c, s)
-				q := forOne(engine.Inquiry{TxHash: hash, ChainID: chainID}, &options)
-				if o.Forensics = priced(c, options); cmd.Flags().Changed("ask") {
-					return investigateAndAsk(cmd.Context(), c, o, q, question, flags.json)
+				q := forOne(investigator.Inquiry{TxHash: hash, ChainID: chainID}, &options)
+				inv := investigator.New(engineOptions(c, s), priced(c, options))
+				if cmd.Flags().Changed("ask") {
+					return investigateAndAsk(cmd.Context(), c, inv, q, question, flags.json)
 				}
-				return investigate(cmd.Context(), c, o, q, flags.json)
+				return investigate(cmd.Context(), c, inv, q, flags.json)
 			})
 		},
 	}
@@ -125,8 +130,8 @@ func investigateCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-func investigate(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, asJSON bool) error {
-	return withInvestigation(ctx, c, o, q, func(_ *engine.Engine, r *forensics.Report) error {
+func investigate(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, asJSON bool) error {
+	return withInvestigation(ctx, c, inv, q, func(r *forensics.Report) error {
 		return write(c, asJSON, r, func(width int) []paint.Line { return tradereport.Investigation(r, width) })
 	})
 }
@@ -138,20 +143,16 @@ func showStatus(c *config.Config, text string) {
 	}
 }
 
-func withInvestigation(ctx context.Context, c *config.Config, o engine.Options, q engine.Inquiry, use func(*engine.Engine, *forensics.Report) error) error {
-	e, err := engine.New(o)
+func withInvestigation(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, use func(*forensics.Report) error) error {
+	warnOfPublicEndpoint(c, cmp.Or(q.ChainID, inv.Pool.ChainID))
+	q.OnStep = func(step forensics.Evidence) { showStatus(c, step.ID+" "+step.Text) }
+	r, err := inv.Investigate(ctx, q)
+	showStatus(c, "")
 	if err != nil {
 		return err
 	}
-	defer e.Close()
-	warnOfPublicEndpoint(c, cmp.Or(q.ChainID, o.ChainID))
-	q.OnStep = func(step forensics.Evidence) { showStatus(c, step.ID+" "+step.Text) }
-	r, err := e.Investigate(ctx, q)
-	if showStatus(c, ""); err != nil {
-		return err
-	}
-	for _, problem := range e.Snapshot().Problems {
+	for _, problem := range inv.Problems.All() {
 		warn(problem)
 	}
-	return use(e, r)
+	return use(r)
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/show"
@@ -27,7 +29,8 @@ func lossesCommand(flags *shared) *cobra.Command {
 		Short: "Investigate every trade, and say where the money went",
 		Long: "Investigate every trade of a wallet, a record or a list of hashes, and sum up the losses by cause, pool and\n" +
 			"attacker. A wallet is followed for the last 24 hours, or --since then. Each report is kept, so an\n" +
-			"interrupted run goes on where it stopped. Exits 0 for any loss, and 3 if a trade could not be looked at.",
+			"interrupted run goes on where it stopped. Exits 0 for any loss, and 3 if a trade could not be looked at,\n" +
+			"or the search for trades has gaps.",
 		Example: "  reckon losses --agent 0x… --since 7d --rpc https://…\n  reckon losses agent.jsonl --csv > losses.csv",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			thresholds, err := forensic.options()
@@ -44,8 +47,7 @@ func lossesCommand(flags *shared) *cobra.Command {
 				format = "csv"
 			}
 			return own.run(cmd, flags, args, func(c *config.Config, o engine.Options) error {
-				o.Forensics = priced(c, thresholds)
-				l, err := own.sumLosses(cmd.Context(), c, o)
+				l, err := own.sumLosses(cmd.Context(), c, o, priced(c, thresholds))
 				if err != nil {
 					return err
 				}
@@ -63,8 +65,8 @@ func lossesCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.Options) (l tradereport.Losses, err error) {
-	e, err := engine.New(o)
+func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options) (l tradereport.Losses, err error) {
+	e, inv, err := investigator.WithEngine(o, settings)
 	if err != nil {
 		return l, err
 	}
@@ -73,32 +75,35 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 	if err != nil {
 		return l, err
 	}
-	todo := e.Losses(s.Pointers(), checkreport.Title).Todo
+	todo := inv.Losses(s.Pointers(), checkreport.Title).Todo
 	var done atomic.Int64
 	stop := showProgress(c, func() (int, int, string) {
 		n := int(done.Load())
 		return n, len(todo), fmt.Sprintf("%s of %s investigated", show.Number(n), show.Number(len(todo)))
 	})
-	e.InvestigateAll(ctx, todo, func() { done.Add(1) })
-	if stop(); ctx.Err() != nil {
+	inv.InvestigateAll(ctx, todo, func() { done.Add(1) })
+	stop()
+	if ctx.Err() != nil {
 		warn(fmt.Sprintf("%s of %s investigations are kept: the same command goes on from there", show.Number(int(done.Load())), show.Number(len(todo))))
 		return l, ctx.Err()
 	}
 	// A filter may go by cause, which is known only now.
-	s = f.narrow(c, e.Snapshot())
-	return tradereport.Losses{Losses: e.Losses(s.Pointers(), checkreport.Title), Snapshot: s, Names: c.Policy.Names}, nil
+	s = f.narrow(c, e.Publish())
+	return tradereport.Losses{Losses: inv.Losses(s.Pointers(), checkreport.Title), Snapshot: s, Names: c.Policy.Names}, nil
 }
 
 func writeLosses(c *config.Config, l tradereport.Losses, format string) error {
-	warnOfGaps(l.Snapshot)
 	switch format {
 	case "json":
+		warnOfGaps(l.Snapshot)
 		return l.JSON(os.Stdout)
 	case "csv":
+		warnOfGaps(l.Snapshot)
 		for _, note := range l.Notes() {
 			warn(note)
 		}
 		return l.CSV(os.Stdout)
 	}
+	warnOfFaults(l.Snapshot)
 	return write(c, false, nil, l.Lines)
 }

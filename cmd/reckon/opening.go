@@ -19,7 +19,7 @@ func noteOpening(c *config.Config, o engine.Options, s *engine.Snapshot) {
 	if len(o.Records) == 0 || slices.Contains(o.Records, record.Stdin) {
 		return
 	}
-	opening := store.Opening{Agents: o.Policy.Agents, ChainID: o.ChainID, Strict: o.Policy.Strict, Map: c.Reading.Map, Dates: c.Reading.Dates}
+	opening := store.Opening{Agents: o.Policy.Agents, ChainID: o.Pool.ChainID, Strict: o.Policy.Strict, Map: c.Reading.Map, Dates: c.Reading.Dates}
 	if o.Acks != "" {
 		opening.Acks, _ = filepath.Abs(o.Acks) // with no path, it is not recalled
 	}

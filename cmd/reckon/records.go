@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/filter"
@@ -24,9 +25,10 @@ import (
 
 // reconciling are the flags of the commands that open records.
 type reconciling struct {
-	sweep, keeperHub bool
-	fromBlock        uint64
-	since, filter    string
+	sweep, keeperHub               bool
+	allowGaps, refresh, crossCheck bool
+	fromBlock                      uint64
+	since, filter                  string
 	// named is set where executions are named by their ids, so that a pipe is no record.
 	named bool
 	// orLast falls back on the records that the console last opened.
@@ -48,6 +50,11 @@ type reconciling struct {
 func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
 	cmd.Flags().BoolVar(&f.sweep, "sweep", false, "also look for actions that the record lacks, as the console does unless this is false")
 	cmd.Flags().Uint64Var(&f.fromBlock, "from-block", 0, "sweep from block `N` (default the record's first)")
+	cmd.Flags().StringVar(&flags.settings.SweepGrace, "sweep-grace", "",
+		"how long an agent has to report an action before it is unreported, as a `DURATION` (default 30s)")
+	cmd.Flags().BoolVar(&f.allowGaps, "allow-gaps", false, "accept a sweep that the endpoint cannot serve in full")
+	cmd.Flags().BoolVar(&f.crossCheck, "cross-check", false, "put every verdict to a second endpoint")
+	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "fetch again what is stored as final, and sweep again")
 	cmd.Flags().BoolVar(&f.keeperHub, "keeperhub", false, "follow the KeeperHub account of KH_API_KEY as a record")
 	cmd.Flags().StringVar(&f.since, "since", "", "only the executions since `WHEN`, as 24h, 7d or 2026-12-01")
 	cmd.Flags().StringVar(&f.filter, "filter", "", "only the executions that match `TERMS`, as 'verdict:phantom chain:base !acked'")
@@ -56,11 +63,16 @@ func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
 	flags.registerReading(cmd)
 }
 
-// engineOptions are those of an engine with no record.
+// engineOptions are those of an engine with no record yet.
 func engineOptions(c *config.Config, s *store.Store) engine.Options {
 	return engine.Options{
-		Endpoints: c.Endpoints, ChainID: c.ChainID, Policy: c.Policy, Store: s, Poll: c.Poll, EAS: c.EAS, Reading: c.Reading,
-		Acks: c.Acks, Author: c.Author, Forensics: priced(c, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD}),
+		Reading:    c.Reading,
+		Pool:       c.Pool(),
+		Policy:     c.Policy,
+		Store:      s,
+		Acks:       c.Acks,
+		Author:     c.Author,
+		SweepGrace: c.SweepGrace,
 	}
 }
 
@@ -78,6 +90,9 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 		c.Policy.Agents = given.wallets
 	} else if f.orWallet && given.none() && !f.keeperHub && cmd.Flags().Changed("agent") && (!f.orPipe || f.since != "" || !stdinSpeaks(time.Second)) {
 		given.wallets = c.Policy.Agents
+	}
+	if f.crossCheck && len(c.Endpoints) < 2 {
+		return errors.New("--cross-check takes two endpoints: pass --rpc URL twice")
 	}
 	records := given.records
 	if _, err := f.narrowing(c); err != nil {
@@ -100,9 +115,14 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 			recallOpening(cmd, c, s, records[0])
 		}
 		o := engineOptions(c, s)
-		if o.Records, o.Sweep = records, f.sweep || len(given.wallets) > 0; cmd.Flags().Changed("from-block") {
-			o.Sweep, o.FromBlock = true, &f.fromBlock
+		o.Records = records
+		o.AllowGaps = f.allowGaps
+		o.Refresh = f.refresh
+		o.CrossCheck = f.crossCheck
+		if cmd.Flags().Changed("from-block") {
+			o.FromBlock = &f.fromBlock
 		}
+		o.Sweep = f.sweep || len(given.wallets) > 0 || o.FromBlock != nil
 		if f.keeperHub {
 			im, err := newImport(c, f.since)
 			if err != nil {
@@ -117,7 +137,7 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 		if given.listed != nil {
 			o.Feeds = append(o.Feeds, engine.Whole(given.listed))
 		}
-		if o.Sweep && len(o.Records)+len(o.Feeds) == 0 && len(o.Policy.Agents) > 0 {
+		if o.HasWork() && !o.HasRecord() {
 			if err := f.followWallets(&o, len(given.wallets) > 0 && !f.unattended); err != nil {
 				return err
 			}
@@ -209,8 +229,8 @@ var errNoRecord = errors.New("there is no record to check: name one, as in recko
 	"to go by a wallet alone, give its address in place of the record")
 
 // reconcile checks the records once, with a progress bar on a terminal.
-func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.Options) (*engine.Snapshot, error) {
-	e, err := engine.New(o)
+func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options) (*engine.Snapshot, error) {
+	e, _, err := investigator.WithEngine(o, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -219,7 +239,7 @@ func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.
 }
 
 func (f *reconciling) reconcileIn(ctx context.Context, e *engine.Engine, c *config.Config, o engine.Options) (*engine.Snapshot, error) {
-	if len(o.Records)+len(o.Feeds) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0) {
+	if !o.HasWork() {
 		return nil, errNoRecord
 	}
 	stop := showProgress(c, func() (int, int, string) { return checkProgress(e.Progress()) })
@@ -230,8 +250,6 @@ func (f *reconciling) reconcileIn(ctx context.Context, e *engine.Engine, c *conf
 		return nil, err
 	case len(s.Rows)+len(s.Rejected) == 0 && f.guessed:
 		return nil, errNoRecord
-	case o.Sweep && len(s.Sweeps) == 0:
-		warn("nothing was swept: neither the record nor --agent names an agent")
 	}
 	noteOpening(c, o, s)
 	return f.narrow(c, s), nil

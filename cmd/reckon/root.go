@@ -1,25 +1,20 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"slices"
-	"syscall"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/store"
-	"github.com/reckon/reckon/reconcile/record"
 	"github.com/reckon/reckon/tui"
 )
 
@@ -59,17 +54,19 @@ func rootCommand() *cobra.Command {
 				return openHub(cmd, &flags)
 			}
 			return own.run(cmd, &flags, args, func(c *config.Config, o engine.Options) error {
-				if o.Forensics = priced(c, thresholds); !interactive(flags, o.Records...) {
-					return own.check(cmd.Context(), c, o, flags.json, "")
+				settings := priced(c, thresholds)
+				if !interactive(flags, o.Records...) {
+					return own.check(cmd.Context(), c, o, settings, flags.json, "")
 				}
 				if !cmd.Flags().Changed("sweep") && !o.Sweep {
-					o.Sweep, o.MaxSwept = len(o.Records)+len(o.Feeds) > 0, consoleSweepLimit
+					o.Sweep = o.HasRecord()
+					o.MaxSwept = consoleSweepLimit
 				}
 				look := tui.Options{Filter: own.terms(), Span: own.span}
 				if !o.Since.IsZero() {
 					look.Filter = own.filter // the sweep goes no further back
 				}
-				return console(cmd.Context(), c, o, look)
+				return console(cmd.Context(), c, o, settings, look)
 			})
 		},
 	}
@@ -87,7 +84,7 @@ func rootCommand() *cobra.Command {
 }
 
 // asInquiry reads a lone argument that is a transaction, and no file.
-func asInquiry(args []string) (q engine.Inquiry, ok bool) {
+func asInquiry(args []string) (q investigator.Inquiry, ok bool) {
 	if len(args) != 1 {
 		return q, false
 	}
@@ -98,7 +95,7 @@ func asInquiry(args []string) (q engine.Inquiry, ok bool) {
 }
 
 // openOne investigates a transaction, or with no hash verifies the proof in a file.
-func openOne(cmd *cobra.Command, flags *shared, path string, inquiry engine.Inquiry, thresholds forensics.Options) error {
+func openOne(cmd *cobra.Command, flags *shared, path string, inquiry investigator.Inquiry, thresholds forensics.Options) error {
 	c, err := flags.load(cmd)
 	if err != nil {
 		return err
@@ -113,10 +110,11 @@ func openOne(cmd *cobra.Command, flags *shared, path string, inquiry engine.Inqu
 	}
 	return withStore(c.Home, func(s *store.Store) error {
 		o := engineOptions(c, s)
-		if o.Forensics = priced(c, thresholds); !interactive(*flags) {
-			return investigate(cmd.Context(), c, o, inquiry, flags.json)
+		settings := priced(c, thresholds)
+		if !interactive(*flags) {
+			return investigate(cmd.Context(), c, investigator.New(o, settings), inquiry, flags.json)
 		}
-		return console(cmd.Context(), c, o, look)
+		return console(cmd.Context(), c, o, settings, look)
 	})
 }
 
@@ -127,43 +125,9 @@ func openHub(cmd *cobra.Command, flags *shared) error {
 	} else if c.Hub == nil {
 		return errors.New("--hub takes the hub's URL")
 	} else if !interactive(*flags) {
-		return withEngine(c, func(e *engine.Engine) error { return checkHub(cmd.Context(), c, e, nil, flags.json) })
+		return checkHub(cmd.Context(), c, nil, flags.json)
 	}
 	return withStore(c.Home, func(s *store.Store) error {
-		return console(cmd.Context(), c, engineOptions(c, s), tui.Options{AtHub: true})
+		return console(cmd.Context(), c, engineOptions(c, s), usualSettings(c), tui.Options{AtHub: true})
 	})
-}
-
-// interactive reports whether there is a terminal to draw on and to take keys from.
-func interactive(flags shared, records ...string) bool {
-	if flags.json || !isTerminal(os.Stdout) {
-		return false
-	} else if !slices.Contains(records, record.Stdin) {
-		return isTerminal(os.Stdin)
-	}
-	keyboard, err := os.Open("/dev/tty")
-	return err == nil && keyboard.Close() == nil && !isTerminal(os.Stdin)
-}
-
-// console runs the engine, and any other work, for as long as the console is open.
-func console(ctx context.Context, c *config.Config, o engine.Options, look tui.Options, beside ...func(context.Context) error) error {
-	o.Brief = true
-	e, err := engine.New(o)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	noteOpening(c, o, e.Snapshot())
-	// Even under nohup, a console is of no use once its terminal has gone.
-	ctx, cancel := signal.NotifyContext(ctx, syscall.SIGHUP)
-	group, ctx := errgroup.WithContext(ctx)
-	go paceGarbage(ctx, consoleGarbage)
-	for _, work := range append(beside, e.Follow) {
-		group.Go(func() error { return work(ctx) })
-	}
-	look.Dark, look.Light, look.Depth, look.StartLight, look.AskBackground = c.Dark, c.Light, depthOf(c), startsLight(c), c.Theme == "auto"
-	look.ASCII, look.Names, look.Hub, look.Model = c.ASCII, o.Policy.Names, c.Hub, c.Model
-	err = tui.Run(ctx, e, look)
-	cancel()
-	return errors.Join(err, group.Wait())
 }

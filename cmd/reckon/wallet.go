@@ -63,7 +63,7 @@ func (n named) none() bool { return len(n.records)+len(n.wallets) == 0 && n.list
 
 // followWallets sets up a sweep that has no record to start from.
 func (f *reconciling) followWallets(o *engine.Options, wasNamed bool) error {
-	if len(o.Endpoints) == 0 && o.ChainID == 0 {
+	if len(o.Pool.Clients) == 0 && o.Pool.ChainID == 0 {
 		return errors.New("a wallet is on every chain: pass --rpc URL, or --chain NAME for a public endpoint")
 	}
 	if o.FromBlock != nil {

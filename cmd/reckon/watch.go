@@ -55,7 +55,7 @@ func watchCommand(flags *shared) *cobra.Command {
 				own.sweep = true
 			}
 			return own.run(cmd, flags, args, func(c *config.Config, o engine.Options) error {
-				o.Forensics = priced(c, thresholds)
+				own.Forensics = priced(c, thresholds)
 				if err := own.settle(c, o, flags.json); err != nil {
 					return err
 				}
@@ -83,10 +83,10 @@ func watchCommand(flags *shared) *cobra.Command {
 // settle turns the flags into options, and refuses a watcher with nothing to do.
 func (f *watching) settle(c *config.Config, o engine.Options, asJSON bool) (err error) {
 	f.Token = strings.TrimSpace(os.Getenv("RECKON_WEBHOOK_TOKEN"))
-	switch nothing := len(o.Records)+len(o.Feeds) == 0 && (!o.Sweep || len(o.Policy.Agents) == 0); {
+	switch nothing := !o.HasWork(); {
 	case nothing && f.listen == "":
 		return errors.New("there is nothing to watch: name a record, or a wallet with --agent, or take jobs with --listen")
-	case nothing && len(o.Endpoints) == 0 && o.ChainID == 0:
+	case nothing && len(c.Endpoints) == 0 && c.ChainID == 0:
 		return errors.New("there is no endpoint to ask: pass --rpc URL, or --chain NAME for a public one")
 	case f.listen != "" && f.Token == "":
 		return errors.New("--listen needs RECKON_WEBHOOK_TOKEN, which callers must then bear: openssl rand -hex 32 makes one")
@@ -174,7 +174,7 @@ func (f *watching) watch(cmd *cobra.Command, c *config.Config, o engine.Options,
 	}
 	noteOpening(c, o, w.Snapshot())
 	f.Log.Info("started", "records", len(w.Snapshot().Sources), "wallets", len(o.Policy.Agents), "receivers", len(f.Receivers), "store", o.Store.Path())
-	if len(o.Endpoints) == 0 {
+	if len(c.Endpoints) == 0 {
 		f.Log.Warn("well-known chains are read from public endpoints; pass --rpc for your own")
 	}
 	if f.Listener != nil {

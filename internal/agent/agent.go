@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/app/disk"
 	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/report"
@@ -62,8 +63,7 @@ type agent struct {
 	Options
 	wallet common.Address
 	store  *store.Store
-	// chains has no record, and only finds endpoints.
-	chains *engine.Engine
+	pool   *endpoints.Pool
 	report *Report
 	// sweeping is set once the record is known to hold a payment.
 	sweeping bool
@@ -71,16 +71,11 @@ type agent struct {
 
 // Run returns a report of what was done, also with an error.
 func Run(ctx context.Context, o Options) (*Report, error) {
-	a := &agent{Options: o, wallet: o.Executor.Wallet(), store: o.Engine.Store}
+	a := &agent{Options: o, wallet: o.Executor.Wallet(), store: o.Engine.Store, pool: o.Engine.Pool}
 	a.report = &Report{
 		Version: report.Version, Wallet: a.wallet, Via: o.Executor.Name(), Brain: o.Brain.Name(), DryRun: !o.Execute,
 		Record: o.Trail.Record, Flight: o.Trail.Flight,
 	}
-	var err error
-	if a.chains, err = engine.New(o.Engine); err != nil {
-		return a.report, err
-	}
-	defer a.chains.Close()
 	for done := 1; ; done++ {
 		err := a.turn(ctx, done)
 		if err != nil || a.report.Stop != nil || done >= o.Count {
@@ -166,7 +161,7 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 		return err
 	}
 
-	at, err := a.Executor.simulate(ctx, a.chains, permit)
+	at, err := a.Executor.simulate(ctx, a.pool, permit)
 	at.Nonce = nextNonce(s.Rows, a.wallet, c.Proposal.ChainID)
 	p := a.newPayment(c, thought.proposal, permit.Transfer(), at)
 	if errors.Is(err, keeperhub.ErrExecuted) {

@@ -14,10 +14,9 @@ import (
 	"github.com/reckon/reckon/internal/agent/gate"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/evm/send"
-	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -29,7 +28,7 @@ type Executor interface {
 	// PaysGas is false if the wallet may have its gas sponsored.
 	PaysGas() bool
 
-	simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error)
+	simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error)
 	// advance takes a payment further, and tells it what it hears. With no permit it may
 	// only ask. absent says that nothing has landed in the grace period.
 	advance(ctx context.Context, p *payment, permit *gate.Permit, absent bool, deadline time.Time) error
@@ -53,15 +52,15 @@ func message(from common.Address, t gate.Transfer) rpc.Message {
 }
 
 // rehearse runs a transfer on the endpoint's latest state, whoever is to send it.
-func rehearse(ctx context.Context, chains *engine.Engine, x Executor, permit *gate.Permit) (at outlook, err error) {
-	err = chains.OnChain(ctx, permit.Transfer().ChainID, func(s *gather.Session) error {
+func rehearse(ctx context.Context, pool *endpoints.Pool, x Executor, permit *gate.Permit) (at outlook, err error) {
+	err = pool.OnChain(ctx, permit.Transfer().ChainID, func(s endpoints.Conn) error {
 		at.Head = s.Tip.Head.Number
 		return rehearseOn(ctx, s, x, permit)
 	})
 	return at, err
 }
 
-func rehearseOn(ctx context.Context, s *gather.Session, x Executor, permit *gate.Permit) error {
+func rehearseOn(ctx context.Context, s endpoints.Conn, x Executor, permit *gate.Permit) error {
 	t := permit.Transfer()
 	m := message(x.Wallet(), t)
 	var balance, price big.Int
@@ -106,8 +105,8 @@ func (o Onlooker) Wallet() common.Address { return common.Address(o) }
 // PaysGas implements Executor.
 func (Onlooker) PaysGas() bool { return false }
 
-func (o Onlooker) simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error) {
-	return rehearse(ctx, chains, o, permit)
+func (o Onlooker) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error) {
+	return rehearse(ctx, pool, o, permit)
 }
 
 func (Onlooker) advance(context.Context, *payment, *gate.Permit, bool, time.Time) error {

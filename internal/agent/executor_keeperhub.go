@@ -10,9 +10,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/agent/gate"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/keeperhub"
 	"github.com/reckon/reckon/internal/keeperhub/reply"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
@@ -47,13 +47,13 @@ func request(permit *gate.Permit, at outlook) keeperhub.Transfer {
 	return keeperhub.Transfer{ChainID: t.ChainID, Token: t.Asset, To: t.To, Amount: t.Amount, Decimals: at.Decimals}
 }
 
-func (k KeeperHub) simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error) {
-	at, err := rehearse(ctx, chains, k, permit)
+func (k KeeperHub) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error) {
+	at, err := rehearse(ctx, pool, k, permit)
 	if err != nil {
 		return at, err
 	}
 	t := permit.Transfer()
-	funds := ReadFunds(ctx, chains, k.wallet, []uint64{t.ChainID}, []common.Address{t.Asset})[0]
+	funds := ReadFunds(ctx, pool, k.wallet, []uint64{t.ChainID}, []common.Address{t.Asset})[0]
 	if funds.Err != nil {
 		return at, funds.Err
 	}

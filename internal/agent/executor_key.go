@@ -11,9 +11,8 @@ import (
 
 	"github.com/reckon/reckon/internal/agent/gate"
 	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/send"
-	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -29,8 +28,8 @@ func (k LocalKey) Wallet() common.Address { return crypto.PubkeyToAddress(k.Key.
 // PaysGas implements Executor.
 func (LocalKey) PaysGas() bool { return true }
 
-func (k LocalKey) simulate(ctx context.Context, chains *engine.Engine, permit *gate.Permit) (outlook, error) {
-	return rehearse(ctx, chains, k, permit)
+func (k LocalKey) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error) {
+	return rehearse(ctx, pool, k, permit)
 }
 
 func (k LocalKey) advance(ctx context.Context, p *payment, permit *gate.Permit, _ bool, deadline time.Time) error {
@@ -45,7 +44,7 @@ func (k LocalKey) advance(ctx context.Context, p *payment, permit *gate.Permit, 
 			cancel()
 		}
 	}
-	err := p.chains.OnChain(sending, p.intent.ChainID, func(s *gather.Session) error {
+	err := p.pool.OnChain(sending, p.intent.ChainID, func(s endpoints.Conn) error {
 		sender := send.Sender{Client: s.Client, ChainID: p.intent.ChainID, Key: k.Key, Careful: true, MaxFee: permit.MaxFee(), MinNonce: p.Outlook.Nonce, Wait: pause, Save: func() error {
 			txs, err := p.Journal.Transactions()
 			if err != nil {

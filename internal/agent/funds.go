@@ -12,9 +12,8 @@ import (
 	"github.com/reckon/reckon/internal/agent/gate"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
-	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -39,7 +38,7 @@ type Holding struct {
 }
 
 // ReadFunds reads a wallet's balances on each chain, the native one first.
-func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, chainIDs []uint64, assets []common.Address) []Funds {
+func ReadFunds(ctx context.Context, pool *endpoints.Pool, wallet common.Address, chainIDs []uint64, assets []common.Address) []Funds {
 	if !slices.Contains(assets, gate.Native) {
 		assets = append([]common.Address{gate.Native}, assets...)
 	}
@@ -47,7 +46,7 @@ func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, cha
 	for i, id := range chainIDs {
 		f := &all[i]
 		f.ChainID, f.Name = id, chains.Known(id).Name
-		f.Err = e.OnChain(ctx, id, func(s *gather.Session) (err error) {
+		f.Err = pool.OnChain(ctx, id, func(s endpoints.Conn) (err error) {
 			f.Block = s.Tip.Head.Number
 			f.Holdings, err = holdings(ctx, s, wallet, assets...)
 			return err
@@ -57,7 +56,7 @@ func ReadFunds(ctx context.Context, e *engine.Engine, wallet common.Address, cha
 }
 
 // holdings has one for each asset. What is no token on this chain has a balance of 0 and no decimals.
-func holdings(ctx context.Context, s *gather.Session, wallet common.Address, assets ...common.Address) ([]Holding, error) {
+func holdings(ctx context.Context, s endpoints.Conn, wallet common.Address, assets ...common.Address) ([]Holding, error) {
 	var coins big.Int
 	answers := make([][3]hexutil.Bytes, len(assets))
 	calls := []*rpc.Call{rpc.GetBalance(&coins, wallet, rpc.Latest)}

@@ -5,8 +5,9 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -41,7 +42,7 @@ func (p *payment) look(ctx context.Context) (sighting, error) {
 	// The head is read first, so that the search reaches at least as far.
 	var late *uint64
 	if p.graceEnd().Before(now()) {
-		_ = p.chains.OnChain(ctx, p.intent.ChainID, func(s *gather.Session) error { // the check reports an outage
+		_ = p.pool.OnChain(ctx, p.intent.ChainID, func(s endpoints.Conn) error { // the check reports an outage
 			if head := s.Tip.Head; head.Time().After(p.graceEnd()) {
 				late = &head.Number
 			}
@@ -52,8 +53,8 @@ func (p *payment) look(ctx context.Context) (sighting, error) {
 	if err != nil {
 		return sighting{}, err
 	}
-	var swept engine.Coverage
-	if i := slices.IndexFunc(s.Sweeps, func(c engine.Coverage) bool { return c.ChainID == p.intent.ChainID }); i >= 0 {
+	var swept sweep.Coverage
+	if i := slices.IndexFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.ChainID == p.intent.ChainID }); i >= 0 {
 		swept = s.Sweeps[i]
 	}
 	var blind string

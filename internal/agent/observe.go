@@ -55,7 +55,7 @@ type past struct {
 func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot) (*observation, error) {
 	o := &observation{Time: now().Truncate(time.Second), Wallet: a.wallet, History: history(s.Rows)}
 	var failures []error
-	for _, f := range ReadFunds(ctx, a.chains, a.wallet, policy.Chains, policy.Assets()) {
+	for _, f := range ReadFunds(ctx, a.pool, a.wallet, policy.Chains, policy.Assets()) {
 		if failures = append(failures, f.Err); f.Err == nil {
 			o.Chains = append(o.Chains, f)
 		}

@@ -35,6 +35,7 @@ func (a *agent) records() ([]string, error) {
 func (a *agent) reconcile(ctx context.Context) (s *engine.Snapshot, err error) {
 	o := a.Engine
 	o.Policy.Agents, o.Reading, o.Sweep = []common.Address{a.wallet}, record.Options{}, a.sweeping
+	o.SweepGrace = 0 // it writes a payment down before it sends it, so a new action that no line has is not its own
 	if o.Records, err = a.records(); err != nil {
 		return nil, err
 	}

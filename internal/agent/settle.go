@@ -86,7 +86,7 @@ func (p *payment) ask(ctx context.Context, permit *gate.Permit, absent bool, dea
 }
 
 func (p *payment) pause(nth int, deadline time.Time) time.Duration {
-	return min(cmp.Or(p.Engine.Poll, firstPause)*time.Duration(min(nth, longestPauses)), time.Until(deadline))
+	return min(cmp.Or(p.pool.Poll, firstPause)*time.Duration(min(nth, longestPauses)), time.Until(deadline))
 }
 
 func (p *payment) reportedFailure() bool {

@@ -118,3 +118,16 @@ func (s *Store) Noted(key string) (value string, err error) {
 	err = s.db.QueryRow("SELECT coalesce(max(value), '') FROM noted WHERE key = ?", key).Scan(&value)
 	return value, err
 }
+
+// NotedUnder returns the values, other than "", whose keys start with a prefix.
+func (s *Store) NotedUnder(prefix string) (map[string]string, error) {
+	const query = "SELECT key, value FROM noted WHERE key >= ?1 AND key < ?1 || char(1114111) AND value <> ''"
+	values := map[string]string{}
+	err := s.each(query, []any{prefix}, func(rows *sql.Rows) error {
+		var key, value string
+		err := rows.Scan(&key, &value)
+		values[key] = value
+		return err
+	})
+	return values, err
+}

@@ -32,7 +32,7 @@ func open(t *testing.T, dir string) *Store {
 
 func verdict(key string, v reconcile.Verdict, at int64, blockHash byte) Verdict {
 	huge := new(big.Int).Lsh(big.NewInt(1), 255)
-	return Verdict{Source: "r", Key: key, Question: []byte{1}, Lineage: 1, Verdict: v, Reason: "why", Evidence: &reconcile.Evidence{
+	return Verdict{Source: "r", Key: key, Question: []byte{1}, Instance: 1, Verdict: v, Reason: "why", Evidence: &reconcile.Evidence{
 		At: time.Unix(at, 0).UTC(), ChainID: 1, Route: reconcile.ByClaim, Answers: map[string]reconcile.Answer{"q": {Data: []byte{1}, Reverted: true}},
 		Tx: &chains.Tx{Hash: common.Hash{1}, Value: huge, Input: []byte{1, 2}},
 		Receipt: &chains.Receipt{

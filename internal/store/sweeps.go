@@ -4,14 +4,19 @@ import (
 	"database/sql"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/reconcile/gather"
 )
 
-// A Sweep is how far one agent's actions have been sought on one lineage.
+// A SweepKey says whose actions are sought, on which chain instance, and with which trusted contracts.
+type SweepKey struct {
+	Instance int64
+	Agent    common.Address
+	Trusted  string
+}
+
+// A Sweep is how far they have been sought.
 type Sweep struct {
 	Covered chains.Span `json:"covered"`
 	// Head is the chain's head at the last step. While it is canonical, so is all that was covered.
@@ -19,11 +24,14 @@ type Sweep struct {
 	// Final is the last block that was final then, and where to resume after a reorg.
 	Final uint64       `json:"final"`
 	Gaps  []gather.Gap `json:"gaps"`
+	// ShallowFrom, unless zero, is the first covered block whose logs were searched only while it was near the head.
+	ShallowFrom uint64 `json:"shallowFrom,omitzero"`
 }
 
-// Sweep returns an agent's sweep, or nil if none has begun.
-func (s *Store) Sweep(lineage int64, agent common.Address) (sweep *Sweep, err error) {
-	err = s.each("SELECT progress FROM sweeps WHERE lineage = ? AND agent = ?", []any{lineage, agent[:]}, func(rows *sql.Rows) error {
+// Sweep returns nil if none has begun.
+func (s *Store) Sweep(key SweepKey) (sweep *Sweep, err error) {
+	const query = "SELECT progress FROM sweeps WHERE lineage = ? AND agent = ? AND trusted = ?"
+	err = s.each(query, []any{key.Instance, key.Agent[:], key.Trusted}, func(rows *sql.Rows) error {
 		var progress sql.RawBytes
 		if err := rows.Scan(&progress); err != nil {
 			return err
@@ -33,39 +41,34 @@ func (s *Store) Sweep(lineage int64, agent common.Address) (sweep *Sweep, err er
 	return sweep, err
 }
 
-// SaveSweep stores a sweep's progress together with what its last step saw.
-func (s *Store) SaveSweep(lineage int64, agent common.Address, sweep *Sweep, seen []gather.Sighting) error {
-	progress, err := json.Marshal(sweep, jsontext.AllowInvalidUTF8(true))
+// SaveSweep stores a sweep's progress together with what its last step found.
+func (s *Store) SaveSweep(key SweepKey, sweep *Sweep, found []gather.Action) error {
+	progress, err := chains.Marshal(sweep)
 	if err != nil {
 		return err
 	}
 	return s.write(func(tx *sql.Tx) error {
-		for _, one := range seen {
-			if _, err := tx.Exec("INSERT OR REPLACE INTO sightings VALUES (?,?,?,?,?)", lineage, agent[:], one.TxHash[:], one.Action, int64(one.Block)); err != nil {
+		for _, a := range found {
+			const insert = "INSERT OR REPLACE INTO sightings VALUES (?,?,?,?,?)"
+			if _, err := tx.Exec(insert, key.Instance, key.Agent[:], a.TxHash[:], a.Path, int64(a.Block)); err != nil {
 				return err
 			}
 		}
-		_, err := tx.Exec("INSERT OR REPLACE INTO sweeps VALUES (?,?,?)", lineage, agent[:], string(progress))
+		const insert = "INSERT OR REPLACE INTO sweeps VALUES (?,?,?,?)"
+		_, err := tx.Exec(insert, key.Instance, key.Agent[:], key.Trusted, string(progress))
 		return err
 	})
 }
 
-// Sightings gives use the agent's actions that sweeps have seen since a block, in chain order, some thousands at a time.
-func (s *Store) Sightings(lineage int64, agent common.Address, from uint64, use func([]gather.Sighting)) error {
-	const page = 8192
-	var seen []gather.Sighting
-	err := s.each("SELECT tx_hash, action, block FROM sightings WHERE lineage = ? AND agent = ? AND block >= ? ORDER BY block, rowid",
-		[]any{lineage, agent[:], int64(from)}, func(rows *sql.Rows) error {
-			var one gather.Sighting
-			if err := rows.Scan(&one.TxHash, &one.Action, &one.Block); err != nil {
-				return err
-			}
-			if seen = append(seen, one); len(seen) == page {
-				use(seen)
-				seen = seen[:0]
-			}
-			return nil
-		})
-	use(seen)
-	return err
+// SweptActions lists the agent's actions that any sweep has found since a block, in chain order.
+func (s *Store) SweptActions(instance int64, agent common.Address, from uint64) (found []gather.Action, err error) {
+	const query = `SELECT tx_hash, action, block FROM sightings
+		WHERE lineage = ? AND agent = ? AND block >= ? ORDER BY block, rowid`
+	err = s.each(query, []any{instance, agent[:], int64(from)}, func(rows *sql.Rows) error {
+		var a gather.Action
+		err := rows.Scan(&a.TxHash, &a.Path, &a.Block)
+		found = append(found, a)
+		return err
+	})
+	return found, err
 }

@@ -42,7 +42,7 @@ func (s *Store) IndexTransactions() error {
 
 // Transactions returns what is stored of these mined transactions, for whichever
 // execution, without what was particular to that execution. It may miss what was saved since IndexTransactions.
-func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
+func (s *Store) Transactions(instance int64, hashes []common.Hash) (map[common.Hash]reconcile.Evidence, error) {
 	if len(hashes) == 0 {
 		return nil, nil
 	}
@@ -56,7 +56,7 @@ func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Ha
 	}
 	found := map[common.Hash]reconcile.Evidence{}
 	return found, eachIn(s, `SELECT evidence FROM transactions t CROSS JOIN verdicts v ON v.rowid = t.verdict
-		WHERE lineage = ? AND t.tx_hash IN (%s) AND v.tx_hash = t.tx_hash ORDER BY checked_at`, lineage, keys,
+		WHERE lineage = ? AND t.tx_hash IN (%s) AND v.tx_hash = t.tx_hash ORDER BY checked_at`, instance, keys,
 		func(rows *sql.Rows) error {
 			var raw sql.RawBytes
 			var ev reconcile.Evidence
@@ -70,6 +70,7 @@ func (s *Store) Transactions(lineage int64, hashes []common.Hash) (map[common.Ha
 				found[ev.Receipt.TxHash] = reconcile.Evidence{
 					At: ev.At, ChainID: ev.ChainID, Endpoint: ev.Endpoint, Receipt: ev.Receipt, Tx: ev.Tx, NoTx: ev.NoTx,
 					BlockTime: ev.BlockTime, Finality: ev.Finality, Answers: ev.Answers, Second: ev.Second,
+					Validated: ev.Validated, Trusted: ev.Trusted,
 				}
 			}
 			return nil

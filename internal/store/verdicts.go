@@ -19,10 +19,12 @@ type Verdict struct {
 	Source, Key string
 	// Question digests the parts of the execution that the evidence depends on.
 	Question []byte
-	Lineage  int64
+	Instance int64
 	Verdict  reconcile.Verdict
 	Reason   string
 	Evidence *reconcile.Evidence
+	// Account is saved, for Accounts to return, unless it is nil.
+	Account *reconcile.Account
 }
 
 // A Change is a verdict that an execution used to have.
@@ -39,30 +41,51 @@ type Change struct {
 func (s *Store) SaveVerdicts(verdicts []Verdict) error {
 	rows := make([][]any, len(verdicts))
 	for i, v := range verdicts {
-		evidence, err := chains.Marshal(v.Evidence)
+		row, err := v.columns()
 		if err != nil {
 			return err
 		}
-		var txHash, blockHash any
-		var block int64
-		if r := v.Evidence.Receipt; r != nil {
-			txHash, blockHash, block = r.TxHash[:], r.BlockHash[:], int64(r.BlockNumber)
-		}
-		rows[i] = []any{v.Source, v.Key, v.Question, v.Lineage, txHash, block, blockHash, string(v.Verdict), v.Reason, v.Evidence.At.Unix(), evidence}
+		rows[i] = row
 	}
 	return s.verdicts.save(rows, s.upsertVerdicts)
 }
 
+func (v Verdict) columns() ([]any, error) {
+	evidence, err := chains.Marshal(v.Evidence)
+	if err != nil {
+		return nil, err
+	}
+	var txHash, blockHash, account any
+	var block int64
+	if r := v.Evidence.Receipt; r != nil {
+		txHash, blockHash, block = r.TxHash[:], r.BlockHash[:], int64(r.BlockNumber)
+	}
+	if v.Account != nil {
+		account, err = chains.Marshal(v.Account)
+	}
+	return []any{
+		v.Source, v.Key, v.Question, v.Instance, txHash, block, blockHash,
+		string(v.Verdict), v.Reason, v.Evidence.At.Unix(), evidence, account,
+	}, err
+}
+
+const (
+	insertVerdict = "INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,CAST(? AS TEXT),CAST(? AS TEXT))"
+	// Of two processes' verdicts the later stands, unless its clock was wrong.
+	updateVerdict = `UPDATE verdicts SET question = ?3, lineage = ?4, tx_hash = ?5, block = ?6, block_hash = ?7,
+		verdict = ?8, reason = ?9, checked_at = ?10, evidence = CAST(?11 AS TEXT), account = CAST(?12 AS TEXT)
+		WHERE source = ?1 AND key = ?2 AND (?10 >= checked_at OR checked_at > unixepoch())`
+)
+
 // upsertVerdicts is two statements, since one that may fire the trigger copies every page that it touches.
 func (s *Store) upsertVerdicts(rows [][]any) error {
 	return s.write(func(tx *sql.Tx) error {
-		insert, err := tx.Prepare("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,CAST(? AS TEXT))")
+		insert, err := tx.Prepare(insertVerdict)
 		if err != nil {
 			return err
 		}
 		defer insert.Close()
-		update, err := tx.Prepare(`UPDATE verdicts SET question = ?3, lineage = ?4, tx_hash = ?5, block = ?6, block_hash = ?7, verdict = ?8,
-			reason = ?9, checked_at = ?10, evidence = CAST(?11 AS TEXT) WHERE source = ?1 AND key = ?2 AND (?10 >= checked_at OR checked_at > unixepoch())`)
+		update, err := tx.Prepare(updateVerdict)
 		if err != nil {
 			return err
 		}
@@ -85,11 +108,12 @@ func (s *Store) upsertVerdicts(rows [][]any) error {
 // Verdicts returns those stored under these keys of a source.
 func (s *Store) Verdicts(source string, keys []string) (map[string]Verdict, error) {
 	found := map[string]Verdict{}
-	return found, eachIn(s, "SELECT key, question, lineage, verdict, reason, evidence FROM verdicts WHERE source = ? AND key IN (%s)", source, keys,
+	const query = "SELECT key, question, lineage, verdict, reason, evidence FROM verdicts WHERE source = ? AND key IN (%s)"
+	return found, eachIn(s, query, source, keys,
 		func(rows *sql.Rows) error {
 			v := Verdict{Source: source}
 			var evidence sql.RawBytes
-			if err := rows.Scan(&v.Key, &v.Question, &v.Lineage, &v.Verdict, &v.Reason, &evidence); err != nil {
+			if err := rows.Scan(&v.Key, &v.Question, &v.Instance, &v.Verdict, &v.Reason, &evidence); err != nil {
 				return err
 			}
 			if err := chains.Unmarshal(evidence, &v.Evidence); err != nil {
@@ -103,7 +127,9 @@ func (s *Store) Verdicts(source string, keys []string) (map[string]Verdict, erro
 // History returns the earlier verdicts under these keys of a source, oldest first.
 func (s *Store) History(source string, keys []string) (map[string][]Change, error) {
 	found := map[string][]Change{}
-	return found, eachIn(s, "SELECT key, until, verdict, reason, block, cause FROM history WHERE source = ? AND key IN (%s) ORDER BY rowid", source, keys,
+	const query = `SELECT key, until, verdict, reason, block, cause FROM history
+		WHERE source = ? AND key IN (%s) ORDER BY rowid`
+	return found, eachIn(s, query, source, keys,
 		func(rows *sql.Rows) error {
 			var key string
 			var until int64

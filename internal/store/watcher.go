@@ -27,13 +27,15 @@ type Watcher struct {
 	Seen    time.Time `json:"seen"`
 	// Stopped is set if it ended cleanly.
 	Stopped bool `json:"stopped"`
-	// Setup is equal for engines that do the same work, and Lineages are the chains that it does it on.
-	Setup    string           `json:"setup"`
-	Lineages []int64          `json:"lineages"`
-	Records  []string         `json:"records"`
-	Wallets  []common.Address `json:"wallets"`
+	// Setup is equal for watchers that do the same work, and Instances are the chains that it does it on.
+	Setup     string           `json:"setup"`
+	Instances []int64          `json:"lineages"`
+	Records   []string         `json:"records"`
+	Wallets   []common.Address `json:"wallets"`
 	// Lag is the most blocks by which a sweep trails its chain's head.
 	Lag uint64 `json:"lag"`
+	// Uncovered counts the blocks in its sweeps' gaps.
+	Uncovered uint64 `json:"uncovered"`
 	// Online is set while every endpoint answers, every sweep goes on and every execution can be checked.
 	Online      bool     `json:"online"`
 	Queued      int      `json:"queued"`
@@ -91,30 +93,18 @@ func (s *Store) WatchedSince(subject string, now time.Time) (since time.Time, er
 }
 
 // Bookmark is the block from which an agent has yet to be dealt with, or nil.
-func (s *Store) Bookmark(lineage int64, agent common.Address) (block *uint64, err error) {
-	err = s.each("SELECT block FROM bookmarks WHERE lineage = ? AND agent = ?", []any{lineage, agent[:]}, func(rows *sql.Rows) error { return rows.Scan(&block) })
+func (s *Store) Bookmark(instance int64, agent common.Address) (block *uint64, err error) {
+	err = s.each("SELECT block FROM bookmarks WHERE lineage = ? AND agent = ?", []any{instance, agent[:]}, func(rows *sql.Rows) error { return rows.Scan(&block) })
 	return block, err
 }
 
 // SetBookmark moves it.
-func (s *Store) SetBookmark(lineage int64, agent common.Address, block uint64) error {
-	return s.exec("INSERT OR REPLACE INTO bookmarks VALUES (?,?,?)", lineage, agent[:], int64(block))
+func (s *Store) SetBookmark(instance int64, agent common.Address, block uint64) error {
+	return s.exec("INSERT OR REPLACE INTO bookmarks VALUES (?,?,?)", instance, agent[:], int64(block))
 }
 
-// SetReported remembers that a record has accounted for transactions, which are given with their lineages.
-func (s *Store) SetReported(lineages map[common.Hash]int64) error {
-	return s.write(func(tx *sql.Tx) error {
-		for hash, lineage := range lineages {
-			if _, err := tx.Exec("INSERT OR IGNORE INTO reported VALUES (?,?)", lineage, hash[:]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// Reported tells whether SetReported was given a transaction.
-func (s *Store) Reported(lineage int64, hash common.Hash) (reported bool, err error) {
-	err = s.db.QueryRow("SELECT count(*) FROM reported WHERE lineage = ? AND tx_hash = ?", lineage, hash[:]).Scan(&reported)
-	return reported, err
+// WasWatched reports whether WatchedSince has been asked about a subject.
+func (s *Store) WasWatched(subject string) (bool, error) {
+	since, err := s.Noted("since " + subject)
+	return since != "", err
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/show"
@@ -50,17 +52,15 @@ func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 		}
 	}
 	for _, c := range s.Sweeps {
-		where := show.Short(c.Agent) + " on " + chains.Known(c.ChainID).Name
+		where := checkreport.Swept(c)
 		key := fmt.Sprintf("sweep %d %x", c.ChainID, c.Agent)
 		// An endpoint's outage is told once, and not again for each wallet.
 		if c.ChainID != 0 && (allUp(s) || answering[c.ChainID]) {
 			l.outage(key, "the search for what "+where+" does", c.Error)
+			l.gaps(s, c)
 		}
 		if c.Span != nil && l.isNew(key, "begun") {
 			o.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chains.Known(c.ChainID).Name, "fromBlock", c.Span.From)
-		}
-		for _, gap := range c.Gaps {
-			l.problem(fmt.Sprint(key, " gap ", gap.From), "some of what "+where+" did may be missed", gap.String())
 		}
 	}
 	if allUp(s) && (s.Waiting == 0 || s.UncheckedCause != "") {
@@ -89,6 +89,26 @@ func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
 	}
 }
 
+// gaps alerts on those that stay. The sweep tries each again, at growing intervals.
+func (l *healthLook) gaps(s *engine.Snapshot, c sweep.Coverage) {
+	where := checkreport.Swept(c)
+	var failure error
+	since := map[uint64]time.Time{}
+	for _, gap := range c.Gaps {
+		since[gap.From] = cmp.Or(l.gapsSince[c.Key][gap.From], l.now)
+		mayPass := gap.Len() <= sweep.ShortGap && l.now.Sub(since[gap.From]) < l.DownAfter
+		if mayPass || s.Asked.AllowGaps {
+			continue
+		}
+		remedy := checkreport.Remedy(c) + ", or pass --allow-gaps"
+		key := fmt.Sprintf("sweep %d %x gap %d", c.ChainID, c.Agent, gap.From)
+		l.problem(key, "some of what "+where+" did may be missed", gap.String()+"; "+remedy)
+		failure = cmp.Or(failure, fmt.Errorf("%s; %s", gap, remedy))
+	}
+	l.gapsSince[c.Key] = since
+	l.report("covering every block for "+where, failure)
+}
+
 // stallAfter is far longer than any well-known chain goes without a block. Another chain may well be idle.
 const stallAfter = 10 * time.Minute
 
@@ -99,7 +119,7 @@ type head struct {
 }
 
 // stalled is why an endpoint that answers is as good as down, or "".
-func (l *healthLook) stalled(key string, ep engine.EndpointStatus) string {
+func (l *healthLook) stalled(key string, ep endpoints.Status) string {
 	if h, known := l.heads[key]; !known || h.number != ep.Head {
 		l.heads[key] = head{ep.Head, l.now}
 	} else if l.now.Sub(h.since) > stallAfter && chains.Known(ep.ChainID).PublicRPC != "" {

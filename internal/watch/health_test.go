@@ -9,8 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/internal/watch/alert"
@@ -21,7 +23,7 @@ func newWatcher(t *testing.T) *Watcher {
 	s, err := store.Open(t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, s.Close()) })
-	w, err := New(engine.Options{Store: s, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}},
+	w, err := New(engine.Options{Pool: &endpoints.Pool{}, Store: s, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}},
 		Options{DownAfter: 2 * time.Minute, MaxAge: 10 * time.Minute, Log: slog.New(slog.DiscardHandler)})
 	testkit.Must(t, err)
 	return w
@@ -54,7 +56,7 @@ func alertsOver(t *testing.T, at func(minute uint64) engine.Snapshot) string {
 func TestWhatKeepsTheWatcherFromSeeingIsToldOnce(t *testing.T) {
 	serving := func(chainID, head uint64, down bool) engine.Snapshot {
 		why := map[bool]string{true: "connection refused"}[down]
-		return engine.Snapshot{Endpoints: []engine.EndpointStatus{{Name: "node", ChainID: chainID, Head: head, Up: !down, Error: why}}, Sweeps: []engine.Coverage{{ChainID: chainID, Error: why}}}
+		return engine.Snapshot{Endpoints: []endpoints.Status{{Name: "node", ChainID: chainID, Head: head, Up: !down, Error: why}}, Sweeps: []sweep.Coverage{{Key: sweep.Key{ChainID: chainID}, Error: why}}}
 	}
 	for name, c := range map[string]struct {
 		at   func(minute uint64) engine.Snapshot

@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
@@ -33,7 +34,7 @@ type terms struct {
 	QuoteAsset *common.Address `json:"quoteAsset,omitzero"`
 }
 
-func jobOf(q engine.Inquiry, row *engine.Row) store.Job {
+func jobOf(q investigator.Inquiry, row *engine.Row) store.Job {
 	text, _ := json.Marshal(terms{Block: row.Result.Block, Reorgs: reorgs(row), Wallet: q.Wallet, Quote: q.Quote, QuoteAsset: q.QuoteAsset}) // none of it can fail
 	return store.Job{TxHash: q.TxHash, ChainID: q.ChainID, Terms: string(text)}
 }
@@ -115,7 +116,7 @@ func (w *Watcher) investigate(ctx context.Context, j store.Job) (*forensics.Repo
 			Kind: alert.Started, Title: "investigating " + show.Short(j.TxHash) + " on " + chains.Known(j.ChainID).Name, Text: "It may be a trade of a watched agent.", ChainID: j.ChainID, TxHash: j.TxHash,
 		}))
 	}
-	return w.engine.Investigate(ctx, engine.Inquiry{
+	return w.investigator.Investigate(ctx, investigator.Inquiry{
 		TxHash: j.TxHash, ChainID: j.ChainID, Wallet: t.Wallet, Quote: t.Quote, QuoteAsset: t.QuoteAsset, OnlyTrades: !j.Asked,
 		// It has started once there is a first step, which a plain payment never has.
 		OnStep: func(e forensics.Evidence) {

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,9 +10,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/render/checkreport"
-	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/watch/alert"
 	"github.com/reckon/reckon/reconcile"
@@ -27,8 +27,8 @@ const (
 	rowsAtOnce = 500
 )
 
-// A sighting is how a row last looked. It only saves asking the store whether that is news.
-type sighting struct {
+// A rowState is how a row last looked. It only saves asking the store whether that is news.
+type rowState struct {
 	verdict reconcile.Verdict
 	block   uint64
 	// execution tells an updated line from its earlier self, and reorgs one block from another of its number.
@@ -44,20 +44,35 @@ type sighting struct {
 // An observer turns the engine's snapshots into events, jobs and alerts.
 type observer struct {
 	*Watcher
-	seen  map[engine.Key]*sighting
+	seen  map[engine.Key]*rowState
 	looks int
 	// failing has when each endpoint or sweep began to, and said the notices of the last look at them.
 	failing map[string]time.Time
 	said    map[[2]string]bool
 	heads   map[string]head
+	// gapsSince has when each sweep's gaps were first seen, by their first blocks.
+	gapsSince map[sweep.Key]map[uint64]time.Time
+	// raised has the divergences that have had an alert, and have yet to go away.
+	raised map[engine.Key]*raisedDivergence
+	// whyResolved is what the snapshot resolvedIn shows of them.
+	whyResolved map[engine.Key]string
+	resolvedIn  *engine.Snapshot
 }
 
 func newObserver(w *Watcher) *observer {
-	return &observer{Watcher: w, seen: map[engine.Key]*sighting{}, failing: map[string]time.Time{}, heads: map[string]head{}}
+	return &observer{
+		Watcher:   w,
+		seen:      map[engine.Key]*rowState{},
+		failing:   map[string]time.Time{},
+		heads:     map[string]head{},
+		gapsSince: map[sweep.Key]map[uint64]time.Time{},
+		raised:    map[engine.Key]*raisedDivergence{},
+	}
 }
 
 func (w *Watcher) observe(ctx context.Context) {
 	o := newObserver(w)
+	w.report("reading its earlier alerts", o.loadRaised())
 	var rows []engine.Row
 	var unfinished bool
 	var tidied time.Time
@@ -70,13 +85,19 @@ func (w *Watcher) observe(ctx context.Context) {
 		if unfinished || len(s.Rows) != len(rows) || (len(rows) > 0 && &s.Rows[0] != &rows[0]) {
 			rows, unfinished = s.Rows, o.lookAtRows(s, began)
 		}
-		if o.lookAtHealth(s, began); time.Since(tidied) > time.Second {
+		o.lookAtHealth(s, began)
+		o.lookForResolved(s, began)
+		if time.Since(tidied) > time.Second {
 			tidied = began
-			w.report("keeping its place", w.engine.Release(o.handled))
+			o.keepPlace()
 		}
 	}
 	// A rotation may be what stops it.
-	w.report("keeping its place", w.engine.Release(o.handled))
+	o.keepPlace()
+}
+
+func (o *observer) keepPlace() {
+	o.report("keeping its place", o.bookmarks.advance(o.engine.Release(o.handled)))
 }
 
 func (o *observer) handled(key engine.Key, r *reconcile.Result) bool {
@@ -106,16 +127,20 @@ func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished boo
 			due = append(due, row)
 		}
 	}
-	maps.DeleteFunc(o.seen, func(_ engine.Key, seen *sighting) bool { return seen.look != o.looks })
+	maps.DeleteFunc(o.seen, func(_ engine.Key, seen *rowState) bool { return seen.look != o.looks })
 	if !o.enqueue(s, changed, now) || !o.tell(slices.Concat(o.verdicts(changed), o.divergences(due))...) {
 		return true
 	}
 	for _, row := range changed {
-		o.seen[row.Key()] = &sighting{verdict: row.Result.Verdict, block: row.Result.Block, execution: row.Execution, reorgs: reorgs(row), since: now, owed: row.Open(), look: o.looks}
+		o.seen[row.Key()] = &rowState{verdict: row.Result.Verdict, block: row.Result.Block, execution: row.Execution, reorgs: reorgs(row), since: now, owed: row.Open(), look: o.looks}
 	}
 	for _, row := range due {
 		seen := o.seen[row.Key()]
-		seen.owed, seen.alerted = false, true
+		seen.owed = false
+		seen.alerted = true
+		if o.wanted(row) {
+			o.raised[row.Key()] = raisedOf(row)
+		}
 	}
 	return unfinished
 }
@@ -145,8 +170,8 @@ func (o *observer) enqueue(s *engine.Snapshot, changed []*engine.Row, now time.T
 		}
 	}
 	var jobs []store.Job
-	for _, row := range engine.Suspects(rows) {
-		jobs = append(jobs, jobOf(o.engine.InquiryOf(row), row))
+	for _, row := range investigator.Candidates(rows) {
+		jobs = append(jobs, jobOf(investigator.InquiryOf(row), row))
 	}
 	if len(jobs) == 0 {
 		return true
@@ -163,25 +188,13 @@ func (o *observer) verdicts(rows []*engine.Row) (notices []store.Notice) {
 		key, value := fmt.Sprintf("verdict %q %q %d", x.Source, x.ID, x.Attempt), fmt.Sprintf("%s %d %.8x", r.Verdict, r.Block, row.Hash())
 		// At a restart nearly every row is old news, and explaining one is dear.
 		if old, err := o.store.Noted(key); err != nil || old != value {
-			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{o.event(verdictEvent, checkreport.Execution(o.engine.Detail(row)))}})
+			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{o.event(verdictEvent, checkreport.Execution(row))}})
 		}
 		// A record's past is not detected now, and each trigger may be billed.
 		if fresh := (x.Swept != nil && x.Swept.NoRecord) || row.Time().After(o.since.Add(-time.Minute)); fresh && o.courier.Takes(alert.Detected) && o.wanted(row) &&
 			r.Landed != (common.Hash{}) && (r.Attribution != nil || row.Agentless) {
 			notices = append(notices, store.Notice{Key: "detected " + r.Landed.Hex(), Value: "yes", Events: []store.Event{o.event(alert.Detected, alert.Detection{TxHash: r.Landed, ChainID: row.ChainID})}})
 		}
-	}
-	return notices
-}
-
-func (o *observer) divergences(rows []*engine.Row) (notices []store.Notice) {
-	for _, row := range slices.DeleteFunc(slices.Clone(rows), func(row *engine.Row) bool { return !o.wanted(row) }) {
-		subject, whole := row.Subject(), o.engine.Detail(row)
-		a := alert.Alert{
-			Kind: alert.Divergence, Title: fmt.Sprintf("%s: %s (%s in %s)", subject.Verdict, checkreport.Title(whole), subject.ID, checkreport.Name(subject.Source)),
-			Text: paint.Sentence(whole.Result.Reason) + " " + checkreport.Advice(whole), ChainID: row.ChainID, TxHash: cmp.Or(row.Result.Landed, row.Hash()), Verdict: subject.Verdict,
-		}
-		notices = append(notices, o.once(fmt.Sprintf("divergence %q %q %x %s %s", subject.Source, subject.ID, subject.TxHash, subject.Content, subject.Verdict), "yes", a))
 	}
 	return notices
 }

@@ -11,7 +11,7 @@ import (
 
 func TestABookmarkWaitsForADivergencesAlert(t *testing.T) {
 	w, now := newWatcher(t), time.Now()
-	row := engine.Row{Checked: &engine.Checked{}, Case: reconcile.Case{
+	row := engine.Row{Checked: engine.Checked{}, Case: reconcile.Case{
 		Execution: &reconcile.Execution{Source: engine.SweepSource, ID: "swept", Swept: &reconcile.Swept{}},
 		Result:    &reconcile.Result{Verdict: reconcile.Unreported, Block: 1, Particulars: &reconcile.Particulars{Explanation: &reconcile.Explanation{}}},
 	}}

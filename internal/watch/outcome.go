@@ -10,6 +10,8 @@ import (
 
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/paint"
@@ -36,12 +38,12 @@ func backoff(tries int) time.Duration { return min(firstRetry<<min(tries-1, 10),
 
 // conclude updates a job with the result of an attempt.
 func (w *Watcher) conclude(j *store.Job, r *forensics.Report, err error, s *engine.Snapshot, now time.Time) []store.Notice {
-	failure, _ := errors.AsType[*engine.InquiryError](err)
+	failure, _ := errors.AsType[*investigator.InquiryError](err)
 	unknown := failure != nil && failure.Unknown
 	if j.UnknownSince = cmp.Or(j.UnknownSince, now); !unknown {
 		j.UnknownSince = time.Time{}
 	}
-	if j.Attempts, j.Error = j.Attempts+1, ""; errors.Is(err, engine.ErrOnlyPaid) {
+	if j.Attempts, j.Error = j.Attempts+1, ""; errors.Is(err, investigator.ErrOnlyPaid) {
 		j.State = store.Skipped
 		return nil
 	} else if err == nil {
@@ -77,10 +79,10 @@ func (w *Watcher) finished(j *store.Job, kind string, data any) []store.Notice {
 }
 
 func (w *Watcher) reported(j *store.Job, t *losses.Trade, s *engine.Snapshot, now time.Time) (notices []store.Notice) {
-	if j.ChainID, j.Unreplayed = t.ChainID, j.Unreplayed+1; engine.Replayed(t) {
+	if j.ChainID, j.Unreplayed = t.ChainID, j.Unreplayed+1; investigator.Replayed(t) {
 		j.Unreplayed = 0
 	}
-	recent := now.Sub(t.Time) < recentAge || slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool {
+	recent := now.Sub(t.Time) < recentAge || slices.ContainsFunc(s.Endpoints, func(ep endpoints.Status) bool {
 		return ep.ChainID == t.ChainID && ep.Head < t.Block+recentDepth
 	})
 	if j.Unreplayed > 0 && (j.Unreplayed < oldReplays || (recent && j.Unreplayed < recentReplays)) {

@@ -10,6 +10,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/evm/endpoints"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/store"
 )
@@ -31,7 +33,7 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 	var (
 		outage   = result{err: errors.New("connection refused"), down: true}
 		refusal  = result{err: errors.New("internal error")}
-		unknown  = result{err: &engine.InquiryError{Unknown: true}}
+		unknown  = result{err: &investigator.InquiryError{Unknown: true}}
 		replayed = reporting(forensics.EarlierTrade, 1000, 0, &forensics.Gap{Share: 0.2})
 		logs     = reporting(forensics.Unknown, 1000, time.Hour, nil)
 		sandwich = reporting(forensics.Sandwich, 1000, 0, nil)
@@ -68,7 +70,7 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 				if done++; done == next.times && len(runs) > 1 {
 					runs, done = runs[1:], 0
 				}
-				s := &engine.Snapshot{Endpoints: []engine.EndpointStatus{{ChainID: 1, Head: 1001, Up: !next.down}}}
+				s := &engine.Snapshot{Endpoints: []endpoints.Status{{ChainID: 1, Head: 1001, Up: !next.down}}}
 				w.tell(w.conclude(&j, next.report, next.err, s, j.Due)...)
 				for _, kind := range alertsOf(t, w)[before:] {
 					story = append(story, fmt.Sprint(kind, "@", j.Attempts))

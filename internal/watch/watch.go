@@ -8,18 +8,17 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reckon/reckon/internal/app/wait"
+	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/app/problems"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
-	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/watch/alert"
 )
@@ -35,6 +34,8 @@ type Options struct {
 	MaxAge, DownAfter time.Duration
 	// Keep, unless nil, picks the rows to investigate and alert on.
 	Keep func(*engine.Row) bool
+	// Forensics has the thresholds and prices of its investigations.
+	Forensics forensics.Options
 	// Listener is nil to serve nothing. Token is what its callers must bear.
 	Listener net.Listener
 	Token    string
@@ -44,11 +45,13 @@ type Options struct {
 // A Watcher runs once.
 type Watcher struct {
 	Options
-	engine  *engine.Engine
-	store   *store.Store
-	grace   time.Duration
-	courier alert.Courier
-	metrics *metrics
+	engine       *engine.Engine
+	investigator *investigator.Investigator
+	bookmarks    bookmarks
+	store        *store.Store
+	grace        time.Duration
+	courier      alert.Courier
+	metrics      *metrics
 	// since is when the store was first watched, and started when this run began.
 	since, started time.Time
 
@@ -61,24 +64,40 @@ type Watcher struct {
 }
 
 // New takes the options of the engine that it will run.
-func New(e engine.Options, o Options) (w *Watcher, err error) {
-	w = &Watcher{Options: o, store: e.Store, grace: e.Policy.Grace, started: time.Now(), problems: map[string]string{}}
-	// The place is kept before any endpoint is asked, since none may answer before the next restart.
-	w.since, err = w.store.WatchedSince("", w.started)
-	for _, agent := range e.Policy.Agents {
-		_, failure := w.store.WatchedSince(show.Hex(agent), w.started)
-		err = errors.Join(err, failure)
+func New(e engine.Options, o Options) (*Watcher, error) {
+	w := &Watcher{
+		Options:   o,
+		bookmarks: bookmarks{e.Store},
+		store:     e.Store,
+		grace:     e.Policy.Grace,
+		started:   time.Now(),
+		problems:  map[string]string{},
 	}
-	if err := errors.Join(err, w.store.HurryJobs(w.started)); err != nil {
-		return nil, err
-	}
-	e.Watching, e.Brief = true, true
-	if w.engine, err = engine.New(e); err != nil {
+	e.Bookmarks = w.bookmarks
+	e.Problems = &problems.List{StorePath: e.Store.Path(), StoreRecovers: true}
+	var err error
+	w.engine, err = engine.New(e)
+	if err != nil {
 		return nil, err
 	}
 	s := w.engine.Snapshot()
-	w.status = store.Watcher{PID: os.Getpid(), Started: w.started.UTC().Truncate(time.Second), Setup: w.engine.Setup(), Records: s.Sources, Wallets: s.Wallets}
-	w.courier, w.metrics = alert.Courier{Store: w.store, Receivers: o.Receivers, Quiet: o.Quiet, Report: w.delivered}, newMetrics(w)
+	// The place is kept before any endpoint is asked, since none may answer before the next restart.
+	w.since, err = w.bookmarks.begin(s.Sources, e.Policy.Agents, w.started)
+	if err := errors.Join(err, w.store.HurryJobs(w.started)); err != nil {
+		return nil, errors.Join(err, w.engine.Close())
+	}
+	w.investigator = investigator.New(e, o.Forensics)
+	w.investigator.Records = w.engine.Snapshot
+	w.investigator.Unattended = true
+	w.status = store.Watcher{
+		PID:     os.Getpid(),
+		Started: w.started.UTC().Truncate(time.Second),
+		Setup:   setupOf(e, s.Sources),
+		Records: s.Sources,
+		Wallets: s.Wallets,
+	}
+	w.courier = alert.Courier{Store: w.store, Receivers: o.Receivers, Quiet: o.Quiet, Report: w.delivered}
+	w.metrics = newMetrics(w)
 	return w, nil
 }
 
@@ -117,73 +136,10 @@ func (w *Watcher) report(what string, err error) {
 
 func (w *Watcher) delivered(to *alert.Receiver, events int, err error) {
 	outcome := "failed"
-	if w.report("delivering to "+to.String(), err); err == nil {
+	w.report("delivering to "+to.String(), err)
+	if err == nil {
 		outcome = "delivered"
 		w.Log.Info("delivered", "to", to.String(), "events", events)
 	}
 	w.metrics.deliveries.WithLabelValues(outcome).Inc()
-}
-
-func (w *Watcher) beat(ctx context.Context) {
-	for ; ctx.Err() == nil; wait.For(ctx, store.Heartbeat) {
-		status := w.refreshStatus()
-		w.report(writing, w.store.SaveWatcher(&status))
-	}
-}
-
-// writing is the problem that makes the watcher useless.
-const writing = "writing to the store"
-
-func (w *Watcher) refreshStatus() store.Watcher {
-	s, lineages := w.engine.Snapshot(), w.engine.Lineages()
-	queued, undelivered, err := w.store.Backlog()
-	w.report("reading the store", err)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	status := &w.status
-	status.Seen, status.Queued, status.Undelivered, status.Lag = time.Now().UTC(), queued, undelivered, lag(s)
-	status.Online = len(s.Endpoints) > 0 && allUp(s) && !s.SweepFailed() && s.UncheckedCause == ""
-	status.Lineages, status.Problems = lineages, slices.Sorted(maps.Values(w.problems))
-	return *status
-}
-
-func allUp(s *engine.Snapshot) bool {
-	return !slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return !ep.Up })
-}
-
-// lag is the most blocks by which any sweep trails its chain.
-func lag(s *engine.Snapshot) (blocks uint64) {
-	for _, c := range s.Sweeps {
-		for _, ep := range s.Endpoints {
-			if ep.ChainID == c.ChainID && c.Span != nil && ep.Head > c.Span.To {
-				blocks = max(blocks, ep.Head-c.Span.To)
-			}
-		}
-	}
-	return blocks
-}
-
-// A bell wakes all who are waiting for it.
-type bell struct {
-	mu   sync.Mutex
-	rung chan struct{}
-}
-
-// next is closed at the next ring. Take it before looking, and no ring is missed.
-func (b *bell) next() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.rung == nil {
-		b.rung = make(chan struct{})
-	}
-	return b.rung
-}
-
-func (b *bell) ring() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.rung != nil {
-		close(b.rung)
-		b.rung = nil
-	}
 }

@@ -182,7 +182,7 @@ func (p payer) remedies(r agentRun) {
 // accountsFor requires that the record and the flight log agree with the chain, and hold so many payments.
 func (p payer) accountsFor(r agentRun, payments int) {
 	p.T.Helper()
-	got := p.Report("check", r.Record, r.Flight, "--sweep", "--agent", p.wallet.Address.Hex())
+	got := p.Report("check", r.Record, r.Flight, "--sweep", "--sweep-grace", "0s", "--agent", p.wallet.Address.Hex())
 	landed := slices.DeleteFunc(got.Executions, func(e harness.Execution) bool { return e.Actual == "" })
 	if got.Code != 0 || len(landed) != payments || got.Summary.Verdicts["pending"] > 0 {
 		text, _ := os.ReadFile(r.Record)

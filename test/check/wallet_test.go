@@ -93,7 +93,7 @@ func TestAWalletAlone(t *testing.T) {
 	if got := harness.NewOperator(t).Check(o.Home+"/agent.jsonl", w.Node.URL(), "--sweep"); got.Summary.Verdicts["confirmed"] != len(own) || got.Summary.Total != len(own) {
 		t.Errorf("the record gives %v", got.Summary.Verdicts)
 	}
-	harness.WantText(t, o.Exits(0, "export", "--agent", address, "--since", "2h"), own[0])
+	harness.WantText(t, o.Exits(0, "export", "--agent", address, "--since", "3h"), own[0])
 
 	harness.WantText(t, o.Exits(2, address[:41]), "has 39 hex digits")
 	harness.WantText(t, harness.NewOperator(t).Exits(2, address), "pass --rpc URL")

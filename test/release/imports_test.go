@@ -20,17 +20,19 @@ var layers = [][]string{
 	{"internal/keeperhub", "internal/forensics/analyst", "internal/watch/alert", "internal/flight/hub/server"},
 	{"internal/reconcile/export", "internal/reconcile/filter"},
 	{"internal/render"},
+	{"internal/forensics/investigator", "internal/flight/stepcheck"},
 	{"internal/reconcile/engine", "internal/forensics/analyst/cited", "internal/flight/hub", "internal/render/paint"},
+	{"internal/reconcile/sweep"},
 	{"internal/store", "internal/flight/logbook", "internal/flight/eas", "flight/mcpproxy"},
 	{"internal/reconcile/triage"},
 	{"internal/reconcile/gather", "internal/forensics/losses", "reconcile/record"},
 	{"internal/keeperhub/reply"},
 	{"reconcile", "forensics", "flight"},
-	{"internal/evm/replay", "internal/evm/send"},
+	{"internal/evm/replay", "internal/evm/send", "internal/evm/endpoints"},
 	{"internal/evm/rpc"},
 	{"internal/evm/chains", "internal/evm/abi", "internal/llm", "internal/agent/gate"},
 	{"palette", "internal/render/safetext", "internal/render/show", "internal/store/sqlite", "internal/evm/keys"},
-	{"internal/app/wait", "internal/app/httpserve", "internal/app/httpcall", "internal/app/disk"},
+	{"internal/app/wait", "internal/app/problems", "internal/app/httpserve", "internal/app/httpcall", "internal/app/disk"},
 }
 
 // placeOf finds the deepest listed folder that holds a package.

@@ -63,7 +63,7 @@ func TestNet(t *testing.T) {
 		{"a flash loan",
 			logs{transfer(token, bob, alice, 100), transfer(token, alice, bob, 101)}, nil, amounts{token: -1}},
 		{"ether that the chain logs too",
-			logs{transfer(nativeLogger, alice, bob, 7)}, calls{pay(alice, bob, 7)}, amounts{Native: -7}},
+			logs{transfer(chains.TransferLogger, alice, bob, 7)}, calls{pay(alice, bob, 7)}, amounts{Native: -7}},
 		{"known wrapped ether, with no calls", logs{event(weth, deposit, 7, alice)}, nil, amounts{weth: 7}},
 		{"unknown wrapped ether, made",
 			logs{event(token, deposit, 7, alice)}, calls{pay(alice, token, 7)}, amounts{token: 7, Native: -7}},

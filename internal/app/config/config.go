@@ -17,6 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/flight/hub"
 	"github.com/reckon/reckon/internal/llm"
@@ -25,23 +26,27 @@ import (
 	"github.com/reckon/reckon/reconcile/record"
 )
 
+const defaultSweepGrace = 30 * time.Second
+
 // Settings are what a flag, a variable or the file can each give. Zero means not given.
 type Settings struct {
 	RPC    []string `toml:"rpc"`
 	Chain  any      `toml:"chain"` // a name or a number
 	Agents []string `toml:"agents"`
 	Grace  string   `toml:"grace"`
-	Strict *bool    `toml:"strict"`
-	Theme  string   `toml:"theme"`
-	Color  string   `toml:"color"`
-	EAS    string   `toml:"eas"`
-	Flight Flight   `toml:"flight"`
-	Map    []string `toml:"map"`
-	Zone   string   `toml:"zone"`
-	Dates  string   `toml:"dates"`
-	ASCII  *bool    `toml:"ascii"`
-	Acks   string   `toml:"acks"`
-	Author string   `toml:"author"`
+	// SweepGrace is how long an agent has to report an action.
+	SweepGrace string   `toml:"sweep_grace"`
+	Strict     *bool    `toml:"strict"`
+	Theme      string   `toml:"theme"`
+	Color      string   `toml:"color"`
+	EAS        string   `toml:"eas"`
+	Flight     Flight   `toml:"flight"`
+	Map        []string `toml:"map"`
+	Zone       string   `toml:"zone"`
+	Dates      string   `toml:"dates"`
+	ASCII      *bool    `toml:"ascii"`
+	Acks       string   `toml:"acks"`
+	Author     string   `toml:"author"`
 	// KeeperHub is the service's URL.
 	KeeperHub string `toml:"keeperhub_url"`
 }
@@ -87,12 +92,13 @@ type Config struct {
 	// Path is the file that was read, or "" if there is none.
 	Path string
 	// Home is the folder that state is kept in.
-	Home      string
-	Records   []string
-	Endpoints []*rpc.Client
-	ChainID   uint64
-	Policy    reconcile.Policy
-	Poll      time.Duration
+	Home       string
+	Records    []string
+	Endpoints  []*rpc.Client
+	ChainID    uint64
+	Policy     reconcile.Policy
+	Poll       time.Duration
+	SweepGrace time.Duration
 
 	// DollarTokens and EtherUSD are as in forensics.Options.
 	DollarTokens []common.Address
@@ -138,6 +144,7 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 		return nil, err
 	}
 	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
+	c.SweepGrace = defaultSweepGrace
 	client := rpc.Options{BatchSize: f.Client.BatchSize, Concurrency: f.Client.Concurrency}
 	if client.Timeout, err = duration("client.timeout", f.Client.Timeout); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
@@ -211,7 +218,8 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 	}
 	s := Settings{
 		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
-		Grace: getenv("RECKON_GRACE"), Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
+		Grace: getenv("RECKON_GRACE"), SweepGrace: getenv("RECKON_SWEEP_GRACE"),
+		Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
 		Acks: getenv("RECKON_ACKS"), Author: getenv("RECKON_AUTHOR"), KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
 		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE"), Hub: getenv("RECKON_HUB")},
 	}
@@ -230,7 +238,7 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 // apply lays one source of settings over the last. Its errors start with the setting's name.
 func (c *Config) apply(s Settings, client rpc.Options) (err error) {
 	if len(s.RPC) > 0 {
-		if c.Endpoints, err = endpoints(s.RPC, client); err != nil {
+		if c.Endpoints, err = newClients(s.RPC, client); err != nil {
 			return fmt.Errorf("rpc: %w", err)
 		}
 	}
@@ -272,6 +280,11 @@ func (c *Config) apply(s Settings, client rpc.Options) (err error) {
 	c.FlightDir, c.Keystore = cmp.Or(s.Flight.Dir, c.FlightDir), cmp.Or(s.Flight.Keystore, c.Keystore)
 	if s.Grace != "" {
 		if c.Policy.Grace, err = duration("grace", s.Grace); err != nil {
+			return err
+		}
+	}
+	if s.SweepGrace != "" {
+		if c.SweepGrace, err = duration("sweep_grace", s.SweepGrace); err != nil {
 			return err
 		}
 	}
@@ -330,8 +343,8 @@ func (c *Config) beside(path string) string {
 	return filepath.Join(filepath.Dir(c.Path), path)
 }
 
-// endpoints makes a client for each distinct URL, and gives them distinct names.
-func endpoints(urls []string, options rpc.Options) (clients []*rpc.Client, err error) {
+// newClients makes a client for each distinct URL, and gives them distinct names.
+func newClients(urls []string, options rpc.Options) (clients []*rpc.Client, err error) {
 	hosts := map[string]int{}
 	for i, url := range urls {
 		if slices.Contains(urls[:i], url) {
@@ -351,4 +364,9 @@ func endpoints(urls []string, options rpc.Options) (clients []*rpc.Client, err e
 		clients = append(clients, client)
 	}
 	return clients, nil
+}
+
+// Pool makes a pool of the endpoints.
+func (c *Config) Pool() *endpoints.Pool {
+	return &endpoints.Pool{Clients: c.Endpoints, ChainID: c.ChainID, Poll: c.Poll}
 }

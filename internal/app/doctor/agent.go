@@ -11,7 +11,7 @@ import (
 
 	"github.com/reckon/reckon/internal/agent"
 	"github.com/reckon/reckon/internal/app/config"
-	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 )
@@ -27,7 +27,7 @@ type Equipment struct {
 	ExecutorErr error
 }
 
-func (q Equipment) examine(ctx context.Context, conf *config.Config, endpoints []Endpoint, now time.Time) []Check {
+func (q Equipment) examine(ctx context.Context, conf *config.Config, examined []Endpoint, now time.Time) []Check {
 	c, fault := checks{subject: "agent and analyst"}, warning
 	if q.Wanted {
 		fault = problem
@@ -71,43 +71,37 @@ func (q Equipment) examine(ctx context.Context, conf *config.Config, endpoints [
 		// A store that cannot be opened has a check of its own.
 		if s, err := store.Open(conf.Home); err == nil {
 			defer s.Close()
-			q.examineWallet(ctx, &c, fault, engine.Options{Endpoints: conf.Endpoints, Store: s}, policy, endpoints, now)
+			q.examineWallet(ctx, &c, fault, conf.Pool(), s, policy, examined, now)
 		}
 	}
 	return c.list
 }
 
-func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, o engine.Options, policy *agent.Policy, endpoints []Endpoint, now time.Time) {
+func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, pool *endpoints.Pool, s *store.Store, policy *agent.Policy, examined []Endpoint, now time.Time) {
 	wallet := q.Executor.Wallet()
-	if err := agent.RebuildSpending(o.Store); err != nil {
+	if err := agent.RebuildSpending(s); err != nil {
 		c.add(fault, "spending", err.Error(), "")
 	}
-	if in, err := o.Store.UnsettledIntent(wallet); err == nil && in != nil {
+	if in, err := s.UnsettledIntent(wallet); err == nil && in != nil {
 		c.add(warning, "intent", in.ID+" is unsettled", "reckon agent --execute takes it up before anything else")
 	}
 	var chains []uint64
 	var assets []common.Address
 	if policy != nil {
 		chains, assets = policy.Chains, policy.Assets()
-		spent, err := o.Store.Spending(policy.Budget(now, wallet))
+		spent, err := s.Spending(policy.Budget(now, wallet))
 		for _, asset := range assets {
 			if err == nil && policy.Left(asset, spent).Sign() == 0 {
 				c.add(warning, "ceiling", "nothing is left of the day's for "+show.Asset(asset), "wait, or raise per_day")
 			}
 		}
 	}
-	for _, ep := range endpoints {
+	for _, ep := range examined {
 		if policy == nil && ep.ChainID != 0 && !slices.Contains(chains, ep.ChainID) {
 			chains = append(chains, ep.ChainID)
 		}
 	}
-	e, err := engine.New(o)
-	if err != nil {
-		c.add(fault, "funding", err.Error(), "")
-		return
-	}
-	defer e.Close()
-	for _, f := range agent.ReadFunds(ctx, e, wallet, chains, assets) {
+	for _, f := range agent.ReadFunds(ctx, pool, wallet, chains, assets) {
 		if f.Err != nil {
 			c.add(fault, "funding", fmt.Sprintf("not known on %s: %v", f.Name, f.Err), "pass --rpc URL for each of the policy's chains")
 			continue

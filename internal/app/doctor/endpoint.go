@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
 )
 
 const (
@@ -42,7 +44,7 @@ type Endpoint struct {
 func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]time.Time, now time.Time) (Endpoint, []Check) {
 	c := checks{subject: "endpoint " + client.Name()}
 	e := Endpoint{Name: client.Name()}
-	tip, err := gather.ReadTip(ctx, client)
+	tip, err := endpoints.ReadTip(ctx, client)
 	if err != nil {
 		c.add(problem, "connection", err.Error(), "check the URL and its key, and that the node is running")
 		return e, c.list
@@ -61,21 +63,21 @@ func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]t
 		c.ok("finality", "%s behind the head", show.Count(e.Head-min(e.Head, tip.Finalized.Number), "block"))
 	}
 
-	survey, err := (&gather.Session{Client: client, Tip: tip}).Survey(ctx)
+	abilities, err := gather.NewSession(endpoints.Conn{Client: client, Tip: tip}, reconcile.Trust{}).Probe(ctx)
 	if err != nil {
 		c.add(problem, "connection", "it stopped answering: "+err.Error(), "try again, or "+otherService)
 		return e, c.list
 	}
-	e.LatencyMS, e.BatchCap, e.BatchCapped, e.LogRange = float64(survey.Latency.Microseconds())/1000, survey.BatchCap, survey.Capped, survey.LogRange
-	if latency := fmt.Sprintf("%.0f ms", max(1, e.LatencyMS)); survey.Latency > slowLatency {
+	e.LatencyMS, e.BatchCap, e.BatchCapped, e.LogRange = float64(abilities.Latency.Microseconds())/1000, abilities.BatchCap, abilities.Capped, abilities.LogRange
+	if latency := fmt.Sprintf("%.0f ms", max(1, e.LatencyMS)); abilities.Latency > slowLatency {
 		c.add(warning, "latency", latency, "use a nearer endpoint")
 	} else {
 		c.ok("latency", "%s", latency)
 	}
-	if survey.Capped {
-		c.ok("batch cap", "%s; reckon keeps within it", show.Count(survey.BatchCap, "call"))
+	if abilities.Capped {
+		c.ok("batch cap", "%s; reckon keeps within it", show.Count(abilities.BatchCap, "call"))
 	} else {
-		c.ok("batch cap", "at least %s", show.Count(survey.BatchCap, "call"))
+		c.ok("batch cap", "at least %s", show.Count(abilities.BatchCap, "call"))
 	}
 
 	since := cmp.Or(needs[tip.ChainID], needs[0])
@@ -94,16 +96,16 @@ func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]t
 		}
 		return &oldest.Number
 	}
-	e.OldestBlock = depth("blocks", survey.Blocks, "executions are unverifiable", "add an endpoint with full history")
-	e.OldestTransaction = depth("transactions", survey.Transactions, "executions are unverifiable", "add an endpoint that indexes all transactions")
-	e.OldestState = depth("state", survey.State, "a sweep misses actions that leave no log, and reverts have no reason", "add an archive endpoint")
+	e.OldestBlock = depth("blocks", abilities.Blocks, "executions are unverifiable", "add an endpoint with full history")
+	e.OldestTransaction = depth("transactions", abilities.Transactions, "executions are unverifiable", "add an endpoint that indexes all transactions")
+	e.OldestState = depth("state", abilities.State, "a sweep misses actions that leave no log, and reverts have no reason", "add an archive endpoint")
 	switch {
-	case survey.LogError != "":
-		c.add(warning, "logs", "it would not search them: "+survey.LogError, "for sweeps and smart accounts, "+otherService)
-	case survey.LogRange > 0 && survey.LogRange < narrowLogs:
-		c.add(warning, "logs", show.Count(survey.LogRange, "block")+" a query, so long sweeps will have gaps", otherService)
-	case survey.LogRange > 0:
-		c.ok("logs", "%s a query", show.Count(survey.LogRange, "block"))
+	case abilities.LogError != "":
+		c.add(warning, "logs", "it would not search them: "+abilities.LogError, "for sweeps and smart accounts, "+otherService)
+	case abilities.LogRange > 0 && abilities.LogRange < narrowLogs:
+		c.add(warning, "logs", show.Count(abilities.LogRange, "block")+" a query, so long sweeps will have gaps", otherService)
+	case abilities.LogRange > 0:
+		c.ok("logs", "%s a query", show.Count(abilities.LogRange, "block"))
 	default:
 		c.ok("logs", "no limit met")
 	}

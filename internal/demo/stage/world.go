@@ -113,3 +113,11 @@ func (w *World) OwnSafe(owner Wallet) Safe {
 	w.Fund(address)
 	return Safe{address, owner}
 }
+
+// PrivateAccount is OwnAccount behind an EntryPoint of its own, which reckon believes only if told to.
+func (w *World) PrivateAccount(owner Wallet) Account {
+	entryPoint := w.Deploy(Deployer, contracts.Named("EntryPoint").Creation, "()")
+	address := w.Deploy(Deployer, contracts.Named("Account").Creation, "(address,address)", owner.Address, entryPoint)
+	w.Fund(address)
+	return Account{Address: address, EntryPoint: entryPoint, Owner: owner}
+}

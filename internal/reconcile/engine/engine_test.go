@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"os"
 	"regexp"
 	"sync/atomic"
@@ -143,10 +142,12 @@ func TestRecheckIgnoresTheStore(t *testing.T) {
 	await(t, e, "confirmed")
 }
 
-func flipStatus(c testkit.Call, reply *testkit.Reply) *testkit.Reply {
-	reply.Result = bytes.ReplaceAll(reply.Result, []byte(`"status":"0x1"`), []byte(`"status":"0x0"`))
-	return reply
-}
+// flipStatus lies without contradicting itself: a success becomes a failure with no logs.
+var flipStatus = testkit.Editing("eth_getTransactionReceipt", func(receipt testkit.Object) {
+	receipt["status"] = "0x0"
+	receipt["logs"] = []any{}
+	delete(receipt, "logsBloom")
+})
 
 func TestEachChainHasItsOwnEndpoint(t *testing.T) {
 	r := newRig(t)
@@ -155,7 +156,7 @@ func TestEachChainHasItsOwnEndpoint(t *testing.T) {
 	misfiled.ChainID, misfiled.Time, unserved.ChainID, unnamed.ChainID = 31337, time.Time{}, 10, 0
 	o := r.options(testkit.Record(t, r.pay("here", "success"), other.pay("there", "failure"), misfiled, unserved, unnamed), other.node.URL(), r.node.URL())
 	want(t, check(t, o), "confirmed false-negative phantom unchecked unchecked", "no endpoint serves optimism", "pass --chain")
-	o.ChainID, o.Endpoints = 1337, clients(t, r.node.URL())
+	o.Pool.ChainID, o.Pool.Clients = 1337, clients(t, r.node.URL())
 	if s := check(t, o); s.Rows[4].Result.Verdict != reconcile.Confirmed || s.Rows[4].ChainID != 1337 {
 		t.Error(reasons(s))
 	}
@@ -192,7 +193,7 @@ func TestFailoverAndCrossChecks(t *testing.T) {
 		"both agree":              {nil, false, "confirmed false-negative phantom duplicate", "node-2 shows the same"},
 		"the first has no index":  {testkit.Unindexed, false, "confirmed false-negative phantom duplicate", "not made: node-1 cannot tell"},
 		"the second has no index": {testkit.Unindexed, true, "confirmed false-negative phantom duplicate", "not made: node-2 cannot tell"},
-		"the first lies":          {flipStatus, false, "unverifiable confirmed phantom unverifiable", "with status 0 and 1 log; node-2 has it in block"},
+		"the first lies":          {flipStatus, false, "unverifiable unverifiable phantom unverifiable", "with status 0 and 0 logs; node-2 has it in block"},
 		"the second lies":         {flipStatus, true, "confirmed unverifiable phantom unverifiable", "with status 1 and 1 log; node-2 has it in block"},
 		"the first lacks one":     {hideReceipts, false, "unverifiable false-negative phantom unverifiable", "node-1 does not know it; node-2 has it"},
 	} {
@@ -200,7 +201,7 @@ func TestFailoverAndCrossChecks(t *testing.T) {
 			r.proxy.Set(testkit.Faults{Call: c.fault})
 			o := r.options(record, r.proxy.URL, r.node.URL())
 			if o.Store = newStore(t); c.second {
-				o.Endpoints = clients(t, r.node.URL(), r.proxy.URL)
+				o.Pool.Clients = clients(t, r.node.URL(), r.proxy.URL)
 			}
 			want(t, check(t, o), c.want, c.reason)
 			// A disagreement is not final: once it ends, so does its verdict.
@@ -215,16 +216,16 @@ func TestFailoverAndCrossChecks(t *testing.T) {
 func TestOnlyUnnamedChainsUsePublicEndpoints(t *testing.T) {
 	lines := []stage.Line{{Status: "success", ChainID: 8453}, {Status: "failure", ChainID: 31337}}
 	for given, public := range map[string]string{"": "mainnet.base.org", "http://127.0.0.1:1": ""} {
-		o := Options{Records: []string{testkit.Record(t, lines...)}, Store: newStore(t)}
+		o := Options{Records: []string{testkit.Record(t, lines...)}, Pool: pool(nil), Store: newStore(t)}
 		if given != "" {
-			o.Endpoints = clients(t, given)
+			o.Pool.Clients = clients(t, given)
 		}
 		// Loading picks endpoints, and asks them nothing.
 		e, err := New(o)
 		testkit.Must(t, err)
-		testkit.Must(t, e.feeds[0].ReadAll())
+		testkit.Must(t, e.records.feeds[0].ReadAll())
 		e.load()
-		if got := e.publish().Endpoints; len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
+		if got := e.Publish().Endpoints; len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
 			t.Errorf("given %q: %+v", given, got)
 		}
 		testkit.Must(t, e.Close())
@@ -243,7 +244,7 @@ func TestWaitingForARivalIsNoOutage(t *testing.T) {
 	testkit.Must(t, err)
 	defer e.Close()
 	testkit.Must(t, e.readAll())
-	s := e.publish()
+	s := e.Publish()
 	if want(t, s, "unchecked unchecked"); s.Waiting != 1 || s.UncheckedCause != "" {
 		t.Errorf("%d are waiting, and the cause is %q", s.Waiting, s.UncheckedCause)
 	}

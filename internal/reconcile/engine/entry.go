@@ -1,18 +1,12 @@
 package engine
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"fmt"
-	"path/filepath"
-	"slices"
 	"time"
-	"unique"
 
-	"github.com/ethereum/go-ethereum/common"
-
+	"github.com/reckon/reckon/internal/evm/endpoints"
+	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
-	"github.com/reckon/reckon/reconcile/record"
 )
 
 // A Key identifies an execution for as long as its record does.
@@ -23,161 +17,104 @@ type Key struct {
 
 func keyOf(e *reconcile.Execution) Key { return Key{e.Source, e.ID, e.Attempt} }
 
-// An entry is an execution's state. Its evidence is in the store. The small fields come last, to fit 96 bytes.
+// An entry is an execution's state. Its evidence is in the store. The engine's lock guards it.
 type entry struct {
-	execution *reconcile.Execution
-	// result is from judging the execution alone, and nil until there is one.
-	result  *reconcile.Result
-	checked *Checked
+	gather.Peer
+	checked Checked
 
-	// sibling is the next entry in an index's ring.
-	sibling *entry
-
-	// What is remembered of the evidence. effect is nil unless a search by claim took one.
+	// These are remembered of the evidence.
 	chainID uint64
-	lineage int64
-	effect  *string
-	// sighted is the block in which a sweep last saw it.
-	sighted uint64
+	// refusedBy is the endpoint that refused one of its queries, or "".
+	refusedBy string
+	// settled is set if asking the same endpoint again could add nothing.
+	settled bool
+	absent  bool
+	// secondAsked is set once a second endpoint has been asked, and crossChecked if that gave its opinion.
+	secondAsked, crossChecked bool
 
-	// When to gather again: at a time, in Unix milliseconds; when the chain no longer looks as it did; or now.
-	next                   int64
-	seen                   unique.Handle[stamp]
-	due, fresh, crossCheck bool
-	busy                   bool
-
-	depth         depth
-	borrowed      bool // it was found by a search, and another execution may come to name it
-	settled       bool
-	secondOpinion bool
-	absent        bool
+	// It is gathered again when it is due, at nextCheck, or when the chain no longer looks as it did.
+	due       bool
+	nextCheck time.Time
+	chainSeen chainState
+	// fresh makes the next pass ignore what is stored, and refreshing is set until that pass is over.
+	fresh, refreshing bool
+	// Linking sets these: wantsSecond if it has become a divergence, and wantsTx if its calldata may show a retry.
+	wantsSecond, wantsTx bool
 	// unstored is set if the store had nothing on it when it was read, and it has not been judged since.
 	unstored bool
-	// shown is set if it became a row when it was sighted.
-	shown bool
-	// remembered is set once the watcher has stored that a record has its transaction.
-	remembered bool
+
+	// sweptAt is the block in which a sweep last saw it.
+	sweptAt uint64
 }
 
-// A stamp is all of a chain's state that bears on one entry.
-type stamp struct {
+// reset makes it the entry of a new or changed execution. It is busy until it is restored.
+func (en *entry) reset(x *reconcile.Execution) {
+	*en = entry{Peer: gather.Peer{Execution: x, Busy: true}, due: true}
+}
+
+func (en *entry) asCase() reconcile.Case {
+	return reconcile.Case{Execution: en.Execution, Result: en.Result}
+}
+
+func (en *entry) askAfresh() {
+	en.due = true
+	en.fresh = true
+}
+
+// An outcome is a finding, with what the store knows of earlier ones.
+type outcome struct {
+	gather.Finding
+	settled bool
+	history []store.Change
+}
+
+func (en *entry) take(o outcome) {
+	ev := o.Evidence
+	en.Peer = gather.PeerOf(o.Finding)
+	en.checked = Checked{CheckedAt: ev.At.Truncate(time.Second), History: o.history}
+	en.chainID = ev.ChainID
+	en.refusedBy = gather.RefusedBy(ev)
+	en.settled = o.settled
+	en.secondAsked = ev.Second != nil
+	en.crossChecked = gather.CrossChecked(ev)
+	en.unstored = false
+	secondHasIt := ev.Second != nil && ev.Second.Receipt != nil
+	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && !secondHasIt
+}
+
+// outlastsOutage reports whether the entry has a verdict that an outage should leave in
+// place: any, unless its chain is known to be another than the one now served.
+func (en *entry) outlastsOutage(set *endpoints.Set) bool {
+	return !en.Unchecked() && (!set.Served() || set.Primary().Instance == en.Instance)
+}
+
+// A chainState is all of a chain's state that bears on one entry.
+type chainState struct {
 	chainID  uint64
-	lineage  int64
+	instance int64
 	outage   string
+	// These are set only while its transaction is mined and could still move.
 	reorgs   int
 	finality reconcile.Finality
 	reached  bool
+	// askedOf is set only if an endpoint refused a query, which another may answer.
+	askedOf string
 }
 
-func (en *entry) mined() bool { return en.result != nil && en.result.Landed != common.Hash{} }
-
-func (en *entry) unchecked() bool {
-	return en.result == nil || en.result.Verdict == reconcile.Unchecked
-}
-
-func (en *entry) stampIn(v *view) stamp {
-	s := stamp{chainID: v.chainID, outage: v.outage}
-	if len(v.sessions) == 0 {
-		return s
+func (en *entry) chainStateIn(set *endpoints.Set) chainState {
+	state := chainState{chainID: set.ChainID, outage: set.Outage}
+	if !set.Served() {
+		return state
 	}
-	primary := v.sessions[0]
-	s.lineage = primary.Lineage
-	if en.mined() && !en.settled {
-		s.reorgs, s.finality, s.reached = v.reorgs, primary.Tip.Finality(en.result.Block), primary.Tip.Head.Number >= en.result.Block
+	primary := set.Primary()
+	state.instance = primary.Instance
+	if en.refusedBy != "" {
+		state.askedOf = primary.Client.Name()
 	}
-	return s
-}
-
-// question digests what an execution's evidence depends on. The status is not
-// part of it, so a corrected status is judged at once from what is stored.
-func (e *Engine) question(x *reconcile.Execution) []byte {
-	var nonce, at any
-	if x.Nonce != nil {
-		nonce = *x.Nonce
+	if en.Mined() && !en.settled {
+		state.reorgs = set.Reorgs
+		state.finality = gather.FinalityAt(primary.Tip, en.Result.Block)
+		state.reached = primary.Tip.Head.Number >= en.Result.Block
 	}
-	if !x.HasHash() {
-		if at = [2]int64{x.Began.Unix(), x.Time.Unix()}; x.AfterBlock != 0 {
-			at = []any{at, x.AfterBlock}
-		}
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %v %v %x %s",
-		cmp.Or(x.ChainID, e.options.ChainID), x.TxHash, nonce, at, e.options.Policy.AgentsOf(x), x.Claim.Fingerprint()))
-	return sum[:12]
-}
-
-// load takes in what the records have gained, and shows what the store has on it.
-// It reports whether they gained anything, have more to read now, and have yet to be read to their ends.
-func (e *Engine) load() (gained, behind, loading bool) {
-	var changed []*entry
-	var rejected []record.Rejection
-	var notes, awaited []string
-	partial, now := false, e.options.Now()
-	e.mu.Lock()
-	wasLoading, first := e.loading, e.loading && e.following && len(e.entries) == 0
-	for f, feed := range e.feeds {
-		held := feed.Held()
-		e.byPlace[f] = append(e.byPlace[f], make([]*entry, len(held.Executions)-len(e.byPlace[f]))...)
-		for _, i := range held.Changed() {
-			x := held.Executions[i]
-			e.byPlace[f][i] = e.put(x, e.byPlace[f][i], &e.entries)
-			changed = append(changed, e.byPlace[f][i])
-			if at := writtenAt(held, i, !wasLoading, now); at.After(e.latest[x.Source]) {
-				e.latest[x.Source] = at
-			}
-		}
-		for _, note := range held.Notes {
-			notes = append(notes, filepath.Base(held.Source())+": "+note)
-		}
-		if held.Awaited {
-			awaited = append(awaited, held.Source())
-		}
-		e.modified[held.Source()] = held.Modified
-		rejected, behind, partial = append(rejected, held.Rejected...), behind || held.Behind, partial || held.Behind || held.Partial
-	}
-	if wasLoading || len(changed) > 0 || partial != e.partial || !slices.Equal(rejected, e.rejected) || !slices.Equal(notes, e.notes) || !slices.Equal(awaited, e.awaited) {
-		e.rejected, e.notes, e.awaited, e.partial, e.loading = rejected, notes, awaited, partial, wasLoading && behind
-		e.addPublicEndpoints()
-		e.dirty.Store(true)
-	}
-	if limit := e.options.OutlineAbove; limit > 0 && len(e.entries) > limit {
-		e.outlining.Store(true)
-	}
-	e.mu.Unlock()
-	if first {
-		e.publish()
-	}
-	e.restore(changed)
-	if wasLoading && !behind && e.options.Sweep {
-		e.restoreSwept()
-	}
-	return len(changed) > 0, behind, wasLoading && behind
-}
-
-// clockSkew is how far an agent's clock may be ahead of ours.
-const clockSkew = time.Minute
-
-// writtenAt is an execution's time. One in the future would hide a silence until then, so it
-// gives way to when the line was written, or to zero if that is not known. arrived is set for a line that is new.
-func writtenAt(held *record.Record, i int, arrived bool, now time.Time) time.Time {
-	switch at := held.Executions[i].Time; {
-	case !at.After(now.Add(clockSkew)):
-		return at
-	case arrived:
-		return cmp.Or(held.Modified, now)
-	case i == len(held.Executions)-1 && !held.Behind:
-		return held.Modified
-	}
-	return time.Time{}
-}
-
-// put updates an entry, or given nil adds one to the list. It stays busy until it is restored. The lock is held.
-func (e *Engine) put(x *reconcile.Execution, en *entry, list *[]*entry) *entry {
-	if en == nil {
-		en = &entry{}
-		*list = append(*list, en)
-	}
-	was := en.execution
-	*en = entry{execution: x, checked: neverChecked, sibling: en.sibling, due: true, busy: true, seen: unique.Make(stamp{})}
-	e.index.put(en, was)
-	return en
+	return state
 }

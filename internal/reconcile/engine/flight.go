@@ -2,7 +2,9 @@ package engine
 
 import (
 	"slices"
+	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/flight/logbook"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -38,53 +40,86 @@ func (f *Flight) Faults() int {
 	return len(f.Audit.Findings) + f.Audit.Unlisted
 }
 
-func (e *Engine) bookOf(x *reconcile.Execution) int {
-	return slices.IndexFunc(e.books, func(b *logbook.Book) bool { return b.Source() == x.Source })
+// lastStepBy is the time of the last step that is not after a horizon, or zero.
+func (f *Flight) lastStepBy(horizon time.Time) time.Time {
+	for _, step := range slices.Backward(f.Steps) {
+		if !step.Time.After(horizon) {
+			return step.Time
+		}
+	}
+	return time.Time{}
 }
 
-// mirrored reports whether an entry is a flight step that only repeats a record's line. The lock is held.
-func (e *Engine) mirrored(en *entry) bool {
-	x := en.execution
-	return len(e.books) > 0 && x.HasHash() && e.bookOf(x) >= 0 &&
-		slices.ContainsFunc(slices.Collect(e.index.naming(x.TxHash)), func(line *entry) bool { return e.mirrors(x, line.execution) })
+// A stepIndex matches flight logs' steps with the records' lines that report the same transactions.
+type stepIndex struct {
+	books  []*logbook.Book
+	byHash map[common.Hash][]*reconcile.Execution
 }
 
-func (e *Engine) mirrors(step, line *reconcile.Execution) bool {
-	return e.bookOf(line) < 0 && line.Swept == nil && (step.Status == line.Status || step.Status == reconcile.StatusPending) &&
-		(step.Claim == nil || step.Claim.Fingerprint() == line.Claim.Fingerprint())
+func newStepIndex(books []*logbook.Book, entries []*entry) stepIndex {
+	index := stepIndex{books: books, byHash: map[common.Hash][]*reconcile.Execution{}}
+	if len(books) == 0 {
+		return index
+	}
+	for _, en := range entries {
+		if x := en.Execution; x.HasHash() {
+			index.byHash[x.TxHash] = append(index.byHash[x.TxHash], x)
+		}
+	}
+	return index
 }
 
-// flights gives each step the verdict of its row, or of the line that it repeats. The lock is held.
-func (e *Engine) flights(cases []reconcile.Case) []Flight {
-	if len(e.books) == 0 {
+// bookOf is -1 for an execution that is no step.
+func (s stepIndex) bookOf(x *reconcile.Execution) int {
+	return slices.IndexFunc(s.books, func(b *logbook.Book) bool { return b.Source() == x.Source })
+}
+
+// repeatsALine reports whether an execution is a step that adds nothing to a record's line.
+func (s stepIndex) repeatsALine(x *reconcile.Execution) bool {
+	return slices.ContainsFunc(s.byHash[x.TxHash], func(line *reconcile.Execution) bool { return s.repeats(x, line) })
+}
+
+func (s stepIndex) repeats(step, line *reconcile.Execution) bool {
+	if s.bookOf(step) < 0 || s.bookOf(line) >= 0 || line.Swept != nil {
+		return false
+	}
+	sameStatus := step.Status == line.Status || step.Status == reconcile.StatusPending
+	return sameStatus && (step.Claim == nil || step.Claim.Fingerprint() == line.Claim.Fingerprint())
+}
+
+// flights gives each step the verdict of its row, or of the line that it repeats.
+func (s stepIndex) flights(cases []reconcile.Case) []Flight {
+	if len(s.books) == 0 {
 		return nil
 	}
-	flights, own := make([]Flight, len(e.books)), make([][]reconcile.Case, len(e.books))
-	for i, book := range e.books {
+	flights := make([]Flight, len(s.books))
+	casesOf := make([][]reconcile.Case, len(s.books))
+	for i, book := range s.books {
 		flights[i] = Flight{Overview: book.Overview(), Verdicts: map[uint64]reconcile.Verdict{}}
 	}
 	credit := func(step *reconcile.Execution, c reconcile.Case) {
-		i, seq := e.bookOf(step), logbook.SeqOf(step)
-		if _, done := flights[i].Verdicts[seq]; !done {
-			flights[i].Verdicts[seq], own[i] = c.Result.Verdict, append(own[i], c)
-			if c.Result.Verdict.State() == reconcile.Divergent {
-				flights[i].Divergent = append(flights[i].Divergent, seq)
-			}
+		i, seq := s.bookOf(step), logbook.SeqOf(step)
+		if _, done := flights[i].Verdicts[seq]; done {
+			return
+		}
+		flights[i].Verdicts[seq] = c.Result.Verdict
+		casesOf[i] = append(casesOf[i], c)
+		if c.Result.Verdict.State() == reconcile.Divergent {
+			flights[i].Divergent = append(flights[i].Divergent, seq)
 		}
 	}
 	for _, c := range cases {
-		if e.bookOf(c.Execution) >= 0 {
+		if s.bookOf(c.Execution) >= 0 {
 			credit(c.Execution, c)
-			continue
 		}
-		for other := range e.index.naming(c.Execution.TxHash) {
-			if step := other.execution; e.bookOf(step) >= 0 && e.mirrors(step, c.Execution) {
+		for _, step := range s.byHash[c.Execution.TxHash] {
+			if s.repeats(step, c.Execution) {
 				credit(step, c)
 			}
 		}
 	}
 	for i := range flights {
-		flights[i].Summary = reconcile.Summarize(own[i])
+		flights[i].Summary = reconcile.Summarize(casesOf[i])
 		slices.Sort(flights[i].Divergent)
 	}
 	return flights

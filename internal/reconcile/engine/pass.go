@@ -1,201 +1,208 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
-	"unique"
 
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/gather"
-	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 )
 
-// An outcome is a finding, judged.
-type outcome struct {
-	gather.Finding
-	result  *reconcile.Result
-	settled bool
-	history []store.Change
-	depth   depth
+// A mode says whether a pass is one of many.
+type mode int
+
+const (
+	// once takes no entry for the sake of time alone, and trades memory for speed.
+	once mode = iota
+	live
+)
+
+const (
+	// onceInFlight is how many executions such a pass may work on at a time.
+	onceInFlight = 16_000
+	// longPass is so many questions that the next pass should not be left to index their answers.
+	longPass = 50_000
+)
+
+// A pass gathers, judges and stores the entries of one chain that are due.
+type pass struct {
+	*Engine
+	mode mode
+	set  *endpoints.Set
+	now  time.Time
+
+	claimed   map[*reconcile.Execution]*entry
+	questions []gather.Question
+	// unasked are for the entries that need no endpoint, or can have none. They have yet to be judged.
+	unasked []gather.Finding
+	peers   *gather.Peers
 }
 
-func (e *Engine) judge(f gather.Finding) outcome {
-	result := reconcile.Judge(f.Execution, f.Evidence, e.options.Policy)
-	return outcome{Finding: f, result: &result, settled: gather.Settled(f.Execution, f.Evidence, e.options.Policy, &result)}
-}
-
-// take needs the lock held.
-func (e *Engine) take(en *entry, o outcome) {
-	ev := o.Evidence
-	// Most are checked in the same second as the one before, and have no history.
-	if at := ev.At.Truncate(time.Second); len(o.history)+len(e.lastChecked.History) > 0 || !at.Equal(e.lastChecked.CheckedAt) {
-		e.lastChecked = &Checked{CheckedAt: at, History: o.history}
-	}
-	en.result, en.depth, en.checked, en.settled = o.result, o.depth, e.lastChecked, o.settled
-	en.chainID, en.lineage = ev.ChainID, o.Lineage
-	if en.effect = nil; ev.Effect != "" {
-		en.effect = new(ev.Effect)
-	}
-	en.secondOpinion, en.unstored = ev.Second != nil, false
-	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && (ev.Second == nil || ev.Second.Receipt == nil)
-	en.borrowed = ev.Route != "" && ev.Route != reconcile.ByOwnHash
-}
-
-// A check trades memory for time, unless its record needs the memory.
-const checkInFlight, longCheckInFlight = 16_000, 3200
-
-// reconcile gathers and judges a chain's entries that are due. Only a live pass
-// takes those that are due by the clock alone.
-func (e *Engine) reconcile(ctx context.Context, chainID uint64, live bool) {
-	v, questions, unasked := e.dueIn(chainID, live)
-	for chunk := range slices.Chunk(unasked, 500) {
-		e.settle(ctx, v, chunk)
-	}
-	if len(questions) > 0 {
-		g := e.gatherer(v)
-		if !live && e.outlining.Load() {
-			g.MostInFlight = longCheckInFlight
-		} else if !live {
-			g.MostInFlight = checkInFlight
+func (e *Engine) runPass(ctx context.Context, chainID uint64, mode mode) {
+	p := &pass{Engine: e, mode: mode, set: e.tracker.Set(chainID), now: e.options.Now()}
+	p.claimDue()
+	for chunk := range slices.Chunk(p.unasked, 500) {
+		for i, f := range chunk {
+			chunk[i] = gather.NewFinding(f.Question, f.Evidence, 0, e.options.Policy)
 		}
-		g.Gather(ctx, questions, func(found []gather.Finding) { e.settle(ctx, v, found) })
+		p.settle(ctx, chunk)
 	}
-	if len(questions) > longPass && ctx.Err() == nil {
-		e.indexTransactions()
-	}
-}
-
-// gatherer makes one that can use all the evidence that is stored so far.
-func (e *Engine) gatherer(v *view) *gather.Gatherer {
-	e.indexTransactions()
-	return &gather.Gatherer{Sessions: v.sessions, Policy: e.options.Policy, Memory: memory{e}, Doubt: v.doubt}
-}
-
-// longPass is so many questions that the next pass should not be left to index their answers.
-const longPass = 50_000
-
-func (e *Engine) indexTransactions() {
-	// It seldom writes, so its success does not show that the store has recovered.
-	if err := e.options.Store.IndexTransactions(); err != nil {
-		e.storeFailed("write", err)
-	}
-}
-
-// dueIn claims the due entries: as questions, or as findings where no endpoint is needed or to be had.
-func (e *Engine) dueIn(chainID uint64, live bool) (v *view, questions []gather.Question, unasked []gather.Finding) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	v, now := e.view(chainID), e.options.Now()
-	defaultChain, _ := e.defaultChain()
-	anyUnchecked, outbid := false, e.outbid()
-	unneeded, unserved := &reconcile.Evidence{At: now, ChainID: chainID}, &reconcile.Evidence{At: now, ChainID: chainID, Outage: v.outage}
-	for _, en := range slices.Concat(e.entries, e.swept) {
-		x := en.execution
-		if lane(x, defaultChain) != chainID {
-			continue
-		}
-		anyUnchecked = anyUnchecked || (x.Swept == nil && en.unchecked())
-		if en.busy || e.lent(en) || (en.settled && !en.due && len(v.sessions) == 0) {
-			continue
-		}
-		timed := live && en.next != 0 && now.UnixMilli() >= en.next
-		crossCheck := en.crossCheck && len(v.sessions) > 1
-		// It was held back for executions that have been checked since.
-		freed := !live && x.Swept != nil && en.unchecked() && !anyUnchecked
-		if !en.due && !timed && !freed && !crossCheck && en.stampIn(v) == en.seen.Value() && !outbid[en] {
-			continue
-		}
-		switch q := (gather.Question{Execution: x, Fresh: en.fresh, CrossCheck: crossCheck}); {
-		case !gather.NeedsEndpoint(x, e.options.Policy):
-			unasked = append(unasked, gather.Finding{Execution: x, Evidence: unneeded})
-		case len(v.sessions) == 0:
-			unasked = append(unasked, gather.Finding{Execution: x, Evidence: unserved})
-		case x.Swept != nil && anyUnchecked && !en.stands(v):
-			unasked = append(unasked, gather.Finding{Execution: x, Evidence: &reconcile.Evidence{
-				At: now, ChainID: chainID, Outage: "the record does not name it, but an execution that could not be checked may turn out to be it",
-			}})
-		default:
-			questions = append(questions, q)
-		}
-		en.busy = true
-	}
-	return v, questions, unasked
-}
-
-// settle judges findings, stores them, and schedules each entry's next check.
-func (e *Engine) settle(ctx context.Context, v *view, found []gather.Finding) {
-	if len(found) == 0 || ctx.Err() != nil {
+	if len(p.questions) == 0 {
 		return
 	}
-	outcomes := make([]outcome, len(found))
-	verdicts := make([]store.Verdict, 0, len(found))
-	for i, f := range found {
-		o := e.judge(f)
-		// An outage is never stored, so it never overwrites a verdict.
-		if outcomes[i] = o; o.result.Verdict != reconcile.Unchecked {
-			verdicts = append(verdicts, store.Verdict{
-				Source: f.Execution.Source, Key: f.Execution.Key(), Question: e.question(f.Execution),
-				Lineage: f.Lineage, Verdict: o.result.Verdict, Reason: o.result.Reason, Evidence: f.Evidence,
-			})
-		}
+	e.cache.index()
+	g := gather.New(p.set, e.options.Policy, e.options.Now)
+	g.Cache = e.cache
+	g.Peers = p.peers
+	if mode == once {
+		g.MaxInFlight = onceInFlight
 	}
-	var err error
-	if len(verdicts) > 0 {
-		err = e.options.Store.SaveVerdicts(verdicts)
-		e.storeFailed("write", err)
-		e.addHistory(outcomes)
+	g.Gather(ctx, p.questions, func(found []gather.Finding) { p.settle(ctx, found) })
+	if len(p.questions) > longPass && ctx.Err() == nil {
+		e.cache.index()
 	}
-	if err == nil {
-		e.shorten(outcomes)
-	}
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, o := range outcomes {
-		en := e.index.of(o.Execution)
-		if en == nil {
-			continue // the record moved on meanwhile
-		}
-		if o.result.Verdict == reconcile.Unchecked && en.stands(v) {
-			en.checked = &Checked{en.checked.CheckedAt, o.result.Reason, en.checked.History}
-		} else {
-			e.take(en, o)
-		}
-		en.secondOpinion = en.secondOpinion || (en.crossCheck && len(v.sessions) > 1)
-		en.due, en.fresh, en.crossCheck, en.busy = false, false, false, false
-		en.seen, en.next = unique.Make(en.stampIn(v)), 0
-		if next := e.nextCheck(o, v); !next.IsZero() {
-			en.next = next.UnixMilli()
-		}
-	}
-	e.dirty.Store(true)
 }
 
-// stands reports whether the entry has a verdict that an outage should leave in
-// place: any, unless its chain is known to be another than the one now served.
-func (en *entry) stands(v *view) bool {
-	return !en.unchecked() && (len(v.sessions) == 0 || v.sessions[0].Lineage == en.lineage)
+// claimDue makes the due entries this pass's. Whatever makes one due from now on is left for the next pass.
+func (p *pass) claimDue() {
+	defaultChain := p.tracker.DefaultChain()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.claimed = map[*reconcile.Execution]*entry{}
+	reassigned := gather.Reassigned(p.recordPeers)
+	recordUnchecked := false
+	for en := range p.allEntries {
+		x := en.Execution
+		if cmp.Or(x.ChainID, defaultChain) != p.set.ChainID {
+			continue
+		}
+		isSwept := x.Swept != nil
+		recordUnchecked = recordUnchecked || (!isSwept && en.Unchecked())
+		// It was held back for executions that have been checked since.
+		released := p.mode == once && isSwept && en.Unchecked() && !recordUnchecked
+		if p.canCheck(en) && (p.isDue(en) || reassigned[x] || released) {
+			p.claim(en, isSwept && recordUnchecked)
+		}
+	}
+	if len(p.questions) > 0 {
+		peers := make([]gather.Peer, len(p.entries))
+		for i, en := range p.entries {
+			peers[i] = en.Peer
+		}
+		p.peers = gather.NewPeers(peers)
+	}
+}
+
+// recordPeers needs the lock held.
+func (e *Engine) recordPeers(yield func(*gather.Peer) bool) {
+	for _, en := range e.entries {
+		if !yield(&en.Peer) {
+			return
+		}
+	}
+}
+
+func (p *pass) canCheck(en *entry) bool { return !en.Busy && (p.set.Served() || en.due || !en.settled) }
+
+func (p *pass) isDue(en *entry) bool {
+	timeIsUp := p.mode == live && !en.nextCheck.IsZero() && !p.now.Before(en.nextCheck)
+	return en.due || timeIsUp || p.needsSecond(en) || en.chainStateIn(p.set) != en.chainSeen
+}
+
+// needsSecond reports whether a verdict has yet to be put to the second endpoint that there now is.
+func (p *pass) needsSecond(en *entry) bool {
+	if len(p.set.Conns) < 2 || en.secondAsked || en.Unchecked() || en.Instance == 0 {
+		return false
+	}
+	return p.options.CrossCheck || en.wantsSecond || gather.WantsSecondOpinion(en.Result)
+}
+
+// claim takes an entry. mayBeRecorded is set for a swept action that an unchecked execution may turn out to be.
+func (p *pass) claim(en *entry, mayBeRecorded bool) {
+	q := gather.Question{
+		Execution:  en.Execution,
+		Fresh:      en.fresh,
+		CrossCheck: p.options.CrossCheck || en.wantsSecond,
+		WithTx:     en.wantsTx,
+		// Beside a live engine, a watcher may have stored it since it was read.
+		Unstored: en.unstored && p.mode == once,
+	}
+	leaveUnasked := func(outage string) {
+		ev := &reconcile.Evidence{At: p.now, ChainID: p.set.ChainID, Outage: outage}
+		p.unasked = append(p.unasked, gather.Finding{Question: q, Evidence: ev})
+	}
+	switch {
+	case !gather.NeedsEndpoint(en.Execution, p.options.Policy):
+		leaveUnasked("")
+	case !p.set.Served():
+		leaveUnasked(p.set.Outage)
+	case mayBeRecorded && !en.outlastsOutage(p.set):
+		leaveUnasked("the record does not name it, but an execution that could not be checked may turn out to be it")
+	default:
+		p.questions = append(p.questions, q)
+	}
+	p.claimed[en.Execution] = en
+	en.Busy = true
+	en.refreshing = en.fresh
+	en.due = false
+	en.fresh = false
+}
+
+// settle stores findings, gives them to their entries, and schedules each one's next check.
+func (p *pass) settle(ctx context.Context, findings []gather.Finding) {
+	if len(findings) == 0 || ctx.Err() != nil {
+		return
+	}
+	p.cache.save(findings)
+	outcomes := p.cache.outcomes(findings)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range outcomes {
+		en := p.claimed[o.Execution]
+		if en.Execution != o.Execution {
+			continue // the record moved on meanwhile
+		}
+		if o.Result.Verdict == reconcile.Unchecked && en.outlastsOutage(p.set) {
+			en.checked.Stale = o.Result.Reason
+		} else {
+			en.take(o)
+		}
+		// The gatherer has had its chance, so the same verdict is not put to it again and again.
+		if len(p.set.Conns) > 1 && (o.CrossCheck || gather.WantsSecondOpinion(en.Result)) {
+			en.secondAsked = true
+		}
+		en.Busy = false
+		en.refreshing = false
+		en.chainSeen = en.chainStateIn(p.set)
+		en.nextCheck = p.nextCheck(o)
+	}
+	p.markDirty()
 }
 
 // nextCheck is when time alone could change a verdict, or zero.
-func (e *Engine) nextCheck(o outcome, v *view) time.Time {
-	x, ev := o.Execution, o.Evidence
-	graceEnd := x.Time.Add(e.options.Policy.Grace)
+func (p *pass) nextCheck(o outcome) time.Time {
+	x, ev, verdict := o.Execution, o.Evidence, o.Result.Verdict
+	graceEnd := x.Time.Add(p.options.Policy.Grace)
+	needsEndpoint := gather.NeedsEndpoint(x, p.options.Policy)
+	awaitsFinality := ev.Receipt != nil && !ev.BlockTime.IsZero() && ev.Finality != reconcile.Finalized
 	switch {
-	case !gather.NeedsEndpoint(x, e.options.Policy) && o.result.Verdict == reconcile.Pending:
+	case !needsEndpoint && verdict == reconcile.Pending:
 		return graceEnd
-	case o.settled && o.result.Verdict != reconcile.Pending, len(v.sessions) == 0, !gather.NeedsEndpoint(x, e.options.Policy):
+	case !needsEndpoint, !p.set.Served(), o.settled && verdict != reconcile.Pending:
 		return time.Time{}
-	case o.result.Verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil:
-		return ev.At.Add(v.poll)
-	case ev.Receipt != nil && !ev.BlockTime.IsZero() && ev.Finality != reconcile.Finalized && ev.Second == nil && o.result.Verdict == reconcile.Confirmed:
+	case verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil:
+		return ev.At.Add(p.set.Poll)
+	case awaitsFinality && ev.Second == nil && verdict == reconcile.Confirmed:
 		return time.Time{} // the chain's own changes are watched for
 	}
-	// Searches are dear, so the older the execution, the more rarely they are repeated.
+	// Searches are expensive, so the older the execution, the more rarely they are repeated.
 	wait := time.Minute
 	if !x.Time.IsZero() {
-		wait = min(max(ev.At.Sub(x.Time)/10, v.poll), time.Hour)
+		wait = min(max(ev.At.Sub(x.Time)/10, p.set.Poll), time.Hour)
 	}
 	if next := ev.At.Add(wait); graceEnd.Before(ev.At) || next.Before(graceEnd) {
 		return next

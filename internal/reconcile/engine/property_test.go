@@ -64,7 +64,7 @@ func TestFaultsNeverAlarmOrPass(t *testing.T) {
 	testkit.Must(t, err)
 	defer d.Close()
 	run := func(url string) *Snapshot {
-		return check(t, Options{Records: []string{record}, Endpoints: clients(t, url), Store: newStore(t), Sweep: true, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}})
+		return check(t, Options{Records: []string{record}, Pool: pool(clients(t, url)), Store: newStore(t), Sweep: true, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}})
 	}
 	truth := map[Key]reconcile.Verdict{}
 	for _, row := range run(d.URL()).Rows {

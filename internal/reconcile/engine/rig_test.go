@@ -11,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/internal/demo/node"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
@@ -20,12 +21,13 @@ import (
 // A rig is a real chain behind a proxy, an agent on it, and a store.
 type rig struct {
 	*stage.World
-	t     *testing.T
-	node  *node.Node
-	proxy *testkit.Proxy
-	agent stage.Wallet
-	store *store.Store
-	paid  uint64
+	t        *testing.T
+	node     *node.Node
+	proxy    *testkit.Proxy
+	agent    stage.Wallet
+	store    *store.Store
+	paid     uint64
+	bookmark bookmark
 }
 
 func newRig(t *testing.T) *rig {
@@ -79,8 +81,8 @@ func (r *rig) options(record string, urls ...string) Options {
 		urls = []string{r.proxy.URL}
 	}
 	return Options{
-		Records: []string{record}, Endpoints: clients(r.t, urls...), Store: r.store,
-		Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}, Poll: 20 * time.Millisecond,
+		Records: []string{record}, Pool: pool(clients(r.t, urls...)), Store: r.store,
+		Policy: reconcile.Policy{Grace: reconcile.DefaultGrace},
 	}
 }
 
@@ -151,4 +153,8 @@ func await(t *testing.T, e *Engine, words string) (s *Snapshot) {
 		return verdicts(s) == words && s.Waiting == 0
 	})
 	return s
+}
+
+func pool(clients []*rpc.Client) *endpoints.Pool {
+	return &endpoints.Pool{Clients: clients, Poll: 20 * time.Millisecond}
 }

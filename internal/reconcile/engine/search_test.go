@@ -22,21 +22,6 @@ func (r *rig) head() uint64 {
 	return header.Number
 }
 
-// limited is a node that keeps state from a block on, and searches so many blocks of logs at once.
-func limited(stateFrom, logRange uint64) testkit.Faults {
-	return testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
-		var block hexutil.Uint64
-		var span struct{ FromBlock, ToBlock hexutil.Uint64 }
-		switch {
-		case c.Method == "eth_getLogs" && c.Param(0, &span) && uint64(span.ToBlock-span.FromBlock) >= logRange:
-			return testkit.Refusal(-32614, fmt.Sprintf("eth_getLogs is limited to a %d range", logRange))
-		case c.Param(1, &block) && uint64(block) < stateFrom:
-			return testkit.Refusal(-32000, "missing trie node")
-		}
-		return nil
-	}}
-}
-
 func TestSweepFindsOnlyTheAgentsOwnActions(t *testing.T) {
 	r := newRig(t)
 	r.Must(r.agent, r.payment()) // before the record begins
@@ -79,7 +64,7 @@ func TestSweepResumesAndReadsFewBlocks(t *testing.T) {
 	}
 	record := testkit.Record(t, lines...)
 	check(t, r.options(record))
-	r.proxy.Set(limited(0, 50))
+	r.proxy.Set(testkit.Limited(0, 50))
 	r.proxy.Counts()
 	s := check(t, r.sweeping(record))
 	counts := r.proxy.Counts()
@@ -104,18 +89,6 @@ func TestSweepResumesAndReadsFewBlocks(t *testing.T) {
 	}
 }
 
-// busy makes each empty block list as many transactions as one of mainnet's.
-func busy(faults testkit.Faults) testkit.Faults {
-	full := `"transactions":[` + strings.Repeat(`,"`+common.Hash{1}.Hex()+`"`, 150)[1:] + `]`
-	return testkit.Faults{Call: func(c testkit.Call, reply *testkit.Reply) *testkit.Reply {
-		var whole bool
-		if c.Method == "eth_getBlockByNumber" && c.Param(1, &whole) && !whole {
-			return testkit.Result(strings.Replace(string(reply.Result), `"transactions":[]`, full, 1))
-		}
-		return faults.Call(c, reply)
-	}}
-}
-
 func TestSweepSaysWhatItCouldNotCover(t *testing.T) {
 	r := newRig(t)
 	record := testkit.Record(t, r.pay("first", "success"))
@@ -126,12 +99,12 @@ func TestSweepSaysWhatItCouldNotCover(t *testing.T) {
 	r.Must(r.agent, stage.Call{To: stage.Rival.Address, Value: 2})
 
 	// Blocks that are nearly empty are simply read.
-	r.proxy.Set(limited(pruned, 1000))
+	r.proxy.Set(testkit.Limited(pruned, 1000))
 	light := r.sweeping(record)
 	light.Store = newStore(t)
 	want(t, check(t, light), "confirmed unreported unreported unreported")
 
-	r.proxy.Set(busy(limited(pruned, 1000)))
+	r.proxy.Set(testkit.Busy(testkit.Limited(pruned, 1000)))
 	s := check(t, r.sweeping(record))
 	want(t, s, "confirmed unreported unreported")
 	if gaps := s.Sweeps[0].Gaps; len(gaps) != 1 || gaps[0].Span != (chains.Span{From: s.Rows[0].Result.Block, To: pruned}) {
@@ -234,7 +207,7 @@ func TestSearchesOnAFullNodeWithNarrowLogs(t *testing.T) {
 	replaced.Nonce = new(slow.Nonce())
 	r.idle(20)
 
-	r.proxy.Set(limited(r.head(), 5))
+	r.proxy.Set(testkit.Limited(r.head(), 5))
 	want(t, check(t, r.options(testkit.Record(t, proposed, hashless, replaced))), "confirmed false-negative confirmed")
 }
 
@@ -249,7 +222,7 @@ func TestAReplacementIsFoundAmongTooManyBlocksToRead(t *testing.T) {
 		lines = append(lines, line)
 	}
 	r.idle(310)
-	r.proxy.Set(busy(limited(r.head(), 1000)))
+	r.proxy.Set(testkit.Busy(testkit.Limited(r.head(), 1000)))
 	want(t, check(t, r.options(testkit.Record(t, lines...))), "confirmed unverifiable", "its nonce may have gone to a replacement")
 }
 

@@ -1,118 +1,190 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/reconcile"
 )
+
+// This file tells the sweeper where to look, and makes entries of what it finds.
 
 // SweepSource is the source of executions that a sweep found.
 const SweepSource = "sweep"
 
+func (e *Engine) sweep(ctx context.Context, chainID uint64) {
+	if e.options.Sweep {
+		e.cache.index()
+		e.sweeper.Run(ctx, e.tracker.Set(chainID), e.planSweep(chainID), e.addSwept)
+	}
+}
+
 // restoreSwept brings back what earlier sweeps found, before any endpoint has answered.
 func (e *Engine) restoreSwept() {
-	lineages := map[uint64]int64{}
+	instances := map[uint64]int64{}
 	e.mu.Lock()
 	for _, en := range e.entries {
-		if en.mined() {
-			lineages[en.chainID] = en.lineage
+		if en.Mined() {
+			instances[en.chainID] = en.Instance
 		}
 	}
 	e.mu.Unlock()
-	for chainID, lineage := range lineages {
-		e.mu.Lock()
-		plan := e.planSweep(chainID)
-		e.mu.Unlock()
-		for _, agent := range plan.agents {
-			if plan.firstBlock != nil {
-				e.addStored(&Coverage{ChainID: chainID, Agent: agent, lineage: lineage}, *plan.firstBlock)
-			}
+	for chainID, instance := range instances {
+		e.sweeper.Restore(chainID, instance, e.planSweep(chainID), e.addSwept)
+	}
+}
+
+func (e *Engine) planSweep(chainID uint64) sweep.Plan {
+	policy := e.options.Policy
+	plan := sweep.Plan{Agents: slices.Clone(policy.Agents)}
+	listed := map[common.Address]bool{{}: true}
+	for _, agent := range plan.Agents {
+		listed[agent] = true
+	}
+	startBy := func(block uint64) {
+		if plan.FirstBlock == nil || block < *plan.FirstBlock {
+			plan.FirstBlock = new(block)
 		}
 	}
-}
-
-func (e *Engine) addStored(c *Coverage, from uint64) {
-	e.storeFailed("read", e.options.Store.Sightings(c.lineage, c.Agent, from, func(seen []gather.Sighting) { e.addSwept(c, seen) }))
-}
-
-// addSwept makes an entry of each sighting that no execution accounts for.
-func (e *Engine) addSwept(c *Coverage, seen []gather.Sighting) {
-	if len(seen) > 0 && e.options.Watching && len(e.feeds) > 0 {
-		seen = e.neverReported(c.lineage, seen)
-	}
-	if len(seen) == 0 {
-		return
-	}
-	var added []*entry
+	defaultChain := e.tracker.DefaultChain()
 	e.mu.Lock()
-	accounts := e.accounts()
-	for _, one := range seen {
-		if accounts.cover(one.TxHash, one.Action) {
+	defer e.mu.Unlock()
+	for _, en := range e.entries {
+		x, r := en.Execution, en.Result
+		if cmp.Or(x.ChainID, defaultChain, en.chainID) != chainID {
 			continue
 		}
-		sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %x %s", c.ChainID, c.Agent, one.TxHash, one.Action))
-		x := &reconcile.Execution{
-			Source: SweepSource, ID: fmt.Sprintf("swept-%x", sum[:6]), ChainID: c.ChainID, Agent: c.Agent, TxHash: one.TxHash,
-			Swept: &reconcile.Swept{Action: one.Action, NoRecord: len(e.feeds) == 0},
+		plan.Early = plan.Early || r == nil
+		if !listed[x.Agent] {
+			listed[x.Agent] = true
+			plan.Agents = append(plan.Agents, x.Agent)
 		}
+		if !x.Time.IsZero() && (plan.FirstTime.IsZero() || x.Time.Before(plan.FirstTime)) {
+			plan.FirstTime = x.Time
+		}
+		if x.AfterBlock != 0 && !x.ReadOnly {
+			startBy(x.AfterBlock + 1)
+		}
+		// Somebody else's transaction says nothing of when this agent's record began.
+		if en.Mined() && (r.Attribution != nil || len(policy.AgentsOf(x)) == 0) {
+			startBy(r.Block)
+		}
+		if en.Mined() && r.Attribution != nil {
+			plan.Recorded = append(plan.Recorded, r)
+		}
+	}
+	if limit := e.options.MaxSwept; limit > 0 && len(plan.Agents) > limit {
+		e.problems.Set("sweep", fmt.Errorf(
+			"the record has %d agents, so only those given by --agent are swept; pass --sweep to sweep all", len(plan.Agents)))
+		plan.Agents = policy.Agents
+	}
+	return plan
+}
+
+// addSwept makes an entry of each action that no mined execution accounts for, or did before its record was rotated.
+func (e *Engine) addSwept(key sweep.Key, actions []gather.Action) {
+	if len(actions) == 0 {
+		return
+	}
+	hashes := map[common.Hash]bool{}
+	for _, a := range actions {
+		hashes[a.TxHash] = true
+	}
+	e.mu.Lock()
+	accounts := e.accountsOf(hashes, (*entry).Mined)
+	sources := e.records.sources()
+	e.mu.Unlock()
+	actions = slices.DeleteFunc(actions, func(a gather.Action) bool { return accounts.Covers(a.TxHash, a.Path) })
+	former := e.formerAccounts(sources, actions, accounts)
+
+	var added []*entry
+	e.mu.Lock()
+	for _, a := range actions {
+		x := sweptExecution(key, a, len(sources) == 0)
 		en := e.sweptIDs[x.ID]
-		if en == nil {
-			en = e.put(x, nil, &e.swept)
-			e.sweptIDs[x.ID], added = en, append(added, en)
-		} else if en.sighted != one.Block || !en.mined() {
+		switch {
+		case en == nil && former.Covers(a.TxHash, a.Path):
+			e.rotated[x.ID] = true
+			continue
+		case en == nil:
+			en = &entry{}
+			en.reset(x)
+			e.sweptIDs[x.ID] = en
+			e.swept = append(e.swept, en)
+			added = append(added, en)
+		case en.sweptAt != a.Block || (!en.Mined() && !en.Busy):
 			en.due = true // a reorg has moved it, or brought it back
 		}
-		en.sighted = one.Block
+		en.sweptAt = a.Block
 	}
 	e.mu.Unlock()
 	e.restore(added)
 }
 
-// accounts finds the results that resolve to a transaction. A nil one is an execution that names the
-// transaction and has yet to be judged, or that it cancelled, or a flight log's own anchoring.
-type accounts struct {
-	index index
-	// others are those that do not report the transaction's hash.
-	others map[common.Hash][]*reconcile.Result
-}
-
-// resolution is the transaction that an entry accounts for, or zero.
-func (en *entry) resolution() (common.Hash, *reconcile.Result) {
-	switch x := en.execution; {
-	case en.mined():
-		return en.result.Landed, en.result
-	case en.result == nil || (x.HasHash() && en.result.Verdict.State() == reconcile.Undetermined):
-		return x.TxHash, nil
+func sweptExecution(key sweep.Key, a gather.Action, noRecord bool) *reconcile.Execution {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %x %s", key.ChainID, key.Agent, a.TxHash, a.Path))
+	return &reconcile.Execution{
+		Source:  SweepSource,
+		ID:      fmt.Sprintf("swept-%x", sum[:6]),
+		ChainID: key.ChainID,
+		Agent:   key.Agent,
+		TxHash:  a.TxHash,
+		Swept:   &reconcile.Swept{Action: a.Path, NoRecord: noRecord},
 	}
-	return en.result.CancelledBy, nil
 }
 
-// accounts needs the lock held for as long as it is used.
-func (e *Engine) accounts() accounts {
-	others := map[common.Hash][]*reconcile.Result{}
+// accountsOf has what the entries that count account for in these transactions. The lock is held.
+func (e *Engine) accountsOf(hashes map[common.Hash]bool, counts func(*entry) bool) reconcile.Accounts {
+	accounts := reconcile.Accounts{}
+	add := func(tx common.Hash, account reconcile.Account) {
+		if hashes[tx] {
+			accounts[tx] = append(accounts[tx], account)
+		}
+	}
 	for _, en := range e.entries {
-		if hash, result := en.resolution(); hash != (common.Hash{}) && (hash != en.execution.TxHash || en.execution.Swept != nil) {
-			others[hash] = append(others[hash], result)
+		if counts(en) {
+			add(en.asCase().Account())
 		}
 	}
-	for _, book := range e.books {
+	// A flight log accounts for its own anchoring.
+	for _, book := range e.records.books {
 		for _, anchor := range book.Overview().Anchors {
-			others[anchor.TxHash], others[anchor.SchemaTxHash] = append(others[anchor.TxHash], nil), append(others[anchor.SchemaTxHash], nil)
+			add(anchor.TxHash, reconcile.Account{})
+			add(anchor.SchemaTxHash, reconcile.Account{})
 		}
 	}
-	return accounts{e.index, others}
+	return accounts
 }
 
-func (a accounts) cover(tx common.Hash, action string) bool {
-	var results []*reconcile.Result
-	for en := range a.index.naming(tx) {
-		if hash, result := en.resolution(); hash == tx {
-			results = append(results, result)
-		}
+// sweptAccounts has what the records account for in the swept entries' transactions. The lock is held.
+func (e *Engine) sweptAccounts() reconcile.Accounts {
+	hashes := map[common.Hash]bool{}
+	for _, en := range e.swept {
+		hashes[en.Execution.TxHash] = true
 	}
-	return reconcile.Covers(append(results, a.others[tx]...), action)
+	return e.accountsOf(hashes, func(*entry) bool { return true })
+}
+
+// unreported lists, oldest first, the swept entries that are rows. recent counts those that are too new to be.
+// The lock is held.
+func (e *Engine) unreported() (entries []*entry, recent int) {
+	if len(e.swept) == 0 || e.records.partial {
+		return nil, 0
+	}
+	cases := make([]reconcile.Case, len(e.swept))
+	for i, en := range e.swept {
+		cases[i] = en.asCase()
+	}
+	indexes, recent := e.sweptAccounts().Unreported(cases, e.options.Now(), e.options.SweepGrace)
+	for _, i := range indexes {
+		entries = append(entries, e.swept[i])
+	}
+	return entries, recent
 }

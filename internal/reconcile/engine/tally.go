@@ -23,6 +23,8 @@ type Tally struct {
 	Stale int
 	// Skipped counts the mined rows that have no agent to be attributed to.
 	Skipped int
+	// OneSided counts the rows whose verdicts no second endpoint has borne out.
+	OneSided int
 	// StaleCause and UncheckedCause are the first such row's.
 	StaleCause, UncheckedCause string
 	// Timeline divides the rows by time, or where they span none by their order.
@@ -40,115 +42,81 @@ type Period struct {
 // Count tallies rows.
 func Count(rows []Row) (t Tally) {
 	cases := make([]reconcile.Case, len(rows))
-	var first, last time.Time
 	for i := range rows {
-		row := &rows[i]
-		if cases[i] = row.Case; row.Open() {
-			t.Open++
-			t.PaidTwice = t.PaidTwice || row.paidTwice()
-		}
-		if row.Waiting {
-			t.Waiting++
-		} else if row.Result.Verdict == reconcile.Unchecked && row.Result.Block == 0 { // a mined one only waits on another row
-			t.UncheckedCause = cmp.Or(t.UncheckedCause, row.Result.Reason)
-		}
-		if row.Stale != "" {
-			t.Stale, t.StaleCause = t.Stale+1, cmp.Or(t.StaleCause, row.Stale)
-		}
-		if row.Agentless {
-			t.Skipped++
-		}
-		if at := row.Time(); !at.IsZero() && (first.IsZero() || at.Before(first)) {
-			first = at
-		}
-		if at := row.Time(); at.After(last) {
-			last = at
-		}
+		cases[i] = rows[i].Case
+		t.add(&rows[i])
 	}
-	t.Summary, t.Timeline = reconcile.Summarize(cases), timeline(rows, first, last)
+	t.Summary = reconcile.Summarize(cases)
+	t.Timeline = timeline(rows)
 	return t
+}
+
+func (t *Tally) add(row *Row) {
+	if row.Open() {
+		t.Open++
+		t.PaidTwice = t.PaidTwice || row.paidTwice()
+	}
+	if row.Waiting {
+		t.Waiting++
+	} else if row.Result.Verdict == reconcile.Unchecked && row.Result.Block == 0 { // a mined one only waits on another row
+		t.UncheckedCause = cmp.Or(t.UncheckedCause, row.Result.Reason)
+	}
+	if row.Stale != "" {
+		t.Stale++
+		t.StaleCause = cmp.Or(t.StaleCause, row.Stale)
+	}
+	if row.Agentless {
+		t.Skipped++
+	}
+	if row.OneSided {
+		t.OneSided++
+	}
 }
 
 func (r *Row) paidTwice() bool {
 	return slices.ContainsFunc(r.Result.Related, func(r reconcile.Relation) bool { return r.Kind == "paid-twice" })
 }
 
-func timeline(rows []Row, first, last time.Time) []Period {
+func timeSpan(rows []Row) (first, last time.Time) {
+	for i := range rows {
+		at := rows[i].Time()
+		if !at.IsZero() && (first.IsZero() || at.Before(first)) {
+			first = at
+		}
+		if at.After(last) {
+			last = at
+		}
+	}
+	return first, last
+}
+
+func timeline(rows []Row) []Period {
+	first, last := timeSpan(rows)
 	line := make([]Period, min(periods, len(rows)))
 	length := (last.Sub(first) / time.Duration(max(1, len(line)))).Truncate(time.Second) + time.Second
 	byTime := last.Sub(first) >= time.Minute
-	for i := range line {
-		if from := first.Truncate(time.Second).Add(time.Duration(i) * length); byTime {
-			line[i].From, line[i].To = from, from.Add(length)
+	if byTime {
+		for i := range line {
+			line[i].From = first.Truncate(time.Second).Add(time.Duration(i) * length)
+			line[i].To = line[i].From.Add(length)
 		}
 	}
 	at := 0
 	for i := range rows {
 		// A row with no time goes with the one before it.
-		if t := rows[i].Time(); !byTime {
+		if !byTime {
 			at = i * len(line) / len(rows)
-		} else if !t.IsZero() {
+		} else if t := rows[i].Time(); !t.IsZero() {
 			at = min(int(t.Sub(line[0].From)/length), len(line)-1)
 		}
-		if v := rows[i].Result.Verdict; v.State() == reconcile.Divergent {
-			line[at].Verifiable, line[at].Divergent = line[at].Verifiable+1, line[at].Divergent+1
-		} else if v.Verifiable() {
+		verdict := rows[i].Result.Verdict
+		isDivergent := verdict.State() == reconcile.Divergent
+		if isDivergent {
+			line[at].Divergent++
+		}
+		if isDivergent || verdict.Verifiable() {
 			line[at].Verifiable++
 		}
 	}
 	return line
-}
-
-// Where is the snapshot with only the rows that keep accepts, counted again.
-func (s *Snapshot) Where(keep func(*Row) bool) *Snapshot {
-	narrow := *s
-	narrow.Rows = nil
-	at := 0
-	for row := range s.deepened(s.Pointers(), outline) {
-		// One whose evidence is gone cannot be said not to fit.
-		if keep(row) || row.Result.Reason == lostEvidence {
-			narrow.Rows = append(narrow.Rows, s.Rows[at])
-		}
-		at++
-	}
-	if narrow.Tally = Count(narrow.Rows); !slices.ContainsFunc(narrow.Rows, func(row Row) bool { return row.paidTwice() }) {
-		narrow.Overpaid = nil
-	}
-	narrow.Hidden += len(s.Rows) - len(narrow.Rows)
-	return &narrow
-}
-
-// Pointers lists the rows.
-func (s *Snapshot) Pointers() []*Row {
-	rows := make([]*Row, len(s.Rows))
-	for i := range rows {
-		rows[i] = &s.Rows[i]
-	}
-	return rows
-}
-
-// Progress is how far a check has come.
-type Progress struct {
-	Loading     bool
-	Done, Total int
-	// SweptTo is the earliest block that a sweep has covered, or nil.
-	SweptTo *uint64
-}
-
-// Progress costs far less than a snapshot.
-func (e *Engine) Progress() Progress {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	p := Progress{Loading: e.loading, Total: len(e.entries)}
-	for _, en := range e.entries {
-		if en.result != nil {
-			p.Done++
-		}
-	}
-	for _, c := range e.coverage {
-		if c.Span != nil && (p.SweptTo == nil || c.Span.From < *p.SweptTo) {
-			p.SweptTo = new(c.Span.From)
-		}
-	}
-	return p
 }

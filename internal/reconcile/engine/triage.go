@@ -37,19 +37,40 @@ func (e *Engine) Acknowledge(subjects []triage.Subject, note string) error {
 // Reopen undoes Acknowledge.
 func (e *Engine) Reopen(subjects []triage.Subject) error { return e.writeTriage(subjects, "", true) }
 
-func (e *Engine) writeTriage(subjects []triage.Subject, note string, undo bool) error {
-	if err := e.acks.Write(subjects, triage.Note{Note: note, By: e.options.Author, At: e.options.Now().UTC().Truncate(time.Second)}, undo); err != nil {
+func (e *Engine) writeTriage(subjects []triage.Subject, text string, undo bool) error {
+	note := triage.Note{Note: text, By: e.options.Author, At: e.options.Now().UTC().Truncate(time.Second)}
+	if err := e.acks.Write(subjects, note, undo); err != nil {
 		return err
 	}
 	err := e.refreshAcks()
-	e.publish()
+	e.Publish()
 	return err
+}
+
+func newAckBook(o Options) *triage.Book {
+	if o.Acks != "" {
+		return triage.NewBook(triage.NewFile(o.Acks))
+	}
+	return triage.NewBook(o.Store.Triage())
+}
+
+// addAcks gives a snapshot its rejected lines, and those and its rows their acknowledgements. The lock is held.
+func (e *Engine) addAcks(s *Snapshot) {
+	ackOf := e.acks.Lookup()
+	for _, line := range e.records.rejected {
+		s.Rejected = append(s.Rejected, Rejection{line, ackOf(triage.LineSubject(line))})
+	}
+	for i := range s.Rows {
+		if row := &s.Rows[i]; row.Ackable() {
+			row.Ack = ackOf(row.Subject())
+		}
+	}
 }
 
 func (e *Engine) refreshAcks() error {
 	changed, err := e.acks.Refresh()
 	if changed {
-		e.dirty.Store(true)
+		e.markDirty()
 	}
 	return err
 }

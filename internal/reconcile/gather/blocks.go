@@ -24,7 +24,8 @@ func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool
 	for _, n := range numbers {
 		if _, listed := found[n]; !listed {
 			header, known := s.headers[n]
-			if found[n] = header; !known || fresh {
+			found[n] = header
+			if !known || fresh {
 				missing = append(missing, n)
 			}
 		}
@@ -37,7 +38,7 @@ func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool
 		calls[i] = rpc.GetHeader(&fetched[i], rpc.At(n))
 	}
 	s.Client.Do(ctx, calls...)
-	if err := outage(calls); err != nil {
+	if err := rpc.Outage(calls...); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -46,7 +47,8 @@ func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool
 		s.headers = map[uint64]*chains.Header{}
 	}
 	for i, n := range missing {
-		found[n], s.headers[n] = fetched[i], fetched[i]
+		found[n] = fetched[i]
+		s.headers[n] = fetched[i]
 	}
 	return found, nil
 }
@@ -83,7 +85,8 @@ func (s *Session) blockAt(ctx context.Context, t time.Time) (first chains.Header
 		points := []uint64{lo + width/2}
 		if loHeader != nil {
 			// Blocks come at a steady rate, so a straight line lands close.
-			guess := lo + uint64(float64(width)*t.Sub(loHeader.Time()).Seconds()/hi.Time().Sub(loHeader.Time()).Seconds())
+			share := t.Sub(loHeader.Time()).Seconds() / hi.Time().Sub(loHeader.Time()).Seconds()
+			guess := lo + uint64(share*float64(width))
 			margin := width/256 + 1
 			points = append(points, guess-min(margin, guess), guess+margin)
 		}
@@ -113,13 +116,8 @@ func (s *Session) around(ctx context.Context, from, to time.Time) (chains.Span, 
 }
 
 // BlockAt is the number of the first served block made at or after t, or the head's.
-func (s *Session) BlockAt(ctx context.Context, t time.Time) (uint64, error) {
-	number, _, err := s.StartAt(ctx, t)
-	return number, err
-}
-
-// StartAt is BlockAt, and also says whether the block before is not served.
-func (s *Session) StartAt(ctx context.Context, t time.Time) (number uint64, cut bool, err error) {
+// cut is set when the block before it is not served.
+func (s *Session) BlockAt(ctx context.Context, t time.Time) (number uint64, cut bool, err error) {
 	header, cut, err := s.blockAt(ctx, t)
 	return header.Number, cut, err
 }
@@ -145,7 +143,7 @@ func fetchBlocks[T chains.TxForm](ctx context.Context, s *Session, numbers []uin
 		calls[i] = rpc.GetBlock(&blocks[i], rpc.At(n))
 	}
 	s.Client.Do(ctx, calls...)
-	return slices.DeleteFunc(blocks, func(b *chains.Block[T]) bool { return b == nil }), outage(calls)
+	return slices.DeleteFunc(blocks, func(b *chains.Block[T]) bool { return b == nil }), rpc.Outage(calls...)
 }
 
 func numbersIn(span chains.Span) []uint64 {

@@ -20,143 +20,175 @@ const (
 )
 
 // complete fetches whatever judging still wants to know of each mined item.
-func (s *Session) complete(ctx context.Context, items []*item, policy reconcile.Policy) {
+func (s *Session) complete(ctx context.Context, items []*item) {
 	open := where(items, (*item).mined)
 	for wave := 0; ; wave++ {
-		open = where(open, func(it *item) bool {
-			it.missing = reconcile.Needs(it.e, it.ev, policy)
-			return it.mined() && (it.missing.Tx || len(it.missing.Queries) > 0)
-		})
+		for _, it := range open {
+			it.missing = reconcile.Needs(it.Execution, it.ev, s.policy)
+		}
+		open = where(open, func(it *item) bool { return it.mined() && (it.missing.Tx || len(it.missing.Queries) > 0) })
 		if len(open) == 0 {
 			return
 		}
 		if wave == maxWaves {
-			s.fail(open, errors.New("the transaction raises too many questions"))
+			s.fail(errors.New("the transaction raises too many questions"), open...)
 			return
 		}
-		s.fetchTxs(ctx, where(open, func(it *item) bool { return it.missing.Tx }))
-		s.answer(ctx, open)
+		s.fetchMissingTxs(ctx, where(open, func(it *item) bool { return it.missing.Tx }))
+		s.answerByCalls(ctx, open)
 		for _, it := range open {
 			s.answerByReplay(ctx, it)
 		}
 	}
 }
 
-func (s *Session) fetchTxs(ctx context.Context, open []*item) {
+// fetchMissingTxs gives each mined item its transaction.
+func (s *Session) fetchMissingTxs(ctx context.Context, items []*item) {
+	open := where(items, func(it *item) bool { return it.mined() && it.ev.Tx == nil })
 	for round := 1; len(open) > 0; round++ {
 		calls := make([]*rpc.Call, len(open))
 		for i, it := range open {
 			calls[i] = rpc.GetTx(&it.ev.Tx, it.ev.Receipt.TxHash)
 		}
 		s.Client.Do(ctx, calls...)
-		var still []*item
+		var again []*item
 		for i, it := range open {
 			switch err := calls[i].Err; {
 			case it.ev.Tx != nil:
 			case err != nil && !err.Lasting():
-				it.ev.Outage = s.explain(err)
+				s.fail(err, it)
 			case err != nil || round == roundsIfKnown:
 				it.ev.NoTx = true
 			default:
-				still = append(still, it)
+				again = append(again, it)
 			}
 		}
-		if open = still; len(open) > 0 && round > 1 && !s.Client.Pause(ctx, round-1) {
-			s.fail(open, ctx.Err())
+		open = again
+		if len(open) > 0 && round > 1 && !s.Client.Pause(ctx, round-1) {
+			s.fail(ctx.Err(), open...)
 			return
 		}
 	}
 }
 
-// An asking is one query at one block, for all the items that want it.
-type asking struct {
+func (it *item) setAnswer(q reconcile.Query, answer reconcile.Answer) {
+	if it.ev.Answers == nil {
+		it.ev.Answers = map[string]reconcile.Answer{}
+	}
+	it.ev.Answers[q.Key()] = answer
+}
+
+// A stateQuery is one query at one block, for all the items that want it.
+type stateQuery struct {
 	reconcile.Query
 	at     rpc.Ref
 	result hexutil.Bytes
 	items  []*item
 }
 
-func (a *asking) call() *rpc.Call {
-	call := rpc.Simulate(&a.result, rpc.Message{From: a.From, To: a.To, Value: a.Value, Data: a.Data}, a.at)
-	if a.Code {
-		call = rpc.GetCode(&a.result, a.To, a.at)
+func (q *stateQuery) call() *rpc.Call {
+	call := rpc.Simulate(&q.result, rpc.Message{From: q.From, To: q.To, Value: q.Value, Data: q.Data}, q.at)
+	if q.Code {
+		call = rpc.GetCode(&q.result, q.To, q.at)
 	}
-	if a.Optional {
+	if q.Optional {
 		return call.Optional()
 	}
 	return call
 }
 
-func (a *asking) give(answer reconcile.Answer) {
-	for _, it := range a.items {
-		if it.ev.Answers == nil {
-			it.ev.Answers = map[string]reconcile.Answer{}
-		}
-		it.ev.Answers[a.Key()] = answer
-	}
-}
-
-// answer puts the items' open queries to the endpoint.
-func (s *Session) answer(ctx context.Context, items []*item) {
-	open := s.askings(items)
+// answerByCalls puts the items' open queries to the endpoint.
+func (s *Session) answerByCalls(ctx context.Context, items []*item) {
+	open := s.stateQueries(items)
 	for len(open) > 0 {
 		calls := make([]*rpc.Call, len(open))
-		for i, a := range open {
-			calls[i] = a.call()
+		for i, q := range open {
+			calls[i] = q.call()
 		}
 		s.Client.Do(ctx, calls...)
-		var again []*asking
-		for i, a := range open {
-			answer := reconcile.Answer{Refused: true}
-			switch err := calls[i].Err; {
-			case err == nil && a.Code:
-				answer = reconcile.Answer{Data: a.result[:min(len(a.result), codeKept)]}
-			case err == nil:
-				answer = reconcile.Answer{Data: a.result[:min(len(a.result), maxAnswer)]}
-			case err.Kind == rpc.Reverted:
-				answer = reconcile.Answer{Data: err.Data[:min(len(err.Data), maxAnswer)], Reverted: true}
-			case a.Optional:
+		var again []*stateQuery
+		for i, q := range open {
+			err := calls[i].Err
+			isAnswered := err == nil || err.Kind == rpc.Reverted
+			switch {
+			case isAnswered || q.Optional:
+				s.takeAnswer(q, err)
 			case !err.Lasting():
-				s.fail(a.items, err)
-				continue
-			case a.at != rpc.Latest:
-				a.at, again = rpc.Latest, append(again, a)
-				continue
+				s.fail(err, q.items...)
+			case q.at != rpc.Latest:
+				q.at = rpc.Latest
+				again = append(again, q)
+			default:
+				s.takeAnswer(q, err)
 			}
-			// An empty answer may be from before the contract was deployed.
-			if a.When == reconcile.Now && (len(answer.Data) > 0 || answer.Reverted) {
-				s.Facts.Store(a.Key(), answer)
-			}
-			a.give(answer)
 		}
 		open = again
 	}
 }
 
-// askings merges the items' equal queries, and answers those already known.
-func (s *Session) askings(items []*item) (open []*asking) {
-	byKey := map[string]*asking{}
+func (s *Session) takeAnswer(q *stateQuery, err *rpc.Error) {
+	answer := reconcile.Answer{FromLatest: q.When != reconcile.Now && q.at == rpc.Latest}
+	switch {
+	case err == nil && q.Code:
+		answer.Data = clip(q.result, codeKept)
+	case err == nil:
+		answer.Data = clip(q.result, maxAnswer)
+	case err.Kind == rpc.Reverted:
+		answer.Data = clip(err.Data, maxAnswer)
+		answer.Reverted = true
+	default:
+		answer = s.refusal(err.Lasting())
+	}
+	// An empty answer may be from before the contract was deployed.
+	if q.When == reconcile.Now && (len(answer.Data) > 0 || answer.Reverted) {
+		s.Facts.Store(q.Key(), answer)
+	}
+	for _, it := range q.items {
+		it.setAnswer(q.Query, answer)
+	}
+}
+
+// refusal is the answer to a query that got none. lasting is set if this endpoint will never give one.
+func (s *Session) refusal(lasting bool) reconcile.Answer {
+	if lasting {
+		return reconcile.Answer{Refused: true, RefusedBy: s.Client.Name()}
+	}
+	return reconcile.Answer{Refused: true}
+}
+
+func clip(data []byte, length int) []byte { return data[:min(len(data), length)] }
+
+// stateQueries merges the items' equal queries, and answers those already known.
+func (s *Session) stateQueries(items []*item) (open []*stateQuery) {
+	byKey := map[string]*stateQuery{}
 	for _, it := range items {
 		for _, q := range it.missing.Queries {
 			if q.When == reconcile.AsRun {
 				continue
 			}
-			a := &asking{Query: q, at: rpc.Latest, items: []*item{it}}
-			switch block := it.ev.Receipt.BlockNumber; q.When {
-			case reconcile.BeforeBlock:
-				a.at = rpc.At(max(block, 1) - 1)
-			case reconcile.AfterBlock:
-				a.at = rpc.At(block)
-			}
-			key := q.Key() + string(a.at)
 			if fact, ok := s.Facts.Load(q.Key()); ok {
-				a.give(fact.(reconcile.Answer))
-			} else if same := byKey[key]; same != nil {
-				same.items = append(same.items, it)
-			} else {
-				byKey[key], open = a, append(open, a)
+				it.setAnswer(q, fact.(reconcile.Answer))
+				continue
 			}
+			at := stateOf(q, it.ev.Receipt.BlockNumber)
+			key := q.Key() + string(at)
+			if byKey[key] == nil {
+				byKey[key] = &stateQuery{Query: q, at: at}
+				open = append(open, byKey[key])
+			}
+			byKey[key].items = append(byKey[key].items, it)
 		}
 	}
 	return open
+}
+
+// stateOf is the state that a query about a transaction of this block is put to.
+func stateOf(q reconcile.Query, block uint64) rpc.Ref {
+	switch q.When {
+	case reconcile.BeforeBlock:
+		return rpc.At(max(block, 1) - 1)
+	case reconcile.AfterBlock:
+		return rpc.At(block)
+	}
+	return rpc.Latest
 }

@@ -1,14 +1,17 @@
+// Package gather collects from endpoints the evidence that reconcile judges. It does the I/O, and has no rules.
+//
+// An execution is looked up by its hash (lookup.go), and judging says what more it needs (complete.go).
+// What the hash did not lead to is searched for (search.go), through the wallet's history (history.go).
 package gather
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
+	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -22,207 +25,126 @@ type Question struct {
 	Execution *reconcile.Execution
 	// Fresh ignores what is stored.
 	Fresh bool
-	// CrossCheck asks a second endpoint even if the execution, judged alone, does not diverge.
+	// CrossCheck asks a second endpoint whatever the verdict.
 	CrossCheck bool
+	// WithTx fetches the transaction even if the receipt is enough for a verdict.
+	WithTx bool
+	// Unstored spares the cache a look-up: it is known to have nothing under this execution.
+	Unstored bool
 }
 
 // A Finding answers a question.
 type Finding struct {
-	Execution *reconcile.Execution
-	Evidence  *reconcile.Evidence
-	Lineage   int64
+	Question
+	Evidence *reconcile.Evidence
+	Result   *reconcile.Result
+	// Instance is the chain instance that the evidence is from, or zero if no chain was asked.
+	Instance int64
 }
 
-// Memory is what the gatherer may ask about the record and earlier passes.
-// Its methods are called concurrently.
-type Memory interface {
-	// Stored returns, for each execution, evidence from this lineage: its own, or
-	// else that of a transaction with its hash, or nil.
-	Stored(lineage int64, executions []*reconcile.Execution) []*reconcile.Evidence
-	// Naming returns another execution that reports this hash, or nil.
-	Naming(hash common.Hash, besides *reconcile.Execution) *reconcile.Execution
-	// Control returns a mined transaction of the record that is about as old as e, or older, or zero.
-	Control(lineage int64, e *reconcile.Execution) common.Hash
-	// Taken reports whether another execution has as good a claim to this effect, and already holds it.
-	Taken(effect string, besides *reconcile.Execution) bool
-	// Rival reports whether an execution with e's claim has been left unchecked.
-	Rival(e *reconcile.Execution) bool
+// NewFinding judges the evidence.
+func NewFinding(q Question, ev *reconcile.Evidence, instance int64, policy reconcile.Policy) Finding {
+	return Finding{Question: q, Evidence: ev, Result: new(reconcile.Judge(q.Execution, ev, policy)), Instance: instance}
 }
 
-// A Gatherer works on one chain. Sessions are in order of preference.
+// A Cache holds the evidence of earlier passes. It is called concurrently.
+type Cache interface {
+	// Evidence returns, for each question, evidence from this chain instance: the execution's own,
+	// or else that of a transaction with its hash, or nil.
+	Evidence(instance int64, questions []Question) []*reconcile.Evidence
+}
+
+// A Gatherer works on one chain, for one pass.
 type Gatherer struct {
-	Sessions []*Session
-	Policy   reconcile.Policy
-	Memory   Memory
-	// MostInFlight is how many executions may be worked on at once, if the endpoint can take more than usual.
-	MostInFlight int
-	// Doubt, if set, is why the unknown hash of an execution that names no chain proves nothing.
-	Doubt string
+	// Cache may be nil.
+	Cache Cache
+	// Peers are the record's executions, so that no search takes another's transaction.
+	Peers *Peers
+	// MaxInFlight is how many executions may be worked on at once, if the endpoint can take more than usual.
+	MaxInFlight int
+
+	// sessions are in order of preference.
+	sessions []*Session
+	policy   reconcile.Policy
+	doubt    string
 }
+
+// New makes a gatherer for a chain that is served.
+func New(set *endpoints.Set, policy reconcile.Policy, now func() time.Time) *Gatherer {
+	g := &Gatherer{Peers: NewPeers(nil), policy: policy, doubt: set.Doubt}
+	for _, conn := range set.Conns {
+		g.sessions = append(g.sessions, &Session{Conn: conn, policy: policy, trusted: TrustKey(policy.Trust), now: now})
+	}
+	return g
+}
+
+// Primary is the session on the preferred endpoint.
+func (g *Gatherer) Primary() *Session { return g.sessions[0] }
 
 // NeedsEndpoint reports whether the chain could have anything to say about e.
 func NeedsEndpoint(e *reconcile.Execution, p reconcile.Policy) bool {
-	return e.HasHash() || (e.Claim != nil && !e.ReadOnly && !e.Time.IsZero() && len(p.AgentsOf(e)) > 0)
-}
-
-// Settled reports whether asking the same chain again could add nothing to the result.
-func Settled(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy, r *reconcile.Result) bool {
-	if ev.Receipt == nil {
-		return ev.Exhausted
-	}
-	if ev.Finality != reconcile.Finalized || ev.NoTx {
-		return false
-	}
-	if ev.Second != nil && (ev.Second.Outage != "" || disputed(e, ev, p)) {
-		return false
-	}
-	return ev.Exhausted || ev.Tx == nil || r.TookEffect() || reconcile.Needs(e, ev, p).Order == common.Hash{}
-}
-
-func disputed(e *reconcile.Execution, ev *reconcile.Evidence, p reconcile.Policy) bool {
-	return ev.Second != nil && reconcile.Judge(e, ev, p).Verdict == reconcile.Unverifiable
+	return e.HasHash() || canSearchByClaim(e, p)
 }
 
 // Gather answers every question, calling found, concurrently, as answers come.
 // What one endpoint cannot answer goes to the next.
 func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func([]Finding)) {
-	// An endpoint that cannot tell has still said more than one that is down.
-	blind := map[*reconcile.Execution]Finding{}
-	wantsSecond := map[*reconcile.Execution]bool{}
-	for _, q := range questions {
-		if q.CrossCheck {
-			wantsSecond[q.Execution] = true
-		}
-	}
-	for i, s := range g.Sessions {
-		var mu sync.Mutex
-		passedOn := map[*reconcile.Execution]bool{}
-		g.run(ctx, s, questions, func(items []*item) {
+	var f failover
+	for i, s := range g.sessions {
+		isLast := i == len(g.sessions)-1
+		g.gatherOn(ctx, s, questions, func(items []*item) {
 			var answers []Finding
-			mu.Lock()
 			for _, it := range items {
-				f := Finding{it.e, it.ev, s.Lineage}
-				if g.Doubt != "" && it.e.ChainID == 0 && it.unknown() && it.e.HasHash() {
-					it.ev.Blind = g.Doubt
-				}
-				cannotTell := it.ev.Outage == "" && it.ev.Receipt == nil && (it.ev.Blind != "" || (it.ev.Tx != nil && it.ev.Broadcast == nil))
-				if earlier, ok := blind[it.e]; ok && it.ev.Outage != "" {
-					f = earlier
-				} else if cannotTell {
-					blind[it.e] = f
-				}
-				if (it.ev.Outage != "" || cannotTell) && i+1 < len(g.Sessions) {
-					passedOn[it.e] = true
-				} else {
-					answers = append(answers, f)
+				if answer, ok := f.offer(g.findingOf(s, it), g.policy, isLast); ok {
+					answers = append(answers, answer)
 				}
 			}
-			mu.Unlock()
-			g.crossCheck(ctx, answers, wantsSecond)
+			g.crossCheck(ctx, answers)
+			g.Peers.learn(answers)
 			found(answers)
 		})
-		if len(passedOn) == 0 {
+		questions = where(questions, f.isOpen)
+		if len(questions) == 0 {
 			return
 		}
-		questions = where(questions, func(q Question) bool { return passedOn[q.Execution] })
 	}
 }
 
-// run gathers on one endpoint: first all that a hash leads to, then the searches.
-func (g *Gatherer) run(ctx context.Context, s *Session, questions []Question, done func([]*item)) {
+func (g *Gatherer) findingOf(s *Session, it *item) Finding {
+	if g.doubt != "" && it.Execution.ChainID == 0 && it.Execution.HasHash() && it.unknown() {
+		it.ev.Blind = g.doubt
+	}
+	return NewFinding(it.Question, it.ev, s.Instance, g.policy)
+}
+
+// gatherOn uses one endpoint: first for all that a hash leads to, and then for the searches.
+func (g *Gatherer) gatherOn(ctx context.Context, s *Session, questions []Question, done func([]*item)) {
 	chunks := slices.Collect(slices.Chunk(questions, chunkSize))
-	left := make([][]*item, len(chunks))
-	var group errgroup.Group
+	toSearch := make([][]*item, len(chunks))
 	// Most of a chunk's time goes on other things than its receipts, so it takes several to keep a connection busy.
-	group.SetLimit(max(usualInFlight, min(g.MostInFlight, 3*s.Client.Capacity())) / chunkSize)
+	inFlight := max(usualInFlight, min(g.MaxInFlight, 3*s.Client.Capacity()))
+	var group errgroup.Group
+	group.SetLimit(inFlight / chunkSize)
 	for i, chunk := range chunks {
 		group.Go(func() error {
-			items := g.start(s, chunk)
-			s.lookUp(ctx, items)
-			s.complete(ctx, items, g.Policy)
-			left[i] = where(items, (*item).wantsSearch)
+			items := g.fetch(ctx, s, chunk)
+			toSearch[i] = where(items, (*item).wantsSearch)
 			done(where(items, func(it *item) bool { return !it.wantsSearch() }))
 			return nil
 		})
 	}
 	_ = group.Wait() // failures are in the evidence
-	(&search{Gatherer: g, s: s, done: done}).all(ctx, slices.Concat(left...))
+	search{Session: s, peers: g.Peers, done: done}.all(ctx, slices.Concat(toSearch...))
 }
 
-func (it *item) wantsSearch() bool {
-	return !it.ev.Exhausted && (it.unknown() || (it.mined() && it.missing.Order != common.Hash{}))
-}
-
-// start makes items, from stored evidence where that can still stand.
-func (g *Gatherer) start(s *Session, questions []Question) []*item {
-	executions := make([]*reconcile.Execution, len(questions))
-	for i, q := range questions {
-		executions[i] = q.Execution
-	}
-	items := make([]*item, len(questions))
-	for i, old := range g.Memory.Stored(s.Lineage, executions) {
-		e := executions[i]
-		it := &item{e: e, hash: e.TxHash, ev: s.blank()}
-		items[i] = it
-		switch {
-		case old == nil:
-		case old.Receipt == nil:
-			it.ev.Broadcast = old.Broadcast
-			if old.Exhausted && !questions[i].Fresh {
-				it.ev.Searches, it.ev.Exhausted = old.Searches, true
-			}
-		case questions[i].Fresh || old.NoTx || disputed(e, old, g.Policy):
-		case old.Route != "" && old.Route != reconcile.ByOwnHash && g.Memory.Naming(old.Receipt.TxHash, e) != nil:
-		case old.Effect != "" && g.Memory.Taken(old.Effect, e):
-		default:
-			old.At, old.Answers = s.Now(), maps.Clone(old.Answers)
-			if old.Second != nil && old.Second.Outage != "" {
-				old.Second = nil
-			}
-			it.ev, it.stored = old, true
-		}
-	}
-	return items
-}
-
-// crossCheck puts each divergence to another endpoint.
-func (g *Gatherer) crossCheck(ctx context.Context, findings []Finding, wanted map[*reconcile.Execution]bool) {
-	if len(g.Sessions) < 2 {
-		return
-	}
-	open := where(findings, func(f Finding) bool {
-		return f.Evidence.Second == nil && f.Evidence.Outage == "" &&
-			(wanted[f.Execution] || reconcile.Judge(f.Execution, f.Evidence, g.Policy).Verdict.State() == reconcile.Divergent)
-	})
-	for _, s := range g.Sessions {
-		var items []*item
-		var checked []*reconcile.Evidence
-		for _, f := range open {
-			if s.Client.Name() == f.Evidence.Endpoint {
-				continue
-			}
-			it := &item{e: f.Execution, hash: f.Execution.TxHash, ev: s.blank()}
-			if receipt := f.Evidence.Receipt; receipt != nil {
-				it.hash = receipt.TxHash
-				if s.Tip.Head.Number < receipt.BlockNumber {
-					it.ev.Blind = "it has not reached that block"
-				}
-			}
-			items, checked = append(items, it), append(checked, f.Evidence)
-		}
-		g.secondOpinion(ctx, s, items)
-		for i, ev := range checked {
-			ev.Second = items[i].ev
-		}
-		open = where(open, func(f Finding) bool {
-			second := f.Evidence.Second
-			return second == nil || second.Outage != "" || (second.Receipt == nil && second.Blind != "")
-		})
-	}
-}
-
-func (g *Gatherer) secondOpinion(ctx context.Context, s *Session, items []*item) {
+// fetch gets all that each question's hash leads to, and that the cache lacks.
+func (g *Gatherer) fetch(ctx context.Context, s *Session, questions []Question) []*item {
+	items := g.fromCache(s, questions)
 	s.lookUp(ctx, items)
-	s.fetchTxs(ctx, where(items, func(it *item) bool { return it.mined() && it.ev.Tx == nil }))
-	(&search{Gatherer: g, s: s, done: func([]*item) {}}).all(ctx, where(items, (*item).unknown))
+	for _, it := range items {
+		it.useFallback()
+	}
+	s.fetchMissingTxs(ctx, where(items, func(it *item) bool { return it.WithTx }))
+	s.complete(ctx, items)
+	return items
 }

@@ -26,32 +26,38 @@ type Located struct {
 }
 
 // Locate finds transactions by their hashes.
-func (s *Session) Locate(ctx context.Context, trust reconcile.Trust, hashes ...common.Hash) []Located {
-	items, policy := make([]*item, len(hashes)), reconcile.Policy{Trust: trust}
+func (s *Session) Locate(ctx context.Context, hashes ...common.Hash) []Located {
+	items := make([]*item, len(hashes))
 	for i, hash := range hashes {
 		// A pending one cannot diverge, so nothing is replayed for a revert's reason.
-		items[i] = &item{e: &reconcile.Execution{TxHash: hash, Status: reconcile.StatusPending}, hash: hash, ev: s.blank()}
+		items[i] = s.newItem(&reconcile.Execution{TxHash: hash, Status: reconcile.StatusPending}, hash)
 	}
 	s.lookUp(ctx, items)
-	s.complete(ctx, items, policy)
+	s.complete(ctx, items)
 	found := make([]Located, len(items))
 	for i, it := range items {
-		switch l := &found[i]; {
-		case it.ev.Outage != "":
-			l.Err = errors.New(it.ev.Outage)
-		case it.ev.Receipt == nil && it.ev.Tx != nil:
-			l.Err = errors.New(s.Client.Name() + " has the transaction, but it is not mined yet")
-		case it.ev.Receipt == nil:
-			l.Unknown, l.Err = true, fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", s.Client.Name(), chains.Known(s.Tip.ChainID).Name)
-		default:
-			result := reconcile.Judge(it.e, it.ev, policy)
-			l.Receipt, l.OnlyPaid, l.BlockTime = it.ev.Receipt, result.OnlyPaid(), result.BlockTime
-			for _, hop := range result.Path {
-				if hop.Role == "wallet" || hop.Role == "Safe" {
-					l.Wallet = hop.Address
-				}
-			}
-		}
+		found[i] = s.located(it)
 	}
 	return found
+}
+
+func (s *Session) located(it *item) Located {
+	name := s.Client.Name()
+	switch {
+	case it.ev.Outage != "":
+		return Located{Err: errors.New(it.ev.Outage)}
+	case it.ev.Receipt == nil && it.ev.Tx != nil:
+		return Located{Err: errors.New(name + " has the transaction, but it is not mined yet")}
+	case it.ev.Receipt == nil:
+		chain := chains.Known(s.Tip.ChainID).Name
+		err := fmt.Errorf("%s does not know the transaction on %s: check the hash and the chain", name, chain)
+		return Located{Unknown: true, Err: err}
+	}
+	result := reconcile.Judge(it.Execution, it.ev, s.policy)
+	return Located{
+		Receipt:   it.ev.Receipt,
+		Wallet:    result.RelayedFor(),
+		OnlyPaid:  result.OnlyPaid(),
+		BlockTime: result.BlockTime,
+	}
 }

@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,140 +22,192 @@ const (
 	roundsIfKnown   = 8
 )
 
-// An item is one execution's evidence in the making, on one session.
-type item struct {
-	e    *reconcile.Execution
-	hash common.Hash
-	ev   *reconcile.Evidence
-	// stored is set while ev is from an earlier pass.
-	stored  bool
-	missing reconcile.Missing
-}
-
-func (it *item) mined() bool { return it.ev.Receipt != nil && it.ev.Outage == "" }
-
-func (it *item) unknown() bool { return it.ev.Receipt == nil && it.ev.Tx == nil && it.ev.Outage == "" }
-
-func (s *Session) fail(items []*item, err error) {
-	for _, it := range items {
-		it.ev.Outage = s.explain(err)
-	}
-}
+// maxAhead is how many blocks one node behind a load balancer may be ahead of another.
+const maxAhead = 64
 
 // lookUp finds each item's transaction by its hash, on the canonical chain.
 func (s *Session) lookUp(ctx context.Context, items []*item) {
-	s.place(ctx, where(items, func(it *item) bool { return it.stored && it.ev.Finality != reconcile.Finalized }), false)
-	open := where(items, func(it *item) bool { return it.ev.Receipt == nil && it.hash != (common.Hash{}) && it.ev.Outage == "" })
+	s.dropStandIns(ctx, where(items, func(it *item) bool { return it.stored && mayStillLand(it.Execution, it.ev) }))
+	unfinal := where(items, func(it *item) bool { return it.stored && it.ev.Finality != reconcile.Finalized })
+	s.checkBlocks(ctx, unfinal, false)
+
+	open := where(items, func(it *item) bool {
+		return it.ev.Receipt == nil && it.hash != (common.Hash{}) && it.ev.Outage == ""
+	})
 	for round := 1; len(open) > 0; round++ {
 		s.askByHash(ctx, open, round)
-		orphaned := s.place(ctx, where(open, (*item).mined), round > 1)
-		open = where(open, func(it *item) bool {
-			switch ev := it.ev; {
-			case ev.Receipt != nil || ev.Outage != "":
-				return false
-			case slices.Contains(orphaned, it):
-				if round >= roundsIfKnown {
-					s.fail([]*item{it}, errors.New("its receipt is from a block that is not on its own chain"))
-				}
-				return round < roundsIfKnown
-			case ev.Tx == nil:
-				return round <= roundsIfUnknown
-			default:
-				return ev.Tx.BlockHash != common.Hash{} && round < roundsIfKnown
-			}
-		})
+		orphaned := s.checkBlocks(ctx, where(open, (*item).mined), round > 1)
+		if round >= roundsIfKnown {
+			s.fail(errors.New("its receipt is from a block that is not on its own chain"), orphaned...)
+		}
+		open = where(open, func(it *item) bool { return it.worthAskingAgain(round, slices.Contains(orphaned, it)) })
 		if len(open) > 0 && round > 1 && !s.Client.Pause(ctx, round-1) {
-			s.fail(open, ctx.Err())
+			s.fail(ctx.Err(), open...)
 			return
 		}
 	}
 }
 
-// askByHash asks for receipts, and for transactions too if they are sure to be needed, or after a first miss.
-func (s *Session) askByHash(ctx context.Context, items []*item, round int) {
-	var all []*rpc.Call
-	calls := make([][]*rpc.Call, len(items))
-	txs := make([]*chains.Tx, len(items))
-	ofBlock := make([][]*chains.Receipt, len(items))
-	for i, it := range items {
-		calls[i] = []*rpc.Call{rpc.GetReceipt(&it.ev.Receipt, it.hash)}
-		if round > 1 || it.e.NeedsTx() {
-			calls[i] = append(calls[i], rpc.GetTx(&txs[i], it.hash))
-		}
-		all = append(all, calls[i]...)
-		if round == roundsIfUnknown && it.ev.Tx != nil {
-			all = append(all, rpc.GetBlockReceipts(&ofBlock[i], it.ev.Tx.BlockHash).Optional())
-		}
+func (it *item) worthAskingAgain(round int, orphaned bool) bool {
+	switch ev := it.ev; {
+	case ev.Receipt != nil || ev.Outage != "":
+		return false
+	case orphaned:
+		return true
+	case ev.Tx == nil:
+		return round <= roundsIfUnknown
+	default:
+		return ev.Tx.BlockHash != common.Hash{} && round < roundsIfKnown
 	}
-	s.Client.Do(ctx, all...)
+}
+
+// dropStandIns forgets what a search by claim found for an item whose reported hash has since been mined.
+func (s *Session) dropStandIns(ctx context.Context, items []*item) {
+	receipts := make([]*chains.Receipt, len(items))
+	calls := make([]*rpc.Call, len(items))
 	for i, it := range items {
-		ev := it.ev
-		if round == 1 && ev.Receipt == nil { // whatever is said of the transaction, the receipt is asked for again
-			txs[i], calls[i] = nil, calls[i][:1]
-		}
-		if txs[i] != nil {
-			ev.Tx = txs[i]
-		}
-		if at := slices.IndexFunc(ofBlock[i], func(r *chains.Receipt) bool { return r != nil && r.TxHash == it.hash }); at >= 0 {
-			ev.Receipt = ofBlock[i][at]
-		}
-		if ev.Receipt != nil && ev.Receipt.BlockHash == (common.Hash{}) {
-			// A preconfirmation: the block does not exist yet.
-			ev.Receipt, ev.Tx = nil, &chains.Tx{Hash: it.hash}
-			if txs[i] != nil {
-				ev.Tx = txs[i]
-				ev.Tx.BlockHash = common.Hash{}
-			}
-		}
-		switch err := calls[i][0].Err; {
-		case ev.Receipt != nil:
-			ev.Blind, ev.Broadcast = "", nil
-		case err != nil && err.Kind == rpc.Pruned:
-			ev.Blind = "it says: " + err.Message
-		case firstError(calls[i]) != nil && ev.Tx == nil:
-			ev.Outage = s.explain(firstError(calls[i]))
-		case err != nil:
-			ev.Outage = s.explain(err)
-		case ev.Tx != nil && ev.Tx.BlockHash == (common.Hash{}) && ev.Tx.From != (common.Address{}):
-			ev.Broadcast = ev.Tx
+		calls[i] = rpc.GetReceipt(&receipts[i], it.hash)
+	}
+	s.Client.Do(ctx, calls...)
+	for i, it := range items {
+		if receipts[i] != nil {
+			it.ev = s.newEvidence()
+			it.stored = false
 		}
 	}
 }
 
-// place checks each receipt against the block at its number, and sets its time
+// A hashLookup is one round of calls about one item.
+type hashLookup struct {
+	receipt       *chains.Receipt
+	tx            *chains.Tx
+	blockReceipts []*chains.Receipt
+	// getTx is nil unless the transaction is asked for.
+	getReceipt, getTx *rpc.Call
+}
+
+// askByHash asks for receipts, and for transactions too if they are sure to be needed, or after a first miss.
+func (s *Session) askByHash(ctx context.Context, items []*item, round int) {
+	var calls []*rpc.Call
+	lookups := make([]hashLookup, len(items))
+	for i, it := range items {
+		l := &lookups[i]
+		l.getReceipt = rpc.GetReceipt(&l.receipt, it.hash)
+		calls = append(calls, l.getReceipt)
+		if round > 1 || it.Execution.NeedsTx() {
+			l.getTx = rpc.GetTx(&l.tx, it.hash)
+			calls = append(calls, l.getTx)
+		}
+		if round == roundsIfUnknown && it.ev.Tx != nil {
+			calls = append(calls, rpc.GetBlockReceipts(&l.blockReceipts, it.ev.Tx.BlockHash).Optional())
+		}
+	}
+	s.Client.Do(ctx, calls...)
+	for i, it := range items {
+		l := &lookups[i]
+		if round == 1 && l.receipt == nil {
+			// Whatever is said of the transaction, the receipt is asked for again.
+			l.tx, l.getTx = nil, nil
+		}
+		s.takeLookup(it, l)
+	}
+}
+
+func (s *Session) takeLookup(it *item, l *hashLookup) {
+	ev := it.ev
+	ev.Receipt = l.receipt
+	if l.tx != nil {
+		ev.Tx = l.tx
+	}
+	for _, receipt := range l.blockReceipts {
+		if receipt != nil && receipt.TxHash == it.hash {
+			ev.Receipt = receipt
+		}
+	}
+	if ev.Receipt != nil && ev.Receipt.BlockHash == (common.Hash{}) {
+		// A preconfirmation: the block does not exist yet.
+		ev.Receipt = nil
+		ev.Tx = cmp.Or(l.tx, &chains.Tx{Hash: it.hash})
+		ev.Tx.BlockHash = common.Hash{}
+	}
+	switch err := l.getReceipt.Err; {
+	case ev.Receipt != nil && !chains.Known(s.Tip.ChainID).CouldHaveLogged(ev.Receipt):
+		ev.Receipt = nil
+		s.fail(errors.New("the receipt contradicts itself: it says that the transaction failed, and has logs"), it)
+	case ev.Receipt != nil:
+		ev.Blind = ""
+		ev.Broadcast = nil
+	case err != nil && err.Kind == rpc.Pruned:
+		ev.Blind = "it says: " + err.Message
+	case err != nil:
+		s.fail(err, it)
+	case ev.Tx == nil && l.getTx != nil && l.getTx.Err != nil:
+		s.fail(l.getTx.Err, it)
+	case ev.Tx != nil && ev.Tx.BlockHash == (common.Hash{}) && ev.Tx.From != (common.Address{}):
+		ev.Broadcast = ev.Tx
+	}
+}
+
+// checkBlocks compares each receipt with the block at its number, and sets its time
 // and finality. It strips, and returns, those whose block has left the chain.
-func (s *Session) place(ctx context.Context, items []*item, fresh bool) (orphaned []*item) {
+func (s *Session) checkBlocks(ctx context.Context, items []*item, fresh bool) (orphaned []*item) {
 	numbers := make([]uint64, len(items))
 	for i, it := range items {
 		numbers[i] = it.ev.Receipt.BlockNumber
 	}
 	headers, err := s.fetchHeaders(ctx, numbers, fresh)
 	if err != nil {
-		s.fail(items, err)
+		s.fail(err, items...)
 		return nil
 	}
+	var unserved []*item
 	for _, it := range items {
-		receipt := it.ev.Receipt
-		switch header := headers[receipt.BlockNumber]; {
-		case header != nil && header.Hash == receipt.BlockHash:
-			it.ev.BlockTime, it.ev.Finality = header.Time(), s.Tip.Finality(header.Number)
+		switch header := headers[it.ev.Receipt.BlockNumber]; {
+		case header != nil && header.Hash == it.ev.Receipt.BlockHash:
+			it.ev.BlockTime = header.Time()
+			it.ev.Finality = FinalityAt(s.Tip, header.Number)
 		case header == nil && !it.stored:
 			it.ev.Finality = reconcile.Latest
+			unserved = append(unserved, it)
 		default:
-			was := it.ev
-			it.ev, it.stored = s.blank(), false
-			if was.Route == "" {
-				it.ev.Broadcast = was.Tx
-			}
-			if header == nil {
-				it.ev.Blind = fmt.Sprintf("it was in block %s, which the endpoint does not have: it lags, or its chain was rewound", show.Number(receipt.BlockNumber))
-			}
+			s.orphan(it, header != nil)
 			orphaned = append(orphaned, it)
 		}
 	}
+	s.refuseFarBlocks(ctx, unserved)
 	return orphaned
 }
 
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+// orphan starts an item again, with what it knew of the transaction. replaced is set if another block has its number.
+func (s *Session) orphan(it *item, replaced bool) {
+	was := it.ev
+	it.ev = s.newEvidence()
+	it.stored = false
+	if was.Route == "" {
+		it.ev.Broadcast = was.Tx
+	}
+	if !replaced {
+		it.ev.Blind = fmt.Sprintf("it was in block %s, which the endpoint does not have: it lags, or its chain was rewound",
+			show.Number(was.Receipt.BlockNumber))
+	}
+}
+
+// refuseFarBlocks fails the items whose receipts are from blocks that cannot exist yet.
+func (s *Session) refuseFarBlocks(ctx context.Context, items []*item) {
+	head := s.Tip.Head
+	isFar := func(it *item) bool { return it.ev.Receipt.BlockNumber > head.Number+maxAhead }
+	if !slices.ContainsFunc(items, isFar) {
+		return
+	}
+	// The session's own head may be minutes old.
+	var latest *chains.Header
+	s.Client.Do(ctx, rpc.GetHeader(&latest, rpc.Latest))
+	if latest != nil {
+		head = *latest
+	}
+	for _, it := range where(items, isFar) {
+		s.fail(fmt.Errorf("the receipt contradicts the chain: it is from block %s, and the head is %s",
+			show.Number(it.ev.Receipt.BlockNumber), show.Number(head.Number)), it)
+		it.ev.Receipt = nil
+	}
 }

@@ -22,7 +22,7 @@ const (
 // lags says why the endpoint cannot know of something done at t, or returns "".
 func (s *Session) lags(t time.Time) string {
 	head := s.Tip.Head
-	if head.Time().Before(t) && s.Now().Sub(head.Time()) > staleAfter {
+	if head.Time().Before(t) && s.now().Sub(head.Time()) > staleAfter {
 		return fmt.Sprintf("its newest block is from %s, before the execution", show.Time(head.Time()))
 	}
 	return ""
@@ -49,10 +49,12 @@ func (s *Session) reach(ctx context.Context, t time.Time, control common.Hash) (
 	}
 	block := s.Tip.Head
 	if !t.IsZero() {
-		if seen, err = s.lacks(ctx, t); seen != "" || err != nil {
+		seen, err = s.lacks(ctx, t)
+		if seen != "" || err != nil {
 			return seen, err == nil, err
 		}
-		if block, _, err = s.blockAt(ctx, t); err != nil {
+		block, _, err = s.blockAt(ctx, t)
+		if err != nil {
 			return "", false, err
 		}
 	}
@@ -76,16 +78,17 @@ func (s *Session) reachBlock(ctx context.Context, n uint64) (seen string, blind 
 }
 
 func (s *Session) findControl(ctx context.Context, hash common.Hash) (seen string, blind bool, err error) {
-	for round := 1; round <= roundsIfUnknown; round++ {
+	const isNear = "which is near it in time or in the record"
+	for range roundsIfUnknown {
 		var receipt *chains.Receipt
 		call := rpc.GetReceipt(&receipt, hash)
 		s.Client.Do(ctx, call)
 		if receipt != nil {
-			return "the endpoint does find " + show.Short(hash) + ", which is near it in time or in the record", false, nil
+			return "the endpoint does find " + show.Short(hash) + ", " + isNear, false, nil
 		}
-		if err := outage([]*rpc.Call{call}); err != nil {
+		if err := rpc.Outage(call); err != nil {
 			return "", false, err
 		}
 	}
-	return "it cannot find " + show.Short(hash) + " either, which is near it in time or in the record, and known to exist", true, nil
+	return "it cannot find " + show.Short(hash) + " either, " + isNear + ", and known to exist", true, nil
 }

@@ -25,19 +25,32 @@ func (s *Session) answerByReplay(ctx context.Context, it *item) {
 	if len(queries) == 0 || !it.mined() {
 		return
 	}
-	optional := !slices.ContainsFunc(queries, func(q reconcile.Query) bool { return !q.Optional })
+	needed := slices.ContainsFunc(queries, isNeeded)
 	var trace replay.Result
-	if !optional || (it.ev.Receipt.Index < maxReasonIndex && s.reasons.Add(1) <= maxReasonReplays) {
-		var err error
+	var err error
+	if needed || s.affordsReasonReplay(it.ev.Receipt) {
 		trace, err = s.trace(ctx, it.ev.Receipt)
-		if refusal, ok := errors.AsType[*rpc.Error](err); err != nil && !optional && (!ok || !refusal.Lasting()) {
-			s.fail([]*item{it}, err)
-			return
-		}
+	}
+	refusal, isRefusal := errors.AsType[*rpc.Error](err)
+	isOutage := err != nil && (!isRefusal || !refusal.Lasting())
+	if isOutage && needed {
+		s.fail(err, it)
+		return
 	}
 	for _, q := range queries {
-		(&asking{Query: q, items: []*item{it}}).give(answerFrom(trace, q))
+		switch {
+		case trace.Unsupported:
+			it.setAnswer(q, reconcile.Answer{Refused: true, Unsupported: trace.Unknown})
+		case trace.Run == nil:
+			it.setAnswer(q, s.refusal(!isOutage))
+		default:
+			it.setAnswer(q, answerFrom(trace.Calls, q))
+		}
 	}
+}
+
+func (s *Session) affordsReasonReplay(receipt *chains.Receipt) bool {
+	return receipt.Index < maxReasonIndex && s.reasonReplays.Add(1) <= maxReasonReplays
 }
 
 // trace has no run unless the replay reproduces the receipt.
@@ -56,31 +69,31 @@ func (s *Session) trace(ctx context.Context, receipt *chains.Receipt) (replay.Re
 	return results[0], nil
 }
 
-func answerFrom(trace replay.Result, q reconcile.Query) reconcile.Answer {
-	switch {
-	case trace.Unsupported:
-		return reconcile.Answer{Refused: true, Unsupported: trace.Unknown}
-	case trace.Run == nil:
-		return reconcile.Answer{Refused: true}
-	}
-	calls, skip := trace.Calls, q.Nth
-	for i, c := range calls {
-		if c.From != q.From || c.To != q.To || !bytes.Equal(c.Data, q.Data) {
+// answerFrom says how the call that a query is about went.
+func answerFrom(calls []replay.Call, q reconcile.Query) reconcile.Answer {
+	matches := 0
+	for i, call := range calls {
+		if call.From != q.From || call.To != q.To || !bytes.Equal(call.Data, q.Data) {
 			continue
 		}
-		if skip--; skip >= 0 {
+		if matches < q.Nth {
+			matches++
 			continue
 		}
-		answer := reconcile.Answer{Reverted: c.Undone, Data: c.Revert[:min(len(c.Revert), maxAnswer)]}
-		for n, inner := range calls[i:] {
-			if n > 0 && inner.Depth <= c.Depth {
-				break
-			}
-			if inner.Value != nil && !inner.Undone {
-				answer.Payments = append(answer.Payments, reconcile.Payment{From: inner.From, To: inner.To, Value: inner.Value})
-			}
-		}
-		return answer
+		return reconcile.Answer{Reverted: call.Undone, Data: clip(call.Revert, maxAnswer), Payments: paymentsOf(calls[i:])}
 	}
-	return reconcile.Answer{Refused: true}
+	return reconcile.Answer{Refused: true, Unsupported: "the replay does not make that call"}
+}
+
+// paymentsOf lists the native transfers of the first call, and of those inside it.
+func paymentsOf(calls []replay.Call) (payments []reconcile.Payment) {
+	for i, call := range calls {
+		if i > 0 && call.Depth <= calls[0].Depth {
+			break
+		}
+		if call.Value != nil && !call.Undone {
+			payments = append(payments, reconcile.Payment{From: call.From, To: call.To, Value: call.Value})
+		}
+	}
+	return payments
 }

@@ -3,7 +3,6 @@ package gather
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -19,102 +18,89 @@ const searchesInFlight = 4
 
 // A search looks elsewhere, on one endpoint, for what a hash did not lead to.
 type search struct {
-	*Gatherer
-	s    *Session
+	*Session
+	peers *Peers
+	// done is given each item once.
 	done func([]*item)
 }
 
-func (x *search) all(ctx context.Context, items []*item) {
+func (it *item) wantsSearch() bool {
+	return !it.ev.Exhausted && (it.unknown() || (it.mined() && it.missing.Order != common.Hash{}))
+}
+
+func (s search) all(ctx context.Context, items []*item) {
+	hashless := where(items, func(it *item) bool { return it.hash == common.Hash{} })
+	unknown := where(items, func(it *item) bool { return it.unknown() && it.hash != common.Hash{} })
+	undelivered := where(items, (*item).mined)
+
 	var group errgroup.Group
 	group.SetLimit(searchesInFlight)
-	attempt := func(items []*item, try func() error) {
+	for _, cohort := range cohorts(unknown) {
 		group.Go(func() error {
-			if err := try(); err != nil {
-				x.s.fail(items, err)
+			if err := s.unknownHashes(ctx, cohort); err != nil {
+				s.fail(err, cohort...)
 			}
-			x.done(items)
+			s.done(where(cohort, func(it *item) bool { return !s.wantsClaimSearch(it) }))
 			return nil
 		})
 	}
-	hashless := where(items, func(it *item) bool { return it.hash == common.Hash{} })
-	undelivered := where(items, (*item).mined)
-	for _, cohort := range cohorts(where(items, func(it *item) bool { return it.unknown() && it.hash != common.Hash{} })) {
-		attempt(cohort, func() error { return x.unknownHashes(ctx, cohort) })
-	}
 	for _, it := range undelivered {
-		attempt([]*item{it}, func() error { return x.otherRelay(ctx, it) })
+		group.Go(func() error {
+			if err := s.otherRelay(ctx, it); err != nil {
+				s.fail(err, it)
+			}
+			s.done([]*item{it})
+			return nil
+		})
 	}
 	_ = group.Wait() // failures are in the evidence
 
-	// One payment can be only one execution's.
-	slices.SortStableFunc(hashless, func(a, b *item) int { return CompareClaims(a.e, b.e) })
+	// One payment can be only one execution's, so these go one at a time, the best claim first.
+	byClaim := slices.Concat(hashless, where(unknown, s.wantsClaimSearch))
+	slices.SortStableFunc(byClaim, func(a, b *item) int { return compareClaims(a.Execution, b.Execution) })
 	taken := map[string]bool{}
-	for _, it := range hashless {
-		if err := x.byClaim(ctx, it, taken); err != nil {
-			x.s.fail([]*item{it}, err)
+	for _, it := range byClaim {
+		err := s.byClaim(ctx, it, taken)
+		if err != nil && it.Execution.HasHash() && it.ev.Blind != "" {
+			// The endpoint is already known to be unable to tell.
+			it.noteSearch(nil, "the claim could not be searched for: %v", err)
+		} else if err != nil {
+			s.fail(err, it)
 		}
-		x.done([]*item{it})
+		s.done([]*item{it})
 	}
+}
+
+// wantsClaimSearch is true of a reported hash that led nowhere. It may have been sped up under another.
+func (s search) wantsClaimSearch(it *item) bool {
+	isReported := it.hash == it.Execution.TxHash
+	return isReported && it.unknown() && it.ev.Successor == nil && canSearchByClaim(it.Execution, s.policy)
 }
 
 func began(e *reconcile.Execution) time.Time { return cmp.Or(e.Began, e.Time) }
 
-// CompareClaims puts first the execution with the better claim to an action that bears out
-// both: a reported success, and then the one that is known to have been sent later.
-func CompareClaims(a, b *reconcile.Execution) int {
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.AfterBlock, a.AfterBlock))
-}
-
-func rank(e *reconcile.Execution) int {
-	if e.Status == reconcile.StatusSuccess {
-		return 0
-	}
-	return 1
-}
-
 // cohorts groups items close enough in time to share their searches.
 func cohorts(items []*item) (groups [][]*item) {
 	const maxCohort = 100
-	slices.SortStableFunc(items, func(a, b *item) int { return a.e.Time.Compare(b.e.Time) })
-	for _, it := range items {
-		last := len(groups) - 1
-		if last < 0 || len(groups[last]) == maxCohort || it.e.Time.After(groups[last][0].e.Time.Add(window)) {
-			groups, last = append(groups, nil), last+1
+	slices.SortStableFunc(items, func(a, b *item) int { return a.Execution.Time.Compare(b.Execution.Time) })
+	for len(items) > 0 {
+		latest := items[0].Execution.Time.Add(window)
+		size := 1
+		for size < min(len(items), maxCohort) && !items[size].Execution.Time.After(latest) {
+			size++
 		}
-		groups[last] = append(groups[last], it)
+		groups = append(groups, items[:size])
+		items = items[size:]
 	}
 	return groups
 }
 
-func (it *item) searched(gaps []Gap, format string, args ...any) {
+// noteSearch adds to the evidence where it was looked for, and what was not covered.
+func (it *item) noteSearch(gaps []Gap, format string, args ...any) {
 	it.ev.Searches = append(it.ev.Searches, fmt.Sprintf(format, args...))
 	for _, gap := range gaps {
 		it.ev.Searches = append(it.ev.Searches, "not covered: "+gap.String())
 	}
-}
-
-// examine fetches leads in full, as if each were e's transaction, reached by route.
-func (x *search) examine(ctx context.Context, e *reconcile.Execution, route reconcile.Route, leads []common.Hash) ([]*item, error) {
-	items := make([]*item, len(leads))
-	for i, hash := range leads {
-		items[i] = &item{e: e, hash: hash, ev: x.s.blank()}
-	}
-	x.s.lookUp(ctx, items)
-	for _, it := range items {
-		it.ev.Route = route
-	}
-	x.s.fetchTxs(ctx, where(items, func(it *item) bool { return it.mined() && it.ev.Tx == nil }))
-	x.s.complete(ctx, items, x.Policy)
-	return items, allMined(items)
-}
-
-func allMined(items []*item) error {
-	for _, it := range items {
-		if !it.mined() {
-			return fmt.Errorf("it pointed to %s, and then did not serve it", show.Short(it.hash))
-		}
-	}
-	return nil
 }
 
 // adopt makes a lead the item's transaction.
@@ -123,97 +109,74 @@ func (it *item) adopt(lead *item) {
 	it.ev = lead.ev
 }
 
-// unnamed drops the leads that are another execution's transaction.
-func (x *search) unnamed(e *reconcile.Execution, leads []common.Hash) []common.Hash {
-	return where(leads, func(hash common.Hash) bool { return hash != e.TxHash && x.Memory.Naming(hash, e) == nil })
+// examine fetches leads in full, as if each were e's transaction, reached by route.
+func (s search) examine(ctx context.Context, e *reconcile.Execution, route reconcile.Route, leads ...common.Hash) ([]*item, error) {
+	items := make([]*item, len(leads))
+	for i, hash := range leads {
+		items[i] = s.newItem(e, hash)
+	}
+	s.lookUp(ctx, items)
+	for _, it := range items {
+		it.ev.Route = route
+	}
+	s.fetchMissingTxs(ctx, items)
+	s.complete(ctx, items)
+	return items, allMined(items)
 }
 
-// byClaim searches around a hashless execution's time for an action that bears out its claim.
-func (x *search) byClaim(ctx context.Context, it *item, taken map[string]bool) error {
-	e := it.e
-	if !NeedsEndpoint(e, x.Policy) {
-		return nil
-	}
-	span, err := x.s.around(ctx, began(e), e.Time)
-	if err != nil {
-		return err
-	}
-	blind, err := x.s.lacks(ctx, began(e))
-	if err != nil {
-		return err
-	}
-	// A block's number is surer than the agent's clock.
-	if e.AfterBlock != 0 {
-		if span.From = e.AfterBlock + 1; span.From > x.s.Tip.Head.Number {
-			it.ev.Blind = "it has no block after " + show.Number(e.AfterBlock) + " yet"
-			return nil
+func allMined(items []*item) error {
+	for _, it := range items {
+		if it.ev.Outage != "" {
+			return fmt.Errorf("it pointed to %s, and then did not serve it (%s)", show.Short(it.hash), it.ev.Outage)
 		}
-		span.To = max(span.From, span.To)
-	}
-	var leads []common.Hash
-	var gaps []Gap
-	for _, agent := range x.Policy.AgentsOf(e) {
-		found, missed, err := x.s.discover(ctx, newDiscovery(agent, x.Policy.Trust), span)
-		if err != nil {
-			return err
-		}
-		leads, gaps = append(leads, found...), append(gaps, missed...)
-	}
-	candidates, err := x.examine(ctx, e, reconcile.ByClaim, x.unnamed(e, leads))
-	if err != nil {
-		return err
-	}
-	distance := func(c *item) time.Duration {
-		return max(0, began(e).Sub(c.ev.BlockTime), c.ev.BlockTime.Sub(e.Time))
-	}
-	slices.SortStableFunc(candidates, func(a, b *item) int { return cmp.Compare(distance(a), distance(b)) })
-	contested := false
-	for _, c := range where(candidates, func(c *item) bool { return distance(c) <= window || e.AfterBlock != 0 }) {
-		for _, effect := range reconcile.Effects(e, c.ev, x.Policy) {
-			if contested = true; !taken[effect] && !x.Memory.Taken(effect, e) {
-				if x.Memory.Rival(e) {
-					return errors.New("an action bears the claim out, but may belong to an execution that could not be checked")
-				}
-				taken[effect], c.ev.Effect = true, effect
-				it.searched(nil, "%s were searched for the claim: %s bears it out, and no other execution names it", spanWords(span), show.Short(c.hash))
-				it.adopt(c)
-				return nil
-			}
+		if !it.mined() {
+			return fmt.Errorf("it pointed to %s, and then did not serve it", show.Short(it.hash))
 		}
 	}
-	it.searched(gaps, "%s were searched for the claim: no action of the agent's, outside the record, bears it out", spanWords(span))
-	if it.ev.Blind = cmp.Or(blind, x.s.lags(e.Time)); it.ev.Blind == "" && len(gaps) > 0 {
-		it.ev.Blind = gaps[0].String()
-	}
-	// A lead that the record names now may not be named by a later version of it.
-	it.ev.Exhausted = it.ev.Blind == "" && !contested && len(candidates) == len(leads) && x.s.closed(e.Time)
 	return nil
 }
 
+// unnamed drops the leads that an execution reports.
+func (s search) unnamed(e *reconcile.Execution, leads []common.Hash) []common.Hash {
+	return where(leads, func(hash common.Hash) bool { return hash != e.TxHash && s.peers.naming(hash, e) == nil })
+}
+
 // otherRelay searches for another transaction that delivered the order that this one failed to.
-func (x *search) otherRelay(ctx context.Context, it *item) error {
-	at := cmp.Or(it.ev.BlockTime, x.s.Tip.Head.Time())
-	span, err := x.s.around(ctx, at, at)
+func (s search) otherRelay(ctx context.Context, it *item) error {
+	e := it.Execution
+	at := cmp.Or(it.ev.BlockTime, s.Tip.Head.Time())
+	span, err := s.around(ctx, at, at)
 	if err != nil {
 		return err
 	}
-	leads, gaps, err := x.s.discover(ctx, newDiscovery(it.missing.Signer, x.Policy.Trust), span)
+	leads, gaps, err := s.searchHistory(it.missing.Signer).leads(ctx, span)
 	if err != nil {
 		return err
 	}
-	candidates, err := x.examine(ctx, it.e, reconcile.ByOtherRelay, x.unnamed(it.e, leads))
+	candidates, err := s.examine(ctx, e, reconcile.ByOtherRelay, s.unnamed(e, leads)...)
 	if err != nil {
 		return err
 	}
 	it.ev.Searches = nil
 	for _, c := range candidates {
-		if reconcile.Delivers(it.e, c.ev, x.Policy, it.missing.Order) {
-			it.searched(nil, "the reported transaction did not deliver the agent's signed order, but %s did", show.Short(c.hash))
+		if reconcile.Delivers(e, c.ev, s.policy, it.missing.Order) {
+			it.noteSearch(nil, "the reported transaction did not deliver the agent's signed order, but %s did",
+				show.Short(c.hash))
 			it.adopt(c)
 			return nil
 		}
 	}
-	it.searched(gaps, "the signed order was not used up here, and no other relayer was found to deliver it in %s", spanWords(span))
-	it.ev.Exhausted = len(gaps) == 0 && x.s.closed(at)
+	it.noteSearch(gaps, "the signed order was not used up here, and no other relayer was found to deliver it in %s",
+		spanWords(span))
+	it.ev.Exhausted = len(gaps) == 0 && s.closed(at) && s.allFullyRead(candidates)
+	it.ev.Trusted = s.trusted
 	return nil
+}
+
+func (s *Session) isFullyRead(it *item) bool {
+	return !it.ev.NoTx && !lacksNeededAnswer(it.Execution, it.ev, s.policy)
+}
+
+func (s *Session) allFullyRead(items []*item) bool {
+	return !slices.ContainsFunc(items, func(it *item) bool { return !s.isFullyRead(it) })
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/report"
@@ -21,9 +23,9 @@ type head struct {
 	Version   int                      `json:"version"`
 	Notice    string                   `json:"notice,omitzero"`
 	Summary   summary                  `json:"summary"`
-	Endpoints []engine.EndpointStatus  `json:"endpoints"`
+	Endpoints []endpoints.Status       `json:"endpoints"`
 	Rejected  []engine.Rejection       `json:"rejected"`
-	Sweeps    []engine.Coverage        `json:"sweeps"`
+	Sweeps    []sweep.Coverage         `json:"sweeps"`
 	Overpaid  []reconcile.Overpayment  `json:"overpaid"`
 	Problems  []string                 `json:"problems"`
 	Notes     []string                 `json:"notes"`
@@ -40,6 +42,9 @@ type summary struct {
 	Rejected           int             `json:"rejected"`
 	Stale              int             `json:"stale"`
 	AttributionSkipped int             `json:"attributionSkipped"`
+	Complete           bool            `json:"complete"`
+	Recent             int             `json:"recent"`
+	Rotated            int             `json:"rotated"`
 }
 
 type execution struct {
@@ -69,8 +74,29 @@ type execution struct {
 func (c Check) JSON(w io.Writer) error {
 	s := c.Snapshot
 	doc, err := safetext.Marshal(head{
-		report.Version, c.Notice, summary{s.Summary, s.Open, s.Summary.Divergent - s.Open, s.Hidden, s.Timeline, len(s.Rejected), s.Stale, s.Skipped},
-		s.Endpoints, s.Rejected, s.Sweeps, s.Overpaid, s.Problems, s.Notes, c.Silent, flightreport.FlightLogs(s),
+		Version: report.Version,
+		Notice:  c.Notice,
+		Summary: summary{
+			Summary:            s.Summary,
+			Open:               s.Open,
+			Acknowledged:       s.Summary.Divergent - s.Open,
+			Hidden:             s.Hidden,
+			Timeline:           s.Timeline,
+			Rejected:           len(s.Rejected),
+			Stale:              s.Stale,
+			AttributionSkipped: s.Skipped,
+			Complete:           !s.Incomplete() && !s.HasGaps(),
+			Recent:             s.Recent,
+			Rotated:            s.Rotated,
+		},
+		Endpoints: s.Endpoints,
+		Rejected:  s.Rejected,
+		Sweeps:    s.Sweeps,
+		Overpaid:  s.Overpaid,
+		Problems:  s.Problems,
+		Notes:     s.Notes,
+		Silent:    c.Silent,
+		Flights:   flightreport.FlightLogs(s),
 	})
 	if err != nil {
 		return err
@@ -83,7 +109,7 @@ func (c Check) JSON(w io.Writer) error {
 	}
 	write(doc[:len(doc)-1], []byte(`,"executions":[`))
 	between := "\n"
-	for row := range s.Details(s.Pointers()) {
+	for _, row := range s.Pointers() {
 		if doc, err = safetext.Marshal(Execution(row)); err != nil {
 			return err
 		}

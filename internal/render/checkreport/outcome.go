@@ -56,13 +56,8 @@ func (c Check) ExitCode() int {
 	case len(c.Silent) > 0, slices.ContainsFunc(c.Rows, func(row engine.Row) bool { return c.fails(&row) }),
 		slices.ContainsFunc(c.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }):
 		return report.ExitDivergent
-	case Incomplete(c.Snapshot):
+	case c.Incomplete():
 		return report.ExitUnchecked
 	}
 	return report.ExitOK
-}
-
-// Incomplete reports whether an execution is unchecked, a rejected line is open, or a sweep failed.
-func Incomplete(s *engine.Snapshot) bool {
-	return s.Summary.Verdicts[reconcile.Unchecked] > 0 || len(s.OpenRejections()) > 0 || s.SweepFailed()
 }

@@ -36,6 +36,7 @@ func (p Plain) Write(w io.Writer, c Check) error {
 			_, _ = out.WriteString(p.Painter.Lines(append(lines, nil))) // Flush reports the first error
 		}
 	}
+	section(ShortfallLines(s)...)
 	// One outage is one cause, however many executions it leaves unchecked.
 	unchecked := map[string][]string{}
 	var reasons []string
@@ -55,7 +56,7 @@ func (p Plain) Write(w io.Writer, c Check) error {
 			}
 		}
 	}
-	for row := range s.Details(listed) {
+	for _, row := range listed {
 		section(entry(row)...)
 	}
 	for _, reason := range reasons {
@@ -138,7 +139,8 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	if s.Skipped > 0 {
 		add(paint.Text, "", "attribution was skipped for "+show.Count(s.Skipped, "execution")+" with no agent: pass --agent ADDRESS")
 	}
-	add(paint.Text, "", Stale(s))
+	add(paint.Muted, "", HeldBack(s)...)
+	add(paint.Text, "", Stale(s), OneSided(s))
 	add(paint.Text, "", s.Problems...)
 	add(paint.Text, "note: ", s.Notes...)
 	for _, f := range s.Flights {
@@ -171,6 +173,9 @@ func totals(s *engine.Snapshot) []paint.Line {
 	lines := []paint.Line{paint.Join(Rate(s.Summary), paint.Gap(3), Series(States(s.Summary), paint.Gap(3)))}
 	if len(s.Rejected) > 0 {
 		lines[0] = paint.Join(lines[0], paint.Strong.S("   "+show.Count(len(s.Rejected), "line")+" rejected"))
+	}
+	if s.HasGaps() {
+		lines[0] = paint.Join(lines[0], paint.Strong.S("   not fully swept"))
 	}
 	if acked := s.Summary.Divergent - s.Open; acked > 0 {
 		lines = append(lines, paint.Join(paint.Muted.S("triage       "), paint.Text.F("%s open, %s acknowledged", show.Number(s.Open), show.Number(acked))))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -14,19 +15,21 @@ import (
 
 // Covered says what span the endpoint has let the sweeps cover, going by the one that has covered least.
 func Covered(s *engine.Snapshot, now time.Time) string {
-	if i := slices.IndexFunc(s.Sweeps, func(c engine.Coverage) bool { return c.Span == nil }); i >= 0 && s.Sweeps[i].Error != "" {
+	if i := slices.IndexFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.Span == nil }); i >= 0 && s.Sweeps[i].Error != "" {
 		return "nothing covered: " + s.Sweeps[i].Error
 	} else if i >= 0 || len(s.Sweeps) == 0 {
 		return "looking through the newest blocks…"
 	}
-	least := slices.MaxFunc(s.Sweeps, func(a, b engine.Coverage) int { return a.Since.Compare(b.Since) })
+	least := slices.MaxFunc(s.Sweeps, func(a, b sweep.Coverage) int { return a.Since.Compare(b.Since) })
 	span := fmt.Sprintf("blocks %s to %s", show.Number(least.Span.From), show.Number(least.Span.To))
 	if !least.Since.IsZero() {
 		span = fmt.Sprintf("the last %s, %s", show.Age(now.Sub(least.Since).Round(time.Minute)), span)
 	}
 	switch {
-	case slices.ContainsFunc(s.Sweeps, func(c engine.Coverage) bool { return !c.Complete }):
+	case slices.ContainsFunc(s.Sweeps, func(c sweep.Coverage) bool { return !c.Reached }):
 		return "so far " + span + "…"
+	case slices.ContainsFunc(s.Sweeps, func(c sweep.Coverage) bool { return len(c.Gaps) > 0 }):
+		return "only part of " + span
 	case least.Cut:
 		return "only " + span + ": the endpoint has no earlier ones"
 	}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
@@ -89,14 +89,14 @@ func Badge(row *engine.Row) paint.Line {
 
 // Title is what a row is about: the agent's words, or else what was claimed or done.
 func Title(row *engine.Row) string {
-	if r := row.Result; row.Execution.Swept != nil && r.Attribution != nil && !r.TookEffect() && r.Actual != "" && !strings.HasPrefix(r.Actual, "tried") {
-		return "failed: " + r.Actual
+	if row.Execution.Swept != nil && row.Result.Attribution != nil {
+		return row.Result.Did()
 	}
 	return cmp.Or(row.Execution.Action, row.Result.Claimed, row.Result.Actual)
 }
 
 // Endpoint describes an endpoint.
-func Endpoint(ep engine.EndpointStatus) string {
+func Endpoint(ep endpoints.Status) string {
 	name := ep.Name
 	if ep.Public {
 		name += " (a public endpoint; pass --rpc for your own)"
@@ -108,28 +108,6 @@ func Endpoint(ep engine.EndpointStatus) string {
 		return name + " has yet to answer"
 	}
 	return fmt.Sprintf("%s serves %s, at block %s", name, ep.ChainName(), show.Number(ep.Head))
-}
-
-// Sweep describes a sweep: a line, and one more for each gap.
-func Sweep(c engine.Coverage) []string {
-	who := show.Short(c.Agent)
-	if c.ChainID != 0 {
-		who += " on " + chains.Known(c.ChainID).Name
-	}
-	var lines []string
-	if c.Span != nil {
-		lines = append(lines, fmt.Sprintf("swept %s, blocks %s to %s", who, show.Number(c.Span.From), show.Number(c.Span.To)))
-	}
-	if c.Cut && c.Span != nil {
-		lines[0] += ": the endpoint has no earlier ones"
-	}
-	for _, gap := range c.Gaps {
-		lines = append(lines, fmt.Sprintf("not covered for %s: %s", who, gap))
-	}
-	if c.Error != "" {
-		lines = append(lines, fmt.Sprintf("the sweep of %s did not finish: %s", who, c.Error))
-	}
-	return lines
 }
 
 // Overpayment describes one recipient's total.
@@ -167,4 +145,12 @@ func Change(cause string) string {
 	return map[string]string{
 		"reorg": "a reorg", "reset": "the chain being replaced", "record": "an update in the record", "recheck": "a later check",
 	}[cause]
+}
+
+// OneSided says how many verdicts were to be cross-checked and were not, or returns "".
+func OneSided(s *engine.Snapshot) string {
+	if !s.Asked.CrossCheck || s.OneSided == 0 {
+		return ""
+	}
+	return show.Count(s.OneSided, "verdict") + " could not be cross-checked: no second endpoint for the chain could tell"
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/flight/stepcheck"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/report"
@@ -292,7 +293,7 @@ func FlightLogs(s *engine.Snapshot) (logs []FlightLog) {
 // Rerun is replay's result.
 type Rerun struct {
 	Version int `json:"version"`
-	*engine.Rerun
+	*stepcheck.Rerun
 }
 
 // ExitCode sums it up.
@@ -309,7 +310,7 @@ func (r Rerun) ExitCode() int {
 // Plain is the result for people.
 func (r Rerun) Plain(width int) (lines []paint.Line) {
 	add := func(label, text string) { lines = append(lines, labelled(label, paint.Text, text, width)...) }
-	ending := func(label string, e *engine.Ending, same, differs string) {
+	ending := func(label string, e *stepcheck.Ending, same, differs string) {
 		if e == nil {
 			return
 		}

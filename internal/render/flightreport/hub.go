@@ -69,7 +69,7 @@ func hubFindings(f audit.Findings, a *audit.Agent) (found []HubFinding) {
 	}
 	if a != nil {
 		for _, e := range a.Equivocations {
-			_, text, _ := strings.Cut(flight.Verify(e).Checks[1].Text, ": ")
+			text := e.Conflict() + ". Only the key's holder can have done this"
 			found = append(found, HubFinding{reconcile.Divergent, string(e.Fault), text, e})
 		}
 		for _, g := range a.Gaps {

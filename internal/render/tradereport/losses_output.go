@@ -13,8 +13,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/report"
@@ -24,14 +26,14 @@ import (
 
 // Losses is the result of reckon losses.
 type Losses struct {
-	*engine.Losses
+	*investigator.Losses
 	Snapshot *engine.Snapshot
 	Names    map[common.Address]string
 }
 
 // ExitCode is 0 for any loss, unless some trade may be missing from the sums for a reason that could pass.
 func (l Losses) ExitCode() int {
-	if l.Summary.Failed > 0 || l.NoneFound() || checkreport.Incomplete(l.Snapshot) {
+	if l.Summary.Failed > 0 || l.NoneFound() || l.Snapshot.Incomplete() {
 		return report.ExitUnchecked
 	}
 	return report.ExitOK
@@ -42,10 +44,10 @@ func (l Losses) JSON(w io.Writer) error {
 	return report.WriteValue(w, struct {
 		Version int `json:"version"`
 		losses.Sums
-		LeftOut  engine.LeftOut     `json:"leftOut"`
-		Sweeps   []engine.Coverage  `json:"sweeps"`
-		Rejected []engine.Rejection `json:"rejected"`
-		Problems []string           `json:"problems"`
+		LeftOut  investigator.LeftOut `json:"leftOut"`
+		Sweeps   []sweep.Coverage     `json:"sweeps"`
+		Rejected []engine.Rejection   `json:"rejected"`
+		Problems []string             `json:"problems"`
 	}{report.Version, l.Sums, l.Left, l.Snapshot.Sweeps, l.Snapshot.Rejected, l.Snapshot.Problems})
 }
 
@@ -92,6 +94,9 @@ func (l Losses) Lines(width int) (lines []paint.Line) {
 		if len(body) > 0 {
 			lines = slices.Concat(lines, []paint.Line{paint.Strong.S(title)}, body, []paint.Line{nil})
 		}
+	}
+	if shortfall := checkreport.ShortfallLines(l.Snapshot); len(shortfall) > 0 {
+		lines = append(shortfall, nil)
 	}
 	var trades []paint.Line
 	for _, e := range l.Trades {

@@ -44,9 +44,6 @@ func Watcher(w *engine.WatcherStatus) []string {
 	} else if len(subjects) > 0 {
 		texts = append(texts, "it watched "+strings.Join(subjects, ", "))
 	}
-	if w.Shared {
-		texts = append(texts, "this console shows its results, and does not repeat its work")
-	}
 	for _, problem := range w.Problems {
 		if w.Running {
 			texts = append(texts, "failing: "+problem)

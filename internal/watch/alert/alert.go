@@ -19,6 +19,7 @@ type Kind string
 // The kinds. A Problem is whatever keeps the watcher from seeing all.
 const (
 	Divergence Kind = "divergence"
+	Resolved   Kind = "resolved"
 	Loss       Kind = "loss"
 	Started    Kind = "investigating"
 	Silent     Kind = "silent"
@@ -28,7 +29,7 @@ const (
 )
 
 // kinds is the order in which a digest has them.
-var kinds = []Kind{Divergence, Loss, Down, Silent, Problem, Recovered, Started}
+var kinds = []Kind{Divergence, Loss, Down, Silent, Problem, Resolved, Recovered, Started}
 
 // An Alert is one thing that an operator should know. Its Title and Text may quote outside text.
 type Alert struct {

@@ -145,8 +145,7 @@ func (t *tab) investigate(row *engine.Row) {
 }
 
 func (t *tab) writeReport() {
-	t.loadDetail()
-	path, err := checkreport.SaveMarkdown(t.ui.Folder, t.detailed)
+	path, err := checkreport.SaveMarkdown(t.ui.Folder, t.selection.Selected())
 	if err != nil {
 		t.ui.Say(err.Error())
 		return

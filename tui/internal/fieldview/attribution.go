@@ -60,14 +60,13 @@ func (v *Attribution) Sync() {
 		v.shown = row.Key()
 		v.ui.Pager.Rewind()
 	}
-	v.loadDetail()
 }
 
 // Draw implements [view.View].
 func (v *Attribution) Draw() view.Page {
 	l := v.summary.paneLayout()
 	top, _ := v.summary.draw(l)
-	pane := detail.Pane(v.ui.Canvas, v.detailed, v.ui.Window.TextWidth())
+	pane := detail.Pane(v.ui.Canvas, v.selection.Selected(), v.ui.Window.TextWidth())
 	page := v.ui.ScrollingPage(v.ui.Heading("Attribution", v.position()), pane, l.page)
 	page.Body = canvas.Stack(top, page.Body)
 	return page

@@ -1,6 +1,10 @@
 package fieldview
 
 import (
+	"slices"
+
+	"github.com/reckon/reckon/internal/reconcile/sweep"
+	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/tui/internal/view"
 )
@@ -18,7 +22,7 @@ func (v *List) noExecutions() []paint.Line {
 	command := func(text, purpose string) {
 		lines = append(lines, paint.Join(paint.Gap(2), paint.Text.S(text).Fit(32), paint.Muted.S(purpose)))
 	}
-	sweptAll := len(s.Sweeps) > 0 && s.Sweeps[0].Complete && s.Sweeps[0].Error == ""
+	sweptAll := len(s.Sweeps) > 0 && !slices.ContainsFunc(s.Sweeps, func(c sweep.Coverage) bool { return !c.Complete })
 	switch {
 	case s.Loading && len(s.Sources) > 0:
 		say(paint.Muted, "Reading the record…")
@@ -26,6 +30,11 @@ func (v *List) noExecutions() []paint.Line {
 		say(paint.Strong, "Nothing was found that the wallet did in this span.")
 		say(paint.Muted, "What it does from now on appears here. --since sets how far back it looks, "+
 			"and --rpc the chain. Payments to it are not its actions.")
+	case len(s.Wallets) > 0 && len(s.Sweeps) > 0 && s.HasGaps():
+		say(paint.Strong, "Nothing was found, but not all of this span could be searched.")
+		for _, text := range checkreport.Shortfall(s) {
+			say(paint.Muted, paint.Sentence(text))
+		}
 	case len(s.Wallets) > 0:
 		say(paint.Muted, "What the wallet did appears here as it is found, newest first.")
 	case len(s.Sources) == 0:

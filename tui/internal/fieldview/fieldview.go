@@ -3,7 +3,6 @@
 package fieldview
 
 import (
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
@@ -15,8 +14,6 @@ import (
 // Source is what the tab needs of the engine.
 type Source interface {
 	view.Rechecker
-	// Detail is a row with all its evidence. It may read the store.
-	Detail(row *engine.Row) *engine.Row
 }
 
 // tab is what the two views share.
@@ -26,8 +23,6 @@ type tab struct {
 	selection *selection.Model
 	acks      *acks.Model
 	summary   *summary
-	// detailed is the row detailOf, with its evidence loaded.
-	detailOf, detailed *engine.Row
 }
 
 // New returns the tab's views. span is the flags that chose how far back a wallet is followed.
@@ -44,16 +39,6 @@ func New(ui *view.UI, source Source, sel *selection.Model, a *acks.Model, span s
 
 // Tab implements [view.View].
 func (t *tab) Tab() view.Tab { return view.FieldTab }
-
-// loadDetail loads the selected row's evidence, unless it is already held. Draw must not call it.
-func (t *tab) loadDetail() {
-	row := t.selection.Selected()
-	if row == nil || row == t.detailOf {
-		return
-	}
-	t.detailOf = row
-	t.detailed = t.source.Detail(row)
-}
 
 // position says where the cursor is, and how much is marked and open.
 func (t *tab) position() paint.Line {

@@ -76,7 +76,6 @@ func (v *List) Sync() {
 	v.table.Set(v.selection.Rows)
 	if v.ui.Router.Current() == v {
 		v.table.Reveal(v.selection.Cursor, v.summary.listLayout().list)
-		v.loadDetail()
 	}
 }
 
@@ -131,7 +130,7 @@ func (v *List) tableLines(l layout) []paint.Line {
 func (v *List) besidePane(l layout) canvas.Block {
 	c, width := v.ui.Canvas, v.width(l)
 	height := l.columnNames + l.list
-	pane := detail.Pane(c, v.detailed, l.side)
+	pane := detail.Pane(c, v.selection.Selected(), l.side)
 	if pane.Height() > height {
 		more := paint.Muted.F("… %s for the rest", v.ui.Keys.Open.Help().Key)
 		pane = canvas.Stack(pane.Fit(height-1), c.Lines(more))
@@ -149,7 +148,7 @@ func (v *List) overPreview(l layout) canvas.Block {
 	if l.preview <= 1 {
 		return table
 	}
-	preview := c.Lines(detail.Preview(v.detailed, width, l.preview-1)...)
+	preview := c.Lines(detail.Preview(v.selection.Selected(), width, l.preview-1)...)
 	return canvas.Stack(table, c.UnderBorder(preview, width))
 }
 

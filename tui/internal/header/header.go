@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/paint"
@@ -74,8 +75,8 @@ func heads(s *engine.Snapshot) (line paint.Line) {
 }
 
 func activity(s *engine.Snapshot) paint.Line {
-	up := slices.ContainsFunc(s.Endpoints, func(ep engine.EndpointStatus) bool { return ep.Up })
-	awaited := func(ep engine.EndpointStatus) bool { return !ep.Up && ep.Error == "" }
+	up := slices.ContainsFunc(s.Endpoints, func(ep endpoints.Status) bool { return ep.Up })
+	awaited := func(ep endpoints.Status) bool { return !ep.Up && ep.Error == "" }
 	switch {
 	case len(s.Sources)+len(s.Endpoints) == 0:
 		return nil

@@ -60,17 +60,17 @@ func outages(s *engine.Snapshot) (notices []string) {
 
 // appendSweepNotices says more where there is no record, since the sweep is then all that is shown.
 func appendSweepNotices(notices []string, s *engine.Snapshot) []string {
-	for _, sweep := range s.Sweeps {
+	for _, c := range s.Sweeps {
 		switch {
-		case len(sweep.Gaps) == 0 && sweep.Error == "":
+		case len(c.Gaps) > 0:
+			notices = append(notices, checkreport.Share(c))
+		case c.Error == "":
 		case len(s.Wallets) == 0:
 			if s.UncheckedCause == "" {
 				return append(notices, "the sweep for unreported actions could not cover every block")
 			}
-		case len(sweep.Gaps) > 0:
-			notices = append(notices, "in part only: "+sweep.Gaps[0].String())
 		case len(notices) == 0:
-			notices = append(notices, "stopped short: "+sweep.Error)
+			notices = append(notices, "stopped short: "+c.Error)
 		}
 	}
 	return notices

@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/filter"
@@ -25,7 +26,7 @@ import (
 
 // Source sums up losses, and investigates the trades that have no report yet.
 type Source interface {
-	Losses(rows []*engine.Row, title func(*engine.Row) string) *engine.Losses
+	Losses(rows []*engine.Row, title func(*engine.Row) string) *investigator.Losses
 	InvestigateAll(ctx context.Context, rows []*engine.Row, progress func())
 	// RetryTrades forgets the failures, so that those trades are investigated again.
 	RetryTrades()
@@ -43,7 +44,7 @@ type View struct {
 	names     map[common.Address]string
 
 	// sums is nil until the first arrive.
-	sums *engine.Losses
+	sums *investigator.Losses
 	// summed is the rows that sums is for. Setting it to nil has them summed again.
 	summed *rows.View
 	// paused is set while the operator wants no trade investigated unasked.
@@ -98,7 +99,7 @@ func matching(all []engine.Row, keep filter.Filter) []*engine.Row {
 	return kept
 }
 
-func (v *View) setSums(sums *engine.Losses) {
+func (v *View) setSums(sums *investigator.Losses) {
 	before, hadSelection := v.Selected()
 	v.sums = sums
 	v.cursor = max(0, min(v.cursor, v.count()-1))

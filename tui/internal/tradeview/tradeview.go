@@ -10,8 +10,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/llm"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/tui/internal/clipboard"
 	"github.com/reckon/reckon/tui/internal/job"
 	"github.com/reckon/reckon/tui/internal/keys"
@@ -21,9 +21,9 @@ import (
 
 // Source investigates trades.
 type Source interface {
-	Investigate(ctx context.Context, q engine.Inquiry) (*forensics.Report, error)
+	Investigate(ctx context.Context, q investigator.Inquiry) (*forensics.Report, error)
 	// OpenLab loads what the analyst needs to run experiments on a report.
-	OpenLab(ctx context.Context, q engine.Inquiry, r *forensics.Report) (*forensics.Lab, error)
+	OpenLab(ctx context.Context, q investigator.Inquiry, r *forensics.Report) (*forensics.Lab, error)
 }
 
 // View is the stack of pages. Under the last one is the field or the losses.
@@ -34,7 +34,7 @@ type View struct {
 	source    Source
 	selection *selection.Model
 	// given is the inquiry from the command line, which may have a quote and a trader.
-	given engine.Inquiry
+	given investigator.Inquiry
 	model llm.Settings
 
 	stack []*level
@@ -45,7 +45,7 @@ type View struct {
 }
 
 // New returns the view, with no page open.
-func New(ui *view.UI, source Source, sel *selection.Model, given engine.Inquiry, model llm.Settings) *View {
+func New(ui *view.UI, source Source, sel *selection.Model, given investigator.Inquiry, model llm.Settings) *View {
 	return &View{ui: ui, source: source, selection: sel, given: given, model: model}
 }
 
@@ -145,11 +145,11 @@ func (v *View) investigate(hash common.Hash, chainID uint64) {
 	})
 }
 
-func (v *View) inquiry(hash common.Hash, chainID uint64) engine.Inquiry {
+func (v *View) inquiry(hash common.Hash, chainID uint64) investigator.Inquiry {
 	if hash == v.given.TxHash {
 		return v.given
 	}
-	return engine.Inquiry{TxHash: hash, ChainID: chainID}
+	return investigator.Inquiry{TxHash: hash, ChainID: chainID}
 }
 
 // Press implements [view.View].

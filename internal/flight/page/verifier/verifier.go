@@ -13,11 +13,11 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/flight/logbook"
-	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/flight/stepcheck"
 	"github.com/reckon/reckon/internal/render/flightreport"
-	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -67,12 +67,11 @@ func (v Verifier) Verify(ctx context.Context, file []byte, choices *Choices) (*V
 
 // ask checks the proof against the chain, unless a choice cannot be used. The form then says why.
 func (v Verifier) ask(ctx context.Context, f *finding, c Choices) error {
-	o := engine.Options{Store: store.None(), Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}}
-	defer o.Store.Close()
-	o.EAS, f.form.EASProblem = parseAddress(c.EAS)
+	checker := stepcheck.Checker{Pool: &endpoints.Pool{}, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}}
+	checker.EAS, f.form.EASProblem = parseAddress(c.EAS)
 	var wallet common.Address
 	if wallet, f.form.WalletProblem = parseAddress(c.Wallet); wallet != (common.Address{}) {
-		o.Policy.Agents = []common.Address{wallet}
+		checker.Policy.Agents = []common.Address{wallet}
 	}
 	if f.form.hasProblem() {
 		return nil
@@ -85,22 +84,19 @@ func (v Verifier) ask(ctx context.Context, f *finding, c Choices) error {
 		if client, served, err := v.connect(ctx, url, field.ChainID); err != nil {
 			field.Problem = sentence(err.Error())
 		} else {
-			o.Endpoints, f.served = append(o.Endpoints, client), served
+			checker.Pool.Clients, f.served = append(checker.Pool.Clients, client), served
 		}
 	}
-	// Given no endpoint, the engine would pick a public one.
-	if len(o.Endpoints) == 0 && !f.form.hasProblem() {
+	// Given no endpoint, the pool would pick a public one.
+	if len(checker.Pool.Clients) == 0 && !f.form.hasProblem() {
 		f.form.Endpoints[0].Problem = sentence("give the URL of an endpoint")
 	}
 	if f.form.hasProblem() {
 		return nil
 	}
-	e, err := engine.New(o)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	f.Report, f.asked, f.namedEAS = e.Verify(ctx, f.Proof, nil), o.Endpoints, o.EAS
+	f.Report = checker.Verify(ctx, f.Proof, nil)
+	f.asked = checker.Pool.Clients
+	f.namedEAS = checker.EAS
 	return ctx.Err()
 }
 

@@ -1,0 +1,121 @@
+package gather
+
+import (
+	"context"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
+)
+
+// replacement looks for the transaction that took the item's nonce.
+func (s search) replacement(ctx context.Context, it *item) error {
+	e := it.Execution
+	senders, nonce := s.policy.AgentsOf(e), e.Nonce
+	if was := it.ev.Broadcast; was != nil {
+		senders, nonce = []common.Address{was.From}, &was.Nonce
+	}
+	if nonce == nil || len(senders) != 1 {
+		return nil
+	}
+	span := chains.Span{To: s.Tip.Head.Number}
+	if !e.Time.IsZero() {
+		// An older use of that nonce is another transaction's: the record's nonce may be a wrapper's.
+		first, _, err := s.blockAt(ctx, began(e).Add(-time.Hour))
+		if err != nil {
+			return err
+		}
+		span.From = first.Number
+	}
+	hash, gaps, err := s.nonceUse(ctx, senders[0], *nonce, span, e.Time)
+	switch {
+	case err != nil:
+		return err
+	case hash == it.hash:
+		it.ev.Blind = "the transaction is in one of its own blocks, but missing from its index"
+	case hash == common.Hash{}:
+		it.noteSearch(gaps, "no transaction was found to have taken nonce %d in %s", *nonce, spanWords(span))
+		if len(gaps) > 0 {
+			it.ev.Blind = "its nonce may have gone to a replacement, in blocks that this endpoint cannot search"
+		}
+	default:
+		return s.takeSuccessor(ctx, it, hash, *nonce)
+	}
+	return nil
+}
+
+// takeSuccessor adopts the transaction that took the item's nonce if it is the same call, and otherwise notes it.
+func (s search) takeSuccessor(ctx context.Context, it *item, hash common.Hash, nonce uint64) error {
+	e := it.Execution
+	found, err := s.examine(ctx, e, reconcile.ByNonce, hash)
+	if err != nil {
+		return err
+	}
+	next := found[0]
+	next.ev.Broadcast = it.ev.Broadcast
+	isSameCall := reconcile.SameCall(e, next.ev, s.policy)
+	namedBy := s.peers.naming(hash, e)
+	if isSameCall && namedBy == nil {
+		it.noteSearch(nil, "nonce %d went to %s, which is taken as the same call sent again", nonce, show.Short(hash))
+		it.adopt(next)
+		return nil
+	}
+	it.ev.Successor = &reconcile.Successor{
+		TxHash:   hash,
+		Block:    next.ev.Receipt.BlockNumber,
+		Finality: next.ev.Finality,
+		Empty:    next.ev.Tx != nil && next.ev.Tx.Empty(),
+		Retry:    isSameCall && isRetry(e, namedBy),
+	}
+	return nil
+}
+
+func isRetry(e, other *reconcile.Execution) bool {
+	return (other.Source == e.Source && other.ID == e.ID) || (other.Intent != "" && other.Intent == e.Intent)
+}
+
+// nonceUse finds the transaction with which an account used a nonce, or zero.
+// Where state is gone, it reads the blocks around the time given.
+func (s *Session) nonceUse(ctx context.Context, account common.Address, nonce uint64, span chains.Span, at time.Time) (common.Hash, []Gap, error) {
+	own := &counter{account: account}
+	latest := &reading{counter: own, block: span.To}
+	if err := s.read(ctx, latest); err != nil {
+		return common.Hash{}, nil, err
+	}
+	if latest.value != unreadable && uint64(latest.value) <= nonce {
+		return common.Hash{}, nil, nil
+	}
+	blocks, err := s.bisect(ctx, []*counter{own}, span, func(v interval) bool {
+		return uint64(v.lo.value) <= nonce && nonce < uint64(v.hi.value)
+	})
+	if len(blocks.changed) > 0 {
+		blocks.noState = nil
+	} else if len(blocks.noState) > 0 && !at.IsZero() {
+		err = s.addBlocksNear(ctx, &blocks, account, at)
+	}
+	if err != nil {
+		return common.Hash{}, nil, err
+	}
+	txs, gaps, err := s.scan(ctx, blocks, func(tx *chains.Tx) bool { return tx.From == account && tx.Nonce == nonce })
+	if len(txs) == 0 {
+		return common.Hash{}, gaps, err
+	}
+	return txs[0].Hash, nil, err
+}
+
+// addBlocksNear adds the blocks around a time. In case those are too many, it adds those with the account's logs too.
+func (s *Session) addBlocksNear(ctx context.Context, blocks *bisection, account common.Address, at time.Time) error {
+	near, err := s.around(ctx, at, at)
+	if err != nil {
+		return err
+	}
+	matches, _, err := s.logs(ctx, reconcile.Traces(account), near, logBudget)
+	for _, match := range matches[:min(len(matches), maxScan)] {
+		blocks.changed = append(blocks.changed, match.BlockNumber)
+	}
+	blocks.noState = append(blocks.noState, near)
+	return err
+}
