@@ -63,6 +63,20 @@ func TestARetryWithNoClaimIsPaidTwice(t *testing.T) {
 	}
 }
 
+// A receipt shows no value, so this retry is found only if its transaction is fetched too.
+func TestARetryOfEtherWithNoClaimIsPaidTwice(t *testing.T) {
+	t.Parallel()
+	for _, fork := range testkit.Forks {
+		t.Run(fork.String(), func(t *testing.T) {
+			t.Parallel()
+			w, _ := testkit.WorldOn(t, 1337, fork)
+			payee := stage.NewWallet("payee").Address
+			payment, other := stage.Call{To: payee, Value: 5 * stage.Milli}, stage.Call{To: payee, Value: stage.Milli}
+			checkRetry(t, w, directRoute(w), payment, other, "0.005 ETH")
+		})
+	}
+}
+
 func TestAnIntentOnALineThatNamesNoAgent(t *testing.T) {
 	t.Parallel()
 	w, _ := testkit.WorldOn(t, 1337, testkit.Forks[0])
