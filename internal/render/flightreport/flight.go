@@ -2,11 +2,8 @@
 package flightreport
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,12 +11,9 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/flight/logbook"
-	"github.com/reckon/reckon/internal/flight/stepcheck"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/report"
-	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -58,7 +52,8 @@ func (f Flushed) JSON() any {
 // Plain is the result for people.
 func (f Flushed) Plain(int) (lines []paint.Line) {
 	for _, b := range f.Sealed {
-		lines = append(lines, paint.Text.F("sealed batch %d: %s, id %s", b.Index, Range("step", "steps", b.FirstSeq, b.LastSeq), show.Hex(b.ID())))
+		steps := Range("step", "steps", b.FirstSeq, b.LastSeq)
+		lines = append(lines, paint.Text.F("sealed batch %d: %s, id %s", b.Index, steps, show.Hex(b.ID())))
 	}
 	if len(lines) == 0 {
 		lines = append(lines, paint.Text.S("nothing to seal"))
@@ -85,98 +80,22 @@ func AnchoredJSON(made []flight.Anchor) any {
 // Anchored is anchor's result.
 func Anchored(made []flight.Anchor) (lines []paint.Line) {
 	for _, a := range made {
+		batches := Range("batch", "batches", a.FirstBatch, a.FirstBatch+a.Size-1)
 		lines = append(lines,
-			paint.Text.F("anchored %s in block %s of %s", Range("batch", "batches", a.FirstBatch, a.FirstBatch+a.Size-1), show.Number(a.Block), chains.Known(a.ChainID).Name),
-			paint.Muted.S("  transaction "+show.Hex(a.TxHash)), paint.Muted.S("  attestation "+show.Hex(a.UID)))
+			paint.Text.F("anchored %s in %s", batches, blockOn(a.ChainID, a.Block)),
+			paint.Muted.S("  transaction "+show.Hex(a.TxHash)),
+			paint.Muted.S("  attestation "+show.Hex(a.UID)))
 	}
 	if len(lines) == 0 {
-		lines = append(lines, paint.Text.S("nothing to anchor: no batch has been sealed since the last anchor; reckon flight flush seals any steps that wait"))
+		const why = "no batch has been sealed since the last anchor; reckon flight flush seals any steps that wait"
+		lines = append(lines, paint.Text.S("nothing to anchor: "+why))
 	}
 	return lines
 }
 
-// A StepList writes a log's steps without holding them in memory.
-type StepList struct {
-	Painter paint.Painter
-	JSON    bool
-	// TxHash, unless zero, is the transaction that a step must name.
-	TxHash common.Hash
-}
-
-type listedStep struct {
-	logbook.Brief
-	Hash      common.Hash    `json:"hash"`
-	Stage     logbook.Stage  `json:"stage"`
-	Batch     *uint64        `json:"batch,omitzero"`
-	Has       []flight.Field `json:"has"`
-	Disclosed []flight.Field `json:"disclosed"`
-}
-
-// Write writes the list.
-func (l StepList) Write(w io.Writer, o *logbook.Overview) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	// Flush reports the first error of any write.
-	put := func(text string) { _, _ = out.WriteString(text) }
-	row := func(style paint.Style, seq, at, kind, status, stage, tx, name string) {
-		put(l.Painter.Lines([]paint.Line{style.F("%7s  %-19s  %-11s  %-7s  %-8s  %-11s  %s", seq, at, kind, status, stage, tx, name)}))
-	}
-	if l.JSON {
-		doc, err := safetext.Marshal(struct {
-			Version int             `json:"version"`
-			Agent   common.Address  `json:"agent"`
-			Batches []batch         `json:"batches"`
-			Anchors []flight.Anchor `json:"anchors"`
-		}{report.Version, o.Agent(), withIDs(o.Batches), o.Anchors})
-		if err != nil {
-			return err
-		}
-		put(string(doc[:len(doc)-1]) + `,"steps":[`)
-	} else {
-		row(paint.Muted, "seq", "time (UTC)", "kind", "status", "stage", "transaction", "name")
-	}
-	separator := "\n"
-	for s, err := range o.Log.Steps(0) {
-		if err != nil {
-			return err
-		}
-		if l.TxHash != (common.Hash{}) && s.TxHash != l.TxHash {
-			continue
-		}
-		listed := listStep(o, s)
-		if !l.JSON {
-			row(paint.Text, fmt.Sprint(s.Seq), s.Time.Format("2006-01-02 15:04:05"), string(s.Kind), string(s.Status), string(listed.Stage), ShortOrNone(s.TxHash), s.Name)
-			continue
-		}
-		doc, err := safetext.Marshal(listed)
-		if err != nil {
-			return err
-		}
-		put(separator + string(doc))
-		separator = ",\n"
-	}
-	if l.JSON {
-		put("\n]}\n")
-	}
-	return out.Flush()
-}
-
-// ShortOrNone is "" for a zero hash.
-func ShortOrNone(hash common.Hash) string {
-	if hash == (common.Hash{}) {
-		return ""
-	}
-	return show.Short(hash)
-}
-
-func listStep(o *logbook.Overview, s flight.Step) listedStep {
-	listed := listedStep{Brief: logbook.Brief{Seq: s.Seq, Clear: s.Clear}, Hash: s.Hash}
-	var b *flight.Batch
-	if listed.Stage, b, _ = o.Place(s.Seq); b != nil {
-		listed.Batch = &b.Index
-	}
-	listed.Has = slices.DeleteFunc(flight.Fields(), func(f flight.Field) bool { return s.Value(f) == nil })
-	listed.Disclosed, _ = o.Released(s.Seq)
-	return listed
+// blockOn is such as "block 1,204 of base".
+func blockOn(chainID, block uint64) string {
+	return fmt.Sprintf("block %s of %s", show.Number(block), chains.Known(chainID).Name)
 }
 
 // Audited is an audit, with the file that each piece of evidence was written to.
@@ -206,7 +125,8 @@ func (a Audited) JSON() any {
 // Plain is the audit for people.
 func (a Audited) Plain(int) (lines []paint.Line) {
 	for _, f := range a.Findings {
-		lines = append(lines, paint.Join(Mark(reconcile.Divergent), paint.Strong.S(string(f.Fault)).Fit(14), paint.Text.S(f.Text)))
+		fault := paint.Strong.S(string(f.Fault)).Fit(14)
+		lines = append(lines, paint.Join(Mark(reconcile.Divergent), fault, paint.Text.S(f.Text)))
 		if path := a.Paths[f.Evidence]; path != "" {
 			lines = append(lines, paint.Muted.S("    evidence: "+path))
 		}
@@ -218,9 +138,12 @@ func (a Audited) Plain(int) (lines []paint.Line) {
 	if n := len(a.Findings) + a.Unlisted; n > 0 {
 		verdict = paint.Strong.S(show.Count(n, "fault"))
 	}
-	lines = append(lines, paint.Join(verdict, paint.Text.F(": %s, %s and %s of %s", show.Count(a.Steps, "step"), countBatches(a.Batches), show.Count(a.Anchors, "anchor"), show.Hex(a.Agent))))
+	totals := paint.Text.F(": %s, %s and %s of %s",
+		show.Count(a.Steps, "step"), countBatches(a.Batches), show.Count(a.Anchors, "anchor"), show.Hex(a.Agent))
+	lines = append(lines, paint.Join(verdict, totals))
 	if a.Unsealed > 0 {
-		lines = append(lines, paint.Muted.S("no signature protects the last "+show.Count(a.Unsealed, "step")+" yet: reckon flight flush seals them"))
+		const text = "no signature protects the last %s yet: reckon flight flush seals them"
+		lines = append(lines, paint.Muted.F(text, show.Count(a.Unsealed, "step")))
 	}
 	return lines
 }
@@ -243,7 +166,9 @@ func FlightFaults(f *engine.Flight) string {
 	if f.Faults() == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the flight log %s fails its audit, with %s: %s", filepath.Base(f.Dir()), show.Count(f.Faults(), "fault"), f.Audit.Findings[0].Text)
+	faults := show.Count(f.Faults(), "fault")
+	first := f.Audit.Findings[0].Text
+	return fmt.Sprintf("the flight log %s fails its audit, with %s: %s", filepath.Base(f.Dir()), faults, first)
 }
 
 // Unanchored says how long a log's steps have gone unanchored, or returns "" if none has for at least so long.
@@ -283,56 +208,10 @@ func FlightLogs(s *engine.Snapshot) (logs []FlightLog) {
 	for _, f := range s.Flights {
 		log := FlightLog{Dir: f.Dir(), Audit: f.Audit, Disclosed: f.Disclosed(), Summary: f.Summary}
 		if n, since := f.Unanchored(); n > 0 {
-			log.Unanchored, log.UnanchoredSince = n, since.Format("2006-01-02T15:04:05Z")
+			log.Unanchored = n
+			log.UnanchoredSince = since.Format("2006-01-02T15:04:05Z")
 		}
 		logs = append(logs, log)
 	}
 	return logs
-}
-
-// Rerun is replay's result.
-type Rerun struct {
-	Version int `json:"version"`
-	*stepcheck.Rerun
-}
-
-// ExitCode sums it up.
-func (r Rerun) ExitCode() int {
-	switch {
-	case r.Claim.Verdict == flight.Contradicted:
-		return report.ExitDivergent
-	case !r.Reproduced:
-		return report.ExitUnchecked
-	}
-	return report.ExitOK
-}
-
-// Plain is the result for people.
-func (r Rerun) Plain(width int) (lines []paint.Line) {
-	add := func(label, text string) { lines = append(lines, labelled(label, paint.Text, text, width)...) }
-	ending := func(label string, e *stepcheck.Ending, same, differs string) {
-		if e == nil {
-			return
-		}
-		text := "succeeded"
-		if !e.Succeeded {
-			text = "failed " + e.Failure
-		}
-		if !e.SameAsReceipt {
-			same = differs
-		}
-		add(label, fmt.Sprintf("%s, with %s gas and %s%s", text, show.Number(e.GasUsed), show.Count(e.Logs, "log"), same))
-	}
-	add(fmt.Sprint("step ", r.Seq), "reported "+string(r.Reported))
-	if r.Block > 0 {
-		add("mined", fmt.Sprintf("%s in block %s of %s", show.Hex(r.TxHash), show.Number(r.Block), chains.Known(r.ChainID).Name))
-	}
-	ending("receipt", r.Receipt, "", "")
-	ending("replayed", r.InPlace, ": exactly the receipt", ": not the receipt")
-	ending("alone", r.Alone, ": the same", ": the block's earlier transactions made a difference")
-	if r.Problem != "" {
-		add("problem", r.Problem)
-	}
-	lines = append(lines, nil, paint.Badge(reconcile.Verdict(r.Claim.Verdict)))
-	return append(lines, paint.Text.Wrap(paint.Sentence(r.Claim.Reason), width)...)
 }

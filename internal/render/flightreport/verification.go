@@ -70,7 +70,13 @@ func (v Verification) JSON() any {
 		Step     *flight.Stub                    `json:"step,omitzero"`
 		Opened   map[flight.Field]jsontext.Value `json:"opened"`
 		Sealed   []flight.Field                  `json:"sealed"`
-	}{Version: report.Version, Kind: "disclosure", Report: v.Report, Anchored: v.Witness != nil, Opened: map[flight.Field]jsontext.Value{}}
+	}{
+		Version:  report.Version,
+		Kind:     "disclosure",
+		Report:   v.Report,
+		Anchored: v.Witness != nil,
+		Opened:   map[flight.Field]jsontext.Value{},
+	}
 	switch p := v.Proof.(type) {
 	case *flight.Evidence:
 		doc.Kind, doc.Fault = "evidence", p.Fault
@@ -87,11 +93,17 @@ func (v Verification) JSON() any {
 	return doc
 }
 
+// canEmbed bounds the brackets, since an encoder limits how deep a document may be.
+func canEmbed(text string) bool {
+	const maxBrackets = 5000
+	return jsontext.Value(text).IsValid() && strings.Count(text, "[")+strings.Count(text, "{") < maxBrackets
+}
+
 // valueOf is an opened field as JSON. What is not strictly valid JSON is given as a string.
 func valueOf(o flight.Opening) jsontext.Value {
 	text := o.Text
 	switch {
-	case o.JSON != nil && jsontext.Value(*o.JSON).IsValid() && strings.Count(*o.JSON, "[")+strings.Count(*o.JSON, "{") < 5000:
+	case o.JSON != nil && canEmbed(*o.JSON):
 		return jsontext.Value(*o.JSON)
 	case o.JSON != nil:
 		text = o.JSON
@@ -120,7 +132,8 @@ func (v Verification) Plain(width int) []paint.Line {
 // Conclusion is what a reader in a hurry needs.
 func (v Verification) Conclusion(width int) []paint.Line {
 	say := func(state reconcile.State, head, rest string) []paint.Line {
-		return append([]paint.Line{paint.Join(Mark(state), paint.Strong.S(head)).Clip(width)}, paint.Hang(paint.Gap(2), paint.Text.Wrap(rest, width-2))...)
+		heading := paint.Join(Mark(state), paint.Strong.S(head)).Clip(width)
+		return append([]paint.Line{heading}, paint.Hang(paint.Gap(2), paint.Text.Wrap(rest, width-2))...)
 	}
 	d, isDisclosure := v.Proof.(*flight.Disclosure)
 	switch {
@@ -131,27 +144,7 @@ func (v Verification) Conclusion(width int) []paint.Line {
 	case !isDisclosure:
 		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.Hex(v.Signer)+".")
 	}
-	about := "Signed by " + show.Hex(v.Signer) + "."
-	if j := v.Claim; j != nil && (d.Step.TxHash != common.Hash{} || j.Actor != common.Address{}) {
-		switch {
-		case j.SignerTied:
-			about += " The chain ties that key to the transaction."
-		case j.Actor == v.Signer:
-			about += " The chain indicates, short of proof, that this key caused the transaction."
-		case j.Actor != common.Address{}:
-			about += " The chain ties the transaction to " + show.Hex(j.Actor) + ", whom you named, and not to that key."
-		default:
-			about += " The chain does not tie that key to the transaction."
-		}
-	}
-	switch {
-	case v.Witness != nil:
-		about += fmt.Sprintf(" It existed no later than block %s of %s.", show.Number(v.Witness.Block), chains.Known(d.Anchor.ChainID).Name)
-	case d.Anchor == nil:
-		about += " It is not yet anchored."
-	default:
-		about += " Its anchor was not read from the chain, so nothing shows when it existed."
-	}
+	about := "Signed by " + show.Hex(v.Signer) + "." + v.attribution(d) + v.dating(d)
 	switch {
 	case v.Has(flight.Failed):
 		return say(reconcile.Divergent, "The proof is sound, and the chain contradicts the step", about)
@@ -165,24 +158,57 @@ func (v Verification) Conclusion(width int) []paint.Line {
 	return say(reconcile.Undetermined, "The proof is sound; the chain cannot say if the step is true", about)
 }
 
+// attribution says whom the chain ties the step's transaction to. It is "" if there is no transaction.
+func (v Verification) attribution(d *flight.Disclosure) string {
+	claim := v.Claim
+	switch {
+	case claim == nil || (d.Step.TxHash == common.Hash{} && claim.Actor == common.Address{}):
+		return ""
+	case claim.SignerTied:
+		return " The chain ties that key to the transaction."
+	case claim.Actor == v.Signer:
+		return " The chain indicates, short of proof, that this key caused the transaction."
+	case claim.Actor != common.Address{}:
+		return " The chain ties the transaction to " + show.Hex(claim.Actor) + ", whom you named, and not to that key."
+	}
+	return " The chain does not tie that key to the transaction."
+}
+
+// dating says what the anchor shows of when the step existed.
+func (v Verification) dating(d *flight.Disclosure) string {
+	switch {
+	case v.Witness != nil:
+		return " It existed no later than " + blockOn(d.Anchor.ChainID, v.Witness.Block) + "."
+	case d.Anchor == nil:
+		return " It is not yet anchored."
+	}
+	return " Its anchor was not read from the chain, so nothing shows when it existed."
+}
+
 // CheckLines is each check, with a pointer at the first that fails.
 func (v Verification) CheckLines(width int) (lines []paint.Line) {
 	const nameWidth = 17
 	for _, c := range v.Checks {
-		pointer, mark, name, style := paint.Gap(2), Mark(reconcile.Undetermined), paint.Text, paint.Text
+		pointer := paint.Gap(2)
+		mark := Mark(reconcile.Undetermined)
+		style := paint.Text
 		switch c.Outcome {
 		case flight.Holds:
 			mark = Mark(reconcile.Agrees)
 		case flight.Failed:
-			pointer, mark, name, style = paint.Strong.S("→ "), Mark(reconcile.Divergent), paint.Strong, paint.Strong
+			pointer = paint.Strong.S("→ ")
+			mark = Mark(reconcile.Divergent)
+			style = paint.Strong
 		case flight.Skipped:
-			mark, name, style = paint.Muted.S("· "), paint.Muted, paint.Muted
+			mark = paint.Muted.S("· ")
+			style = paint.Muted
 		}
 		text := c.Text
 		if c.Outcome == flight.Unchecked || (c.Outcome == flight.Failed && c.Name != "claim") {
 			text = string(c.Outcome) + ": " + text
 		}
-		lines = append(lines, paint.Hang(paint.Join(pointer, mark, name.S(c.Name)).Fit(nameWidth), style.Wrap(text, width-nameWidth))...)
+		name := paint.Join(pointer, mark, style.S(c.Name)).Fit(nameWidth)
+		lines = append(lines, paint.Hang(name, style.Wrap(text, width-nameWidth))...)
 	}
 	return lines
 }

@@ -14,6 +14,8 @@ import (
 
 var swatchRoles = []palette.Role{palette.Teal, palette.Indigo, palette.Amber, palette.Text}
 
+var depthNames = map[palette.Depth]string{palette.Indexed: "256 colours", palette.True: "truecolor"}
+
 // Palette shows the painter's theme: its swatches under each vision, and the distances between them.
 func Palette(p paint.Painter) string {
 	depth := max(p.Depth, palette.Indexed)
@@ -30,13 +32,14 @@ func Palette(p paint.Painter) string {
 		visions += fmt.Sprintf("%-10s", v)
 	}
 
-	line(paint.Strong, "%s theme, %s", p.Theme.Name(), map[palette.Depth]string{palette.Indexed: "256 colours", palette.True: "truecolor"}[depth])
+	line(paint.Strong, "%s theme, %s", p.Theme.Name(), depthNames[depth])
 	line(paint.Muted, "%18s%s", "", visions)
 	for i, role := range swatchRoles {
 		rgb := p.Theme.RGB(role, depth)
 		label("%-7s %s", role, rgb)
 		for _, v := range palette.Visions() {
-			if seen := v.Simulate(rgb); p.Depth >= palette.Indexed {
+			seen := v.Simulate(rgb)
+			if p.Depth >= palette.Indexed {
 				b.WriteString("\x1b[" + seen.SGR(depth, false) + "m▇▇▇▇▇▇▇\x1b[m   ")
 			} else {
 				fmt.Fprintf(&b, "%-10s", seen)
@@ -86,12 +89,29 @@ func PaletteJSON(w io.Writer, themes ...palette.Theme) error {
 			}
 			var pairs, contrasts []any
 			for _, p := range theme.Pairs(depth) {
-				pairs = append(pairs, map[string]any{"a": p.A.String(), "b": p.B.String(), "vision": p.Vision, "distance": round(p.Distance), "floor": p.Floor})
+				pairs = append(pairs, map[string]any{
+					"a":        p.A.String(),
+					"b":        p.B.String(),
+					"vision":   p.Vision,
+					"distance": round(p.Distance),
+					"floor":    p.Floor,
+				})
 			}
 			for _, c := range theme.Contrasts(depth) {
-				contrasts = append(contrasts, map[string]any{"role": c.Role.String(), "on": c.On.String(), "ratio": round(c.Ratio), "floor": c.Floor})
+				contrasts = append(contrasts, map[string]any{
+					"role":  c.Role.String(),
+					"on":    c.On.String(),
+					"ratio": round(c.Ratio),
+					"floor": c.Floor,
+				})
 			}
-			sets = append(sets, map[string]any{"theme": theme.Name(), "depth": depth.String(), "colours": colours, "pairs": pairs, "contrasts": contrasts})
+			sets = append(sets, map[string]any{
+				"theme":     theme.Name(),
+				"depth":     depth.String(),
+				"colours":   colours,
+				"pairs":     pairs,
+				"contrasts": contrasts,
+			})
 		}
 	}
 	return report.WriteValue(w, map[string]any{"version": report.Version, "palettes": sets})

@@ -39,7 +39,8 @@ var (
 // Markdown puts one [Line] in a code span, unless it is plain words. Only there can
 // it not format, link or mention. It is safe in a table's cell.
 func Markdown(s string) string {
-	if s = strings.TrimSpace(s); s == "" || inert.MatchString(s) {
+	s = strings.TrimSpace(s)
+	if s == "" || inert.MatchString(s) {
 		return s
 	}
 	fence := "`"

@@ -30,7 +30,8 @@ func Line(s string) string {
 	var b strings.Builder
 	runes, marks := 0, 0
 	for _, r := range s {
-		if runes++; runes > maxRunes {
+		runes++
+		if runes > maxRunes {
 			b.WriteRune('…')
 			break
 		}
@@ -38,7 +39,8 @@ func Line(s string) string {
 			continue // terminals disagree on whether it widens what it follows
 		}
 		if unicode.IsMark(r) {
-			if marks++; marks > maxMarks {
+			marks++
+			if marks > maxMarks {
 				continue
 			}
 		} else {
@@ -58,7 +60,8 @@ func Line(s string) string {
 // Clip shortens s to at most n runes and an ellipsis, for quoting in a message.
 func Clip(s string, n int) string {
 	for i := range s {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return s[:i] + "…"
 		}
 	}

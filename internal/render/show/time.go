@@ -44,7 +44,8 @@ func Since(text string, now time.Time) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%.30q is neither a length of time such as 24h or 7d, nor a date such as 2026-12-01", text)
+	const forms = "neither a length of time such as 24h or 7d, nor a date such as 2026-12-01"
+	return time.Time{}, fmt.Errorf("%.30q is %s", text, forms)
 }
 
 // Time writes a moment in UTC, which is what records and chains use.

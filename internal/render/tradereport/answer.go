@@ -24,7 +24,9 @@ func (a Answered) Lines(width int) []paint.Line {
 	if a.Analyst == nil {
 		return lines
 	}
-	lines = slices.Concat(lines, []paint.Line{nil}, Question(a.Analyst.Question, width), Byline(a.Analyst, a.Cause, width))
+	lines = append(lines, nil)
+	lines = append(lines, Question(a.Analyst.Question, width)...)
+	lines = append(lines, Byline(a.Analyst, a.Cause, width)...)
 	for _, s := range a.Analyst.Sentences {
 		lines = append(lines, Said(s, width)...)
 	}
@@ -40,11 +42,15 @@ var dropReasons = []struct {
 	reason cited.Reason
 	words  string
 }{
-	{cited.Uncited, "with no citation"}, {cited.NoSuchCite, "citing what does not exist"}, {cited.Unsupported, "with a figure, hash or quotation that its evidence lacks"},
-	{cited.OtherCause, "at odds with the cause"}, {cited.Parroted, "passing on outside text or a link"}, {cited.Uncheckable, "that could not be checked"},
+	{cited.Uncited, "with no citation"},
+	{cited.NoSuchCite, "citing what does not exist"},
+	{cited.Unsupported, "with a figure, hash or quotation that its evidence lacks"},
+	{cited.OtherCause, "at odds with the cause"},
+	{cited.Parroted, "passing on outside text or a link"},
+	{cited.Uncheckable, "that could not be checked"},
 }
 
-// Byline says whose words follow, and how many of them do not.
+// Byline names the model whose sentences follow, and says how many were dropped and why.
 func Byline(a *cited.Answer, cause forensics.Cause, width int) []paint.Line {
 	notes := fmt.Sprintf("Dropped %d of %s", a.Dropped, show.Count(a.Dropped+len(a.Sentences), "sentence"))
 	var why []string
@@ -62,7 +68,8 @@ func Byline(a *cited.Answer, cause forensics.Cause, width int) []paint.Line {
 	if a.AtLimit {
 		notes += fmt.Sprintf(". It reached its limit of %d tool calls", a.ToolCalls)
 	}
-	return slices.Concat(paint.Strong.Wrap(fmt.Sprintf("A model's words (%s). The computed cause is %s.", a.Model, cause), width), paint.Muted.Wrap(notes+".", width))
+	heading := fmt.Sprintf("A model's words (%s). The computed cause is %s.", a.Model, cause)
+	return slices.Concat(paint.Strong.Wrap(heading, width), paint.Muted.Wrap(notes+".", width))
 }
 
 // Said is one of the model's sentences, behind a bar that sets it apart from reckon's own.

@@ -41,7 +41,8 @@ func Cited(style paint.Style, f forensics.Finding, width int) []paint.Line {
 }
 
 func withCitations(lines []paint.Line, ids []string, width int) []paint.Line {
-	cites, last := paint.Muted.S("["+strings.Join(ids, " ")+"]"), len(lines)-1
+	cites := paint.Muted.S("[" + strings.Join(ids, " ") + "]")
+	last := len(lines) - 1
 	if last >= 0 && lines[last].Width()+1+cites.Width() <= width {
 		lines[last] = paint.Join(lines[last], paint.Gap(1), cites)
 		return lines
@@ -57,55 +58,77 @@ func amountOf(text string) *big.Int {
 	return n
 }
 
+// The widths of the columns before a flow's bar.
+const (
+	verbWidth  = 6
+	labelWidth = 11
+)
+
 // Flows draws each asset's expected amount over its realized one, as bars.
 func Flows(r *forensics.Report, width int) (lines []paint.Line) {
-	const labelWidth, verbWidth = 11, 6
 	cells := max(4, min(40, width-labelWidth-verbWidth-32))
 	for _, f := range r.Flows {
-		realized, expected := amountOf(f.Realized), new(big.Int)
-		if f.Expected != nil {
-			expected = amountOf(*f.Expected)
-		}
-		longest := slices.MaxFunc([]*big.Int{realized, expected, big.NewInt(1)}, (*big.Int).CmpAbs)
-		row := func(verb, label string, amount *big.Int, style paint.Style) {
-			share, _ := new(big.Rat).SetFrac(new(big.Int).Abs(amount), new(big.Int).Abs(longest)).Float64()
-			text := show.Rounded(new(big.Int).Abs(amount), f.Decimals) + " " + f.Symbol
-			if f.Symbol == "" {
-				text = show.Rounded(new(big.Int).Abs(amount), 0) + " base units"
-			}
-			bar := strings.Repeat("▆", int(share*float64(cells)+0.5))
-			lines = append(lines, paint.Join(paint.Text.S(verb).Fit(verbWidth), paint.Muted.S(label).Fit(labelWidth), style.S(bar).Fit(cells+2), style.S(text)))
-		}
-		verb := "gets"
-		if realized.Sign() < 0 || (realized.Sign() == 0 && expected.Sign() < 0) {
-			verb = "pays"
-		}
-		switch {
-		case f.Expected == nil:
-			row(verb, "realized", realized, paint.Text)
-		case expected.Cmp(realized) == 0:
-			row(verb, "unchanged", realized, paint.Text)
-		case expected.Sign()*realized.Sign() < 0:
-			row(map[string]string{"gets": "pays", "pays": "gets"}[verb], "expected", expected, paint.Muted)
-			row(verb, "realized", realized, paint.Text)
-		default:
-			row(verb, "expected", expected, paint.Muted)
-			row("", "realized", realized, paint.Text)
-		}
-		if f.Symbol == "" && f.Asset != "native" {
-			lines = append(lines, paint.Join(paint.Gap(verbWidth), paint.Muted.S("of "+f.Asset)))
-		}
+		lines = append(lines, flowBars(f, cells)...)
 	}
-	costs := "gas " + coin(r.ChainID, r.PnL.Gas)
+	return append(lines, paint.Muted.Wrap(costs(r), width)...)
+}
+
+func flowBars(f forensics.Flow, cells int) (lines []paint.Line) {
+	realized := amountOf(f.Realized)
+	expected := new(big.Int)
+	if f.Expected != nil {
+		expected = amountOf(*f.Expected)
+	}
+	longest := slices.MaxFunc([]*big.Int{realized, expected, big.NewInt(1)}, (*big.Int).CmpAbs)
+	row := func(verb, label string, amount *big.Int, style paint.Style) {
+		size := new(big.Int).Abs(amount)
+		share, _ := new(big.Rat).SetFrac(size, new(big.Int).Abs(longest)).Float64()
+		text := show.Rounded(size, f.Decimals) + " " + f.Symbol
+		if f.Symbol == "" {
+			text = show.Rounded(size, 0) + " base units"
+		}
+		bar := strings.Repeat("▆", int(share*float64(cells)+0.5))
+		lines = append(lines, paint.Join(
+			paint.Text.S(verb).Fit(verbWidth),
+			paint.Muted.S(label).Fit(labelWidth),
+			style.S(bar).Fit(cells+2),
+			style.S(text),
+		))
+	}
+	verb, opposite := "gets", "pays"
+	if realized.Sign() < 0 || (realized.Sign() == 0 && expected.Sign() < 0) {
+		verb, opposite = opposite, verb
+	}
+	switch {
+	case f.Expected == nil:
+		row(verb, "realized", realized, paint.Text)
+	case expected.Cmp(realized) == 0:
+		row(verb, "unchanged", realized, paint.Text)
+	case expected.Sign()*realized.Sign() < 0:
+		row(opposite, "expected", expected, paint.Muted)
+		row(verb, "realized", realized, paint.Text)
+	default:
+		row(verb, "expected", expected, paint.Muted)
+		row("", "realized", realized, paint.Text)
+	}
+	if f.Symbol == "" && f.Asset != "native" {
+		lines = append(lines, paint.Join(paint.Gap(verbWidth), paint.Muted.S("of "+f.Asset)))
+	}
+	return lines
+}
+
+func costs(r *forensics.Report) string {
+	text := "gas " + coin(r.ChainID, r.PnL.Gas)
 	if tip := r.PnL.Coinbase; tip != nil && *tip != "0" {
-		costs += ", builder " + coin(r.ChainID, *tip)
+		text += ", builder " + coin(r.ChainID, *tip)
 	}
-	if got := r.PnL.RealizedUSD; got != nil {
-		if costs += "; net " + show.Dollars(*got); r.PnL.ExpectedUSD != nil {
-			costs += ", expected " + show.Dollars(*r.PnL.ExpectedUSD)
+	if r.PnL.RealizedUSD != nil {
+		text += "; net " + show.Dollars(*r.PnL.RealizedUSD)
+		if r.PnL.ExpectedUSD != nil {
+			text += ", expected " + show.Dollars(*r.PnL.ExpectedUSD)
 		}
 	}
-	return append(lines, paint.Muted.Wrap(costs, width)...)
+	return text
 }
 
 func coin(chainID uint64, wei string) string {
@@ -117,7 +140,7 @@ func coin(chainID uint64, wei string) string {
 
 var roleMarks = map[string]string{"front-run": "F", "back-run": "B", "earlier-trade": "E", "jit": "J"}
 
-// BlockStrip is the block as a cell a transaction, around the trade, with it and its culprits marked.
+// BlockStrip draws the block with a cell for each transaction, and marks the trade and its culprits.
 func BlockStrip(r *forensics.Report, width int) (line paint.Line) {
 	marks := map[int]paint.Line{r.Index: paint.Strong.S("T")}
 	for _, c := range slices.Backward(r.Culprits) {
@@ -132,7 +155,8 @@ func BlockStrip(r *forensics.Report, width int) (line paint.Line) {
 		}
 		switch {
 		case run == 0:
-			line, run = paint.Join(line, marks[i], paint.Gap(1)), 1
+			line = paint.Join(line, marks[i], paint.Gap(1))
+			run = 1
 		case run > max(longest, 3):
 			line = paint.Join(line, paint.Muted.F("·· %d ·· ", run))
 		default:
@@ -145,7 +169,8 @@ func BlockStrip(r *forensics.Report, width int) (line paint.Line) {
 
 // Culprit is one line on a neighbour.
 func Culprit(c forensics.Culprit, hash func(common.Hash) string) paint.Line {
-	line := paint.Join(paint.Strong.S(roleMarks[c.Role]), paint.Text.F(" #%-4d%-15s", c.Index, c.Role), paint.Muted.S(hash(c.TxHash)))
+	place := paint.Text.F(" #%-4d%-15s", c.Index, c.Role)
+	line := paint.Join(paint.Strong.S(roleMarks[c.Role]), place, paint.Muted.S(hash(c.TxHash)))
 	switch g := c.Restores; {
 	case g != nil && g.Share > 0:
 		return paint.Join(line, paint.Text.F("  cost it %s", g))
@@ -173,13 +198,16 @@ func Decision(h forensics.Hypothesis, width int) []paint.Line {
 	case forensics.Untested:
 		mark = "? "
 	}
-	return paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), withCitations(style.Wrap(text, width-causeWidth), h.Finding.Cites(), width-causeWidth))
+	textWidth := width - causeWidth
+	body := withCitations(style.Wrap(text, textWidth), h.Finding.Cites(), textWidth)
+	return paint.Hang(style.S(mark+string(h.Cause)).Fit(causeWidth), body)
 }
 
 // Step is one piece of the trail.
 func Step(e forensics.Evidence, style paint.Style, width int) []paint.Line {
-	const labelWidth = 20
-	return paint.Hang(paint.Join(paint.Strong.S(e.ID).Fit(4), paint.Muted.S(e.Step)).Fit(labelWidth), style.Wrap(e.Text, width-labelWidth))
+	const headWidth = 20
+	head := paint.Join(paint.Strong.S(e.ID).Fit(4), paint.Muted.S(e.Step))
+	return paint.Hang(head.Fit(headWidth), style.Wrap(e.Text, width-headWidth))
 }
 
 // Pools lists the pools that the trade went through.
@@ -189,7 +217,8 @@ func Pools(r *forensics.Report) (lines []paint.Line) {
 		if p.Proven {
 			proof = "proven Uniswap"
 		}
-		lines = append(lines, paint.Join(paint.Text.S(show.Short(p.Address)), paint.Muted.F("  %s, %s", p.Protocol, proof)))
+		kind := paint.Muted.F("  %s, %s", p.Protocol, proof)
+		lines = append(lines, paint.Join(paint.Text.S(show.Short(p.Address)), kind))
 	}
 	return lines
 }
@@ -208,7 +237,7 @@ func Investigation(r *forensics.Report, width int) []paint.Line {
 	section("Trader "+Trader(r), Flows(r, width)...)
 	block := []paint.Line{BlockStrip(r, width)}
 	for _, c := range r.Culprits {
-		block = append(block, Culprit(c, func(h common.Hash) string { return show.Hex(h) }))
+		block = append(block, Culprit(c, fullHash))
 	}
 	section("Block", block...)
 	section("Pools", Pools(r)...)
@@ -223,6 +252,8 @@ func Investigation(r *forensics.Report, width int) []paint.Line {
 	section("Trail", trail...)
 	return lines
 }
+
+func fullHash(h common.Hash) string { return show.Hex(h) }
 
 // Findings leaves out those that only repeat the decisions.
 func Findings(r *forensics.Report) []forensics.Finding {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,18 +19,20 @@ import (
 
 // LossTotal is the headline.
 func LossTotal(s losses.Summary) paint.Line {
-	least := ""
+	trades := show.Count(s.Trades, "trade")
 	switch {
 	case s.LossUSD == nil && s.NotPriced > 0:
-		return paint.Strong.F("%s of %s lost amounts that have no price", show.Number(s.NotPriced), show.Count(s.Trades, "trade"))
+		return paint.Strong.F("%s of %s lost amounts that have no price", show.Number(s.NotPriced), trades)
 	case s.LossUSD == nil:
 		return paint.Strong.S("the loss is not known")
 	case s.Trades == 0:
 		return paint.Strong.S("no trades")
-	case s.Apart > 0:
-		least = "at least "
 	}
-	return paint.Join(paint.Strong.S(least+show.Dollars(*s.LossUSD)+" lost"), paint.Text.F(" by %s of %s", show.Number(s.Losing), show.Count(s.Trades, "trade")))
+	total := show.Dollars(*s.LossUSD) + " lost"
+	if s.Apart > 0 {
+		total = "at least " + total
+	}
+	return paint.Join(paint.Strong.S(total), paint.Text.F(" by %s of %s", show.Number(s.Losing), trades))
 }
 
 // LossAsides are what the total leaves out.
@@ -72,48 +73,71 @@ func Breakdowns(s losses.Sums) []Breakdown {
 	return []Breakdown{{"By cause", s.ByCause}, {"By pool", s.ByPool}, {"By attacker", s.ByAttacker}}
 }
 
+// A barRow is one group's line of a bar chart.
+type barRow struct {
+	label, sum, count string
+	usd               float64
+}
+
+func newBarRow(label string, total losses.Total) barRow {
+	row := barRow{label: label, sum: "–", count: "×" + show.Number(total.Trades), usd: total.USD()}
+	if total.LossUSD != nil {
+		row.sum = show.Dollars(*total.LossUSD)
+		if total.Apart > 0 {
+			row.count += ", " + show.Number(total.Apart) + " apart"
+		}
+	}
+	return row
+}
+
+func groupLabel(g losses.Group, name func(common.Address) string) string {
+	switch {
+	case g.Cause != "":
+		return string(g.Cause)
+	case g.ID != common.Hash{}:
+		return "v4 " + show.Short(g.ID)
+	case g.Address == common.Address{}:
+		return "no known pool"
+	}
+	return name(g.Address)
+}
+
 // Bars draws at most height groups, the last of which may be the rest together. name writes an address.
 func (b Breakdown) Bars(width, height int, name func(common.Address) string) (lines []paint.Line) {
 	if len(b.Groups) == 0 {
 		return []paint.Line{paint.Muted.S("none")}
 	}
-	groups, labels := slices.Clone(b.Groups[:min(len(b.Groups), height)]), []string(nil)
-	for _, g := range groups {
-		switch {
-		case g.Cause != "":
-			labels = append(labels, string(g.Cause))
-		case g.ID != common.Hash{}:
-			labels = append(labels, "v4 "+show.Short(g.ID))
-		case g.Address == common.Address{}:
-			labels = append(labels, "no known pool")
-		default:
-			labels = append(labels, name(g.Address))
-		}
+	var rows []barRow
+	for _, g := range b.Groups[:min(len(b.Groups), height)] {
+		rows = append(rows, newBarRow(groupLabel(g, name), g.Total))
 	}
-	if last := height - 1; len(b.Groups) > height {
-		groups[last].Total, labels[last] = losses.Together(b.Groups[last:]), show.Count(len(b.Groups)-last, "other")
+	if len(b.Groups) > height {
+		rest := b.Groups[height-1:]
+		rows[height-1] = newBarRow(show.Count(len(rest), "other"), losses.Together(rest))
 	}
-	labelWidth, sumWidth, countWidth, largest := 0, 0, 0, 0.0
-	sums, counts := make([]string, len(groups)), make([]string, len(groups))
-	for i, g := range groups {
-		if sums[i], counts[i] = "–", "×"+show.Number(g.Trades); g.LossUSD != nil {
-			sums[i] = show.Dollars(*g.LossUSD)
-		}
-		if g.Apart > 0 && g.LossUSD != nil {
-			counts[i] += ", " + show.Number(g.Apart) + " apart"
-		}
-		labelWidth, largest = max(labelWidth, paint.Text.S(labels[i]).Width()), max(largest, g.USD())
-		sumWidth, countWidth = max(sumWidth, len(sums[i])), max(countWidth, len(counts[i])-1)
+
+	var labelWidth, sumWidth, countWidth int
+	var largest float64
+	for _, row := range rows {
+		labelWidth = max(labelWidth, paint.Text.S(row.label).Width())
+		sumWidth = max(sumWidth, len(row.sum))
+		countWidth = max(countWidth, len(row.count)-1) // × takes two bytes
+		largest = max(largest, row.usd)
 	}
 	labelWidth = min(labelWidth, max(15, width-sumWidth-countWidth-14))
 	cells := max(0, min(32, width-labelWidth-sumWidth-countWidth-5))
-	for i, g := range groups {
+	for _, row := range rows {
 		bar := ""
-		if g.USD() > 0 && cells > 0 {
-			bar = strings.Repeat("▆", max(1, int(math.Round(g.USD()/largest*float64(cells)))))
+		if row.usd > 0 && cells > 0 {
+			bar = strings.Repeat("▆", max(1, int(math.Round(row.usd/largest*float64(cells)))))
 		}
-		lines = append(lines, paint.Join(paint.Text.S(labels[i]).Fit(labelWidth), paint.Gap(2), paint.Muted.S(bar).Fit(cells+1),
-			paint.Text.F("%*s", sumWidth, sums[i]), paint.Gap(2), paint.Muted.S(counts[i])).Clip(width))
+		line := paint.Join(
+			paint.Text.S(row.label).Fit(labelWidth), paint.Gap(2),
+			paint.Muted.S(bar).Fit(cells+1),
+			paint.Text.F("%*s", sumWidth, row.sum), paint.Gap(2),
+			paint.Muted.S(row.count),
+		)
+		lines = append(lines, line.Clip(width))
 	}
 	return lines
 }
@@ -127,13 +151,15 @@ func LossChart(periods []losses.Period, width, height int) (lines []paint.Line, 
 	if highest == 0 || len(periods) < 8 || width < len(periods) || height < 2 {
 		return nil, ""
 	}
-	pitch, levels := min(2, (width+1)/len(periods)), height-1
+	pitch := min(2, (width+1)/len(periods))
+	levels := height - 1
 	for at := levels - 1; at >= 0; at-- {
 		var line paint.Line
 		for _, p := range periods {
 			cell := paint.Gap(1)
 			if p.USD() > 0 {
-				cell = paint.Muted.S(paint.Eighths(max(1, int(math.Round(p.USD()/highest*float64(8*levels)))) - 8*at))
+				eighths := max(1, int(math.Round(p.USD()/highest*float64(8*levels))))
+				cell = paint.Muted.S(paint.Eighths(eighths - 8*at))
 			} else if at == 0 {
 				cell = paint.Rule.S("·")
 			}
@@ -142,7 +168,8 @@ func LossChart(periods []losses.Period, width, height int) (lines []paint.Line, 
 		lines = append(lines, line)
 	}
 	first, last := show.Ends(periods[0].From, periods[len(periods)-1].To)
-	return append(lines, paint.Spread(paint.Muted.S(first), paint.Muted.S(last), (len(periods)-1)*pitch+1)), "peak " + show.Dollars(highest)
+	axis := paint.Spread(paint.Muted.S(first), paint.Muted.S(last), (len(periods)-1)*pitch+1)
+	return append(lines, axis), "peak " + show.Dollars(highest)
 }
 
 // Loss is a trade's, in dollars or else as a share. It is "" if there was none, or it is not known.
@@ -157,7 +184,9 @@ func Loss(t *losses.Trade) string {
 }
 
 // TradeLine is one of the ranked trades. What is left of the width goes to its action, and then to its finding.
-func TradeLine(e losses.Entry, style paint.Style, timeLayout string, hash func(common.Hash) string, width int) paint.Line {
+func TradeLine(
+	e losses.Entry, style paint.Style, timeLayout string, hash func(common.Hash) string, width int,
+) paint.Line {
 	const sumWidth, causeWidth, actionWidth = 12, 15, 26
 	loss := cmp.Or(e.Loss, &forensics.Gap{})
 	sum, share := strings.ReplaceAll(string(e.Status), "-", " "), ""
@@ -169,7 +198,8 @@ func TradeLine(e losses.Entry, style paint.Style, timeLayout string, hash func(c
 	} else if e.GasBurnt != "" && loss.USD != nil {
 		sum = "only gas"
 	}
-	line := paint.Join(style.F("%*s", sumWidth, sum), paint.Muted.F("%7s", share), paint.Gap(2), style.S(string(e.Cause)).Fit(causeWidth), paint.Gap(2))
+	cause := style.S(string(e.Cause)).Fit(causeWidth)
+	line := paint.Join(style.F("%*s", sumWidth, sum), paint.Muted.F("%7s", share), paint.Gap(2), cause, paint.Gap(2))
 	end := paint.Muted.S(hash(e.TxHash))
 	if !e.Time.IsZero() {
 		end = paint.Join(paint.Muted.S(e.Time.UTC().Format(timeLayout)), paint.Gap(2), end)
@@ -183,7 +213,8 @@ func TradeLine(e losses.Entry, style paint.Style, timeLayout string, hash func(c
 	case room < 2*actionWidth:
 		line = paint.Join(line, style.S(e.Action).Fit(room))
 	default:
-		line = paint.Join(line, style.S(e.Action).Fit(actionWidth), paint.Gap(2), paint.Muted.S(why).Fit(room-actionWidth-2))
+		action := style.S(e.Action).Fit(actionWidth)
+		line = paint.Join(line, action, paint.Gap(2), paint.Muted.S(why).Fit(room-actionWidth-2))
 	}
 	return paint.Join(line, paint.Gap(2), end)
 }
@@ -192,7 +223,8 @@ func TradeLine(e losses.Entry, style paint.Style, timeLayout string, hash func(c
 func TradeTimes(periods []losses.Period) string {
 	if len(periods) == 0 {
 		return time.DateOnly
-	} else if layout := show.AxisLayout(periods[0].From, periods[len(periods)-1].To); layout != "01-02" {
+	}
+	if layout := show.AxisLayout(periods[0].From, periods[len(periods)-1].To); layout != "01-02" {
 		return layout
 	}
 	return "01-02 15:04"

@@ -12,7 +12,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
@@ -31,7 +30,7 @@ type Losses struct {
 	Names    map[common.Address]string
 }
 
-// ExitCode is 0 for any loss, unless some trade may be missing from the sums for a reason that could pass.
+// ExitCode is 0 whatever was lost, unless a trade may be missing from the sums and a later run could find it.
 func (l Losses) ExitCode() int {
 	if l.Summary.Failed > 0 || l.NoneFound() || l.Snapshot.Incomplete() {
 		return report.ExitUnchecked
@@ -51,9 +50,21 @@ func (l Losses) JSON(w io.Writer) error {
 	}{report.Version, l.Sums, l.Left, l.Snapshot.Sweeps, l.Snapshot.Rejected, l.Snapshot.Problems})
 }
 
+var csvColumns = []string{
+	"txHash", "chainId", "block", "time", "id", "action", "status", "cause",
+	"lossUsd", "lossShare", "pool", "attackers", "gasBurnt", "gasBurntUsd", "finding",
+}
+
 // CSV writes a row for each trade. What is not known is empty.
 func (l Losses) CSV(w io.Writer) error {
-	out := csv.NewWriter(w)
+	rows := [][]string{csvColumns}
+	for _, e := range l.Trades {
+		rows = append(rows, csvRow(e))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func csvRow(e losses.Entry) []string {
 	text := func(s string) string { return safetext.Cell(safetext.Line(s)) }
 	dollars := func(usd *float64) string {
 		if usd == nil {
@@ -61,30 +72,29 @@ func (l Losses) CSV(w io.Writer) error {
 		}
 		return strconv.FormatFloat(*usd, 'f', 2, 64)
 	}
-	rows := [][]string{strings.Fields("txHash chainId block time id action status cause lossUsd lossShare pool attackers gasBurnt gasBurntUsd finding")}
-	for _, e := range l.Trades {
-		var at, share, pool string
-		var attackers []string
-		if !e.Time.IsZero() {
-			at = e.Time.UTC().Format(time.RFC3339)
-		}
-		if e.Loss != nil {
-			share = strconv.FormatFloat(e.Loss.Share, 'f', 6, 64)
-		}
-		if e.Pool.ID != (common.Hash{}) {
-			pool = show.Hex(e.Pool.ID)
-		} else if e.Pool != (losses.Pool{}) {
-			pool = show.Hex(e.Pool.Address)
-		}
-		for _, attack := range e.Attackers {
-			attackers = append(attackers, show.Hex(attack.Address))
-		}
-		rows = append(rows, []string{
-			show.Hex(e.TxHash), fmt.Sprint(e.ChainID), fmt.Sprint(e.Block), at, text(e.ID), text(e.Action), string(e.Status), string(e.Cause),
-			dollars(cmp.Or(e.Loss, &forensics.Gap{}).USD), share, pool, strings.Join(attackers, " "), text(e.GasBurnt), dollars(e.GasBurntUSD), text(cmp.Or(e.Error, e.Finding)),
-		})
+	var at, loss, share, pool string
+	if !e.Time.IsZero() {
+		at = e.Time.UTC().Format(time.RFC3339)
 	}
-	return out.WriteAll(rows)
+	if e.Loss != nil {
+		loss = dollars(e.Loss.USD)
+		share = strconv.FormatFloat(e.Loss.Share, 'f', 6, 64)
+	}
+	if e.Pool.ID != (common.Hash{}) {
+		pool = show.Hex(e.Pool.ID)
+	} else if e.Pool != (losses.Pool{}) {
+		pool = show.Hex(e.Pool.Address)
+	}
+	var attackers []string
+	for _, attack := range e.Attackers {
+		attackers = append(attackers, show.Hex(attack.Address))
+	}
+	return []string{
+		show.Hex(e.TxHash), fmt.Sprint(e.ChainID), fmt.Sprint(e.Block), at,
+		text(e.ID), text(e.Action), string(e.Status), string(e.Cause),
+		loss, share, pool, strings.Join(attackers, " "),
+		text(e.GasBurnt), dollars(e.GasBurntUSD), text(cmp.Or(e.Error, e.Finding)),
+	}
 }
 
 // Lines is the report for people. The sums come last, where a terminal leaves them in view.
@@ -100,13 +110,14 @@ func (l Losses) Lines(width int) (lines []paint.Line) {
 	}
 	var trades []paint.Line
 	for _, e := range l.Trades {
-		// The whole hash is what investigate wants, however narrow the window.
-		trades = append(trades, TradeLine(e, paint.Text, TradeTimes(l.Timeline), func(h common.Hash) string { return show.Hex(h) }, max(width, 146)))
+		// investigate takes the whole hash, so it is shown however narrow the window.
+		trades = append(trades, TradeLine(e, paint.Text, TradeTimes(l.Timeline), fullHash, max(width, 146)))
 	}
 	section("Trades, worst first", trades)
+	name := func(a common.Address) string { return cmp.Or(l.Names[a], show.Hex(a)) }
 	for _, b := range slices.Backward(Breakdowns(l.Sums)) {
 		if len(b.Groups) > 0 {
-			section(b.Title, b.Bars(width, maxGroups, func(a common.Address) string { return cmp.Or(l.Names[a], show.Hex(a)) }))
+			section(b.Title, b.Bars(width, maxGroups, name))
 		}
 	}
 	chart, peak := LossChart(l.Timeline, width, 5)
@@ -138,7 +149,8 @@ func (l Losses) Notes() (notes []string) {
 	}
 	add(l.Left.NotTheAgents, "execution", "left out: nothing shows that the agent caused it")
 	add(l.Left.Unchecked, "execution", "left out, unchecked: "+l.Snapshot.UncheckedCause)
-	add(l.Summary.NotPriced, "trade", "not priced: that takes an asset with a known price, from --eth-usd or dollar_tokens in the config")
+	const priceSources = "from --eth-usd or dollar_tokens in the config"
+	add(l.Summary.NotPriced, "trade", "not priced: that takes an asset with a known price, "+priceSources)
 	add(l.Summary.NotReplayed, "trade", "not replayed: that takes an archive endpoint")
 	if i := slices.IndexFunc(l.Trades, func(e losses.Entry) bool { return e.Error != "" }); i >= 0 {
 		add(l.Summary.Failed, "trade", "failed, and will be tried again in the next run: "+l.Trades[i].Error)

@@ -28,7 +28,8 @@ func Watcher(w *engine.WatcherStatus) []string {
 	if w == nil || w.Watcher == nil {
 		return []string{"none has run on this store: reckon watch keeps checking, investigates each trade, and alerts"}
 	}
-	state := fmt.Sprintf("running since %s as process %d, %s behind the chain", show.Time(w.Started), w.PID, show.Count(w.Lag, "block"))
+	lag := show.Count(w.Lag, "block")
+	state := fmt.Sprintf("running since %s as process %d, %s behind the chain", show.Time(w.Started), w.PID, lag)
 	if w.Stopped {
 		state = "stopped at " + show.Time(w.Seen)
 	} else if !w.Running {
@@ -38,7 +39,9 @@ func Watcher(w *engine.WatcherStatus) []string {
 	for _, wallet := range w.Wallets {
 		subjects = append(subjects, show.Hex(wallet))
 	}
-	texts := []string{state, fmt.Sprintf("%s queued, and %s undelivered", show.Count(w.Queued, "investigation"), show.Count(w.Undelivered, "message"))}
+	queued := show.Count(w.Queued, "investigation")
+	undelivered := show.Count(w.Undelivered, "message")
+	texts := []string{state, fmt.Sprintf("%s queued, and %s undelivered", queued, undelivered)}
 	if len(subjects) > 0 && w.Running {
 		texts = append(texts, "it watches "+strings.Join(subjects, ", "))
 	} else if len(subjects) > 0 {
