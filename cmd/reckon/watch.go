@@ -157,7 +157,7 @@ func (f *watching) findReceivers(c *config.Config) error {
 }
 
 func (f *watching) watch(cmd *cobra.Command, c *config.Config, o engine.Options, asJSON bool) error {
-	claim, err := o.Store.ClaimWatch(cmd.Context())
+	claim, err := o.Store.LockWatcher(cmd.Context())
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 
 // turn is the nth cycle, during which no other agent acts for the wallet.
 func (a *agent) turn(ctx context.Context, nth int) (err error) {
-	turn, err := a.store.TakeTurn(ctx, a.wallet, func() { a.remark("another agent is acting for this wallet") })
+	turn, err := a.store.LockWallet(ctx, a.wallet, func() { a.remark("another agent is acting for this wallet") })
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 // maxEvents is how many are kept for streams to resume from.
 const maxEvents = 100_000
 
-// An Event is something that the watcher has said. Its Data is JSON.
+// An Event is something that the watcher has announced. Its Data is JSON.
 type Event struct {
 	Number int64
 	Kind   string
@@ -17,54 +17,64 @@ type Event struct {
 	Send bool
 }
 
-// A Notice is events that are to happen once: only if they change what is noted under Key, or always if that is empty.
+// A Notice is a group of events that must not be repeated. They are stored only if Value
+// differs from what is stored under Key. With an empty Key they are always stored.
 type Notice struct {
 	Key, Value string
-	// After, unless empty, must be the value that they change.
+	// After, unless empty, is what the stored value must be.
 	After  string
 	Events []Event
 }
 
-// Notify stores the notices that are news, all or none, and returns their events.
-func (s *Store) Notify(notices []Notice) (news []Event, err error) {
+// Notify stores the notices that are new, all or none, and returns their events.
+func (s *Store) Notify(notices []Notice) (added []Event, err error) {
 	err = s.write(func(tx *sql.Tx) error {
 		for _, n := range notices {
-			if isNews, err := note(tx, n); err != nil {
+			isNew, err := setNoticeValue(tx, n)
+			if err != nil {
 				return err
-			} else if !isNews {
+			}
+			if !isNew {
 				continue
 			}
 			for _, e := range n.Events {
-				if err := tx.QueryRow("INSERT INTO events VALUES (NULL,?,?) RETURNING number", e.Kind, e.Data).Scan(&e.Number); err != nil {
+				if err := insertEvent(tx, &e); err != nil {
 					return err
 				}
-				if news = append(news, e); e.Send {
-					if _, err := tx.Exec("INSERT INTO outbox VALUES (NULL,?,?)", e.Kind, e.Data); err != nil {
-						return err
-					}
-				}
+				added = append(added, e)
 			}
 		}
-		if len(news) == 0 {
+		if len(added) == 0 {
 			return nil
 		}
-		_, err := tx.Exec("DELETE FROM events WHERE number <= ?", news[len(news)-1].Number-maxEvents)
+		_, err := tx.Exec("DELETE FROM events WHERE number <= ?", added[len(added)-1].Number-maxEvents)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return news, nil
+	return added, nil
 }
 
-func note(tx *sql.Tx, n Notice) (isNews bool, err error) {
+// insertEvent sets the event's Number.
+func insertEvent(tx *sql.Tx, e *Event) error {
+	err := tx.QueryRow("INSERT INTO events VALUES (NULL,?,?) RETURNING number", e.Kind, e.Data).Scan(&e.Number)
+	if err == nil && e.Send {
+		_, err = tx.Exec("INSERT INTO outbox VALUES (NULL,?,?)", e.Kind, e.Data)
+	}
+	return err
+}
+
+func setNoticeValue(tx *sql.Tx, n Notice) (isNew bool, err error) {
 	if n.Key == "" {
 		return true, nil
 	}
 	var old string
-	if err := tx.QueryRow("SELECT value FROM noted WHERE key = ?", n.Key).Scan(&old); err != nil && !errors.Is(err, sql.ErrNoRows) {
+	err = tx.QueryRow("SELECT value FROM noted WHERE key = ?", n.Key).Scan(&old)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return false, err
-	} else if old == n.Value || (n.After != "" && old != n.After) {
+	}
+	if old == n.Value || (n.After != "" && old != n.After) {
 		return false, nil
 	}
 	_, err = tx.Exec("INSERT OR REPLACE INTO noted VALUES (?,?)", n.Key, n.Value)
@@ -81,7 +91,7 @@ func (s *Store) events(query string, args ...any) (events []Event, err error) {
 	return events, err
 }
 
-// Events lists those after a number. Numbers have no holes, so one shows that events have been dropped.
+// Events lists those after a number. Numbers are consecutive, so a jump shows that old events were dropped.
 func (s *Store) Events(after int64, limit int) ([]Event, error) {
 	return s.events("SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?", after, limit)
 }
@@ -90,27 +100,6 @@ func (s *Store) Events(after int64, limit int) ([]Event, error) {
 func (s *Store) LastEvent() (number int64, err error) {
 	err = s.db.QueryRow("SELECT coalesce(max(number), 0) FROM events").Scan(&number)
 	return number, err
-}
-
-// Untaken lists what a receiver has yet to take of one kind. A new receiver is owed all that any other is.
-func (s *Store) Untaken(receiver, kind string, limit int) ([]Event, error) {
-	return s.events("SELECT * FROM outbox WHERE kind = ? AND number > coalesce((SELECT taken FROM receivers WHERE id = ?), 0) ORDER BY number LIMIT ?", kind, receiver, limit)
-}
-
-// Taken notes that a receiver has all of a kind up to a number, and drops what all the receivers of that kind now have.
-func (s *Store) Taken(receiver, kind string, number int64, all []string) error {
-	return s.write(func(tx *sql.Tx) error {
-		if _, err := tx.Exec("INSERT OR REPLACE INTO receivers VALUES (?,?)", receiver, number); err != nil {
-			return err
-		}
-		for _, id := range all {
-			if err := tx.QueryRow("SELECT min(?, coalesce((SELECT taken FROM receivers WHERE id = ?), 0))", number, id).Scan(&number); err != nil {
-				return err
-			}
-		}
-		_, err := tx.Exec("DELETE FROM outbox WHERE kind = ? AND number <= ?", kind, number)
-		return err
-	})
 }
 
 // Noted is the value under a key, or "".

@@ -39,9 +39,9 @@ type Intent struct {
 	Amount               *big.Int
 	State                IntentState
 	At                   time.Time
-	// Owed, unless empty, stands for the goal whose next run has yet to hear that this was paid.
+	// Owed, unless empty, identifies the goal whose next run must be told that this was paid.
 	Owed string
-	// Progress is the agent's own.
+	// Progress is the agent's own data, which the store does not read.
 	Progress []byte
 }
 
@@ -65,7 +65,8 @@ type querier interface {
 }
 
 func intents(q querier, where string, args ...any) (list []Intent, err error) {
-	rows, err := q.Query("SELECT id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress FROM intents WHERE "+where, args...)
+	const columns = "id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress"
+	rows, err := q.Query("SELECT "+columns+" FROM intents WHERE "+where, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +75,13 @@ func intents(q querier, where string, args ...any) (list []Intent, err error) {
 		var in Intent
 		var amount string
 		var at int64
-		if err := rows.Scan(&in.ID, &in.Wallet, &in.Asset, &in.Policy, &in.Record, &in.Task, &in.Owed, &in.ChainID, &amount, &in.State, &at, &in.Progress); err != nil {
+		err := rows.Scan(&in.ID, &in.Wallet, &in.Asset, &in.Policy, &in.Record, &in.Task, &in.Owed,
+			&in.ChainID, &amount, &in.State, &at, &in.Progress)
+		if err != nil {
 			return nil, err
 		}
-		if in.Amount, _ = new(big.Int).SetString(amount, 10); in.Amount == nil {
+		in.Amount, _ = new(big.Int).SetString(amount, 10)
+		if in.Amount == nil {
 			return nil, fmt.Errorf("the intent %s has no amount", in.ID)
 		}
 		in.At = time.UnixMilli(at).UTC()
@@ -114,12 +118,16 @@ func (s *Store) Reserve(in Intent, b Budget, allow func(spent map[common.Address
 		if err := allow(others); err != nil {
 			return err
 		}
-		_, err = tx.Exec(`INSERT INTO intents (id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress)
-			VALUES (?, ?, ?, ?, ?, ?, '', ?, ?, 'open', ?, ?) ON CONFLICT (id) DO UPDATE SET policy = excluded.policy`,
-			in.ID, in.Wallet[:], in.Asset[:], in.Policy, in.Record, in.Task, in.ChainID, in.Amount.String(), in.At.UnixMilli(), string(in.Progress))
+		_, err = tx.Exec(reserveIntent, in.ID, in.Wallet[:], in.Asset[:], in.Policy, in.Record, in.Task,
+			in.ChainID, in.Amount.String(), in.At.UnixMilli(), string(in.Progress))
 		return err
 	})
 }
+
+const reserveIntent = `
+	INSERT INTO intents (id, wallet, asset, policy, record, task, owed, chain_id, amount, state, at, progress)
+	VALUES (?, ?, ?, ?, ?, ?, '', ?, ?, 'open', ?, ?)
+	ON CONFLICT (id) DO UPDATE SET policy = excluded.policy`
 
 // UpdateIntent saves how far a reserved intent has come.
 func (s *Store) UpdateIntent(in Intent) error {
@@ -199,19 +207,22 @@ func (s *Store) SpentOnTask(wallet common.Address, task string) ([]Intent, error
 
 // IntentRecords lists the records that a wallet's payments were written to.
 func (s *Store) IntentRecords(wallet common.Address) (paths []string, err error) {
-	err = s.each("SELECT record FROM intents WHERE wallet = ? GROUP BY record ORDER BY min(number)", []any{wallet[:]}, func(rows *sql.Rows) error {
-		paths = append(paths, "")
-		return rows.Scan(&paths[len(paths)-1])
+	const query = "SELECT record FROM intents WHERE wallet = ? GROUP BY record ORDER BY min(number)"
+	err = s.each(query, []any{wallet[:]}, func(rows *sql.Rows) error {
+		var path string
+		err := rows.Scan(&path)
+		paths = append(paths, path)
+		return err
 	})
 	return paths, err
 }
 
-// TakeTurn makes this process the only one that acts for a wallet, until it closes
-// the turn or dies. If another has the turn, waiting is called first.
-func (s *Store) TakeTurn(ctx context.Context, wallet common.Address, waiting func()) (io.Closer, error) {
+// LockWallet makes this process the only one that acts for a wallet, until it closes
+// the lock or dies. If another process has the lock, waiting is called first.
+func (s *Store) LockWallet(ctx context.Context, wallet common.Address, waiting func()) (io.Closer, error) {
 	lock := flock.New(fmt.Sprintf("%s.agent-%x", s.path, wallet))
-	had, err := lock.TryLock()
-	if err == nil && !had {
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
 		waiting()
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}

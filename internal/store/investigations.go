@@ -17,7 +17,8 @@ const maxStates = 500
 
 // LoadState returns a block's cached state, or nil.
 func (s *Store) LoadState(block common.Hash) (state []byte, err error) {
-	if err = s.db.QueryRow("SELECT state FROM states WHERE block_hash = ?", block[:]).Scan(&state); errors.Is(err, sql.ErrNoRows) {
+	err = s.db.QueryRow("SELECT state FROM states WHERE block_hash = ?", block[:]).Scan(&state)
+	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	return state, err
@@ -29,12 +30,13 @@ func (s *Store) SaveState(block common.Hash, state []byte) error {
 		if _, err := tx.Exec("INSERT OR REPLACE INTO states VALUES (?, unixepoch(), ?)", block[:], state); err != nil {
 			return err
 		}
-		_, err := tx.Exec("DELETE FROM states WHERE rowid NOT IN (SELECT rowid FROM states ORDER BY rowid DESC LIMIT ?)", maxStates)
+		const trim = "DELETE FROM states WHERE rowid NOT IN (SELECT rowid FROM states ORDER BY rowid DESC LIMIT ?)"
+		_, err := tx.Exec(trim, maxStates)
 		return err
 	})
 }
 
-// A Trade is an investigation's gist, with the settings that it was made with.
+// A Trade is an investigation's summary, with the settings that it was made with.
 type Trade struct {
 	losses.Trade
 	Settings string
@@ -42,7 +44,7 @@ type Trade struct {
 
 // SaveInvestigation keeps a trade and its report, which may be nil, in place of earlier ones on the same transaction.
 func (s *Store) SaveInvestigation(t *Trade, r *forensics.Report) error {
-	gist, err := json.Marshal(t.Trade, jsontext.AllowInvalidUTF8(true))
+	summary, err := json.Marshal(t.Trade, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
@@ -50,10 +52,12 @@ func (s *Store) SaveInvestigation(t *Trade, r *forensics.Report) error {
 	if err != nil {
 		return err
 	}
+	chainID, hash := int64(t.ChainID), t.TxHash[:]
 	return s.write(func(tx *sql.Tx) error {
-		_, err := tx.Exec("INSERT OR REPLACE INTO trades VALUES (NULL,?,?,?,?)", int64(t.ChainID), t.TxHash[:], t.Settings, string(gist))
+		const insertTrade = "INSERT OR REPLACE INTO trades VALUES (NULL,?,?,?,?)"
+		_, err := tx.Exec(insertTrade, chainID, hash, t.Settings, string(summary))
 		if err == nil && r != nil {
-			_, err = tx.Exec("INSERT OR REPLACE INTO investigations VALUES (?,?,?)", int64(t.ChainID), t.TxHash[:], string(report))
+			_, err = tx.Exec("INSERT OR REPLACE INTO investigations VALUES (?,?,?)", chainID, hash, string(report))
 		}
 		return err
 	})
@@ -62,34 +66,37 @@ func (s *Store) SaveInvestigation(t *Trade, r *forensics.Report) error {
 // Trades returns those saved since a mark, oldest first, and the next mark. The first is 0.
 func (s *Store) Trades(since int64) (trades []*Trade, mark int64, err error) {
 	mark = since
-	err = s.each("SELECT number, settings, trade FROM trades WHERE number > ? ORDER BY number", []any{since}, func(rows *sql.Rows) error {
-		var gist sql.RawBytes
+	const query = "SELECT number, settings, trade FROM trades WHERE number > ? ORDER BY number"
+	err = s.each(query, []any{since}, func(rows *sql.Rows) error {
+		var summary sql.RawBytes
 		t := &Trade{}
-		if err := rows.Scan(&mark, &t.Settings, &gist); err != nil {
+		if err := rows.Scan(&mark, &t.Settings, &summary); err != nil {
 			return err
 		}
 		trades = append(trades, t)
-		return json.Unmarshal(gist, &t.Trade)
+		return json.Unmarshal(summary, &t.Trade)
 	})
 	return trades, mark, err
 }
 
 // Trade returns a transaction's, or nil.
 func (s *Store) Trade(key losses.Key) (t *Trade, err error) {
-	err = s.each("SELECT settings, trade FROM trades WHERE chain_id = ? AND tx_hash = ?", []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
-		var gist sql.RawBytes
+	const query = "SELECT settings, trade FROM trades WHERE chain_id = ? AND tx_hash = ?"
+	err = s.each(query, []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
+		var summary sql.RawBytes
 		t = &Trade{}
-		if err := rows.Scan(&t.Settings, &gist); err != nil {
+		if err := rows.Scan(&t.Settings, &summary); err != nil {
 			return err
 		}
-		return json.Unmarshal(gist, &t.Trade)
+		return json.Unmarshal(summary, &t.Trade)
 	})
 	return t, err
 }
 
 // Investigation returns a transaction's report, or nil.
 func (s *Store) Investigation(key losses.Key) (r *forensics.Report, err error) {
-	err = s.each("SELECT report FROM investigations WHERE chain_id = ? AND tx_hash = ?", []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
+	const query = "SELECT report FROM investigations WHERE chain_id = ? AND tx_hash = ?"
+	err = s.each(query, []any{int64(key.ChainID), key.TxHash[:]}, func(rows *sql.Rows) error {
 		var text sql.RawBytes
 		if err := rows.Scan(&text); err != nil {
 			return err

@@ -48,12 +48,17 @@ func (s *Store) NoteOpening(paths []string, o Opening) error {
 		return err
 	}
 	return s.write(func(tx *sql.Tx) error {
-		_, err := tx.Exec("DELETE FROM last_records")
-		for i := 0; err == nil && i < len(paths); i++ {
-			if _, err = tx.Exec("INSERT INTO last_records VALUES (?)", paths[i]); err == nil {
-				_, err = tx.Exec("INSERT OR REPLACE INTO openings VALUES (?, ?)", paths[i], string(settings))
+		if _, err := tx.Exec("DELETE FROM last_records"); err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if _, err := tx.Exec("INSERT INTO last_records VALUES (?)", path); err != nil {
+				return err
+			}
+			if _, err := tx.Exec("INSERT OR REPLACE INTO openings VALUES (?, ?)", path, string(settings)); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }

@@ -22,8 +22,8 @@ var migrations embed.FS
 
 const (
 	fileName = "reckon.db"
-	// lookups is how many run at once. Each needs a connection, which has a cache of its own and is dear to open.
-	lookups = 3
+	// maxLookups is how many run at once. Each needs a connection, which has its own cache and is expensive to open.
+	maxLookups = 3
 )
 
 // A Store is safe for concurrent use.
@@ -33,22 +33,22 @@ type Store struct {
 	// writing queues this process's writers, which SQLite would make poll.
 	writing  sync.Mutex
 	verdicts groupCommit
-	// looking has a place for each look-up by keys.
-	looking chan struct{}
+	// lookupSlots limits the look-ups by keys to maxLookups.
+	lookupSlots chan struct{}
 }
 
 // Open opens the store in a folder, creating and migrating it as needed. One
 // written by a newer version is refused untouched.
 func Open(dir string) (*Store, error) { return openAs(dir, sqlite.Fast) }
 
-// OpenDurable is Open for a process whose writes are promises, and must outlast a power cut.
+// OpenDurable is Open for a process whose writes must outlast a power cut.
 func OpenDurable(dir string) (*Store, error) { return openAs(dir, sqlite.Durable) }
 
 func openAs(dir string, d sqlite.Durability) (*Store, error) {
-	s := &Store{path: filepath.Join(dir, fileName), looking: make(chan struct{}, lookups)}
+	s := &Store{path: filepath.Join(dir, fileName), lookupSlots: make(chan struct{}, maxLookups)}
 	err := sqlite.Open(s.path, d, func(db *sql.DB) error {
 		s.db = db
-		db.SetMaxIdleConns(lookups + 2)
+		db.SetMaxIdleConns(maxLookups + 2)
 		return s.migrate()
 	})
 	if err != nil {

@@ -10,34 +10,39 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// runLength is how many verdicts are indexed at a time. It bounds how long other writers wait.
-const runLength = 1 << 16
+// indexBatch is how many verdicts are indexed at a time. It bounds how long other writers wait.
+const indexBatch = 1 << 16
 
 // IndexTransactions lets Transactions find all that has been saved so far.
 func (s *Store) IndexTransactions() error {
+	const countWaiting = "SELECT coalesce((SELECT max(rowid) FROM verdicts), 0) - verdict FROM transactions_through"
 	for {
 		var waiting int
-		err := s.db.QueryRow("SELECT coalesce((SELECT max(rowid) FROM verdicts), 0) - verdict FROM transactions_through").Scan(&waiting)
+		err := s.db.QueryRow(countWaiting).Scan(&waiting)
 		if err != nil || waiting <= 0 {
 			return err
 		}
-		err = s.write(func(tx *sql.Tx) error {
-			var from, to int64
-			err := tx.QueryRow("SELECT verdict, min(verdict + ?, (SELECT max(rowid) FROM verdicts)) FROM transactions_through", runLength).Scan(&from, &to)
-			if err != nil {
-				return err
-			}
-			if _, err := tx.Exec(`INSERT OR IGNORE INTO transactions
-				SELECT tx_hash, rowid FROM verdicts WHERE rowid > ? AND rowid <= ? AND tx_hash IS NOT NULL ORDER BY 1`, from, to); err != nil {
-				return err
-			}
-			_, err = tx.Exec("UPDATE transactions_through SET verdict = ?", to)
-			return err
-		})
-		if err != nil {
+		if err := s.write(indexNextBatch); err != nil {
 			return err
 		}
 	}
+}
+
+func indexNextBatch(tx *sql.Tx) error {
+	const (
+		nextBatch = "SELECT verdict, min(verdict + ?, (SELECT max(rowid) FROM verdicts)) FROM transactions_through"
+		insert    = `INSERT OR IGNORE INTO transactions
+			SELECT tx_hash, rowid FROM verdicts WHERE rowid > ? AND rowid <= ? AND tx_hash IS NOT NULL ORDER BY 1`
+	)
+	var from, to int64
+	if err := tx.QueryRow(nextBatch, indexBatch).Scan(&from, &to); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(insert, from, to); err != nil {
+		return err
+	}
+	_, err := tx.Exec("UPDATE transactions_through SET verdict = ?", to)
+	return err
 }
 
 // Transactions returns what is stored of these mined transactions, for whichever
@@ -68,9 +73,18 @@ func (s *Store) Transactions(instance int64, hashes []common.Hash) (map[common.H
 			}
 			if ev.Receipt != nil {
 				found[ev.Receipt.TxHash] = reconcile.Evidence{
-					At: ev.At, ChainID: ev.ChainID, Endpoint: ev.Endpoint, Receipt: ev.Receipt, Tx: ev.Tx, NoTx: ev.NoTx,
-					BlockTime: ev.BlockTime, Finality: ev.Finality, Answers: ev.Answers, Second: ev.Second,
-					Validated: ev.Validated, Trusted: ev.Trusted,
+					At:        ev.At,
+					ChainID:   ev.ChainID,
+					Endpoint:  ev.Endpoint,
+					Receipt:   ev.Receipt,
+					Tx:        ev.Tx,
+					NoTx:      ev.NoTx,
+					BlockTime: ev.BlockTime,
+					Finality:  ev.Finality,
+					Answers:   ev.Answers,
+					Second:    ev.Second,
+					Validated: ev.Validated,
+					Trusted:   ev.Trusted,
 				}
 			}
 			return nil

@@ -33,7 +33,8 @@ func (l *triageLog) Append(events []triage.Event) error {
 		defer insert.Close()
 		for _, e := range events {
 			content := strings.TrimSuffix(e.Content+fingerprintMark+e.Fingerprint, fingerprintMark)
-			_, err := insert.Exec(e.Source, e.ID, e.TxHash[:], e.Verdict, e.Undo, e.Note.Note, e.By, e.At.Unix(), content)
+			_, err := insert.Exec(e.Source, e.ID, e.TxHash[:], e.Verdict, e.Undo,
+				e.Note.Note, e.By, e.At.Unix(), content)
 			if err != nil {
 				return err
 			}

@@ -108,7 +108,8 @@ func (s *Store) upsertVerdicts(rows [][]any) error {
 // Verdicts returns those stored under these keys of a source.
 func (s *Store) Verdicts(source string, keys []string) (map[string]Verdict, error) {
 	found := map[string]Verdict{}
-	const query = "SELECT key, question, lineage, verdict, reason, evidence FROM verdicts WHERE source = ? AND key IN (%s)"
+	const query = `SELECT key, question, lineage, verdict, reason, evidence FROM verdicts
+		WHERE source = ? AND key IN (%s)`
 	return found, eachIn(s, query, source, keys,
 		func(rows *sql.Rows) error {
 			v := Verdict{Source: source}
@@ -146,8 +147,8 @@ func eachIn[K any](s *Store, query string, first any, keys []K, scan func(*sql.R
 	if len(keys) == 0 {
 		return nil
 	}
-	s.looking <- struct{}{}
-	defer func() { <-s.looking }()
+	s.lookupSlots <- struct{}{}
+	defer func() { <-s.lookupSlots }()
 	for chunk := range slices.Chunk(keys, maxKeys) {
 		args := []any{first}
 		for _, key := range chunk {

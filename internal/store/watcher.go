@@ -20,7 +20,7 @@ const (
 	heartbeatLost = 10 * Heartbeat
 )
 
-// A Watcher is how reckon watch last was.
+// A Watcher is the last status that reckon watch saved.
 type Watcher struct {
 	PID     int       `json:"pid"`
 	Started time.Time `json:"started"`
@@ -48,15 +48,18 @@ func (w *Watcher) Running(now time.Time) bool {
 	return w != nil && !w.Stopped && now.Sub(w.Seen).Abs() < heartbeatLost
 }
 
-// ClaimWatch makes this process the store's one watcher, until it closes the claim or dies.
-func (s *Store) ClaimWatch(ctx context.Context) (io.Closer, error) {
-	// The last one may be on its way out.
+// LockWatcher makes this process the store's one watcher, until it closes the lock or dies.
+func (s *Store) LockWatcher(ctx context.Context) (io.Closer, error) {
+	// The previous watcher may be just exiting.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	lock := flock.New(s.path + ".watch")
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("another reckon watch is running on %s: give one of them all the records and wallets, or this one its own RECKON_HOME", s.path)
-	} else if err != nil {
+	_, err := lock.TryLockContext(ctx, 50*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		const advice = "give one of them all the records and wallets, or this one its own RECKON_HOME"
+		return nil, fmt.Errorf("another reckon watch is running on %s: %s", s.path, advice)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return lock, nil
@@ -85,16 +88,18 @@ func (s *Store) Watcher() (w *Watcher, err error) {
 
 // WatchedSince is when a subject was first watched, which is now if it never has been.
 func (s *Store) WatchedSince(subject string, now time.Time) (since time.Time, err error) {
+	const insertOrKeep = "INSERT INTO noted VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value RETURNING value"
 	var millis int64
 	err = s.write(func(tx *sql.Tx) error {
-		return tx.QueryRow("INSERT INTO noted VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value RETURNING value", "since "+subject, now.UnixMilli()).Scan(&millis)
+		return tx.QueryRow(insertOrKeep, "since "+subject, now.UnixMilli()).Scan(&millis)
 	})
 	return time.UnixMilli(millis), err
 }
 
 // Bookmark is the block from which an agent has yet to be dealt with, or nil.
 func (s *Store) Bookmark(instance int64, agent common.Address) (block *uint64, err error) {
-	err = s.each("SELECT block FROM bookmarks WHERE lineage = ? AND agent = ?", []any{instance, agent[:]}, func(rows *sql.Rows) error { return rows.Scan(&block) })
+	const query = "SELECT block FROM bookmarks WHERE lineage = ? AND agent = ?"
+	err = s.each(query, []any{instance, agent[:]}, func(rows *sql.Rows) error { return rows.Scan(&block) })
 	return block, err
 }
 

@@ -41,10 +41,11 @@ type raisedDivergence struct {
 
 func raisedOf(row *engine.Row) *raisedDivergence {
 	s := row.Subject()
+	title := safetext.Clip(checkreport.Title(row), maxTitle)
 	return &raisedDivergence{
 		Row:      row.Key(),
 		AlertKey: fmt.Sprintf("divergence %q %q %x %s %s", s.Source, s.ID, s.TxHash, s.Content, s.Verdict),
-		About:    fmt.Sprintf("%s (%s in %s)", safetext.Clip(checkreport.Title(row), maxTitle), s.ID, checkreport.Name(s.Source)),
+		About:    fmt.Sprintf("%s (%s in %s)", title, s.ID, checkreport.Name(s.Source)),
 		Verdict:  s.Verdict,
 		ChainID:  row.ChainID,
 		TxHash:   cmp.Or(row.Result.Landed, row.Hash()),
@@ -75,7 +76,8 @@ func (o *observer) divergences(rows []*engine.Row) (notices []store.Notice) {
 		}
 		d := raisedOf(row)
 		text, _ := json.Marshal(d, jsontext.AllowInvalidUTF8(true)) // none of it can fail
-		notices = append(notices, store.Notice{Key: d.storeKey(), Value: string(text)}, o.once(d.AlertKey, "yes", alert.Alert{
+		notices = append(notices, store.Notice{Key: d.storeKey(), Value: string(text)})
+		notices = append(notices, o.alertOnce(d.AlertKey, "yes", alert.Alert{
 			Kind:    alert.Divergence,
 			Title:   d.Verdict + ": " + d.About,
 			Text:    paint.Sentence(row.Result.Reason) + " " + checkreport.Advice(row),
@@ -106,7 +108,7 @@ func (o *observer) lookForResolved(s *engine.Snapshot, now time.Time) {
 		if now.Sub(d.goneSince) < settleTime {
 			continue
 		}
-		resolved := o.once(d.AlertKey, "resolved", alert.Alert{
+		resolved := o.alertOnce(d.AlertKey, "resolved", alert.Alert{
 			Kind:    alert.Resolved,
 			Title:   "no longer " + d.Verdict + ": " + d.About,
 			Text:    why,
@@ -114,7 +116,7 @@ func (o *observer) lookForResolved(s *engine.Snapshot, now time.Time) {
 			TxHash:  d.TxHash,
 			Verdict: d.Verdict,
 		})
-		if o.tell(resolved, store.Notice{Key: d.storeKey()}) {
+		if o.announce(resolved, store.Notice{Key: d.storeKey()}) {
 			delete(o.raised, key)
 		}
 	}

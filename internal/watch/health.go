@@ -19,94 +19,116 @@ import (
 	"github.com/reckon/reckon/internal/watch/alert"
 )
 
-// This file alerts on whatever keeps the watcher from seeing: no news must mean no trouble.
+// This file alerts on whatever keeps the watcher from seeing the chain or a record, so that silence means all is well.
 
-// A healthLook gathers the notices that one snapshot calls for, and words only those that the last look did not.
-type healthLook struct {
+// A keyValue is a notice's key, with the value that it sets.
+type keyValue struct{ key, value string }
+
+// A healthCheck collects the notices that one snapshot calls for, and that the previous check did not.
+type healthCheck struct {
 	*observer
 	now     time.Time
-	holds   map[[2]string]bool
+	current map[keyValue]bool
 	notices []store.Notice
 }
 
-func (l *healthLook) isNew(key, value string) bool {
-	l.holds[[2]string{key, value}] = true
-	return !l.said[[2]string{key, value}]
+// observeState notes that a state holds, and reports whether it is new since the previous check.
+func (h *healthCheck) observeState(key, value string) (isNew bool) {
+	state := keyValue{key, value}
+	h.current[state] = true
+	return !h.lastHealth[state]
 }
 
-func (l *healthLook) raise(key, value string, a func() alert.Alert) *store.Notice {
-	if !l.isNew(key, value) {
-		return &store.Notice{}
+func (h *healthCheck) raise(key, value string, a alert.Alert) {
+	if h.observeState(key, value) {
+		h.notices = append(h.notices, h.alertOnce(key, value, a))
 	}
-	l.notices = append(l.notices, l.once(key, value, a()))
-	return &l.notices[len(l.notices)-1]
 }
 
 func (o *observer) lookAtHealth(s *engine.Snapshot, now time.Time) {
-	l := &healthLook{observer: o, now: now, holds: map[[2]string]bool{}}
-	answering := map[uint64]bool{}
+	h := &healthCheck{observer: o, now: now, current: map[keyValue]bool{}}
+	h.checkEndpoints(s)
+	h.checkSweeps(s)
+	if allUp(s) && (s.Waiting == 0 || s.UncheckedCause != "") {
+		h.outage("checking", "the check of some executions", s.UncheckedCause)
+	}
+	h.checkRecords(s)
+	h.silences(s)
+	h.logNotes(s)
+	if o.announce(h.notices...) {
+		o.lastHealth = h.current
+	}
+}
+
+func (h *healthCheck) checkEndpoints(s *engine.Snapshot) {
 	for i, ep := range s.Endpoints {
-		if answering[ep.ChainID] = answering[ep.ChainID] || ep.Up; ep.Up || ep.Error != "" {
+		if heardFrom := ep.Up || ep.Error != ""; heardFrom {
 			key := fmt.Sprint("endpoint ", i, " ", ep.Name)
-			l.outage(key, "the endpoint "+ep.Name, cmp.Or(ep.Error, l.stalled(key, ep)))
+			h.outage(key, "the endpoint "+ep.Name, cmp.Or(ep.Error, h.stalled(key, ep)))
+		}
+	}
+}
+
+func (h *healthCheck) checkSweeps(s *engine.Snapshot) {
+	answering := map[uint64]bool{}
+	for _, ep := range s.Endpoints {
+		if ep.Up {
+			answering[ep.ChainID] = true
 		}
 	}
 	for _, c := range s.Sweeps {
-		where := checkreport.Swept(c)
 		key := fmt.Sprintf("sweep %d %x", c.ChainID, c.Agent)
-		// An endpoint's outage is told once, and not again for each wallet.
+		// An endpoint's outage is announced once, and not again for each wallet.
 		if c.ChainID != 0 && (allUp(s) || answering[c.ChainID]) {
-			l.outage(key, "the search for what "+where+" does", c.Error)
-			l.gaps(s, c)
+			h.outage(key, "the search for what "+checkreport.Swept(c)+" does", c.Error)
+			h.gaps(s, c)
 		}
-		if c.Span != nil && l.isNew(key, "begun") {
-			o.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chains.Known(c.ChainID).Name, "fromBlock", c.Span.From)
+		if c.Span != nil && h.observeState(key, "begun") {
+			chain := chains.Known(c.ChainID).Name
+			h.Log.Info("watching", "wallet", show.Hex(c.Agent), "chain", chain, "fromBlock", c.Span.From)
 		}
 	}
-	if allUp(s) && (s.Waiting == 0 || s.UncheckedCause != "") {
-		l.outage("checking", "the check of some executions", s.UncheckedCause)
-	}
-	l.outage("reading", "reading a record or the store", strings.Join(s.Problems, "; "))
+}
+
+func (h *healthCheck) checkRecords(s *engine.Snapshot) {
+	h.outage("reading", "reading a record or the store", strings.Join(s.Problems, "; "))
 	for _, source := range s.Sources {
 		var why string
 		if slices.Contains(s.Awaited, source) {
 			why = source + " does not exist: check the path, or start the agent"
 		}
-		l.outage("record "+source, "the record "+checkreport.Name(source), why)
+		h.outage("record "+source, "the record "+checkreport.Name(source), why)
 	}
 	for _, r := range s.OpenRejections() {
-		l.problem(fmt.Sprintf("rejected %q %q", r.Source, r.ID), "a line of "+checkreport.Name(r.Source)+" cannot be read", checkreport.Rejection(r))
+		key := fmt.Sprintf("rejected %q %q", r.Source, r.ID)
+		h.problem(key, "a line of "+checkreport.Name(r.Source)+" cannot be read", checkreport.Rejection(r))
 	}
 	for _, f := range s.Flights {
 		if f.Faults() > 0 {
-			l.problem(fmt.Sprintf("audit %q %s", f.Dir(), f.Audit.Findings[0].Text), "a flight log fails its audit", flightreport.FlightFaults(&f))
+			key := fmt.Sprintf("audit %q %s", f.Dir(), f.Audit.Findings[0].Text)
+			h.problem(key, "a flight log fails its audit", flightreport.FlightFaults(&f))
 		}
-	}
-	l.silences(s)
-	l.remarks(s)
-	if o.tell(l.notices...) {
-		o.said = l.holds
 	}
 }
 
 // gaps alerts on those that stay. The sweep tries each again, at growing intervals.
-func (l *healthLook) gaps(s *engine.Snapshot, c sweep.Coverage) {
+func (h *healthCheck) gaps(s *engine.Snapshot, c sweep.Coverage) {
 	where := checkreport.Swept(c)
 	var failure error
 	since := map[uint64]time.Time{}
 	for _, gap := range c.Gaps {
-		since[gap.From] = cmp.Or(l.gapsSince[c.Key][gap.From], l.now)
-		mayPass := gap.Len() <= sweep.ShortGap && l.now.Sub(since[gap.From]) < l.DownAfter
+		since[gap.From] = cmp.Or(h.gapsSince[c.Key][gap.From], h.now)
+		mayPass := gap.Len() <= sweep.ShortGap && h.now.Sub(since[gap.From]) < h.DownAfter
 		if mayPass || s.Asked.AllowGaps {
 			continue
 		}
 		remedy := checkreport.Remedy(c) + ", or pass --allow-gaps"
 		key := fmt.Sprintf("sweep %d %x gap %d", c.ChainID, c.Agent, gap.From)
-		l.problem(key, "some of what "+where+" did may be missed", gap.String()+"; "+remedy)
+		h.problem(key, "some of what "+where+" did may be missed", gap.String()+"; "+remedy)
 		failure = cmp.Or(failure, fmt.Errorf("%s; %s", gap, remedy))
 	}
-	l.gapsSince[c.Key] = since
-	l.report("covering every block for "+where, failure)
+	h.gapsSince[c.Key] = since
+	h.report("covering every block for "+where, failure)
 }
 
 // stallAfter is far longer than any well-known chain goes without a block. Another chain may well be idle.
@@ -119,56 +141,74 @@ type head struct {
 }
 
 // stalled is why an endpoint that answers is as good as down, or "".
-func (l *healthLook) stalled(key string, ep endpoints.Status) string {
-	if h, known := l.heads[key]; !known || h.number != ep.Head {
-		l.heads[key] = head{ep.Head, l.now}
-	} else if l.now.Sub(h.since) > stallAfter && chains.Known(ep.ChainID).PublicRPC != "" {
-		return fmt.Sprintf("it has been at block %s since %s", show.Number(h.number), show.Time(h.since))
+func (h *healthCheck) stalled(key string, ep endpoints.Status) string {
+	last, known := h.heads[key]
+	if !known || last.number != ep.Head {
+		h.heads[key] = head{ep.Head, h.now}
+		return ""
+	}
+	isWellKnown := chains.Known(ep.ChainID).PublicRPC != ""
+	if isWellKnown && h.now.Sub(last.since) > stallAfter {
+		return fmt.Sprintf("it has been at block %s since %s", show.Number(last.number), show.Time(last.since))
 	}
 	return ""
 }
 
-// remarks are for the log alone.
-func (l *healthLook) remarks(s *engine.Snapshot) {
+// logNotes logs, with no alert, what was assumed in reading the records.
+func (h *healthCheck) logNotes(s *engine.Snapshot) {
 	for _, note := range s.Notes {
-		if l.isNew("note", note) {
-			l.Log.Info("reading", "note", note)
+		if h.observeState("note", note) {
+			h.Log.Info("reading", "note", note)
 		}
 	}
 }
 
-func (l *healthLook) problem(key, title, text string) {
-	l.raise(key, "yes", func() alert.Alert { return alert.Alert{Kind: alert.Problem, Title: title, Text: text} })
+func (h *healthCheck) problem(key, title, text string) {
+	h.raise(key, "yes", alert.Alert{Kind: alert.Problem, Title: title, Text: text})
 }
 
 // outage alerts once something has failed for DownAfter, and again when it works. why is empty while it does.
-func (l *healthLook) outage(key, what, why string) {
-	since, was := l.failing[key]
+func (h *healthCheck) outage(key, what, why string) {
 	if why == "" {
-		if delete(l.failing, key); was {
-			l.report(what, nil)
-			l.report(writing, l.store.HurryJobs(l.now))
-		}
-		l.raise(key, "up", func() alert.Alert {
-			return alert.Alert{Kind: alert.Recovered, Title: what + " works again", Text: "The watcher is catching up on all that it missed."}
-		}).After = "down"
+		h.working(key, what)
 		return
 	}
-	since = cmp.Or(since, l.now)
-	l.report(what, errors.New(why))
-	if l.failing[key] = since; l.now.Sub(since) >= l.DownAfter {
-		l.raise(key, "down", func() alert.Alert {
-			return alert.Alert{Kind: alert.Down, Title: what + " has been failing since " + show.Time(since), Text: why}
-		})
+	since := cmp.Or(h.failing[key], h.now)
+	h.failing[key] = since
+	h.report(what, errors.New(why))
+	if h.now.Sub(since) >= h.DownAfter {
+		title := what + " has been failing since " + show.Time(since)
+		h.raise(key, "down", alert.Alert{Kind: alert.Down, Title: title, Text: why})
 	}
 }
 
-// silences are of records alone: a wallet may well be idle.
-func (l *healthLook) silences(s *engine.Snapshot) {
+func (h *healthCheck) working(key, what string) {
+	if _, wasFailing := h.failing[key]; wasFailing {
+		delete(h.failing, key)
+		h.report(what, nil)
+		h.report(storeWrites, h.store.HurryJobs(h.now))
+	}
+	if !h.observeState(key, "up") {
+		return
+	}
+	recovered := h.alertOnce(key, "up", alert.Alert{
+		Kind:  alert.Recovered,
+		Title: what + " works again",
+		Text:  "The watcher is catching up on all that it missed.",
+	})
+	recovered.After = "down" // only if the outage had an alert
+	h.notices = append(h.notices, recovered)
+}
+
+// silences alerts on each record that has had nothing new for MaxAge. A wallet may well be idle, so it has none.
+func (h *healthCheck) silences(s *engine.Snapshot) {
 	for _, source := range s.Sources {
-		if latest := cmp.Or(s.Latest[source], l.since); l.MaxAge > 0 && l.now.Sub(latest) > l.MaxAge {
-			l.raise("silent "+source, fmt.Sprint(latest.UnixMilli()), func() alert.Alert {
-				return alert.Alert{Kind: alert.Silent, Title: checkreport.Name(source) + " has gone silent", Text: fmt.Sprintf("%s has had nothing new since %s.", source, show.Time(latest))}
+		latest := cmp.Or(s.Latest[source], h.since)
+		if h.MaxAge > 0 && h.now.Sub(latest) > h.MaxAge {
+			h.raise("silent "+source, fmt.Sprint(latest.UnixMilli()), alert.Alert{
+				Kind:  alert.Silent,
+				Title: checkreport.Name(source) + " has gone silent",
+				Text:  fmt.Sprintf("%s has had nothing new since %s.", source, show.Time(latest)),
 			})
 		}
 	}

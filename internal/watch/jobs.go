@@ -24,7 +24,7 @@ const (
 	jobTimeout = 10 * time.Minute
 )
 
-// terms are what a row knew of its trade, so that the job can outlast it.
+// terms are what a row knew of its trade. The job stores them, since it may outlast the row.
 type terms struct {
 	// Block and Reorgs make a trade that has moved a new job.
 	Block      uint64          `json:"block"`
@@ -35,16 +35,23 @@ type terms struct {
 }
 
 func jobOf(q investigator.Inquiry, row *engine.Row) store.Job {
-	text, _ := json.Marshal(terms{Block: row.Result.Block, Reorgs: reorgs(row), Wallet: q.Wallet, Quote: q.Quote, QuoteAsset: q.QuoteAsset}) // none of it can fail
+	text, _ := json.Marshal(terms{ // none of it can fail
+		Block:      row.Result.Block,
+		Reorgs:     reorgs(row),
+		Wallet:     q.Wallet,
+		Quote:      q.Quote,
+		QuoteAsset: q.QuoteAsset,
+	})
 	return store.Job{TxHash: q.TxHash, ChainID: q.ChainID, Terms: string(text)}
 }
 
 func (w *Watcher) work(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	busy, ended := map[common.Hash]bool{}, make(chan common.Hash, workers)
+	busy := map[common.Hash]bool{}
+	ended := make(chan common.Hash, workers)
 	for ctx.Err() == nil {
-		wake := w.queued.next()
+		wake := w.newJob.next()
 		for len(ended) > 0 {
 			delete(busy, <-ended)
 		}
@@ -60,7 +67,7 @@ func (w *Watcher) work(ctx context.Context) {
 					wait.For(ctx, firstRetry) // it is still due
 				}
 				ended <- j.TxHash
-				w.queued.ring()
+				w.newJob.ring()
 			})
 		}
 		wait.Until(ctx, firstRetry/4, wake)
@@ -73,7 +80,7 @@ type subject struct {
 	ChainID uint64      `json:"chainId,omitzero"`
 }
 
-// attempt reports whether its outcome is on disk. What it has to say is stored before the job is ticked off.
+// attempt reports whether its outcome is on disk. Its notices are stored first, so a crash loses none.
 func (w *Watcher) attempt(ctx context.Context, j store.Job) bool {
 	began := time.Now()
 	r, err := w.investigate(ctx, j)
@@ -83,18 +90,21 @@ func (w *Watcher) attempt(ctx context.Context, j store.Job) bool {
 	notices := w.conclude(&j, r, err, w.engine.Snapshot(), time.Now())
 	switch {
 	case j.State == store.Done:
-		w.metrics.duration.Observe(time.Since(began).Seconds())
-		w.Log.Info("investigated", txAttr(j.TxHash), "cause", r.Cause, "basis", r.Basis, "significant", r.Significant, "took", time.Since(began).Round(time.Millisecond))
+		took := time.Since(began)
+		w.metrics.duration.Observe(took.Seconds())
+		w.Log.Info("investigated", txAttr(j.TxHash),
+			"cause", r.Cause, "basis", r.Basis, "significant", r.Significant, "took", took.Round(time.Millisecond))
 	case j.State == store.Failed:
 		w.Log.Warn("gave up", txAttr(j.TxHash), "error", err)
 	case err != nil && j.State == store.Queued:
 		w.Log.Info("will try again", txAttr(j.TxHash), "attempts", j.Attempts, "error", err)
 	}
-	if !w.tell(notices...) {
+	if !w.announce(notices...) {
 		return false
 	}
 	err = w.store.UpdateJob(j)
-	if w.report(writing, err); err == nil && j.State != store.Queued {
+	w.report(storeWrites, err)
+	if err == nil && j.State != store.Queued {
 		w.metrics.jobs.WithLabelValues(string(j.State)).Inc()
 	}
 	return err == nil
@@ -109,22 +119,38 @@ func (w *Watcher) investigate(ctx context.Context, j store.Job) (*forensics.Repo
 	}
 	ctx, cancel := context.WithTimeout(ctx, jobTimeout)
 	defer cancel()
-	about := subject{j.TxHash, j.ChainID}
-	notices := []store.Notice{{Events: []store.Event{w.event(startedEvent, about)}}}
-	if w.OnStart && !j.Asked {
-		notices = append(notices, w.once("started "+j.TxHash.Hex(), "yes", alert.Alert{
-			Kind: alert.Started, Title: "investigating " + show.Short(j.TxHash) + " on " + chains.Known(j.ChainID).Name, Text: "It may be a trade of a watched agent.", ChainID: j.ChainID, TxHash: j.TxHash,
-		}))
+
+	// The start is announced with the first step, which a plain payment never has.
+	unsent := w.startNotices(j)
+	onStep := func(e forensics.Evidence) {
+		step := struct {
+			subject
+			forensics.Evidence
+		}{subject{j.TxHash, j.ChainID}, e}
+		w.announce(append(unsent, store.Notice{Events: []store.Event{w.event(stepEvent, step)}})...)
+		unsent = nil
 	}
 	return w.investigator.Investigate(ctx, investigator.Inquiry{
-		TxHash: j.TxHash, ChainID: j.ChainID, Wallet: t.Wallet, Quote: t.Quote, QuoteAsset: t.QuoteAsset, OnlyTrades: !j.Asked,
-		// It has started once there is a first step, which a plain payment never has.
-		OnStep: func(e forensics.Evidence) {
-			w.tell(append(notices, store.Notice{Events: []store.Event{w.event(stepEvent, struct {
-				subject
-				forensics.Evidence
-			}{about, e})}})...)
-			notices = nil
-		},
+		TxHash:     j.TxHash,
+		ChainID:    j.ChainID,
+		Wallet:     t.Wallet,
+		Quote:      t.Quote,
+		QuoteAsset: t.QuoteAsset,
+		OnlyTrades: !j.Asked,
+		OnStep:     onStep,
 	})
+}
+
+func (w *Watcher) startNotices(j store.Job) []store.Notice {
+	notices := []store.Notice{{Events: []store.Event{w.event(startedEvent, subject{j.TxHash, j.ChainID})}}}
+	if !w.OnStart || j.Asked {
+		return notices
+	}
+	return append(notices, w.alertOnce("started "+j.TxHash.Hex(), "yes", alert.Alert{
+		Kind:    alert.Started,
+		Title:   "investigating " + show.Short(j.TxHash) + " on " + chains.Known(j.ChainID).Name,
+		Text:    "It may be a trade of a watched agent.",
+		ChainID: j.ChainID,
+		TxHash:  j.TxHash,
+	}))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// metrics counts what happens, and reads how things stand at each scrape.
+// metrics has the counters, and reads the gauges at each scrape.
 type metrics struct {
 	watcher                  *Watcher
 	alerts, deliveries, jobs *prometheus.CounterVec
@@ -27,15 +27,19 @@ func newMetrics(w *Watcher) *metrics {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
 	}
 	m := &metrics{
-		watcher: w, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		watcher:    w,
+		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		alerts:     counter("reckon_alerts_total", "Alerts raised.", "kind"),
 		deliveries: counter("reckon_deliveries_total", "Requests to receivers.", "outcome"),
 		jobs:       counter("reckon_jobs_total", "Investigations ended.", "state"),
 		duration: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
-			Name: "reckon_investigation_seconds", Help: "How long the attempt that gave a report took.", Buckets: prometheus.ExponentialBuckets(0.05, 2, 12),
+			Name:    "reckon_investigation_seconds",
+			Help:    "How long the attempt that gave a report took.",
+			Buckets: prometheus.ExponentialBuckets(0.05, 2, 12),
 		}),
 	}
-	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	process := collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
+	registry.MustRegister(m, collectors.NewGoCollector(), process)
 	return m
 }
 
@@ -49,13 +53,15 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 			to <- metric
 		}
 	}
-	s, status := m.watcher.engine.Snapshot(), m.watcher.refreshStatus()
+	s := m.watcher.engine.Snapshot()
+	status := m.watcher.refreshStatus()
 	gauge("lag_blocks", "The most blocks by which a sweep trails its chain's head.", float64(status.Lag), nil)
 	gauge("jobs_queued", "Investigations that are waiting or running.", float64(status.Queued), nil)
 	gauge("outbox_pending", "Alerts and triggers that some receiver has yet to take.", float64(status.Undelivered), nil)
 	gauge("divergences_open", "Divergences that nobody has acknowledged.", float64(s.Open), nil)
 	for _, v := range reconcile.Verdicts() {
-		gauge("executions", "Executions held, by verdict.", float64(s.Summary.Verdicts[v]), prometheus.Labels{"verdict": string(v)})
+		labels := prometheus.Labels{"verdict": string(v)}
+		gauge("executions", "Executions held, by verdict.", float64(s.Summary.Verdicts[v]), labels)
 	}
 	for i, ep := range s.Endpoints {
 		labels := prometheus.Labels{"endpoint": ep.Name, "place": fmt.Sprint(i + 1)}
@@ -68,7 +74,8 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	}
 	for _, c := range s.Sweeps {
 		if c.Span != nil {
-			gauge("swept_block", "The last block searched for the wallet's actions.", float64(c.Span.To), prometheus.Labels{"chain_id": fmt.Sprint(c.ChainID), "wallet": show.Hex(c.Agent)})
+			labels := prometheus.Labels{"chain_id": fmt.Sprint(c.ChainID), "wallet": show.Hex(c.Agent)}
+			gauge("swept_block", "The last block searched for the wallet's actions.", float64(c.Span.To), labels)
 		}
 	}
 }

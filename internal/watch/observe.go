@@ -27,18 +27,24 @@ const (
 	rowsAtOnce = 500
 )
 
-// A rowState is how a row last looked. It only saves asking the store whether that is news.
+// A rowState is how a row last looked. It only saves asking the store whether the row has changed.
 type rowState struct {
 	verdict reconcile.Verdict
 	block   uint64
-	// execution tells an updated line from its earlier self, and reorgs one block from another of its number.
+	// execution changes when the line is updated, and reorgs when the block is replaced by one of the same number.
 	execution *reconcile.Execution
 	reorgs    int
 	since     time.Time
-	// owed is set while it is an open divergence that has had no alert.
-	owed, alerted bool
-	// look is the last that saw the row.
+	// needsAlert is set while it is an open divergence that has had no alert.
+	needsAlert, alerted bool
+	// look is the number of the last look that saw the row.
 	look int
+}
+
+// matches is false for nil.
+func (s *rowState) matches(row *engine.Row) bool {
+	return s != nil && s.verdict == row.Result.Verdict && s.block == row.Result.Block &&
+		s.execution == row.Execution && s.reorgs == reorgs(row)
 }
 
 // An observer turns the engine's snapshots into events, jobs and alerts.
@@ -46,10 +52,11 @@ type observer struct {
 	*Watcher
 	seen  map[engine.Key]*rowState
 	looks int
-	// failing has when each endpoint or sweep began to, and said the notices of the last look at them.
+	// failing has when each endpoint, sweep or record began to fail.
 	failing map[string]time.Time
-	said    map[[2]string]bool
-	heads   map[string]head
+	// lastHealth has the states that the previous health check found.
+	lastHealth map[keyValue]bool
+	heads      map[string]head
 	// gapsSince has when each sweep's gaps were first seen, by their first blocks.
 	gapsSince map[sweep.Key]map[uint64]time.Time
 	// raised has the divergences that have had an alert, and have yet to go away.
@@ -75,34 +82,38 @@ func (w *Watcher) observe(ctx context.Context) {
 	w.report("reading its earlier alerts", o.loadRaised())
 	var rows []engine.Row
 	var unfinished bool
-	var tidied time.Time
+	var bookmarked time.Time
+	// A slow look is followed by a longer pause.
 	for began := time.Now(); wait.For(ctx, max(lookEvery, 2*time.Since(began))); {
 		began = time.Now()
 		s := w.engine.Snapshot()
 		if s.Loading {
 			continue
 		}
-		if unfinished || len(s.Rows) != len(rows) || (len(rows) > 0 && &s.Rows[0] != &rows[0]) {
-			rows, unfinished = s.Rows, o.lookAtRows(s, began)
+		if unfinished || !sameSlice(s.Rows, rows) {
+			rows = s.Rows
+			unfinished = o.lookAtRows(s, began)
 		}
 		o.lookAtHealth(s, began)
 		o.lookForResolved(s, began)
-		if time.Since(tidied) > time.Second {
-			tidied = began
-			o.keepPlace()
+		if time.Since(bookmarked) > time.Second {
+			bookmarked = began
+			o.saveBookmarks()
 		}
 	}
-	// A rotation may be what stops it.
-	o.keepPlace()
+	// The record may be rotated before the next start, so the last place is saved too.
+	o.saveBookmarks()
 }
 
-func (o *observer) keepPlace() {
+func sameSlice(a, b []engine.Row) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+func (o *observer) saveBookmarks() {
 	o.report("keeping its place", o.bookmarks.advance(o.engine.Release(o.handled)))
 }
 
 func (o *observer) handled(key engine.Key, r *reconcile.Result) bool {
 	seen := o.seen[key]
-	return seen != nil && seen.verdict == r.Verdict && seen.block == r.Block && !seen.owed
+	return seen != nil && seen.verdict == r.Verdict && seen.block == r.Block && !seen.needsAlert
 }
 
 // lookAtRows reports whether some are left for the next look.
@@ -113,30 +124,40 @@ func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished boo
 		row := &s.Rows[i]
 		seen := o.seen[row.Key()]
 		if seen != nil {
-			seen.look, seen.owed = o.looks, row.Open() && !seen.alerted
+			seen.look = o.looks
+			seen.needsAlert = row.Open() && !seen.alerted
 		}
-		switch r := row.Result; {
-		case r.Verdict == reconcile.Unchecked:
+		switch {
+		case row.Result.Verdict == reconcile.Unchecked:
 		case len(changed)+len(due) == rowsAtOnce:
 			unfinished = true
-		case seen == nil || seen.verdict != r.Verdict || seen.block != r.Block || seen.execution != row.Execution || seen.reorgs != reorgs(row):
-			changed, unfinished = append(changed, row), unfinished || row.Open()
-		case row.Open() && !seen.alerted && now.Sub(seen.since) < settleTime:
+		case !seen.matches(row):
+			changed = append(changed, row)
+			unfinished = unfinished || row.Open()
+		case seen.needsAlert && now.Sub(seen.since) < settleTime:
 			unfinished = true
-		case row.Open() && !seen.alerted:
+		case seen.needsAlert:
 			due = append(due, row)
 		}
 	}
 	maps.DeleteFunc(o.seen, func(_ engine.Key, seen *rowState) bool { return seen.look != o.looks })
-	if !o.enqueue(s, changed, now) || !o.tell(slices.Concat(o.verdicts(changed), o.divergences(due))...) {
+	if !o.enqueue(s, changed, now) || !o.announce(slices.Concat(o.verdicts(changed), o.divergences(due))...) {
 		return true
 	}
 	for _, row := range changed {
-		o.seen[row.Key()] = &rowState{verdict: row.Result.Verdict, block: row.Result.Block, execution: row.Execution, reorgs: reorgs(row), since: now, owed: row.Open(), look: o.looks}
+		o.seen[row.Key()] = &rowState{
+			verdict:    row.Result.Verdict,
+			block:      row.Result.Block,
+			execution:  row.Execution,
+			reorgs:     reorgs(row),
+			since:      now,
+			needsAlert: row.Open(),
+			look:       o.looks,
+		}
 	}
 	for _, row := range due {
 		seen := o.seen[row.Key()]
-		seen.owed = false
+		seen.needsAlert = false
 		seen.alerted = true
 		if o.wanted(row) {
 			o.raised[row.Key()] = raisedOf(row)
@@ -177,24 +198,34 @@ func (o *observer) enqueue(s *engine.Snapshot, changed []*engine.Row, now time.T
 		return true
 	}
 	err := o.store.Enqueue(jobs, now)
-	o.report(writing, err)
-	o.queued.ring()
+	o.report(storeWrites, err)
+	o.newJob.ring()
 	return err == nil
 }
 
 func (o *observer) verdicts(rows []*engine.Row) (notices []store.Notice) {
 	for _, row := range rows {
 		x, r := row.Execution, row.Result
-		key, value := fmt.Sprintf("verdict %q %q %d", x.Source, x.ID, x.Attempt), fmt.Sprintf("%s %d %.8x", r.Verdict, r.Block, row.Hash())
-		// At a restart nearly every row is old news, and explaining one is dear.
+		key := fmt.Sprintf("verdict %q %q %d", x.Source, x.ID, x.Attempt)
+		value := fmt.Sprintf("%s %d %.8x", r.Verdict, r.Block, row.Hash())
+		// At a restart nearly every row has been announced already, and wording one is expensive.
 		if old, err := o.store.Noted(key); err != nil || old != value {
-			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{o.event(verdictEvent, checkreport.Execution(row))}})
+			event := o.event(verdictEvent, checkreport.Execution(row))
+			notices = append(notices, store.Notice{Key: key, Value: value, Events: []store.Event{event}})
 		}
-		// A record's past is not detected now, and each trigger may be billed.
-		if fresh := (x.Swept != nil && x.Swept.NoRecord) || row.Time().After(o.since.Add(-time.Minute)); fresh && o.courier.Takes(alert.Detected) && o.wanted(row) &&
-			r.Landed != (common.Hash{}) && (r.Attribution != nil || row.Agentless) {
-			notices = append(notices, store.Notice{Key: "detected " + r.Landed.Hex(), Value: "yes", Events: []store.Event{o.event(alert.Detected, alert.Detection{TxHash: r.Landed, ChainID: row.ChainID})}})
+		if o.triggersWorkflow(row) {
+			event := o.event(alert.Detected, alert.Detection{TxHash: r.Landed, ChainID: row.ChainID})
+			detected := store.Notice{Key: "detected " + r.Landed.Hex(), Value: "yes", Events: []store.Event{event}}
+			notices = append(notices, detected)
 		}
 	}
 	return notices
+}
+
+// triggersWorkflow leaves out what a record held before it was watched, since each trigger may be billed.
+func (o *observer) triggersWorkflow(row *engine.Row) bool {
+	x, r := row.Execution, row.Result
+	isNew := (x.Swept != nil && x.Swept.NoRecord) || row.Time().After(o.since.Add(-time.Minute))
+	isAgents := r.Landed != common.Hash{} && (r.Attribution != nil || row.Agentless)
+	return isNew && isAgents && o.courier.Takes(alert.Detected) && o.wanted(row)
 }

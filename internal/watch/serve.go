@@ -40,12 +40,14 @@ func (w *Watcher) serve(ctx context.Context) error {
 }
 
 func (w *Watcher) guard(next http.Handler) http.HandlerFunc {
+	const advice = "send the header Authorization: Bearer, with the watcher's RECKON_WEBHOOK_TOKEN"
 	want := sha256.Sum256([]byte(w.Token))
 	return func(out http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if got := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(got[:], want[:]) == 0 || !strings.EqualFold(scheme, "Bearer") {
+		got := sha256.Sum256([]byte(token))
+		if subtle.ConstantTimeCompare(got[:], want[:]) == 0 || !strings.EqualFold(scheme, "Bearer") {
 			out.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(out, http.StatusUnauthorized, "send the header Authorization: Bearer, with the watcher's RECKON_WEBHOOK_TOKEN")
+			refuse(out, http.StatusUnauthorized, advice)
 			return
 		}
 		next.ServeHTTP(out, r)
@@ -69,7 +71,7 @@ func (w *Watcher) storeFailed(out http.ResponseWriter, err error) {
 	refuse(out, http.StatusServiceUnavailable, "the watcher's store is failing: try again later")
 }
 
-// parseJob passes over other members, since a workflow may send all that it has.
+// parseJob ignores other fields, since a workflow may send all that it has.
 func parseJob(text []byte) (hash common.Hash, chainID uint64, err error) {
 	var body struct {
 		TxHash  string         `json:"tx_hash"`
@@ -101,17 +103,32 @@ func (w *Watcher) postJob(out http.ResponseWriter, r *http.Request) {
 		refuse(out, http.StatusBadRequest, err.Error())
 		return
 	}
-	switch state, err := w.store.Ask(hash, chainID, time.Now(), maxAsked); {
+	state, err := w.store.Ask(hash, chainID, time.Now(), maxAsked)
+	switch {
 	case errors.Is(err, store.ErrQueueFull):
 		out.Header().Set("Retry-After", "10")
-		refuse(out, http.StatusTooManyRequests, fmt.Sprintf("%d jobs are waiting already: post this one again later", maxAsked))
+		why := fmt.Sprintf("%d jobs are waiting already: post this one again later", maxAsked)
+		refuse(out, http.StatusTooManyRequests, why)
 	case err != nil:
 		w.storeFailed(out, err)
 	default:
-		w.queued.ring()
+		w.newJob.ring()
 		out.Header().Set("Location", "/investigations/"+hash.Hex())
 		reply(out, http.StatusAccepted, map[string]any{"version": report.Version, "txHash": hash, "status": state})
 	}
+}
+
+// A jobStatus is the reply about a job that has no report.
+type jobStatus struct {
+	Version  int            `json:"version"`
+	TxHash   common.Hash    `json:"txHash"`
+	Status   store.JobState `json:"status"`
+	Attempts int            `json:"attempts"`
+	Error    string         `json:"error,omitzero"`
+}
+
+func statusOf(j *store.Job) jobStatus {
+	return jobStatus{Version: report.Version, TxHash: j.TxHash, Status: j.State, Attempts: j.Attempts, Error: j.Error}
 }
 
 func (w *Watcher) getInvestigation(out http.ResponseWriter, r *http.Request) {
@@ -121,54 +138,55 @@ func (w *Watcher) getInvestigation(out http.ResponseWriter, r *http.Request) {
 		return
 	}
 	j, err := w.store.Job(hash)
-	if err != nil {
+	switch {
+	case err != nil:
 		w.storeFailed(out, err)
-		return
-	}
-	// A console may have investigated one that never was a job.
-	var chains []uint64
-	for _, ep := range w.engine.Snapshot().Endpoints {
-		chains = append(chains, ep.ChainID)
-	}
-	if j != nil {
-		standing := struct {
-			Version  int            `json:"version"`
-			TxHash   common.Hash    `json:"txHash"`
-			Status   store.JobState `json:"status"`
-			Attempts int            `json:"attempts"`
-			Error    string         `json:"error,omitzero"`
-		}{report.Version, hash, j.State, j.Attempts, j.Error}
-		switch chains = []uint64{j.ChainID}; j.State {
-		case store.Queued:
-			out.Header().Set("Retry-After", "1")
-			reply(out, http.StatusAccepted, standing)
-			return
-		case store.Failed:
-			reply(out, http.StatusUnprocessableEntity, standing)
-			return
+	case j == nil:
+		// A console may have investigated it, on any of the chains.
+		var chainIDs []uint64
+		for _, ep := range w.engine.Snapshot().Endpoints {
+			chainIDs = append(chainIDs, ep.ChainID)
 		}
+		w.replyWithReport(out, hash, chainIDs...)
+	case j.State == store.Queued:
+		out.Header().Set("Retry-After", "1")
+		reply(out, http.StatusAccepted, statusOf(j))
+	case j.State == store.Failed:
+		reply(out, http.StatusUnprocessableEntity, statusOf(j))
+	default:
+		w.replyWithReport(out, hash, j.ChainID)
 	}
-	for _, chainID := range chains {
-		if found, err := w.store.Investigation(losses.Key{ChainID: chainID, TxHash: hash}); err != nil {
+}
+
+func (w *Watcher) replyWithReport(out http.ResponseWriter, hash common.Hash, chainIDs ...uint64) {
+	for _, chainID := range chainIDs {
+		found, err := w.store.Investigation(losses.Key{ChainID: chainID, TxHash: hash})
+		if err != nil {
 			w.storeFailed(out, err)
 			return
-		} else if found != nil {
+		}
+		if found != nil {
 			reply(out, http.StatusOK, found)
 			return
 		}
 	}
-	refuse(out, http.StatusNotFound, "it has not been investigated, or was only a payment: post it to /webhook/investigate")
+	const why = "it has not been investigated, or was only a payment: post it to /webhook/investigate"
+	refuse(out, http.StatusNotFound, why)
 }
 
-// getHealth needs no token, so it names nothing.
+// getHealth needs no token, so it names no wallet, record or endpoint.
 func (w *Watcher) getHealth(out http.ResponseWriter, _ *http.Request) {
 	w.mu.Lock()
-	status, code, word := w.status, http.StatusOK, "ok"
-	if w.problems[writing] != "" {
-		code, word = http.StatusServiceUnavailable, "failing"
-	} else if len(w.problems) > 0 {
-		word = "degraded"
-	}
+	lag := w.status.Lag
+	cannotWrite := w.problems[storeWrites] != ""
+	hasProblems := len(w.problems) > 0
 	w.mu.Unlock()
-	reply(out, code, map[string]any{"version": report.Version, "status": word, "lag": status.Lag})
+
+	code, status := http.StatusOK, "ok"
+	if cannotWrite {
+		code, status = http.StatusServiceUnavailable, "failing"
+	} else if hasProblems {
+		status = "degraded"
+	}
+	reply(out, code, map[string]any{"version": report.Version, "status": status, "lag": lag})
 }

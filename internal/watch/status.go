@@ -16,13 +16,13 @@ import (
 
 // This file keeps the watcher's status in the store, for --status and for a console.
 
-// writing is the problem that makes the watcher useless.
-const writing = "writing to the store"
+// storeWrites names the one problem that stops the watcher from working.
+const storeWrites = "writing to the store"
 
-func (w *Watcher) beat(ctx context.Context) {
+func (w *Watcher) heartbeat(ctx context.Context) {
 	for ctx.Err() == nil {
 		status := w.refreshStatus()
-		w.report(writing, w.store.SaveWatcher(&status))
+		w.report(storeWrites, w.store.SaveWatcher(&status))
 		wait.For(ctx, store.Heartbeat)
 	}
 }

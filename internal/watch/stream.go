@@ -15,7 +15,7 @@ const (
 	// keepAlive is shorter than the time for which proxies leave a silent connection open.
 	keepAlive = 15 * time.Second
 	// A reader that takes nothing for so long is dropped, and can resume.
-	writePatience = 30 * time.Second
+	writeTimeout = 30 * time.Second
 )
 
 // streams serves events from the store, so a slow reader costs no memory. They end with stop.
@@ -35,7 +35,8 @@ func (w *Watcher) streams(stop context.Context) http.HandlerFunc {
 			w.storeFailed(out, err)
 			return
 		}
-		after, err := strconv.ParseInt(cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"), fmt.Sprint(last)), 10, 64)
+		resumeFrom := cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"), fmt.Sprint(last))
+		after, err := strconv.ParseInt(resumeFrom, 10, 64)
 		if err != nil || after < 0 {
 			refuse(out, http.StatusBadRequest, "Last-Event-ID is the id of an event, or 0 for all that are kept")
 			return
@@ -59,24 +60,27 @@ func (w *Watcher) stream(ctx context.Context, out http.ResponseWriter, after, la
 	// The id lets a reader that has had no event yet resume from here.
 	text := fmt.Sprintf("id: %d\n\n", after)
 	if after > last {
-		after, text = 0, "id: 0\nevent: gap\ndata: {\"reason\":\"that id is from another store\"}\n\n"
+		after = 0
+		text = "id: 0\n" + gapEvent("that id is from another store")
 	}
 	for ctx.Err() == nil {
-		wake := w.spoke.next()
+		wake := w.newEvent.next()
 		events, err := w.store.Events(after, 200)
 		for _, e := range events {
-			if e.Number > after+1 {
-				text += fmt.Sprintf("event: gap\ndata: {\"reason\":\"%d events are no longer kept\"}\n\n", e.Number-after-1)
+			if dropped := e.Number - after - 1; dropped > 0 {
+				text += gapEvent(fmt.Sprintf("%d events are no longer kept", dropped))
 			}
-			after, text = e.Number, text+fmt.Sprintf("id: %d\nevent: %s\ndata: %s\n\n", e.Number, e.Kind, e.Data)
+			text += fmt.Sprintf("id: %d\nevent: %s\ndata: %s\n\n", e.Number, e.Kind, e.Data)
+			after = e.Number
 		}
-		if err != nil || control.SetWriteDeadline(time.Now().Add(writePatience)) != nil {
+		if err != nil || control.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil {
 			return
 		}
 		if _, err := io.WriteString(out, text); err != nil || control.Flush() != nil {
 			return
 		}
-		if text = ""; len(events) == 0 {
+		text = ""
+		if len(events) == 0 {
 			select {
 			case <-wake:
 			case <-time.After(keepAlive):
@@ -85,4 +89,8 @@ func (w *Watcher) stream(ctx context.Context, out http.ResponseWriter, after, la
 			}
 		}
 	}
+}
+
+func gapEvent(reason string) string {
+	return fmt.Sprintf("event: gap\ndata: {\"reason\":%q}\n\n", reason)
 }

@@ -1,7 +1,6 @@
 // Package watch runs the engine with nobody at the keyboard: it investigates each new trade, and says what it finds.
 //
-// It holds nothing that it cannot work out again. What it has said and what it has yet to do
-// are in the store, so it may be killed at any moment.
+// Its jobs and the alerts that it has sent are in the store, so it may be killed at any moment.
 package watch
 
 import (
@@ -36,7 +35,7 @@ type Options struct {
 	Keep func(*engine.Row) bool
 	// Forensics has the thresholds and prices of its investigations.
 	Forensics forensics.Options
-	// Listener is nil to serve nothing. Token is what its callers must bear.
+	// Listener is nil to serve nothing. Token is the bearer token that its callers must send.
 	Listener net.Listener
 	Token    string
 	Log      *slog.Logger
@@ -55,8 +54,8 @@ type Watcher struct {
 	// since is when the store was first watched, and started when this run began.
 	since, started time.Time
 
-	// queued is rung when there is a new job, and spoke when there is a new event.
-	queued, spoke bell
+	// newJob is rung when there is a new job, and newEvent when there is a new event.
+	newJob, newEvent bell
 
 	mu       sync.Mutex
 	problems map[string]string
@@ -109,7 +108,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 	defer w.engine.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.engine.Follow(ctx) })
-	for _, duty := range []func(context.Context){w.observe, w.work, w.beat, w.courier.Run} {
+	for _, duty := range []func(context.Context){w.observe, w.work, w.heartbeat, w.courier.Run} {
 		group.Go(func() error { duty(ctx); return nil })
 	}
 	if w.Listener != nil {
@@ -125,11 +124,16 @@ func (w *Watcher) Run(ctx context.Context) error {
 func (w *Watcher) report(what string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if before, was := w.problems[what]; err == nil && was {
-		delete(w.problems, what)
-		w.Log.Info("working again", "what", what)
-	} else if err != nil && before != what+": "+err.Error() {
-		w.problems[what] = what + ": " + err.Error()
+	before, wasFailing := w.problems[what]
+	if err == nil {
+		if wasFailing {
+			delete(w.problems, what)
+			w.Log.Info("working again", "what", what)
+		}
+		return
+	}
+	if problem := what + ": " + err.Error(); problem != before {
+		w.problems[what] = problem
 		w.Log.Warn("failing", "what", what, "error", err)
 	}
 }

@@ -54,7 +54,8 @@ func open(path string, d Durability, adopt func(*sql.DB) error) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(" + string(d) + ")"}
+	settings := "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(" + string(d) + ")"
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: settings}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return err

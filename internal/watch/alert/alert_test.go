@@ -63,7 +63,7 @@ func TestHowLongAReceiverWantsToRest(t *testing.T) {
 		0:                       {http.Header{"Retry-After": {"NaN"}, "X-Ratelimit-Remaining": {"3"}, "X-Ratelimit-Reset-After": {"4"}}, `{"retry_after":-1}`},
 		time.Hour:               {http.Header{"Retry-After": {"Fri, 31 Dec 2999 23:59:59 GMT"}}, ""},
 	} {
-		if got := restAfter(&http.Response{Header: c.header}, []byte(c.body)); got != want {
+		if got := requestedPause(&http.Response{Header: c.header}, []byte(c.body)); got != want {
 			t.Errorf("%v gives %v, want %v", c, got, want)
 		}
 	}

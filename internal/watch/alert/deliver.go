@@ -13,13 +13,15 @@ import (
 )
 
 const (
-	lookEvery             = 200 * time.Millisecond
-	firstRetry, lastRetry = time.Second, 5 * time.Minute
-	// A burst that never pauses is sent after so many times the quiet that would end it.
+	lookEvery  = 200 * time.Millisecond
+	firstRetry = time.Second
+	lastRetry  = 5 * time.Minute
+	// A burst that never pauses is sent after this many quiet periods.
 	maxQuiets = 5
 )
 
-// A Courier takes what is in the outbox to each receiver, in order and at least once. Nothing is dropped, however long one fails.
+// A Courier delivers the outbox to each receiver, in order and at least once.
+// Nothing is dropped, however long a receiver fails.
 type Courier struct {
 	Store     *store.Store
 	Receivers []*Receiver
@@ -48,54 +50,67 @@ func (c Courier) Run(ctx context.Context) {
 }
 
 func (c Courier) serve(ctx context.Context, r *Receiver) {
-	var peers []string
-	for _, other := range c.Receivers {
-		if other.takes == r.takes {
-			peers = append(peers, other.id())
-		}
-	}
-	most, retry := r.most, time.Duration(0)
-	for rest := time.Duration(0); wait.For(ctx, rest); {
-		events, err := c.burst(ctx, r, most, retry > 0)
-		if rest = lookEvery; err == nil && len(events) == 0 {
+	limit := r.maxEvents
+	var pause, backoff time.Duration
+	for wait.For(ctx, pause) {
+		pause = lookEvery
+		events, err := c.nextBurst(ctx, r, limit, backoff > 0)
+		if err == nil && len(events) == 0 {
 			continue
-		} else if err == nil {
-			sending, done := withGrace(ctx)
-			rest, err = r.send(sending, events)
-			done()
 		}
 		if err == nil {
-			err = c.Store.Taken(r.id(), r.takes, events[len(events)-1].Number, peers)
+			pause, err = c.deliver(ctx, r, events)
 		}
-		if no, ok := errors.AsType[*refusal](err); ok && no.status == http.StatusRequestEntityTooLarge {
-			most = max(1, len(events)/2)
+		if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusRequestEntityTooLarge {
+			limit = max(1, len(events)/2)
 		}
-		if retry = max(firstRetry, min(2*retry, lastRetry)); err == nil {
-			retry = 0
+		if err == nil {
+			backoff = 0
+		} else {
+			backoff = max(firstRetry, min(2*backoff, lastRetry))
 		}
 		c.Report(r, len(events), err)
-		rest = max(rest, retry, r.pace)
+		pause = max(pause, backoff, r.minInterval)
 	}
 }
 
-// burst waits until no more is arriving, unless what there is has waited already.
-func (c Courier) burst(ctx context.Context, r *Receiver, most int, late bool) ([]store.Event, error) {
-	for quiets, had := 0, 0; ; quiets++ {
-		events, err := c.Store.Untaken(r.id(), r.takes, most)
-		if err != nil || late || len(events) == had || len(events) == most || quiets == maxQuiets {
+// deliver sends events, and notes that the receiver has them. It returns how long the receiver asks us to wait.
+func (c Courier) deliver(ctx context.Context, r *Receiver, events []store.Event) (time.Duration, error) {
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	pause, err := r.send(ctx, events)
+	if err != nil {
+		return pause, err
+	}
+	var sameKind []string
+	for _, other := range c.Receivers {
+		if other.takes == r.takes {
+			sameKind = append(sameKind, other.id())
+		}
+	}
+	return pause, c.Store.MarkDelivered(r.id(), r.takes, events[len(events)-1].Number, sameKind)
+}
+
+// nextBurst returns the undelivered events once no more are arriving, or at once for a retry.
+func (c Courier) nextBurst(ctx context.Context, r *Receiver, limit int, isRetry bool) ([]store.Event, error) {
+	previous := 0
+	for quiets := 0; ; quiets++ {
+		events, err := c.Store.Undelivered(r.id(), r.takes, limit)
+		if err != nil || isRetry || len(events) == previous || len(events) == limit || quiets == maxQuiets {
 			return events, err
 		}
-		if had = len(events); !wait.For(ctx, c.Quiet) {
+		previous = len(events)
+		if !wait.For(ctx, c.Quiet) {
 			return nil, nil // they stay in the outbox
 		}
 	}
 }
 
-// partingPatience lets a request that is under way at a stop be answered, so that the next run does not repeat it.
-const partingPatience = 3 * time.Second
+// shutdownGrace lets a request that is under way at a stop be answered, so that the next run does not repeat it.
+const shutdownGrace = 3 * time.Second
 
 func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(partingPatience, cancel) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })
 	return lasting, func() { stop(); cancel() }
 }

@@ -13,25 +13,36 @@ import (
 	"github.com/reckon/reckon/internal/render/show"
 )
 
-// A Discord message holds 2,000 characters, and a Slack section 3,000. Bytes are never fewer, however those are counted.
 const (
-	discordLimit, slackLimit = 2000, 3000
+	// Discord limits a message's characters, and Slack a section's. We count bytes, which are never fewer.
+	discordLimit = 2000
+	slackLimit   = 3000
 	// suppressEmbeds is Discord's flag against previews of links.
 	suppressEmbeds = 4
 )
 
-// summary is in our own words alone.
+// summary quotes no outside text.
 func summary(alerts []Alert) string {
-	var parts []string
-	for _, kind := range kinds {
-		if n := len(slices.DeleteFunc(slices.Clone(alerts), func(a Alert) bool { return a.Kind != kind })); n > 0 {
-			parts = append(parts, fmt.Sprintf("%s %s", kind, show.Number(n)))
-		}
-	}
 	if len(alerts) == 1 {
 		return "reckon: " + string(alerts[0].Kind)
 	}
+	counts := map[Kind]int{}
+	for _, a := range alerts {
+		counts[a.Kind]++
+	}
+	var parts []string
+	for _, kind := range kinds {
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprintf("%s %s", kind, show.Number(counts[kind])))
+		}
+	}
 	return fmt.Sprintf("reckon: %s (%s)", show.Count(len(alerts), "alert"), strings.Join(parts, ", "))
+}
+
+// bySeverity orders alerts by kind, and then the largest loss first.
+func bySeverity(a, b Alert) int {
+	lossOf := func(a Alert) float64 { return *cmp.Or(a.LossUSD, new(0.0)) }
+	return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(lossOf(b), lossOf(a)))
 }
 
 // defang leaves nothing that ends a code block, mentions or links, even in a preview that ignores the block.
@@ -40,9 +51,7 @@ var defang = strings.NewReplacer("`", "'", "@", "(at)", "<", "‹", ">", "›", 
 // listing has as many of the alerts as fit in room, the gravest first, and says how many it leaves out.
 func listing(alerts []Alert, room int) string {
 	alerts = slices.Clone(alerts)
-	slices.SortStableFunc(alerts, func(a, b Alert) int {
-		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(*cmp.Or(b.LossUSD, new(0.0)), *cmp.Or(a.LossUSD, new(0.0))))
-	})
+	slices.SortStableFunc(alerts, bySeverity)
 	const roomForRest = 60
 	detail := max(0, min(1000, room/len(alerts)-200))
 	var lines []string
@@ -54,7 +63,8 @@ func listing(alerts []Alert, room int) string {
 		if a.TxHash != (common.Hash{}) {
 			line += "\n  " + show.Hex(a.TxHash)
 		}
-		if room -= len(line) + 1; room < roomForRest {
+		room -= len(line) + 1
+		if room < roomForRest {
 			lines = append(lines, fmt.Sprintf("and %s more, which the watcher's log has", show.Number(len(alerts)-i)))
 			break
 		}
@@ -65,7 +75,8 @@ func listing(alerts []Alert, room int) string {
 
 // cut makes text one harmless line of about so many bytes.
 func cut(text string, bytes int) string {
-	if text = defang.Replace(safetext.Line(safetext.Clip(text, bytes))); len(text) > bytes {
+	text = defang.Replace(safetext.Line(safetext.Clip(text, bytes)))
+	if len(text) > bytes {
 		return strings.ToValidUTF8(text[:bytes], "") + "…"
 	}
 	return text
@@ -80,19 +91,29 @@ func link(alerts []Alert) string {
 }
 
 func forDiscord(alerts []Alert) any {
-	head, tail := "**"+summary(alerts)+"**\n```\n", "\n```"+link(alerts)
+	head := "**" + summary(alerts) + "**\n```\n"
+	tail := "\n```" + link(alerts)
 	return map[string]any{
-		"content": head + listing(alerts, discordLimit-len(head+tail)) + tail, "allowed_mentions": map[string]any{"parse": []string{}}, "flags": suppressEmbeds,
+		"content":          head + listing(alerts, discordLimit-len(head+tail)) + tail,
+		"allowed_mentions": map[string]any{"parse": []string{}},
+		"flags":            suppressEmbeds,
 	}
 }
 
 func forSlack(alerts []Alert) any {
 	section := func(text map[string]any) any { return map[string]any{"type": "section", "text": text} }
-	own, list := strings.TrimSpace("*"+summary(alerts)+"* "+link(alerts)), listing(alerts, slackLimit)
+	heading := strings.TrimSpace("*" + summary(alerts) + "* " + link(alerts))
+	list := listing(alerts, slackLimit)
 	return map[string]any{
 		// With blocks, text is only what a notification shows.
-		"text": summary(alerts) + "\n" + list, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false,
-		"blocks": []any{section(map[string]any{"type": "mrkdwn", "text": own}), section(map[string]any{"type": "plain_text", "text": list, "emoji": false})},
+		"text":         summary(alerts) + "\n" + list,
+		"mrkdwn":       false,
+		"unfurl_links": false,
+		"unfurl_media": false,
+		"blocks": []any{
+			section(map[string]any{"type": "mrkdwn", "text": heading}),
+			section(map[string]any{"type": "plain_text", "text": list, "emoji": false}),
+		},
 	}
 }
 

@@ -23,15 +23,17 @@ import (
 
 // A Service is a kind of receiver.
 type Service struct {
-	name, takes string
-	// pace is the least time between two requests, and most how many events one may carry.
-	pace time.Duration
-	most int
-	// word is nil for a service that takes each event as it is.
-	word func([]Alert) any
+	name string
+	// takes is the kind of event that it is sent.
+	takes string
+	// minInterval is the least time between two requests, and maxEvents how many events one may carry.
+	minInterval time.Duration
+	maxEvents   int
+	// format is nil for a service that takes each event as it is.
+	format func([]Alert) any
 }
 
-// The services. A chat's digest counts what it has no room for, so it stands for many more.
+// The services. A chat message counts the alerts that do not fit in it, so one can stand for very many.
 var (
 	Discord   = Service{"Discord", Event, 2 * time.Second, 10_000, forDiscord}
 	Slack     = Service{"Slack", Event, time.Second, 10_000, forSlack}
@@ -46,7 +48,7 @@ type Receiver struct {
 	bearer string
 }
 
-// NewReceiver takes a Webhook at Discord's or Slack's own host for that service. bearer may be empty.
+// NewReceiver treats a Webhook at Discord's or Slack's own host as that service. bearer may be empty.
 func NewReceiver(s Service, address, bearer string) (*Receiver, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http") {
@@ -73,7 +75,7 @@ func (r *Receiver) id() string { return digest([]byte(r.name + r.url.String())) 
 func digest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text))[:32] }
 
 func (r *Receiver) body(events []store.Event) ([]byte, error) {
-	if r.word == nil {
+	if r.format == nil {
 		return events[0].Data, nil
 	}
 	alerts := make([]Alert, len(events))
@@ -82,7 +84,7 @@ func (r *Receiver) body(events []store.Event) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return safetext.Marshal(r.word(alerts))
+	return safetext.Marshal(r.format(alerts))
 }
 
 // A refusal is a reply that is no success.
@@ -96,7 +98,7 @@ func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r
 var client = &http.Client{Timeout: 15 * time.Second, CheckRedirect: httpcall.Stay}
 
 // send also returns how long the receiver wants to be left alone.
-func (r *Receiver) send(ctx context.Context, events []store.Event) (rest time.Duration, err error) {
+func (r *Receiver) send(ctx context.Context, events []store.Event) (pause time.Duration, err error) {
 	body, err := r.body(events)
 	if err != nil {
 		return 0, err
@@ -106,7 +108,8 @@ func (r *Receiver) send(ctx context.Context, events []store.Event) (rest time.Du
 		return 0, errors.Unwrap(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if request.Header.Set("Idempotency-Key", digest(body)); r.bearer != "" {
+	request.Header.Set("Idempotency-Key", digest(body))
+	if r.bearer != "" {
 		request.Header.Set("Authorization", "Bearer "+r.bearer)
 	}
 	response, err := client.Do(request)
@@ -115,16 +118,17 @@ func (r *Receiver) send(ctx context.Context, events []store.Event) (rest time.Du
 	}
 	defer response.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status decides
-	if rest = restAfter(response, reply); response.StatusCode/100 == 2 {
-		return rest, nil
+	pause = requestedPause(response, reply)
+	if response.StatusCode/100 == 2 {
+		return pause, nil
 	}
-	return rest, &refusal{response.StatusCode, r.explain(response.StatusCode, string(reply))}
+	return pause, &refusal{response.StatusCode, r.explain(response.StatusCode, string(reply))}
 }
 
-// maxRest keeps a mistaken header from silencing the watcher.
-const maxRest = time.Hour
+// maxPause keeps a mistaken header from silencing the watcher.
+const maxPause = time.Hour
 
-func restAfter(response *http.Response, reply []byte) time.Duration {
+func requestedPause(response *http.Response, reply []byte) time.Duration {
 	var said struct {
 		Seconds float64 `json:"retry_after"`
 	}
@@ -132,15 +136,20 @@ func restAfter(response *http.Response, reply []byte) time.Duration {
 	h := response.Header
 	after, _ := httpcall.RetryAfter(h)
 	seconds := max(said.Seconds, after.Seconds())
-	if n, err := strconv.ParseFloat(h.Get("X-RateLimit-Reset-After"), 64); err == nil && n > seconds && h.Get("X-RateLimit-Remaining") == "0" {
-		seconds = n
+	resetAfter, err := strconv.ParseFloat(h.Get("X-RateLimit-Reset-After"), 64)
+	if err == nil && resetAfter > seconds && h.Get("X-RateLimit-Remaining") == "0" {
+		seconds = resetAfter
 	}
-	return time.Duration(max(0, min(seconds, maxRest.Seconds())) * float64(time.Second))
+	return time.Duration(max(0, min(seconds, maxPause.Seconds())) * float64(time.Second))
 }
 
 var keeperHubRefusals = map[int]string{
-	400: "the workflow's trigger is not a webhook", 401: "it refuses KH_WEBHOOK_KEY, which must be a wfb_ key", 402: "the organisation's plan does not allow it",
-	403: "the key's user is not a member of the workflow's organisation", 404: "there is no such workflow", 410: "the workflow is disabled",
+	400: "the workflow's trigger is not a webhook",
+	401: "it refuses KH_WEBHOOK_KEY, which must be a wfb_ key",
+	402: "the organisation's plan does not allow it",
+	403: "the key's user is not a member of the workflow's organisation",
+	404: "there is no such workflow",
+	410: "the workflow is disabled",
 }
 
 // explain leaves out whatever of the URL or the key a reply repeats.
@@ -148,7 +157,8 @@ func (r *Receiver) explain(status int, reply string) string {
 	if text := keeperHubRefusals[status]; r.name == KeeperHub.name && text != "" {
 		return text
 	}
-	secrets := strings.FieldsFunc(r.url.String()+"/"+r.url.Path+"/"+r.bearer, func(c rune) bool { return strings.ContainsRune("/?&=:@", c) })
+	isSeparator := func(c rune) bool { return strings.ContainsRune("/?&=:@", c) }
+	secrets := strings.FieldsFunc(r.url.String()+"/"+r.url.Path+"/"+r.bearer, isSeparator)
 	for _, secret := range secrets {
 		if len(secret) >= 8 {
 			reply = strings.ReplaceAll(reply, secret, "…")

@@ -34,20 +34,22 @@ func (w *Watcher) event(kind string, v any) store.Event {
 	return store.Event{Kind: kind, Data: data, Send: w.courier.Takes(kind)}
 }
 
-// once is an alert that is raised only if it changes what is noted under a key.
-func (w *Watcher) once(key, value string, a alert.Alert) store.Notice {
-	a.ID, a.Time = rand.Text(), time.Now().UTC().Truncate(time.Second)
-	a.Title, a.Text = safetext.Line(safetext.Clip(a.Title, maxTitle)), safetext.Line(safetext.Clip(a.Text, maxText))
+// alertOnce makes a notice of an alert. It is sent only if it changes the value that is stored under key.
+func (w *Watcher) alertOnce(key, value string, a alert.Alert) store.Notice {
+	a.ID = rand.Text()
+	a.Time = time.Now().UTC().Truncate(time.Second)
+	a.Title = safetext.Line(safetext.Clip(a.Title, maxTitle))
+	a.Text = safetext.Line(safetext.Clip(a.Text, maxText))
 	return store.Notice{Key: key, Value: value, Events: []store.Event{w.event(alert.Event, a)}}
 }
 
-// tell reports whether the notices are now on disk.
-func (w *Watcher) tell(notices ...store.Notice) bool {
+// announce reports whether the notices are now on disk.
+func (w *Watcher) announce(notices ...store.Notice) bool {
 	if len(notices) == 0 {
 		return true
 	}
 	news, err := w.store.Notify(notices)
-	w.report(writing, err)
+	w.report(storeWrites, err)
 	for _, e := range news {
 		var a alert.Alert
 		if e.Kind == alert.Event && json.Unmarshal(e.Data, &a) == nil {
@@ -56,7 +58,7 @@ func (w *Watcher) tell(notices ...store.Notice) bool {
 		}
 	}
 	if len(news) > 0 {
-		w.spoke.ring()
+		w.newEvent.ring()
 	}
 	return err == nil
 }

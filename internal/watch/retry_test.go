@@ -71,7 +71,7 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 					runs, done = runs[1:], 0
 				}
 				s := &engine.Snapshot{Endpoints: []endpoints.Status{{ChainID: 1, Head: 1001, Up: !next.down}}}
-				w.tell(w.conclude(&j, next.report, next.err, s, j.Due)...)
+				w.announce(w.conclude(&j, next.report, next.err, s, j.Due)...)
 				for _, kind := range alertsOf(t, w)[before:] {
 					story = append(story, fmt.Sprint(kind, "@", j.Attempts))
 				}
