@@ -17,7 +17,7 @@ import (
 )
 
 func ackCommand(flags *shared) *cobra.Command {
-	var own choosing
+	var own choiceFlags
 	var note string
 	var all, undo, rejected bool
 	cmd := &cobra.Command{
@@ -25,14 +25,20 @@ func ackCommand(flags *shared) *cobra.Command {
 		Short: "Acknowledge divergences, so that check passes",
 		Long: "Acknowledge divergences, with a note, so that check passes. One reopens if its verdict changes.\n" +
 			"ID is an execution's id or hash, or line:N for a rejected line. If any cannot be acknowledged, none is.",
-		Example: "  reckon ack e17 --note 'refunded, see ticket 88'\n  reckon ack agent.jsonl --all --filter verdict:phantom --acks acks.jsonl\n  reckon ack e17 --undo",
+		Example: examples(
+			"reckon ack e17 --note 'refunded, see ticket 88'",
+			"reckon ack agent.jsonl --all --filter verdict:phantom --acks acks.jsonl",
+			"reckon ack e17 --undo",
+		),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return own.choose(cmd, flags, args, func(c choice) error {
-				all := all || own.terms() != ""
-				if !c.byName && !all && !rejected {
+				filtered := own.terms() != ""
+				divergences := all || filtered
+				rejections := rejected || (all && !filtered)
+				if !c.byName && !divergences && !rejections {
 					return errors.New("name what to acknowledge: ids, --all, --filter TERMS or --rejected")
 				}
-				subjects, err := subjectsOf(c, all, rejected || (all && own.terms() == ""), undo)
+				subjects, err := subjectsOf(c, divergences, rejections, undo)
 				switch {
 				case err != nil || len(subjects) == 0:
 				case undo:
@@ -49,24 +55,40 @@ func ackCommand(flags *shared) *cobra.Command {
 	}
 	own.register(cmd, flags)
 	cmd.Flags().StringVarP(&note, "note", "m", "", "the `TEXT` to keep, with your name and the time")
-	cmd.Flags().BoolVar(&all, "all", false, "every open divergence and rejected line; with --filter or --since, the divergences that match")
+	cmd.Flags().BoolVar(&all, "all", false,
+		"every open divergence and rejected line; with --filter or --since, the divergences that match")
 	cmd.Flags().BoolVar(&rejected, "rejected", false, "every rejected line")
 	cmd.Flags().BoolVar(&undo, "undo", false, "reopen them instead")
 	return cmd
 }
 
+// subjectsOf lists what to acknowledge, or with undo to reopen. It fails if a named row has nothing to acknowledge.
 func subjectsOf(c choice, divergences, rejections, undo bool) (subjects []triage.Subject, err error) {
+	wantsRow := func(row *engine.Row) bool {
+		if undo {
+			return row.Ack != nil && (c.byName || divergences)
+		}
+		return (c.byName && row.Ackable()) || (divergences && row.Open())
+	}
+	wantsRejection := func(r engine.Rejection) bool {
+		if undo {
+			return r.Ack != nil && (c.byName || rejections)
+		}
+		return c.byName || (rejections && r.Ack == nil)
+	}
 	// An id stands for each of its attempts, of which only some may diverge.
-	answerable := map[string]bool{}
+	ackable := map[string]bool{}
 	for _, row := range c.rows {
-		answerable[row.Execution.ID] = answerable[row.Execution.ID] || row.Ackable()
-		if (undo && row.Ack != nil && (c.byName || divergences)) || (!undo && ((c.byName && row.Ackable()) || (divergences && row.Open()))) {
+		if row.Ackable() {
+			ackable[row.Execution.ID] = true
+		}
+		if wantsRow(row) {
 			subjects = append(subjects, row.Subject())
 		}
 	}
 	for _, row := range c.rows {
 		switch r := row.Result; {
-		case !c.byName || undo || answerable[row.Execution.ID]:
+		case !c.byName || undo || ackable[row.Execution.ID]:
 		case r.Verdict == reconcile.Unchecked:
 			return nil, fmt.Errorf("%.60q has no verdict to acknowledge: %s", row.Execution.ID, r.Reason)
 		case len(subjects) == 0 || !sharesHash(c, row):
@@ -74,14 +96,14 @@ func subjectsOf(c choice, divergences, rejections, undo bool) (subjects []triage
 		}
 	}
 	for _, r := range c.rejected {
-		if (c.byName && !undo) || ((c.byName || rejections) && (r.Ack != nil) == undo) {
+		if wantsRejection(r) {
 			subjects = append(subjects, r.Subject())
 		}
 	}
 	return subjects, nil
 }
 
-// sharesHash is true of the honest half of a duplicate, which a hash names too.
+// sharesHash reports whether a row was chosen only for having a divergent row's hash, as a duplicate's original is.
 func sharesHash(c choice, row *engine.Row) bool {
 	return slices.ContainsFunc(c.rows, func(other *engine.Row) bool {
 		return other.Ackable() && row.Execution.HasHash() && other.Hash() == row.Hash()
@@ -89,12 +111,16 @@ func sharesHash(c choice, row *engine.Row) bool {
 }
 
 func writeAcked(subjects []triage.Subject, undo, asJSON bool) (err error) {
-	verb := map[bool]string{false: "acknowledged", true: "reopened"}[undo]
+	verb := "acknowledged"
+	if undo {
+		verb = "reopened"
+	}
 	if asJSON {
 		return report.WriteValue(os.Stdout, map[string]any{"version": report.Version, verb: subjects})
 	}
 	for _, s := range subjects {
-		_, err = fmt.Println(verb, safetext.Line(fmt.Sprintf("%s (%s) in %s", safetext.Clip(s.ID, 80), s.Verdict, checkreport.Name(s.Source))))
+		text := fmt.Sprintf("%s (%s) in %s", safetext.Clip(s.ID, 80), s.Verdict, checkreport.Name(s.Source))
+		_, err = fmt.Println(verb, safetext.Line(text))
 	}
 	if len(subjects) == 0 {
 		_, err = fmt.Println("nothing was", verb)

@@ -23,8 +23,8 @@ import (
 	"github.com/reckon/reckon/internal/store"
 )
 
-// acting are the agent's own flags.
-type acting struct {
+// agentFlags are the agent's own flags.
+type agentFlags struct {
 	equipping
 	options agent.Options
 	once    bool
@@ -32,27 +32,33 @@ type acting struct {
 }
 
 func agentCommand(flags *shared) *cobra.Command {
-	var own acting
+	var own agentFlags
 	cmd := &cobra.Command{
 		Use:   "agent --policy FILE --goal TEXT [--once | --count N] [--execute]",
 		Short: "Let a model propose payments, and make those that a policy allows",
 		Long: "Run the cycle: observe, propose, gate, execute, record, reconcile. The brain only proposes, and the\n" +
-			"policy decides. It is a dry run unless --execute is given. It may be killed at any moment: the next run\n" +
+			"policy decides. It is a dry run unless --execute is given. " +
+			"It may be killed at any moment: the next run\n" +
 			"settles what was left before it does anything else.\n\n" +
 			"Exit codes: 0 done, whether or not the gate refused; 1 halted by a divergence; 2 bad usage;\n" +
 			"3 the last cycle failed or is unsettled, or the record cannot be reconciled.",
-		Example: "  reckon agent --policy policy.toml --brain rule --once --rpc https://…\n" +
-			"  reckon agent --policy policy.toml --goal 'pay the printer 12 USDC' --task invoice-41 --execute --rpc https://…",
+		Example: examples(
+			"reckon agent --policy policy.toml --brain rule --once --rpc https://…",
+			"reckon agent --policy policy.toml --goal 'pay the printer 12 USDC' "+
+				"--task invoice-41 --execute --rpc https://…",
+		),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := flags.load(cmd)
 			if err != nil {
 				return err
 			}
-			if err := own.settle(cmd, c); err != nil {
+			if err := own.resolve(cmd, c); err != nil {
 				return err
 			}
-			return withStoreFrom(store.OpenDurable, c.Home, func(s *store.Store) error { return own.act(cmd.Context(), c, s, flags.json) })
+			return withStoreFrom(store.OpenDurable, c.Home, func(s *store.Store) error {
+				return own.act(cmd.Context(), c, s, flags.json)
+			})
 		},
 	}
 	own.register(cmd, flags)
@@ -73,10 +79,11 @@ func agentCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-// settle turns the flags into options. Whatever can be refused without asking a service is refused first.
-func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
+// resolve turns the flags into options. Whatever can be refused without asking a service is refused first.
+func (f *agentFlags) resolve(cmd *cobra.Command, c *config.Config) (err error) {
 	o := &f.options
-	switch o.Policy = f.policyPath(); {
+	o.Policy = f.policyPath()
+	switch {
 	case f.once && o.Count != 1:
 		return errors.New("give --once or --count, and not both")
 	case o.Count < 1:
@@ -108,9 +115,11 @@ func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
 	} else if strings.TrimSpace(o.Goal) == "" {
 		return errors.New("say what the model is to achieve: pass --goal TEXT")
 	}
-	if o.Executor, err = f.findExecutor(cmd.Context(), c); errors.As(err, new(unreachable)) {
+	o.Executor, err = f.findExecutor(cmd.Context(), c)
+	if errors.As(err, new(unreachable)) {
 		return unchecked(cmd.Context(), err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if _, keyless := o.Executor.(agent.Onlooker); keyless && o.Execute {
@@ -123,14 +132,18 @@ func (f *acting) settle(cmd *cobra.Command, c *config.Config) (err error) {
 	return err
 }
 
-// trail signs with the operator's flight key, or for want of one with a key that is kept beside the log.
-func (f *acting) trail(c *config.Config, dir string, wallet common.Address) (t agent.Trail, err error) {
+// trail signs with the operator's flight key, or without one with a key that is kept beside the log.
+func (f *agentFlags) trail(c *config.Config, dir string, wallet common.Address) (t agent.Trail, err error) {
 	ownRecord, ownFlight := agent.DefaultTrail(c.Home, wallet)
-	t.Keys, t.Flight = flightKeysDir(c), c.FlightDir
-	if t.Key, err = keys.FromVariable(flightKeyVariable); t.Key == nil && err == nil && c.Keystore != "" {
+	t.Keys = flightKeysDir(c)
+	t.Flight = c.FlightDir
+	t.Key, err = keys.FromVariable(flightKeyVariable)
+	switch {
+	case t.Key != nil || err != nil:
+	case c.Keystore != "":
 		t.Key, err = keys.FromKeystore(c.Keystore, flightPasswordVariable)
-	} else if t.Key == nil && err == nil {
-		// A log that the settings name is that of the operator's own key.
+	default:
+		// The log in the settings belongs to the operator's own key, so this key has another.
 		t.Flight = filepath.Clean(cmp.Or(dir, ownFlight))
 		t.Key, err = keys.Kept(t.Flight + ".key")
 	}
@@ -145,24 +158,29 @@ func (f *acting) trail(c *config.Config, dir string, wallet common.Address) (t a
 			}
 		}
 	}
-	if t.Record, err = filepath.Abs(cmp.Or(f.record, ownRecord)); err == nil {
-		t.Flight, err = filepath.Abs(t.Flight)
+	if t.Record, err = filepath.Abs(cmp.Or(f.record, ownRecord)); err != nil {
+		return t, err
 	}
+	t.Flight, err = filepath.Abs(t.Flight)
 	return t, err
 }
 
-func (f *acting) act(ctx context.Context, c *config.Config, s *store.Store, asJSON bool) error {
-	o, out := f.options, os.Stdout
-	if o.Engine = engineOptions(c, s); asJSON {
+func (f *agentFlags) act(ctx context.Context, c *config.Config, s *store.Store, asJSON bool) error {
+	o := f.options
+	o.Engine = engineOptions(c, s)
+	out := os.Stdout
+	if asJSON {
 		out = os.Stderr
 	}
-	// The record has it all, so what cannot be shown is passed over.
+	// The record has everything, so a failure to print is ignored.
 	draw := func(lines []paint.Line) { _, _ = fmt.Fprint(out, painterFor(c, out).Lines(lines)) }
-	width, transcript := min(widthOf(out), 120), agent.Transcript{Options: o}
+	width := min(widthOf(out), 120)
+	transcript := agent.Transcript{Options: o}
 	o.OnStep = func(step agent.Step) { draw(transcript.Step(step, width)) }
 	draw(transcript.Opening())
 	r, err := agent.Run(ctx, o)
-	if draw(transcript.Closing(r)); asJSON {
+	draw(transcript.Closing(r))
+	if asJSON {
 		err = cmp.Or(err, report.WriteValue(os.Stdout, r))
 	}
 	return cmp.Or(hintAudit(err), error(exitCode(r.ExitCode())))

@@ -22,8 +22,9 @@ import (
 const walletKeyVariable = "RECKON_AGENT_KEY"
 
 var (
-	errNoWallet = errors.New("there is no wallet to pay from: set " + walletKeyVariable + ", pass --keystore FILE, or set KH_API_KEY for KeeperHub's; a dry run can go by --agent ADDRESS")
-	errNoBrain  = errors.New("there is no brain: set ANTHROPIC_API_KEY, or pass --brain cli or --brain rule")
+	errNoWallet = errors.New("there is no wallet to pay from: set " + walletKeyVariable +
+		", pass --keystore FILE, or set KH_API_KEY for KeeperHub's; a dry run can go by --agent ADDRESS")
+	errNoBrain = errors.New("there is no brain: set ANTHROPIC_API_KEY, or pass --brain cli or --brain rule")
 )
 
 // unreachable marks the failure of a service, as opposed to a mistake in the settings.
@@ -33,14 +34,17 @@ type unreachable struct{ error }
 type equipping struct{ policy, brain, via, keystore string }
 
 func (f *equipping) registerPolicy(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.policy, "policy", "", "the `FILE` that says what an agent may send (default RECKON_POLICY)")
+	cmd.Flags().StringVar(&f.policy, "policy", "",
+		"the `FILE` that says what an agent may send (default RECKON_POLICY)")
 }
 
 func (f *equipping) register(cmd *cobra.Command, flags *shared) {
 	f.registerPolicy(cmd)
 	cmd.Flags().StringVar(&f.brain, "brain", "", "the `KIND` of an agent's brain: api, cli or rule (default api)")
-	cmd.Flags().StringVar(&f.via, "via", "", "the `WAY` that an agent pays: key or keeperhub (default whichever has its key)")
-	cmd.Flags().StringVar(&f.keystore, "keystore", "", "the wallet's key `FILE`, in place of "+walletKeyVariable+"; its password is RECKON_AGENT_PASSWORD, or is asked for")
+	cmd.Flags().StringVar(&f.via, "via", "",
+		"the `WAY` that an agent pays: key or keeperhub (default whichever has its key)")
+	cmd.Flags().StringVar(&f.keystore, "keystore", "", "the wallet's key `FILE`, in place of "+walletKeyVariable+
+		"; its password is RECKON_AGENT_PASSWORD, or is asked for")
 	flags.registerURL(cmd)
 }
 
@@ -66,12 +70,13 @@ func (f *equipping) findBrain(c *config.Config) (agent.Brain, error) {
 func (f *equipping) findExecutor(ctx context.Context, c *config.Config) (agent.Executor, error) {
 	x, err := f.chooseExecutor(ctx, c)
 	if err == nil && len(c.Policy.Agents) > 0 && !slices.Contains(c.Policy.Agents, x.Wallet()) {
-		return nil, fmt.Errorf("it would pay from %s, which --agent or the config's agents do not name", show.Hex(x.Wallet()))
+		wallet := show.Hex(x.Wallet())
+		return nil, fmt.Errorf("it would pay from %s, which --agent or the config's agents do not name", wallet)
 	}
 	return x, err
 }
 
-// chooseExecutor guesses nothing: where two wallets are in reach, the operator chooses.
+// chooseExecutor does not guess: if there are keys for two wallets, the operator must choose.
 func (f *equipping) chooseExecutor(ctx context.Context, c *config.Config) (agent.Executor, error) {
 	serviceKey := strings.TrimSpace(os.Getenv("KH_API_KEY"))
 	hasKey := strings.TrimSpace(os.Getenv(walletKeyVariable)) != ""
@@ -83,7 +88,7 @@ func (f *equipping) chooseExecutor(ctx context.Context, c *config.Config) (agent
 	case f.via == "key" || f.keystore != "" || (f.via == "" && hasKey && serviceKey == ""):
 		return f.localKey()
 	case f.via == "" && hasKey:
-		return nil, errors.New("both " + walletKeyVariable + " and KH_API_KEY are set: pass --via key or --via keeperhub")
+		return nil, fmt.Errorf("both %s and KH_API_KEY are set: pass --via key or --via keeperhub", walletKeyVariable)
 	case f.via == "" && serviceKey == "" && len(c.Policy.Agents) == 1:
 		return agent.Onlooker(c.Policy.Agents[0]), nil
 	case f.via == "" && serviceKey == "":
@@ -103,7 +108,10 @@ func (f *equipping) chooseExecutor(ctx context.Context, c *config.Config) (agent
 func (f *equipping) localKey() (k agent.LocalKey, err error) {
 	if f.keystore != "" {
 		k.Key, err = keys.FromKeystore(f.keystore, "RECKON_AGENT_PASSWORD")
-	} else if k.Key, err = keys.FromVariable(walletKeyVariable); k.Key == nil && err == nil {
+		return k, err
+	}
+	k.Key, err = keys.FromVariable(walletKeyVariable)
+	if k.Key == nil && err == nil {
 		err = errNoWallet
 	}
 	return k, err

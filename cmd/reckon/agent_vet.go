@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -23,8 +22,9 @@ func vetCommand(flags *shared) *cobra.Command {
 		Short: "Judge a proposal on standard input, and exit 0 if the policy allows it or 1 if not",
 		Long: "Judge a proposal on standard input, and exit 0 if the policy allows it or 1 if not. The day's\n" +
 			"ceiling counts what agents have sent under this policy, or from an --agent. Nothing is sent or reserved.",
-		Example: `  echo '{"chainId":84532,"kind":"native.transfer","to":"0x…","value":"1000"}' | reckon agent vet --policy policy.toml`,
-		Args:    cobra.NoArgs,
+		Example: examples(`echo '{"chainId":84532,"kind":"native.transfer","to":"0x…","value":"1000"}' | ` +
+			"reckon agent vet --policy policy.toml"),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := flags.load(cmd)
 			if err != nil {
@@ -49,11 +49,12 @@ func vetCommand(flags *shared) *cobra.Command {
 				if err != nil {
 					return fmt.Errorf("cannot read what was spent: %w", err)
 				}
-				v, code := policy.Explain(proposal, spent), report.ExitOK
+				v := policy.Explain(proposal, spent)
+				code := report.ExitOK
 				if !v.Allowed {
 					code = report.ExitDivergent
 				}
-				return cmp.Or(write(c, flags.json, v, func(int) []paint.Line { return v.Lines() }), error(exitCode(code)))
+				return writeAndExit(c, flags.json, v, func(int) []paint.Line { return v.Lines() }, code)
 			})
 		},
 	}

@@ -15,7 +15,10 @@ import (
 )
 
 // investigateAndAsk writes the report even if the model gives no answer, and then exits 3.
-func investigateAndAsk(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, question string, asJSON bool) error {
+func investigateAndAsk(
+	ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry,
+	question string, asJSON bool,
+) error {
 	if strings.TrimSpace(question) == "" {
 		return errors.New(`--ask takes a question, such as "who gained from this trade?"`)
 	}
@@ -30,7 +33,8 @@ func investigateAndAsk(ctx context.Context, c *config.Config, inv *investigator.
 			answered.Trail = p.Trail
 			showStatus(c, p.Doing+"…")
 		})
-		if showStatus(c, ""); failure == nil {
+		showStatus(c, "")
+		if failure == nil {
 			answered.Analyst = &answer
 		} else if ctx.Err() != nil {
 			return failure

@@ -20,19 +20,20 @@ import (
 	"github.com/reckon/reckon/reconcile/record"
 )
 
-// choosing are the flags of the commands that work on executions by name.
-type choosing struct {
+// choiceFlags are the flags of the commands that work on executions by name.
+type choiceFlags struct {
 	reconciling
 	records []string
 }
 
-func (f *choosing) register(cmd *cobra.Command, flags *shared) {
+func (f *choiceFlags) register(cmd *cobra.Command, flags *shared) {
 	f.reconciling = reconciling{named: true, orLast: true, asBefore: true}
 	f.reconciling.register(cmd, flags)
-	cmd.Flags().StringArrayVar(&f.records, "record", nil, "the record's `FILE` (default any argument that is one, the configured one, or the last opened)")
+	cmd.Flags().StringArrayVar(&f.records, "record", nil,
+		"the record's `FILE` (default any argument that is one, the configured one, or the last opened)")
 }
 
-// A choice is what some names picked out, or with none all that there is.
+// A choice is what the names picked out, or everything if there were no names.
 type choice struct {
 	engine   *engine.Engine
 	rows     []*engine.Row
@@ -40,12 +41,21 @@ type choice struct {
 	byName   bool
 }
 
-// choose goes by the stored verdicts, which are those that the operator saw. It asks the chain only for want of one.
-func (f *choosing) choose(cmd *cobra.Command, flags *shared, args []string, use func(choice) error) error {
+// namesRecord is true of a file, standard input and a wallet. Any other argument names an execution.
+func namesRecord(arg string) bool {
+	_, err := os.Stat(arg)
+	isWallet := common.IsHexAddress(arg) && strings.HasPrefix(arg, "0x")
+	return err == nil || arg == record.Stdin || isWallet
+}
+
+func isUnchecked(row *engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked }
+
+// choose goes by the stored verdicts, which are those that the operator saw. It asks the chain only if one is missing.
+func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, use func(choice) error) error {
 	var names []string
-	records, named := f.records, len(f.records) > 0
+	records := f.records
 	for _, arg := range args {
-		if _, err := os.Stat(arg); !named && (err == nil || arg == record.Stdin || (common.IsHexAddress(arg) && strings.HasPrefix(arg, "0x"))) {
+		if len(f.records) == 0 && namesRecord(arg) {
 			records = append(records, arg)
 		} else {
 			names = append(names, arg)
@@ -68,7 +78,7 @@ func (f *choosing) choose(cmd *cobra.Command, flags *shared, args []string, use 
 			return err
 		}
 		chosen, err := pick(f.narrow(c, s), names)
-		if o.Sweep || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, func(row *engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked }) {
+		if o.Sweep || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, isUnchecked) {
 			if s, err = e.Check(cmd.Context()); err != nil {
 				return err
 			}
@@ -85,31 +95,40 @@ func (f *choosing) choose(cmd *cobra.Command, flags *shared, args []string, use 
 // pick takes an id, a hash or its link, or for a rejected line its id or line:N.
 func pick(s *engine.Snapshot, names []string) (c choice, err error) {
 	c.byName = len(names) > 0
-	found := map[string]string{}
-	take := func(source string, known ...string) (wanted bool) {
+	sourceOf := map[string]string{}
+	// isChosen takes all the names that a row or a line goes by.
+	isChosen := func(source string, known ...string) bool {
+		chosen := !c.byName
 		for _, name := range names {
-			if hash, _, ok := chains.ParseTx(name); slices.Contains(known, name) || (ok && slices.Contains(known, hash.Hex())) {
-				if other := cmp.Or(found[name], source); other != source && !ok {
-					err = fmt.Errorf("both %s and %s have %.60q: name one with --record", other, source, name)
-				}
-				found[name], wanted = source, true
+			hash, _, isHash := chains.ParseTx(name)
+			matches := slices.Contains(known, name) || (isHash && slices.Contains(known, hash.Hex()))
+			if !matches {
+				continue
 			}
+			if other := cmp.Or(sourceOf[name], source); other != source && !isHash {
+				err = fmt.Errorf("both %s and %s have %.60q: name one with --record", other, source, name)
+			}
+			sourceOf[name] = source
+			chosen = true
 		}
-		return wanted || !c.byName
+		return chosen
 	}
 	for i := range s.Rows {
-		if row := &s.Rows[i]; take(row.Execution.Source, row.Execution.ID, row.Hash().Hex(), cmp.Or(row.Result.Landed, row.Hash()).Hex()) {
+		row := &s.Rows[i]
+		landed := cmp.Or(row.Result.Landed, row.Hash())
+		if isChosen(row.Execution.Source, row.Execution.ID, row.Hash().Hex(), landed.Hex()) {
 			c.rows = append(c.rows, row)
 		}
 	}
 	for _, r := range s.Rejected {
-		if take(r.Source, r.ID, "line:"+strconv.Itoa(r.Line)) {
+		if isChosen(r.Source, r.ID, "line:"+strconv.Itoa(r.Line)) {
 			c.rejected = append(c.rejected, r)
 		}
 	}
 	for _, name := range names {
-		if found[name] == "" {
-			return c, fmt.Errorf("nothing is called %.80q in %s: reckon check lists the ids", name, strings.Join(s.Sources, " or "))
+		if sourceOf[name] == "" {
+			sources := strings.Join(s.Sources, " or ")
+			return c, fmt.Errorf("nothing is called %.80q in %s: reckon check lists the ids", name, sources)
 		}
 	}
 	return c, err

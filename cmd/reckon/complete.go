@@ -30,7 +30,8 @@ func addCompletions(cmd *cobra.Command) {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // this command may not have the flag
 	}
 	for key, values := range choices {
-		offer(strings.TrimPrefix(key, cmd.Name()+" "), cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+		flag := strings.TrimPrefix(key, cmd.Name()+" ")
+		offer(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
 	offer("fail-on", completeUndetermined)
 	if cmd.Name() == "disclose" {

@@ -22,7 +22,8 @@ import (
 func interactive(flags shared, records ...string) bool {
 	if flags.json || !isTerminal(os.Stdout) {
 		return false
-	} else if !slices.Contains(records, record.Stdin) {
+	}
+	if !slices.Contains(records, record.Stdin) {
 		return isTerminal(os.Stdin)
 	}
 	keyboard, err := os.Open("/dev/tty")
@@ -37,7 +38,10 @@ type consoleParts struct {
 }
 
 // console runs the engine, and any other work, for as long as the console is open.
-func console(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, look tui.Options, beside ...func(context.Context) error) error {
+func console(
+	ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, look tui.Options,
+	beside ...func(context.Context) error,
+) error {
 	e, inv, err := investigator.WithEngine(o, settings)
 	if err != nil {
 		return err

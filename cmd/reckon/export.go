@@ -27,19 +27,15 @@ func exportCommand(flags *shared) *cobra.Command {
 			"Given a wallet, start a record from what it did.\n" +
 			"An export opens again as a record, with the same verdicts. Exits 3 if a line was rejected, and so\n" +
 			"left out, or an execution is unchecked, or a sweep has gaps.",
-		Example: "  reckon export agent.jsonl --rpc https://… --out transactions.md\n  reckon export agent.jsonl --format csv\n  reckon export 0xWALLET --since 7d --out agent.jsonl",
+		Example: examples(
+			"reckon export agent.jsonl --rpc https://… --out transactions.md",
+			"reckon export agent.jsonl --format csv",
+			"reckon export 0xWALLET --since 7d --out agent.jsonl",
+		),
 		RunE: func(cmd *cobra.Command, records []string) error {
-			if flags.json {
-				name = cmp.Or(name, "json")
-			}
-			format := export.Named(cmp.Or(name, strings.TrimPrefix(filepath.Ext(path), "."), "json"))
-			switch {
-			case format == nil && name == "":
-				return errors.New("--out: its extension names no format: end it in .json, .jsonl, .csv or .md, or pass --format")
-			case format == nil:
-				return errors.New("--format: give json, jsonl, csv or md")
-			case flags.json && !strings.Contains(strings.ToLower(name), "json"):
-				return errors.New("give either --json or another --format")
+			format, err := exportFormat(name, path, flags.json)
+			if err != nil {
+				return err
 			}
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s exists, and may be a record: name a new file, or redirect the output", path)
@@ -62,7 +58,8 @@ func exportCommand(flags *shared) *cobra.Command {
 					}
 					return exitCode(report.ExitUnchecked)
 				}
-				if err := writeTo(path, func(out *os.File) error { return format(out, s, c.Policy.Agents) }); err != nil {
+				writeExport := func(out *os.File) error { return format(out, s, c.Policy.Agents) }
+				if err := writeTo(path, writeExport); err != nil {
 					return fmt.Errorf("cannot write the export: %w", err)
 				}
 				if s.Incomplete() {
@@ -73,9 +70,29 @@ func exportCommand(flags *shared) *cobra.Command {
 		},
 	}
 	own.register(cmd, flags)
-	cmd.Flags().StringVar(&name, "format", "", "the `FORMAT`: json, jsonl, csv or md (default by the extension of --out, else json)")
+	cmd.Flags().StringVar(&name, "format", "",
+		"the `FORMAT`: json, jsonl, csv or md (default by the extension of --out, else json)")
 	cmd.Flags().StringVarP(&path, "out", "o", "", "write to a new `FILE`")
 	return cmd
+}
+
+// exportFormat goes by --format, then --json, and then the extension of --out.
+func exportFormat(name, path string, asJSON bool) (export.Format, error) {
+	if asJSON {
+		name = cmp.Or(name, "json")
+	}
+	extension := strings.TrimPrefix(filepath.Ext(path), ".")
+	format := export.Named(cmp.Or(name, extension, "json"))
+	switch {
+	case format == nil && name == "":
+		const advice = "end it in .json, .jsonl, .csv or .md, or pass --format"
+		return nil, errors.New("--out: its extension names no format: " + advice)
+	case format == nil:
+		return nil, errors.New("--format: give json, jsonl, csv or md")
+	case asJSON && !strings.Contains(strings.ToLower(name), "json"):
+		return nil, errors.New("give either --json or another --format")
+	}
+	return format, nil
 }
 
 // writeTo makes a new file, and leaves none if that fails. With no path it uses standard output.

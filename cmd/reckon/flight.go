@@ -24,20 +24,30 @@ func flightCommand(flags *shared) *cobra.Command {
 		Long: "Keep a signed, anchored log of an agent's steps, and prove one to a stranger.\n\n" +
 			"The key is RECKON_FLIGHT_KEY, or a --keystore file. One key keeps one log: with two, it would\n" +
 			"sign each batch index twice, which is what a cheat does. To browse a log, run reckon DIR.",
-		Example: "  my-agent | reckon flight record --dir log\n  reckon flight flush --dir log\n  reckon flight anchor --dir log\n" +
-			"  reckon flight disclose 7 claim --dir log > proof.json\n  reckon flight verify proof.json",
+		Example: examples(
+			"my-agent | reckon flight record --dir log",
+			"reckon flight flush --dir log",
+			"reckon flight anchor --dir log",
+			"reckon flight disclose 7 claim --dir log > proof.json",
+			"reckon flight verify proof.json",
+		),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar(&flags.settings.Flight.Dir, "dir", "", "the log's `FOLDER` (default flight, in the state folder)")
-	cmd.PersistentFlags().StringVar(&flags.settings.Flight.Keystore, "keystore", "", "the key's `FILE`; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
+	f, settings := cmd.PersistentFlags(), &flags.settings.Flight
+	f.StringVar(&settings.Dir, "dir", "", "the log's `FOLDER` (default flight, in the state folder)")
+	f.StringVar(&settings.Keystore, "keystore", "",
+		"the key's `FILE`; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
 	cmd.AddCommand(recordCommand(flags), flushCommand(flags), anchorCommand(flags), listCommand(flags),
 		discloseCommand(flags), verifyCommand(flags), auditCommand(flags), replayCommand(flags), proxyCommand(flags))
 	return cmd
 }
 
-// onLog is the body of a command that works on an existing log.
-func onLog(flags *shared, run func(*cobra.Command, *config.Config, *flight.Log, []string) error) func(*cobra.Command, []string) error {
+// A logCommand works on an existing log.
+type logCommand func(cmd *cobra.Command, c *config.Config, log *flight.Log, args []string) error
+
+// onLog makes a RunE that loads the settings and opens the log.
+func onLog(flags *shared, run logCommand) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := flags.load(cmd)
 		if err != nil {
@@ -46,7 +56,8 @@ func onLog(flags *shared, run func(*cobra.Command, *config.Config, *flight.Log, 
 		log, err := flight.Open(c.FlightDir)
 		if errors.Is(err, flight.ErrNoLog) {
 			return fmt.Errorf("%w: name its folder with --dir, or start one with reckon flight record", err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return hintAudit(run(cmd, c, log, args))
@@ -73,7 +84,8 @@ func flightKey(cmd *cobra.Command, c *config.Config) (*ecdsa.PrivateKey, error) 
 		}
 	}
 	if c.Keystore == "" {
-		return nil, errors.New("there is no key to sign with: set RECKON_FLIGHT_KEY, or pass --keystore FILE\nany 32 random bytes will do, as from openssl rand -hex 32")
+		return nil, errors.New("there is no key to sign with: set RECKON_FLIGHT_KEY, or pass --keystore FILE\n" +
+			"any 32 random bytes will do, as from openssl rand -hex 32")
 	}
 	return keys.FromKeystore(c.Keystore, flightPasswordVariable)
 }

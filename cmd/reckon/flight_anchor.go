@@ -30,8 +30,11 @@ func anchorCommand(flags *shared) *cobra.Command {
 		Long: "Write the root of all batches not yet anchored to a chain, in one EAS attestation.\n" +
 			"The chain is Base Sepolia, or --chain, or with --eas the endpoint's. RECKON_ANCHOR_KEY pays for gas,\n" +
 			"or else the log's own key. It is safe to run again after a crash. Exits 3 if it could not finish.",
-		Example: "  reckon flight anchor --dir log --every 10m\n  reckon flight anchor --dir log --rpc https://… --eas 0x… --registry 0x…",
-		Args:    cobra.NoArgs,
+		Example: examples(
+			"reckon flight anchor --dir log --every 10m",
+			"reckon flight anchor --dir log --rpc https://… --eas 0x… --registry 0x…",
+		),
+		Args: cobra.NoArgs,
 		RunE: onLog(flags, func(cmd *cobra.Command, c *config.Config, log *flight.Log, _ []string) error {
 			if every < 0 || (every > 0 && every < time.Second) {
 				return errors.New("--every takes a duration of a second or more, such as 10m")
@@ -57,7 +60,8 @@ func anchorCommand(flags *shared) *cobra.Command {
 }
 
 func registerRegistry(cmd *cobra.Command, registry *string) {
-	cmd.Flags().StringVar(registry, "registry", "", "the schema registry's `ADDRESS` (default the one that the EAS contract names)")
+	cmd.Flags().StringVar(registry, "registry", "",
+		"the schema registry's `ADDRESS` (default the one that the EAS contract names)")
 }
 
 func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.Notary, err error) {
@@ -66,10 +70,11 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 	if cmd.Flags().Changed("chain") {
 		n.ChainID = c.ChainID
 	}
-	if n.Address = c.EAS; n.Address == (common.Address{}) || len(c.Endpoints) == 0 {
+	if c.EAS == (common.Address{}) || len(c.Endpoints) == 0 {
 		n.ChainID = cmp.Or(n.ChainID, chains.AnchorChain)
 	}
-	if n.Address = cmp.Or(n.Address, chains.Known(n.ChainID).EAS); n.Address == (common.Address{}) {
+	n.Address = cmp.Or(c.EAS, chains.Known(n.ChainID).EAS)
+	if n.Address == (common.Address{}) {
 		return nil, fmt.Errorf("no EAS contract is well known on %s: pass --eas ADDRESS", chains.Known(n.ChainID).Name)
 	}
 	if registry != "" {
@@ -77,18 +82,24 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 			return nil, err
 		}
 	}
-	if n.Key, err = keys.FromVariable("RECKON_ANCHOR_KEY"); n.Key == nil && err == nil {
+	n.Key, err = keys.FromVariable("RECKON_ANCHOR_KEY")
+	if n.Key == nil && err == nil {
 		n.Key, err = flightKey(cmd, c)
 	}
 	warnOfPublicEndpoint(c, n.ChainID)
 	return n, err
 }
 
-// withNotary tries work at each endpoint of the notary's chain, until one serves.
-func withNotary(ctx context.Context, pool *endpoints.Pool, n *eas.Notary, work func(n flight.Notary, headTime uint64) error) error {
+// A notaryWork is given a notary that is connected, and the time of its endpoint's head.
+type notaryWork = func(n flight.Notary, headTime uint64) error
+
+// withNotary tries work at each endpoint of the notary's chain, until it succeeds at one.
+func withNotary(ctx context.Context, pool *endpoints.Pool, n *eas.Notary, work notaryWork) error {
 	var reached bool
 	err := pool.OnChain(ctx, n.ChainID, func(s endpoints.Conn) error {
-		n.Client, n.ChainID, reached = s.Client, s.Tip.ChainID, true
+		reached = true
+		n.Client = s.Client
+		n.ChainID = s.Tip.ChainID
 		return work(n, s.Tip.Head.Timestamp)
 	})
 	if err != nil && !reached && n.ChainID == chains.AnchorChain {
@@ -97,11 +108,13 @@ func withNotary(ctx context.Context, pool *endpoints.Pool, n *eas.Notary, work f
 	return err
 }
 
-func anchor(ctx context.Context, pool *endpoints.Pool, log *flight.Log, notary *eas.Notary) (made []flight.Anchor, err error) {
+func anchor(ctx context.Context, pool *endpoints.Pool, log *flight.Log, notary *eas.Notary) ([]flight.Anchor, error) {
+	var made []flight.Anchor
 	var damage error
-	err = withNotary(ctx, pool, notary, func(n flight.Notary, _ uint64) error {
+	err := withNotary(ctx, pool, notary, func(n flight.Notary, _ uint64) error {
 		more, err := log.Anchor(ctx, n)
-		if made = append(made, more...); errors.Is(err, flight.ErrDamaged) {
+		made = append(made, more...)
+		if errors.Is(err, flight.ErrDamaged) {
 			damage = err
 			return nil // no other endpoint would help
 		}
@@ -110,7 +123,7 @@ func anchor(ctx context.Context, pool *endpoints.Pool, log *flight.Log, notary *
 	return made, cmp.Or(damage, err)
 }
 
-// repeat does work once, or until ctx ends. A failure that may pass is then only reported.
+// repeat does work once if every is zero. Otherwise it goes on until ctx ends, and only warns of a passing failure.
 func repeat(ctx context.Context, every time.Duration, work func(first bool) error) error {
 	for first := true; ; first = false {
 		switch err := work(first); {
@@ -119,7 +132,8 @@ func repeat(ctx context.Context, every time.Duration, work func(first bool) erro
 		case ctx.Err() != nil, errors.Is(err, flight.ErrDamaged), every == 0 && err == nil:
 			return err
 		case err != nil:
-			if warn(err.Error()); every == 0 {
+			warn(err.Error())
+			if every == 0 {
 				return exitCode(report.ExitUnchecked)
 			}
 		}

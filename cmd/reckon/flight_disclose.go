@@ -48,9 +48,13 @@ func discloseCommand(flags *shared) *cobra.Command {
 		Use:   "disclose {SEQ | --tx HASH} [FIELD...]",
 		Short: "Print a proof of one step that opens only these fields: prompt, args, result, claim",
 		Long: "Print a proof of one step, as JSON, that opens only these fields: prompt, args, result, claim.\n" +
-			"Every proof shows the step's number, kind, name, time, status, transaction and chain, and its batch's header.\n" +
+			"Every proof shows the step's number, kind, name, time, status, transaction and chain, " +
+			"and its batch's header.\n" +
 			"With --hub, and only with the flag itself, it is also published there for anyone to read, for good.",
-		Example: "  reckon flight disclose 7 claim --dir log > proof.json\n  reckon flight disclose --tx 0x… claim result --dir log",
+		Example: examples(
+			"reckon flight disclose 7 claim --dir log > proof.json",
+			"reckon flight disclose --tx 0x… claim result --dir log",
+		),
 		RunE: onLog(flags, func(cmd *cobra.Command, c *config.Config, log *flight.Log, args []string) error {
 			seq, args, err := chooseStep(log, tx, args)
 			if err != nil {
@@ -62,7 +66,7 @@ func discloseCommand(flags *shared) *cobra.Command {
 			}
 			d, err := log.Disclose(seq, fields...)
 			if errors.Is(err, flight.ErrUnsealed) {
-				if _, unasked := askToSeal(cmd.Context(), log); unasked != nil {
+				if _, sealErr := askToSeal(cmd.Context(), log); sealErr != nil {
 					return fmt.Errorf("%w: run reckon flight flush first", err)
 				}
 				d, err = log.Disclose(seq, fields...)
@@ -80,7 +84,8 @@ func discloseCommand(flags *shared) *cobra.Command {
 			// A hub in the config or the environment is for headers. Making a field public takes the flag.
 			publishing := cmd.Flags().Changed("hub") && c.Hub != nil
 			if d.Anchor == nil && !publishing {
-				warn("the step is not anchored yet, so this proves who signed it and not when: disclose it again after reckon flight anchor")
+				warn("the step is not anchored yet, so this proves who signed it and not when: " +
+					"disclose it again after reckon flight anchor")
 			}
 			if err := log.NoteRelease(d, time.Now()); err != nil {
 				warn("cannot note in the log that the step was disclosed: " + err.Error())
@@ -105,7 +110,8 @@ func publish(ctx context.Context, to *hub.Client, log *flight.Log, d *flight.Dis
 	if err != nil {
 		return fmt.Errorf("%w\nthe step may not be published: running this again does no harm", err)
 	}
-	warn(fmt.Sprintf("published, with %s open, at %s%s", flightreport.Fields(p.Opened), to.Name(), hub.ProofPath(d.Batch.ID(), d.Step.Seq)))
+	url := to.Name() + hub.ProofPath(d.Batch.ID(), d.Step.Seq)
+	warn(fmt.Sprintf("published, with %s open, at %s", flightreport.Fields(p.Opened), url))
 	return nil
 }
 
@@ -113,7 +119,8 @@ func publish(ctx context.Context, to *hub.Client, log *flight.Log, d *flight.Dis
 func chooseStep(log *flight.Log, tx string, args []string) (seq uint64, rest []string, err error) {
 	if tx == "" && len(args) == 0 {
 		return 0, nil, errors.New("name a step, by its number or with --tx HASH: reckon flight list shows them")
-	} else if tx == "" {
+	}
+	if tx == "" {
 		seq, err = parseSeq(args[0])
 		return seq, args[1:], err
 	}
@@ -127,7 +134,8 @@ func chooseStep(log *flight.Log, tx string, args []string) (seq uint64, rest []s
 			return 0, nil, err
 		}
 		if s.TxHash == hash && hash != (common.Hash{}) {
-			if seqs = append(seqs, s.Seq); s.Status != flight.Pending {
+			seqs = append(seqs, s.Seq)
+			if s.Status != flight.Pending {
 				ended = append(ended, s.Seq)
 			}
 		}
@@ -141,5 +149,6 @@ func chooseStep(log *flight.Log, tx string, args []string) (seq uint64, rest []s
 	case 1:
 		return seqs[0], args, nil
 	}
-	return 0, nil, fmt.Errorf("several steps name that transaction: choose one of %v by its number", seqs[:min(len(seqs), 20)])
+	listed := seqs[:min(len(seqs), 20)]
+	return 0, nil, fmt.Errorf("several steps name that transaction: choose one of %v by its number", listed)
 }

@@ -16,22 +16,27 @@ import (
 	"github.com/reckon/reckon/flight/mcpproxy"
 )
 
-// proxying are the flags of flight proxy.
-type proxying struct {
-	recording
+// proxyFlags are the flags of flight proxy.
+type proxyFlags struct {
+	recorderFlags
 	proxy        mcpproxy.Proxy
 	http, listen string
 }
 
 func proxyCommand(flags *shared) *cobra.Command {
-	own := proxying{proxy: mcpproxy.Proxy{Warn: warn}}
+	own := proxyFlags{proxy: mcpproxy.Proxy{Warn: warn}}
 	cmd := &cobra.Command{
 		Use:   "proxy (-- COMMAND [ARG...] | --http URL)",
 		Short: "Stand in front of an MCP server, and record each tool call and its outcome",
-		Long: "Stand in front of an MCP server, and record each tool call and its outcome. Bytes are forwarded unchanged.\n" +
-			"A call is on disk before the server sees it. A transaction that it sent gets a verdict from reckon check.\n" +
+		Long: "Stand in front of an MCP server, and record each tool call and its outcome. " +
+			"Bytes are forwarded unchanged.\n" +
+			"A call is on disk before the server sees it. " +
+			"A transaction that it sent gets a verdict from reckon check.\n" +
 			"With a command, the exit code is the server's. With --http, the URL to give the client is printed.",
-		Example: "  reckon flight proxy --chain base -- node wallet-server.js\n  reckon flight proxy --http https://example.com/mcp --listen 127.0.0.1:8931",
+		Example: examples(
+			"reckon flight proxy --chain base -- node wallet-server.js",
+			"reckon flight proxy --http https://example.com/mcp --listen 127.0.0.1:8931",
+		),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			upstream, err := own.validate(cmd, args)
 			if err != nil {
@@ -43,7 +48,9 @@ func proxyCommand(flags *shared) *cobra.Command {
 			}
 			var code int
 			err = own.run(cmd, c, func(ctx context.Context, w *flight.Writer) (failure error) {
-				if own.proxy.Recorder, own.proxy.ChainID = w, c.ChainID; upstream != nil {
+				own.proxy.Recorder = w
+				own.proxy.ChainID = c.ChainID
+				if upstream != nil {
 					failure = own.serve(ctx, upstream, flags.json)
 				} else {
 					code, failure = own.relay(args)
@@ -61,16 +68,19 @@ func proxyCommand(flags *shared) *cobra.Command {
 		},
 	}
 	own.register(cmd)
-	cmd.Flags().SetInterspersed(false) // the flags after the command are its own
-	cmd.Flags().StringVar(&own.http, "http", "", "the `URL` of a server that speaks HTTP")
-	cmd.Flags().StringVar(&own.listen, "listen", "127.0.0.1:0", "with --http, the `ADDRESS` to serve on; port 0 is any free one")
-	cmd.Flags().StringSliceVar(&own.proxy.Sends, "sends", nil, "a `TOOL` whose answers name the agent's own transactions, whatever its name suggests; repeatable, and * matches")
-	cmd.Flags().StringSliceVar(&own.proxy.Reads, "reads", nil, "a `TOOL` from whose answers no hash is picked; repeatable, and * matches")
+	f := cmd.Flags()
+	f.SetInterspersed(false) // the flags after the command are its own
+	f.StringVar(&own.http, "http", "", "the `URL` of a server that speaks HTTP")
+	f.StringVar(&own.listen, "listen", "127.0.0.1:0", "with --http, the `ADDRESS` to serve on; port 0 is any free one")
+	f.StringSliceVar(&own.proxy.Sends, "sends", nil, "a `TOOL` whose answers name the agent's own transactions, "+
+		"whatever its name suggests; repeatable, and * matches")
+	f.StringSliceVar(&own.proxy.Reads, "reads", nil,
+		"a `TOOL` from whose answers no hash is picked; repeatable, and * matches")
 	return cmd
 }
 
 // validate returns the upstream's URL, or nil for a command.
-func (f *proxying) validate(cmd *cobra.Command, args []string) (*url.URL, error) {
+func (f *proxyFlags) validate(cmd *cobra.Command, args []string) (*url.URL, error) {
 	for _, pattern := range slices.Concat(f.proxy.Sends, f.proxy.Reads) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return nil, fmt.Errorf("%.40q is not a pattern of tools' names, such as get_*", pattern)
@@ -95,7 +105,7 @@ func (f *proxying) validate(cmd *cobra.Command, args []string) (*url.URL, error)
 	return upstream, nil
 }
 
-func (f *proxying) serve(ctx context.Context, upstream *url.URL, asJSON bool) error {
+func (f *proxyFlags) serve(ctx context.Context, upstream *url.URL, asJSON bool) error {
 	listener, host, err := listen(f.listen)
 	if err != nil {
 		return err

@@ -18,29 +18,33 @@ import (
 )
 
 // relay runs the server behind the proxy, and returns its exit code as a shell would give it.
-func (f *proxying) relay(command []string) (code int, err error) {
+func (f *proxyFlags) relay(command []string) (code int, err error) {
 	server := exec.Command(command[0], command[1:]...)
-	server.Env, server.Stderr = slices.DeleteFunc(os.Environ(), isKeyVariable), os.Stderr
+	server.Env = slices.DeleteFunc(os.Environ(), isKeyVariable)
+	server.Stderr = os.Stderr
 	input, err := server.StdinPipe()
 	if err != nil {
 		return 0, err
 	}
-	output, itsEnd, err := os.Pipe()
+	output, serverEnd, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
 	defer output.Close()
-	server.Stdout = itsEnd
+	server.Stdout = serverEnd
 
 	// Catching SIGPIPE lets the answers to a client that has gone still be recorded.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer signal.Stop(signals)
-	if err := errors.Join(server.Start(), itsEnd.Close()); err != nil {
+	if err := errors.Join(server.Start(), serverEnd.Close()); err != nil {
 		return 0, fmt.Errorf("cannot start the server: %w", err)
 	}
 
-	answers, exited, relayed, failed := &serverOutput{pipe: output}, make(chan struct{}), make(chan error, 1), make(chan struct{}, 1)
+	answers := &serverOutput{pipe: output}
+	exited := make(chan struct{})
+	relayed := make(chan error, 1)
+	failed := make(chan struct{}, 1)
 	go func() {
 		defer close(exited)
 		_ = server.Wait() // its state has the code
@@ -58,7 +62,7 @@ func (f *proxying) relay(command []string) (code int, err error) {
 		case err = <-relayed:
 			relayed = nil
 		case <-failed:
-			overdue = time.After(serverPatience)
+			overdue = time.After(serverExitTimeout)
 		case <-overdue:
 			_ = server.Process.Kill() // it may have just ended
 		case s := <-signals:
@@ -73,14 +77,14 @@ func (f *proxying) relay(command []string) (code int, err error) {
 	return server.ProcessState.ExitCode(), err
 }
 
-// isKeyVariable tells the settings with which a server could sign the log that watches it.
+// isKeyVariable is true of a variable with which the server could sign the log that records it.
 func isKeyVariable(setting string) bool {
 	name, _, _ := strings.Cut(setting, "=")
 	return strings.HasPrefix(name, "RECKON_") && (strings.Contains(name, "_KEY") || strings.Contains(name, "_PASSWORD"))
 }
 
-// serverPatience is how long a server has to end by itself, once the recorder has failed and its input is closed.
-const serverPatience = 5 * time.Second
+// serverExitTimeout is how long a server has to end by itself, once the recorder has failed and its input is closed.
+const serverExitTimeout = 5 * time.Second
 
 // A watchedRecorder signals its failure.
 type watchedRecorder struct {
@@ -99,7 +103,7 @@ func (r watchedRecorder) Append(steps ...flight.Entry) (uint64, error) {
 	return first, err
 }
 
-// serverOutput ends at a second's silence after the server has exited, since a child of its may hold the pipe for ever.
+// serverOutput ends after a second of silence once the server has exited, since its child may keep the pipe open.
 type serverOutput struct {
 	pipe   *os.File
 	exited atomic.Bool

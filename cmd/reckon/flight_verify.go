@@ -45,7 +45,8 @@ func verifyCommand(flags *shared) *cobra.Command {
 func verify(cmd *cobra.Command, c *config.Config, proof flight.Proof, offline, asJSON bool) error {
 	r := flight.Verify(proof)
 	if d, ok := proof.(*flight.Disclosure); ok && r.Valid && r.Has(flight.Skipped) && !offline {
-		if warnOfPublicEndpoint(c, d.Step.ChainID); d.Anchor != nil && d.Anchor.ChainID != d.Step.ChainID {
+		warnOfPublicEndpoint(c, d.Step.ChainID)
+		if d.Anchor != nil && d.Anchor.ChainID != d.Step.ChainID {
 			warnOfPublicEndpoint(c, d.Anchor.ChainID)
 		}
 		r = stepChecker(c).Verify(cmd.Context(), proof, nil)
@@ -54,7 +55,7 @@ func verify(cmd *cobra.Command, c *config.Config, proof flight.Proof, offline, a
 		}
 	}
 	v := flightreport.Verification{Proof: proof, Report: r}
-	return cmp.Or(write(c, asJSON, v.JSON(), v.Plain), error(exitCode(v.ExitCode())))
+	return writeAndExit(c, asJSON, v.JSON(), v.Plain, v.ExitCode())
 }
 
 func auditCommand(flags *shared) *cobra.Command {
@@ -79,9 +80,10 @@ func auditCommand(flags *shared) *cobra.Command {
 				return err
 			}
 			a := flightreport.Audited{Audit: audit, Paths: map[*flight.Evidence]string{}}
+			folder := cmp.Or(into, filepath.Join(log.Dir(), "evidence"))
 			for _, f := range audit.Findings {
 				if f.Evidence != nil && a.Paths[f.Evidence] == "" && err == nil {
-					a.Paths[f.Evidence], err = flightreport.SaveProof(cmp.Or(into, filepath.Join(log.Dir(), "evidence")), f.Evidence)
+					a.Paths[f.Evidence], err = flightreport.SaveProof(folder, f.Evidence)
 				}
 			}
 			if err != nil {
@@ -125,7 +127,7 @@ func replayCommand(flags *shared) *cobra.Command {
 					return unchecked(cmd.Context(), err)
 				}
 				rerun := flightreport.Rerun{Version: report.Version, Rerun: r}
-				return cmp.Or(write(c, flags.json, rerun, rerun.Plain), error(exitCode(rerun.ExitCode())))
+				return writeAndExit(c, flags.json, rerun, rerun.Plain, rerun.ExitCode())
 			})
 		}),
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/flight/hub/ledger"
 	"github.com/reckon/reckon/internal/flight/hub/server"
@@ -18,22 +17,26 @@ import (
 	"github.com/reckon/reckon/internal/flight/stepcheck"
 )
 
-// serving are the hub's own flags.
-type serving struct {
+// hubFlags are the hub's own flags.
+type hubFlags struct {
 	listen, db, registry string
 	server.Options
 }
 
 func hubCommand(flags *shared) *cobra.Command {
-	var own serving
+	var own hubFlags
 	cmd := &cobra.Command{
 		Use:   "hub",
 		Short: "Collect many agents' signed headers, anchor them together, and publish their proofs",
 		Long: "Collect many agents' signed headers, anchor them together, and publish and judge their proofs.\n" +
 			"It prints its URL, and needs no set-up. To judge it needs --rpc, and to anchor also RECKON_ANCHOR_KEY\n" +
 			"or a --keystore. Anchors go to Base Sepolia, or --chain, or with --eas to the endpoint's chain.",
-		Example: "  reckon hub\n  reckon hub --listen 0.0.0.0:8417 --db postgres://hub@db/reckon --rpc https://…\n  reckon hub check 0xAGENT --hub http://127.0.0.1:8417",
-		Args:    cobra.NoArgs,
+		Example: examples(
+			"reckon hub",
+			"reckon hub --listen 0.0.0.0:8417 --db postgres://hub@db/reckon --rpc https://…",
+			"reckon hub check 0xAGENT --hub http://127.0.0.1:8417",
+		),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := flags.load(cmd)
 			switch {
@@ -55,18 +58,25 @@ func hubCommand(flags *shared) *cobra.Command {
 			return own.serve(cmd.Context(), c, flags.json)
 		},
 	}
-	cmd.Flags().StringVar(&own.listen, "listen", "127.0.0.1:8417", "the `ADDRESS` to serve at; 0.0.0.0:8417 is open to the network")
-	cmd.Flags().StringVar(&own.db, "db", "", "a SQLite `FILE` or a postgres:// URL (default RECKON_HUB_DB, or hub.db in the state folder)")
-	cmd.Flags().DurationVar(&own.Epoch, "epoch", 10*time.Minute, "how long a batch waits for others to be anchored with, as a `DURATION`")
-	cmd.Flags().IntVar(&own.Rate, "rate", 200, "let one address send `N` requests and headers a second, and loopback 100 times that")
-	cmd.Flags().StringVar(&flags.settings.Flight.Keystore, "keystore", "", "the `FILE` of the key that pays for anchors; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
+	f := cmd.Flags()
+	f.StringVar(&own.listen, "listen", "127.0.0.1:8417",
+		"the `ADDRESS` to serve at; 0.0.0.0:8417 is open to the network")
+	f.StringVar(&own.db, "db", "",
+		"a SQLite `FILE` or a postgres:// URL (default RECKON_HUB_DB, or hub.db in the state folder)")
+	f.DurationVar(&own.Epoch, "epoch", 10*time.Minute,
+		"how long a batch waits for others to be anchored with, as a `DURATION`")
+	f.IntVar(&own.Rate, "rate", 200,
+		"let one address send `N` requests and headers a second, and loopback 100 times that")
+	f.StringVar(&flags.settings.Flight.Keystore, "keystore", "",
+		"the `FILE` of the key that pays for anchors; its password is RECKON_FLIGHT_PASSWORD, or is asked for")
 	registerRegistry(cmd, &own.registry)
 	cmd.AddCommand(hubCheckCommand(flags))
 	return cmd
 }
 
-// equip never falls back on a public endpoint, nor on a log's own key: a hub spends and publishes only as it is told.
-func (f *serving) equip(cmd *cobra.Command, c *config.Config, checker *stepcheck.Checker) error {
+// equip sets up judging and anchoring. It never falls back on a public endpoint or on a log's own key,
+// since a hub must spend and publish only as it is told.
+func (f *hubFlags) equip(cmd *cobra.Command, c *config.Config, checker *stepcheck.Checker) error {
 	hasKey := os.Getenv("RECKON_ANCHOR_KEY") != "" || cmd.Flags().Changed("keystore")
 	if len(c.Endpoints) > 0 {
 		f.Claims = checker
@@ -80,7 +90,7 @@ func (f *serving) equip(cmd *cobra.Command, c *config.Config, checker *stepcheck
 		f.NotAnchoring = "the hub has no endpoint"
 	default:
 		notary, err := newNotary(cmd, c, f.registry)
-		f.Notarize = func(ctx context.Context, work func(flight.Notary, uint64) error) error {
+		f.Notarize = func(ctx context.Context, work notaryWork) error {
 			return withNotary(ctx, checker.Pool, notary, work)
 		}
 		return err
@@ -88,7 +98,7 @@ func (f *serving) equip(cmd *cobra.Command, c *config.Config, checker *stepcheck
 	return nil
 }
 
-func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) error {
+func (f *hubFlags) serve(ctx context.Context, c *config.Config, asJSON bool) error {
 	l, err := ledger.Open(ctx, cmp.Or(f.db, os.Getenv("RECKON_HUB_DB"), filepath.Join(c.Home, "hub.db")))
 	if err != nil {
 		return err
@@ -98,7 +108,8 @@ func (f *serving) serve(ctx context.Context, c *config.Config, asJSON bool) erro
 	if err != nil {
 		return err
 	}
-	f.Log, f.Page = warn, page.HTML()
+	f.Log = warn
+	f.Page = page.HTML()
 	s := server.New(l, f.Options)
 	warn("the hub keeps its data in " + l.Name())
 	for _, note := range s.Notes() {

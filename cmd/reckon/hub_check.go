@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -18,8 +17,10 @@ func hubCheckCommand(flags *shared) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check [AGENT]",
 		Short: "Check what a hub says of an agent, or with none list its agents and check its anchors",
-		Long: "Check what the hub at --hub says of an agent: each signature, anchor, proof and verdict, against your\n" +
-			"own endpoints. With no agent, list its agents and check its anchors. reckon --hub URL browses the same.\n\n" +
+		Long: "Check what the hub at --hub says of an agent: " +
+			"each signature, anchor, proof and verdict, against your\n" +
+			"own endpoints. With no agent, list its agents and check its anchors. " +
+			"reckon --hub URL browses the same.\n\n" +
 			"Exit codes: 1 the hub said something false, or the agent signed a conflict or a contradicted step;\n" +
 			"3 the hub or the chain could not be asked, or the hub does not know the agent.",
 		Args: cobra.MaximumNArgs(1),
@@ -27,7 +28,8 @@ func hubCheckCommand(flags *shared) *cobra.Command {
 			c, err := flags.load(cmd)
 			if err != nil {
 				return err
-			} else if c.Hub == nil {
+			}
+			if c.Hub == nil {
 				return errors.New("name the hub with --hub URL")
 			}
 			var agent *common.Address
@@ -55,7 +57,7 @@ func checkHub(ctx context.Context, c *config.Config, agent *common.Address, asJS
 		} else if len(f.Unchecked) > 0 {
 			code = report.ExitUnchecked
 		}
-		return cmp.Or(write(c, asJSON, doc, page.Plain), error(exitCode(code)))
+		return writeAndExit(c, asJSON, doc, page.Plain, code)
 	}
 	if agent == nil {
 		o, err := auditor.Overview(ctx, nil)

@@ -11,7 +11,8 @@ import (
 	"github.com/reckon/reckon/internal/render/report"
 )
 
-// listen takes a port alone to be on loopback: serving the network has to be asked for. It also returns the host as given.
+// listen puts a bare port on loopback, so that serving the network has to be asked for.
+// It also returns the host as it was given.
 func listen(address string) (listener net.Listener, host string, err error) {
 	if _, err := strconv.ParseUint(address, 10, 64); err == nil {
 		address = ":" + address

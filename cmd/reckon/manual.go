@@ -52,7 +52,8 @@ func writePages(cmd *cobra.Command, dir string) error {
 	asMarkdown(cmd)
 	version, _, _ := strings.Cut(releaseName(), "+") // all of it may not fit the footer
 	var page bytes.Buffer
-	if err := doc.GenMan(cmd, &doc.GenManHeader{Source: "reckon " + version, Manual: "reckon manual"}, &page); err != nil {
+	header := &doc.GenManHeader{Source: "reckon " + version, Manual: "reckon manual"}
+	if err := doc.GenMan(cmd, header, &page); err != nil {
 		return err
 	}
 	name := strings.ReplaceAll(cmd.CommandPath(), " ", "-") + ".1"
@@ -69,7 +70,8 @@ var literally = strings.NewReplacer("*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`, 
 
 // asMarkdown keeps the generator from reading help texts as markup, and has each flag name its value as --help does.
 func asMarkdown(cmd *cobra.Command) {
-	cmd.Long, cmd.Example = literally(cmd.Long), strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n")
+	cmd.Long = literally(cmd.Long)
+	cmd.Example = strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n")
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		value, usage := pflag.UnquoteUsage(f)
 		if !strings.Contains(usage, "(default") && !zeroes[f.DefValue] {

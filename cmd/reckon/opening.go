@@ -19,7 +19,13 @@ func noteOpening(c *config.Config, o engine.Options, s *engine.Snapshot) {
 	if len(o.Records) == 0 || slices.Contains(o.Records, record.Stdin) {
 		return
 	}
-	opening := store.Opening{Agents: o.Policy.Agents, ChainID: o.Pool.ChainID, Strict: o.Policy.Strict, Map: c.Reading.Map, Dates: c.Reading.Dates}
+	opening := store.Opening{
+		Agents:  o.Policy.Agents,
+		ChainID: o.Pool.ChainID,
+		Strict:  o.Policy.Strict,
+		Map:     c.Reading.Map,
+		Dates:   c.Reading.Dates,
+	}
 	if o.Acks != "" {
 		opening.Acks, _ = filepath.Abs(o.Acks) // with no path, it is not recalled
 	}
@@ -47,7 +53,8 @@ func recallOpening(cmd *cobra.Command, c *config.Config, s *store.Store, path st
 	if zone, err := config.Zone(last.Zone); c.Reading.Zone == nil && last.Zone != "" && err == nil {
 		c.Reading.Zone = zone
 	}
-	c.ChainID, c.Reading.Dates = cmp.Or(c.ChainID, last.ChainID), cmp.Or(c.Reading.Dates, last.Dates)
+	c.ChainID = cmp.Or(c.ChainID, last.ChainID)
+	c.Reading.Dates = cmp.Or(c.Reading.Dates, last.Dates)
 	if !cmd.Flags().Changed("acks") {
 		c.Acks = cmp.Or(c.Acks, last.Acks)
 	}

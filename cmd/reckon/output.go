@@ -59,6 +59,14 @@ func write(c *config.Config, asJSON bool, value any, draw func(width int) []pain
 	return err
 }
 
+// writeAndExit is write for a result that has an exit code.
+func writeAndExit(c *config.Config, asJSON bool, value any, draw func(width int) []paint.Line, code int) error {
+	if err := write(c, asJSON, value, draw); err != nil {
+		return err
+	}
+	return exitCode(code)
+}
+
 // warnOfPublicEndpoint names the one that will be asked about a chain, if the operator gave none.
 func warnOfPublicEndpoint(c *config.Config, chainID uint64) {
 	if public := chains.Known(chainID).PublicRPC; len(c.Endpoints) == 0 && public != "" {

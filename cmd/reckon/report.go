@@ -13,11 +13,13 @@ import (
 )
 
 func reportCommand(flags *shared) *cobra.Command {
-	var own choosing
+	var own choiceFlags
 	cmd := &cobra.Command{
-		Use:     "report [RECORD...] ID...",
-		Short:   "Write a Markdown report on an execution, with the cast commands that check it",
-		Long:    "Write a Markdown report on an execution: its evidence, and the cast commands that let anyone check it.\nID is its id or its hash. Exits 0 whatever the verdict.",
+		Use:   "report [RECORD...] ID...",
+		Short: "Write a Markdown report on an execution, with the cast commands that check it",
+		Long: "Write a Markdown report on an execution: " +
+			"its evidence, and the cast commands that let anyone check it.\n" +
+			"ID is its id or its hash. Exits 0 whatever the verdict.",
 		Example: "  reckon report e17 > e17.md",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return own.choose(cmd, flags, args, func(c choice) error {
@@ -27,12 +29,15 @@ func reportCommand(flags *shared) *cobra.Command {
 				var executions []any
 				var pages []string
 				for _, row := range c.rows {
-					executions, pages = append(executions, checkreport.Execution(row)), append(pages, checkreport.Markdown(row))
+					executions = append(executions, checkreport.Execution(row))
+					pages = append(pages, checkreport.Markdown(row))
 				}
+				markdown := strings.Join(pages, "\n")
 				if flags.json {
-					return report.WriteValue(os.Stdout, map[string]any{"version": report.Version, "executions": executions, "markdown": strings.Join(pages, "\n")})
+					doc := map[string]any{"version": report.Version, "executions": executions, "markdown": markdown}
+					return report.WriteValue(os.Stdout, doc)
 				}
-				_, err := fmt.Print(strings.Join(pages, "\n"))
+				_, err := fmt.Print(markdown)
 				return err
 			})
 		},

@@ -7,9 +7,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// examples lays out a command's Example.
+func examples(commands ...string) string { return "  " + strings.Join(commands, "\n  ") }
+
 // explainArguments replaces cobra's complaints about the arguments of a command, and of those under it.
 func explainArguments(cmd *cobra.Command) {
-	if !cmd.Runnable() { // cobra would take any argument for a plea for help, and exit 0
+	if !cmd.Runnable() { // otherwise cobra would print the help for any argument, and exit 0
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
 	if accepts := cmd.Args; accepts != nil {

@@ -25,7 +25,8 @@ func releaseName() string {
 }
 
 func writeVersion(asJSON bool) error {
-	platform, hasPage := runtime.GOOS+"/"+runtime.GOARCH, page.HTML() != nil
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	hasPage := page.HTML() != nil
 	if asJSON {
 		return report.WriteValue(os.Stdout, struct {
 			Version  int    `json:"version"`
@@ -51,7 +52,8 @@ func addVersion(root *cobra.Command, flags *shared) {
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return writeVersion(flags.json) },
 	})
-	asked, open := root.Flags().Bool("version", false, "print the version"), root.RunE
+	asked := root.Flags().Bool("version", false, "print the version")
+	open := root.RunE
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if *asked {
 			return writeVersion(flags.json)

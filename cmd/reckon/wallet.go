@@ -34,14 +34,17 @@ type named struct {
 
 func sortArguments(args []string) (n named, err error) {
 	for i, arg := range args {
-		_, noFile := os.Stat(arg)
+		_, statErr := os.Stat(arg)
 		hash, chainID, isTx := chains.ParseTx(arg)
-		switch digits, isHex := strings.CutPrefix(strings.ToLower(arg), "0x"); {
-		case noFile == nil:
+		digits, isHex := strings.CutPrefix(strings.ToLower(arg), "0x")
+		switch {
+		case statErr == nil:
 			n.records = append(n.records, arg)
 		case isTx:
 			n.listed = cmp.Or(n.listed, record.New("arguments"))
-			n.listed.Put(i+1, &reconcile.Execution{ID: hash.Hex()[:18], ChainID: chainID, Status: reconcile.StatusSuccess, TxHash: hash}, time.Time{})
+			id := hash.Hex()[:18]
+			x := &reconcile.Execution{ID: id, ChainID: chainID, Status: reconcile.StatusSuccess, TxHash: hash}
+			n.listed.Put(i+1, x, time.Time{})
 		case isHex && common.IsHexAddress(arg):
 			wallet, err := config.Address("the wallet", arg)
 			if err != nil {
@@ -51,7 +54,8 @@ func sortArguments(args []string) (n named, err error) {
 				n.wallets = append(n.wallets, wallet)
 			}
 		case isHex && strings.Trim(digits, "0123456789abcdef") == "":
-			return n, fmt.Errorf("%.20s… is no file, and has %d hex digits: a wallet has 40, and a transaction 64", arg, len(digits))
+			const lengths = "a wallet has 40, and a transaction 64"
+			return n, fmt.Errorf("%.20s… is no file, and has %d hex digits: %s", arg, len(digits), lengths)
 		default:
 			n.records = append(n.records, arg)
 		}
