@@ -3,21 +3,20 @@ package replay
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"errors"
 	"io"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/evm/rpc"
 )
 
-// A key names one piece of state.
+// A key names one word of state.
 type key struct {
 	kind    kind
 	address common.Address
@@ -26,105 +25,65 @@ type key struct {
 
 type kind uint8
 
+// The cache stores these numbers.
 const (
-	accountKey kind = iota // nonce, code, and whether it exists
+	// accountKey is what EXTCODEHASH gives. It is worked out from the account's code, balance and nonce.
+	accountKey kind = iota
 	balanceKey
 	slotKey
 	blockHashKey // slot is the block's number
+	nonceKey
+	codeKey // the code's hash
 )
 
-type account struct {
-	Balance *big.Int      `json:"balance"`
-	Nonce   uint64        `json:"nonce"`
-	Code    hexutil.Bytes `json:"code"`
-	hash    common.Hash
-}
+func (k kind) of(address common.Address) key { return key{kind: k, address: address} }
 
-func (a *account) empty() bool { return a.Nonce == 0 && len(a.Code) == 0 && a.Balance.Sign() == 0 }
-
-var nobody = &account{Balance: new(big.Int), hash: crypto.Keccak256Hash(nil)}
+var noCode = types.EmptyCodeHash
 
 // base is the state after the parent block, as far as it has been fetched.
 type base struct {
-	accounts map[common.Address]*account
-	words    map[key]common.Hash
+	words map[key]common.Hash
+	// codes holds by hash all code that has been fetched, or deployed in a run.
+	codes map[common.Hash][]byte
 	// refused holds what the endpoint will not serve. It is unknown, and never zero.
 	refused map[key]string
 	grown   bool
 }
 
 func newBase() *base {
-	return &base{accounts: map[common.Address]*account{viewer: nobody}, words: map[key]common.Hash{}, refused: map[key]string{}}
+	s := &base{words: map[key]common.Hash{}, codes: map[common.Hash][]byte{}, refused: map[key]string{}}
+	s.setAccount(viewer, new(big.Int), 0, nil)
+	return s
 }
 
 func (s *base) settled(k key) bool {
-	_, isWord := s.words[k]
-	return isWord || s.refused[k] != "" || (k.kind == accountKey && s.accounts[k.address] != nil)
+	_, known := s.words[k]
+	return known || s.refused[k] != ""
 }
 
-// fetch settles every key, in one round trip. It fails only if the endpoint gives no answer.
-func (b *Block) fetch(ctx context.Context, keys map[key]bool) error {
-	type wanted struct {
-		key
-		account account
-		word    big.Int
-		header  *chains.Header
-		calls   []*rpc.Call
-	}
-	parent := rpc.At(max(b.Number, 1) - 1)
-	var list []*wanted
-	var calls []*rpc.Call
-	for k := range keys {
-		if b.base.settled(k) {
-			continue
-		}
-		w := &wanted{key: k, account: account{Balance: new(big.Int)}}
-		switch k.kind {
-		case slotKey:
-			w.calls = []*rpc.Call{rpc.NewCall(&w.word, "eth_getStorageAt", k.address, k.slot, parent)}
-		case blockHashKey:
-			w.calls = []*rpc.Call{rpc.GetHeader(&w.header, rpc.At(k.slot.Big().Uint64()))}
-		default:
-			w.calls = []*rpc.Call{
-				rpc.NewCall(w.account.Balance, "eth_getBalance", k.address, parent),
-				rpc.GetNonce(&w.account.Nonce, k.address, parent), rpc.GetCode(&w.account.Code, k.address, parent),
-			}
-		}
-		list, calls = append(list, w), append(calls, w.calls...)
-	}
-	if len(calls) == 0 {
-		return nil
-	}
-	b.client.Do(ctx, calls...)
-	for _, w := range list {
-		for _, call := range w.calls {
-			if call.Err != nil && !call.Err.Lasting() {
-				return call.Err
-			} else if call.Err != nil {
-				b.base.refused[w.key] = call.Err.Message
-			}
-		}
-		switch {
-		case b.base.refused[w.key] != "":
-			continue
-		case w.kind == slotKey:
-			b.base.words[w.key] = common.BigToHash(&w.word)
-		case w.kind == blockHashKey && w.header == nil:
-			b.base.refused[w.key] = "an earlier block is not served"
-		case w.kind == blockHashKey:
-			b.base.words[w.key] = w.header.Hash
-		default:
-			w.account.hash = crypto.Keccak256Hash(w.account.Code)
-			b.base.accounts[w.address] = &w.account
-		}
-		b.base.grown = true
-	}
-	return nil
+// neverUsed reports whether an account is known to have had no code and no nonce, and so no storage to ask for.
+func (s *base) neverUsed(address common.Address) bool {
+	nonce, known := s.words[nonceKey.of(address)]
+	return known && nonce == common.Hash{} && s.words[codeKey.of(address)] == noCode
+}
+
+func (s *base) addCode(code []byte) common.Hash {
+	hash := crypto.Keccak256Hash(code)
+	s.codes[hash] = code
+	return hash
+}
+
+func (s *base) setAccount(address common.Address, balance *big.Int, nonce uint64, code []byte) {
+	s.words[balanceKey.of(address)] = word(balance).Bytes32()
+	s.words[nonceKey.of(address)] = wordOf(nonce)
+	s.words[codeKey.of(address)] = s.addCode(code)
 }
 
 type savedState struct {
-	Accounts map[common.Address]*account `json:"accounts"`
-	Words    []savedWord                 `json:"words"`
+	Words []savedWord     `json:"words"`
+	Codes []hexutil.Bytes `json:"codes"`
+	// Accounts is only read. Earlier releases fetched and saved an account whole.
+	Accounts map[common.Address]savedAccount `json:"accounts,omitempty"`
 }
 
 type savedWord struct {
@@ -134,10 +93,19 @@ type savedWord struct {
 	Value   common.Hash    `json:"value"`
 }
 
+type savedAccount struct {
+	Balance *big.Int      `json:"balance"`
+	Nonce   uint64        `json:"nonce"`
+	Code    hexutil.Bytes `json:"code"`
+}
+
 func (s *base) save() ([]byte, error) {
-	saved := savedState{Accounts: s.accounts}
+	var saved savedState
 	for k, value := range s.words {
 		saved.Words = append(saved.Words, savedWord{uint64(k.kind), k.address, k.slot, value})
+	}
+	for _, code := range s.codes {
+		saved.Codes = append(saved.Codes, code)
 	}
 	var packed bytes.Buffer
 	w, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
@@ -159,7 +127,10 @@ func (s *base) restore(packed []byte) {
 		return
 	}
 	for address, a := range saved.Accounts {
-		a.hash, s.accounts[address] = crypto.Keccak256Hash(a.Code), a
+		s.setAccount(address, a.Balance, a.Nonce, a.Code)
+	}
+	for _, code := range saved.Codes {
+		s.addCode(code)
 	}
 	for _, w := range saved.Words {
 		s.words[key{kind(w.Kind), w.Address, w.Slot}] = w.Value

@@ -86,6 +86,7 @@ func Load(ctx context.Context, client *rpc.Client, chainID uint64, of *chains.Re
 	if err := b.fillReceipts(ctx, receipts); err != nil {
 		return nil, err
 	}
+	b.inferNonces()
 	b.chain = chains.Known(chainID)
 	b.family = familyOf(b)
 	b.rules = b.family.load(b)

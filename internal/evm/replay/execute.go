@@ -21,7 +21,7 @@ import (
 
 // execute gives do a machine on the world, and collects what it did.
 func (b *Block) execute(w *world, do func(*machine)) (run *Run) {
-	run = &Run{reads: map[key]common.Hash{}, changes: map[common.Address]change{}, words: map[key]common.Hash{}}
+	run = &Run{reads: map[key]common.Hash{}, words: map[key]common.Hash{}, gained: map[common.Address]*big.Int{}}
 	// A fork that go-ethereum or reckon does not know yet must cost one run, and not the process.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -40,7 +40,7 @@ func (b *Block) execute(w *world, do func(*machine)) (run *Run) {
 
 func (b *Block) newMachine(w *world, run *Run) *machine {
 	m := &machine{block: b, rules: b.rules[0], world: w, run: run}
-	m.loaded = map[common.Address]*account{}
+	m.loaded = map[common.Address]types.StateAccount{}
 	m.written = map[key]bool{}
 	m.StateDB, _ = state.NewWithReader(types.EmptyRootHash, noDatabase(), reader{m}) // it cannot fail
 	m.hooks = &tracing.Hooks{OnEnter: m.enter, OnExit: m.exit}
@@ -106,25 +106,35 @@ func (m *machine) collect() {
 		run.Logs = append(run.Logs, chains.Log{Address: log.Address, Topics: log.Topics, Data: log.Data})
 	}
 	for address, before := range m.loaded {
-		c := change{
-			gained:    new(big.Int).Sub(m.StateDB.GetBalance(address).ToBig(), word(before.Balance).ToBig()),
-			nonce:     m.GetNonce(address),
-			code:      m.GetCode(address),
-			codeHash:  cmp.Or(m.GetCodeHash(address), nobody.hash),
-			destroyed: !m.Exist(address) && len(before.Code) > 0,
-		}
-		renewed := c.nonce != before.Nonce || c.codeHash != before.hash || before.empty() == m.Exist(address)
-		if renewed {
-			run.renewed = append(run.renewed, address)
-		}
-		if renewed || c.gained.Sign() != 0 {
-			run.changes[address] = c
-		}
+		m.collectAccount(address, before)
 	}
 	for k := range m.written {
 		if value := m.GetState(k.address, k.slot); m.Exist(k.address) && value != run.reads[k] {
 			run.words[k] = value
 		}
+	}
+}
+
+func (m *machine) collectAccount(address common.Address, before types.StateAccount) {
+	run := m.run
+	gained := m.StateDB.GetBalance(address).ToBig()
+	gained.Sub(gained, before.Balance.ToBig())
+	if gained.Sign() != 0 {
+		run.gained[address] = gained
+	}
+	nonce := m.StateDB.GetNonce(address)
+	if nonce != before.Nonce {
+		run.words[nonceKey.of(address)] = wordOf(nonce)
+	}
+	codeBefore := common.Hash(before.CodeHash)
+	if cmp.Or(m.GetCodeHash(address), noCode) != codeBefore {
+		run.words[codeKey.of(address)] = m.world.base.addCode(m.GetCode(address))
+	}
+	if !m.Exist(address) && codeBefore != noCode {
+		run.destroyed = append(run.destroyed, address)
+	}
+	if nonce != before.Nonce || m.GetCodeHash(address) != run.reads[accountKey.of(address)] {
+		run.renewed = append(run.renewed, address)
 	}
 }
 

@@ -80,10 +80,10 @@ func (b *Block) Run(ctx context.Context, experiments ...Experiment) ([]Result, e
 
 // foreseen is the state that the transactions are known to touch before they are run.
 func (b *Block) foreseen(experiments []Experiment) map[key]bool {
-	keys, seen := map[key]bool{{address: b.Coinbase}: true}, map[int]bool{}
+	keys, seen := map[key]bool{codeKey.of(b.Coinbase): true, balanceKey.of(b.Coinbase): true}, map[int]bool{}
 	for _, x := range experiments {
 		for _, view := range x.Views {
-			keys[key{address: view.To}] = true
+			keys[codeKey.of(view.To)] = true
 		}
 		for _, i := range x.Txs {
 			if seen[i] {
@@ -91,15 +91,16 @@ func (b *Block) foreseen(experiments []Experiment) map[key]bool {
 			}
 			seen[i] = true
 			tx := b.Txs[i]
-			keys[key{address: tx.From}] = true
+			keys[codeKey.of(tx.From)] = true
+			keys[balanceKey.of(tx.From)] = true
 			if tx.To != nil {
-				keys[key{address: *tx.To}] = true
+				keys[codeKey.of(*tx.To)] = true
 			}
 			for _, log := range b.Receipts[i].Logs {
-				keys[key{address: log.Address}] = true
+				keys[codeKey.of(log.Address)] = true
 			}
 			for _, entry := range tx.AccessList {
-				keys[key{address: entry.Address}] = true
+				keys[codeKey.of(entry.Address)] = true
 				for _, slot := range entry.Keys {
 					keys[key{slotKey, entry.Address, slot}] = true
 				}

@@ -77,8 +77,7 @@ func (m *machine) quoteBalance(address common.Address) *big.Int {
 	if m.run.quoted == nil {
 		m.run.quoted = map[common.Address]*big.Int{}
 	}
-	opening, _ := m.world.account(address)
-	m.run.quoted[address] = opening.Balance
+	m.run.quoted[address] = m.read(balanceKey.of(address)).Big()
 	return m.StateDB.GetBalance(address).ToBig()
 }
 
@@ -96,10 +95,9 @@ func (w *world) requote(run *Run) *Run {
 		data := slices.Clone(log.Data)
 		for n, owner := range []common.Address{log.Party(2), log.Party(3), log.Party(2), log.Party(3)} {
 			if then := run.quoted[owner]; then != nil {
-				now, _ := w.account(owner)
 				field := data[32*(n+1) : 32*(n+2)]
 				balance := new(big.Int).SetBytes(field)
-				balance.Add(balance, now.Balance).Sub(balance, then)
+				balance.Add(balance, w.balance(owner)).Sub(balance, then)
 				copy(field, common.BigToHash(balance).Bytes())
 			}
 		}

@@ -42,10 +42,10 @@ func (s sketch) block(txs ...*Tx) *Block {
 	for range txs {
 		b.Receipts = append(b.Receipts, &chains.Receipt{})
 	}
-	b.base.accounts[alice] = &account{Balance: big.NewInt(1e9), hash: nobody.hash}
-	b.base.accounts[bob] = b.base.accounts[alice]
-	b.base.accounts[contract] = &account{Balance: new(big.Int), Nonce: 1, Code: s.code, hash: common.Hash{1}}
-	b.base.accounts[arbOSAccount] = &account{Balance: new(big.Int), Nonce: 1, hash: nobody.hash}
+	b.base.setAccount(alice, big.NewInt(1e9), 0, nil)
+	b.base.setAccount(bob, big.NewInt(1e9), 0, nil)
+	b.base.setAccount(contract, nil, 1, s.code)
+	b.base.setAccount(arbOSAccount, nil, 1, nil)
 	maps.Copy(b.base.words, s.storage)
 	if s.edit != nil {
 		s.edit(b)
@@ -64,11 +64,7 @@ func run(b *Block, txs ...int) Result {
 			return result
 		}
 		for k := range missing {
-			if k.kind == accountKey {
-				b.base.accounts[k.address] = nobody
-			} else {
-				b.base.words[k] = common.Hash{}
-			}
+			b.base.words[k], _ = newWorld(b.base).value(k)
 		}
 	}
 }

@@ -38,7 +38,8 @@ type machine struct {
 	// precompiles starts as the fork's. A family adds its own.
 	precompiles vm.PrecompiledContracts
 
-	loaded  map[common.Address]*account
+	// loaded has each account as the run found it.
+	loaded  map[common.Address]types.StateAccount
 	written map[key]bool
 	// open holds the indexes of the calls under way.
 	open []int
@@ -54,19 +55,23 @@ func (m *machine) read(k key) common.Hash {
 	if _, seen := m.run.reads[k]; known || seen {
 		return value
 	}
-	if k.kind == balanceKey {
-		k.kind = accountKey
+	for _, source := range m.world.sources(k) {
+		m.miss(source)
 	}
+	return value
+}
+
+func (m *machine) miss(k key) {
 	switch refusal := m.world.base.refused[k]; {
 	case refusal != "":
-		m.run.refused = cmp.Or(m.run.refused, fmt.Sprintf("the endpoint has no state for %s: %s", show.Short(k.address), refusal))
+		why := fmt.Sprintf("the endpoint has no state for %s: %s", show.Short(k.address), refusal)
+		m.run.refused = cmp.Or(m.run.refused, why)
 	case len(m.run.missing) < maxMissing:
 		m.run.missing = append(m.run.missing, k)
 		m.hooks.OnOpcode = m.forceBranch
 	default:
 		m.evm.Cancel()
 	}
-	return value
 }
 
 func (m *machine) note(k key) common.Hash {
@@ -77,8 +82,13 @@ func (m *machine) note(k key) common.Hash {
 
 // GetBalance is how the EVM looks at a balance, as opposed to adding to it.
 func (m *machine) GetBalance(address common.Address) *uint256.Int {
-	m.note(key{kind: balanceKey, address: address})
+	m.note(balanceKey.of(address))
 	return m.StateDB.GetBalance(address)
+}
+
+func (m *machine) GetNonce(address common.Address) uint64 {
+	m.note(nonceKey.of(address))
+	return m.StateDB.GetNonce(address)
 }
 
 func (m *machine) SetState(address common.Address, slot, value common.Hash) common.Hash {
@@ -104,24 +114,29 @@ func (m *machine) Prepare(
 // reader is the world as go-ethereum's state reads it.
 type reader struct{ m *machine }
 
+// Account may give a guess for the balance and the nonce. They are fetched only if the EVM looks at them.
 func (r reader) Account(address common.Address) (*types.StateAccount, error) {
-	r.m.note(key{kind: accountKey, address: address})
-	a, _ := r.m.world.account(address)
-	r.m.loaded[address] = a
-	if a.empty() {
+	w := r.m.world
+	nonce, _ := w.value(nonceKey.of(address))
+	code, _ := w.value(codeKey.of(address))
+	account := types.StateAccount{
+		Nonce:    nonce.Big().Uint64(),
+		Balance:  word(w.balance(address)),
+		Root:     types.EmptyRootHash,
+		CodeHash: code[:],
+	}
+	r.m.loaded[address] = account
+	if r.m.note(accountKey.of(address)) == (common.Hash{}) {
 		return nil, nil
 	}
-	return &types.StateAccount{Nonce: a.Nonce, Balance: word(a.Balance), Root: types.EmptyRootHash, CodeHash: a.hash[:]}, nil
+	return &account, nil
 }
 
 func (r reader) Storage(address common.Address, slot common.Hash) (common.Hash, error) {
 	return r.m.note(key{slotKey, address, slot}), nil
 }
 
-func (r reader) Code(address common.Address, _ common.Hash) []byte {
-	a, _ := r.m.world.account(address)
-	return a.Code
-}
+func (r reader) Code(_ common.Address, hash common.Hash) []byte { return r.m.world.base.codes[hash] }
 
 func (r reader) CodeSize(address common.Address, hash common.Hash) int {
 	return len(r.Code(address, hash))

@@ -22,11 +22,13 @@ type Run struct {
 	// Calls lists, in order, every call that the transaction made, itself first.
 	Calls []Call
 
-	reads   map[key]common.Hash
-	changes map[common.Address]change
-	words   map[key]common.Hash
+	// reads has the values that the run depends on, and words those that it changed, balances apart.
+	reads, words map[key]common.Hash
+	// gained has the changes to balances. They are differences, so that paying an account, as every
+	// transaction pays the coinbase, does not depend on its balance.
+	gained map[common.Address]*big.Int
 	// renewed holds the accounts whose nonce, code or existence changed.
-	renewed []common.Address
+	renewed, destroyed []common.Address
 	// missing is what had to be guessed, and refused why something can never be known.
 	missing []key
 	refused string
@@ -57,13 +59,11 @@ func (r *Run) writes() map[key]bool {
 	for k := range r.words {
 		keys[k] = true
 	}
-	for address, c := range r.changes {
-		if c.gained.Sign() != 0 {
-			keys[key{kind: balanceKey, address: address}] = true
-		}
+	for address := range r.gained {
+		keys[balanceKey.of(address)] = true
 	}
 	for _, address := range r.renewed {
-		keys[key{kind: accountKey, address: address}] = true
+		keys[accountKey.of(address)] = true
 	}
 	return keys
 }

@@ -2,17 +2,18 @@ package replay
 
 import (
 	"cmp"
+	"maps"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 )
 
 // A world is the base state, with what some transactions have since written.
 type world struct {
-	base     *base
-	accounts map[common.Address]*account
-	words    map[key]common.Hash
+	base  *base
+	words map[key]common.Hash
+	// gained holds the changes to balances, so that an account can be paid without knowing what it had.
+	gained map[common.Address]*big.Int
 	// wiped holds the accounts that were destroyed, whose base storage is gone.
 	wiped map[common.Address]bool
 	// tainted holds what an unknown value may have affected, with the reason.
@@ -22,51 +23,70 @@ type world struct {
 }
 
 func newWorld(b *base) *world {
-	return &world{b, map[common.Address]*account{}, map[key]common.Hash{}, map[common.Address]bool{}, map[key]string{}, ""}
+	return &world{
+		base:    b,
+		words:   map[key]common.Hash{},
+		gained:  map[common.Address]*big.Int{},
+		wiped:   map[common.Address]bool{},
+		tainted: map[key]string{},
+	}
 }
 
-// account returns nobody, and false, where the base lacks it.
-func (w *world) account(address common.Address) (*account, bool) {
-	if a := w.accounts[address]; a != nil {
-		return a, true
-	}
-	if a := w.base.accounts[address]; a != nil {
-		return a, true
-	}
-	return nobody, false
-}
-
-// value is what a read of k depends on, as one word, and whether it is known.
+// value is the word at k, and whether it is known. If not, the base is guessed to be empty there.
 func (w *world) value(k key) (common.Hash, bool) {
-	if k.kind == accountKey || k.kind == balanceKey {
-		a, known := w.account(k.address)
-		if k.kind == balanceKey {
-			return common.BigToHash(a.Balance), known
-		}
-		if a.empty() {
-			return common.Hash{}, known
-		}
-		return crypto.Keccak256Hash(a.hash[:], new(big.Int).SetUint64(a.Nonce).Bytes()), known
+	if k.kind == accountKey {
+		return w.account(k.address)
 	}
-	if word, written := w.words[k]; written {
-		return word, true
+	if value, written := w.words[k]; written {
+		return value, true
 	}
-	// An account that has never had code or a nonce has no storage to ask for.
-	if a := w.base.accounts[k.address]; k.kind == slotKey && (w.wiped[k.address] || (a != nil && a.Nonce == 0 && len(a.Code) == 0)) {
+	value, known := w.base.words[k]
+	switch {
+	case k.kind == slotKey && (w.wiped[k.address] || (!known && w.base.neverUsed(k.address))):
 		return common.Hash{}, true
+	case k.kind == balanceKey && w.gained[k.address] != nil:
+		balance := value.Big()
+		return word(balance.Add(balance, w.gained[k.address])).Bytes32(), known
+	case k.kind == codeKey && !known:
+		return noCode, false
 	}
-	word, known := w.base.words[k]
-	return word, known
+	return value, known
 }
 
-// A change is what a run did to an account. The balance is a difference, so that
-// paying an account, as every transaction pays the coinbase, does not depend on it.
-type change struct {
-	gained    *big.Int
-	nonce     uint64
-	code      []byte
-	codeHash  common.Hash
-	destroyed bool
+// account is the value of an accountKey. Only where there is no code does it take a balance or a nonce to know.
+func (w *world) account(address common.Address) (common.Hash, bool) {
+	code, codeKnown := w.value(codeKey.of(address))
+	if code != noCode {
+		return code, true
+	}
+	balance, balanceKnown := w.value(balanceKey.of(address))
+	nonce, nonceKnown := w.value(nonceKey.of(address))
+	if balance != (common.Hash{}) || nonce != (common.Hash{}) {
+		return noCode, codeKnown
+	}
+	return common.Hash{}, codeKnown && balanceKnown && nonceKnown
+}
+
+// sources lists what to fetch next for a key whose value is not known.
+func (w *world) sources(k key) []key {
+	if k.kind != accountKey {
+		return []key{k}
+	}
+	if _, known := w.value(codeKey.of(k.address)); !known {
+		return []key{codeKey.of(k.address)}
+	}
+	var unknown []key
+	for _, field := range []key{balanceKey.of(k.address), nonceKey.of(k.address)} {
+		if _, known := w.value(field); !known {
+			unknown = append(unknown, field)
+		}
+	}
+	return unknown
+}
+
+func (w *world) balance(address common.Address) *big.Int {
+	value, _ := w.value(balanceKey.of(address))
+	return value.Big()
 }
 
 // fits reports whether the run would go the same way in this world.
@@ -83,21 +103,15 @@ func (w *world) fits(r *Run) bool {
 // real is the same transaction's run in the block's own order, if there was one.
 func (w *world) apply(r, real *Run) (unknown string) {
 	unknown = w.doubts(r)
-	for address, c := range r.changes {
-		before, _ := w.account(address)
-		w.accounts[address] = &account{new(big.Int).Add(before.Balance, c.gained), c.nonce, c.code, c.codeHash}
-		if c.destroyed {
-			w.accounts[address], w.wiped[address] = nobody, true
-			for k := range w.words {
-				if k.address == address {
-					delete(w.words, k)
-				}
-			}
-		}
+	for address, amount := range r.gained {
+		w.gained[address] = new(big.Int).Add(cmp.Or(w.gained[address], new(big.Int)), amount)
 	}
-	for k, word := range r.words {
-		w.words[k] = word
+	for _, address := range r.destroyed {
+		w.wiped[address] = true
+		maps.DeleteFunc(w.words, func(k key, _ common.Hash) bool { return k.address == address })
+		w.words[nonceKey.of(address)] = common.Hash{}
 	}
+	maps.Copy(w.words, r.words)
 	if unknown != "" && (real == nil || real.refused != "") {
 		w.allTainted = unknown
 	} else if unknown != "" {
