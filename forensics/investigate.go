@@ -98,6 +98,7 @@ type inquiry struct {
 	legs map[int]*replay.Run
 	// shortfalls has what each cause that holds was measured to cost.
 	shortfalls map[Cause]Gap
+	parent     *parentQuery
 	// movedBefore is set if the previous block moved a pool's rate against the trader.
 	movedBefore bool
 }
@@ -120,14 +121,18 @@ func (q *inquiry) run(ctx context.Context) (report *Report, err error) {
 			report, err = nil, fmt.Errorf("reckon failed while investigating %s: %v", show.Short(q.report.TxHash), cause)
 		}
 	}()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	q.load()
+	q.parent = q.askParent(ctx, q.realized.swaps)
 	for _, step := range []func(context.Context) error{q.replay, q.price, q.runAlone, q.removeWriters, q.lookBack} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
 	q.conclude()
-	q.report.Loss, q.report.Reverted = q.loss(), !q.realized.succeeded
+	q.report.Loss = q.loss()
+	q.report.Reverted = !q.realized.succeeded
 	return q.report, nil
 }
 
@@ -201,14 +206,19 @@ func (q *inquiry) replay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inputs := fields{"transactions": q.index + 1, "stateAfterBlock": max(q.block.Number, 1) - 1}
+	inputs := fields{
+		"transactions":    q.index + 1,
+		"replayed":        q.block.Replayed(q.index),
+		"stateAfterBlock": max(q.block.Number, 1) - 1,
+	}
 	q.report.ReplayVerified = mismatch == ""
 	if !q.report.ReplayVerified {
 		mismatch = q.market.outside(mismatch)
 		q.replayed = q.record("replay", inputs, fields{"verified": false, "reason": mismatch},
 			"it was not replayed (%s); %s", mismatch, replayAdvice(results[0]))
 		q.report.Trader = q.findTrader(q.realized)
-		q.realized.flows, q.realized.ref = q.realized.ledger.Net(q.report.Trader...), q.loaded
+		q.realized.flows = q.realized.ledger.Net(q.report.Trader...)
+		q.realized.ref = q.loaded
 		return nil
 	}
 	result := fields{"verified": true, "gasUsed": results[0].GasUsed, "logs": len(results[0].Logs)}
@@ -224,7 +234,8 @@ func (q *inquiry) replay(ctx context.Context) error {
 			q.legs[leg] = r.Run
 		}
 	}
-	q.realized, q.alone = q.observe(results[0]), q.observe(results[1])
+	q.realized = q.observe(results[0])
+	q.alone = q.observe(results[1])
 	// A trade that did nothing shows who its trader is only where it works.
 	if len(q.realized.ledger) == 0 && q.alone.known() {
 		q.report.Trader = q.findTrader(q.alone)

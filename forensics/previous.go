@@ -4,31 +4,51 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
 )
+
+// A parentQuery is the previous block's logs of some pools, which are fetched in the background.
+type parentQuery struct {
+	pools []common.Address
+	logs  func() ([]chains.Log, error)
+}
+
+// askParent returns nil if there is nothing to ask.
+func (q *inquiry) askParent(ctx context.Context, swaps []dex.Swap) *parentQuery {
+	if len(swaps) == 0 || q.block.Number == 0 {
+		return nil
+	}
+	p := &parentQuery{}
+	for _, s := range swaps {
+		p.pools = append(p.pools, s.Address)
+	}
+	p.logs = sync.OnceValues(func() ([]chains.Log, error) { return q.block.ParentLogs(ctx, p.pools) })
+	go func() { _, _ = p.logs() }() // lookBack gets the result
+	return p
+}
 
 // lookBack finds how the previous block moved the trade's pools.
 func (q *inquiry) lookBack(ctx context.Context) error {
 	swaps := q.realized.swaps
 	if len(swaps) == 0 && q.alone.known() {
 		swaps = q.alone.swaps
+		q.parent = q.askParent(ctx, swaps)
 	}
-	if len(swaps) == 0 || q.block.Number == 0 {
+	if q.parent == nil {
 		return nil
 	}
-	var pools []common.Address
-	for _, s := range swaps {
-		pools = append(pools, s.Address)
-	}
-	inputs := fields{"block": q.block.Number - 1, "pools": pools}
-	logs, refusal := q.block.ParentLogs(ctx, pools)
+	inputs := fields{"block": q.block.Number - 1, "pools": q.parent.pools}
+	logs, refusal := q.parent.logs()
 	if refusal != nil {
 		why := q.market.outside(refusal.Error())
-		q.previous = q.record("previous-block", inputs, fields{"known": false, "reason": why}, "the previous block's logs are not served: %s", why)
+		result := fields{"known": false, "reason": why}
+		q.previous = q.record("previous-block", inputs, result, "the previous block's logs are not served: %s", why)
 		return ctx.Err()
 	}
 	earlier := dex.Swaps(logs)
@@ -42,7 +62,8 @@ func (q *inquiry) lookBack(ctx context.Context) error {
 		first, last := inPool[0], inPool[len(inPool)-1]
 		start := first.PriceBefore
 		if start <= 0 {
-			if start = dex.Float(first.Out) / dex.Float(first.In); !first.ZeroForOne {
+			start = dex.Float(first.Out) / dex.Float(first.In)
+			if !first.ZeroForOne {
 				start = 1 / start
 			}
 		}
@@ -52,7 +73,8 @@ func (q *inquiry) lookBack(ctx context.Context) error {
 			if !s.ZeroForOne {
 				rate = 1 / rate
 			}
-			move["rateChange"], text = rate-1, text+fmt.Sprintf(", which moved the trader's rate by about %+.2f%%", 100*(rate-1))
+			move["rateChange"] = rate - 1
+			text += fmt.Sprintf(", which moved the trader's rate by about %+.2f%%", 100*(rate-1))
 			q.movedBefore = q.movedBefore || rate < 1
 		}
 		moves = append(moves, move)

@@ -7,11 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"testing"
 
-	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/test/harness"
 )
 
@@ -45,42 +42,12 @@ func TestInteropAReportsCommandsRunInCast(t *testing.T) {
 	harness.WantText(t, printed, "1 (success)", "null\n", "data: 0x00000000000000000000000000000000000000000000000000000000017d7840", "Traces:")
 }
 
-// namedTrades are known cases, by block and index.
-var namedTrades = [][2]int{{12459406, 1}, {18085863, 5}, {19933597, 5}, {17666333, 76}}
-
-// spreadTrades picks a swap from each of twelve blocks, each a twelfth further into its block's swaps.
-func spreadTrades(b *testing.B, a *archive) (places [][2]int) {
-	folders, err := filepath.Glob(filepath.Join(testkit.Shared(b, "data/mainnet"), "blocks", "*"))
-	testkit.Must(b, err)
-	for _, folder := range folders {
-		number, err := strconv.Atoi(filepath.Base(folder))
-		testkit.Must(b, err)
-		block := a.block(uint64(number))
-		if len(places) == 12 || block == nil || slices.ContainsFunc(namedTrades, func(place [2]int) bool { return place[0] == number }) {
-			continue
-		}
-		var swaps []int
-		for i, r := range block.Receipts {
-			if slices.ContainsFunc(r.Logs, hasSwap) {
-				swaps = append(swaps, i)
-			}
-		}
-		if len(swaps) >= 12 {
-			places = append(places, [2]int{number, swaps[(2*len(places)+1)*len(swaps)/24]})
-		}
-	}
-	if len(places) < 12 {
-		b.Fatalf("only %d blocks have enough swaps", len(places))
-	}
-	return places
-}
-
 // BenchmarkBesideCast gives each tool an empty cache. The endpoint answers zero for state that was not recorded, without which cast stops.
 func BenchmarkBesideCast(b *testing.B) {
 	a := newArchive(b, harness.MainnetLab(b, "-latency", "50ms", "-zero-unknown"))
 	harness.Binary(b)
 	var ownSum, peerSum harness.Cost
-	for _, place := range slices.Concat(namedTrades, spreadTrades(b, a)) {
+	for _, place := range benchmarkTrades {
 		block := a.block(uint64(place[0]))
 		hash := block.Txs[place[1]].Hash.Hex()
 		b.Run(fmt.Sprintf("%d:%d-of-%d", place[0], place[1], len(block.Txs)), func(b *testing.B) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,7 +84,9 @@ func TestMainnetForensics(t *testing.T) {
 		replayed := 0
 		for _, number := range numbers {
 			b := a.block(number)
+			b.Whole = true
 			_, _, err := b.Verify(t.Context(), len(b.Txs)-1)
+			b.Whole = false
 			testkit.Must(t, err)
 			for i, receipt := range b.Receipts {
 				if replayed++; b.Real(i).Differs(receipt) != "" {
@@ -121,6 +124,35 @@ func TestMainnetForensics(t *testing.T) {
 			t.Errorf("%d swaps", swaps)
 		}
 	})
+
+	// These blocks have sandwiches, races, and bystanders that fail once another transaction is left out.
+	t.Run("skipping transactions changes no report", func(t *testing.T) {
+		compared, skipped := 0, 0
+		for _, number := range []uint64{11743952, 15537394, 17034869, 18085863, 18988207} {
+			b := a.block(number)
+			for i, receipt := range b.Receipts {
+				if *receipt.Status == 1 && !slices.ContainsFunc(receipt.Logs, hasSwap) {
+					continue
+				}
+				got := a.investigate(number, i)
+				skipped += i + 1 - b.Replayed(i)
+				b.Whole = true
+				want := a.investigate(number, i)
+				b.Whole = false
+				got.Trail[2].Inputs["replayed"] = i + 1
+				if !reflect.DeepEqual(got, want) {
+					t.Errorf("%d:%d has the trail\n%v\nand in the whole block\n%v", number, i, got.Trail, want.Trail)
+				}
+				compared++
+			}
+		}
+		t.Logf("%d reports were compared, which skipped %d transactions", compared, skipped)
+		if compared < 100 || skipped < 10*compared {
+			t.Error("that is too few")
+		}
+	})
+
+	t.Run("a trade takes few calls", func(t *testing.T) { testCalls(t, a.url) })
 
 	t.Run("the labelled cases", func(t *testing.T) {
 		table, err := os.ReadFile(testkit.Shared(t, "data/mainnet/cases.tsv"))
@@ -179,7 +211,7 @@ func TestMainnetForensics(t *testing.T) {
 func TestALoopOverStorageIsFetchedAtOnce(t *testing.T) {
 	t.Parallel()
 	a := newArchive(t, harness.MainnetLab(t))
-	a.block(18426253)
+	a.block(18426253).Whole = true
 	harness.LabStats(t, a.url)
 	r := a.investigate(18426253, 143)
 	const castCalls = 1989

@@ -4,6 +4,9 @@
 // Round trips are the cost. So a transaction runs on guesses for whatever is not
 // yet fetched, all that was guessed is fetched in one batch, and it runs again.
 // A run that guessed nothing is kept, and serves wherever its reads are the same.
+//
+// Calls are the cost too. So of the transactions before the one that is studied,
+// only those are run that it may depend on: see selection.go.
 package replay
 
 import (
@@ -52,13 +55,20 @@ type Block struct {
 	Txs      []*Tx             `json:"transactions"`
 	Receipts []*chains.Receipt `json:"-"`
 
+	// Whole makes an experiment run all of its transactions, and not only those that the last one depends on.
+	Whole bool `json:"-"`
+
 	client *rpc.Client
 	cache  Cache
 	chain  *chains.Chain
 	family family
 	// rules[0] is in use, and the rest are to try if it does not reproduce the chain.
-	rules []rules
-	base  *base
+	rules      []rules
+	base       *base
+	footprints []footprint
+	// suspected remembers the answers of suspects.
+	suspected map[need][]int
+	selected  selection
 	// runs holds, for each transaction, those that guessed nothing. real is its run in the block's own order.
 	runs map[int][]*Run
 	real map[int]*Run
@@ -75,21 +85,17 @@ func Load(ctx context.Context, client *rpc.Client, chainID uint64, of *chains.Re
 	if call.Err != nil {
 		return nil, fmt.Errorf("cannot fetch block %d: %w", of.BlockNumber, call.Err)
 	}
-	if b.Hash != of.BlockHash || of.Index >= uint64(len(b.Txs)) || b.Txs[of.Index] == nil || b.Txs[of.Index].Hash != of.TxHash {
+	holdsTx := of.Index < uint64(len(b.Txs)) && b.Txs[of.Index] != nil && b.Txs[of.Index].Hash == of.TxHash
+	if b.Hash != of.BlockHash || !holdsTx {
 		return nil, fmt.Errorf("block %d, as served, does not hold the transaction", of.BlockNumber)
 	}
 	b.client = client
 	b.cache = cache
-	b.base = newBase()
-	b.deadEnds = map[branch]bool{}
-	b.forgetRuns()
 	if err := b.fillReceipts(ctx, receipts); err != nil {
 		return nil, err
 	}
+	b.prepare(chainID)
 	b.inferNonces()
-	b.chain = chains.Known(chainID)
-	b.family = familyOf(b)
-	b.rules = b.family.load(b)
 	if cache != nil {
 		// A cache that cannot be read is only slower.
 		if saved, err := cache.LoadState(b.Hash); err == nil && saved != nil {
@@ -97,6 +103,21 @@ func Load(ctx context.Context, client *rpc.Client, chainID uint64, of *chains.Re
 		}
 	}
 	return b, nil
+}
+
+// prepare readies a block that has its transactions and receipts.
+func (b *Block) prepare(chainID uint64) {
+	b.base = newBase()
+	b.deadEnds = map[branch]bool{}
+	b.forgetRuns()
+	b.chain = chains.Known(chainID)
+	b.family = familyOf(b)
+	b.rules = b.family.load(b)
+	for i, tx := range b.Txs {
+		b.footprints = append(b.footprints, footprintOf(tx, b.Receipts[i]))
+	}
+	b.suspected = map[need][]int{}
+	b.selected = make(selection, len(b.Txs))
 }
 
 func (b *Block) forgetRuns() {
@@ -145,9 +166,10 @@ func (b *Block) Save() error {
 	return b.cache.SaveState(b.Hash, saved)
 }
 
-// ParentLogs is what these contracts logged in the previous block.
+// ParentLogs is what these contracts logged in the previous block. It may be called while the block is in use.
 func (b *Block) ParentLogs(ctx context.Context, contracts []common.Address) (logs []chains.Log, err error) {
-	matches, gaps := b.client.Logs(ctx, chains.Filter{Addresses: contracts}, chains.Span{From: b.Number - 1, To: b.Number - 1}, 1)
+	parent := chains.Span{From: b.Number - 1, To: b.Number - 1}
+	matches, gaps := b.client.Logs(ctx, chains.Filter{Addresses: contracts}, parent, 1)
 	if len(gaps) > 0 {
 		return nil, gaps[0].Err
 	}

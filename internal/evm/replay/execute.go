@@ -21,7 +21,12 @@ import (
 
 // execute gives do a machine on the world, and collects what it did.
 func (b *Block) execute(w *world, do func(*machine)) (run *Run) {
-	run = &Run{reads: map[key]common.Hash{}, words: map[key]common.Hash{}, gained: map[common.Address]*big.Int{}}
+	run = &Run{
+		reads:   map[key]common.Hash{},
+		words:   map[key]common.Hash{},
+		gained:  map[common.Address]*big.Int{},
+		holders: map[common.Hash]common.Address{},
+	}
 	// A fork that go-ethereum or reckon does not know yet must cost one run, and not the process.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -45,7 +50,8 @@ func (b *Block) newMachine(w *world, run *Run) *machine {
 	m.StateDB, _ = state.NewWithReader(types.EmptyRootHash, noDatabase(), reader{m}) // it cannot fail
 	m.hooks = &tracing.Hooks{OnEnter: m.enter, OnExit: m.exit}
 	// NoBaseFee only lets through the messages that offer no fee: deposits and views.
-	m.evm = vm.NewEVM(m.blockContext(), m, m.rules.config, vm.Config{NoBaseFee: true, Tracer: m.hooks})
+	config := vm.Config{NoBaseFee: true, Tracer: m.hooks, EnablePreimageRecording: true}
+	m.evm = vm.NewEVM(m.blockContext(), m, m.rules.config, config)
 
 	m.precompiles = vm.ActivePrecompiledContracts(m.evm.GetRules())
 	if m.rules.p256Gas != 0 {

@@ -34,7 +34,7 @@ func payment(from, to common.Address, value int64) *Tx {
 }
 
 func (s sketch) block(txs ...*Tx) *Block {
-	b := &Block{Txs: txs, chain: chains.Known(s.chainID), base: newBase(), deadEnds: map[branch]bool{}}
+	b := &Block{Txs: txs}
 	b.Number = 1000
 	b.ParentHash = common.Hash{0x99}
 	b.BaseFee = big.NewInt(1)
@@ -42,28 +42,30 @@ func (s sketch) block(txs ...*Tx) *Block {
 	for range txs {
 		b.Receipts = append(b.Receipts, &chains.Receipt{})
 	}
+	if s.edit != nil {
+		s.edit(b)
+	}
+	b.prepare(s.chainID)
 	b.base.setAccount(alice, big.NewInt(1e9), 0, nil)
 	b.base.setAccount(bob, big.NewInt(1e9), 0, nil)
 	b.base.setAccount(contract, nil, 1, s.code)
 	b.base.setAccount(arbOSAccount, nil, 1, nil)
 	maps.Copy(b.base.words, s.storage)
-	if s.edit != nil {
-		s.edit(b)
-	}
-	b.forgetRuns()
-	b.family = familyOf(b)
-	b.rules = b.family.load(b)
 	return b
 }
 
 // run takes whatever is missing to be empty.
 func run(b *Block, txs ...int) Result {
+	real := &trial{txs: UpTo(len(b.Txs) - 1), isReal: true}
+	studied := &trial{txs: txs}
 	for {
-		missing := map[key]bool{}
-		if result, sufficed := b.attempt(Experiment{Txs: txs}, missing); sufficed {
-			return result
+		b.attempt(real)
+		b.attempt(studied)
+		missing := append(real.missing, studied.missing...)
+		if len(missing) == 0 {
+			return studied.result
 		}
-		for k := range missing {
+		for _, k := range missing {
 			b.base.words[k], _ = newWorld(b.base).value(k)
 		}
 	}

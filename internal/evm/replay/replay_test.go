@@ -1,6 +1,10 @@
 package replay_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -8,6 +12,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/core/vm/program"
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/reckon/reckon/internal/demo/stage"
@@ -19,12 +25,20 @@ import (
 
 func load(t *testing.T, w *stage.World, url string, txs ...*types.Transaction) *replay.Block {
 	w.Mine(txs...)
-	var receipt *chains.Receipt
-	w.Do(rpc.GetReceipt(&receipt, txs[0].Hash()))
-	testkit.Must(t, w.Err())
+	return loadMined(t, w, newClient(t, url), txs[0], nil)
+}
+
+func newClient(t *testing.T, url string) *rpc.Client {
 	client, err := rpc.New(url, rpc.Options{})
 	testkit.Must(t, err)
-	block, err := replay.Load(t.Context(), client, w.ChainID, receipt, nil)
+	return client
+}
+
+func loadMined(t *testing.T, w *stage.World, c *rpc.Client, tx *types.Transaction, cache replay.Cache) *replay.Block {
+	var receipt *chains.Receipt
+	w.Do(rpc.GetReceipt(&receipt, tx.Hash()))
+	testkit.Must(t, w.Err())
+	block, err := replay.Load(t.Context(), c, w.ChainID, receipt, cache)
 	testkit.Must(t, err)
 	return block
 }
@@ -79,8 +93,42 @@ func TestUnknownStateVoidsOnlyWhatNeedsIt(t *testing.T) {
 		txs[i] = w.Tx([]stage.Wallet{payer, middle, apart}[i], stage.Call{To: *tx.To(), Data: tx.Data()}, 1)
 	}
 	block = load(t, w, proxy.URL, txs...)
-	results, mismatch, err := block.Verify(t.Context(), 2)
-	if err != nil || mismatch != "" || !slices.Equal(block.Writers(1, block.Real(1)), []int{0}) || len(block.Writers(2, results[0].Run)) > 0 {
-		t.Errorf("%q, %v; writers %v and %v", mismatch, err, block.Writers(1, block.Real(1)), block.Writers(2, results[0].Run))
+	for index, want := range map[int][]int{1: {0}, 2: nil} {
+		results, mismatch, err := block.Verify(t.Context(), index)
+		testkit.Must(t, err)
+		if writers := block.Writers(index, results[0].Run); mismatch != "" || !slices.Equal(writers, want) {
+			t.Errorf("#%d: %q, with the writers %v", index, mismatch, writers)
+		}
+	}
+}
+
+type memoryCache map[common.Hash][]byte
+
+func (c memoryCache) LoadState(block common.Hash) ([]byte, error) { return c[block], nil }
+
+func (c memoryCache) SaveState(block common.Hash, state []byte) error {
+	c[block] = state
+	return nil
+}
+
+func TestStateThatAnEarlierReleaseCachedIsUsed(t *testing.T) {
+	w, _ := testkit.World(t, 1337)
+	address := deploy(w, cell())
+	tx := sent(w, stage.Call{To: address})[0]
+	w.Mine(tx)
+	client := newClient(t, w.Node.URL())
+	// The chain has neither this code nor this slot's value.
+	code := program.New().Push(0).Op(vm.SLOAD).Push(0).Op(vm.MSTORE).Return(31, 1).Hex()
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	_, err := fmt.Fprintf(zipper, `{"accounts":{"%s":{"balance":5,"nonce":1,"code":"0x%s"}},`+
+		`"words":[{"kind":2,"address":"%[1]s","slot":"%[3]s","value":"%s"}]}`,
+		address, code, common.Hash{}, common.Hash{31: 9})
+	testkit.Must(t, errors.Join(err, zipper.Close()))
+	cache := memoryCache{loadMined(t, w, client, tx, nil).Hash: packed.Bytes()}
+	results, err := loadMined(t, w, client, tx, cache).Run(t.Context(), replay.Experiment{Txs: []int{0}})
+	testkit.Must(t, err)
+	if !bytes.Equal(results[0].Output, []byte{9}) {
+		t.Errorf("it returned %x", results[0].Output)
 	}
 }

@@ -29,6 +29,8 @@ type Run struct {
 	gained map[common.Address]*big.Int
 	// renewed holds the accounts whose nonce, code or existence changed.
 	renewed, destroyed []common.Address
+	// holders says, of the slots that are entries of mappings, whose they are.
+	holders map[common.Hash]common.Address
 	// missing is what had to be guessed, and refused why something can never be known.
 	missing []key
 	refused string

@@ -11,6 +11,7 @@ import (
 // Further experiments share the round trips, and their results follow the transaction's own.
 func (b *Block) Verify(ctx context.Context, index int, beside ...Experiment) (results []Result, mismatch string, err error) {
 	experiments := append([]Experiment{{Txs: UpTo(index)}}, beside...)
+	clear(b.selected)
 	var likeliest []Result
 	var cause string
 	for range b.rules {
@@ -42,7 +43,7 @@ func (b *Block) Verify(ctx context.Context, index int, beside ...Experiment) (re
 func (b *Block) unsupportedBefore(index int) string {
 	for i := index - 1; i >= systemCalls; i-- {
 		switch run := b.real[i]; {
-		case run.unsupported == "":
+		case i != systemCalls && !b.selected[i], run.unsupported == "":
 		case i == systemCalls:
 			return "the start of the block " + run.unsupported
 		default:
