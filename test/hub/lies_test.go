@@ -91,7 +91,7 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 		"an edited batch":      {replacing("/batches", `"lastSeq":3`, `"lastSeq":2`), "batch", "batch 1 that the agent did not sign"},
 		"a hidden batch":       {replacing("/batches", `\[\{"batchId".*?\}\},`, "["), "gap", "no signed batch 0"},
 		"a forged conflict":    {accusing(flight.Equivocation, hubtest.Sign(forger, hubtest.Header(s.agent, 0)), hubtest.Batch(s.agent, 0)), "equivocation", "accuses"},
-		"another's conflict":   {accusing(flight.Equivocation, hubtest.Rival(forger, 0, 1), hubtest.Batch(forger, 0)), "equivocation", "accuses"},
+		"another's conflict":   {accusing(flight.Equivocation, hubtest.Competing(forger, 0, 1), hubtest.Batch(forger, 0)), "equivocation", "accuses"},
 		"a gap as a conflict":  {accusing(flight.Gap, hubtest.Batch(s.agent, 5)), "equivocation", "accuses"},
 	} {
 		caught(name, c.tell, c.about, c.text, address)

@@ -26,7 +26,7 @@ const (
 // DefaultPage is the length of a page for which no limit is given.
 const DefaultPage = 100
 
-// A Taken is the fate of a posted batch.
+// A Taken says what became of a posted batch.
 type Taken struct {
 	BatchID common.Hash    `json:"batchId"`
 	Agent   common.Address `json:"agent"`

@@ -25,7 +25,7 @@ const (
 	requestTimeout = 15 * time.Second
 	// maxReply has room for a step whose four fields were each published alone.
 	maxReply = 16 * MaxBody
-	// A request that is asked to wait is made again so often, after at most so long.
+	// A request that is told to wait is retried up to maxRetries times, unless the wait is over maxPause.
 	maxRetries = 8
 	maxPause   = 15 * time.Second
 )
@@ -84,7 +84,8 @@ func (c *Client) fetchOnce(ctx context.Context, path string, body []byte) ([]byt
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
-	switch r := (&Refusal{Status: response.StatusCode}); {
+	r := &Refusal{Status: response.StatusCode}
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the hub %s broke off its reply: %w", c.Name(), err)
 	case len(reply) > maxReply:
@@ -95,7 +96,8 @@ func (c *Client) fetchOnce(ctx context.Context, path string, body []byte) ([]byt
 		return nil, fmt.Errorf("%s answers HTTP %d, and not as a flight hub does: check its URL", c.Name(), r.Status)
 	default:
 		after, _ := httpcall.RetryAfter(response.Header)
-		r.RetryAfter, r.Message = min(max(after, time.Second), time.Hour), fmt.Sprintf("%.300s", r.Message)
+		r.RetryAfter = min(max(after, time.Second), time.Hour)
+		r.Message = fmt.Sprintf("%.300s", r.Message)
 		return nil, fmt.Errorf("the hub %s says: %w", c.Name(), r)
 	}
 }
@@ -105,8 +107,10 @@ func (c *Client) call(ctx context.Context, path string, send, into any) (err err
 	if send != nil {
 		if body, err = json.Marshal(send); err != nil {
 			return err
-		} else if len(body) > MaxBody {
-			return fmt.Errorf("a hub takes at most %d MiB, and this is %s bytes: pass it on as a file", MaxBody>>20, show.Number(len(body)))
+		}
+		if len(body) > MaxBody {
+			const text = "a hub takes at most %d MiB, and this is %s bytes: pass it on as a file"
+			return fmt.Errorf(text, MaxBody>>20, show.Number(len(body)))
 		}
 	}
 	reply, err := c.fetch(ctx, path, body)
@@ -117,12 +121,12 @@ func (c *Client) call(ctx context.Context, path string, send, into any) (err err
 		Version int `json:"version"`
 	}
 	if json.Unmarshal(reply, &versioned) != nil || versioned.Version != Version || json.Unmarshal(reply, into) != nil {
-		return c.strange()
+		return c.notAHub()
 	}
 	return nil
 }
 
-func (c *Client) strange() error {
+func (c *Client) notAHub() error {
 	return fmt.Errorf("%s does not answer as a flight hub of version %d does: check its URL", c.Name(), Version)
 }
 
@@ -133,7 +137,7 @@ func (c *Client) PostRoots(ctx context.Context, batches []flight.Batch) ([]Taken
 		return nil, err
 	}
 	if len(reply.Batches) != len(batches) {
-		return nil, c.strange()
+		return nil, c.notAHub()
 	}
 	return reply.Batches, nil
 }
@@ -170,22 +174,27 @@ func (c *Client) Agent(ctx context.Context, agent common.Address) (page Agent, e
 	return page, err
 }
 
-// List reads a list from a cursor, to its end or to about a limit. It is under the last word of its path.
+// List reads a list from a cursor, to its end or to about a limit.
 func List[T any](ctx context.Context, c *Client, path, after string, limit int) (items []T, whole bool, err error) {
+	// A reply has its items under the last word of the path.
+	field := path[strings.LastIndexByte(path, '/')+1:]
 	// Pages are counted too, so that a hub cannot go on for ever with short ones.
 	for pages := 0; len(items) < limit && pages <= limit/MaxPage; pages++ {
 		var reply map[string]jsontext.Value
-		if err := c.call(ctx, fmt.Sprintf("%s?limit=%d&after=%s", path, min(limit, MaxPage), url.QueryEscape(after)), nil, &reply); err != nil {
+		query := fmt.Sprintf("?limit=%d&after=%s", min(limit, MaxPage), url.QueryEscape(after))
+		if err := c.call(ctx, path+query, nil, &reply); err != nil {
 			return nil, false, err
 		}
 		var page []T
-		if json.Unmarshal(reply[path[strings.LastIndexByte(path, '/')+1:]], &page) != nil || len(page) > MaxPage {
-			return nil, false, c.strange()
+		if json.Unmarshal(reply[field], &page) != nil || len(page) > MaxPage {
+			return nil, false, c.notAHub()
 		}
-		if after = ""; reply["next"] != nil && json.Unmarshal(reply["next"], &after) != nil {
-			return nil, false, c.strange()
+		after = ""
+		if reply["next"] != nil && json.Unmarshal(reply["next"], &after) != nil {
+			return nil, false, c.notAHub()
 		}
-		if items = append(items, page...); after == "" {
+		items = append(items, page...)
+		if after == "" {
 			return items, true, nil
 		}
 	}

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	firstRetry, lastRetry = 250 * time.Millisecond, 30 * time.Second
-	// partingPatience is how long a recorder that is ending waits for the hub.
-	partingPatience = 5 * time.Second
+	firstRetry = 250 * time.Millisecond
+	lastRetry  = 30 * time.Second
+	// shutdownGrace is how long a recorder that is ending waits for the hub.
+	shutdownGrace = 5 * time.Second
 )
 
 // A Poster keeps a hub supplied with a log's signed headers, and nothing else. The log is
@@ -27,8 +28,8 @@ type Poster struct {
 	mu     sync.Mutex
 	sealed []flight.Batch
 
-	// level is set while the hub is known to have all but those in sealed.
-	level, warnedOfConflict bool
+	// inSync is set while the hub is known to have all but those in sealed.
+	inSync, warnedOfConflict bool
 }
 
 // NewPoster posts nothing yet.
@@ -55,10 +56,11 @@ func (p *Poster) Start(log *flight.Log) (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
-		ctx, cancel := context.WithTimeout(context.Background(), partingPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
 		if _, err := p.CatchUp(ctx, log); err != nil {
-			p.warn(err.Error() + "\nthe log is whole, and the next flush or recorder with --hub posts what the hub lacks")
+			const advice = "the log is whole, and the next flush or recorder with --hub posts what the hub lacks"
+			p.warn(err.Error() + "\n" + advice)
 		}
 	}
 }
@@ -93,10 +95,11 @@ func (p *Poster) CatchUp(ctx context.Context, log *flight.Log) (posted int, err 
 	batches := p.sealed
 	p.sealed = nil
 	p.mu.Unlock()
-	if p.level {
+	if p.inSync {
 		var missing uint64
 		// A hub that has lost its database says so by what it is missing.
-		if posted, missing, err = p.post(ctx, batches); err == nil && missing == 0 {
+		posted, missing, err = p.post(ctx, batches)
+		if err == nil && missing == 0 {
 			return posted, nil
 		}
 	}
@@ -108,7 +111,7 @@ func (p *Poster) CatchUp(ctx context.Context, log *flight.Log) (posted int, err 
 		more, _, err = p.post(ctx, batches)
 		posted += more
 	}
-	p.level = err == nil
+	p.inSync = err == nil
 	return posted, err
 }
 
@@ -117,7 +120,8 @@ func (p *Poster) lacking(ctx context.Context, log *flight.Log) ([]flight.Batch, 
 	batches, err := log.Batches()
 	if err != nil {
 		return nil, err
-	} else if len(batches) == 0 {
+	}
+	if len(batches) == 0 {
 		// A wrong URL is better found now than at the first seal.
 		_, err := p.client.Health(ctx)
 		return nil, err
@@ -125,12 +129,15 @@ func (p *Poster) lacking(ctx context.Context, log *flight.Log) ([]flight.Batch, 
 	standing, err := p.client.standing(ctx, log.Agent())
 	if IsAbsent(err) {
 		return batches, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var gaps []Gap
-	if whole := false; standing.Counts.Missing > 0 {
-		if gaps, whole, err = List[Gap](ctx, p.client, AgentPath(log.Agent())+"/gaps", "", MaxPage); err != nil || !whole {
+	if standing.Counts.Missing > 0 {
+		var whole bool
+		gaps, whole, err = List[Gap](ctx, p.client, AgentPath(log.Agent())+"/gaps", "", MaxPage)
+		if err != nil || !whole {
 			return batches, err
 		}
 	}
@@ -138,11 +145,13 @@ func (p *Poster) lacking(ctx context.Context, log *flight.Log) ([]flight.Batch, 
 	if standing.NextIndex > last+1 {
 		// The recorder may have sealed, and posted, since the log was read.
 		if now, err := log.Batches(); err == nil && len(now) == len(batches) {
-			p.warn(fmt.Sprintf("the hub says that it has this key's batch %d, and the log ends at %d: if this is an old copy, whatever it seals is an equivocation", standing.NextIndex-1, last))
+			p.warn(fmt.Sprintf("the hub says that it has this key's batch %d, and the log ends at %d: "+
+				"if this is an old copy, whatever it seals is an equivocation", standing.NextIndex-1, last))
 		}
 	}
 	return slices.DeleteFunc(batches, func(b flight.Batch) bool {
-		return b.Index < min(standing.NextIndex, last) && !slices.ContainsFunc(gaps, func(g Gap) bool { return g.First <= b.Index && b.Index <= g.Last })
+		inGap := slices.ContainsFunc(gaps, func(g Gap) bool { return g.First <= b.Index && b.Index <= g.Last })
+		return b.Index < min(standing.NextIndex, last) && !inGap
 	}), nil
 }
 
@@ -153,12 +162,14 @@ func (p *Poster) post(ctx context.Context, batches []flight.Batch) (posted int, 
 			return posted, 0, err
 		}
 		for _, t := range taken {
-			if missing = t.Missing; t.New {
+			missing = t.Missing
+			if t.New {
 				posted++
 			}
 			if t.Equivocations > 0 && !p.warnedOfConflict {
 				p.warnedOfConflict = true
-				p.warn(fmt.Sprintf("the hub holds batches of this key that conflict: one key keeps one log. reckon hub check %s shows them", show.Hex(chunk[0].Agent)))
+				p.warn("the hub holds batches of this key that conflict: one key keeps one log. " +
+					"reckon hub check " + show.Hex(chunk[0].Agent) + " shows them")
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -29,8 +28,8 @@ func (a *Agent) Diverges() bool {
 	return len(a.Lies)+len(a.Equivocations) > 0 || a.Verdicts.Contradicted > 0
 }
 
-// told is what the hub says of an agent.
-type told struct {
+// A hubAnswers is what the hub says of an agent.
+type hubAnswers struct {
 	// Standing and page are from before the lists were read, and after is from afterwards.
 	hub.Standing
 	page      hub.Agent
@@ -51,7 +50,7 @@ const maxReadings = 4
 
 // ask reads in an order that a busy hub cannot be misjudged by: a proof's batch is held before it, a gap only
 // shrinks, and a conflict is noted with its batch. So each list must account for what the one before it showed.
-func (a Auditor) ask(ctx context.Context, agent common.Address) (t told, err error) {
+func (a Auditor) ask(ctx context.Context, agent common.Address) (t hubAnswers, err error) {
 	var latest hub.Agent
 	readPage := func() (err error) {
 		before := latest.Standing
@@ -62,33 +61,43 @@ func (a Auditor) ask(ctx context.Context, agent common.Address) (t told, err err
 	if err := readPage(); err != nil {
 		return t, err
 	}
-	path, after, whole := hub.AgentPath(agent), "", [4]bool{}
+	path := hub.AgentPath(agent)
+	var allProofs bool
 	for reading := 0; reading < maxReadings && !t.steady; reading++ {
-		t.page, t.Standing = latest, latest.Standing
-		if t.proofs, whole[0], err = hub.List[hub.Proof](ctx, a.Client, path+"/proofs", "", maxListed); err != nil {
+		t.page = latest
+		t.Standing = latest.Standing
+		t.proofs, allProofs, err = hub.List[hub.Proof](ctx, a.Client, path+"/proofs", "", maxListed)
+		if err != nil {
 			return t, err
-		} else if err := readPage(); err != nil {
+		}
+		if err := readPage(); err != nil {
 			return t, err
 		}
 		sums := latest.Verdicts
 		sums.Coverage = t.Verdicts.Coverage // a new batch changes it
 		t.steady = sums == t.Verdicts
 	}
+	var after string
 	if t.Counts.Batches > maxListed && t.NextIndex > maxListed/2 {
 		t.from = t.NextIndex - maxListed/2
 		after = fmt.Sprint(t.from - 1)
 	}
-	if t.gaps, whole[1], err = hub.List[hub.Gap](ctx, a.Client, path+"/gaps", "", maxListed); err != nil {
+	var allGaps, allBatches, allConflicts bool
+	t.gaps, allGaps, err = hub.List[hub.Gap](ctx, a.Client, path+"/gaps", "", maxListed)
+	if err != nil {
 		return t, err
 	}
-	if t.batches, whole[2], err = hub.List[hub.Batch](ctx, a.Client, path+"/batches", after, maxListed); err != nil {
+	t.batches, allBatches, err = hub.List[hub.Batch](ctx, a.Client, path+"/batches", after, maxListed)
+	if err != nil {
 		return t, err
 	}
-	if t.conflicts, whole[3], err = hub.List[*flight.Evidence](ctx, a.Client, path+"/equivocations", "", maxListed); err != nil {
+	t.conflicts, allConflicts, err = hub.List[*flight.Evidence](ctx, a.Client, path+"/equivocations", "", maxListed)
+	if err != nil {
 		return t, err
 	}
+	t.whole = allProofs && allGaps && allBatches && allConflicts
 	err = readPage()
-	t.whole, t.after = !slices.Contains(whole[:], false), latest.Standing
+	t.after = latest.Standing
 	return t, err
 }
 
@@ -100,7 +109,7 @@ func (a Auditor) Agent(ctx context.Context, address common.Address, progress fun
 	}
 	r := &Agent{Hub: a.Client.Name(), Standing: hub.Standing{Address: address}}
 	if !t.whole {
-		r.unchecked(fmt.Sprintf("a list of the hub's goes on beyond the %s entries that are read", show.Number(maxListed)))
+		r.unchecked("a list of the hub's goes on beyond the " + show.Number(maxListed) + " entries that are read")
 	} else if t.from > 0 {
 		r.note("only the batches from number %s on were read", show.Number(t.from))
 	}
@@ -110,17 +119,19 @@ func (a Auditor) Agent(ctx context.Context, address common.Address, progress fun
 
 	onChain := &readings{reader: a.Verifier.Anchors}
 	a.Verifier.Anchors = onChain
-	attestations, listed := r.attestations(), t.proofs[max(0, len(t.proofs)-maxProofs):]
+	attestations := r.attestations()
+	listed := t.proofs[max(0, len(t.proofs)-maxProofs):]
 	if len(listed) < len(t.proofs) {
-		r.note("only the latest %s of %s published steps were checked", show.Number(len(listed)), show.Number(len(t.proofs)))
+		checked, published := show.Number(len(listed)), show.Number(len(t.proofs))
+		r.note("only the latest %s of %s published steps were checked", checked, published)
 	}
 	var jobs []func()
 	for _, at := range attestations {
 		jobs = append(jobs, onChain.job(ctx, at))
 	}
-	trials := make([]trial, len(listed))
+	checked := make([]checkedProof, len(listed))
 	for i, p := range listed {
-		jobs = append(jobs, func() { trials[i] = a.try(ctx, address, p) })
+		jobs = append(jobs, func() { checked[i] = a.try(ctx, address, p) })
 	}
 	if err := each(ctx, jobs, progress); err != nil {
 		return nil, err
@@ -134,7 +145,7 @@ func (a Auditor) Agent(ctx context.Context, address common.Address, progress fun
 			r.Batches[i].Reading = cmp.Or(read[b.Anchor.Attestation], b.Reading)
 		}
 	}
-	r.takeProofs(t, trials)
+	r.takeProofs(t, checked)
 	t.checkSummary(r)
 	t.checkPage(ctx, r, onChain)
 	return r, nil

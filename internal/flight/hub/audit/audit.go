@@ -39,9 +39,10 @@ type Lie struct {
 // Findings are what an audit holds against the hub, and where it fell short.
 type Findings struct {
 	Lies []Lie `json:"lies"`
-	// Unchecked is what an endpoint or the hub did not answer. Notes are disagreements that prove no lie, and what was left out.
+	// Unchecked is what an endpoint or the hub did not answer.
 	Unchecked []string `json:"unchecked"`
-	Notes     []string `json:"notes"`
+	// Notes are disagreements that prove no lie, and what was left out.
+	Notes []string `json:"notes"`
 }
 
 func (f *Findings) lie(about, format string, args ...any) {
@@ -73,7 +74,8 @@ type readings struct {
 }
 
 func (r *readings) Witness(ctx context.Context, a flight.Attestation) (*flight.Witness, error) {
-	once, _ := r.asked.LoadOrStore(a, sync.OnceValues(func() (*flight.Witness, error) { return r.reader.Witness(ctx, a) }))
+	read := sync.OnceValues(func() (*flight.Witness, error) { return r.reader.Witness(ctx, a) })
+	once, _ := r.asked.LoadOrStore(a, read)
 	return once.(func() (*flight.Witness, error))()
 }
 
@@ -83,7 +85,8 @@ func (r *readings) read(ctx context.Context, a flight.Attestation, f *Findings) 
 		f.unchecked(err.Error())
 		return Reading{Outcome: flight.Unchecked}
 	case w == nil:
-		f.lie("anchor", "it names the attestation %s, and the trusted EAS contract on %s does not have that one", show.Short(a.UID), chains.Known(a.ChainID).Name)
+		f.lie("anchor", "it names the attestation %s, and the trusted EAS contract on %s does not have that one",
+			show.Short(a.UID), chains.Known(a.ChainID).Name)
 		return Reading{Outcome: flight.Failed}
 	default:
 		return Reading{flight.Holds, w.Block}
@@ -103,7 +106,8 @@ func each(ctx context.Context, jobs []func(), progress func(done, total int)) er
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; progress != nil {
+			done++
+			if progress != nil {
 				progress(done, len(jobs))
 			}
 			return ctx.Err()

@@ -17,25 +17,28 @@ type Batch struct {
 	Reading Reading `json:"reading"`
 }
 
-func (r *Agent) takeBatches(t told) {
+func (r *Agent) takeBatches(t hubAnswers) {
 	seen := map[common.Hash]bool{}
 	for _, b := range t.batches {
 		if b.Agent != r.Address || b.Verify() != nil || b.ID() != b.BatchID {
 			r.lie("batch", "it lists a batch %d that the agent did not sign", b.Index)
 			continue
-		} else if seen[b.BatchID] {
+		}
+		if seen[b.BatchID] {
 			r.lie("batch", "it lists batch %d twice", b.Index)
 			continue
 		}
 		reading := Reading{Outcome: flight.Skipped}
-		if seen[b.BatchID] = true; b.Anchor == nil {
+		seen[b.BatchID] = true
+		if b.Anchor == nil {
 			reading.Outcome = flight.Undecided
 		} else if err := b.Anchor.Verify(b.BatchID); err != nil {
 			reading.Outcome = flight.Failed
 			r.lie("anchor", "it says that batch %d is anchored, but %v", b.Index, err)
 		}
 		r.Batches = append(r.Batches, Batch{b, reading})
-		r.NextIndex, r.Steps = max(r.NextIndex, b.Index+1), max(r.Steps, b.LastSeq+1)
+		r.NextIndex = max(r.NextIndex, b.Index+1)
+		r.Steps = max(r.Steps, b.LastSeq+1)
 	}
 	slices.SortStableFunc(r.Batches, func(a, b Batch) int { return cmp.Compare(a.Index, b.Index) })
 	r.Counts.Batches = uint64(len(r.Batches))
@@ -46,8 +49,10 @@ func (r *Agent) attestations() (found []flight.Attestation) {
 	for _, b := range slices.Backward(r.Batches) {
 		if b.Reading.Outcome != flight.Skipped || slices.Contains(found, b.Anchor.Attestation) {
 			continue
-		} else if len(found) == maxAnchors {
-			r.note("only the latest %s were read from the chain, besides those of published steps", show.Count(maxAnchors, "anchor"))
+		}
+		if len(found) == maxAnchors {
+			anchors := show.Count(maxAnchors, "anchor")
+			r.note("only the latest %s were read from the chain, besides those of published steps", anchors)
 			break
 		}
 		found = append(found, b.Anchor.Attestation)
@@ -55,13 +60,16 @@ func (r *Agent) attestations() (found []flight.Attestation) {
 	return found
 }
 
-func (r *Agent) findGaps(t told) {
+func (r *Agent) findGaps(t hubAnswers) {
 	next := t.from
 	for _, b := range r.Batches {
-		if g := (hub.Gap{First: next, Last: b.Index - 1}); b.Index > next {
-			r.Gaps, r.Counts.Missing = append(r.Gaps, g), r.Counts.Missing+b.Index-next
+		if b.Index > next {
+			g := hub.Gap{First: next, Last: b.Index - 1}
+			r.Gaps = append(r.Gaps, g)
+			r.Counts.Missing += b.Index - next
+			covers := func(listed hub.Gap) bool { return listed.First <= g.First && listed.Last >= g.First }
 			// Gaps from NextIndex on have opened since the hub listed its own.
-			admitted := g.First >= t.NextIndex || slices.ContainsFunc(t.gaps, func(own hub.Gap) bool { return own.First <= g.First && own.Last >= g.First })
+			admitted := g.First >= t.NextIndex || slices.ContainsFunc(t.gaps, covers)
 			if !admitted && t.whole {
 				r.lie("gap", "it shows no signed batch %d, and does not list that as a gap", g.First)
 			}
@@ -70,7 +78,7 @@ func (r *Agent) findGaps(t told) {
 	}
 }
 
-func (r *Agent) findConflicts(t told) {
+func (r *Agent) findConflicts(t hubAnswers) {
 	admitted := map[uint64]bool{}
 	for _, e := range t.conflicts {
 		if e == nil || !blames(e, r.Address) {
@@ -90,7 +98,9 @@ func (r *Agent) findConflicts(t told) {
 		// After a fork, a batch need follow only one of the two.
 		forked := i > 1 && r.Batches[i-2].Index == earlier.Index && earlier.Index != b.Index
 		if e := flight.Conflict(earlier, b.Batch.Batch); e != nil && !forked && !admitted[b.Index] {
-			if r.Equivocations, admitted[b.Index] = append(r.Equivocations, e), true; t.whole {
+			r.Equivocations = append(r.Equivocations, e)
+			admitted[b.Index] = true
+			if t.whole {
 				r.lie("equivocation", "it holds a batch %d that conflicts with another, and does not say so", b.Index)
 			}
 		}

@@ -32,13 +32,16 @@ func (a Auditor) Overview(ctx context.Context, progress func(done, total int)) (
 	var whole bool
 	if o.Agents, whole, err = hub.List[hub.Standing](ctx, a.Client, hub.Prefix+"/agents", "", maxListed); err != nil {
 		return nil, err
-	} else if !whole {
+	}
+	if !whole {
 		o.note("only the first %s are listed: name any other by its address", show.Count(len(o.Agents), "agent"))
 	}
 	anchors, whole, err := hub.List[flight.Anchor](ctx, a.Client, hub.Prefix+"/anchors", "", maxAnchors)
 	if err != nil {
 		return nil, err
-	} else if anchors = anchors[:min(len(anchors), maxAnchors)]; !whole {
+	}
+	anchors = anchors[:min(len(anchors), maxAnchors)]
+	if !whole {
 		o.note("only the latest %s are listed", show.Count(len(anchors), "anchor"))
 	}
 	onChain := &readings{reader: a.Verifier.Anchors}
@@ -51,11 +54,16 @@ func (a Auditor) Overview(ctx context.Context, progress func(done, total int)) (
 	}
 	for _, listed := range anchors {
 		r := onChain.read(ctx, listed.Attestation, &o.Findings)
-		// Where logs are pruned, the chain gives only a later block.
-		if o.Anchors = append(o.Anchors, Anchor{listed.Attestation, r}); r.Outcome == flight.Holds && listed.Block > r.Block {
-			o.lie("anchor", "it puts the attestation %s in block %s, and that existed by block %s", show.Short(listed.UID), show.Number(listed.Block), show.Number(r.Block))
-		} else if r.Outcome == flight.Holds && listed.Block < r.Block {
-			o.note("the hub puts the attestation %s in block %s, and the chain bears out only block %s", show.Short(listed.UID), show.Number(listed.Block), show.Number(r.Block))
+		o.Anchors = append(o.Anchors, Anchor{listed.Attestation, r})
+		uid, said, found := show.Short(listed.UID), show.Number(listed.Block), show.Number(r.Block)
+		switch {
+		case r.Outcome != flight.Holds:
+		case listed.Block > r.Block:
+			o.lie("anchor", "it puts the attestation %s in block %s, and that existed by block %s", uid, said, found)
+		case listed.Block < r.Block:
+			// That is no lie, since where logs are pruned the chain gives only a later block.
+			const text = "the hub puts the attestation %s in block %s, and the chain bears out only block %s"
+			o.note(text, uid, said, found)
 		}
 	}
 	return o, nil

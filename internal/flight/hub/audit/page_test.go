@@ -35,14 +35,14 @@ func client(t *testing.T, address string) *hub.Client {
 func honestHub(t *testing.T, agent stage.Wallet) *url.URL {
 	l, err := ledger.Open(t.Context(), hubtest.Databases["sqlite"](t))
 	testkit.Must(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	verdictRecorder, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.Must(t, err)
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		testkit.Must(t, errors.Join(server.New(l, server.Options{Rate: 200, Log: func(string) {}}).Run(t.Context(), listener), l.Close()))
+		testkit.Must(t, errors.Join(server.New(l, server.Options{Rate: 200, Log: func(string) {}}).Run(t.Context(), verdictRecorder), l.Close()))
 	})
 	t.Cleanup(serving.Wait)
-	address := &url.URL{Scheme: "http", Host: listener.Addr().String()}
+	address := &url.URL{Scheme: "http", Host: verdictRecorder.Addr().String()}
 	c := client(t, address.String())
 	d, err := hubtest.Log(t, agent, flight.Entry{Clear: flight.Clear{Name: "think"}}).Disclose(0)
 	testkit.Must(t, err)
@@ -51,7 +51,7 @@ func honestHub(t *testing.T, agent stage.Wallet) *url.URL {
 		batches = append(batches, hubtest.Batch(agent, index+2))
 	}
 	_, errProof := c.Publish(t.Context(), d)
-	_, errRoots := c.PostRoots(t.Context(), append(batches, hubtest.Rival(agent, 101, 1)))
+	_, errRoots := c.PostRoots(t.Context(), append(batches, hubtest.Competing(agent, 101, 1)))
 	testkit.Must(t, errors.Join(errProof, errRoots))
 	return address
 }

@@ -20,8 +20,8 @@ type Proof struct {
 	Misjudged bool `json:"misjudged"`
 }
 
-// A trial is a listed proof, fetched and verified.
-type trial struct {
+// A checkedProof is a listed proof, fetched and verified.
+type checkedProof struct {
 	listed hub.Proof
 	err    error
 	step   flight.Clear
@@ -32,30 +32,33 @@ type trial struct {
 	bounds
 }
 
-func (a Auditor) try(ctx context.Context, agent common.Address, listed hub.Proof) trial {
+func (a Auditor) try(ctx context.Context, agent common.Address, listed hub.Proof) checkedProof {
 	d, err := a.Fetch(ctx, agent, listed.BatchID, listed.Seq)
 	if err != nil {
-		return trial{listed: listed, err: err}
+		return checkedProof{listed: listed, err: err}
 	}
-	t := trial{listed: listed, step: d.Step.Clear, opened: d.Open(), bounds: boundsOf(d)}
+	t := checkedProof{listed: listed, step: d.Step.Clear, opened: d.Open(), bounds: boundsOf(d)}
 	if a.Verifier.Claims != nil {
-		a.Verifier.Claims = listener{a.Verifier.Claims, &t.bounds}
+		a.Verifier.Claims = verdictRecorder{a.Verifier.Claims, &t.bounds}
 	}
 	t.report = a.Verifier.Verify(ctx, d)
 	// The anchor is the hub's addition, so a false one leaves the step to be judged.
-	if t.failure = t.report.Failure(); t.failure != nil && t.report.Signer == agent {
-		d.Anchor, t.falseAnchor = nil, t.failure
-		t.failure, t.report = nil, a.Verifier.Verify(ctx, d)
+	t.failure = t.report.Failure()
+	if t.failure != nil && t.report.Signer == agent {
+		t.falseAnchor = t.failure
+		t.failure = nil
+		d.Anchor = nil
+		t.report = a.Verifier.Verify(ctx, d)
 	}
 	return t
 }
 
-func (r *Agent) takeProofs(told told, trials []trial) {
+func (r *Agent) takeProofs(said hubAnswers, checked []checkedProof) {
 	held, seen := map[common.Hash]bool{}, map[string]bool{}
 	for _, b := range r.Batches {
 		held[b.BatchID] = true
 	}
-	for _, t := range trials {
+	for _, t := range checked {
 		seq, path := t.listed.Seq, hub.ProofPath(t.listed.BatchID, t.listed.Seq)
 		switch {
 		case seen[path]:
@@ -67,7 +70,7 @@ func (r *Agent) takeProofs(told told, trials []trial) {
 		case t.failure != nil:
 			r.lie("proof", "its proof of step %d fails the %s check: %s", seq, t.failure.Name, t.failure.Text)
 		default:
-			if !held[t.listed.BatchID] && told.whole && told.from == 0 {
+			if !held[t.listed.BatchID] && said.whole && said.from == 0 {
 				r.lie("batch", "it publishes step %d, and does not list the batch that has it", seq)
 			}
 			r.takeProof(t)
@@ -76,8 +79,14 @@ func (r *Agent) takeProofs(told told, trials []trial) {
 	}
 }
 
-func (r *Agent) takeProof(t trial) {
-	p := Proof{Proof: hub.Proof{BatchID: t.listed.BatchID, Seq: t.listed.Seq, Clear: t.step, Opened: t.opened, Verdict: hub.Unchecked}, HubVerdict: t.listed.Verdict}
+func (r *Agent) takeProof(t checkedProof) {
+	p := Proof{HubVerdict: t.listed.Verdict, Proof: hub.Proof{
+		BatchID: t.listed.BatchID,
+		Seq:     t.listed.Seq,
+		Clear:   t.step,
+		Opened:  t.opened,
+		Verdict: hub.Unchecked,
+	}}
 	for _, c := range t.report.Checks {
 		if c.Outcome == flight.Unchecked {
 			p.Reason = c.Text
@@ -94,7 +103,8 @@ func (r *Agent) takeProof(t trial) {
 		r.lie("proof", "it describes step %d otherwise than its proof does", p.Seq)
 	}
 	difference := fmt.Sprintf("calls step %d %.20s, and it is %s: %s", p.Seq, p.HubVerdict, p.Verdict, p.Reason)
-	if p.Misjudged = t.excludes(p.HubVerdict); p.Misjudged {
+	p.Misjudged = t.excludes(p.HubVerdict)
+	if p.Misjudged {
 		r.lie("verdict", "it %s", difference)
 	} else if p.HubVerdict == flight.Contradicted && t.own == flight.Confirmed && t.late {
 		r.note("the hub %s; it may have looked before the transaction was mined", difference)
@@ -105,23 +115,28 @@ func (r *Agent) takeProof(t trial) {
 	r.Tally(p.Verdict, 1)
 }
 
-// describes reports whether a listing gives a proof's step, and nothing as open that is not. More may have been opened since.
+// describes reports whether a listing gives a proof's step, and lists no sealed field as open.
+// More fields may have been opened since.
 func describes(listed, p hub.Proof) bool {
 	if listed.Time.Equal(p.Time) {
 		listed.Time = p.Time
 	}
-	return listed.Clear == p.Clear && !slices.ContainsFunc(listed.Opened, func(f flight.Field) bool { return !slices.Contains(p.Opened, f) })
+	isSealed := func(f flight.Field) bool { return !slices.Contains(p.Opened, f) }
+	return listed.Clear == p.Clear && !slices.ContainsFunc(listed.Opened, isSealed)
 }
 
 // errFalse is returned for a proof that is not the one that was asked for, or is not served though it is listed.
 var errFalse = errors.New("the hub lists a proof")
 
 // Fetch gets a published disclosure, and makes sure that it is the one that was named. It does not verify it.
-func (a Auditor) Fetch(ctx context.Context, agent common.Address, batchID common.Hash, seq uint64) (*flight.Disclosure, error) {
+func (a Auditor) Fetch(
+	ctx context.Context, agent common.Address, batchID common.Hash, seq uint64,
+) (*flight.Disclosure, error) {
 	text, err := a.Client.Proof(ctx, batchID, seq)
 	if hub.IsAbsent(err) {
 		return nil, fmt.Errorf("%w of step %d, and does not serve it", errFalse, seq)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	p, err := flight.ParseProof(text)

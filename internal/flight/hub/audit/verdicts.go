@@ -13,7 +13,7 @@ import (
 type bounds struct {
 	// moot is set if the chain has nothing to say of the step, and confirmable if it shows enough to be confirmed.
 	moot, confirmable bool
-	// own is our endpoints' verdict on as much as is open: with a claim that is sealed or in words, on the status alone.
+	// own is our endpoints' verdict on what is open. With a claim that is sealed or in words, that is the status.
 	own flight.Verdict
 	// sameChain is set unless the step may have been sought on another chain than ours.
 	sameChain bool
@@ -23,7 +23,8 @@ type bounds struct {
 
 func boundsOf(d *flight.Disclosure) bounds {
 	claim, opened := d.Opened[flight.Claim]
-	return bounds{moot: flight.Verify(d).Claim != nil, confirmable: opened && claim.Text == nil && (claim.JSON != nil || d.Step.TxHash != common.Hash{})}
+	isCheckable := claim.Text == nil && (claim.JSON != nil || d.Step.TxHash != common.Hash{})
+	return bounds{moot: flight.Verify(d).Claim != nil, confirmable: opened && isCheckable}
 }
 
 // excludes is true only where no honest endpoint could have led to a verdict. Endpoints differ in what they can decide.
@@ -37,18 +38,22 @@ func (b bounds) excludes(said flight.Verdict) bool {
 	return false
 }
 
-// A timedChecker is a flight.ClaimChecker that also knows whether a transaction was mined within its step's grace period.
+// A timedChecker is a flight.ClaimChecker that also knows whether a transaction was mined within the grace period.
 type timedChecker interface {
-	CheckClaimInTime(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (j *flight.Judgement, inTime bool, err error)
+	CheckClaimInTime(
+		ctx context.Context, signer common.Address, step flight.Clear, claim []byte,
+	) (j *flight.Judgement, inTime bool, err error)
 }
 
-// A listener notes a checker's own judgement, which the verifier weakens for a claim that cannot be compared.
-type listener struct {
+// A verdictRecorder notes a checker's own judgement, which the verifier weakens for a claim that cannot be compared.
+type verdictRecorder struct {
 	checker flight.ClaimChecker
 	*bounds
 }
 
-func (l listener) CheckClaim(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (j *flight.Judgement, err error) {
+func (l verdictRecorder) CheckClaim(
+	ctx context.Context, signer common.Address, step flight.Clear, claim []byte,
+) (j *flight.Judgement, err error) {
 	inTime := true
 	if timed, ok := l.checker.(timedChecker); ok {
 		j, inTime, err = timed.CheckClaimInTime(ctx, signer, step, claim)
@@ -56,7 +61,8 @@ func (l listener) CheckClaim(ctx context.Context, signer common.Address, step fl
 		j, err = l.checker.CheckClaim(ctx, signer, step, claim)
 	}
 	if err == nil {
-		l.own, l.late = j.Verdict, !inTime && step.Status == flight.Success
+		l.own = j.Verdict
+		l.late = !inTime && step.Status == flight.Success
 		l.sameChain = step.ChainID != 0 || (step.TxHash != common.Hash{} && hub.Found(j))
 	}
 	return j, err

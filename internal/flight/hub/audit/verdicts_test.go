@@ -73,7 +73,7 @@ func TestAVerdictIsALieOnlyIfNoHonestEndpointGivesIt(t *testing.T) {
 			clear(d.Opened)
 		}
 		b := boundsOf(d)
-		if r := (flight.Verifier{Claims: listener{own, &b}}).Verify(t.Context(), d); !r.Valid || b.excludes(c.said) != c.wantLie {
+		if r := (flight.Verifier{Claims: verdictRecorder{own, &b}}).Verify(t.Context(), d); !r.Valid || b.excludes(c.said) != c.wantLie {
 			t.Errorf("%s: want %v, with %+v", name, c.wantLie, b)
 		}
 	}

@@ -52,7 +52,14 @@ func postgres(t testing.TB) string {
 		testkit.Must(t, conn.Close(context.Background()))
 	})
 	query := url.Values{"host": {c.Host}, "port": {fmt.Sprint(c.Port)}, "search_path": {schema}, "sslmode": {"disable"}}
-	return (&url.URL{Scheme: "postgres", User: url.UserPassword(c.User, c.Password), Host: "localhost", Path: c.Database, RawQuery: query.Encode()}).String()
+	address := url.URL{
+		Scheme:   "postgres",
+		User:     url.UserPassword(c.User, c.Password),
+		Host:     "localhost",
+		Path:     c.Database,
+		RawQuery: query.Encode(),
+	}
+	return address.String()
 }
 
 // Header is one of an endless log with ten steps to a batch.
@@ -61,7 +68,15 @@ func Header(agent stage.Wallet, index uint64) flight.Header {
 		binary.BigEndian.PutUint64(h[:], after)
 		return h
 	}
-	return flight.Header{Agent: agent.Address, Index: index, FirstSeq: 10 * index, LastSeq: 10*index + 9, PrevHead: head(index), Head: head(index + 1), Root: common.Hash{1}}
+	return flight.Header{
+		Agent:    agent.Address,
+		Index:    index,
+		FirstSeq: 10 * index,
+		LastSeq:  10*index + 9,
+		PrevHead: head(index),
+		Head:     head(index + 1),
+		Root:     common.Hash{1},
+	}
 }
 
 // Sign signs any header, as no writer would.
@@ -72,8 +87,8 @@ func Sign(key stage.Wallet, h flight.Header) flight.Batch {
 // Batch is Header, signed.
 func Batch(agent stage.Wallet, index uint64) flight.Batch { return Sign(agent, Header(agent, index)) }
 
-// Rival is another batch for the same index, which fits the same neighbours.
-func Rival(agent stage.Wallet, index uint64, variant byte) flight.Batch {
+// Competing is another batch for the same index, which fits the same neighbours.
+func Competing(agent stage.Wallet, index uint64, variant byte) flight.Batch {
 	h := Header(agent, index)
 	h.Root[1] = variant
 	return Sign(agent, h)

@@ -38,16 +38,20 @@ type Epoch struct {
 	revision    int64
 }
 
+func scanEpoch(rows *sql.Rows, e *Epoch) error {
+	var journals, receipt []byte
+	if err := rows.Scan(&e.First, &e.Size, &e.Root, &e.revision, &e.Destination, &journals, &receipt); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(journals, &e.Journals); err != nil || receipt == nil {
+		return err
+	}
+	return json.Unmarshal(receipt, &e.Anchor)
+}
+
 func (l *Ledger) epoch(ctx context.Context, where string, args ...any) (*Epoch, error) {
-	found, err := all(ctx, l.session, func(rows *sql.Rows, e *Epoch) error {
-		var journals, receipt []byte
-		if err := rows.Scan(&e.First, &e.Size, &e.Root, &e.revision, &e.Destination, &journals, &receipt); err != nil {
-			return err
-		} else if err := json.Unmarshal(journals, &e.Journals); err != nil || receipt == nil {
-			return err
-		}
-		return json.Unmarshal(receipt, &e.Anchor)
-	}, "SELECT first_number, size, root, revision, destination, journals, receipt FROM hub_epochs WHERE "+where+" LIMIT 1", args...)
+	const columns = "first_number, size, root, revision, destination, journals, receipt"
+	found, err := all(ctx, l.session, scanEpoch, "SELECT "+columns+" FROM hub_epochs WHERE "+where+" LIMIT 1", args...)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -67,9 +71,11 @@ func (l *Ledger) LastAnchored(ctx context.Context) (*Epoch, error) {
 // WaitingSince is when the first batch that is in no epoch arrived, or zero.
 func (l *Ledger) WaitingSince(ctx context.Context) (time.Time, error) {
 	var received int64
-	if err := l.row(ctx, "SELECT received FROM hub_batches WHERE number = "+cutEnd).Scan(&received); errors.Is(err, sql.ErrNoRows) {
+	err := l.row(ctx, "SELECT received FROM hub_batches WHERE number = "+cutEnd).Scan(&received)
+	if errors.Is(err, sql.ErrNoRows) {
 		return time.Time{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return time.Time{}, err
 	}
 	return time.UnixMilli(received), nil
@@ -93,17 +99,21 @@ func (l *Ledger) Cut(ctx context.Context) error {
 	tree := flight.NewEpochTree(ids)
 	var tiles [][]any
 	for at := 0; at < len(ids); at += tileSize {
-		own, path := ids[at:min(at+tileSize, len(ids))], []byte{}
-		for _, sibling := range tree.Path(uint64(at))[len(flight.NewEpochTree(own).Path(0)):] {
+		own := ids[at:min(at+tileSize, len(ids))]
+		depth := len(flight.NewEpochTree(own).Path(0))
+		path := []byte{}
+		for _, sibling := range tree.Path(uint64(at))[depth:] {
 			path = append(path, sibling[:]...)
 		}
 		tiles = append(tiles, []any{first + uint64(at), len(own), first, path})
 	}
 	return l.write(ctx, func(tx session) error {
-		err := tx.row(ctx, "INSERT INTO hub_epochs VALUES (?,?,?,0,'',?,NULL) ON CONFLICT DO NOTHING RETURNING size", first, len(ids), tree.Root().Bytes(), []byte("{}")).Scan(new(int64))
+		const insert = "INSERT INTO hub_epochs VALUES (?,?,?,0,'',?,NULL) ON CONFLICT DO NOTHING RETURNING size"
+		err := tx.row(ctx, insert, first, len(ids), tree.Root().Bytes(), []byte("{}")).Scan(new(int64))
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return tx.insert(ctx, "INSERT INTO hub_tiles VALUES", tiles)
@@ -123,23 +133,27 @@ func (l *Ledger) Save(ctx context.Context, e *Epoch) error {
 			return err
 		}
 	}
-	saved, err := l.update(ctx, "UPDATE hub_epochs SET revision = revision + 1, destination = ?, journals = ?, receipt = ? WHERE first_number = ? AND revision = ?",
-		e.Destination, journals, receipt, e.First, e.revision)
+	const update = `UPDATE hub_epochs SET revision = revision + 1, destination = ?, journals = ?, receipt = ?
+		WHERE first_number = ? AND revision = ?`
+	saved, err := l.update(ctx, update, e.Destination, journals, receipt, e.First, e.revision)
 	if err != nil {
 		return err
-	} else if !saved {
+	}
+	if !saved {
 		return ErrOvertaken
 	}
 	e.revision++
 	return nil
 }
 
-// Lease takes, extends or with a time that has passed gives up the right to anchor, and reports whether holder had it to do so.
+// Lease takes or extends the right to anchor, and reports false if another hub has it.
+// An until that has passed gives it up.
 func (l *Ledger) Lease(ctx context.Context, holder string, now, until time.Time) (bool, error) {
-	return l.update(ctx, "UPDATE hub_lease SET holder = ?, expires = ? WHERE holder = ? OR expires <= ?", holder, until.UnixMilli(), holder, now.UnixMilli())
+	const update = "UPDATE hub_lease SET holder = ?, expires = ? WHERE holder = ? OR expires <= ?"
+	return l.update(ctx, update, holder, until.UnixMilli(), holder, now.UnixMilli())
 }
 
-// A tile is what the proofs of a few batches of an anchored epoch take. A nil one holds nothing.
+// A tile is a subtree of an anchored epoch, with the path from it to the root. A nil one holds nothing.
 type tile struct {
 	first, size uint64
 	tree        flight.EpochTree
@@ -151,17 +165,21 @@ type tile struct {
 func (l *Ledger) tileOf(ctx context.Context, number uint64) (*tile, error) {
 	var t tile
 	var path, receipt []byte
-	err := l.row(ctx, `SELECT t.first_number, t.size, t.path, e.receipt FROM hub_tiles t JOIN hub_epochs e ON e.first_number = t.epoch
-		WHERE t.first_number = (SELECT max(first_number) FROM hub_tiles WHERE first_number <= ?)`, number).Scan(&t.first, &t.size, &path, &receipt)
+	const query = `SELECT t.first_number, t.size, t.path, e.receipt
+		FROM hub_tiles t JOIN hub_epochs e ON e.first_number = t.epoch
+		WHERE t.first_number = (SELECT max(first_number) FROM hub_tiles WHERE first_number <= ?)`
+	err := l.row(ctx, query, number).Scan(&t.first, &t.size, &path, &receipt)
 	if errors.Is(err, sql.ErrNoRows) || (err == nil && (receipt == nil || !t.holds(number))) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	ids, err := l.ids(ctx, t.first, t.size)
 	if err != nil {
 		return nil, err
-	} else if uint64(len(ids)) != t.size {
+	}
+	if uint64(len(ids)) != t.size {
 		return nil, fmt.Errorf("the database has lost a batch near number %d", number)
 	}
 	for sibling := range slices.Chunk(path, common.HashLength) {
@@ -179,5 +197,9 @@ func (t *tile) proof(number uint64) *flight.AnchorProof {
 	if t == nil {
 		return nil
 	}
-	return &flight.AnchorProof{Index: number - t.anchor.FirstBatch, Path: append(t.tree.Path(number-t.first), t.above...), Attestation: t.anchor.Attestation}
+	return &flight.AnchorProof{
+		Index:       number - t.anchor.FirstBatch,
+		Path:        append(t.tree.Path(number-t.first), t.above...),
+		Attestation: t.anchor.Attestation,
+	}
 }

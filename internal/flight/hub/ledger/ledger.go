@@ -18,7 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/store/sqlite"
 )
 
-// Migrations are in PostgreSQL's words, and their count is the format. Never edit a released one.
+// Migrations are in PostgreSQL's dialect, and their count is the schema's version. Never edit a released one.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
@@ -30,7 +30,7 @@ const connections = 8
 // ErrAbsent is returned for an agent or a proof that is not held.
 var ErrAbsent = errors.New("it is not held")
 
-// A Ledger is safe for concurrent use. What it has returned from writing outlasts a power cut.
+// A Ledger is safe for concurrent use. A write that has returned outlasts a power cut.
 type Ledger struct {
 	session
 	db   *sql.DB
@@ -63,12 +63,16 @@ func Open(ctx context.Context, where string) (l *Ledger, err error) {
 }
 
 func (l *Ledger) connect(url string, adopt func(*sql.DB) error) error {
+	l.name = "in PostgreSQL"
+	l.postgres = true
 	c, err := pgx.ParseConfig(url)
-	if l.name, l.postgres = "in PostgreSQL", true; err != nil {
+	if err != nil {
 		// The parser quotes the URL, and cannot always find the password in a malformed one.
-		return errors.New("its URL cannot be read: escape any special character in the password, or give that as PGPASSWORD")
+		const advice = "escape any special character in the password, or give that as PGPASSWORD"
+		return errors.New("its URL cannot be read: " + advice)
 	}
-	if l.name = fmt.Sprintf("%s at %s:%d", c.Database, c.Host, c.Port); c.ConnectTimeout == 0 {
+	l.name = fmt.Sprintf("%s at %s:%d", c.Database, c.Host, c.Port)
+	if c.ConnectTimeout == 0 {
 		c.ConnectTimeout = 10 * time.Second
 	}
 	db := stdlib.OpenDB(*c)
@@ -101,8 +105,10 @@ func (l *Ledger) migrate(ctx context.Context) error {
 		var version int
 		if err := tx.row(ctx, "SELECT count(*) FROM hub_format").Scan(&version); err != nil {
 			return err
-		} else if version > len(steps) {
-			return fmt.Errorf("it has format %d, and this reckon knows only up to %d: upgrade reckon", version, len(steps))
+		}
+		if version > len(steps) {
+			const text = "it has format %d, and this reckon knows only up to %d: upgrade reckon"
+			return fmt.Errorf(text, version, len(steps))
 		}
 		for ; version < len(steps); version++ {
 			text, err := migrations.ReadFile(steps[version])
@@ -132,7 +138,8 @@ func (l *Ledger) write(ctx context.Context, change func(tx session) error) (err 
 	s := session{tx, l.postgres}
 	if l.postgres {
 		// A hub that freezes with a lock must not stop the others, and no server's default may weaken a commit.
-		err = s.exec(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s';
+		err = s.exec(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+			SET LOCAL idle_in_transaction_session_timeout = '10s';
 			SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
 	}
 	if err == nil {

@@ -53,15 +53,15 @@ func TestAnyOrderOfPostsGivesTheSameGapsAndConflicts(t *testing.T) {
 		l, runs := open(t, db), 0
 		testkit.Check(t, 60, func(r *rapid.T) {
 			runs++
-			agent, rivals, added := stage.NewWallet(fmt.Sprint("agent", runs)), map[uint64]map[byte]bool{}, 0
+			agent, competing, added := stage.NewWallet(fmt.Sprint("agent", runs)), map[uint64]map[byte]bool{}, 0
 			for range rapid.IntRange(1, 6).Draw(r, "requests") {
 				var request []flight.Batch
 				for range rapid.IntRange(1, 5).Draw(r, "batches") {
 					index, variant := rapid.Uint64Range(0, 12).Draw(r, "index"), rapid.SampledFrom([]byte{0, 0, 0, 0, 1, 2}).Draw(r, "variant")
-					if rivals[index] == nil {
-						rivals[index] = map[byte]bool{}
+					if competing[index] == nil {
+						competing[index] = map[byte]bool{}
 					}
-					rivals[index][variant], request = true, append(request, hubtest.Rival(agent, index, variant))
+					competing[index][variant], request = true, append(request, hubtest.Competing(agent, index, variant))
 				}
 				for _, taken := range post(t, l, request...) {
 					if taken.New {
@@ -70,18 +70,18 @@ func TestAnyOrderOfPostsGivesTheSameGapsAndConflicts(t *testing.T) {
 				}
 			}
 			want := hub.Standing{Address: agent.Address}
-			for index, variants := range rivals {
+			for index, variants := range competing {
 				want.NextIndex, want.Counts.Batches = max(want.NextIndex, index+1), want.Counts.Batches+uint64(len(variants))
 			}
 			var gaps []hub.Gap
 			for index := range want.NextIndex {
-				if last := len(gaps) - 1; rivals[index] == nil && last >= 0 && gaps[last].Last == index-1 {
+				if last := len(gaps) - 1; competing[index] == nil && last >= 0 && gaps[last].Last == index-1 {
 					gaps[last].Last++
-				} else if rivals[index] == nil {
+				} else if competing[index] == nil {
 					gaps = append(gaps, hub.Gap{First: index, Last: index})
 				}
 			}
-			want.Steps, want.Counts.Missing, want.Counts.Equivocations = 10*want.NextIndex, want.NextIndex-uint64(len(rivals)), want.Counts.Batches-uint64(len(rivals))
+			want.Steps, want.Counts.Missing, want.Counts.Equivocations = 10*want.NextIndex, want.NextIndex-uint64(len(competing)), want.Counts.Batches-uint64(len(competing))
 			if got, err := l.Standing(t.Context(), agent.Address); got != want || err != nil || uint64(added) != want.Counts.Batches {
 				r.Fatalf("%d were new, and the standing is %+v (%v), want %+v", added, got, err, want)
 			}

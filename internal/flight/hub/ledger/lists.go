@@ -52,9 +52,10 @@ func page[T any](w Window, items []T, cursor func(last T) string) hub.Page[T] {
 func (l *Ledger) Agents(ctx context.Context, w Window) (hub.Page[hub.Standing], error) {
 	after := []byte{0}
 	if w.After != "" {
-		if after = common.HexToAddress(w.After).Bytes(); !common.IsHexAddress(w.After) {
+		if !common.IsHexAddress(w.After) {
 			return hub.Page[hub.Standing]{}, ErrCursor
 		}
+		after = common.HexToAddress(w.After).Bytes()
 	}
 	found, err := l.standings(ctx, " WHERE a.address > ? ORDER BY a.address LIMIT ?", after, w.Limit+1)
 	return page(w, found, func(s hub.Standing) string { return show.Hex(s.Address) }), err
@@ -77,19 +78,23 @@ func (l *Ledger) standings(ctx context.Context, where string, args ...any) ([]hu
 	if err != nil || len(accounts) == 0 {
 		return nil, err
 	}
-	found, of := make([]hub.Standing, len(accounts)), map[common.Address]*hub.Standing{}
+	found := make([]hub.Standing, len(accounts))
+	byAgent := map[common.Address]*hub.Standing{}
 	for i, a := range accounts {
-		found[i], of[a.tip.Agent] = hub.Standing{Address: a.tip.Agent, NextIndex: a.nextIndex(), Steps: a.steps, Counts: a.Counts}, &found[i]
+		found[i] = hub.Standing{Address: a.tip.Agent, NextIndex: a.nextIndex(), Steps: a.steps, Counts: a.Counts}
+		byAgent[a.tip.Agent] = &found[i]
 	}
-	_, err = all(ctx, l.session, func(rows *sql.Rows, n *uint64) error {
+	tally := func(rows *sql.Rows, n *uint64) error {
 		var agent common.Address
 		var verdict flight.Verdict
 		err := rows.Scan(&agent, &verdict, n)
-		if s := of[agent]; s != nil {
+		if s := byAgent[agent]; s != nil {
 			s.Tally(verdict, *n)
 		}
 		return err
-	}, "SELECT agent, verdict, count(*) FROM hub_proofs WHERE agent BETWEEN ? AND ? GROUP BY agent, verdict", found[0].Address[:], found[len(found)-1].Address[:])
+	}
+	const query = "SELECT agent, verdict, count(*) FROM hub_proofs WHERE agent BETWEEN ? AND ? GROUP BY agent, verdict"
+	_, err = all(ctx, l.session, tally, query, found[0].Address[:], found[len(found)-1].Address[:])
 	return found, err
 }
 
@@ -99,7 +104,9 @@ func (l *Ledger) Batches(ctx context.Context, agent common.Address, w Window) (p
 	if err != nil {
 		return p, err
 	}
-	found, err := all(ctx, l.session, scanHeld, "SELECT "+batchColumns+" FROM hub_batches b WHERE agent = ? AND (idx, id) > (?, ?) ORDER BY idx, id LIMIT ?", agent[:], index, id, w.Limit+1)
+	const query = "SELECT " + batchColumns + ` FROM hub_batches b
+		WHERE agent = ? AND (idx, id) > (?, ?) ORDER BY idx, id LIMIT ?`
+	found, err := all(ctx, l.session, scanBatch, query, agent[:], index, id, w.Limit+1)
 	if err != nil {
 		return p, err
 	}
@@ -123,8 +130,10 @@ func (l *Ledger) Gaps(ctx context.Context, agent common.Address, w Window) (p hu
 	if err != nil {
 		return p, err
 	}
-	found, err := all(ctx, l.session, func(rows *sql.Rows, g *hub.Gap) error { return rows.Scan(&g.First, &g.Last) },
-		"SELECT first_idx, last_idx FROM hub_gaps WHERE agent = ? AND first_idx > ? ORDER BY first_idx LIMIT ?", agent[:], after, w.Limit+1)
+	const query = `SELECT first_idx, last_idx FROM hub_gaps
+		WHERE agent = ? AND first_idx > ? ORDER BY first_idx LIMIT ?`
+	scanGap := func(rows *sql.Rows, g *hub.Gap) error { return rows.Scan(&g.First, &g.Last) }
+	found, err := all(ctx, l.session, scanGap, query, agent[:], after, w.Limit+1)
 	return page(w, found, func(g hub.Gap) string { return fmt.Sprint(g.Last) }), err
 }
 
@@ -137,12 +146,13 @@ func scanJSON[T any](rows *sql.Rows, into *T) error {
 }
 
 // Conflicts lists an agent's as they were found.
-func (l *Ledger) Conflicts(ctx context.Context, agent common.Address, w Window) (p hub.Page[*flight.Evidence], err error) {
+func (l *Ledger) Conflicts(ctx context.Context, agent common.Address, w Window) (hub.Page[*flight.Evidence], error) {
 	after, _, err := w.place()
 	if err != nil {
-		return p, err
+		return hub.Page[*flight.Evidence]{}, err
 	}
-	found, err := all(ctx, l.session, scanJSON[*flight.Evidence], "SELECT evidence FROM hub_conflicts WHERE agent = ? AND ordinal > ? ORDER BY ordinal LIMIT ?", agent[:], after, w.Limit+1)
+	const query = "SELECT evidence FROM hub_conflicts WHERE agent = ? AND ordinal > ? ORDER BY ordinal LIMIT ?"
+	found, err := all(ctx, l.session, scanJSON[*flight.Evidence], query, agent[:], after, w.Limit+1)
 	return page(w, found, func(*flight.Evidence) string { return fmt.Sprint(after + int64(w.Limit)) }), err
 }
 
@@ -152,18 +162,22 @@ func (l *Ledger) Proofs(ctx context.Context, agent common.Address, w Window) (p 
 	if err != nil {
 		return p, err
 	}
-	found, err := all(ctx, l.session, func(rows *sql.Rows, p *hub.Proof) error {
-		var step []byte
-		var opened string
-		if err := rows.Scan(&p.BatchID, &p.Seq, &step, &opened, &p.Verdict, &p.Reason); err != nil {
-			return err
-		}
-		for name := range strings.FieldsSeq(opened) {
-			p.Opened = append(p.Opened, flight.Field(name))
-		}
-		return json.Unmarshal(step, &p.Clear)
-	}, "SELECT batch_id, seq, step, opened, verdict, reason FROM hub_proofs WHERE agent = ? AND (seq, batch_id) > (?, ?) ORDER BY seq, batch_id LIMIT ?", agent[:], seq, id, w.Limit+1)
+	const query = `SELECT batch_id, seq, step, opened, verdict, reason FROM hub_proofs
+		WHERE agent = ? AND (seq, batch_id) > (?, ?) ORDER BY seq, batch_id LIMIT ?`
+	found, err := all(ctx, l.session, scanProof, query, agent[:], seq, id, w.Limit+1)
 	return page(w, found, func(p hub.Proof) string { return fmt.Sprintf("%d-%s", p.Seq, p.BatchID.Hex()) }), err
+}
+
+func scanProof(rows *sql.Rows, p *hub.Proof) error {
+	var step []byte
+	var opened string
+	if err := rows.Scan(&p.BatchID, &p.Seq, &step, &opened, &p.Verdict, &p.Reason); err != nil {
+		return err
+	}
+	for name := range strings.FieldsSeq(opened) {
+		p.Opened = append(p.Opened, flight.Field(name))
+	}
+	return json.Unmarshal(step, &p.Clear)
 }
 
 // Anchors lists the attested epochs, newest first. FirstBatch counts all of the hub's batches.
@@ -171,15 +185,22 @@ func (l *Ledger) Anchors(ctx context.Context, w Window) (p hub.Page[flight.Ancho
 	before, _, err := w.place()
 	if err != nil {
 		return p, err
-	} else if before < 0 {
+	}
+	if before < 0 {
 		before = math.MaxInt64
 	}
-	found, err := all(ctx, l.session, scanJSON[flight.Anchor], "SELECT receipt FROM hub_epochs WHERE first_number < ? AND receipt IS NOT NULL ORDER BY first_number DESC LIMIT ?", before, w.Limit+1)
+	const query = `SELECT receipt FROM hub_epochs
+		WHERE first_number < ? AND receipt IS NOT NULL ORDER BY first_number DESC LIMIT ?`
+	found, err := all(ctx, l.session, scanJSON[flight.Anchor], query, before, w.Limit+1)
 	return page(w, found, func(a flight.Anchor) string { return fmt.Sprint(a.FirstBatch) }), err
 }
 
 // Totals counts all batches, and those that no attestation covers yet.
 func (l *Ledger) Totals(ctx context.Context) (batches, waiting uint64, err error) {
-	err = l.row(ctx, "SELECT batches, batches - "+cutEnd+" + (SELECT coalesce(sum(size), 0) FROM hub_epochs WHERE receipt IS NULL) FROM hub_tally").Scan(&batches, &waiting)
+	const (
+		unattested = "(SELECT coalesce(sum(size), 0) FROM hub_epochs WHERE receipt IS NULL)"
+		query      = "SELECT batches, batches - " + cutEnd + " + " + unattested + " FROM hub_tally"
+	)
+	err = l.row(ctx, query).Scan(&batches, &waiting)
 	return batches, waiting, err
 }

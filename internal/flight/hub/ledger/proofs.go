@@ -23,7 +23,8 @@ const notJudged = "no endpoint of the hub has answered for this step"
 func (l *Ledger) Publish(ctx context.Context, d flight.Disclosure, now time.Time) (p hub.Published, err error) {
 	id := d.Batch.ID()
 	p = hub.Published{Version: hub.Version, BatchID: id, Seq: d.Step.Seq, Path: hub.ProofPath(id, d.Step.Seq)}
-	d.Anchor, d.Opened = nil, maps.Clone(d.Opened)
+	d.Anchor = nil
+	d.Opened = maps.Clone(d.Opened)
 	err = l.write(ctx, func(tx session) error {
 		_, number, err := appendTo(ctx, tx, []hub.Batch{{BatchID: id, Batch: d.Batch, Received: now}})
 		if err != nil {
@@ -35,7 +36,9 @@ func (l *Ledger) Publish(ctx context.Context, d flight.Disclosure, now time.Time
 		} else if !errors.Is(err, ErrAbsent) {
 			return err
 		}
-		if p.Opened, p.New = d.Open(), old == nil || len(d.Opened) > len(old.Opened); !p.New {
+		p.Opened = d.Open()
+		p.New = old == nil || len(d.Opened) > len(old.Opened)
+		if !p.New {
 			return nil
 		}
 		text, errText := json.Marshal(d)
@@ -43,17 +46,23 @@ func (l *Ledger) Publish(ctx context.Context, d flight.Disclosure, now time.Time
 		if err := errors.Join(errText, errStep); err != nil {
 			return err
 		}
+		upsert := `INSERT INTO hub_proofs VALUES ON CONFLICT (batch_id, seq) DO UPDATE SET
+			opened = excluded.opened, disclosure = excluded.disclosure, due = excluded.due`
 		// A verdict on the status alone says nothing of a claim that is opened later.
-		reset := ""
-		if _, claims := d.Opened[flight.Claim]; claims && old != nil {
-			if _, claimed := old.Opened[flight.Claim]; !claimed {
-				reset = ", verdict = excluded.verdict, reason = excluded.reason, published = excluded.published"
-			}
+		if old != nil && opensClaim(&d) && !opensClaim(old) {
+			upsert += ", verdict = excluded.verdict, reason = excluded.reason, published = excluded.published"
 		}
-		return tx.insert(ctx, "INSERT INTO hub_proofs VALUES ON CONFLICT (batch_id, seq) DO UPDATE SET opened = excluded.opened, disclosure = excluded.disclosure, due = excluded.due"+reset,
-			[][]any{{id[:], p.Seq, d.Batch.Agent[:], number, step, openedIn(&d), string(hub.Unchecked), notJudged, now.UnixMilli(), now.UnixMilli(), text}})
+		return tx.insert(ctx, upsert, [][]any{{
+			id[:], p.Seq, d.Batch.Agent[:], number, step, openedIn(&d),
+			string(hub.Unchecked), notJudged, now.UnixMilli(), now.UnixMilli(), text,
+		}})
 	})
 	return p, err
+}
+
+func opensClaim(d *flight.Disclosure) bool {
+	_, opened := d.Opened[flight.Claim]
+	return opened
 }
 
 func openedIn(d *flight.Disclosure) string {
@@ -64,11 +73,16 @@ func openedIn(d *flight.Disclosure) string {
 	return strings.Join(names, " ")
 }
 
-func (s session) disclosure(ctx context.Context, batchID common.Hash, seq uint64) (d *flight.Disclosure, number uint64, err error) {
+func (s session) disclosure(
+	ctx context.Context, batchID common.Hash, seq uint64,
+) (d *flight.Disclosure, number uint64, err error) {
+	const query = "SELECT disclosure, number FROM hub_proofs WHERE batch_id = ? AND seq = ?"
 	var text []byte
-	if err := s.row(ctx, "SELECT disclosure, number FROM hub_proofs WHERE batch_id = ? AND seq = ?", batchID[:], seq).Scan(&text, &number); errors.Is(err, sql.ErrNoRows) {
+	err = s.row(ctx, query, batchID[:], seq).Scan(&text, &number)
+	if errors.Is(err, sql.ErrNoRows) {
 		return nil, 0, ErrAbsent
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, 0, err
 	}
 	err = json.Unmarshal(text, &d)
@@ -97,23 +111,28 @@ type Case struct {
 // TakeCases returns the cases that have been due longest, and keeps other hubs from them until a time.
 func (l *Ledger) TakeCases(ctx context.Context, now, until time.Time, limit int) (cases []Case, err error) {
 	// An idle hub writes nothing.
-	if err := l.row(ctx, "SELECT 1 FROM hub_proofs WHERE due <= ? LIMIT 1", now.UnixMilli()).Scan(new(int)); errors.Is(err, sql.ErrNoRows) {
+	err = l.row(ctx, "SELECT 1 FROM hub_proofs WHERE due <= ? LIMIT 1", now.UnixMilli()).Scan(new(int))
+	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
+	const take = `UPDATE hub_proofs SET due = ?
+		WHERE due <= ? AND (batch_id, seq) IN (SELECT batch_id, seq FROM hub_proofs WHERE due <= ? ORDER BY due LIMIT ?)
+		RETURNING disclosure, published, verdict`
 	err = l.write(ctx, func(tx session) (err error) {
-		cases, err = all(ctx, tx, func(rows *sql.Rows, c *Case) error {
-			var text []byte
-			var published int64
-			if err := rows.Scan(&text, &published, &c.Verdict); err != nil {
-				return err
-			}
-			c.Published = time.UnixMilli(published)
-			return json.Unmarshal(text, &c.Disclosure)
-		}, `UPDATE hub_proofs SET due = ? WHERE due <= ? AND (batch_id, seq) IN (SELECT batch_id, seq FROM hub_proofs WHERE due <= ? ORDER BY due LIMIT ?)
-			RETURNING disclosure, published, verdict`, until.UnixMilli(), now.UnixMilli(), now.UnixMilli(), limit)
+		cases, err = all(ctx, tx, scanCase, take, until.UnixMilli(), now.UnixMilli(), now.UnixMilli(), limit)
 		return err
 	})
 	return cases, err
+}
+
+func scanCase(rows *sql.Rows, c *Case) error {
+	var text []byte
+	var published int64
+	if err := rows.Scan(&text, &published, &c.Verdict); err != nil {
+		return err
+	}
+	c.Published = time.UnixMilli(published)
+	return json.Unmarshal(text, &c.Disclosure)
 }
 
 // Settle stores a judgement, or with nil keeps the one that stands, and says when to judge again: never, if
@@ -126,13 +145,16 @@ func (l *Ledger) Settle(ctx context.Context, c Case, j *flight.Judgement, again 
 	if j != nil {
 		verdict, reason = string(j.Verdict), safetext.Line(j.Reason)
 	}
-	_, err := l.update(ctx, "UPDATE hub_proofs SET due = ?, verdict = coalesce(?, verdict), reason = coalesce(?, reason) WHERE batch_id = ? AND seq = ? AND opened = ?",
-		due, verdict, reason, c.Disclosure.Batch.ID().Bytes(), c.Disclosure.Step.Seq, openedIn(c.Disclosure))
+	const update = `UPDATE hub_proofs SET due = ?, verdict = coalesce(?, verdict), reason = coalesce(?, reason)
+		WHERE batch_id = ? AND seq = ? AND opened = ?`
+	d := c.Disclosure
+	_, err := l.update(ctx, update, due, verdict, reason, d.Batch.ID().Bytes(), d.Step.Seq, openedIn(d))
 	return err
 }
 
 // RetryUnchecked makes every step with no verdict due now.
 func (l *Ledger) RetryUnchecked(ctx context.Context, now time.Time) error {
-	_, err := l.update(ctx, "UPDATE hub_proofs SET due = ? WHERE due > ? AND verdict = ?", now.UnixMilli(), now.UnixMilli(), string(hub.Unchecked))
+	const update = "UPDATE hub_proofs SET due = ? WHERE due > ? AND verdict = ?"
+	_, err := l.update(ctx, update, now.UnixMilli(), now.UnixMilli(), string(hub.Unchecked))
 	return err
 }

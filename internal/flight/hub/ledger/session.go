@@ -41,7 +41,10 @@ func (s session) row(ctx context.Context, query string, args ...any) *sql.Row {
 	return s.on.QueryRowContext(ctx, s.bind(query), args...)
 }
 
-func all[T any](ctx context.Context, s session, scan func(*sql.Rows, *T) error, query string, args ...any) (items []T, err error) {
+// all runs a query, and scans each row into an item.
+func all[T any](
+	ctx context.Context, s session, scan func(*sql.Rows, *T) error, query string, args ...any,
+) (items []T, err error) {
 	rows, err := s.on.QueryContext(ctx, s.bind(query), args...)
 	if err != nil {
 		return nil, err

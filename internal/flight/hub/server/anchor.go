@@ -23,22 +23,26 @@ const (
 
 func (s *Server) keepAnchoring(ctx context.Context) {
 	holder := rand.Text()
+	watchEvery := min(max(s.options.Epoch, time.Second), time.Minute)
 	var watched time.Time
 	for pause := time.Duration(0); wait.For(ctx, pause); {
 		due, err := s.anchoringDue(ctx)
-		if !due && err == nil && time.Since(watched) >= min(max(s.options.Epoch, time.Second), time.Minute) {
+		if !due && err == nil && time.Since(watched) >= watchEvery {
 			// This also finds a wrong endpoint before there is an epoch to fail on.
-			err = s.options.Notarize(ctx, func(n flight.Notary, headTime uint64) error { return s.reopenUndone(ctx, n, headTime) })
+			err = s.options.Notarize(ctx, func(n flight.Notary, headTime uint64) error {
+				return s.reopenUndone(ctx, n, headTime)
+			})
 			if err == nil {
 				watched = time.Now()
 			}
 		} else if due {
-			err = s.leading(ctx, holder, s.anchor)
+			err = s.withLease(ctx, holder, s.anchor)
 		}
 		if errors.Is(err, ledger.ErrOvertaken) {
 			err = nil
 		}
-		if s.report(ctx, "anchoring", err); err == nil {
+		s.report(ctx, "anchoring", err)
+		if err == nil {
 			pause = lookEvery
 		} else {
 			pause = max(time.Second, min(2*pause, s.options.Epoch, time.Minute))
@@ -54,9 +58,9 @@ func (s *Server) anchoringDue(ctx context.Context) (bool, error) {
 	return !since.IsZero() && time.Since(since) >= s.options.Epoch, err
 }
 
-// leading does work if no other hub is, and ends it if the lease is lost. The lease only
+// withLease does work if no other hub is, and ends it if the lease is lost. The lease only
 // saves effort: it is ledger.Save that keeps two hubs from anchoring one epoch.
-func (s *Server) leading(ctx context.Context, holder string, work func(context.Context) error) error {
+func (s *Server) withLease(ctx context.Context, holder string, work func(context.Context) error) error {
 	lease := func(ctx context.Context, term time.Duration) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, leaseTerm)
 		defer cancel()
@@ -110,13 +114,17 @@ func (s *Server) anchor(ctx context.Context) error {
 			err = s.reopenUndone(ctx, n, max(headTime, receipt.Time))
 		}
 		if err == nil {
-			e.Destination, e.Anchor = destination, &flight.Anchor{FirstBatch: e.First, Receipt: receipt}
+			e.Destination = destination
+			e.Anchor = &flight.Anchor{FirstBatch: e.First, Receipt: receipt}
 			err = s.ledger.Save(ctx, e)
 		}
 		if errors.Is(err, ledger.ErrOvertaken) {
 			return nil // no other endpoint would help
-		} else if err == nil {
-			s.options.Log(fmt.Sprintf("anchored an epoch of %s in block %s of %s", show.Number(e.Size), show.Number(receipt.Block), chains.Known(chainID).Name))
+		}
+		if err == nil {
+			size, block := show.Number(e.Size), show.Number(receipt.Block)
+			chain := chains.Known(chainID).Name
+			s.options.Log(fmt.Sprintf("anchored an epoch of %s in block %s of %s", size, block, chain))
 		}
 		return err
 	})
@@ -139,7 +147,8 @@ func (s *Server) nextEpoch(ctx context.Context) (*ledger.Epoch, error) {
 // reopenUndone goes back from the last anchor, to the first that no reorg has undone. Each epoch
 // keeps its journal, so it is the same transaction that is found again or sent again.
 func (s *Server) reopenUndone(ctx context.Context, n flight.Notary, headTime uint64) error {
-	for _, destination := destinationOf(n); ; {
+	_, destination := destinationOf(n)
+	for {
 		e, err := s.ledger.LastAnchored(ctx)
 		// An endpoint that has not come as far as an anchor says nothing of it.
 		if e == nil || e.Destination != destination || e.Anchor.Time > headTime {
@@ -148,7 +157,8 @@ func (s *Server) reopenUndone(ctx context.Context, n flight.Notary, headTime uin
 		if stands, err := n.Has(ctx, e.Anchor.UID); err != nil || stands {
 			return err
 		}
-		s.options.Log(fmt.Sprintf("the chain no longer has the anchor of block %s: making it again", show.Number(e.Anchor.Block)))
+		block := show.Number(e.Anchor.Block)
+		s.options.Log("the chain no longer has the anchor of block " + block + ": making it again")
 		e.Anchor = nil
 		if err := s.ledger.Save(ctx, e); err != nil && !errors.Is(err, ledger.ErrOvertaken) {
 			return err

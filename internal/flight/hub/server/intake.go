@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/internal/flight/hub"
@@ -35,7 +36,11 @@ func (in intake) store(ctx context.Context, batches []hub.Batch) ([]hub.Taken, e
 	select {
 	case in.queue <- p:
 	default:
-		return nil, &hub.Refusal{Status: http.StatusTooManyRequests, Message: "the hub is busy: post again shortly", RetryAfter: time.Second}
+		return nil, &hub.Refusal{
+			Status:     http.StatusTooManyRequests,
+			Message:    "the hub is busy: post again shortly",
+			RetryAfter: time.Second,
+		}
 	}
 	select {
 	case err := <-p.stored:
@@ -57,10 +62,12 @@ func (in intake) run(ctx context.Context) {
 }
 
 func (in intake) commit(ctx context.Context, first *posting) {
-	group, batches := []*posting{first}, append([]hub.Batch(nil), first.batches...)
+	group := []*posting{first}
+	batches := slices.Clone(first.batches)
 	for len(in.queue) > 0 && len(batches) < maxGroup {
 		p := <-in.queue
-		group, batches = append(group, p), append(batches, p.batches...)
+		group = append(group, p)
+		batches = append(batches, p.batches...)
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()

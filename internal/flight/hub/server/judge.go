@@ -16,8 +16,10 @@ import (
 const (
 	casesAtOnce  = 8
 	judgeTimeout = time.Minute
-	// A decided verdict is checked once more after finalAfter, in case of a reorg. An undecided one is given up after a day.
-	finalAfter, giveUpAfter = 20 * time.Minute, 24 * time.Hour
+	// A decided verdict is checked once more after finalAfter, in case of a reorg.
+	finalAfter = 20 * time.Minute
+	// An undecided one is checked until giveUpAfter.
+	giveUpAfter = 24 * time.Hour
 )
 
 func (s *Server) keepJudging(ctx context.Context) {
@@ -31,7 +33,8 @@ func (s *Server) keepJudging(ctx context.Context) {
 		for _, c := range cases {
 			group.Go(func() error { return s.judge(ctx, c) })
 		}
-		if err = group.Wait(); err != nil || len(cases) == 0 {
+		err = group.Wait()
+		if err != nil || len(cases) == 0 {
 			wait.Until(ctx, time.Second, s.published)
 		}
 		s.report(ctx, "judging", err)

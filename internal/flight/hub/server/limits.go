@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	// A reverse proxy on this machine speaks for many, so loopback has so many times an address's rate.
+	// A reverse proxy on this machine speaks for many callers, so loopback gets this multiple of an address's rate.
 	loopbackShare = 100
-	// An agent may add so many batches or proofs in a second.
+	// agentRate is how many batches or proofs an agent may add in a second.
 	agentRate = 20
-	// Any allowance may be saved up for so many seconds, and to at least a few full requests.
-	burstSeconds, minBurst = 5, 4 * hub.MaxPosted
+	// A bucket holds burstSeconds of its rate, and at least a few full requests.
+	burstSeconds = 5
+	minBurst     = 4 * hub.MaxPosted
 )
 
 // limits are token buckets that are charged after the fact, and refuse while they are in debt.
@@ -77,7 +78,8 @@ func (l *limits) admit(who any, now time.Time) error {
 	if agent, ok := who.(common.Address); ok {
 		message = fmt.Sprintf("%s may add %d batches and proofs a second", show.Hex(agent), agentRate)
 	}
-	return &hub.Refusal{Status: http.StatusTooManyRequests, Message: message, RetryAfter: time.Duration(1+short/float64(b.Limit())) * time.Second}
+	retryAfter := time.Duration(1+short/float64(b.Limit())) * time.Second
+	return &hub.Refusal{Status: http.StatusTooManyRequests, Message: message, RetryAfter: retryAfter}
 }
 
 func (l *limits) charge(who any, n int, now time.Time) { l.bucket(who, now).ReserveN(now, n) }

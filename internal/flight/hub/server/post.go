@@ -20,7 +20,8 @@ func readBody(r *http.Request) ([]byte, error) {
 	text, err := io.ReadAll(r.Body)
 	if errors.As(err, new(*http.MaxBytesError)) {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "a body is at most %d MiB", hub.MaxBody>>20)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "the body is cut short")
 	}
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
@@ -39,7 +40,8 @@ func parseRoots(text []byte) ([]flight.Batch, error) {
 		}
 		return nil, refuse(http.StatusBadRequest, "the body is not one JSON object with each member once")
 	case (body.Batches == nil) == (body.Signature == nil):
-		return nil, refuse(http.StatusBadRequest, `post either one batch with its "signature", or a list of them under "batches"`)
+		const why = `post either one batch with its "signature", or a list of them under "batches"`
+		return nil, refuse(http.StatusBadRequest, why)
 	case len(body.Batches) > hub.MaxPosted:
 		return nil, refuse(http.StatusRequestEntityTooLarge, "post at most %d batches at once", hub.MaxPosted)
 	case body.Batches == nil:
@@ -92,11 +94,13 @@ func (s *Server) postProof(r *http.Request) (any, error) {
 	now := time.Now()
 	s.limits.charge(caller(r), len(text)/bytesPerCost, now)
 	proof, err := flight.ParseProof(text)
-	d, ok := proof.(*flight.Disclosure)
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "the body is not a disclosure: %.300v", err)
-	} else if !ok {
-		return nil, refuse(http.StatusBadRequest, "this is an audit's evidence: post it to %s/roots, which takes its batches", hub.Prefix)
+	}
+	d, ok := proof.(*flight.Disclosure)
+	if !ok {
+		const why = "this is an audit's evidence: post it to " + hub.Prefix + "/roots, which takes its batches"
+		return nil, refuse(http.StatusBadRequest, why)
 	}
 	if c := flight.Verify(d).Failure(); c != nil {
 		return nil, refuse(http.StatusForbidden, "the disclosure fails its %s check: %s", c.Name, c.Text)

@@ -29,7 +29,8 @@ func refuse(status int, format string, args ...any) error {
 }
 
 func (s *Server) routes() http.Handler {
-	mux, agent := http.NewServeMux(), "GET "+hub.Prefix+"/agents/{address}"
+	mux := http.NewServeMux()
+	agent := "GET " + hub.Prefix + "/agents/{address}"
 	for pattern, h := range map[string]handler{
 		"POST " + hub.Prefix + "/roots":                 s.postRoots,
 		"POST " + hub.Prefix + "/proofs":                s.postProof,
@@ -54,7 +55,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /{$}", s.getPage)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		// A 404 in JSON says that a thing is not held, so a wrong URL gets text.
-		http.Error(w, "This is a reckon flight hub, and it has no such route. Its routes start with "+hub.Prefix+".", http.StatusNotFound)
+		const text = "This is a reckon flight hub, and it has no such route. Its routes start with " + hub.Prefix + "."
+		http.Error(w, text, http.StatusNotFound)
 	})
 	return mux
 }
@@ -92,12 +94,19 @@ func (s *Server) reply(w http.ResponseWriter, r *http.Request, reply any, err er
 	}
 	refusal, refused := errors.AsType[*hub.Refusal](err)
 	if !refused {
-		if s.report(r.Context(), "the database", err); err != nil {
-			refusal = &hub.Refusal{Status: http.StatusServiceUnavailable, Message: "the hub's database is failing: try again later", RetryAfter: 5 * time.Second}
+		s.report(r.Context(), "the database", err)
+		if err != nil {
+			refusal = &hub.Refusal{
+				Status:     http.StatusServiceUnavailable,
+				Message:    "the hub's database is failing: try again later",
+				RetryAfter: 5 * time.Second,
+			}
 		}
 	}
 	if refusal != nil {
-		if status, reply = refusal.Status, (hub.Refusal{Message: safetext.Line(refusal.Message)}); refusal.RetryAfter > 0 {
+		status = refusal.Status
+		reply = hub.Refusal{Message: safetext.Line(refusal.Message)}
+		if refusal.RetryAfter > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(int(refusal.RetryAfter/time.Second)))
 		}
 	}
@@ -118,11 +127,14 @@ const pageCost = 100
 func (s *Server) getPage(w http.ResponseWriter, r *http.Request) {
 	if err := s.admit(r, pageCost); err != nil {
 		s.reply(w, r, nil, err)
-	} else if s.options.Page == nil {
-		http.Error(w, "This is a reckon flight hub, built without its verifier page: make build includes it.", http.StatusNotFound)
-	} else {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
-		_, _ = w.Write(s.options.Page) // the caller has gone
+		return
 	}
+	if s.options.Page == nil {
+		const text = "This is a reckon flight hub, built without its verifier page: make build includes it."
+		http.Error(w, text, http.StatusNotFound)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
+	_, _ = w.Write(s.options.Page) // the caller has gone
 }

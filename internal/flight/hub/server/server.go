@@ -1,4 +1,5 @@
-// Package server is the flight hub: it collects many agents' signed headers, anchors them together, and publishes and judges their proofs.
+// Package server is the flight hub. It collects many agents' signed headers,
+// anchors them together, and publishes and judges their proofs.
 package server
 
 import (
@@ -43,13 +44,20 @@ type Server struct {
 	published chan struct{}
 
 	mu sync.Mutex
-	// failing has the latest error of each duty that is.
+	// failing has the latest error of each task that is failing.
 	failing map[string]string
 }
 
 // New starts nothing.
 func New(l *ledger.Ledger, options Options) *Server {
-	return &Server{ledger: l, options: options, intake: newIntake(l), limits: newLimits(options.Rate), published: make(chan struct{}, 1), failing: map[string]string{}}
+	return &Server{
+		ledger:    l,
+		options:   options,
+		intake:    newIntake(l),
+		limits:    newLimits(options.Rate),
+		published: make(chan struct{}, 1),
+		failing:   map[string]string{},
+	}
 }
 
 // Run serves until ctx ends.
