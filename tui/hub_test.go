@@ -62,7 +62,7 @@ func servedHub(t *testing.T) (client *hub.Client, stop func()) {
 		_, err = client.Publish(ctx, d)
 		testkit.Must(t, err)
 	}
-	batches := []flight.Batch{hubtest.Batch(cheat, 0), hubtest.Batch(cheat, 3), hubtest.Rival(cheat, 3, 1)}
+	batches := []flight.Batch{hubtest.Batch(cheat, 0), hubtest.Batch(cheat, 3), hubtest.Competing(cheat, 3, 1)}
 	_, err = client.PostRoots(ctx, batches)
 	testkit.Must(t, err)
 	return client, func() { cancel(); serving.Wait() }

@@ -71,7 +71,8 @@ func agentCommand(flags *shared) *cobra.Command {
 	f.StringVar(&o.Task, "task", "", "the work's `NAME`: payments that any run has made under it count towards --count")
 	f.BoolVar(&o.ForgetLostTasks, "forget-lost-tasks", false,
 		"go on with --task, though a lost store has left payments whose task is not known")
-	f.DurationVar(&o.Patience, "wait", 0, "give a payment this `DURATION` to settle (default --grace and a minute)")
+	f.DurationVar(&o.SettleTimeout, "wait", 0,
+		"give a payment this `DURATION` to settle (default --grace and a minute)")
 	f.StringVar(&own.record, "record", "", "the record's `FILE` (default one for the wallet, in the state folder)")
 	f.StringVar(&flags.settings.Flight.Dir, "dir", "", "the flight log's `FOLDER`")
 	f.StringVar(&flags.settings.Acks, "acks", "", "read acknowledgements from this text `FILE`, and not from the store")
@@ -88,14 +89,14 @@ func (f *agentFlags) resolve(cmd *cobra.Command, c *config.Config) (err error) {
 		return errors.New("give --once or --count, and not both")
 	case o.Count < 1:
 		return errors.New("--count must be 1 or more")
-	case o.Every < 0 || o.Patience < 0:
+	case o.Every < 0 || o.SettleTimeout < 0:
 		return errors.New("--every and --wait cannot be negative")
 	case cmd.Flags().Changed("task") && strings.TrimSpace(o.Task) == "":
 		return errors.New("--task is empty, and would keep nothing from being paid twice")
 	case o.ForgetLostTasks && o.Task == "":
 		return errors.New("--forget-lost-tasks needs --task")
 	case !cmd.Flags().Changed("wait"):
-		o.Patience = c.Policy.Grace + time.Minute
+		o.SettleTimeout = c.Policy.Grace + time.Minute
 	}
 	for _, name := range []string{"config", "acks", "grace", "strict"} {
 		if flag := cmd.Flag(name); flag.Changed {

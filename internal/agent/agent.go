@@ -42,9 +42,9 @@ type Options struct {
 	Policy   string
 	Brain    Brain
 	Executor Executor
-	// Patience is how long a payment is given to settle in one run.
-	Patience time.Duration
-	Trail    Trail
+	// SettleTimeout is how long a payment is given to settle in one run.
+	SettleTimeout time.Duration
+	Trail         Trail
 	// Engine has the endpoints and the store, which must be durable.
 	Engine engine.Options
 	// Flags are those that a suggested command needs, to see what the agent sees. OwnRPC is set if it needs --rpc too.
@@ -73,11 +73,16 @@ type agent struct {
 func Run(ctx context.Context, o Options) (*Report, error) {
 	a := &agent{Options: o, wallet: o.Executor.Wallet(), store: o.Engine.Store, pool: o.Engine.Pool}
 	a.report = &Report{
-		Version: report.Version, Wallet: a.wallet, Via: o.Executor.Name(), Brain: o.Brain.Name(), DryRun: !o.Execute,
-		Record: o.Trail.Record, Flight: o.Trail.Flight,
+		Version: report.Version,
+		Wallet:  a.wallet,
+		Via:     o.Executor.Name(),
+		Brain:   o.Brain.Name(),
+		DryRun:  !o.Execute,
+		Record:  o.Trail.Record,
+		Flight:  o.Trail.Flight,
 	}
 	for done := 1; ; done++ {
-		err := a.turn(ctx, done)
+		err := a.runLocked(ctx, done)
 		if err != nil || a.report.Stop != nil || done >= o.Count {
 			return a.report, cmp.Or(ctx.Err(), err)
 		}
@@ -87,13 +92,13 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	}
 }
 
-// turn is the nth cycle, during which no other agent acts for the wallet.
-func (a *agent) turn(ctx context.Context, nth int) (err error) {
-	turn, err := a.store.LockWallet(ctx, a.wallet, func() { a.remark("another agent is acting for this wallet") })
+// runLocked runs the nth cycle, during which no other agent acts for the wallet.
+func (a *agent) runLocked(ctx context.Context, nth int) (err error) {
+	lock, err := a.store.LockWallet(ctx, a.wallet, func() { a.tellOperator("another agent is acting for this wallet") })
 	if err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer lock.Close()
 	defer func() { err = cmp.Or(err, a.Trail.seal(ctx)) }()
 	if err := a.Trail.prepare(); err != nil {
 		return err
@@ -112,7 +117,7 @@ func (a *agent) turn(ctx context.Context, nth int) (err error) {
 	if err != nil {
 		return err
 	}
-	if stop := a.obstacle(s, policy.Chains, ""); stop != nil {
+	if stop := a.reasonToHalt(s, policy.Chains, ""); stop != nil {
 		return a.halt(ctx, stop)
 	}
 	if done, err := a.doneBefore(ctx, s); done || err != nil {
@@ -125,20 +130,23 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 	c := a.report.begin(newCycleID(), Failed)
 	seen, err := a.observe(ctx, policy, s)
 	if err != nil {
-		return a.forgo(ctx, c, Failed, Step{Name: "observe", Text: err.Error()})
+		return a.endUnsent(ctx, c, Failed, Step{Name: "observe", Text: err.Error()})
 	}
 	if err := a.note(ctx, c, Step{Name: "observe", Text: seen.summary(), result: seen}); err != nil {
 		return err
 	}
 
-	thought, err := a.Brain.think(ctx, a.Goal, seen)
-	step := thought.step()
+	decision, err := a.Brain.propose(ctx, a.Goal, seen)
+	step := decision.step()
 	if err != nil {
 		step.Text = err.Error()
-		return a.forgo(ctx, c, Failed, step)
-	} else if c.Why = thought.why; thought.proposal == nil {
-		return a.forgo(ctx, c, Idle, step)
-	} else if err := a.note(ctx, c, step); err != nil {
+		return a.endUnsent(ctx, c, Failed, step)
+	}
+	c.Why = decision.why
+	if decision.proposal == nil {
+		return a.endUnsent(ctx, c, Idle, step)
+	}
+	if err := a.note(ctx, c, step); err != nil {
 		return err
 	}
 
@@ -150,12 +158,12 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 	if err != nil {
 		return err
 	}
-	permit, refusal := policy.Vet(thought.proposal, spent)
+	permit, refusal := policy.Vet(decision.proposal, spent)
 	if refusal != nil {
-		return a.forgo(ctx, c, Refused, gateStep(policy, thought.proposal, refusal))
+		return a.endUnsent(ctx, c, Refused, gateStep(policy, decision.proposal, refusal))
 	}
 	c.Proposal = proposalOf(permit.Transfer())
-	step = gateStep(policy, thought.proposal, nil)
+	step = gateStep(policy, decision.proposal, nil)
 	step.Text = "allows " + seen.describe(permit.Transfer(), a.Engine.Policy.Names)
 	if err := a.note(ctx, c, step); err != nil {
 		return err
@@ -163,22 +171,24 @@ func (a *agent) cycle(ctx context.Context, policy *Policy, s *engine.Snapshot, l
 
 	at, err := a.Executor.simulate(ctx, a.pool, permit)
 	at.Nonce = nextNonce(s.Rows, a.wallet, c.Proposal.ChainID)
-	p := a.newPayment(c, thought.proposal, permit.Transfer(), at)
+	p := a.newPayment(c, decision.proposal, permit.Transfer(), at)
 	if errors.Is(err, keeperhub.ErrExecuted) {
-		return p.disown(ctx, err)
-	} else if err != nil {
-		return a.forgo(ctx, c, Failed, Step{Name: "simulate", Text: err.Error()})
+		return p.recordUnasked(ctx, err)
+	}
+	if err != nil {
+		return a.endUnsent(ctx, c, Failed, Step{Name: "simulate", Text: err.Error()})
 	}
 	step = Step{Name: "simulate", Text: "it would succeed after block " + show.Number(at.Head)}
 	if !a.Execute {
-		return a.forgo(ctx, c, DryRun, step)
-	} else if err := a.note(ctx, c, step); err != nil {
+		return a.endUnsent(ctx, c, DryRun, step)
+	}
+	if err := a.note(ctx, c, step); err != nil {
 		return err
 	}
 	return p.pay(ctx, !last)
 }
 
-// nextNonce keeps an endpoint that lags from having the last payment signed over again.
+// nextNonce is the first that the record leaves unused. An endpoint that lags may offer an earlier one.
 func nextNonce(rows []engine.Row, wallet common.Address, chainID uint64) (next uint64) {
 	for _, r := range rows {
 		if x := r.Execution; x.Nonce != nil && x.Agent == wallet && r.ChainID == chainID && r.Result.Block > 0 {
@@ -189,20 +199,26 @@ func nextNonce(rows []engine.Row, wallet common.Address, chainID uint64) (next u
 }
 
 func gateStep(policy *Policy, proposal []byte, refusal error) Step {
-	s := Step{Name: "gate", args: map[string]any{"policy": filepath.Base(policy.Path), "policySha256": policy.digest, "proposal": excerpt(proposal)}}
+	s := Step{Name: "gate", args: map[string]any{
+		"policy":       filepath.Base(policy.Path),
+		"policySha256": policy.digest,
+		"proposal":     excerpt(proposal),
+	}}
 	if refusal != nil {
 		s.Text = refusal.Error()
 	}
 	return s
 }
 
-// forgo ends a cycle in which nothing was sent.
-func (a *agent) forgo(ctx context.Context, c *Cycle, outcome Outcome, step Step) error {
-	return a.forgoIn(ctx, a.Trail.Record, actionOf(a.Goal), c, outcome, step)
+// endUnsent ends a cycle in which nothing was sent.
+func (a *agent) endUnsent(ctx context.Context, c *Cycle, outcome Outcome, step Step) error {
+	return a.endUnsentIn(ctx, a.Trail.Record, actionOf(a.Goal), c, outcome, step)
 }
 
-func (a *agent) forgoIn(ctx context.Context, record, action string, c *Cycle, outcome Outcome, step Step) error {
-	if c.Outcome, c.Reason = outcome, step.Text; outcome == Failed || outcome == Refused {
+func (a *agent) endUnsentIn(ctx context.Context, record, action string, c *Cycle, outcome Outcome, step Step) error {
+	c.Outcome = outcome
+	c.Reason = step.Text
+	if outcome == Failed || outcome == Refused {
 		step.Status = flight.Failure
 	}
 	if ctx.Err() != nil && outcome == Failed {
@@ -226,10 +242,13 @@ func (a *agent) note(ctx context.Context, c *Cycle, s Step) error {
 	return nil
 }
 
-// remark is for the operator alone.
-func (a *agent) remark(text string) { a.OnStep(Step{Name: "wait", Status: flight.Pending, Text: text}) }
+// tellOperator tells the operator something that is not written to the flight log.
+func (a *agent) tellOperator(text string) {
+	a.OnStep(Step{Name: "wait", Status: flight.Pending, Text: text})
+}
 
 func (a *agent) halt(ctx context.Context, stop *Stop) error {
 	a.report.Stop = stop
-	return a.note(ctx, nil, Step{Name: "halt", Status: flight.Failure, Text: stop.Reason, Remedy: stop.Remedy, result: stop})
+	step := Step{Name: "halt", Status: flight.Failure, Text: stop.Reason, Remedy: stop.Remedy, result: stop}
+	return a.note(ctx, nil, step)
 }

@@ -28,17 +28,17 @@ type Executor interface {
 	// PaysGas is false if the wallet may have its gas sponsored.
 	PaysGas() bool
 
-	simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error)
-	// advance takes a payment further, and tells it what it hears. With no permit it may
-	// only ask. absent says that nothing has landed in the grace period.
+	simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (baseline, error)
+	// advance takes a payment further, and records on it what the executor reports. With no permit
+	// it may ask, and not send. absent says that nothing has landed in the grace period.
 	advance(ctx context.Context, p *payment, permit *gate.Permit, absent bool, deadline time.Time) error
 }
 
-// An outlook is what was known of a transfer before it was sent.
-type outlook struct {
-	// Head is a block that it cannot be in, nor before.
+// An baseline is what was known of a transfer before it was sent.
+type baseline struct {
+	// Head is the chain's head at that time. The transfer can only be in a later block.
 	Head uint64 `json:"head"`
-	// Nonce is the least that the record leaves unused.
+	// Nonce is the first that the record leaves unused.
 	Nonce uint64 `json:"nonce,omitzero"`
 	// Decimals is the asset's, where the executor needs them.
 	Decimals int `json:"decimals,omitzero"`
@@ -51,36 +51,43 @@ func message(from common.Address, t gate.Transfer) rpc.Message {
 	return rpc.Message{From: from, To: t.Asset, Value: new(big.Int), Data: abi.Transfer.Encode(t.To, t.Amount)}
 }
 
-// rehearse runs a transfer on the endpoint's latest state, whoever is to send it.
-func rehearse(ctx context.Context, pool *endpoints.Pool, x Executor, permit *gate.Permit) (at outlook, err error) {
+// preflight runs a transfer on the endpoint's latest state, whoever is to send it.
+func preflight(ctx context.Context, pool *endpoints.Pool, x Executor, permit *gate.Permit) (at baseline, err error) {
 	err = pool.OnChain(ctx, permit.Transfer().ChainID, func(s endpoints.Conn) error {
 		at.Head = s.Tip.Head.Number
-		return rehearseOn(ctx, s, x, permit)
+		return preflightOn(ctx, s, x, permit)
 	})
 	return at, err
 }
 
-func rehearseOn(ctx context.Context, s endpoints.Conn, x Executor, permit *gate.Permit) error {
+func preflightOn(ctx context.Context, s endpoints.Conn, x Executor, permit *gate.Permit) error {
 	t := permit.Transfer()
 	m := message(x.Wallet(), t)
 	var balance, price big.Int
 	var result, code hexutil.Bytes
 	var gas uint64
-	facts := []*rpc.Call{rpc.GetBalance(&balance, m.From, rpc.Latest), rpc.GetCode(&code, m.To, rpc.Latest), rpc.NewCall(&price, "eth_gasPrice")}
-	runs := []*rpc.Call{rpc.Simulate(&result, m, rpc.Latest).Optional(), rpc.EstimateGas(&gas, m).Optional()}
-	s.Client.Do(ctx, append(facts, runs...)...)
-	if err := cmp.Or(facts[0].Err, facts[1].Err, facts[2].Err); err != nil {
+	getBalance := rpc.GetBalance(&balance, m.From, rpc.Latest)
+	getCode := rpc.GetCode(&code, m.To, rpc.Latest)
+	getPrice := rpc.NewCall(&price, "eth_gasPrice")
+	call := rpc.Simulate(&result, m, rpc.Latest).Optional()
+	estimate := rpc.EstimateGas(&gas, m).Optional()
+	s.Client.Do(ctx, getBalance, getCode, getPrice, call, estimate)
+	if err := rpc.FirstError(getBalance, getCode, getPrice); err != nil {
 		return fmt.Errorf("%s: %w", s.Client.Name(), err)
 	}
-	fee, known := new(big.Int), chains.Known(t.ChainID)
+	known := chains.Known(t.ChainID)
+	fee := new(big.Int)
 	if x.PaysGas() {
 		fee = send.Allowance(gas, &price)
 	}
-	switch need, err := new(big.Int).Add(m.Value, fee), cmp.Or(runs[0].Err, runs[1].Err); {
+	need := new(big.Int).Add(m.Value, fee)
+	switch err := cmp.Or(call.Err, estimate.Err); {
 	case fee.Cmp(permit.MaxFee()) > 0:
 		return fmt.Errorf("its gas could cost %v wei, which is over the policy's max_fee of %v", fee, permit.MaxFee())
 	case balance.Cmp(need) < 0:
-		return fmt.Errorf("%s has %s %s on %s, and needs %s", show.Hex(m.From), show.Units(&balance, nativeDecimals), known.CoinName(), known.Name, show.Units(need, nativeDecimals))
+		has := show.Units(&balance, nativeDecimals) + " " + known.CoinName()
+		needs := show.Units(need, nativeDecimals)
+		return fmt.Errorf("%s has %s on %s, and needs %s", show.Hex(m.From), has, known.Name, needs)
 	case err != nil && err.Kind == rpc.Reverted:
 		return fmt.Errorf("it would revert: %s", cmp.Or(abi.RevertReason(err.Data), err.Message))
 	case err != nil:
@@ -105,8 +112,8 @@ func (o Onlooker) Wallet() common.Address { return common.Address(o) }
 // PaysGas implements Executor.
 func (Onlooker) PaysGas() bool { return false }
 
-func (o Onlooker) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error) {
-	return rehearse(ctx, pool, o, permit)
+func (o Onlooker) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (baseline, error) {
+	return preflight(ctx, pool, o, permit)
 }
 
 func (Onlooker) advance(context.Context, *payment, *gate.Permit, bool, time.Time) error {

@@ -42,13 +42,13 @@ func (k KeeperHub) Wallet() common.Address { return k.wallet }
 // PaysGas implements Executor.
 func (KeeperHub) PaysGas() bool { return false }
 
-func request(permit *gate.Permit, at outlook) keeperhub.Transfer {
+func request(permit *gate.Permit, at baseline) keeperhub.Transfer {
 	t := permit.Transfer()
 	return keeperhub.Transfer{ChainID: t.ChainID, Token: t.Asset, To: t.To, Amount: t.Amount, Decimals: at.Decimals}
 }
 
-func (k KeeperHub) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error) {
-	at, err := rehearse(ctx, pool, k, permit)
+func (k KeeperHub) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (baseline, error) {
+	at, err := preflight(ctx, pool, k, permit)
 	if err != nil {
 		return at, err
 	}
@@ -59,7 +59,8 @@ func (k KeeperHub) simulate(ctx context.Context, pool *endpoints.Pool, permit *g
 	}
 	decimals := funds.Holdings[len(funds.Holdings)-1].Decimals
 	if decimals == nil {
-		return at, fmt.Errorf("KeeperHub takes whole units, and the token %s does not give its decimals", show.Hex(t.Asset))
+		token := show.Hex(t.Asset)
+		return at, fmt.Errorf("KeeperHub takes whole units, and the token %s does not give its decimals", token)
 	}
 	at.Decimals = *decimals
 	return at, k.client.Simulate(ctx, k.wallet, request(permit, at))
@@ -85,30 +86,34 @@ func (k KeeperHub) advance(ctx context.Context, p *payment, permit *gate.Permit,
 			return errors.New("KeeperHub has an execution under way that may be this one, so it is not asked again yet")
 		}
 		if (failed || err != nil) && !absent {
-			return errors.New("KeeperHub may have failed it and freed its key, so it is not asked again unless nothing lands")
+			return errors.New("KeeperHub may have failed it and freed its key, " +
+				"so it is not asked again unless nothing lands")
 		}
 	}
 	again := p.Sent
-	if p.Sent = true; p.save() != nil {
-		return p.fault
+	p.Sent = true
+	if err := p.save(); err != nil {
+		return err
 	}
 	// The line's time says where to search.
 	if err := appendLines(p.intent.Record, p.line(p.Tries[0])); err != nil {
-		p.fault = err
+		p.writeErr = err
 		return err
 	}
-	run, err := k.client.Send(ctx, request(permit, p.Outlook), p.intent.ID)
+	run, err := k.client.Send(ctx, request(permit, p.Baseline), p.intent.ID)
 	switch {
 	case errors.Is(err, keeperhub.ErrRefused) && (!again || absent):
-		return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: err.Error()})
+		return p.update(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: err.Error()})
 	case errors.Is(err, keeperhub.ErrRefused):
 		p.Refusal = err.Error()
 		return cmp.Or(p.save(), fmt.Errorf("asked again, it was %w", err))
 	case err != nil:
 		return fmt.Errorf("no answer, so it may have been sent: %w", err)
 	}
-	if p.Run, p.Answered = run.Name(), true; p.save() != nil {
-		return p.fault
+	p.Run = run.Name()
+	p.Answered = true
+	if err := p.save(); err != nil {
+		return err
 	}
 	// The reply can lack a hash that the status route has, and never has the receipts.
 	if p.Run != "" {
@@ -130,7 +135,7 @@ func (k KeeperHub) giveUp(ctx context.Context, p *payment) error {
 		return fmt.Errorf("it is not known whether KeeperHub is still making it: %w", err)
 	}
 	reason := cmp.Or(p.Refusal, "KeeperHub never answered, and it may not be sent again")
-	return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: reason})
+	return p.update(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: reason})
 }
 
 func (k KeeperHub) take(ctx context.Context, p *payment, run *reply.Run, absent bool) error {
@@ -149,7 +154,8 @@ func (k KeeperHub) take(ctx context.Context, p *payment, run *reply.Run, absent 
 			}
 			x.Status = reconcile.StatusSuccess
 		}
-		tries = append(tries, try{Status: x.Status, TxHash: x.TxHash, Error: safetext.Clip(k.client.Redact(x.Error), 300)})
+		message := safetext.Clip(k.client.Redact(x.Error), 300)
+		tries = append(tries, try{Status: x.Status, TxHash: x.TxHash, Error: message})
 	}
-	return p.hear(ctx, "execute", final && len(tries) > 0, tries...)
+	return p.update(ctx, "execute", final && len(tries) > 0, tries...)
 }

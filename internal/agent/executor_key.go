@@ -28,49 +28,63 @@ func (k LocalKey) Wallet() common.Address { return crypto.PubkeyToAddress(k.Key.
 // PaysGas implements Executor.
 func (LocalKey) PaysGas() bool { return true }
 
-func (k LocalKey) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (outlook, error) {
-	return rehearse(ctx, pool, k, permit)
+func (k LocalKey) simulate(ctx context.Context, pool *endpoints.Pool, permit *gate.Permit) (baseline, error) {
+	return preflight(ctx, pool, k, permit)
 }
 
 func (k LocalKey) advance(ctx context.Context, p *payment, permit *gate.Permit, _ bool, deadline time.Time) error {
 	if permit == nil {
 		return nil // the chain is all that there is to ask
 	}
-	// Patience ends only the waiting, and never a sending.
+	// The deadline ends only the waiting, and never cuts a broadcast short.
 	sending, cancel := context.WithCancel(ctx)
 	defer cancel()
 	pause := func(ctx context.Context) {
-		if wait.For(ctx, p.pause(1, deadline)); time.Now().After(deadline) {
+		wait.For(ctx, p.pause(1, deadline))
+		if time.Now().After(deadline) {
 			cancel()
 		}
 	}
-	err := p.pool.OnChain(sending, p.intent.ChainID, func(s endpoints.Conn) error {
-		sender := send.Sender{Client: s.Client, ChainID: p.intent.ChainID, Key: k.Key, Careful: true, MaxFee: permit.MaxFee(), MinNonce: p.Outlook.Nonce, Wait: pause, Save: func() error {
-			txs, err := p.Journal.Transactions()
-			if err != nil {
-				return err
-			}
-			p.Sent = true
-			return p.hear(ctx, "execute", false, try{Status: reconcile.StatusPending, TxHash: txs[len(txs)-1].Hash(), Nonce: new(txs[0].Nonce())})
-		}}
-		if p.fault != nil {
-			return p.fault // the journal has what the disk lacks
+	save := func() error {
+		txs, err := p.Journal.Transactions()
+		if err != nil {
+			return err
 		}
-		switch receipt, err := sender.Deliver(sending, message(k.Wallet(), permit.Transfer()), &p.Journal); {
+		p.Sent = true
+		latest := try{Status: reconcile.StatusPending, TxHash: txs[len(txs)-1].Hash(), Nonce: new(txs[0].Nonce())}
+		return p.update(ctx, "execute", false, latest)
+	}
+	err := p.pool.OnChain(sending, p.intent.ChainID, func(s endpoints.Conn) error {
+		sender := send.Sender{
+			Client:   s.Client,
+			ChainID:  p.intent.ChainID,
+			Key:      k.Key,
+			Careful:  true,
+			MaxFee:   permit.MaxFee(),
+			MinNonce: p.Baseline.Nonce,
+			Wait:     pause,
+			Save:     save,
+		}
+		if p.writeErr != nil {
+			return p.writeErr // the journal has what the disk lacks
+		}
+		receipt, err := sender.Deliver(sending, message(k.Wallet(), permit.Transfer()), &p.Journal)
+		switch {
 		case receipt != nil && err == nil:
-			return p.hear(ctx, "execute", true, try{Status: reconcile.StatusSuccess, TxHash: receipt.TxHash})
+			return p.update(ctx, "execute", true, try{Status: reconcile.StatusSuccess, TxHash: receipt.TxHash})
 		case receipt != nil:
-			return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, TxHash: receipt.TxHash, Error: "reverted"})
+			reverted := try{Status: reconcile.StatusFailure, TxHash: receipt.TxHash, Error: "reverted"}
+			return p.update(ctx, "execute", true, reverted)
 		case errors.Is(err, send.ErrDisplaced):
-			return p.hear(ctx, "execute", true) // whether it did is for reconciliation to say
+			return p.update(ctx, "execute", true) // reconciliation will say what took the nonce
 		case errors.Is(err, send.ErrReverted) && !p.Sent:
-			return p.hear(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: err.Error()})
+			return p.update(ctx, "execute", true, try{Status: reconcile.StatusFailure, Error: err.Error()})
 		default:
 			return err
 		}
 	})
 	if err != nil && sending.Err() != nil {
-		return nil // out of patience, which the caller sees for itself
+		return nil // the deadline has passed, which the caller checks
 	}
 	return err
 }

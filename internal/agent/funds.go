@@ -38,7 +38,9 @@ type Holding struct {
 }
 
 // ReadFunds reads a wallet's balances on each chain, the native one first.
-func ReadFunds(ctx context.Context, pool *endpoints.Pool, wallet common.Address, chainIDs []uint64, assets []common.Address) []Funds {
+func ReadFunds(
+	ctx context.Context, pool *endpoints.Pool, wallet common.Address, chainIDs []uint64, assets []common.Address,
+) []Funds {
 	if !slices.Contains(assets, gate.Native) {
 		assets = append([]common.Address{gate.Native}, assets...)
 	}
@@ -48,23 +50,28 @@ func ReadFunds(ctx context.Context, pool *endpoints.Pool, wallet common.Address,
 		f.ChainID, f.Name = id, chains.Known(id).Name
 		f.Err = pool.OnChain(ctx, id, func(s endpoints.Conn) (err error) {
 			f.Block = s.Tip.Head.Number
-			f.Holdings, err = holdings(ctx, s, wallet, assets...)
+			f.Holdings, err = holdings(ctx, s, wallet, assets)
 			return err
 		})
 	}
 	return all
 }
 
-// holdings has one for each asset. What is no token on this chain has a balance of 0 and no decimals.
-func holdings(ctx context.Context, s endpoints.Conn, wallet common.Address, assets ...common.Address) ([]Holding, error) {
+// holdings has one for each asset. An address that is no token on this chain has a balance of 0 and no decimals.
+func holdings(
+	ctx context.Context, s endpoints.Conn, wallet common.Address, assets []common.Address,
+) ([]Holding, error) {
 	var coins big.Int
-	answers := make([][3]hexutil.Bytes, len(assets))
+	answers := make([]struct{ balance, decimals, symbol hexutil.Bytes }, len(assets))
 	calls := []*rpc.Call{rpc.GetBalance(&coins, wallet, rpc.Latest)}
 	for i, asset := range assets {
-		for k, data := range [][]byte{abi.BalanceOf.Encode(wallet), abi.Decimals.Encode(), abi.Symbol.Encode()} {
-			if asset != gate.Native {
-				calls = append(calls, rpc.Simulate(&answers[i][k], rpc.Message{To: asset, Data: data}, rpc.Latest))
-			}
+		ask := func(into *hexutil.Bytes, data []byte) {
+			calls = append(calls, rpc.Simulate(into, rpc.Message{To: asset, Data: data}, rpc.Latest))
+		}
+		if asset != gate.Native {
+			ask(&answers[i].balance, abi.BalanceOf.Encode(wallet))
+			ask(&answers[i].decimals, abi.Decimals.Encode())
+			ask(&answers[i].symbol, abi.Symbol.Encode())
 		}
 	}
 	s.Client.Do(ctx, calls...)
@@ -73,15 +80,18 @@ func holdings(ctx context.Context, s endpoints.Conn, wallet common.Address, asse
 			return nil, fmt.Errorf("%s: %w", s.Client.Name(), call.Err)
 		}
 	}
-	known, list := chains.Known(s.Tip.ChainID), make([]Holding, len(assets))
+	known := chains.Known(s.Tip.ChainID)
+	list := make([]Holding, len(assets))
 	for i, asset := range assets {
 		a, h := answers[i], &list[i]
-		h.Asset, h.Balance = show.Asset(asset), new(big.Int).SetBytes(a[0][:min(len(a[0]), 32)]).String()
-		if token, ok := known.Tokens[asset]; asset == gate.Native {
-			h.Symbol, h.Decimals, h.Balance = known.CoinName(), new(nativeDecimals), coins.String()
-		} else if ok {
+		h.Asset = show.Asset(asset)
+		h.Balance = new(big.Int).SetBytes(a.balance[:min(len(a.balance), 32)]).String()
+		if asset == gate.Native {
+			h.Symbol, h.Decimals = known.CoinName(), new(nativeDecimals)
+			h.Balance = coins.String()
+		} else if token, ok := known.Tokens[asset]; ok {
 			h.Symbol, h.Decimals = token.Symbol, &token.Decimals
-		} else if symbol, decimals, ok := abi.TokenName(asset, a[1], a[2]); ok {
+		} else if symbol, decimals, ok := abi.TokenName(asset, a.decimals, a.symbol); ok {
 			h.Symbol, h.Decimals = symbol, &decimals
 		}
 	}

@@ -29,7 +29,7 @@ type observation struct {
 	Chains     []Funds        `json:"chains"`
 	Recipients []recipient    `json:"recipients"`
 	Limits     []limit        `json:"limits"`
-	History    []past         `json:"history"`
+	History    []historyLine  `json:"history"`
 
 	firstChain uint64
 }
@@ -46,7 +46,7 @@ type limit struct {
 	Left      string `json:"leftToday"`
 }
 
-type past struct {
+type historyLine struct {
 	export.Line
 	Verdict reconcile.Verdict `json:"verdict,omitzero"`
 	Landed  bool              `json:"landed"`
@@ -56,7 +56,9 @@ func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot)
 	o := &observation{Time: now().Truncate(time.Second), Wallet: a.wallet, History: history(s.Rows)}
 	var failures []error
 	for _, f := range ReadFunds(ctx, a.pool, a.wallet, policy.Chains, policy.Assets()) {
-		if failures = append(failures, f.Err); f.Err == nil {
+		if f.Err != nil {
+			failures = append(failures, f.Err)
+		} else {
 			o.Chains = append(o.Chains, f)
 		}
 	}
@@ -67,7 +69,12 @@ func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot)
 	spent, err := a.store.Spending(policy.Budget(now(), a.wallet))
 	for _, asset := range policy.Assets() {
 		l := policy.Limits[asset]
-		o.Limits = append(o.Limits, limit{show.Asset(asset), l.PerAction.String(), l.PerDay.String(), policy.Left(asset, spent).String()})
+		o.Limits = append(o.Limits, limit{
+			Asset:     show.Asset(asset),
+			PerAction: l.PerAction.String(),
+			PerDay:    l.PerDay.String(),
+			Left:      policy.Left(asset, spent).String(),
+		})
 	}
 	for _, address := range policy.Recipients {
 		o.Recipients = append(o.Recipients, recipient{address, a.Engine.Policy.Names[address]})
@@ -75,15 +82,27 @@ func (a *agent) observe(ctx context.Context, policy *Policy, s *engine.Snapshot)
 	return o, err
 }
 
-func history(rows []engine.Row) (list []past) {
-	room := map[bool]int{false: pastPayments, true: pastUnsent}
+func history(rows []engine.Row) (list []historyLine) {
+	payments, unsent := 0, 0
 	for _, r := range slices.Backward(rows) {
-		if room[r.Execution.ReadOnly]--; room[r.Execution.ReadOnly] < 0 {
+		switch readOnly := r.Execution.ReadOnly; {
+		case readOnly && unsent < pastUnsent:
+			unsent++
+		case !readOnly && payments < pastPayments:
+			payments++
+		default:
 			continue
 		}
-		p := past{Line: export.LineOf(r.Execution), Landed: r.Result.TookEffect()}
-		if p.Agent, p.Intent, p.Nonce, p.AfterBlock, p.Time = (common.Address{}), "", nil, 0, r.Time(); !p.ReadOnly {
-			p.Verdict, p.Action = r.Result.Verdict, cmp.Or(p.Action, r.Result.Actual)
+		p := historyLine{Line: export.LineOf(r.Execution), Landed: r.Result.TookEffect()}
+		p.Time = r.Time()
+		// These would mean nothing to a brain.
+		p.Agent = common.Address{}
+		p.Intent = ""
+		p.Nonce = nil
+		p.AfterBlock = 0
+		if !p.ReadOnly {
+			p.Verdict = r.Result.Verdict
+			p.Action = cmp.Or(p.Action, r.Result.Actual)
 		}
 		list = append(list, p)
 	}
@@ -106,7 +125,8 @@ func (o *observation) summary() string {
 func (o *observation) describe(t gate.Transfer, names map[common.Address]string) string {
 	asset := Holding{Asset: show.Asset(t.Asset)}
 	for _, f := range o.Chains {
-		if i := slices.IndexFunc(f.Holdings, func(h Holding) bool { return h.Asset == asset.Asset }); i >= 0 && f.ChainID == t.ChainID {
+		i := slices.IndexFunc(f.Holdings, func(h Holding) bool { return h.Asset == asset.Asset })
+		if i >= 0 && f.ChainID == t.ChainID {
 			asset = f.Holdings[i]
 		}
 	}

@@ -20,18 +20,19 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// A payment is an intent at work. Each change goes to the store first, and then to
+// A payment is an intent that is being carried out. Each change goes to the store first, and then to
 // the record and the flight log, which are written again from the store after a crash.
 type payment struct {
 	*agent
 	progress
 	intent store.Intent
 	cycle  *Cycle
-	// fault is the first failure to write, after which nothing more is done.
-	fault error
-	// saves counts the changes in this run, and trouble is the executor's last.
-	saves   int
-	trouble string
+	// writeErr is the first failure to write, after which nothing more is done.
+	writeErr error
+	// saves counts the changes in this run.
+	saves int
+	// executorErr is the executor's last error, so that it is logged only once.
+	executorErr string
 }
 
 // progress is kept in the store.
@@ -42,18 +43,18 @@ type progress struct {
 	Work     string         `json:"work"`
 	Via      string         `json:"via"`
 	Began    time.Time      `json:"began"`
-	Outlook  outlook        `json:"outlook"`
+	Baseline baseline       `json:"outlook"`
 
-	// Sent is set before the first attempt to send, and Final once the executor has said its last word.
+	// Sent is set before the first attempt to send, and Final once the executor will report nothing more.
 	Sent  bool  `json:"sent"`
 	Final bool  `json:"final"`
 	Tries []try `json:"tries"`
 
 	Journal send.Journal `json:"journal,omitzero"`
-	// Run is KeeperHub's id for it. Answered is set once KeeperHub has owned to it, with or without one.
+	// Run is KeeperHub's id for it. Answered is set once KeeperHub has acknowledged it, with or without an id.
 	Run      string `json:"run,omitzero"`
 	Answered bool   `json:"answered,omitzero"`
-	// Refusal is its answer to a repeated request, which says nothing of the first.
+	// Refusal is KeeperHub's answer to a repeated request, which says nothing about the first request.
 	Refusal string `json:"refusal,omitzero"`
 
 	// Rebuilt is set if this comes from the record and the flight log. They lack what would make it safe to send again.
@@ -74,51 +75,74 @@ func (p *payment) transfer() gate.Transfer {
 	return gate.Transfer{ChainID: p.intent.ChainID, Asset: p.intent.Asset, To: p.To, Amount: p.intent.Amount}
 }
 
-func (a *agent) newPayment(c *Cycle, proposal []byte, t gate.Transfer, at outlook) *payment {
+func (a *agent) newPayment(c *Cycle, proposal []byte, t gate.Transfer, at baseline) *payment {
 	began := now()
 	return &payment{
-		agent: a, cycle: c,
-		intent: store.Intent{ID: c.ID, Wallet: a.wallet, Record: a.Trail.Record, Task: a.Task, ChainID: t.ChainID, Asset: t.Asset, Amount: t.Amount, State: store.Unsettled, At: began},
+		agent: a,
+		cycle: c,
+		intent: store.Intent{
+			ID:      c.ID,
+			Wallet:  a.wallet,
+			Record:  a.Trail.Record,
+			Task:    a.Task,
+			ChainID: t.ChainID,
+			Asset:   t.Asset,
+			Amount:  t.Amount,
+			State:   store.Unsettled,
+			At:      began,
+		},
 		progress: progress{
-			Proposal: string(proposal), To: t.To, Action: actionOf(a.Goal), Work: a.work(), Via: a.Executor.Name(), Began: began, Outlook: at,
-			Tries: []try{{Status: reconcile.StatusPending}},
+			Proposal: string(proposal),
+			To:       t.To,
+			Action:   actionOf(a.Goal),
+			Work:     a.work(),
+			Via:      a.Executor.Name(),
+			Began:    began,
+			Baseline: at,
+			Tries:    []try{{Status: reconcile.StatusPending}},
 		},
 	}
 }
 
-// pay makes a payment that has passed its simulation. With patient, it waits even for a failure to be borne out.
-func (p *payment) pay(ctx context.Context, patient bool) error {
+// pay makes a payment that has passed its simulation. With awaitFailure, it also waits
+// for the chain to confirm a reported failure.
+func (p *payment) pay(ctx context.Context, awaitFailure bool) error {
 	// Agents for other wallets may have drawn on the policy since it was first asked.
 	permit, refused, err := p.reserve()
 	if err != nil {
 		return err
-	} else if permit == nil {
-		return p.forgo(ctx, p.cycle, Refused, refused)
+	}
+	if permit == nil {
+		return p.endUnsent(ctx, p.cycle, Refused, refused)
 	}
 	p.cycle.Outcome = Unsettled
-	if err := p.tell(ctx, "intent", p.Tries...); err != nil {
+	if err := p.writeTries(ctx, "intent", p.Tries...); err != nil {
 		return err
 	}
-	return p.settle(ctx, permit, patient)
+	return p.settle(ctx, permit, awaitFailure)
 }
 
-// disown is for a transfer that its executor made unasked. It is counted, and recorded as
+// recordUnasked is for a transfer that its executor made unasked. It is counted, and recorded as
 // a failure, so that once it lands it is a divergence that somebody must acknowledge.
-func (p *payment) disown(ctx context.Context, cause error) error {
-	p.Sent, p.Final, p.Tries, p.cycle.Outcome = true, true, []try{{Status: reconcile.StatusFailure, Error: cause.Error()}}, Unsettled
+func (p *payment) recordUnasked(ctx context.Context, cause error) error {
+	p.Sent = true
+	p.Final = true
+	p.Tries = []try{{Status: reconcile.StatusFailure, Error: cause.Error()}}
+	p.cycle.Outcome = Unsettled
 	if _, _, err := p.reserve(); err != nil {
 		return err
 	}
-	if err := p.tell(ctx, "simulate", p.Tries...); err != nil {
+	if err := p.writeTries(ctx, "simulate", p.Tries...); err != nil {
 		return err
 	}
 	return p.settle(ctx, nil, false)
 }
 
-// refusalError carries the gate's word out of the store's transaction.
+// refusalError carries the gate's refusal out of the store's transaction.
 type refusalError struct{ error }
 
-// reserve puts a proposal through the gate and its intent on disk, as one step. What is already made is put there regardless.
+// reserve puts a proposal through the gate and saves its intent, as one step.
+// A payment that has already been made is saved even if the gate refuses it.
 func (p *payment) reserve() (permit *gate.Permit, refused Step, err error) {
 	policy, err := ReadPolicy(p.Policy)
 	if err != nil {
@@ -129,48 +153,54 @@ func (p *payment) reserve() (permit *gate.Permit, refused Step, err error) {
 		return nil, refused, err
 	}
 	alreadyMade := p.Sent && p.Final
-	err = p.store.Reserve(p.intent, policy.Budget(now(), p.wallet), func(spent map[common.Address]*big.Int) (refusal error) {
-		if permit, refusal = policy.Vet([]byte(p.Proposal), spent); refusal != nil && !alreadyMade {
+	vet := func(spent map[common.Address]*big.Int) (refusal error) {
+		permit, refusal = policy.Vet([]byte(p.Proposal), spent)
+		if refusal != nil && !alreadyMade {
 			return refusalError{refusal}
 		}
 		return nil
-	})
+	}
+	err = p.store.Reserve(p.intent, policy.Budget(now(), p.wallet), vet)
 	if refusal, ok := errors.AsType[refusalError](err); ok {
 		return nil, gateStep(policy, []byte(p.Proposal), refusal), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, refused, fmt.Errorf("cannot put the intent on disk: %w", err)
 	}
 	return permit, refused, nil
 }
 
 func (p *payment) save() (err error) {
-	p.intent.At, p.saves = now(), p.saves+1
-	if p.intent.Progress, err = p.encode(); err == nil {
+	p.intent.At = now()
+	p.saves++
+	p.intent.Progress, err = p.encode()
+	if err == nil {
 		err = p.store.UpdateIntent(p.intent)
 	}
 	if err != nil {
-		p.fault = cmp.Or(p.fault, fmt.Errorf("cannot put the intent on disk: %w", err))
+		p.writeErr = cmp.Or(p.writeErr, fmt.Errorf("cannot put the intent on disk: %w", err))
 	}
-	return p.fault
+	return p.writeErr
 }
 
-// hear takes what is said of the payment, and writes down whatever of it is new.
-func (p *payment) hear(ctx context.Context, step string, final bool, tries ...try) error {
-	var news []try
+// update takes a report on the payment's transactions, and writes down whatever of it is new.
+func (p *payment) update(ctx context.Context, step string, final bool, tries ...try) error {
+	var changes []try
 	for _, t := range tries {
 		var changed *try
 		p.Tries, changed = withTry(p.Tries, t)
 		if changed != nil {
-			news = append(news, *changed)
+			changes = append(changes, *changed)
 		}
 	}
-	if len(news) == 0 && final == p.Final {
+	if len(changes) == 0 && final == p.Final {
 		return nil
 	}
-	if p.Final = final; p.save() != nil {
-		return p.fault
+	p.Final = final
+	if err := p.save(); err != nil {
+		return err
 	}
-	return p.tell(ctx, step, news...)
+	return p.writeTries(ctx, step, changes...)
 }
 
 // withTry updates the try that t is about, or adds one. changed is that try, or nil if t says nothing new.
@@ -192,16 +222,18 @@ func withTry(tries []try, t try) (_ []try, changed *try) {
 	return tries, &t
 }
 
-func (p *payment) tell(ctx context.Context, name string, tries ...try) error {
+// writeTries writes each try to the record and the flight log.
+func (p *payment) writeTries(ctx context.Context, name string, tries ...try) error {
 	for _, t := range tries {
-		if p.fault == nil {
-			p.fault = appendLines(p.intent.Record, p.line(t))
+		if p.writeErr == nil {
+			p.writeErr = appendLines(p.intent.Record, p.line(t))
 		}
-		if p.cycle.TxHash = t.TxHash; p.fault == nil {
-			p.fault = p.note(ctx, p.cycle, p.step(name, t))
+		p.cycle.TxHash = t.TxHash
+		if p.writeErr == nil {
+			p.writeErr = p.note(ctx, p.cycle, p.step(name, t))
 		}
 	}
-	return p.fault
+	return p.writeErr
 }
 
 func (p *payment) origin() origin {
@@ -211,12 +243,18 @@ func (p *payment) origin() origin {
 		Action:     p.Action,
 		Policy:     p.intent.Policy,
 		Record:     p.intent.Record,
-		AfterBlock: p.Outlook.Head,
+		AfterBlock: p.Baseline.Head,
 	}
 }
 
 func (p *payment) step(name string, t try) Step {
-	s := Step{Name: name, Status: flight.Status(t.Status), TxHash: t.TxHash, proposal: p.cycle.Proposal, args: map[string]any{"via": p.Via}}
+	s := Step{
+		Name:     name,
+		Status:   flight.Status(t.Status),
+		TxHash:   t.TxHash,
+		proposal: p.cycle.Proposal,
+		args:     map[string]any{"via": p.Via},
+	}
 	if p.Run != "" {
 		s.args["executionId"] = p.Run
 	}
@@ -224,7 +262,8 @@ func (p *payment) step(name string, t try) Step {
 	if t.TxHash == (common.Hash{}) {
 		s.args["origin"] = p.origin()
 	}
-	switch s.Text = string(t.Status); {
+	s.Text = string(t.Status)
+	switch {
 	case name == "intent":
 		s.Text = "on disk, and counted against the day's ceiling"
 	case t.TxHash != common.Hash{}:

@@ -58,7 +58,8 @@ func ReadPolicy(path string) (*Policy, error) {
 	p := &Policy{digest: fmt.Sprintf("%x", sha256.Sum256(text))}
 	if p.Path, err = filepath.Abs(path); err != nil {
 		return nil, err
-	} else if real, err := filepath.EvalSymlinks(p.Path); err == nil {
+	}
+	if real, err := filepath.EvalSymlinks(p.Path); err == nil {
 		p.Path = real
 	}
 	if p.Policy, err = parsePolicy(string(text)); err != nil {
@@ -74,7 +75,8 @@ func parsePolicy(text string) (p gate.Policy, err error) {
 		return p, errors.New(strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return p, fmt.Errorf("unknown setting %.80q: a policy has chains, recipients and max_fee, and below them limits with per_action and per_day", unknown[0].String())
+		const known = "a policy has chains, recipients and max_fee, and below them limits with per_action and per_day"
+		return p, fmt.Errorf("unknown setting %.80q: %s", unknown[0].String(), known)
 	}
 	// The decoder ignores case, and would let one spelling of a setting silently replace another.
 	for _, key := range meta.Keys() {

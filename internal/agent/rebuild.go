@@ -181,7 +181,7 @@ func (t *trace) intent(old store.Intent, mayBeOpen bool) (store.Intent, error) {
 		Work:     from.Work,
 		Via:      t.via,
 		Began:    t.began,
-		Outlook:  outlook{Head: from.AfterBlock},
+		Baseline: baseline{Head: from.AfterBlock},
 		Sent:     !neverSent,
 		Tries:    t.tries,
 		Run:      t.run,

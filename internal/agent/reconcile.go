@@ -31,10 +31,12 @@ func (a *agent) records() ([]string, error) {
 	return append([]string{a.Trail.Record}, paths...), err
 }
 
-// reconcile is what reckon check --sweep does. Before its first payment a wallet has nothing to answer for, and is not swept.
+// reconcile does what reckon check --sweep does. A wallet is not swept before its first payment.
 func (a *agent) reconcile(ctx context.Context) (s *engine.Snapshot, err error) {
 	o := a.Engine
-	o.Policy.Agents, o.Reading, o.Sweep = []common.Address{a.wallet}, record.Options{}, a.sweeping
+	o.Policy.Agents = []common.Address{a.wallet}
+	o.Reading = record.Options{}
+	o.Sweep = a.sweeping
 	o.SweepGrace = 0 // it writes a payment down before it sends it, so a new action that no line has is not its own
 	if o.Records, err = a.records(); err != nil {
 		return nil, err
@@ -48,7 +50,8 @@ func (a *agent) reconcile(ctx context.Context) (s *engine.Snapshot, err error) {
 		if s, err = e.Recall(ctx); err != nil {
 			return nil, err
 		}
-		if a.sweeping = slices.ContainsFunc(s.Rows, func(r engine.Row) bool { return !r.Execution.ReadOnly }); a.sweeping {
+		a.sweeping = slices.ContainsFunc(s.Rows, func(r engine.Row) bool { return !r.Execution.ReadOnly })
+		if a.sweeping {
 			return a.reconcile(ctx)
 		}
 	}
@@ -56,14 +59,15 @@ func (a *agent) reconcile(ctx context.Context) (s *engine.Snapshot, err error) {
 	return e.Check(ctx)
 }
 
-// obstacle is why nothing may be sent, or nil. Not knowing is reason enough.
-func (a *agent) obstacle(s *engine.Snapshot, chains []uint64, besides string) *Stop {
+// reasonToHalt is why nothing may be sent, or nil. A record that cannot be checked is reason enough.
+func (a *agent) reasonToHalt(s *engine.Snapshot, chains []uint64, besides string) *Stop {
 	if s.Open > 0 {
 		stop := &Stop{Cause: Divergence}
 		for _, row := range s.Pointers() {
 			if row.Open() {
 				stop.IDs = append(stop.IDs, row.Execution.ID)
-				stop.Reason = cmp.Or(stop.Reason, fmt.Sprintf("%s is %s: %s", row.Execution.ID, row.Result.Verdict, row.Result.Reason))
+				x, r := row.Execution, row.Result
+				stop.Reason = cmp.Or(stop.Reason, fmt.Sprintf("%s is %s: %s", x.ID, r.Verdict, r.Reason))
 			}
 		}
 		if s.Open > 1 {
@@ -82,19 +86,24 @@ func (a *agent) obstacle(s *engine.Snapshot, chains []uint64, besides string) *S
 		}
 	}
 	for _, row := range s.Pointers() {
-		if x := row.Execution; x.ID != besides && x.Status == reconcile.StatusSuccess && row.Result.Verdict == reconcile.Pending {
+		x := row.Execution
+		if x.ID != besides && x.Status == reconcile.StatusSuccess && row.Result.Verdict == reconcile.Pending {
 			why = cmp.Or(why, x.ID+" was paid, and is no longer in a block: "+row.Result.Reason)
 		}
 	}
 	if why == "" {
 		return nil
 	}
-	return &Stop{Cause: Undetermined, Reason: "the record cannot be reconciled: " + why, Remedy: "nothing is sent until it can be" + a.command("check")}
+	return &Stop{
+		Cause:  Undetermined,
+		Reason: "the record cannot be reconciled: " + why,
+		Remedy: "nothing is sent until it can be" + a.command("check"),
+	}
 }
 
 var shellSafe = regexp.MustCompile(`^[\w./@:=+-]+$`)
 
-// command ends a sentence with one to paste into a shell, that sees the records as the agent does.
+// command is the end of a sentence: a command to paste into a shell, which sees the records as the agent does.
 func (a *agent) command(verb string, ids ...string) string {
 	words := slices.Concat([]string{"reckon", verb}, a.report.records, ids, []string{"--sweep"}, a.Flags)
 	if slices.Contains(words, a.Trail.Flight) {

@@ -65,14 +65,31 @@ func actionOf(goal string) string { return safetext.Clip(strings.Join(strings.Fi
 
 func (p *payment) line(t try) export.Line {
 	return export.Line{
-		ID: p.intent.ID, Time: p.intent.At, ChainID: p.intent.ChainID, Agent: p.wallet, Action: p.Action, Intent: p.intent.ID,
-		Status: t.Status, TxHash: t.TxHash, Nonce: t.Nonce, AfterBlock: p.Outlook.Head, Error: t.Error, Claim: p.cycle.Proposal.Claim,
+		ID:         p.intent.ID,
+		Time:       p.intent.At,
+		ChainID:    p.intent.ChainID,
+		Agent:      p.wallet,
+		Action:     p.Action,
+		Intent:     p.intent.ID,
+		Status:     t.Status,
+		TxHash:     t.TxHash,
+		Nonce:      t.Nonce,
+		AfterBlock: p.Baseline.Head,
+		Error:      t.Error,
+		Claim:      p.cycle.Proposal.Claim,
 	}
 }
 
-// unsentLine is read-only, as no transaction was meant.
+// unsentLine is marked read-only, since no transaction was intended.
 func unsentLine(c *Cycle, wallet common.Address, action string) export.Line {
-	l := export.Line{ID: c.ID, Time: now(), Agent: wallet, Action: fmt.Sprintf("%s: %s", c.Outcome, action), Status: reconcile.StatusSuccess, ReadOnly: true}
+	l := export.Line{
+		ID:       c.ID,
+		Time:     now(),
+		Agent:    wallet,
+		Action:   fmt.Sprintf("%s: %s", c.Outcome, action),
+		Status:   reconcile.StatusSuccess,
+		ReadOnly: true,
+	}
 	if c.Outcome == Failed || c.Outcome == Refused {
 		l.Status, l.Error = reconcile.StatusFailure, c.Reason
 	}

@@ -16,26 +16,26 @@ import (
 
 // This file keeps a run from paying again for what an earlier one did.
 
-// work stands for the goal and the task.
+// work is a digest of the goal and the task.
 func (a *agent) work() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", a.Goal, a.Task)))
 }
 
-// resume settles what an earlier run left. If that was for the same work and proves to be paid, it is this turn's cycle.
+// resume settles what an earlier run left. If that was for the same work and was paid, it counts as this cycle.
 func (a *agent) resume(ctx context.Context) (counts bool, err error) {
 	in, err := a.store.UnsettledIntent(a.wallet)
 	if in == nil {
 		return false, err
 	}
 	if !a.Execute {
-		a.remark(in.ID + " is unsettled: the next run with --execute takes it up first")
+		a.tellOperator(in.ID + " is unsettled: the next run with --execute takes it up first")
 		return false, nil
 	}
 	p, err := a.restore(*in)
 	if err != nil {
 		return false, err
 	}
-	if err := p.tell(ctx, "resume", p.Tries...); err != nil {
+	if err := p.writeTries(ctx, "resume", p.Tries...); err != nil {
 		return false, err
 	}
 	err = p.settle(ctx, nil, true)
@@ -58,7 +58,8 @@ func (a *agent) restore(in store.Intent) (*payment, error) {
 	if p.Rebuilt {
 		p.fillRebuilt()
 	}
-	p.cycle.Resumed, p.cycle.Proposal = true, proposalOf(p.transfer())
+	p.cycle.Resumed = true
+	p.cycle.Proposal = proposalOf(p.transfer())
 	return p, nil
 }
 
@@ -76,7 +77,9 @@ func (a *agent) doneBefore(ctx context.Context, s *engine.Snapshot) (bool, error
 		return true, err
 	}
 	c := p.cycle
-	c.Outcome, c.Verdict, c.Reason = Paid, reconcile.Confirmed, "a run for another goal has finished it"
+	c.Outcome = Paid
+	c.Verdict = reconcile.Confirmed
+	c.Reason = "a run for another goal has finished it"
 	for _, t := range p.Tries {
 		if t.Status == reconcile.StatusSuccess {
 			c.TxHash = t.TxHash
@@ -105,11 +108,14 @@ func (a *agent) taskDone(ctx context.Context, s *engine.Snapshot) (bool, error) 
 	for _, r := range s.Rows {
 		landed[r.Execution.ID] = landed[r.Execution.ID] || r.Result.TookEffect()
 	}
-	stop := &Stop{Cause: TaskDone, Reason: fmt.Sprintf("the task %.60q has had its %s", a.Task, show.Count(len(spent), "payment"))}
+	payments := show.Count(len(spent), "payment")
+	stop := &Stop{Cause: TaskDone, Reason: fmt.Sprintf("the task %.60q has had its %s", a.Task, payments)}
 	for _, in := range spent {
 		if did, recorded := landed[in.ID]; recorded && !did {
-			stop.Cause, stop.IDs = Undetermined, append(stop.IDs, in.ID)
-			stop.Reason = fmt.Sprintf("the task %.60q was sent as %s, which is not on the chain and yet may land", a.Task, in.ID)
+			const reason = "the task %.60q was sent as %s, which is not on the chain and yet may land"
+			stop.Cause = Undetermined
+			stop.IDs = append(stop.IDs, in.ID)
+			stop.Reason = fmt.Sprintf(reason, a.Task, in.ID)
 			stop.Remedy = "to pay it afresh, give --task another name"
 		}
 	}

@@ -18,16 +18,17 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// The pause between looks at an unsettled payment grows from firstPause, or the configured poll, to some multiple of it.
+// The pause between looks at an unsettled payment starts at the configured poll,
+// or else at firstPause, and grows to longestPauses times that.
 const (
 	firstPause    = time.Second
 	longestPauses = 15
 )
 
-// settle takes turns at the executor and the chain until the payment is decided, or patience runs out.
-// A resumed one has no permit, and is looked for before anything is sent.
-func (p *payment) settle(ctx context.Context, permit *gate.Permit, patient bool) (err error) {
-	deadline := time.Now().Add(p.Patience)
+// settle asks the executor and the chain in turn, until the payment is decided or its time is up.
+// A resumed payment has no permit, and is looked for before anything is sent.
+func (p *payment) settle(ctx context.Context, permit *gate.Permit, awaitFailure bool) (err error) {
+	deadline := time.Now().Add(p.SettleTimeout)
 	asked := permit != nil
 	if asked {
 		if _, err := p.ask(ctx, permit, false, deadline); err != nil {
@@ -35,7 +36,7 @@ func (p *payment) settle(ctx context.Context, permit *gate.Permit, patient bool)
 		}
 	}
 	for pauses := 1; ; {
-		seen, err := p.learn(ctx)
+		seen, err := p.checkAndRecord(ctx)
 		if err != nil {
 			return err
 		}
@@ -44,23 +45,27 @@ func (p *payment) settle(ctx context.Context, permit *gate.Permit, patient bool)
 		}
 		late := time.Now().After(deadline)
 		if !p.Final && (!asked || !late) {
-			if permit, err = p.renew(ctx, seen); err != nil || p.intent.State != store.Unsettled {
+			permit, err = p.renew(ctx, seen)
+			if err != nil || p.intent.State != store.Unsettled {
 				return err
 			}
 			asked = true
-			if news, err := p.ask(ctx, permit, seen.standing == absent, deadline); err != nil {
+			changed, err := p.ask(ctx, permit, seen.landing == absent, deadline)
+			if err != nil {
 				return err
-			} else if news {
+			}
+			if changed {
 				continue
 			}
 		}
-		switch p.cycle.Reason = p.outstanding(seen); {
+		p.cycle.Reason = p.outstanding(seen)
+		switch {
 		case seen.stop != nil && seen.stop.Cause == Divergence:
 			return p.halt(ctx, seen.stop)
-		case late || (!patient && p.reportedFailure()):
+		case late || (!awaitFailure && p.reportedFailure()):
 			return p.halt(ctx, p.unsettled(seen))
 		case pauses == 2:
-			p.remark(p.cycle.Reason)
+			p.tellOperator(p.cycle.Reason)
 		}
 		if !wait.For(ctx, p.pause(pauses, deadline)) {
 			return ctx.Err()
@@ -69,20 +74,22 @@ func (p *payment) settle(ctx context.Context, permit *gate.Permit, patient bool)
 	}
 }
 
-// ask gives the executor a turn, and reports whether it had news. Its troubles are noted, and may pass.
-func (p *payment) ask(ctx context.Context, permit *gate.Permit, absent bool, deadline time.Time) (news bool, err error) {
-	saves, trouble := p.saves, fmt.Errorf("it went by --via %s, so only the chain can be asked", p.Via)
+// ask lets the executor advance the payment, and reports whether that changed it.
+// The executor's own errors are only logged, since they may pass.
+func (p *payment) ask(ctx context.Context, permit *gate.Permit, absent bool, deadline time.Time) (bool, error) {
+	saves := p.saves
+	executorErr := fmt.Errorf("it went by --via %s, so only the chain can be asked", p.Via)
 	if p.Via == p.Executor.Name() {
-		trouble = p.Executor.advance(ctx, p, permit, absent, deadline)
+		executorErr = p.Executor.advance(ctx, p, permit, absent, deadline)
 	}
-	if err := cmp.Or(p.fault, ctx.Err()); err != nil || trouble == nil {
+	if err := cmp.Or(p.writeErr, ctx.Err()); err != nil || executorErr == nil {
 		return p.saves > saves, err
 	}
-	if trouble.Error() == p.trouble {
+	if executorErr.Error() == p.executorErr {
 		return false, nil
 	}
-	p.trouble = trouble.Error()
-	return false, p.note(ctx, p.cycle, Step{Name: "execute", Status: flight.Pending, Text: p.trouble})
+	p.executorErr = executorErr.Error()
+	return false, p.note(ctx, p.cycle, Step{Name: "execute", Status: flight.Pending, Text: p.executorErr})
 }
 
 func (p *payment) pause(nth int, deadline time.Time) time.Duration {
@@ -95,7 +102,7 @@ func (p *payment) reportedFailure() bool {
 
 // renew asks the gate again, since time has passed. The permit is nil where nothing more may be
 // sent, and a payment that was never sent is then dropped, unless it is only held up.
-func (p *payment) renew(ctx context.Context, seen sighting) (*gate.Permit, error) {
+func (p *payment) renew(ctx context.Context, seen chainResult) (*gate.Permit, error) {
 	if seen.stop != nil {
 		return nil, nil
 	}
@@ -113,7 +120,7 @@ func (p *payment) renew(ctx context.Context, seen sighting) (*gate.Permit, error
 	if permit != nil || p.Sent {
 		return permit, nil
 	}
-	if err := p.forgoIn(ctx, p.intent.Record, p.Action, p.cycle, Refused, refused); err != nil {
+	if err := p.endUnsentIn(ctx, p.intent.Record, p.Action, p.cycle, Refused, refused); err != nil {
 		return nil, err
 	}
 	p.intent.State = store.Released
@@ -121,16 +128,16 @@ func (p *payment) renew(ctx context.Context, seen sighting) (*gate.Permit, error
 }
 
 // conclude closes the payment if the chain has decided it.
-func (p *payment) conclude(ctx context.Context, seen sighting) (over bool, err error) {
+func (p *payment) conclude(ctx context.Context, seen chainResult) (over bool, err error) {
 	state := store.Spent
 	switch {
-	case seen.standing == landed:
+	case seen.landing == landed:
 		p.cycle.Outcome = Paid
-	case seen.standing == diverged:
+	case seen.landing == diverged:
 		p.cycle.Outcome = Diverged
-	case seen.standing == dismissed:
+	case seen.landing == dismissed:
 		p.cycle.Outcome = Dismissed
-	case seen.standing == void || (seen.standing == absent && p.Final):
+	case seen.landing == noEffect || (seen.landing == absent && p.Final):
 		if seen.stop == nil {
 			p.cycle.Outcome, state = Failed, store.Released
 		} else if seen.stop.Cause == Divergence {
@@ -144,11 +151,11 @@ func (p *payment) conclude(ctx context.Context, seen sighting) (over bool, err e
 	return true, p.close(ctx, seen, state)
 }
 
-// learn looks, and writes down what the chain shows where the executor has not said. From
+// checkAndRecord looks, and writes down what the chain shows where the executor has not said. From
 // then on the record names the transaction, so no search can give it to another payment.
-func (p *payment) learn(ctx context.Context) (sighting, error) {
-	seen, err := p.look(ctx)
-	if err != nil || (seen.standing != landed && seen.standing != void) {
+func (p *payment) checkAndRecord(ctx context.Context) (chainResult, error) {
+	seen, err := p.checkChain(ctx)
+	if err != nil || (seen.landing != landed && seen.landing != noEffect) {
 		return seen, err
 	}
 	row := seen.row
@@ -156,23 +163,27 @@ func (p *payment) learn(ctx context.Context) (sighting, error) {
 		return seen, nil
 	}
 	found := try{Status: reconcile.StatusFailure, TxHash: row.Hash(), Error: row.Result.Chain}
-	if seen.standing == landed {
+	if seen.landing == landed {
 		found.Status, found.Error = reconcile.StatusSuccess, ""
 	}
-	if err := p.hear(ctx, "find", true, found); err != nil {
+	if err := p.update(ctx, "find", true, found); err != nil {
 		return seen, err
 	}
-	return p.look(ctx)
+	return p.checkChain(ctx)
 }
 
 // close changes the state last of all, so that a run killed before its end is taken up and not repeated.
-func (p *payment) close(ctx context.Context, seen sighting, state store.IntentState) error {
+func (p *payment) close(ctx context.Context, seen chainResult, state store.IntentState) error {
 	r, c := seen.row.Result, p.cycle
-	c.Verdict, c.Reason, c.TxHash = r.Verdict, r.Reason, cmp.Or(r.Landed, seen.row.Hash())
+	c.Verdict = r.Verdict
+	c.Reason = r.Reason
+	c.TxHash = cmp.Or(r.Landed, seen.row.Hash())
 	step := Step{Name: "reconcile", Verdict: r.Verdict}
-	switch seen.standing {
+	switch seen.landing {
 	case absent:
-		c.Reason, c.TxHash, step.Verdict = "nothing landed within the grace period", seen.row.Execution.TxHash, ""
+		c.Reason = "nothing landed within the grace period"
+		c.TxHash = seen.row.Execution.TxHash
+		step.Verdict = ""
 	case dismissed:
 		c.Reason = "it was acknowledged, and still counts against the day's ceiling"
 	}
@@ -208,18 +219,19 @@ func (p *payment) close(ctx context.Context, seen sighting, state store.IntentSt
 }
 
 // outstanding says what the payment is waiting for.
-func (p *payment) outstanding(seen sighting) string {
+func (p *payment) outstanding(seen chainResult) string {
 	switch r := seen.row; {
 	case r == nil:
 		return "the record has lost its line"
 	case seen.stop != nil && seen.stop.Cause == Undetermined:
 		return seen.stop.Reason
-	case r.Absent && seen.blind != "":
-		return "it is not found, but the endpoint cannot be searched in " + seen.blind
+	case r.Absent && seen.gap != "":
+		return "it is not found, but the endpoint cannot be searched in " + seen.gap
 	case r.Result.Verdict == reconcile.Confirmed:
 		return r.Result.Reason + "; that is taken as final once the block is safe, or at " + show.Time(p.graceEnd())
 	case r.Absent && p.reportedFailure():
-		return "nothing has landed so far; that is taken as proof once the chain has a block from after " + show.Time(p.graceEnd())
+		const text = "nothing has landed so far; that is taken as proof once the chain has a block from after "
+		return text + show.Time(p.graceEnd())
 	case r.Absent && r.Execution.TxHash == common.Hash{}:
 		return "nothing has landed so far, and it still may"
 	default:
@@ -229,17 +241,21 @@ func (p *payment) outstanding(seen sighting) string {
 
 func (p *payment) graceEnd() time.Time { return p.intent.At.Add(p.Engine.Policy.Grace) }
 
-func (p *payment) unsettled(seen sighting) *Stop {
-	stop := &Stop{Cause: Undetermined, Reason: p.intent.ID + " is unsettled: " + p.outstanding(seen), IDs: []string{p.intent.ID}}
-	stop.Remedy = "run this again: it takes the payment up before it proposes anything"
+func (p *payment) unsettled(seen chainResult) *Stop {
+	stop := &Stop{
+		Cause:  Undetermined,
+		Reason: p.intent.ID + " is unsettled: " + p.outstanding(seen),
+		Remedy: "run this again: it takes the payment up before it proposes anything",
+		IDs:    []string{p.intent.ID},
+	}
 	switch r := seen.row; {
 	case r == nil:
-	case seen.blind != "" && r.Absent:
+	case seen.gap != "" && r.Absent:
 		stop.Remedy = "run this again with an --rpc that serves logs and older state"
 	case r.Execution.Nonce != nil && !r.Absent && r.Result.Block == 0 && r.Result.Verdict == reconcile.Pending:
 		stop.Remedy += fmt.Sprintf("; to give it up, use nonce %d for an empty transaction", *r.Execution.Nonce)
 	}
-	if r := seen.row; r != nil && r.Ackable() && (seen.blind != "" || !p.reportedFailure() || !r.Absent) {
+	if r := seen.row; r != nil && r.Ackable() && (seen.gap != "" || !p.reportedFailure() || !r.Absent) {
 		stop.Remedy += "; or give it up" + p.command("ack", p.intent.ID)
 	}
 	return stop

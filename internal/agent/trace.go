@@ -130,7 +130,8 @@ func (all traces) takeLine(path string, line export.Line) {
 		t.touch(line.Time)
 		t.wallet = line.Agent
 		t.proposal = &Proposal{line.ChainID, line.Claim}
-		t.tries, _ = withTry(t.tries, try{Status: line.Status, TxHash: line.TxHash, Nonce: line.Nonce, Error: line.Error})
+		reported := try{Status: line.Status, TxHash: line.TxHash, Nonce: line.Nonce, Error: line.Error}
+		t.tries, _ = withTry(t.tries, reported)
 		t.closing = nil
 		t.record = path
 		t.action = line.Action

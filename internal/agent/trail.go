@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	// lockPatience is how long another writer may keep the flight log.
-	lockPatience = 10 * time.Second
-	maxExcerpt   = 64 << 10
+	// lockTimeout is how long another writer may keep the flight log.
+	lockTimeout = 10 * time.Second
+	maxExcerpt  = 64 << 10
 )
 
 // lenient writes outside text even if it is not UTF-8.
@@ -65,7 +65,8 @@ func (t *Trail) prepare() error {
 	}
 	defer file.Close()
 	if first, _ := bufio.NewReader(file).ReadBytes('\n'); len(first) > 0 && !strings.HasPrefix(string(first), `{"`) {
-		return fmt.Errorf("%s is not in JSON Lines, so the agent will not add to it: give --record another file", t.Record)
+		const advice = "give --record another file"
+		return fmt.Errorf("%s is not in JSON Lines, so the agent will not add to it: %s", t.Record, advice)
 	}
 	return nil
 }
@@ -77,21 +78,26 @@ func (t *Trail) withWriter(ctx context.Context, use func(*flight.Writer) error) 
 		if err == nil {
 			return cmp.Or(use(w), w.Close())
 		}
-		if !errors.Is(err, flight.ErrLocked) || time.Since(began) > lockPatience || !wait.For(ctx, 10*time.Millisecond) {
+		mayRetry := errors.Is(err, flight.ErrLocked) && time.Since(began) <= lockTimeout
+		if !mayRetry || !wait.For(ctx, 10*time.Millisecond) {
 			return err
 		}
 	}
 }
 
 func (t *Trail) log(ctx context.Context, s Step) error {
-	e := flight.Entry{Clear: flight.Clear{Kind: cmp.Or(s.kind, flight.ToolCall), Name: s.Name, Status: s.Status, TxHash: s.TxHash}}
+	kind := cmp.Or(s.kind, flight.ToolCall)
+	e := flight.Entry{Clear: flight.Clear{Kind: kind, Name: s.Name, Status: s.Status, TxHash: s.TxHash}}
 	args := map[string]any{}
-	if maps.Copy(args, s.args); s.Cycle != "" {
+	maps.Copy(args, s.args)
+	if s.Cycle != "" {
 		args["id"] = s.Cycle
 	}
 	var claim any
 	if s.TxHash != (common.Hash{}) {
-		e.Kind, e.ChainID, claim = flight.Transaction, s.proposal.ChainID, s.proposal.Claim
+		e.Kind = flight.Transaction
+		e.ChainID = s.proposal.ChainID
+		claim = s.proposal.Claim
 	} else if s.proposal != nil {
 		args["proposal"] = s.proposal
 	}
@@ -126,7 +132,8 @@ func (t *Trail) seal(ctx context.Context) error {
 	}); err != nil {
 		return fmt.Errorf("cannot seal the flight log: %w", disk.Explain(err))
 	}
-	if t.unsealed = false; t.OnSeal != nil {
+	t.unsealed = false
+	if t.OnSeal != nil {
 		t.OnSeal(ctx, log)
 	}
 	return nil

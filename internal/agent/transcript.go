@@ -27,16 +27,19 @@ func (t *Transcript) Opening() []paint.Line {
 	if o.Execute {
 		mode = "executing"
 	}
+	wallet := paint.Text.F("%s, via %s; brain %s", show.Hex(o.Executor.Wallet()), o.Executor.Name(), o.Brain.Name())
 	return []paint.Line{
 		paint.Join(paint.Strong.S("reckon agent"), paint.Gap(2), paint.Strong.S(mode)),
-		labelled("wallet", paint.Text.F("%s, via %s; brain %s", show.Hex(o.Executor.Wallet()), o.Executor.Name(), o.Brain.Name()))[0],
+		labelled("wallet", wallet)[0],
 	}
 }
 
 // Step draws one, under its cycle's id if it is the first of that.
 func (t *Transcript) Step(s Step, width int) (lines []paint.Line) {
 	if s.Cycle != t.cycle && s.Name != "wait" {
-		if t.cycle, lines = s.Cycle, []paint.Line{nil}; s.Cycle != "" {
+		t.cycle = s.Cycle
+		lines = []paint.Line{nil}
+		if s.Cycle != "" {
 			lines = append(lines, paint.Strong.S(s.Cycle))
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/reckon/reckon/internal/render/report"
 )
 
-// A Vetting is the gate's word on a proposal that nobody is to send.
+// A Vetting is the gate's decision on a proposal that will not be sent.
 type Vetting struct {
 	Version int    `json:"version"`
 	Allowed bool   `json:"allowed"`
@@ -25,10 +25,16 @@ func (p *Policy) Explain(proposal []byte, spent gate.Spent) Vetting {
 	t := permit.Transfer()
 	left := p.Left(t.Asset, spent)
 	left.Sub(left, t.Amount)
-	return Vetting{report.Version, true, "it would leave " + left.String() + " of the ceiling for a day", proposalOf(t), left.String()}
+	return Vetting{
+		Version:  report.Version,
+		Allowed:  true,
+		Reason:   "it would leave " + left.String() + " of the ceiling for a day",
+		Proposal: proposalOf(t),
+		Left:     left.String(),
+	}
 }
 
-// Lines is the word for a person.
+// Lines is the decision for a person to read.
 func (v Vetting) Lines() []paint.Line {
 	word := "refused"
 	if v.Allowed {

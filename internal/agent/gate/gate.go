@@ -81,7 +81,8 @@ func (p Policy) Vet(proposal []byte, spent Spent) (*Permit, error) {
 	case t.Amount.Cmp(limit.PerAction) > 0:
 		return nil, fmt.Errorf("%v is over the ceiling of %v for an action", t.Amount, limit.PerAction)
 	case t.Amount.Cmp(p.Left(t.Asset, spent)) > 0:
-		return nil, fmt.Errorf("%v is over the %v that is left of the ceiling of %v for a day", t.Amount, p.Left(t.Asset, spent), limit.PerDay)
+		const text = "%v is over the %v that is left of the ceiling of %v for a day"
+		return nil, fmt.Errorf(text, t.Amount, p.Left(t.Asset, spent), limit.PerDay)
 	}
 	return &Permit{t, cmp.Or(p.MaxFee, new(big.Int))}, nil
 }
@@ -101,9 +102,12 @@ func Read(proposal []byte) (t Transfer, err error) {
 	var fields map[string]jsontext.Value
 	if len(proposal) > MaxProposal {
 		return t, fmt.Errorf("a proposal has at most %d bytes", MaxProposal)
-	} else if err := json.Unmarshal(proposal, &fields); errors.Is(err, jsontext.ErrDuplicateName) {
+	}
+	err = json.Unmarshal(proposal, &fields)
+	if errors.Is(err, jsontext.ErrDuplicateName) {
 		return t, errors.New("a field is given twice")
-	} else if err != nil || fields == nil {
+	}
+	if err != nil || fields == nil {
 		return t, errors.New("a proposal is one JSON object")
 	}
 	// take removes a field, and is its string or else "".
@@ -129,7 +133,8 @@ func Read(proposal []byte) (t Transfer, err error) {
 		return t, errors.New(`"kind" must be "native.transfer" or "erc20.transfer"`)
 	}
 	if len(fields) > 0 {
-		return t, fmt.Errorf("%.30q is no field of this kind of proposal", slices.Min(slices.Collect(maps.Keys(fields))))
+		unknown := slices.Sorted(maps.Keys(fields))
+		return t, fmt.Errorf("%.30q is no field of this kind of proposal", unknown[0])
 	}
 	for _, fault := range faults {
 		if fault != nil {

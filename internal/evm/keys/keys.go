@@ -24,7 +24,8 @@ func FromVariable(name string) (*ecdsa.PrivateKey, error) {
 	}
 	key, err := crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(text), "0x"))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a private key: give 64 hex digits, where it has %d characters", name, len(text))
+		const advice = "give 64 hex digits"
+		return nil, fmt.Errorf("%s is not a private key: %s, where it has %d characters", name, advice, len(text))
 	}
 	return key, nil
 }

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// patience is how long one call to Deliver waits for a block.
-	patience = 3 * time.Minute
+	// mineTimeout is how long one call to Deliver waits for a block.
+	mineTimeout = 3 * time.Minute
 	// asksForReceipt is how often a used nonce must come with no receipt of ours before it is taken for another's.
 	asksForReceipt = 8
 	// offerEvery is how many looks pass before the transaction is offered again, in case a node dropped it.
@@ -82,14 +82,20 @@ func (s Sender) Deliver(ctx context.Context, m rpc.Message, j *Journal) (*chains
 		case receipt != nil:
 			return receipt, nil
 		case used:
-			if missed++; missed == asksForReceipt && s.Careful {
+			missed++
+			if missed == asksForReceipt && s.Careful {
 				return nil, ErrDisplaced
-			} else if missed == asksForReceipt {
-				j.Signed, missed, look = nil, 0, -1
+			}
+			if missed == asksForReceipt {
+				// Start again, with a new nonce.
+				j.Signed = nil
+				missed = 0
+				look = -1
 				continue
 			}
-		case time.Since(began) > patience && len(txs) > 0:
-			return nil, fmt.Errorf("%s is sent, and not yet mined: run this again, and it will not be sent twice", show.Hex(txs[len(txs)-1].Hash()))
+		case time.Since(began) > mineTimeout && len(txs) > 0:
+			hash := show.Hex(txs[len(txs)-1].Hash())
+			return nil, fmt.Errorf("%s is sent, and not yet mined: run this again, and it will not be sent twice", hash)
 		case look%offerEvery == 0:
 			if err := s.offer(ctx, m, j, txs); err != nil {
 				return nil, err
@@ -169,14 +175,15 @@ func (s Sender) do(ctx context.Context, calls ...*rpc.Call) error {
 
 var (
 	noFunds = regexp.MustCompile(`(?i)insufficient (funds|balance)|exceeds (the )?(allowance|balance)`)
-	// harmless are the refusals of a transaction that is already in the mempool or mined, or that has a rival there.
+	// harmless are the refusals of a transaction that is already in the mempool or mined, or whose nonce is taken.
 	harmless = regexp.MustCompile(`(?i)already|known|nonce too low|replacement`)
 )
 
 func (s Sender) explain(err *rpc.Error) error {
 	switch {
 	case noFunds.MatchString(err.Message):
-		return fmt.Errorf("%s cannot pay for gas on %s: send it a little %s", show.Hex(s.address()), chains.Known(s.ChainID).Name, chains.Known(s.ChainID).CoinName())
+		chain, sender := chains.Known(s.ChainID), show.Hex(s.address())
+		return fmt.Errorf("%s cannot pay for gas on %s: send it a little %s", sender, chain.Name, chain.CoinName())
 	case err.Kind == rpc.Reverted:
 		return fmt.Errorf("%w: %s %s", ErrReverted, err.Message, abi.RevertReason(err.Data))
 	}
@@ -198,47 +205,14 @@ func (s Sender) offer(ctx context.Context, m rpc.Message, j *Journal, txs []*typ
 		// Another key's transaction can be passed on, but not replaced.
 		if signer, err := signerOf(txs[0]); err == nil && signer != m.From {
 			if err := s.broadcast(ctx, j); err != nil {
-				return fmt.Errorf("a transaction from %s is under way, so finish with that key: %s: %w", show.Hex(signer), s.Client.Name(), err)
+				const text = "a transaction from %s is under way, so finish with that key: %s: %w"
+				return fmt.Errorf(text, show.Hex(signer), s.Client.Name(), err)
 			}
 			return nil
 		}
 	}
-	var price, tip big.Int
-	var block struct {
-		BaseFee *big.Int `json:"baseFeePerGas"`
-	}
-	if err := s.do(ctx, rpc.NewCall(&price, "eth_gasPrice"), rpc.NewCall(&block, "eth_getBlockByNumber", rpc.Latest, false)); err != nil {
+	if err := s.signIfNeeded(ctx, m, j, txs); err != nil {
 		return err
-	}
-	if tip.Set(&price); block.BaseFee != nil && price.Cmp(block.BaseFee) >= 0 {
-		tip.Sub(&price, block.BaseFee)
-	}
-	next := &types.DynamicFeeTx{ChainID: new(big.Int).SetUint64(s.ChainID), To: &m.To, Value: m.Value, Data: m.Data, GasTipCap: &tip, GasFeeCap: feeCap(&price)}
-	if len(txs) == 0 {
-		if err := s.do(ctx, rpc.GetNonce(&next.Nonce, m.From, rpc.Pending), rpc.EstimateGas(&next.Gas, m)); err != nil {
-			return err
-		}
-		next.Gas, next.Nonce = padded(next.Gas), max(next.Nonce, s.MinNonce)
-	} else if last := txs[len(txs)-1]; price.Cmp(last.GasFeeCap()) > 0 {
-		// A replacement must raise the tip too.
-		next.Nonce, next.Gas = last.Nonce(), last.Gas()
-		tip.Add(&tip, last.GasTipCap()).Add(&tip, new(big.Int).Rsh(last.GasTipCap(), 2)).Add(&tip, big.NewInt(1))
-		next.GasFeeCap.Add(next.GasFeeCap, &tip)
-	} else {
-		next = nil
-	}
-	if next != nil && s.MaxFee != nil {
-		// One that is already signed stays on offer.
-		if fee := new(big.Int).Mul(new(big.Int).SetUint64(next.Gas), next.GasFeeCap); fee.Cmp(s.MaxFee) > 0 && len(txs) > 0 {
-			next = nil
-		} else if fee.Cmp(s.MaxFee) > 0 {
-			return fmt.Errorf("its gas could cost more than is allowed: %v wei", fee)
-		}
-	}
-	if next != nil {
-		if err := s.signAndSave(next, block.BaseFee == nil, j); err != nil {
-			return err
-		}
 	}
 	refusal := s.broadcast(ctx, j)
 	if refusal == nil {
@@ -251,9 +225,65 @@ func (s Sender) offer(ctx context.Context, m rpc.Message, j *Journal, txs []*typ
 	return s.explain(refusal)
 }
 
+// signIfNeeded adds to the journal a first transaction, or a replacement for one whose fee is now too low.
+func (s Sender) signIfNeeded(ctx context.Context, m rpc.Message, j *Journal, txs []*types.Transaction) error {
+	var price big.Int
+	var block struct {
+		BaseFee *big.Int `json:"baseFeePerGas"`
+	}
+	getPrice := rpc.NewCall(&price, "eth_gasPrice")
+	getBlock := rpc.NewCall(&block, "eth_getBlockByNumber", rpc.Latest, false)
+	if err := s.do(ctx, getPrice, getBlock); err != nil {
+		return err
+	}
+	tip := new(big.Int).Set(&price)
+	if block.BaseFee != nil && price.Cmp(block.BaseFee) >= 0 {
+		tip.Sub(&price, block.BaseFee)
+	}
+	next := &types.DynamicFeeTx{
+		ChainID:   new(big.Int).SetUint64(s.ChainID),
+		To:        &m.To,
+		Value:     m.Value,
+		Data:      m.Data,
+		GasTipCap: tip,
+		GasFeeCap: feeCap(&price),
+	}
+
+	isFirst := len(txs) == 0
+	if isFirst {
+		if err := s.do(ctx, rpc.GetNonce(&next.Nonce, m.From, rpc.Pending), rpc.EstimateGas(&next.Gas, m)); err != nil {
+			return err
+		}
+		next.Gas = padded(next.Gas)
+		next.Nonce = max(next.Nonce, s.MinNonce)
+	} else {
+		last := txs[len(txs)-1]
+		if price.Cmp(last.GasFeeCap()) <= 0 {
+			return nil
+		}
+		next.Nonce = last.Nonce()
+		next.Gas = last.Gas()
+		// A replacement must raise the tip too, so it adds the old one and over a quarter of that.
+		tip.Add(tip, last.GasTipCap())
+		tip.Add(tip, new(big.Int).Rsh(last.GasTipCap(), 2))
+		tip.Add(tip, big.NewInt(1))
+		next.GasFeeCap.Add(next.GasFeeCap, tip)
+	}
+
+	fee := new(big.Int).Mul(new(big.Int).SetUint64(next.Gas), next.GasFeeCap)
+	switch {
+	case s.MaxFee == nil || fee.Cmp(s.MaxFee) <= 0:
+		return s.signAndSave(next, block.BaseFee == nil, j)
+	case isFirst:
+		return fmt.Errorf("its gas could cost more than is allowed: %v wei", fee)
+	}
+	return nil // the one that is already signed stays on offer
+}
+
 func (s Sender) broadcast(ctx context.Context, j *Journal) *rpc.Error {
 	call := rpc.NewCall(new(common.Hash), "eth_sendRawTransaction", j.Signed[len(j.Signed)-1]).Optional()
-	if s.Client.Do(ctx, call); call.Err == nil || harmless.MatchString(call.Err.Message) {
+	s.Client.Do(ctx, call)
+	if call.Err == nil || harmless.MatchString(call.Err.Message) {
 		return nil
 	}
 	return call.Err
@@ -262,7 +292,14 @@ func (s Sender) broadcast(ctx context.Context, j *Journal) *rpc.Error {
 func (s Sender) signAndSave(tx *types.DynamicFeeTx, legacy bool, j *Journal) error {
 	var data types.TxData = tx
 	if legacy {
-		data = &types.LegacyTx{Nonce: tx.Nonce, To: tx.To, Value: tx.Value, Data: tx.Data, Gas: tx.Gas, GasPrice: tx.GasTipCap}
+		data = &types.LegacyTx{
+			Nonce:    tx.Nonce,
+			To:       tx.To,
+			Value:    tx.Value,
+			Data:     tx.Data,
+			Gas:      tx.Gas,
+			GasPrice: tx.GasTipCap,
+		}
 	}
 	signed, err := types.SignNewTx(s.Key, types.LatestSignerForChainID(tx.ChainID), data)
 	if err != nil {

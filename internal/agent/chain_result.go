@@ -11,14 +11,14 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// A standing is what the chain shows of a payment.
-type standing int
+// A landing is what the chain shows of a payment.
+type landing int
 
 const (
-	unknown standing = iota
+	unknown landing = iota
 	landed
-	// void is mined without effect, or cancelled, for good.
-	void
+	// noEffect is mined without effect, or cancelled, for good.
+	noEffect
 	// absent is nowhere to be found, in blocks that reach past the grace period.
 	absent
 	diverged
@@ -26,19 +26,20 @@ const (
 	dismissed
 )
 
-type sighting struct {
-	standing standing
+// A chainResult is what one reconciliation shows of a payment.
+type chainResult struct {
+	landing landing
 	// row is the one that decides, or else the last.
 	row *engine.Row
-	// moved is all of the asset that it, or an action that no record has, is known to have paid since.
+	// moved is how much of the asset was paid since it began, by it or by actions that no record has.
 	moved *big.Int
-	// blind is why the sweep cannot show that nothing has landed, or "".
-	blind string
-	// stop is the record's obstacle.
+	// gap is why the sweep cannot show that nothing has landed, or "".
+	gap string
+	// stop is nil unless the record gives a reason to halt.
 	stop *Stop
 }
 
-func (p *payment) look(ctx context.Context) (sighting, error) {
+func (p *payment) checkChain(ctx context.Context) (chainResult, error) {
 	// The head is read first, so that the search reaches at least as far.
 	var late *uint64
 	if p.graceEnd().Before(now()) {
@@ -51,42 +52,45 @@ func (p *payment) look(ctx context.Context) (sighting, error) {
 	}
 	s, err := p.reconcile(ctx)
 	if err != nil {
-		return sighting{}, err
+		return chainResult{}, err
 	}
 	var swept sweep.Coverage
 	if i := slices.IndexFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.ChainID == p.intent.ChainID }); i >= 0 {
 		swept = s.Sweeps[i]
 	}
-	var blind string
+	var uncovered string
 	for _, gap := range swept.Gaps {
-		if gap.To > p.Outlook.Head {
-			blind = gap.String()
+		if gap.To > p.Baseline.Head {
+			uncovered = gap.String()
 		}
 	}
-	// Whatever the wallet did since is then a row, be it this payment's or unreported.
-	whole := late != nil && blind == "" && swept.Error == "" && swept.Span != nil && swept.Span.From <= p.Outlook.Head+1 && swept.Span.To >= *late
+	// If the sweep is whole, all that the wallet did since is a row: this payment's, or unreported.
+	whole := late != nil && uncovered == "" && swept.Error == "" && swept.Span != nil &&
+		swept.Span.From <= p.Baseline.Head+1 && swept.Span.To >= *late
 
 	var own []*engine.Row
 	moved := new(big.Int)
 	for _, r := range s.Pointers() {
 		if r.Execution.ID == p.intent.ID {
 			own = append(own, r)
-		} else if r.Execution.Swept == nil || r.ChainID != p.intent.ChainID || r.Result.Block <= p.Outlook.Head {
+		} else if r.Execution.Swept == nil || r.ChainID != p.intent.ChainID || r.Result.Block <= p.Baseline.Head {
 			continue
 		}
 		moved.Add(moved, r.Result.Paid(p.intent.Asset))
 	}
 	seen := p.judge(own, late != nil, whole)
-	seen.moved, seen.blind, seen.stop = moved, blind, p.obstacle(s, []uint64{p.intent.ChainID}, p.intent.ID)
+	seen.moved = moved
+	seen.gap = uncovered
+	seen.stop = p.reasonToHalt(s, []uint64{p.intent.ChainID}, p.intent.ID)
 	return seen, nil
 }
 
 // judge has a row for each transaction that the payment has been given. late is set
 // if the chain has passed the grace period, and whole if it has been swept that far.
-func (p *payment) judge(rows []*engine.Row, late, whole bool) sighting {
+func (p *payment) judge(rows []*engine.Row, late, whole bool) chainResult {
 	confirmed := func(r *engine.Row) bool { return r.Result.Verdict == reconcile.Confirmed && r.Stale == "" }
 	for _, rule := range []struct {
-		standing
+		landing
 		fits func(*engine.Row) bool
 	}{
 		{diverged, (*engine.Row).Open},
@@ -94,21 +98,21 @@ func (p *payment) judge(rows []*engine.Row, late, whole bool) sighting {
 		{dismissed, func(r *engine.Row) bool { return r.Ack != nil }},
 	} {
 		if i := slices.IndexFunc(rows, rule.fits); i >= 0 {
-			return sighting{standing: rule.standing, row: rows[i]}
+			return chainResult{landing: rule.landing, row: rows[i]}
 		}
 	}
-	var seen sighting
+	var seen chainResult
 	for _, r := range rows {
 		switch {
 		// A reorg could undo a young block, and an executor that has not finished could try another way.
 		case confirmed(r) && (late || (p.Final && r.Result.Finality != reconcile.Latest)):
-			if seen.standing != absent && (seen.row == nil || r.Result.Block > 0) {
-				seen = sighting{standing: void, row: r}
+			if seen.landing != absent && (seen.row == nil || r.Result.Block > 0) {
+				seen = chainResult{landing: noEffect, row: r}
 			}
 		case whole && r.Absent && r.Stale == "":
-			seen = sighting{standing: absent, row: r}
+			seen = chainResult{landing: absent, row: r}
 		default:
-			return sighting{row: r}
+			return chainResult{row: r}
 		}
 	}
 	return seen
