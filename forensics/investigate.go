@@ -103,22 +103,39 @@ type inquiry struct {
 	movedBefore bool
 }
 
-// Investigate explains a transaction of a block. It fails only if the endpoint gives no answer, or on a fault of its own.
-func Investigate(ctx context.Context, block *replay.Block, chainID uint64, index int, options Options) (*Report, error) {
+// Investigate explains a transaction of a block.
+// It fails only if the endpoint gives no answer, or on a fault of its own.
+func Investigate(
+	ctx context.Context, block *replay.Block, chainID uint64, index int, options Options,
+) (*Report, error) {
 	return newInquiry(block, chainID, index, options).run(ctx)
 }
 
 func newInquiry(block *replay.Block, chainID uint64, index int, options Options) *inquiry {
-	return &inquiry{Options: options, block: block, index: index, market: newMarket(chainID), shortfalls: map[Cause]Gap{}, report: &Report{
-		Version: 1, TxHash: block.Txs[index].Hash, ChainID: chainID, Block: block.Number, Index: index, BlockSize: len(block.Txs), BlockTime: block.Time(),
-	}}
+	return &inquiry{
+		Options:    options,
+		block:      block,
+		index:      index,
+		market:     newMarket(chainID),
+		shortfalls: map[Cause]Gap{},
+		report: &Report{
+			Version:   1,
+			TxHash:    block.Txs[index].Hash,
+			ChainID:   chainID,
+			Block:     block.Number,
+			Index:     index,
+			BlockSize: len(block.Txs),
+			BlockTime: block.Time(),
+		},
+	}
 }
 
 func (q *inquiry) run(ctx context.Context) (report *Report, err error) {
 	// Anyone can put logs in a block, so a fault in reading them must cost one report, and not the process.
 	defer func() {
 		if cause := recover(); cause != nil {
-			report, err = nil, fmt.Errorf("reckon failed while investigating %s: %v", show.Short(q.report.TxHash), cause)
+			report = nil
+			err = fmt.Errorf("reckon failed while investigating %s: %v", show.Short(q.report.TxHash), cause)
 		}
 	}()
 	ctx, cancel := context.WithCancel(ctx)
@@ -137,8 +154,15 @@ func (q *inquiry) run(ctx context.Context) (report *Report, err error) {
 }
 
 func (q *inquiry) record(step string, inputs, result fields, format string, args ...any) ref {
-	e := Evidence{ID: fmt.Sprint("E", len(q.report.Trail)+1), Step: step, Text: fmt.Sprintf(format, args...), Inputs: inputs, Result: result}
-	if q.report.Trail = append(q.report.Trail, e); q.OnStep != nil {
+	e := Evidence{
+		ID:     fmt.Sprint("E", len(q.report.Trail)+1),
+		Step:   step,
+		Text:   fmt.Sprintf(format, args...),
+		Inputs: inputs,
+		Result: result,
+	}
+	q.report.Trail = append(q.report.Trail, e)
+	if q.OnStep != nil {
 		q.OnStep(e)
 	}
 	return ref{e.ID}
@@ -257,8 +281,14 @@ func replayAdvice(r replay.Result) string {
 
 func (q *inquiry) observe(r replay.Result) *outcome {
 	return &outcome{
-		run: r.Run, unknown: r.Unknown, unsupported: r.Unsupported, flipped: r.Flipped, succeeded: r.Succeeded, logs: r.Logs,
-		ledger: ledger.New(r.Logs, r.Calls, q.market.isWrapped), swaps: dex.Total(dex.Swaps(r.Logs)),
+		run:         r.Run,
+		unknown:     r.Unknown,
+		unsupported: r.Unsupported,
+		flipped:     r.Flipped,
+		succeeded:   r.Succeeded,
+		logs:        r.Logs,
+		ledger:      ledger.New(r.Logs, r.Calls, q.market.isWrapped),
+		swaps:       dex.Total(dex.Swaps(r.Logs)),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
@@ -77,4 +78,25 @@ func TestInteropADepositAheadOfTheTrade(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Must(t, w.Node.(harness.Anvil).Call("eth_sendRawTransaction", hexutil.Bytes(append([]byte{0x7e}, deposit...))))
 	b.want("earlier-trade A2/B1 0:earlier-trade", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0)))
+}
+
+func TestInteropAnvilServesSlotsInBulk(t *testing.T) {
+	t.Parallel()
+	w := harness.StartAnvil(t, time.Now().Add(-time.Hour))
+	m := v2Pairs(t, w)(w.NewMarket())
+	trade := w.Must(w.Admit(m, stage.NewWallet("trader")), m.Buy(10*dollars, 0))
+	proxy := testkit.NewProxy(t, w.Node.URL())
+	inBulk := investigate(harness.NewOperator(t), trade, proxy.URL)
+	few := proxy.Counts()["eth_getStorageAt"]
+	proxy.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
+		if c.Method == "eth_call" {
+			return testkit.Refusal(-32602, "too many arguments, want at most 2")
+		}
+		return nil
+	}})
+	oneByOne := investigate(harness.NewOperator(t), trade, proxy.URL)
+	many := proxy.Counts()["eth_getStorageAt"]
+	if !inBulk.ReplayVerified || !reflect.DeepEqual(inBulk, oneByOne) || few >= many {
+		t.Errorf("after %d slots: %+v\nand after %d: %+v", few, inBulk, many, oneByOne)
+	}
 }

@@ -35,7 +35,8 @@ type branch struct {
 	jumps bool
 }
 
-// forceBranch is the tracer's hook. go-ethereum lends it the live stack; were that a copy, a replay would only be slower.
+// forceBranch is the tracer's hook. go-ethereum lends it the live stack.
+// Were that a copy, a replay would only be slower.
 func (m *machine) forceBranch(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, err error) {
 	if vm.OpCode(op) != vm.JUMPI || err != nil {
 		return
@@ -53,7 +54,8 @@ func (m *machine) forceBranch(pc uint64, op byte, _, _ uint64, scope tracing.OpC
 		if taken.jumps {
 			way, other = other, way
 		}
-		avoid = m.mustRevert(frame.Contract.Code, way, taken.jumps, rest) && !m.mustRevert(frame.Contract.Code, other, !taken.jumps, rest)
+		code := frame.Contract.Code
+		avoid = m.mustRevert(code, way, taken.jumps, rest) && !m.mustRevert(code, other, !taken.jumps, rest)
 		m.block.deadEnds[taken] = avoid
 	}
 	if !avoid {
@@ -110,7 +112,8 @@ func (w *walk) from(pc uint64, stack []uint64) bool {
 		op, top := vm.OpCode(w.code[pc]), len(stack)-1
 		pops, limit := instructions[op].Stack()
 		switch {
-		case op == vm.STOP, op == vm.RETURN, op == vm.SELFDESTRUCT, op == vm.SSTORE, op == vm.CALL, op == vm.STATICCALL, op == vm.DELEGATECALL:
+		case op == vm.STOP, op == vm.RETURN, op == vm.SELFDESTRUCT, op == vm.SSTORE,
+			op == vm.CALL, op == vm.STATICCALL, op == vm.DELEGATECALL:
 			return false
 		case op == vm.REVERT, !instructions[op].HasCost():
 			return true

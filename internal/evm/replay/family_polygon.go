@@ -37,7 +37,8 @@ func (polygon) setUp(m *machine) {
 		}
 		fromBefore, toBefore := m.quoteBalance(from), m.quoteBalance(to)
 		core.Transfer(db, from, to, amount, rules)
-		m.logAsPolygon(chains.PolygonTransferLog, from, to, amount.ToBig(), fromBefore, toBefore, m.quoteBalance(from), m.quoteBalance(to))
+		fromAfter, toAfter := m.quoteBalance(from), m.quoteBalance(to)
+		m.logAsPolygon(chains.PolygonTransferLog, from, to, amount.ToBig(), fromBefore, toBefore, fromAfter, toAfter)
 	}
 }
 

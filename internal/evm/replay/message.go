@@ -50,7 +50,7 @@ func atPrice(message *core.Message, price *big.Int) *core.Message {
 	return message
 }
 
-// apply runs a message after taking a fee from its sender, which may be nil. It reports whether the message could start.
+// apply takes a fee, which may be nil, from a message's sender and runs it. It reports whether it could start.
 func (m *machine) apply(message *core.Message, fee *big.Int) (started bool) {
 	// The chain accepted it, and leaving earlier transactions out must not fail it on its nonce.
 	message.SkipNonceCheck().SkipGasLimitCapCheck()

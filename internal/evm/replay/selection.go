@@ -43,24 +43,25 @@ func (b *Block) includeStudied(x Experiment) {
 	}
 	b.include(x.Txs[len(x.Txs)-1])
 	// Leaving a transaction out can change how later ones end, and so what they write.
-	leftOut := slices.DeleteFunc(b.selected.inBlockOrder(), func(i int) bool { return slices.Contains(x.Txs, i) })
+	ran := make([]bool, len(b.Txs))
 	for _, i := range x.Txs {
-		if b.Whole || b.mayMiss(i, leftOut) {
+		if b.Whole || b.mayGoOtherwise(i, ran[:i]) {
 			b.include(i)
 		}
+		ran[i] = true
 	}
 }
 
-// mayMiss reports whether a transaction may go otherwise without some others, which are in order.
-func (b *Block) mayMiss(i int, leftOut []int) bool {
-	if len(leftOut) == 0 || i < leftOut[0] {
+// mayGoOtherwise is asked of a transaction that comes after only those earlier ones that are marked in ran.
+func (b *Block) mayGoOtherwise(i int, ran []bool) bool {
+	if !slices.Contains(ran, false) {
 		return false
 	}
 	// One that failed or did nothing may now act, and no log says on what.
 	if b.footprints[i].quiet {
 		return true
 	}
-	isLeftOut := func(writer int) bool { return writer < i && slices.Contains(leftOut, writer) }
+	isLeftOut := func(writer int) bool { return writer < i && !ran[writer] }
 	return slices.ContainsFunc(b.loggedNeeds(i), func(n need) bool {
 		return n.kind == slotKey && slices.ContainsFunc(b.suspects(n), isLeftOut)
 	})
@@ -77,7 +78,7 @@ func (b *Block) grow(trials []*trial) bool {
 		}
 	}
 	for run, bound := range bounds {
-		b.includeSuspects(bound, run.needs())
+		b.includeSuspects(bound, b.needsOf(run))
 	}
 	if slices.Equal(b.selected, before) {
 		b.widen()
@@ -102,5 +103,5 @@ func (b *Block) widen() {
 	}
 }
 
-// Replayed counts the transactions up to an index that have been run since Verify began.
+// Replayed counts the transactions through an index that have been selected since Verify began.
 func (b *Block) Replayed(index int) int { return len(b.selected.of(UpTo(index))) }

@@ -109,7 +109,7 @@ func (b *Block) mayWrite(f *footprint, n need) bool {
 	switch {
 	case slices.Contains(f.signers, n.address), n.kind == balanceKey && n.address == b.Coinbase:
 		return true
-	case f.failed, n.kind == accountKey && b.existed(n.address):
+	case f.failed, n.kind == codeKey:
 		return false
 	case n.address == b.chain.Wrapped:
 		return f.loggedBy(n.address, isWrapping)
@@ -131,12 +131,6 @@ func (b *Block) mayWriteSlot(f *footprint, n need) bool {
 	return f.names(n.address) && (n.holder == common.Address{} || f.names(n.holder))
 }
 
-// existed reports whether an account was there before the block. If so, only its own signature changes its code.
-func (b *Block) existed(address common.Address) bool {
-	value, _ := newWorld(b.base).account(address)
-	return value != common.Hash{}
-}
-
 // loggedNeeds is what a transaction must have read, by its logs. Knowing that before it runs saves round trips.
 func (b *Block) loggedNeeds(i int) []need {
 	f := &b.footprints[i]
@@ -154,11 +148,19 @@ func (b *Block) loggedNeeds(i int) []need {
 	return needs
 }
 
-// needs is what a run read.
-func (r *Run) needs() (needs []need) {
+// needsOf is what a run read.
+func (b *Block) needsOf(r *Run) (needs []need) {
+	opening := newWorld(b.base)
 	for k := range r.reads {
+		n := need{k.kind, k.address, r.holders[k.slot]}
+		if k.kind == accountKey {
+			// Of an account that was there before the block, only the code can have changed.
+			if value, _ := opening.account(k.address); value != (common.Hash{}) {
+				n.kind = codeKey
+			}
+		}
 		if k.kind != blockHashKey {
-			needs = append(needs, need{k.kind, k.address, r.holders[k.slot]})
+			needs = append(needs, n)
 		}
 	}
 	return needs

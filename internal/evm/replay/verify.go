@@ -6,10 +6,12 @@ import (
 	"slices"
 )
 
-// Verify replays the block up to a transaction, and compares it with its receipt. If they differ it tries the other
-// rules that the header allows. mismatch is "" only if a counterfactual can now be trusted.
+// Verify replays a transaction in its place, on a new selection, and compares it with its receipt. If they differ it
+// tries the other rules that the header allows. mismatch is "" only if a counterfactual can now be trusted.
 // Further experiments share the round trips, and their results follow the transaction's own.
-func (b *Block) Verify(ctx context.Context, index int, beside ...Experiment) (results []Result, mismatch string, err error) {
+func (b *Block) Verify(
+	ctx context.Context, index int, beside ...Experiment,
+) (results []Result, mismatch string, err error) {
 	experiments := append([]Experiment{{Txs: UpTo(index)}}, beside...)
 	clear(b.selected)
 	var likeliest []Result
@@ -26,7 +28,9 @@ func (b *Block) Verify(ctx context.Context, index int, beside ...Experiment) (re
 		case unknown != "":
 			return results, unknown, nil
 		default:
-			likeliest, mismatch, cause = results, differs, b.unsupportedBefore(index)
+			likeliest = results
+			mismatch = differs
+			cause = b.unsupportedBefore(index)
 		}
 		b.rules = slices.Concat(b.rules[1:], b.rules[:1])
 		b.forgetRuns()
