@@ -38,28 +38,38 @@ type Analyst struct {
 	chat llm.Chat
 	lab  *forensics.Lab
 	// briefed is set once a question that told the model of the report has gone through.
-	briefed bool
-	trail   []forensics.Evidence
-	tell    func(doing string)
+	briefed      bool
+	trail        []forensics.Evidence
+	showProgress func(doing string)
 }
 
 // New sends nothing. open is called at the first question.
 func New(api *llm.API, r *forensics.Report, open func(context.Context) (*forensics.Lab, error)) *Analyst {
 	a := &Analyst{report: r, open: open, trail: slices.Clip(r.Trail)}
-	a.chat = llm.Chat{API: api, System: instructions, Tools: a.tools(), MaxCalls: maxCalls, OnRetry: func(why string) { a.tell(why) }}
+	a.chat = llm.Chat{
+		API:      api,
+		System:   instructions,
+		Tools:    a.tools(),
+		MaxCalls: maxCalls,
+		OnRetry:  func(why string) { a.showProgress(why) },
+	}
 	return a
 }
 
-// Ask puts a question. Evidence that it gathers stays in the trail even if it fails, and reaches onProgress before it returns.
-func (a *Analyst) Ask(ctx context.Context, question string, onProgress func(Progress)) (answer cited.Answer, err error) {
-	if question = strings.TrimSpace(strings.ToValidUTF8(question, "\ufffd")); question == "" {
+// Ask puts a question. Even if it fails, the evidence that it gathered
+// stays in the trail, and reaches onProgress before Ask returns.
+func (a *Analyst) Ask(
+	ctx context.Context, question string, onProgress func(Progress),
+) (answer cited.Answer, err error) {
+	question = strings.TrimSpace(strings.ToValidUTF8(question, "\ufffd"))
+	if question == "" {
 		return answer, errors.New("the question is empty")
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.tell = func(doing string) { onProgress(Progress{doing, slices.Clip(a.trail)}) }
+	a.showProgress = func(doing string) { onProgress(Progress{doing, slices.Clip(a.trail)}) }
 	if a.lab == nil {
-		a.tell("loading the block")
+		a.showProgress("loading the block")
 		if a.lab, err = a.open(ctx); err != nil {
 			return answer, err
 		}
@@ -72,26 +82,32 @@ func (a *Analyst) Ask(ctx context.Context, question string, onProgress func(Prog
 		}
 		prompt = "The investigation:\n" + report + "\n\n" + prompt
 	}
-	a.tell(a.waiting())
+	a.showProgress(a.waiting())
 	outcome, err := a.chat.Ask(ctx, prompt)
 	if err != nil {
 		return answer, err
 	}
 	a.briefed = true
-	answer = cited.Check(cited.Reply{Text: outcome.Text, CutShort: outcome.CutShort}, a.lab.Report(), len(a.report.Trail))
-	answer.Question, answer.Model, answer.ToolCalls, answer.AtLimit = question, a.chat.API.Model(), outcome.Calls, outcome.Calls >= maxCalls
+	reply := cited.Reply{Text: outcome.Text, CutShort: outcome.CutShort}
+	answer = cited.Check(reply, a.lab.Report(), len(a.report.Trail))
+	answer.Question = question
+	answer.Model = a.chat.API.Model()
+	answer.ToolCalls = outcome.Calls
+	answer.AtLimit = outcome.Calls >= maxCalls
 	return answer, nil
 }
 
 func (a *Analyst) waiting() string { return "waiting for " + a.chat.API.Model() }
 
-// look runs something in the lab, adds its evidence to the trail, and returns that for the model.
-func (a *Analyst) look(doing string, run func() error) (string, error) {
-	a.tell(doing)
-	defer func() { a.tell(a.waiting()) }()
-	if err := run(); errors.Is(err, forensics.ErrArgument) {
+// runTool runs something in the lab, adds its evidence to the trail, and returns that for the model.
+func (a *Analyst) runTool(doing string, run func() error) (string, error) {
+	a.showProgress(doing)
+	defer func() { a.showProgress(a.waiting()) }()
+	err := run()
+	if errors.Is(err, forensics.ErrArgument) {
 		return "", llm.Mistake(err.Error())
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("the endpoint failed while %s: %w", doing, err)
 	}
 	trail := a.lab.Report().Trail

@@ -35,7 +35,8 @@ type Total struct {
 
 // add works in whole cents, so that the order of the trades cannot change a sum.
 func (t *Total) add(usd *float64) {
-	if t.Trades++; usd == nil {
+	t.Trades++
+	if usd == nil {
 		t.Apart++
 	} else {
 		t.LossUSD = new(plus(t.USD(), *usd))
@@ -103,13 +104,16 @@ type Sums struct {
 
 // Sum sorts the entries, and keeps them.
 func Sum(entries []Entry) Sums {
-	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Or(WorseFirst(a.Trade, b.Trade), b.Time.Compare(a.Time)) })
+	slices.SortStableFunc(entries, func(a, b Entry) int {
+		return cmp.Or(WorseFirst(a.Trade, b.Trade), b.Time.Compare(a.Time))
+	})
 	s := Sums{Trades: entries, Timeline: timeline(entries)}
 	var causes, pools, attackers grouping
 	for i := range entries {
 		t := entries[i].Trade
 		entries[i].Status = t.Standing()
-		if s.Summary.count(t); t.Cause == "" {
+		s.Summary.count(t)
+		if t.Cause == "" {
 			continue
 		}
 		causes.add(Group{Cause: t.Cause}, t.usd())
@@ -125,7 +129,8 @@ func Sum(entries []Entry) Sums {
 	return s
 }
 
-// WorseFirst has losses in dollars, then those known only as a share, then those not known, then trades that lost nothing, then nil.
+// WorseFirst orders losses in dollars first, then those known only as a share,
+// then those not known, then trades that lost nothing, and then nil.
 func WorseFirst(a, b *Trade) int {
 	weights := func(t *Trade) [3]float64 {
 		switch {
@@ -163,11 +168,14 @@ func (s *Summary) count(t *Trade) {
 	}
 	at := slices.IndexFunc(s.GasBurnt, func(b Burn) bool { return b.ChainID == t.ChainID })
 	if at < 0 {
-		at, s.GasBurnt = len(s.GasBurnt), append(s.GasBurnt, Burn{ChainID: t.ChainID, Wei: "0", USD: new(0.0)})
+		at = len(s.GasBurnt)
+		s.GasBurnt = append(s.GasBurnt, Burn{ChainID: t.ChainID, Wei: "0", USD: new(0.0)})
 	}
 	burn := &s.GasBurnt[at]
 	before, _ := new(big.Int).SetString(burn.Wei, 10)
-	if burn.Reverts, burn.Wei = burn.Reverts+1, wei.Add(wei, before).String(); burn.USD != nil && t.GasBurntUSD != nil {
+	burn.Reverts++
+	burn.Wei = wei.Add(wei, before).String()
+	if burn.USD != nil && t.GasBurntUSD != nil {
 		burn.USD = new(plus(*burn.USD, *t.GasBurntUSD))
 	} else {
 		burn.USD = nil
@@ -184,13 +192,16 @@ func (g *grouping) add(key Group, usd *float64) {
 		g.index = map[Group]int{}
 	}
 	if _, listed := g.index[key]; !listed {
-		g.index[key], g.groups = len(g.groups), append(g.groups, key)
+		g.index[key] = len(g.groups)
+		g.groups = append(g.groups, key)
 	}
 	g.groups[g.index[key]].add(usd)
 }
 
 func (g *grouping) ranked() []Group {
-	slices.SortStableFunc(g.groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.USD(), a.USD()), b.Apart-a.Apart) })
+	slices.SortStableFunc(g.groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.USD(), a.USD()), b.Apart-a.Apart)
+	})
 	return g.groups
 }
 
@@ -204,7 +215,8 @@ func timeline(entries []Entry) []Period {
 	length := (last.Sub(first) / periods).Truncate(time.Second) + time.Second
 	line := make([]Period, last.Sub(first)/length+1)
 	for i := range line {
-		line[i].From, line[i].To = first.Add(time.Duration(i)*length), first.Add(time.Duration(i+1)*length)
+		line[i].From = first.Add(time.Duration(i) * length)
+		line[i].To = line[i].From.Add(length)
 	}
 	for _, e := range timed {
 		line[e.Time.Sub(first)/length].add(e.usd())
@@ -215,7 +227,9 @@ func timeline(entries []Entry) []Period {
 // Together is the total of several groups.
 func Together(groups []Group) (t Total) {
 	for _, g := range groups {
-		if t.Trades, t.Apart = t.Trades+g.Trades, t.Apart+g.Apart; g.LossUSD != nil {
+		t.Trades += g.Trades
+		t.Apart += g.Apart
+		if g.LossUSD != nil {
 			t.LossUSD = new(plus(t.USD(), *g.LossUSD))
 		}
 	}

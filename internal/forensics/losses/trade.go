@@ -18,7 +18,7 @@ type Key struct {
 	TxHash  common.Hash `json:"txHash"`
 }
 
-// A Trade is the little of an investigation that sums need. Its JSON form is kept in the store.
+// A Trade is the part of an investigation that sums need. Its JSON form is kept in the store.
 type Trade struct {
 	Key
 	Block          uint64          `json:"block"`
@@ -57,8 +57,17 @@ type Attack struct {
 // Of takes a trade from its report.
 func Of(r *forensics.Report) *Trade {
 	t := &Trade{
-		Key: Key{r.ChainID, r.TxHash}, Block: r.Block, Time: r.BlockTime, Cause: r.Cause, Basis: r.Basis, ReplayVerified: r.ReplayVerified, Finding: r.Findings[0].Text(),
-		Significant: r.Significant, Loss: r.Loss, Pool: worstPool(r.Pools), Reverted: r.Reverted,
+		Key:            Key{r.ChainID, r.TxHash},
+		Block:          r.Block,
+		Time:           r.BlockTime,
+		Cause:          r.Cause,
+		Basis:          r.Basis,
+		ReplayVerified: r.ReplayVerified,
+		Finding:        r.Findings[0].Text(),
+		Significant:    r.Significant,
+		Loss:           r.Loss,
+		Pool:           worstPool(r.Pools),
+		Reverted:       r.Reverted,
 	}
 	if g := r.Gap; g != nil && g.USD != nil && *g.USD < 0 && r.Cause == forensics.Benefited {
 		t.GainUSD = -*g.USD
@@ -82,7 +91,9 @@ func worstPool(pools []forensics.Pool) (worst Pool) {
 	}
 	lowest := math.Inf(1)
 	for _, p := range pools {
-		kept := number(&p.RealizedOut) / number(&p.RealizedIn) / (number(p.ExpectedOut) / number(p.ExpectedIn))
+		realizedRate := number(&p.RealizedOut) / number(&p.RealizedIn)
+		expectedRate := number(p.ExpectedOut) / number(p.ExpectedIn)
+		kept := realizedRate / expectedRate
 		if !(kept < 1) { // also where either run did not swap there
 			kept = 1
 		}

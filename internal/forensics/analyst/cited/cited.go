@@ -52,7 +52,8 @@ type Reply struct {
 // Check sifts a reply against a lab's report. The first own steps of its trail are the investigation's.
 // The model chose the inputs of the rest, so those prove nothing.
 func Check(reply Reply, r *forensics.Report, own int) Answer {
-	a, known := Answer{Reasons: map[Reason]int{}}, gather(r, own)
+	a := Answer{Reasons: map[Reason]int{}}
+	known := gather(r, own)
 	sentences := split(reply.Text)
 	for i, text := range sentences {
 		s, reason := known.check(text)
@@ -78,7 +79,8 @@ func (k *knowledge) check(text string) (Sentence, Reason) {
 	s := takeCitations(text)
 	if len(s.Cites) == 0 {
 		return s, Uncited
-	} else if len(s.Text) > maxSentence {
+	}
+	if len(s.Text) > maxSentence {
 		return s, Uncheckable
 	}
 	var cited facts
@@ -93,7 +95,8 @@ func (k *knowledge) check(text string) (Sentence, Reason) {
 	for _, quotation := range said.quotations {
 		if evidenceID.MatchString(quotation) {
 			return s, Parroted
-		} else if !strings.Contains(cited.text, strings.ToLower(strings.Trim(quotation, " .,"))) {
+		}
+		if !strings.Contains(cited.text, strings.ToLower(strings.Trim(quotation, " .,"))) {
 			return s, Unsupported
 		}
 		said.merge(read(quotation, k.symbols).claims)

@@ -38,13 +38,18 @@ type knowledge struct {
 // parroted is how many words in a row are more than chance.
 const parroted = 5
 
+// commonNames have digits, and need no evidence.
+const commonNames = "v2 v3 v4 L1 L2 token0 token1 sqrtPriceX96 " +
+	"ERC20 ERC-20 ERC721 ERC-721 ERC1155 ERC-1155 ERC-4337 EIP-1559"
+
 func gather(r *forensics.Report, own int) *knowledge {
 	k := &knowledge{r, map[string]*facts{}, map[string]unit{}, map[string]bool{}, map[string]bool{}}
-	k.addText(&facts{}, r.Code+" v2 v3 v4 L1 L2 token0 token1 sqrtPriceX96 ERC20 ERC-20 ERC721 ERC-721 ERC1155 ERC-1155 ERC-4337 EIP-1559")
+	k.addText(&facts{}, r.Code+" "+commonNames)
 	for i, e := range r.Trail {
 		f := &facts{}
 		k.addSummary(f, e.Text)
-		if k.addValue(f, "", plainly(e.Result)); i < own {
+		k.addValue(f, "", plainly(e.Result))
+		if i < own {
 			k.addValue(f, "", plainly(e.Inputs))
 		}
 		f.addExactAmounts()
@@ -65,10 +70,11 @@ func gather(r *forensics.Report, own int) *knowledge {
 
 // plainly gives values as their JSON has them. One that has none yields no facts.
 func plainly(values map[string]any) (decoded any) {
-	if text, err := json.Marshal(values, jsontext.AllowInvalidUTF8(true)); err == nil && json.Unmarshal(text, &decoded) == nil {
-		return decoded
+	text, err := json.Marshal(values, jsontext.AllowInvalidUTF8(true))
+	if err != nil || json.Unmarshal(text, &decoded) != nil {
+		return nil
 	}
-	return nil
+	return decoded
 }
 
 // addSummary also lets the transactions that a text names be counted.
@@ -175,7 +181,7 @@ func (f *facts) addNumber(digits string, u unit, scale int) {
 	}
 }
 
-// addExactAmounts pairs each amount in a text, which is cut to six digits, with the base units that it was written from.
+// addExactAmounts pairs each amount in a text, which is cut to six digits, with its exact value in base units.
 func (f *facts) addExactAmounts() {
 	stated := f.figures
 	for _, written := range stated {
@@ -186,7 +192,9 @@ func (f *facts) addExactAmounts() {
 		leading += strings.Repeat("0", max(0, 6-len(leading)))
 		for _, exact := range stated {
 			if exact.unit == baseUnits && strings.HasPrefix(exact.value.RatString()+"00000", leading) {
-				for exact.unit = written.unit; exact.value.Cmp(new(big.Rat).Add(written.value, written.value)) > 0; {
+				exact.unit = written.unit
+				twice := new(big.Rat).Add(written.value, written.value)
+				for exact.value.Cmp(twice) > 0 {
 					exact.scale(-1)
 				}
 				if exact.value.Cmp(written.value) >= 0 {
@@ -197,12 +205,13 @@ func (f *facts) addExactAmounts() {
 	}
 }
 
-// hasFigure holds a sign to the evidence's, where one is written. A loss may be given without its minus.
+// hasFigure requires a written sign to match the evidence's. A loss may be given without its minus.
 func (f *facts) hasFigure(said figure) bool {
 	positive, negative := false, false
 	for _, fact := range f.figures {
 		if said.restates(fact) {
-			positive, negative = positive || fact.sign >= 0, negative || fact.sign < 0
+			positive = positive || fact.sign >= 0
+			negative = negative || fact.sign < 0
 		}
 	}
 	switch said.sign {
@@ -220,7 +229,8 @@ var elision = regexp.MustCompile(`…|\.+`)
 func (f *facts) hasHash(said string) bool {
 	const leastHead, address = len("0x") + 4, len("0x") + 40
 	ends := append(elision.Split(said, 2), "")
-	head, tail, whole := ends[0], ends[1], len(ends) == 2 && len(said) >= address
+	head, tail := ends[0], ends[1]
+	whole := len(ends) == 2 && len(said) >= address
 	return len(head) >= leastHead && slices.ContainsFunc(f.hashes, func(fact string) bool {
 		return fact == said || (!whole && strings.HasPrefix(fact, head) && strings.HasSuffix(fact[len(head):], tail))
 	})

@@ -45,7 +45,8 @@ func power(exponent int) *big.Rat {
 }
 
 func (f *figure) scale(exponent int) {
-	f.value, f.step = new(big.Rat).Mul(f.value, power(exponent)), new(big.Rat).Mul(f.step, power(exponent))
+	f.value = new(big.Rat).Mul(f.value, power(exponent))
+	f.step = new(big.Rat).Mul(f.step, power(exponent))
 }
 
 func oneOf(words string) func(string) bool {
@@ -64,7 +65,8 @@ var (
 	isIndexer = oneOf("index indexes indices position positions transaction transactions tx txs")
 	isJoiner  = oneOf(", and or to")
 	isFiller  = oneOf("more fewer less extra of in its the your (")
-	isNoNoun  = oneOf("instead rather of to and or in with without than versus vs alone more less fewer against at for from when if but as is was would it")
+	isNoNoun  = oneOf("instead rather of to and or in with without than versus vs alone more less fewer " +
+		"against at for from when if but as is was would it")
 )
 
 // unitWords has the units that no token's symbol can take over, with the power of ten that each is of its unit.
@@ -72,25 +74,39 @@ var unitWords = map[string]struct {
 	unit  unit
 	scale int
 }{
-	"%": {percent, 0}, "percent": {percent, 0}, "per cent": {percent, 0}, "pct": {percent, 0}, "percentage": {percent, 0},
+	"%": {percent, 0}, "percent": {percent, 0}, "per cent": {percent, 0},
+	"pct": {percent, 0}, "percentage": {percent, 0},
 	"bp": {percent, -2}, "bps": {percent, -2}, "basis points": {percent, -2},
-	"$": {dollars, 0}, "usd": {dollars, 0}, "dollar": {dollars, 0}, "dollars": {dollars, 0}, "us dollars": {dollars, 0}, "cents": {dollars, -2},
-	"eth": {"eth", 0}, "ether": {"eth", 0}, "gwei": {"eth", -9}, "wei": {baseUnits, 0}, "base units": {baseUnits, 0}, "base unit": {baseUnits, 0}, "raw units": {baseUnits, 0},
+	"$": {dollars, 0}, "usd": {dollars, 0}, "dollar": {dollars, 0}, "dollars": {dollars, 0},
+	"us dollars": {dollars, 0}, "cents": {dollars, -2},
+	"eth": {"eth", 0}, "ether": {"eth", 0}, "gwei": {"eth", -9},
+	"wei": {baseUnits, 0}, "base units": {baseUnits, 0}, "base unit": {baseUnits, 0}, "raw units": {baseUnits, 0},
 	"token": {someToken, 0}, "tokens": {someToken, 0}, "x": {unstated, 0}, "times": {unstated, 0},
 }
 
-var suffixes = map[string]int{"hundred": 2, "k": 3, "thousand": 3, "m": 6, "mm": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "t": 12, "trillion": 12}
+// suffixes are powers of ten.
+var suffixes = map[string]int{
+	"hundred": 2,
+	"k":       3, "thousand": 3,
+	"m": 6, "mm": 6, "mn": 6, "million": 6,
+	"b": 9, "bn": 9, "billion": 9,
+	"t": 12, "trillion": 12,
+}
 
 // figure takes the one that starts at the next piece, if any does.
 func (r *reader) figure() (f figure, found bool) {
 	start, digits := r.next, r.at(r.next).text
 	if r.at(start).kind == number {
 		r.next++
-	} else if digits = r.spelled(); digits == "" {
+	} else {
+		digits = r.spelled()
+	}
+	if digits == "" {
 		return f, false
 	}
 	parts := wellFormed.FindStringSubmatch(digits)
-	if parts == nil || len(digits) > 120 || (r.at(r.next).kind == number && !r.startsSymbol(r.next) && r.at(start-1).text != "#") {
+	runsOn := r.at(r.next).kind == number && !r.startsSymbol(r.next) && r.at(start-1).text != "#"
+	if parts == nil || len(digits) > 120 || runsOn {
 		return f, true
 	}
 	f.value, _ = new(big.Rat).SetString(strings.ReplaceAll(digits, ",", ""))
@@ -135,7 +151,8 @@ func (r *reader) before(f *figure, start int) (mayBeIndex bool) {
 			f.unit, _, _ = r.unitNamed(p)
 		default:
 			f.rough = isHedge(p.lower)
-			return isIndexer(p.lower) || (r.inList && i-r.taken <= 1 && isJoiner(p.lower) && isJoiner(r.at(r.taken).lower))
+			continuesList := r.inList && i-r.taken <= 1 && isJoiner(p.lower) && isJoiner(r.at(r.taken).lower)
+			return isIndexer(p.lower) || continuesList
 		}
 	}
 	return false
@@ -190,7 +207,8 @@ func (r *reader) unit(f *figure) {
 		return
 	}
 	f.scale(scale)
-	if r.next = i + length; f.unit != count && f.unit != u {
+	r.next = i + length
+	if f.unit != count && f.unit != u {
 		u = unstated
 	}
 	f.unit = u
@@ -223,7 +241,8 @@ func (f figure) restates(fact figure) bool {
 		return false
 	}
 	off := new(big.Rat).Sub(f.value, fact.value)
-	if off.Abs(off); fact.unit == index || (fact.unit == count && !f.rough) {
+	off.Abs(off)
+	if fact.unit == index || (fact.unit == count && !f.rough) {
 		return off.Sign() == 0
 	}
 	return new(big.Rat).Add(off, off).Cmp(f.step) <= 0 && off.Cmp(new(big.Rat).Mul(fact.value, maxRounding)) <= 0

@@ -18,7 +18,10 @@ type claims struct {
 }
 
 func (c *claims) merge(o claims) {
-	c.figures, c.hashes, c.names, c.odd = append(c.figures, o.figures...), append(c.hashes, o.hashes...), append(c.names, o.names...), c.odd || o.odd
+	c.figures = append(c.figures, o.figures...)
+	c.hashes = append(c.hashes, o.hashes...)
+	c.names = append(c.names, o.names...)
+	c.odd = c.odd || o.odd
 }
 
 // A reading is a text's claims. What it quotes is set aside, unread.
@@ -76,6 +79,9 @@ func (r *reader) at(i int) piece {
 	return r.pieces[i]
 }
 
+// runsIntoWord reports whether the piece that was just read has a word or a number glued to its end.
+func (r *reader) runsIntoWord() bool { return r.at(r.next).glued && r.at(r.next).isWordlike() }
+
 func read(text string, symbols map[string]unit) (found reading) {
 	r := &reader{symbols: symbols}
 	for _, at := range pieces.FindAllStringSubmatchIndex(text, -1) {
@@ -83,7 +89,8 @@ func read(text string, symbols map[string]unit) (found reading) {
 		for at[2*p.kind] < 0 {
 			p.kind++
 		}
-		if p.lower = strings.ToLower(p.text); p.kind == word {
+		p.lower = strings.ToLower(p.text)
+		if p.kind == word {
 			found.words = append(found.words, p.lower)
 		}
 		r.pieces = append(r.pieces, p)
@@ -91,17 +98,19 @@ func read(text string, symbols map[string]unit) (found reading) {
 	for r.next < len(r.pieces) {
 		p := r.at(r.next)
 		if f, isFigure := r.figure(); isFigure {
-			found.odd = found.odd || f.value == nil || (r.at(r.next).glued && r.at(r.next).isWordlike())
+			found.odd = found.odd || f.value == nil || r.runsIntoWord()
 			if f.value != nil {
 				found.figures = append(found.figures, f)
 			}
 			continue
 		}
-		switch r.next++; p.kind {
+		r.next++
+		switch p.kind {
 		case quotation:
 			found.quotations = append(found.quotations, unquoted(p.text))
 		case hash:
-			found.hashes, found.odd = append(found.hashes, p.lower), found.odd || (r.at(r.next).glued && r.at(r.next).isWordlike())
+			found.hashes = append(found.hashes, p.lower)
+			found.odd = found.odd || r.runsIntoWord()
 		case name:
 			if !evidenceID.MatchString(p.text) {
 				found.names = append(found.names, p.lower)

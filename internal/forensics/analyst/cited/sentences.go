@@ -7,7 +7,10 @@ import (
 	"unicode"
 )
 
-const citationPattern = `[\[(] *E\d+(?:(?:[ ,;&-]|and)+E\d+)* *[\])]`
+const (
+	citationPattern   = `[\[(] *E\d+(?:(?:[ ,;&-]|and)+E\d+)* *[\])]`
+	trailingCitations = `(?: *` + citationPattern + `)*`
+)
 
 var (
 	evidenceID = regexp.MustCompile(`\bE\d+\b`)
@@ -17,11 +20,16 @@ var (
 	guillemets = regexp.MustCompile(`«"?([^«»\n]*?)"?»`)
 	// Typographers group digits with these spaces.
 	groupedDigits = regexp.MustCompile(`(\d)[\x{2009}\x{202f}\x{a0}_](\d{3})`)
-	plain         = strings.NewReplacer("*", "", "`", "", "“", `"`, "”", `"`, "‘", "'", "’", "'", "−", "-", "–", "-", "‑", "-", "—", " - ", "≈", "~", "→", " to ", "×", "x")
-	bullet        = regexp.MustCompile(`^(?:(?:[-+•>]|#+|\d{1,2}[.)]) )+`)
+	plain         = strings.NewReplacer(
+		"*", "", "`", "",
+		"“", `"`, "”", `"`, "‘", "'", "’", "'",
+		"−", "-", "–", "-", "‑", "-", "—", " - ",
+		"≈", "~", "→", " to ", "×", "x",
+	)
+	bullet = regexp.MustCompile(`^(?:(?:[-+•>]|#+|\d{1,2}[.)]) )+`)
 
 	// ending is a stop, with the citations that trail it. It too matches quotations, to pass over them.
-	ending       = regexp.MustCompile(`"[^"]*"(?: *` + citationPattern + `)*|[.!?]+\)?(?: *` + citationPattern + `)*\.?`)
+	ending       = anyOf(`"[^"]*"`+trailingCitations, `[.!?]+\)?`+trailingCitations+`\.?`)
 	quotedStop   = regexp.MustCompile(`^"[^"]*[.!?]"`)
 	abbreviation = regexp.MustCompile(`(?i)\b(e\.g|i\.e|vs|approx|cf)$`)
 	substance    = regexp.MustCompile(`[\pL\pN]`)
@@ -33,17 +41,20 @@ func split(reply string) (sentences []string) {
 	for groupedDigits.MatchString(reply) {
 		reply = groupedDigits.ReplaceAllString(reply, "$1,$2")
 	}
-	for line := range strings.FieldsFuncSeq(reply, func(r rune) bool { return strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r) }) {
+	isLineBreak := func(r rune) bool { return strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r) }
+	for line := range strings.FieldsFuncSeq(reply, isLineBreak) {
 		line = bullet.ReplaceAllString(strings.Join(strings.Fields(line), " "), "")
 		start := 0
 		for _, at := range ending.FindAllStringIndex(line, -1) {
 			if endsSentence(line[:at[0]], line[at[0]:at[1]], line[at[1]:]) {
-				sentences, start = append(sentences, line[start:at[1]]), at[1]
+				sentences = append(sentences, line[start:at[1]])
+				start = at[1]
 			}
 		}
 		sentences = append(sentences, line[start:])
 	}
-	return slices.DeleteFunc(sentences, func(s string) bool { return !substance.MatchString(evidenceID.ReplaceAllString(s, "")) })
+	saysNothing := func(s string) bool { return !substance.MatchString(evidenceID.ReplaceAllString(s, "")) }
+	return slices.DeleteFunc(sentences, saysNothing)
 }
 
 func endsSentence(before, stop, after string) bool {
@@ -79,7 +90,9 @@ func takeCitations(text string) (s Sentence) {
 	// What the removal has brought together may be a citation in its turn.
 	if s.Text != strings.TrimSpace(text) {
 		again := takeCitations(s.Text)
-		s.Text, s.Cites = again.Text, append(s.Cites, slices.DeleteFunc(again.Cites, func(id string) bool { return slices.Contains(s.Cites, id) })...)
+		isKnown := func(id string) bool { return slices.Contains(s.Cites, id) }
+		s.Text = again.Text
+		s.Cites = append(s.Cites, slices.DeleteFunc(again.Cites, isKnown)...)
 	}
 	return s
 }

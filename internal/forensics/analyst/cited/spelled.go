@@ -8,13 +8,17 @@ import (
 )
 
 var (
-	small = strings.Fields("zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen")
+	small = strings.Fields("zero one two three four five six seven eight nine " +
+		"ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen")
 	tens  = strings.Fields("twenty thirty forty fifty sixty seventy eighty ninety")
 	large = map[string]int64{"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 
 	// vague words give a size with no number to check.
-	vague    = regexp.MustCompile(`^(percent|(twen|thir|for|fif|six|seven|eigh|nine)ty[a-z]+|half|halve[ds]?|twice|thrice|(doubl|tripl|quadrupl)(ed?|es|ing)|[a-z]{3,}fold|tens|(dozen|hundred|thousand|[a-z]+illion|quarter)s?|thirds|fifths|tenths)$`)
-	fraction = regexp.MustCompile(`^(third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|twentieth|hundredth|thousandth)$`)
+	vague = regexp.MustCompile(`^(percent|(twen|thir|for|fif|six|seven|eigh|nine)ty[a-z]+|` +
+		`half|halve[ds]?|twice|thrice|(doubl|tripl|quadrupl)(ed?|es|ing)|[a-z]{3,}fold|` +
+		`tens|(dozen|hundred|thousand|[a-z]+illion|quarter)s?|thirds|fifths|tenths)$`)
+	fraction = regexp.MustCompile(`^(third|fourth|fifth|sixth|seventh|eighth|ninth|` +
+		`tenth|twentieth|hundredth|thousandth)$`)
 )
 
 func belowHundred(w string) (int64, bool) {
@@ -32,9 +36,12 @@ func (r *reader) spelled() string {
 		return ""
 	}
 	var total int64
-	for r.next++; ; {
+	r.next++
+	for {
 		i := r.next
-		if joiner := r.at(i); (joiner.text == "-" && joiner.glued) || (joiner.lower == "and" && total+group >= 100 && group%100 == 0) {
+		isHyphen := r.at(i).text == "-" && r.at(i).glued
+		isAnd := r.at(i).lower == "and" && total+group >= 100 && group%100 == 0
+		if isHyphen || isAnd {
 			i++
 		}
 		w := r.at(i).lower
