@@ -32,37 +32,56 @@ type Contract struct {
 	Address common.Address
 }
 
-func (c Contract) view(ctx context.Context, at common.Address, what string, data []byte, result abi.Types) (abi.Value, error) {
+// view calls a contract, and returns its first result. what names the contract for an error.
+func (c Contract) view(
+	ctx context.Context, at common.Address, what string, data []byte, result abi.Types,
+) (abi.Value, error) {
 	var answer hexutil.Bytes
 	call := rpc.Simulate(&answer, rpc.Message{To: at, Data: data}, rpc.Latest)
-	if c.Client.Do(ctx, call); call.Err != nil && call.Err.Kind != rpc.Reverted {
+	c.Client.Do(ctx, call)
+	if call.Err != nil && call.Err.Kind != rpc.Reverted {
 		return abi.Value{}, fmt.Errorf("%s: %w", c.Client.Name(), call.Err)
 	}
 	values, ok := result.Decode(answer)
 	if !ok {
-		return abi.Value{}, fmt.Errorf("%s finds no %s at %s: check the address and the chain", c.Client.Name(), what, show.Hex(at))
+		const advice = "check the address and the chain"
+		return abi.Value{}, fmt.Errorf("%s finds no %s at %s: %s", c.Client.Name(), what, show.Hex(at), advice)
 	}
 	return values.At(0), nil
 }
 
-// A held attestation is what matters of one that is on chain.
-type held struct {
+// A storedAttestation is an attestation as the contract has it.
+type storedAttestation struct {
 	schema   common.Hash
 	time     uint64
 	attester common.Address
 	data     []byte
-	lasting  bool
+	// lasting is set if it can neither expire nor be revoked.
+	lasting bool
 }
 
-func (c Contract) read(ctx context.Context, uid common.Hash) (*held, error) {
+func (h *storedAttestation) matches(a flight.Attestation) bool {
+	return h.schema == flight.SchemaUID() && h.time == a.Time && h.attester == a.Attester &&
+		bytes.Equal(h.data, a.Data()) && h.lasting
+}
+
+func (c Contract) read(ctx context.Context, uid common.Hash) (*storedAttestation, error) {
 	for ask := 1; ; ask++ {
 		a, err := c.view(ctx, c.Address, "EAS contract", getAttestation.Encode(uid), attestationType)
 		if err != nil {
 			return nil, err
 		}
 		if a.At(0).Hash() == uid {
-			expires, revoked, revocable := a.At(3).Int().Sign() != 0, a.At(4).Int().Sign() != 0, a.At(8).Bool()
-			return &held{a.At(1).Hash(), a.At(2).Int().Uint64(), a.At(7).Address(), a.At(9).Bytes(), !expires && !revoked && !revocable}, nil
+			expires := a.At(3).Int().Sign() != 0
+			revoked := a.At(4).Int().Sign() != 0
+			revocable := a.At(8).Bool()
+			return &storedAttestation{
+				schema:   a.At(1).Hash(),
+				time:     a.At(2).Int().Uint64(),
+				attester: a.At(7).Address(),
+				data:     a.At(9).Bytes(),
+				lasting:  !expires && !revoked && !revocable,
+			}, nil
 		}
 		if ask == asksForMissing || !c.Client.Pause(ctx, ask) {
 			return nil, ctx.Err()
@@ -77,18 +96,21 @@ func (c Contract) Has(ctx context.Context, uid common.Hash) (bool, error) {
 }
 
 // Witness is flight.AnchorReader's method. blockAt finds the first block at or after a time, or else the head.
-func (c Contract) Witness(ctx context.Context, a flight.Attestation, head chains.Header, blockAt func(time.Time) (uint64, error)) (*flight.Witness, error) {
+func (c Contract) Witness(
+	ctx context.Context, a flight.Attestation, head chains.Header, blockAt func(time.Time) (uint64, error),
+) (*flight.Witness, error) {
+	at := time.Unix(int64(a.Time), 0)
 	h, err := c.read(ctx, a.UID)
 	switch {
 	case err != nil:
 		return nil, err
 	case h == nil && head.Timestamp < a.Time:
-		return nil, fmt.Errorf("the last block at %s is from before the anchor's time, %s", c.Client.Name(), show.Time(time.Unix(int64(a.Time), 0)))
-	case h == nil || h.schema != flight.SchemaUID() || h.time != a.Time || h.attester != a.Attester || !bytes.Equal(h.data, a.Data()) || !h.lasting:
+		const text = "the last block at %s is from before the anchor's time, %s"
+		return nil, fmt.Errorf(text, c.Client.Name(), show.Time(at))
+	case h == nil || !h.matches(a):
 		return nil, nil
 	}
 	// The attestation is in a block of its own second, of which a fast chain has several.
-	at := time.Unix(int64(a.Time), 0)
 	first, err := blockAt(at)
 	if err != nil {
 		return nil, err
@@ -101,13 +123,17 @@ func (c Contract) Witness(ctx context.Context, a flight.Attestation, head chains
 		// The chain may have moved on since its head was read.
 		var now *chains.Header
 		call := rpc.GetHeader(&now, rpc.Latest)
-		if c.Client.Do(ctx, call); now == nil || now.Timestamp < a.Time {
+		c.Client.Do(ctx, call)
+		if now == nil || now.Timestamp < a.Time {
 			return nil, fmt.Errorf("%s holds the anchor, but does not serve its block yet", c.Client.Name())
 		}
 		after = now.Number
 	}
 	w := &flight.Witness{EAS: c.Address, Block: after}
-	filter := chains.Filter{Addresses: []common.Address{c.Address}, Topics: [][]common.Hash{{attested}, nil, {abi.AddressTopic(a.Attester)}}}
+	filter := chains.Filter{
+		Addresses: []common.Address{c.Address},
+		Topics:    [][]common.Hash{{attested}, nil, {abi.AddressTopic(a.Attester)}},
+	}
 	// Where logs are pruned, the later block is still a true bound.
 	logs, _ := c.Client.Logs(ctx, filter, chains.Span{From: min(first, after), To: after}, 4)
 	for _, log := range logs {

@@ -6,12 +6,14 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/evm/send"
 	"github.com/reckon/reckon/internal/render/show"
@@ -37,7 +39,7 @@ type Notary struct {
 	Wait func(context.Context)
 }
 
-// progress is what an interrupted Attest takes over from.
+// progress is what an interrupted Attest resumes from.
 type progress struct {
 	Schema      send.Journal `json:"schema,omitzero"`
 	SchemaTx    common.Hash  `json:"schemaTxHash,omitzero"`
@@ -48,7 +50,9 @@ type progress struct {
 func (n *Notary) Destination() (uint64, common.Address) { return n.ChainID, n.Address }
 
 // Attest implements flight.Notary. It first registers the schema, if nobody has.
-func (n *Notary) Attest(ctx context.Context, e flight.Epoch, saved stdjson.RawMessage, save func(stdjson.RawMessage) error) (flight.Receipt, error) {
+func (n *Notary) Attest(
+	ctx context.Context, e flight.Epoch, saved stdjson.RawMessage, save func(stdjson.RawMessage) error,
+) (flight.Receipt, error) {
 	var p progress
 	if saved != nil {
 		if err := json.Unmarshal(saved, &p); err != nil {
@@ -70,24 +74,41 @@ func (n *Notary) Attest(ctx context.Context, e flight.Epoch, saved stdjson.RawMe
 	if err != nil {
 		return flight.Receipt{}, fmt.Errorf("cannot attest: %w", err)
 	}
-	for _, log := range receipt.Logs {
-		if log.Address != n.Address || !log.Is(attested, 4) {
-			continue
-		}
-		h, err := n.read(ctx, common.BytesToHash(log.Data))
-		if err != nil {
-			return flight.Receipt{}, err
-		} else if h == nil {
-			return flight.Receipt{}, fmt.Errorf("%s was mined, but %s does not show its attestation yet: run this again", show.Hex(receipt.TxHash), n.Client.Name())
-		}
-		// EAS numbers identical attestations of one second. The first always exists, so it is the one that is named.
-		a := e.Attestation(h.attester, h.time)
-		if has, err := n.Has(ctx, a.UID); err != nil || !has {
-			return flight.Receipt{}, errors.Join(err, fmt.Errorf("the contract at %s does not name attestations as EAS does", show.Hex(n.Address)))
-		}
-		return flight.Receipt{Attestation: a, EAS: n.Address, Block: receipt.BlockNumber, TxHash: receipt.TxHash, SchemaTxHash: p.SchemaTx}, nil
+	a, err := n.attestationIn(ctx, receipt, e)
+	if err != nil {
+		return flight.Receipt{}, err
 	}
-	return flight.Receipt{}, fmt.Errorf("%s made no attestation: %s is not an EAS contract", show.Hex(receipt.TxHash), show.Hex(n.Address))
+	return flight.Receipt{
+		Attestation:  a,
+		EAS:          n.Address,
+		Block:        receipt.BlockNumber,
+		TxHash:       receipt.TxHash,
+		SchemaTxHash: p.SchemaTx,
+	}, nil
+}
+
+// attestationIn reads back the attestation that a transaction made.
+func (n *Notary) attestationIn(ctx context.Context, r *chains.Receipt, e flight.Epoch) (flight.Attestation, error) {
+	var none flight.Attestation
+	tx, contract := show.Hex(r.TxHash), show.Hex(n.Address)
+	at := slices.IndexFunc(r.Logs, func(l chains.Log) bool { return l.Address == n.Address && l.Is(attested, 4) })
+	if at < 0 {
+		return none, fmt.Errorf("%s made no attestation: %s is not an EAS contract", tx, contract)
+	}
+	h, err := n.read(ctx, common.BytesToHash(r.Logs[at].Data))
+	if err != nil {
+		return none, err
+	}
+	if h == nil {
+		const text = "%s was mined, but %s does not show its attestation yet: run this again"
+		return none, fmt.Errorf(text, tx, n.Client.Name())
+	}
+	// EAS numbers identical attestations of one second. The first always exists, so it is the one that is named.
+	a := e.Attestation(h.attester, h.time)
+	if has, err := n.Has(ctx, a.UID); err != nil || !has {
+		return none, errors.Join(err, fmt.Errorf("the contract at %s does not name attestations as EAS does", contract))
+	}
+	return a, nil
 }
 
 func (n *Notary) ensureSchema(ctx context.Context, sender send.Sender, p *progress) error {
@@ -97,7 +118,8 @@ func (n *Notary) ensureSchema(ctx context.Context, sender send.Sender, p *progre
 	}
 	registry := answer.Address()
 	if n.Registry != (common.Address{}) && n.Registry != registry {
-		return fmt.Errorf("the EAS at %s uses the registry at %s, and not %s", show.Hex(n.Address), show.Hex(registry), show.Hex(n.Registry))
+		const text = "the EAS at %s uses the registry at %s, and not %s"
+		return fmt.Errorf(text, show.Hex(n.Address), show.Hex(registry), show.Hex(n.Registry))
 	}
 	registered := func() (bool, error) {
 		schema, err := n.view(ctx, registry, "schema registry", getSchema.Encode(flight.SchemaUID()), schemaType)
@@ -107,7 +129,8 @@ func (n *Notary) ensureSchema(ctx context.Context, sender send.Sender, p *progre
 	if done, err := registered(); err != nil || (done && (!p.Schema.Begun() || p.SchemaTx != common.Hash{})) {
 		return err
 	}
-	receipt, err := sender.Deliver(ctx, rpc.Message{To: registry, Data: register.Encode(flight.Schema, common.Address{}, false)}, &p.Schema)
+	registration := rpc.Message{To: registry, Data: register.Encode(flight.Schema, common.Address{}, false)}
+	receipt, err := sender.Deliver(ctx, registration, &p.Schema)
 	if receipt != nil {
 		p.SchemaTx = receipt.TxHash
 	}

@@ -21,7 +21,8 @@ type Rerun struct {
 	TxHash   common.Hash   `json:"txHash,omitzero"`
 	Block    uint64        `json:"block,omitzero"`
 	Reported flight.Status `json:"reported"`
-	// Receipt is what the chain recorded. InPlace follows the block's earlier transactions, and Alone only its sender's.
+	// Receipt is what the chain recorded. InPlace is a run after the block's
+	// earlier transactions, and Alone a run after only its sender's.
 	Receipt *Ending `json:"receipt,omitzero"`
 	InPlace *Ending `json:"inPlace,omitzero"`
 	Alone   *Ending `json:"alone,omitzero"`
@@ -42,7 +43,9 @@ type Ending struct {
 }
 
 // Rerun judges a step, and replays its transaction. It fails only if the chain cannot be asked.
-func (c *Checker) Rerun(ctx context.Context, signer common.Address, step flight.Step, cache replay.Cache) (*Rerun, error) {
+func (c *Checker) Rerun(
+	ctx context.Context, signer common.Address, step flight.Step, cache replay.Cache,
+) (*Rerun, error) {
 	j, found, err := c.judgeStep(ctx, signer, step.Clear, step.Claim)
 	if err != nil {
 		return nil, err

@@ -59,14 +59,18 @@ func (c *Checker) Witness(ctx context.Context, a flight.Attestation) (w *flight.
 }
 
 // CheckClaim judges a step as check would. It fails only if the chain cannot be asked.
-func (c *Checker) CheckClaim(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, error) {
+func (c *Checker) CheckClaim(
+	ctx context.Context, signer common.Address, step flight.Clear, claim []byte,
+) (*flight.Judgement, error) {
 	j, _, err := c.judgeStep(ctx, signer, step, claim)
 	return j, err
 }
 
 // CheckClaimInTime is CheckClaim, and also says whether the step's transaction
 // is known to have been mined within the grace period.
-func (c *Checker) CheckClaimInTime(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, bool, error) {
+func (c *Checker) CheckClaimInTime(
+	ctx context.Context, signer common.Address, step flight.Clear, claim []byte,
+) (*flight.Judgement, bool, error) {
 	j, found, err := c.judgeStep(ctx, signer, step, claim)
 	if err != nil {
 		return nil, false, err
@@ -76,7 +80,9 @@ func (c *Checker) CheckClaimInTime(ctx context.Context, signer common.Address, s
 }
 
 // judgeStep also returns what it went by. A claim that cannot be read leaves the status to be judged.
-func (c *Checker) judgeStep(ctx context.Context, signer common.Address, step flight.Clear, claim []byte) (*flight.Judgement, gather.Finding, error) {
+func (c *Checker) judgeStep(
+	ctx context.Context, signer common.Address, step flight.Clear, claim []byte,
+) (*flight.Judgement, gather.Finding, error) {
 	x, unreadable := logbook.Execution(step, claim)
 	policy := c.Policy
 	if !slices.Contains(policy.Agents, signer) {
@@ -95,8 +101,8 @@ func (c *Checker) judgeStep(ctx context.Context, signer common.Address, step fli
 	chainIsGuessed := step.ChainID == 0 && c.Pool.ChainID == 0
 	switch {
 	case r.Verdict == reconcile.Phantom && x.HasHash() && chainIsGuessed:
-		j.Reason = fmt.Sprintf("the step names no chain, and %s does not have its transaction: pass --chain if that is the one",
-			chains.Known(found.Evidence.ChainID).Name)
+		const text = "the step names no chain, and %s does not have its transaction: pass --chain if that is the one"
+		j.Reason = fmt.Sprintf(text, chains.Known(found.Evidence.ChainID).Name)
 	case r.Verdict == reconcile.Confirmed && unreadable != nil:
 		j.Reason = fmt.Sprintf("the claim cannot be read: %v; as for the status, it was %s", unreadable, r.Reason)
 	case r.Verdict == reconcile.Confirmed:
@@ -126,8 +132,9 @@ func (c *Checker) judgeWithoutAgent(ctx context.Context, x *reconcile.Execution,
 		j.Verdict = flight.Contradicted
 		j.Reason = r.Reason
 	case r.Verdict == reconcile.Confirmed && len(r.Path) > 0:
-		j.Reason = fmt.Sprintf("the transaction, sent by %s, fits the step, but nothing shows that the signer caused it: "+
-			"if the agent's wallet is another than its key, pass --agent ADDRESS", show.Hex(r.Path[0].Address))
+		const text = "the transaction, sent by %s, fits the step, but nothing shows that the signer caused it: " +
+			"if the agent's wallet is another than its key, pass --agent ADDRESS"
+		j.Reason = fmt.Sprintf(text, show.Hex(r.Path[0].Address))
 	}
 	return nil
 }

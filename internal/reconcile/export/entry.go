@@ -30,7 +30,8 @@ func entriesOf(s *engine.Snapshot, agents []common.Address) []entry {
 	for i := range s.Rows {
 		row, r := &s.Rows[i], s.Rows[i].Result
 		e := entry{Line: LineOf(row.Execution), Verdict: r.Verdict, Reason: r.Reason, Block: r.Block}
-		if e.ChainID = row.ChainID; e.Agent == (common.Address{}) && r.Attribution != nil {
+		e.ChainID = row.ChainID
+		if e.Agent == (common.Address{}) && r.Attribution != nil {
 			e.Agent = r.Attribution.Agent
 		} else if e.Agent == (common.Address{}) && len(agents) > 0 {
 			e.Agent = agents[0]
@@ -43,7 +44,10 @@ func entriesOf(s *engine.Snapshot, agents []common.Address) []entry {
 		}
 		// What a wallet was seen to do becomes its record.
 		if r.Verdict == reconcile.Observed {
-			e.Swept, e.Time, e.Action, e.Status = "", r.BlockTime, r.Actual, reconcile.StatusFailure
+			e.Swept = ""
+			e.Time = r.BlockTime
+			e.Action = r.Actual
+			e.Status = reconcile.StatusFailure
 			if r.TookEffect() {
 				e.Status = reconcile.StatusSuccess
 			}

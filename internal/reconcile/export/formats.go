@@ -25,7 +25,12 @@ type Format func(w io.Writer, s *engine.Snapshot, agents []common.Address) error
 // Named returns the format with a name or a file's extension, or nil.
 func Named(name string) Format {
 	write := map[string]func(*bufio.Writer, []entry) error{
-		"json": writeJSON, "jsonl": writeLines, "ndjson": writeLines, "csv": writeCSV, "md": writeMarkdown, "markdown": writeMarkdown,
+		"json":     writeJSON,
+		"jsonl":    writeLines,
+		"ndjson":   writeLines,
+		"csv":      writeCSV,
+		"md":       writeMarkdown,
+		"markdown": writeMarkdown,
 	}[strings.ToLower(name)]
 	if write == nil {
 		return nil
@@ -48,12 +53,14 @@ func writeLines(out *bufio.Writer, entries []entry) error {
 
 func writeJSON(out *bufio.Writer, entries []entry) error {
 	fmt.Fprintf(out, `{"version":%d,"executions":[`, report.Version)
-	for i, e := range entries {
+	separator := ""
+	for _, e := range entries {
 		text, err := safetext.Marshal(e)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s\n%s", ","[:min(i, 1)], text)
+		fmt.Fprintf(out, "%s\n%s", separator, text)
+		separator = ","
 	}
 	fmt.Fprint(out, "\n]}\n")
 	return nil
@@ -66,7 +73,8 @@ type column struct {
 	text func(e *entry) string
 }
 
-func unless[T comparable](v T, text func(T) string) string {
+// ifSet is "" for a zero value, and otherwise its text.
+func ifSet[T comparable](v T, text func(T) string) string {
 	var zero T
 	if v == zero {
 		return ""
@@ -77,7 +85,27 @@ func unless[T comparable](v T, text func(T) string) string {
 func sprint[T any](v T) string { return fmt.Sprint(v) }
 
 func moment(t time.Time) string {
-	return unless(t, func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) })
+	return ifSet(t, func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) })
+}
+
+func addressText(a common.Address) string { return show.Hex(a) }
+
+func nonceText(n *uint64) string { return fmt.Sprint(*n) }
+
+// markdownHash links the hash to an explorer, if the chain has one.
+func markdownHash(e *entry) string {
+	if e.Link == "" {
+		return ifSet(e.TxHash, func(h common.Hash) string { return "`" + h.Hex() + "`" })
+	}
+	return fmt.Sprintf("[%s](%s)", show.Short(e.TxHash), e.Link)
+}
+
+// chainName is the chain's id, if it has no name that can be read back.
+func chainName(e *entry) string {
+	if name := chains.Known(e.ChainID).Name; !strings.Contains(name, " ") {
+		return name
+	}
+	return ifSet(e.ChainID, sprint)
 }
 
 var (
@@ -85,7 +113,7 @@ var (
 	timeColumn   = column{"time", true, func(e *entry) string { return moment(e.Time) }}
 	actionColumn = column{"action", false, func(e *entry) string { return e.Action }}
 	statusColumn = column{"status", true, func(e *entry) string { return string(e.Status) }}
-	agentColumn  = column{"agent", true, func(e *entry) string { return unless(e.Agent, func(a common.Address) string { return show.Hex(a) }) }}
+	agentColumn  = column{"agent", true, func(e *entry) string { return ifSet(e.Agent, addressText) }}
 	outcome      = []column{
 		{"verdict", true, func(e *entry) string { return string(e.Verdict) }},
 		{"reason", false, func(e *entry) string { return e.Reason }},
@@ -93,34 +121,42 @@ var (
 	// rest is all else that a verdict can depend on.
 	rest = slices.Concat([]column{
 		{"error", false, func(e *entry) string { return e.Error }},
-		{"nonce", true, func(e *entry) string { return unless(e.Nonce, func(n *uint64) string { return fmt.Sprint(*n) }) }},
+		{"nonce", true, func(e *entry) string { return ifSet(e.Nonce, nonceText) }},
 		{"intent", false, func(e *entry) string { return e.Intent }},
-		{"readOnly", true, func(e *entry) string { return unless(e.ReadOnly, sprint) }},
+		{"readOnly", true, func(e *entry) string { return ifSet(e.ReadOnly, sprint) }},
 	}, claimColumns(), []column{
 		{"expectedOut.asset", true, func(e *entry) string { return e.ExpectedOut.Asset }},
 		{"expectedOut.amount", true, func(e *entry) string { return e.ExpectedOut.Amount }},
 		{"began", true, func(e *entry) string { return moment(e.Began) }},
-		{"afterBlock", true, func(e *entry) string { return unless(e.AfterBlock, sprint) }},
+		{"afterBlock", true, func(e *entry) string { return ifSet(e.AfterBlock, sprint) }},
 		{"swept", false, func(e *entry) string { return e.Swept }},
 	})
 )
 
 func writeCSV(out *bufio.Writer, entries []entry) error {
 	columns := slices.Concat([]column{
-		idColumn, timeColumn, {"chainId", true, func(e *entry) string { return unless(e.ChainID, sprint) }}, agentColumn, actionColumn, statusColumn,
-		{"txHash", true, func(e *entry) string { return unless(e.TxHash, common.Hash.Hex) }},
+		idColumn,
+		timeColumn,
+		{"chainId", true, func(e *entry) string { return ifSet(e.ChainID, sprint) }},
+		agentColumn,
+		actionColumn,
+		statusColumn,
+		{"txHash", true, func(e *entry) string { return ifSet(e.TxHash, common.Hash.Hex) }},
 	}, outcome, []column{
-		{"block", true, func(e *entry) string { return unless(e.Block, sprint) }},
-		{"link", true, func(e *entry) string { return e.Link }}, {"foundAs", true, func(e *entry) string { return e.Found }},
+		{"block", true, func(e *entry) string { return ifSet(e.Block, sprint) }},
+		{"link", true, func(e *entry) string { return e.Link }},
+		{"foundAs", true, func(e *entry) string { return e.Found }},
 	}, rest)
-	w, cells := csv.NewWriter(out), make([]string, len(columns))
+	w := csv.NewWriter(out)
+	cells := make([]string, len(columns))
 	for i, c := range columns {
 		cells[i] = c.name
 	}
 	_ = w.Write(cells) // Error reports it
 	for n := range entries {
 		for i, c := range columns {
-			if cells[i] = c.text(&entries[n]); !c.ours {
+			cells[i] = c.text(&entries[n])
+			if !c.ours {
 				cells[i] = safetext.Line(cells[i])
 			}
 			cells[i] = safetext.Cell(cells[i])
@@ -133,20 +169,12 @@ func writeCSV(out *bufio.Writer, entries []entry) error {
 
 // writeMarkdown puts what people read first, and leaves out the columns that no row uses.
 func writeMarkdown(out *bufio.Writer, entries []entry) error { //nolint:unparam // it is one of the formats
-	columns := slices.Concat([]column{idColumn, timeColumn, actionColumn, statusColumn, {"tx hash", true, func(e *entry) string {
-		if e.Link == "" {
-			return unless(e.TxHash, func(h common.Hash) string { return "`" + h.Hex() + "`" })
-		}
-		return fmt.Sprintf("[%s](%s)", show.Short(e.TxHash), e.Link)
-	}}}, outcome)
-	columns = append(columns, slices.DeleteFunc(slices.Concat([]column{{"chain", true, func(e *entry) string {
-		if name := chains.Known(e.ChainID).Name; !strings.Contains(name, " ") {
-			return name
-		}
-		return unless(e.ChainID, sprint)
-	}}, agentColumn}, rest), func(c column) bool {
+	always := []column{idColumn, timeColumn, actionColumn, statusColumn, {"tx hash", true, markdownHash}}
+	ifUsed := slices.Concat([]column{{"chain", true, chainName}, agentColumn}, rest)
+	isUnused := func(c column) bool {
 		return !slices.ContainsFunc(entries, func(e entry) bool { return c.text(&e) != "" })
-	})...)
+	}
+	columns := slices.Concat(always, outcome, slices.DeleteFunc(ifUsed, isUnused))
 	row := func(text func(column) string) {
 		for _, c := range columns {
 			fmt.Fprint(out, "| ", text(c), " ")

@@ -39,8 +39,19 @@ type quote struct {
 // LineOf is an execution as it was reported.
 func LineOf(e *reconcile.Execution) Line {
 	l := Line{
-		ID: e.ID, Time: e.Time, ChainID: e.ChainID, Agent: e.Agent, Action: e.Action, Status: e.Status, TxHash: e.TxHash,
-		Error: e.Error, Nonce: e.Nonce, AfterBlock: e.AfterBlock, Intent: e.Intent, ReadOnly: e.ReadOnly, Claim: ClaimOf(e.Claim),
+		ID:         e.ID,
+		Time:       e.Time,
+		ChainID:    e.ChainID,
+		Agent:      e.Agent,
+		Action:     e.Action,
+		Status:     e.Status,
+		TxHash:     e.TxHash,
+		Error:      e.Error,
+		Nonce:      e.Nonce,
+		AfterBlock: e.AfterBlock,
+		Intent:     e.Intent,
+		ReadOnly:   e.ReadOnly,
+		Claim:      ClaimOf(e.Claim),
 	}
 	if e.Began.Before(e.Time) {
 		l.Began = e.Began

@@ -26,7 +26,7 @@ type Filter func(*engine.Row) bool
 type Context struct {
 	Names map[common.Address]string
 	Now   time.Time
-	// KeepUnchecked keeps a row with no verdict if it might match once it has one, so that a filter cannot hide an outage.
+	// KeepUnchecked keeps a row with no verdict if it might match once it has one, so that no filter hides an outage.
 	// KeepUnexplained does the same for a row with no replayed cause.
 	KeepUnchecked, KeepUnexplained bool
 }
@@ -38,37 +38,59 @@ var term = regexp.MustCompile(`(!?)(?:([A-Za-z]+):)?(?:"([^"]*)"?|([^\s"]*))`)
 func Parse(text string, c Context) (Filter, error) {
 	var terms []Filter
 	for _, m := range term.FindAllStringSubmatch(text, -1) {
-		negated, field, value := m[1] != "", strings.ToLower(m[2]), m[3]+m[4]
-		values := []string{value}
-		if field == "http" || field == "https" {
-			field, values = "tx", []string{field + ":" + value}
-		} else if field != "" && m[3] == "" {
-			values = strings.Split(value, ",")
+		f, err := c.parseTerm(m[1] != "", strings.ToLower(m[2]), m[3], m[4])
+		if err != nil {
+			return nil, err
 		}
-		parse := fields[field]
-		if field == "" && m[3] == "" && flags[strings.ToLower(value)] != nil {
-			parse = fields["is"]
-		} else if parse == nil {
-			return nil, fmt.Errorf("%.20q is no field: give one of %s, or put the words in quotes", field, strings.Join(slices.Sorted(maps.Keys(fields))[1:], ", "))
-		}
-		var choices []Filter
-		for _, value := range slices.DeleteFunc(values, func(v string) bool { return v == "" }) {
-			choice, err := parse(strings.ToLower(value), c)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", field, err)
-			}
-			choices = append(choices, choice)
-		}
-		if len(choices) > 0 {
-			terms = append(terms, func(row *engine.Row) bool {
-				return slices.ContainsFunc(choices, func(f Filter) bool { return f(row) }) != negated || c.excuses(field, row)
-			})
+		if f != nil {
+			terms = append(terms, f)
 		}
 	}
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	return func(row *engine.Row) bool { return !slices.ContainsFunc(terms, func(f Filter) bool { return !f(row) }) }, nil
+	return func(row *engine.Row) bool {
+		fails := func(f Filter) bool { return !f(row) }
+		return !slices.ContainsFunc(terms, fails)
+	}, nil
+}
+
+// parseTerm takes a value that is either quoted or bare. It returns nil if both are empty.
+func (c Context) parseTerm(negated bool, field, quoted, bare string) (Filter, error) {
+	value := quoted + bare
+	values := []string{value}
+	if field == "http" || field == "https" {
+		values = []string{field + ":" + value}
+		field = "tx"
+	} else if field != "" && quoted == "" {
+		values = strings.Split(value, ",")
+	}
+	parse := fields[field]
+	if field == "" && quoted == "" && flags[strings.ToLower(value)] != nil {
+		parse = fields["is"]
+	}
+	if parse == nil {
+		names := strings.Join(slices.Sorted(maps.Keys(fields))[1:], ", ") // the first is "", for plain words
+		return nil, fmt.Errorf("%.20q is no field: give one of %s, or put the words in quotes", field, names)
+	}
+	var choices []Filter
+	for _, value := range values {
+		if value == "" {
+			continue
+		}
+		choice, err := parse(strings.ToLower(value), c)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", field, err)
+		}
+		choices = append(choices, choice)
+	}
+	if len(choices) == 0 {
+		return nil, nil
+	}
+	return func(row *engine.Row) bool {
+		matches := slices.ContainsFunc(choices, func(f Filter) bool { return f(row) })
+		return matches != negated || c.excuses(field, row)
+	}, nil
 }
 
 // excuses reports whether a row is kept because a term on this field cannot yet be decided for it.
@@ -89,8 +111,10 @@ func state(s reconcile.State) Filter {
 }
 
 var flags = map[string]Filter{
-	"acked": func(row *engine.Row) bool { return row.Ack != nil }, "open": (*engine.Row).Open,
-	"divergent": state(reconcile.Divergent), "undetermined": state(reconcile.Undetermined),
+	"acked":        func(row *engine.Row) bool { return row.Ack != nil },
+	"open":         (*engine.Row).Open,
+	"divergent":    state(reconcile.Divergent),
+	"undetermined": state(reconcile.Undetermined),
 	"indicated": func(row *engine.Row) bool {
 		return row.Result.Attribution != nil && row.Result.Attribution.Strength == reconcile.Indicated
 	},
@@ -148,7 +172,9 @@ var fields = map[string]parser{
 		}
 		return p.inHashes, nil
 	},
-	"to": address(recipient), "agent": address(agent), "token": address(token),
+	"to":    address(recipient),
+	"agent": address(agent),
+	"token": address(token),
 }
 
 func noteOf(row *engine.Row) string {
@@ -158,14 +184,15 @@ func noteOf(row *engine.Row) string {
 	return row.Ack.Note.Note
 }
 
-// oneOf takes the start of a word for the word.
+// oneOf accepts any prefix of a word.
 func oneOf[W ~string](all []W, of func(*engine.Row) W) parser {
 	return func(value string, _ Context) (Filter, error) {
-		meant := slices.DeleteFunc(slices.Clone(all), func(w W) bool { return !strings.HasPrefix(string(w), value) })
-		if len(meant) == 0 {
-			return nil, fmt.Errorf("%.20q is none of %s", value, strings.ReplaceAll(strings.Trim(fmt.Sprint(all), "[]"), " ", ", "))
+		matching := slices.DeleteFunc(slices.Clone(all), func(w W) bool { return !strings.HasPrefix(string(w), value) })
+		if len(matching) == 0 {
+			list := strings.ReplaceAll(strings.Trim(fmt.Sprint(all), "[]"), " ", ", ")
+			return nil, fmt.Errorf("%.20q is none of %s", value, list)
 		}
-		return func(row *engine.Row) bool { return slices.Contains(meant, of(row)) }, nil
+		return func(row *engine.Row) bool { return slices.Contains(matching, of(row)) }, nil
 	}
 }
 
@@ -175,7 +202,7 @@ func containing(of func(*engine.Row) string) parser {
 	}
 }
 
-// moment keeps a row that has no time, so that no divergence is hidden for want of one.
+// moment keeps a row that has no time, so that a missing time hides no divergence.
 func moment(fits func(t, bound time.Time) bool) parser {
 	return func(value string, c Context) (Filter, error) {
 		bound, err := show.Since(value, c.Now)
@@ -233,11 +260,17 @@ func words(value string, c Context) (Filter, error) {
 	wanted := addresses(value, c)
 	return func(row *engine.Row) bool {
 		e, r := row.Execution, row.Result
-		for _, text := range [...]string{e.ID, e.Action, string(r.Verdict), e.Error, e.Intent, r.Claimed, r.Actual, r.Revert, noteOf(row)} {
+		texts := [...]string{
+			e.ID, e.Action, e.Error, e.Intent, string(r.Verdict), r.Claimed, r.Actual, r.Revert, noteOf(row),
+		}
+		for _, text := range texts {
 			if contains(text, value) {
 				return true
 			}
 		}
-		return (isHex && p.inHashes(row)) || (wanted != nil && (recipient(row, wanted) || agent(row, wanted) || token(row, wanted)))
+		if isHex && p.inHashes(row) {
+			return true
+		}
+		return wanted != nil && (recipient(row, wanted) || agent(row, wanted) || token(row, wanted))
 	}, nil
 }

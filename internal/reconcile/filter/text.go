@@ -19,7 +19,8 @@ func contains(text, word string) bool {
 	for start := unicode.SimpleFold(first); ; start = unicode.SimpleFold(start) {
 		if hasFrom(text, word, start) {
 			return true
-		} else if start == first {
+		}
+		if start == first {
 			return first == 'i' && hasFrom(text, word, 'İ') // the one capital that folding does not reach
 		}
 	}
@@ -61,10 +62,19 @@ func parsePattern(text string) (pattern, bool) {
 	return pattern{m[1], m[2]}, true
 }
 
+// hexDigit is the ith digit of a value's hex form.
+func hexDigit(value []byte, i int) byte {
+	const digits = "0123456789abcdef"
+	if i%2 == 0 {
+		return digits[value[i/2]>>4]
+	}
+	return digits[value[i/2]&0xf]
+}
+
 func (p pattern) fits(value []byte) bool {
 	has := func(digits string, from int) bool {
 		for i := range len(digits) {
-			if at := from + i; "0123456789abcdef"[value[at/2]>>(4*(1-at%2))&0xf] != digits[i] {
+			if hexDigit(value, from+i) != digits[i] {
 				return false
 			}
 		}
@@ -74,5 +84,6 @@ func (p pattern) fits(value []byte) bool {
 }
 
 func (p pattern) inHashes(row *engine.Row) bool {
-	return (row.Execution.HasHash() && p.fits(row.Execution.TxHash[:])) || (row.Result.Block > 0 && p.fits(row.Result.Landed[:]))
+	x, r := row.Execution, row.Result
+	return (x.HasHash() && p.fits(x.TxHash[:])) || (r.Block > 0 && p.fits(r.Landed[:]))
 }

@@ -46,7 +46,8 @@ func (b *Book) Refresh() (changed bool, err error) {
 func afterUndo(notes []Event, undo Event) []Event {
 	for i, named := range slices.Backward(notes) {
 		if undo.takesBack(named) {
-			earlier := slices.DeleteFunc(slices.Clone(notes[:i]), func(e Event) bool { return e.Subject == named.Subject })
+			isSame := func(e Event) bool { return e.Subject == named.Subject }
+			earlier := slices.DeleteFunc(slices.Clone(notes[:i]), isSame)
 			return append(earlier, notes[i+1:]...)
 		}
 	}

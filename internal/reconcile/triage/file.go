@@ -38,7 +38,8 @@ func (f *File) News() (events []Event, whole bool, err error) {
 	if stamp == f.stamp {
 		return nil, false, nil
 	}
-	if events, err = f.read(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	events, err = f.read()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, false, fmt.Errorf("cannot read the acknowledgements: %w", err)
 	}
 	f.stamp = stamp
@@ -63,12 +64,14 @@ func (f *File) parse(text []byte) (events []Event, err error) {
 	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
 		number++
 		var e Event
-		switch line = bytes.TrimSpace(line); {
+		line = bytes.TrimSpace(line)
+		switch {
 		case len(line) == 0 || line[0] == '#':
 		case bytes.HasPrefix(line, []byte("<<<<<<<")):
 			return nil, fmt.Errorf("%s has a merge conflict at line %d: keep both sides", f.path, number)
 		case json.Unmarshal(line, &e) != nil || e.Source == "" || e.ID == "" || e.Verdict == "":
-			return nil, fmt.Errorf("line %d of %s is not an acknowledgement, which is JSON with a record, an id and a verdict", number, f.path)
+			const text = "line %d of %s is not an acknowledgement, which is JSON with a record, an id and a verdict"
+			return nil, fmt.Errorf(text, number, f.path)
 		default:
 			events = append(events, e)
 		}

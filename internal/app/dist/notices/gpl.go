@@ -21,11 +21,14 @@ var reviewed = []gplFile{
 	{"modernc.org/libc/limits/limits_darwin_*.go", fromHeaders},
 }
 
-const fromHeaders = "It is generated from system C headers, and keeps their notices. The GPL's are from GCC's headers, which carry the GCC Runtime Library Exception."
+const fromHeaders = "It is generated from system C headers, and keeps their notices. " +
+	"The GPL's are from GCC's headers, which carry the GCC Runtime Library Exception."
+
+const gplWords = `terms of the GNU (Affero )?General Public|SPDX-License-Identifier: \(?A?GPL`
 
 var (
 	// The words of a notice may be parted by line ends and comment marks.
-	gplNotice = regexp.MustCompile(strings.ReplaceAll(`terms of the GNU (Affero )?General Public|SPDX-License-Identifier: \(?A?GPL`, " ", `[\s/*#]+`))
+	gplNotice = regexp.MustCompile(strings.ReplaceAll(gplWords, " ", `[\s/*#]+`))
 	gplTitle  = regexp.MustCompile(`^\s*GNU (AFFERO )?GENERAL PUBLIC LICENSE`)
 	lgplTitle = regexp.MustCompile(`^\s*GNU LESSER GENERAL PUBLIC LICENSE`)
 )
@@ -46,7 +49,8 @@ func (m *module) findGPL() error {
 			return err
 		}
 		// The pattern alone is slow over so much source.
-		if mentions := bytes.Contains(text, []byte("GNU")) || bytes.Contains(text, []byte("GPL")); !mentions || !gplNotice.Match(text) {
+		mentions := bytes.Contains(text, []byte("GNU")) || bytes.Contains(text, []byte("GPL"))
+		if !mentions || !gplNotice.Match(text) {
 			continue
 		}
 		name := m.Path + "/" + source
@@ -55,7 +59,8 @@ func (m *module) findGPL() error {
 			return matches
 		})
 		if at < 0 {
-			faults = append(faults, fmt.Errorf("%s has a GPL notice: stop linking it, or say in internal/app/dist/notices/gpl.go why it may stay", name))
+			const advice = "stop linking it, or say in internal/app/dist/notices/gpl.go why it may stay"
+			faults = append(faults, fmt.Errorf("%s has a GPL notice: %s", name, advice))
 			continue
 		}
 		m.GPL = append(m.GPL, gplFile{name, reviewed[at].Finding})

@@ -40,7 +40,8 @@ func (m *module) readLicences() error {
 		}
 		for _, entry := range entries {
 			grants := licenceName.MatchString(entry.Name())
-			if entry.IsDir() || filepath.Ext(entry.Name()) == ".go" || (!grants && !noticeName.MatchString(entry.Name())) {
+			isLegal := grants || noticeName.MatchString(entry.Name())
+			if !isLegal || entry.IsDir() || filepath.Ext(entry.Name()) == ".go" {
 				continue
 			}
 			name := filepath.Join(folder, entry.Name())
@@ -58,7 +59,8 @@ func (m *module) readLicences() error {
 	name := "supplied/" + strings.ReplaceAll(m.Path, "/", "_") + "@" + m.Version
 	text, err := supplied.ReadFile(name)
 	if err != nil {
-		return fmt.Errorf("%s %s has no licence file: stop linking it, or put its licence in internal/app/dist/notices/%s", m.Path, m.Version, name)
+		advice := "stop linking it, or put its licence in internal/app/dist/notices/" + name
+		return fmt.Errorf("%s %s has no licence file: %s", m.Path, m.Version, advice)
 	}
 	m.add("from its source files", text)
 	return nil

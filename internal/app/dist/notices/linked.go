@@ -31,11 +31,14 @@ func linked(programs []string) ([]*module, error) {
 		return nil, err
 	}
 	version, root, _ := strings.Cut(strings.TrimSpace(string(env)), "\n")
-	std, others := &module{Path: "Go", Version: version, Dir: root}, map[string]*module{}
+	std := &module{Path: "Go", Version: version, Dir: root}
+	others := map[string]*module{}
 	for _, program := range programs {
 		platform, target, _ := strings.Cut(program, "=")
 		goos, goarch, _ := strings.Cut(platform, "/")
-		list, err := askGo([]string{"GOOS=" + goos, "GOARCH=" + goarch}, "list", "-buildvcs=false", "-deps", "-json=Dir,Module,GoFiles,CgoFiles,CFiles,SFiles", target)
+		const fields = "-json=Dir,Module,GoFiles,CgoFiles,CFiles,SFiles"
+		platformEnv := []string{"GOOS=" + goos, "GOARCH=" + goarch}
+		list, err := askGo(platformEnv, "list", "-buildvcs=false", "-deps", fields, target)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +82,8 @@ func linked(programs []string) ([]*module, error) {
 
 func askGo(env []string, args ...string) ([]byte, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("go %s: %w", strings.Join(args, " "), err)

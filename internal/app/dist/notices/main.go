@@ -43,6 +43,7 @@ func run(w io.Writer, args []string) error {
 	}
 	platform, _, _ := strings.Cut(args[1], "=")
 	out := bufio.NewWriter(w)
-	err = template.Must(template.New("").Parse(layout)).Execute(out, map[string]any{"Version": args[0], "Platform": platform, "Modules": modules})
+	values := map[string]any{"Version": args[0], "Platform": platform, "Modules": modules}
+	err = template.Must(template.New("").Parse(layout)).Execute(out, values)
 	return errors.Join(err, out.Flush())
 }

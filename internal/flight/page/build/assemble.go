@@ -35,7 +35,11 @@ func assemble(web fs.FS, bridge, program string) ([]byte, error) {
 		return nil, fmt.Errorf("a script or style has %q, which cannot be inlined", found)
 	}
 	return []byte(strings.NewReplacer(
-		"{{policy}}", policy(style, script), "{{style}}", style, "{{script}}", script, "{{worker}}", worker, "{{program}}", program,
+		"{{policy}}", policy(style, script),
+		"{{style}}", style,
+		"{{script}}", script,
+		"{{worker}}", worker,
+		"{{program}}", program,
 	).Replace(index)), nil
 }
 

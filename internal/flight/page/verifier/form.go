@@ -40,9 +40,10 @@ func formFor(v flightreport.Verification) *Form {
 		return nil
 	}
 	f := &Form{Anchored: d.Anchor != nil, Claims: v.Claim == nil}
-	add := func(chainID uint64, holds string) {
+	add := func(chainID uint64, purpose string) {
 		info := chains.Known(chainID)
-		f.Endpoints = append(f.Endpoints, Endpoint{ChainID: chainID, Label: "Endpoint for " + info.Name + ", " + holds, Public: info.PublicRPC})
+		label := "Endpoint for " + info.Name + ", " + purpose
+		f.Endpoints = append(f.Endpoints, Endpoint{ChainID: chainID, Label: label, Public: info.PublicRPC})
 	}
 	if f.Anchored {
 		if address := chains.Known(d.Anchor.ChainID).EAS; address != (common.Address{}) {
@@ -57,7 +58,8 @@ func formFor(v flightreport.Verification) *Form {
 	case f.Claims && (stepChain == 0 || stepChain == d.Anchor.ChainID):
 		add(d.Anchor.ChainID, "to read the anchor and the transaction")
 	default:
-		if add(d.Anchor.ChainID, "to read the anchor"); f.Claims {
+		add(d.Anchor.ChainID, "to read the anchor")
+		if f.Claims {
 			add(stepChain, "to read the transaction")
 		}
 	}
@@ -65,5 +67,6 @@ func formFor(v flightreport.Verification) *Form {
 }
 
 func (f *Form) hasProblem() bool {
-	return f.EASProblem != nil || f.WalletProblem != nil || slices.ContainsFunc(f.Endpoints, func(e Endpoint) bool { return e.Problem != nil })
+	badEndpoint := slices.ContainsFunc(f.Endpoints, func(e Endpoint) bool { return e.Problem != nil })
+	return badEndpoint || f.EASProblem != nil || f.WalletProblem != nil
 }

@@ -32,11 +32,15 @@ type Mark struct {
 	Word  string `json:"word"`
 }
 
-func markOf(o flight.Outcome) Mark {
-	return Mark{map[flight.Outcome]State{
-		flight.Holds: Agrees, flight.Failed: Divergent, flight.Undecided: Undetermined, flight.Unchecked: Undetermined, flight.Skipped: Idle,
-	}[o], string(o)}
+var outcomeStates = map[flight.Outcome]State{
+	flight.Holds:     Agrees,
+	flight.Failed:    Divergent,
+	flight.Undecided: Undetermined,
+	flight.Unchecked: Undetermined,
+	flight.Skipped:   Idle,
 }
+
+func markOf(o flight.Outcome) Mark { return Mark{outcomeStates[o], string(o)} }
 
 // A Summary is what a reader in a hurry needs. It claims no more than was checked.
 type Summary struct {
@@ -68,7 +72,11 @@ func (f finding) summary() Summary {
 	if !ok {
 		return f.evidence(f.Proof.(*flight.Evidence).Fault)
 	}
-	s := Summary{Mark: Mark{Undetermined, "partly verified"}, Lead: line(f.source()), Answers: []Answer{f.who(), f.when(d), f.whether(d)}}
+	s := Summary{
+		Mark:    Mark{Undetermined, "partly verified"},
+		Lead:    line(f.source()),
+		Answers: []Answer{f.who(), f.when(d), f.whether(d)},
+	}
 	switch claim := f.check("claim").Outcome; {
 	case claim == flight.Failed:
 		s.Mark, s.Headline = Mark{Divergent, "contradicted"}, "The step is signed, and the chain contradicts it"
@@ -90,11 +98,17 @@ func (f finding) summary() Summary {
 
 // evidence is never drawn as agreeing, which a stranger would take for a clean log.
 func (f finding) evidence(fault flight.Fault) Summary {
-	lead := sentence(strings.TrimPrefix(f.check("fault").Text, string(fault)+": "))
-	if fault == flight.Gap || fault == flight.Altered {
-		return Summary{Mark{Undetermined, "blames nobody"}, "The evidence holds, but only of the auditor's copy", lead, []Answer{f.who()}}
+	s := Summary{
+		Mark:     Mark{Divergent, "fault proven"},
+		Headline: "The evidence holds: this key signed a faulty log",
+		Lead:     sentence(strings.TrimPrefix(f.check("fault").Text, string(fault)+": ")),
+		Answers:  []Answer{f.who()},
 	}
-	return Summary{Mark{Divergent, "fault proven"}, "The evidence holds: this key signed a faulty log", lead, []Answer{f.who()}}
+	if fault == flight.Gap || fault == flight.Altered {
+		s.Mark = Mark{Undetermined, "blames nobody"}
+		s.Headline = "The evidence holds, but only of the auditor's copy"
+	}
+	return s
 }
 
 func (f finding) failure() Summary {
@@ -102,9 +116,11 @@ func (f finding) failure() Summary {
 	name := f.Checks[at].Name
 	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.", at+1, len(f.Checks), name)
 	if d, ok := f.Proof.(*flight.Disclosure); ok && name == "attestation" {
-		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(cmp.Or(f.namedEAS, chains.Known(d.Anchor.ChainID).EAS)))
+		contract := cmp.Or(f.namedEAS, chains.Known(d.Anchor.ChainID).EAS)
+		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(contract))
 	}
-	return Summary{Mark: Mark{Divergent, "failed"}, Headline: "The proof fails: " + checkWords[name].failure, Lead: line(lead)}
+	headline := "The proof fails: " + checkWords[name].failure
+	return Summary{Mark: Mark{Divergent, "failed"}, Headline: headline, Lead: line(lead)}
 }
 
 // source names whom the result rests on.
@@ -124,26 +140,34 @@ func (f finding) source() string {
 
 func (f finding) who() Answer {
 	return Answer{
-		Mark: Mark{Agrees, "signed"}, Question: "Who signed it?", Facts: []Fact{{"Key", line(show.Hex(f.Signer))}},
-		Caveat: "Anyone can make a key. Compare this one with the address that you know the agent by.",
+		Mark:     Mark{Agrees, "signed"},
+		Question: "Who signed it?",
+		Facts:    []Fact{{"Key", line(show.Hex(f.Signer))}},
+		Caveat:   "Anyone can make a key. Compare this one with the address that you know the agent by.",
 	}
 }
 
 func (f finding) when(d *flight.Disclosure) Answer {
 	a := Answer{Question: "When did it exist?"}
+	if d.Anchor == nil {
+		a.Mark = Mark{Undetermined, "not anchored"}
+		a.Text = line("Nothing shows when. The key's holder could have written it at any time, even today.")
+		return a
+	}
+	chain := chains.Known(d.Anchor.ChainID)
 	switch c := f.check("attestation"); {
-	case d.Anchor == nil:
-		a.Mark, a.Text = Mark{Undetermined, "not anchored"}, line("Nothing shows when. The key's holder could have written it at any time, even today.")
 	case c.Outcome == flight.Unchecked:
-		a.Mark, a.Text, a.Caveat = Mark{Undetermined, "could not be read"}, sentence(c.Text), "That counts neither for the proof nor against it."
+		a.Mark = Mark{Undetermined, "could not be read"}
+		a.Text = sentence(c.Text)
+		a.Caveat = "That counts neither for the proof nor against it."
 	case f.Witness == nil:
 		a.Mark = Mark{Undetermined, "not read yet"}
-		a.Text = line("The proof names an anchor on " + chains.Known(d.Anchor.ChainID).Name + ". Only the chain can say if it is there.")
+		a.Text = line("The proof names an anchor on " + chain.Name + ". Only the chain can say if it is there.")
 	default:
+		at := show.Time(time.Unix(int64(d.Anchor.Time), 0))
 		a.Mark = Mark{Agrees, "anchored"}
-		a.Text = line(fmt.Sprintf("No later than %s, in block %s of %s.",
-			show.Time(time.Unix(int64(d.Anchor.Time), 0)), show.Number(f.Witness.Block), chains.Known(d.Anchor.ChainID).Name))
-		if f.Witness.EAS != chains.Known(d.Anchor.ChainID).EAS {
+		a.Text = line(fmt.Sprintf("No later than %s, in block %s of %s.", at, show.Number(f.Witness.Block), chain.Name))
+		if f.Witness.EAS != chain.EAS {
 			a.Caveat = "That is the word of the contract that you named, which is not a well-known EAS."
 		}
 	}
@@ -151,14 +175,19 @@ func (f finding) when(d *flight.Disclosure) Answer {
 }
 
 func (f finding) whether(d *flight.Disclosure) Answer {
-	a, c, j := Answer{Question: "Is it true?"}, f.check("claim"), f.Claim
+	a := Answer{Question: "Is it true?"}
+	c, j := f.check("claim"), f.Claim
 	switch {
 	case c.Outcome == flight.Unchecked:
-		a.Mark, a.Text = Mark{Undetermined, "could not be compared"}, sentence(c.Text)
+		a.Mark = Mark{Undetermined, "could not be compared"}
+		a.Text = sentence(c.Text)
 	case j == nil:
-		a.Mark, a.Text = Mark{Undetermined, "not compared yet"}, line("A signature shows what the agent said, and not what it did.")
+		a.Mark = Mark{Undetermined, "not compared yet"}
+		a.Text = line("A signature shows what the agent said, and not what it did.")
 	default:
-		a.Mark, a.Text, a.Caveat = Mark{markOf(c.Outcome).State, string(j.Verdict)}, sentence(j.Reason), f.actor()
+		a.Mark = Mark{outcomeStates[c.Outcome], string(j.Verdict)}
+		a.Text = sentence(j.Reason)
+		a.Caveat = f.actor()
 		for _, fact := range []Fact{{"Claimed", line(j.Claimed)}, {"Happened", line(j.Actual)}} {
 			if fact.Text != nil {
 				a.Facts = append(a.Facts, fact)
@@ -180,7 +209,7 @@ func (f finding) whether(d *flight.Disclosure) Answer {
 
 var testNetwork = regexp.MustCompile(`sepolia|hoodi|amoy|testnet|^dev$|^anvil$`)
 
-// chainName tells a stranger what its name would tell an operator.
+// chainName points out a test network, which a stranger would not know by its name.
 func chainName(id uint64) string {
 	name := chains.Known(id).Name
 	if testNetwork.MatchString(name) {

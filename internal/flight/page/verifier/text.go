@@ -31,7 +31,9 @@ func block(s string) Text { return reveal(s, "\n\t") }
 func reveal(s, kept string) (t Text) {
 	start, marks := 0, 0
 	for i, r := range s {
-		if marks++; !unicode.IsMark(r) {
+		if unicode.IsMark(r) {
+			marks++
+		} else {
 			marks = 0
 		}
 		if strings.ContainsRune(kept, r) || (marks <= maxMarks && !unseen(r)) {
@@ -40,7 +42,8 @@ func reveal(s, kept string) (t Text) {
 		if start < i {
 			t = append(t, Run{Text: s[start:i]})
 		}
-		t, start = append(t, Run{fmt.Sprintf("U+%04X", r), true}), i+len(string(r))
+		t = append(t, Run{Text: fmt.Sprintf("U+%04X", r), Code: true})
+		start = i + len(string(r))
 	}
 	if start < len(s) {
 		t = append(t, Run{Text: s[start:]})
@@ -48,7 +51,7 @@ func reveal(s, kept string) (t Text) {
 	return t
 }
 
-// unseen is what a terminal is kept from, and what a browser draws as nothing.
+// unseen is true of a character that is unsafe in a terminal, or that a browser draws as nothing.
 func unseen(r rune) bool {
 	return safetext.Line(string(r)) != string(r) || unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r)
 }

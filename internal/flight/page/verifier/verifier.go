@@ -70,22 +70,26 @@ func (v Verifier) ask(ctx context.Context, f *finding, c Choices) error {
 	checker := stepcheck.Checker{Pool: &endpoints.Pool{}, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}}
 	checker.EAS, f.form.EASProblem = parseAddress(c.EAS)
 	var wallet common.Address
-	if wallet, f.form.WalletProblem = parseAddress(c.Wallet); wallet != (common.Address{}) {
+	wallet, f.form.WalletProblem = parseAddress(c.Wallet)
+	if wallet != (common.Address{}) {
 		checker.Policy.Agents = []common.Address{wallet}
 	}
 	if f.form.hasProblem() {
 		return nil
 	}
 	for i, url := range c.Endpoints[:min(len(c.Endpoints), len(f.form.Endpoints))] {
-		if url = strings.TrimSpace(url); url == "" {
+		url = strings.TrimSpace(url)
+		if url == "" {
 			continue
 		}
 		field := &f.form.Endpoints[i]
-		if client, served, err := v.connect(ctx, url, field.ChainID); err != nil {
+		client, served, err := v.connect(ctx, url, field.ChainID)
+		if err != nil {
 			field.Problem = sentence(err.Error())
-		} else {
-			checker.Pool.Clients, f.served = append(checker.Pool.Clients, client), served
+			continue
 		}
+		checker.Pool.Clients = append(checker.Pool.Clients, client)
+		f.served = served
 	}
 	// Given no endpoint, the pool would pick a public one.
 	if len(checker.Pool.Clients) == 0 && !f.form.hasProblem() {
@@ -101,31 +105,39 @@ func (v Verifier) ask(ctx context.Context, f *finding, c Choices) error {
 }
 
 // connect fails unless the endpoint serves the wanted chain, or that is zero.
-func (v Verifier) connect(ctx context.Context, url string, wanted uint64) (client *rpc.Client, served uint64, err error) {
-	if client, err = rpc.New(url, rpc.Options{}); err != nil {
+func (v Verifier) connect(ctx context.Context, url string, wanted uint64) (*rpc.Client, uint64, error) {
+	client, err := rpc.New(url, rpc.Options{})
+	if err != nil {
 		return nil, 0, err
 	}
 	switch v.Probe(ctx, url) {
 	case Dead:
-		return nil, 0, fmt.Errorf("nothing answers at %s: check the URL and your connection, or try another endpoint", client.Name())
+		const advice = "check the URL and your connection, or try another endpoint"
+		return nil, 0, fmt.Errorf("nothing answers at %s: %s", client.Name(), advice)
 	case Refused:
-		return nil, 0, fmt.Errorf("the server at %s answers, but does not let a web page read it (CORS): check the URL, or try another endpoint", client.Name())
+		return nil, 0, fmt.Errorf("the server at %s answers, but does not let a web page read it (CORS): "+
+			"check the URL, or try another endpoint", client.Name())
 	case Insecure:
-		return nil, 0, errors.New("a page that came over https:// cannot ask an http:// endpoint: give its https:// URL, or save the page and open the file")
+		const advice = "give its https:// URL, or save the page and open the file"
+		return nil, 0, errors.New("a page that came over https:// cannot ask an http:// endpoint: " + advice)
 	}
+	var served uint64
 	call := rpc.GetChainID(&served)
-	switch client.Do(ctx, call); {
+	client.Do(ctx, call)
+	switch {
 	case call.Err != nil:
 		return nil, 0, fmt.Errorf("the server at %s does not say which chain it serves: %w", client.Name(), call.Err)
 	case wanted != 0 && served != wanted:
-		return nil, 0, fmt.Errorf("wrong chain: %s serves %s, and this proof needs %s", client.Name(), chains.Known(served).Name, chains.Known(wanted).Name)
+		const text = "wrong chain: %s serves %s, and this proof needs %s"
+		return nil, 0, fmt.Errorf(text, client.Name(), chains.Known(served).Name, chains.Known(wanted).Name)
 	}
 	return client, served, nil
 }
 
 // parseAddress gives zero for a blank field.
 func parseAddress(typed string) (address common.Address, problem Text) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return address, nil
 	}
 	if address.UnmarshalText([]byte(typed)) != nil || address == (common.Address{}) {

@@ -79,7 +79,13 @@ func (f finding) view() (*View, error) {
 	}
 	v := &View{Summary: f.summary(), Valid: f.Valid, Form: f.form, Report: string(doc)}
 	for _, c := range f.Checks {
-		v.Checks = append(v.Checks, Check{markOf(c.Outcome), c.Name, checkWords[c.Name].question, sentence(c.Text), c.Climb})
+		v.Checks = append(v.Checks, Check{
+			Mark:     markOf(c.Outcome),
+			Name:     c.Name,
+			Question: checkWords[c.Name].question,
+			Text:     sentence(c.Text),
+			Climb:    c.Climb,
+		})
 	}
 	switch p := f.Proof.(type) {
 	case *flight.Disclosure:
@@ -90,7 +96,8 @@ func (f finding) view() (*View, error) {
 	case *flight.Evidence:
 		v.Facts = []Fact{{"Fault", line(safetext.Clip(string(p.Fault), 40))}}
 		for _, b := range p.Batches {
-			v.Facts = append(v.Facts, Fact{fmt.Sprint("Batch ", b.Index), line(flightreport.Range("step", "steps", b.FirstSeq, b.LastSeq) + ", id " + show.Hex(b.ID()))})
+			steps := flightreport.Range("step", "steps", b.FirstSeq, b.LastSeq)
+			v.Facts = append(v.Facts, Fact{fmt.Sprint("Batch ", b.Index), line(steps + ", id " + show.Hex(b.ID()))})
 		}
 	}
 	return v, nil
@@ -129,7 +136,8 @@ func fieldOf(d *flight.Disclosure, name flight.Field) Field {
 	}
 	if n := utf8.RuneCountInString(value); n > maxShown {
 		value = safetext.Clip(value, maxShown)
-		f.Note = fmt.Sprintf("Only the first %s of %s characters are shown. The saved result has them all.", show.Number(maxShown), show.Number(n))
+		const note = "Only the first %s of %s characters are shown. The saved result has them all."
+		f.Note = fmt.Sprintf(note, show.Number(maxShown), show.Number(n))
 	}
 	f.Text = block(value)
 	return f
@@ -137,8 +145,12 @@ func fieldOf(d *flight.Disclosure, name flight.Field) Field {
 
 // indented changes nothing but the space between tokens, and not even that if some of the value would then be cut.
 func indented(value string) string {
-	if v := jsontext.Value(value); len(v) <= maxShown && v.Indent(jsontext.WithIndent("  ")) == nil && len(v) <= maxShown {
-		return string(v)
+	v := jsontext.Value(value)
+	if len(v) > maxShown {
+		return value
 	}
-	return value
+	if err := v.Indent(jsontext.WithIndent("  ")); err != nil || len(v) > maxShown {
+		return value
+	}
+	return string(v)
 }
