@@ -41,7 +41,7 @@ func NewTypes(list string) Types {
 	return t
 }
 
-// Decode reads data from outside, and reports whether it was well formed, and in proportion to what it stands for.
+// Decode reads data from outside. It reports false if the data is malformed, or would decode to far more than its size.
 func (t Types) Decode(data []byte) (Value, bool) {
 	if !inProportion(t.args, data) {
 		return Value{}, false

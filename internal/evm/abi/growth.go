@@ -6,11 +6,11 @@ import (
 	"github.com/ethereum/go-ethereum/accounts/abi"
 )
 
-// maxGrowth is how many times its own size data may stand for. Offsets can point at the same bytes,
-// which a thrifty encoder uses for empty fields, and a hostile one to make 100 KB stand for millions of items.
+// maxGrowth is how many times its own size data may decode to. Offsets can point at the same bytes, which
+// a compact encoder uses for empty fields, and a hostile one to make 100 KB decode to millions of items.
 const maxGrowth = 2
 
-// An allowance is how many more bytes a value may stand for.
+// An allowance is how many more bytes a value may decode to.
 type allowance int
 
 // inProportion reports whether data stays within maxGrowth. It leaves most other faults for the decoder to find.
@@ -22,7 +22,7 @@ func inProportion(args abi.Arguments, data []byte) bool {
 	return left >= 0
 }
 
-// spend takes off the value whose head is in a frame at some place, and returns that head's size.
+// spend charges the allowance for the value whose head is at a place in a frame, and returns that head's size.
 func (left *allowance) spend(t *abi.Type, frame []byte, at int) (head int) {
 	if !isDynamic(t) {
 		return left.spendInPlace(t, frame, at)

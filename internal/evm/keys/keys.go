@@ -87,7 +87,7 @@ func passwordFor(path, variable string) (string, error) {
 }
 
 // Kept returns the key that a file holds in hex, and makes the file first if there is none.
-// It is for a key that only signs, and holds nothing.
+// It is for a key that only signs, and holds no funds.
 func Kept(path string) (*ecdsa.PrivateKey, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := create(path); err != nil {

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// A Book is a log, read. It is safe for concurrent use.
+// A Book holds the notes that have been read from a Log. It is safe for concurrent use.
 type Book struct {
 	log Log
 	mu  sync.Mutex

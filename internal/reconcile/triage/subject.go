@@ -57,8 +57,8 @@ func LineSubject(r record.Rejection) Subject {
 	return s
 }
 
-// isReported is false for the arrival that stands in for a missing time, which differs from one process to the next.
-// Readers give every reported time in UTC, and the clock never does.
+// isReported is false for a time that is only when the line arrived, which differs from one process to the next.
+// The two can be told apart, since a reported time is always in UTC and the clock's never is.
 func isReported(t time.Time) bool { return !t.IsZero() && t.Location() == time.UTC }
 
 func shortDigest(format string, values ...any) string {

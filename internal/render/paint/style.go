@@ -21,7 +21,7 @@ func (s Style) Bold() bool { return s.bold }
 // Fill reports whether the colour is the background's.
 func (s Style) Fill() bool { return s.fill }
 
-// The neutral styles. A hue can be had only from a state; see Of.
+// The neutral styles. Only a state has a hue; see Of.
 var (
 	Text   = Style{role: palette.Text}
 	Strong = Style{role: palette.Text, bold: true}
