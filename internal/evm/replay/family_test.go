@@ -78,11 +78,10 @@ func returning(p *program.Program) []byte {
 	return p.Op(vm.PUSH0, vm.MSTORE).Push(32).Op(vm.PUSH0, vm.RETURN).Bytes()
 }
 
-func onNitro(version byte) func(*Block) {
-	return func(b *Block) {
-		b.L1Number = new(uint64(77))
-		b.MixHash[23] = version
-	}
+// onNitro makes a block one of ArbOS 51.
+func onNitro(b *Block) {
+	b.L1Number = new(uint64(77))
+	b.MixHash[23] = 51
 }
 
 func withCancunFields(b *Block) { b.ExcessBlobGas = new(uint64) }
@@ -102,10 +101,10 @@ func TestWhatAContractSeesOfItsChain(t *testing.T) {
 		"Avalanche's difficulty": {sketch{chainID: 43114, difficulty: 1, code: op(vm.PREVRANDAO), edit: withCancunFields}, wordOf(1)},
 		"BSC's difficulty":       {sketch{chainID: 56, difficulty: 2, code: op(vm.PREVRANDAO), edit: withCancunFields}, wordOf(2)},
 		"an unknown chain's":     {sketch{chainID: 9999, difficulty: 2, code: op(vm.PREVRANDAO)}, wordOf(2)},
-		"L1's number":            {sketch{chainID: 9999, difficulty: 1, code: op(vm.NUMBER), edit: onNitro(51)}, wordOf(77)},
-		"no tip":                 {sketch{chainID: 42161, difficulty: 1, code: op(vm.GASPRICE), edit: onNitro(51)}, wordOf(1)},
-		"a recorded L1 hash":     {sketch{chainID: 42161, difficulty: 1, code: blockHash(70), storage: recorded, edit: onNitro(51)}, common.Hash{0x70}},
-		"the newest L1 hash":     {sketch{chainID: 42161, difficulty: 1, code: blockHash(76), storage: recorded, edit: onNitro(51)}, common.Hash{0x99}},
+		"L1's number":            {sketch{chainID: 9999, difficulty: 1, code: op(vm.NUMBER), edit: onNitro}, wordOf(77)},
+		"no tip":                 {sketch{chainID: 42161, difficulty: 1, code: op(vm.GASPRICE), edit: onNitro}, wordOf(1)},
+		"a recorded L1 hash":     {sketch{chainID: 42161, difficulty: 1, code: blockHash(70), storage: recorded, edit: onNitro}, common.Hash{0x70}},
+		"the newest L1 hash":     {sketch{chainID: 42161, difficulty: 1, code: blockHash(76), storage: recorded, edit: onNitro}, common.Hash{0x99}},
 		"the balance after the L1 fee": {sketch{chainID: 8453, code: op(vm.ORIGIN, vm.BALANCE), edit: func(b *Block) {
 			withCancunFields(b)
 			b.Receipts[0].L1Fee = big.NewInt(500)
@@ -133,7 +132,7 @@ func TestGasByFamily(t *testing.T) {
 
 	wordy := payment(alice, bob, 0)
 	wordy.Input = slices.Repeat([]byte{1}, 1000)
-	if got := run(sketch{chainID: 42161, difficulty: 1, edit: onNitro(51)}.block(wordy), 0).GasUsed; got != 21000+16*1000 {
+	if got := run(sketch{chainID: 42161, difficulty: 1, edit: onNitro}.block(wordy), 0).GasUsed; got != 21000+16*1000 {
 		t.Errorf("calldata takes %d on Arbitrum, which has no floor", got)
 	}
 }
@@ -158,9 +157,9 @@ func TestWhatCannotBeRunIsNamed(t *testing.T) {
 	tempo := payment(alice, bob, 0)
 	tempo.Type = 0x76
 	for want, b := range map[string]*Block{
-		"a Stylus program":             sketch{chainID: 42161, difficulty: 1, code: []byte{0xef, 0xf0, 0}, edit: onNitro(51)}.block(payment(alice, contract, 0)),
+		"a Stylus program":             sketch{chainID: 42161, difficulty: 1, code: []byte{0xef, 0xf0, 0}, edit: onNitro}.block(payment(alice, contract, 0)),
 		"0xc000…0000, a precompile of": sketch{chainID: 8453, code: []byte{0xef}}.block(payment(alice, contract, 0)),
-		"ArbGasInfo":                   sketch{chainID: 42161, difficulty: 1, edit: onNitro(51)}.block(payment(alice, common.Address{19: 0x6c}, 0)),
+		"ArbGasInfo":                   sketch{chainID: 42161, difficulty: 1, edit: onNitro}.block(payment(alice, common.Address{19: 0x6c}, 0)),
 		"the B20 factory":              sketch{chainID: 8453}.block(payment(alice, common.Address{0xb2, 0x0f}, 0)),
 		"is of type 0x76":              sketch{chainID: 4217}.block(tempo),
 	} {
@@ -174,7 +173,7 @@ func TestAPanicVoidsOneRun(t *testing.T) {
 	// No node makes a deposit with no recipient.
 	broken := payment(alice, bob, 1)
 	broken.Type, broken.To = chains.NitroDepositTx, nil
-	b := sketch{chainID: 42161, difficulty: 1, edit: onNitro(51)}.block(broken, payment(alice, bob, 1))
+	b := sketch{chainID: 42161, difficulty: 1, edit: onNitro}.block(broken, payment(alice, bob, 1))
 	if r := run(b, 0); !r.Unsupported || !strings.Contains(r.Unknown, "makes reckon's EVM fail (runtime error") {
 		t.Errorf("got %q", r.Unknown)
 	}

@@ -1,8 +1,6 @@
 package replay
 
-import (
-	"slices"
-)
+import "slices"
 
 // An experiment names every transaction before the one that it studies, but only the selected ones are run.
 // The selection grows until it has each suspect for all that its members read, and each member gives its receipt.

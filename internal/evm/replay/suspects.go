@@ -154,7 +154,7 @@ func (b *Block) needsOf(r *Run) (needs []need) {
 	for k := range r.reads {
 		n := need{k.kind, k.address, r.holders[k.slot]}
 		if k.kind == accountKey {
-			// Of an account that was there before the block, only the code can have changed.
+			// Being named does not change an account that was there before the block. Only its own signature does.
 			if value, _ := opening.account(k.address); value != (common.Hash{}) {
 				n.kind = codeKey
 			}
