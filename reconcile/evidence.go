@@ -43,6 +43,8 @@ type Evidence struct {
 	Searches []string `json:"searches,omitzero"`
 	// Exhausted is set once they have covered all the blocks that they ever will.
 	Exhausted bool `json:"exhausted,omitzero"`
+	// Provided, with Exhausted, is what must still hold for that to stand.
+	Provided *chains.SearchTerms `json:"provided,omitzero"`
 
 	// Answers are keyed by [Query.Key].
 	Answers map[string]Answer `json:"answers,omitzero"`

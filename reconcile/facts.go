@@ -23,6 +23,8 @@ type actionFacts struct {
 	RelayedFor common.Address `json:"relayedFor,omitzero"`
 	// WordedAsAttempt is set if Actual starts by saying what the action tried to do.
 	WordedAsAttempt bool `json:"wordedAsAttempt,omitzero"`
+	// Disputed is set if two endpoints disagree, and then nothing else is.
+	Disputed bool `json:"disputed,omitzero"`
 	// Paths are the actions in the transaction that the execution resolves to.
 	Paths []string `json:"paths,omitempty"`
 	// Effects names the effects that would each satisfy the execution.

@@ -19,6 +19,9 @@ import (
 // Traces selects the logs that a wallet's relayed actions would leave.
 func Traces(wallet common.Address) []chains.Filter { return wrapper.Traces(wallet) }
 
+// Nonces lists the views whose values rise with a wallet's relayed actions, for where logs cost too much.
+func (t Trust) Nonces(wallet common.Address) []chains.View { return wrapper.Nonces(t.env(nil), wallet) }
+
 // KnownStations lists the gas stations that are believed.
 func (t Trust) KnownStations() []common.Address { return slices.Concat(wrapper.Stations, t.Stations) }
 

@@ -22,10 +22,12 @@ func (j *judgement) crossCheck() {
 	case agree(first, second):
 		j.note("cross-check", "%s shows the same", second.Endpoint)
 	default:
-		j.Verdict, j.Chain, j.ActionFacts = Unverifiable, "endpoints disagree", nil
-		j.Reason = fmt.Sprintf("the endpoints disagree: %s; %s", sighting(first), sighting(second))
-		j.note("cross-check", "%s", sighting(first))
-		j.note("cross-check", "%s", sighting(second))
+		j.Verdict = Unverifiable
+		j.Chain = "endpoints disagree"
+		j.ActionFacts = &actionFacts{Disputed: true}
+		j.Reason = fmt.Sprintf("the endpoints disagree: %s; %s", describeAnswer(first), describeAnswer(second))
+		j.note("cross-check", "%s", describeAnswer(first))
+		j.note("cross-check", "%s", describeAnswer(second))
 	}
 }
 
@@ -41,7 +43,7 @@ func agree(a, b *Evidence) bool {
 		slices.EqualFunc(x.Logs, y.Logs, chains.Log.Equal)
 }
 
-func sighting(ev *Evidence) string {
+func describeAnswer(ev *Evidence) string {
 	switch r := ev.Receipt; {
 	case r != nil:
 		return fmt.Sprintf("%s has it in block %s (%s) with %s and %s",
@@ -51,3 +53,6 @@ func sighting(ev *Evidence) string {
 	}
 	return ev.Endpoint + " does not know it"
 }
+
+// Disputed reports whether the verdict was withdrawn because two endpoints disagree.
+func (r *Result) Disputed() bool { return r.facts().Disputed }

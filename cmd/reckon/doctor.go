@@ -25,6 +25,7 @@ func doctorCommand(flags *shared) *cobra.Command {
 			"Where an agent has them, also test its brain, its key, its wallet's funding and its policy.\n" +
 			"Exits 3 if something would keep executions from being checked, and 0 for warnings alone.",
 		RunE: func(cmd *cobra.Command, records []string) error {
+			flags.settings.Relearn = true
 			c, err := flags.load(cmd)
 			if err != nil {
 				return err

@@ -4,22 +4,27 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/reckon/reckon/internal/app/config"
 )
 
 // shared are the flags of every command.
 type shared struct {
-	settings      config.Settings
-	chain         string
-	strict, ascii bool
-	path          string
-	json          bool
+	settings               config.Settings
+	chain                  string
+	strict, ascii, metered bool
+	path                   string
+	json                   bool
 }
 
 func (f *shared) register(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
-	flags.StringArrayVar(&f.settings.RPC, "rpc", nil, "a JSON-RPC endpoint's `URL`; repeat for more chains, failover and cross-checks")
+	flags.StringArrayVarP(&f.settings.RPC, "rpc", "r", nil,
+		"a JSON-RPC endpoint's `URL` or Foundry alias; repeat for more chains, failover and cross-checks (also --rpc-url)")
+	cmd.SetGlobalNormalizationFunc(foundryNames)
+	flags.BoolVar(&f.metered, "metered", false, "spend as few calls as will do (default unless the endpoint is on this machine)")
+	flags.Int64Var(&f.settings.MaxCalls, "max-calls", 0, "make at most `N` calls; the same command goes on from there")
 	flags.StringVar(&f.chain, "chain", "", "the chain of executions that name none, by `NAME|ID`")
 	flags.StringSliceVar(&f.settings.Agents, "agent", nil, "the `ADDRESS` of executions that name no agent, and one to sweep; repeatable")
 	flags.StringVar(&f.settings.Grace, "grace", "", "how long an unknown hash stays pending, as a `DURATION` (default 10m)")
@@ -41,6 +46,9 @@ func (f *shared) load(cmd *cobra.Command) (*config.Config, error) {
 	if cmd.Flags().Changed("ascii") {
 		f.settings.ASCII = &f.ascii
 	}
+	if cmd.Flags().Changed("metered") {
+		f.settings.Metered = &f.metered
+	}
 	return config.Load(f.path, f.settings, os.Getenv)
 }
 
@@ -53,4 +61,12 @@ func (f *shared) registerReading(cmd *cobra.Command) {
 
 func (f *shared) registerURL(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.settings.KeeperHub, "url", "", "KeeperHub's `URL` (default https://app.keeperhub.com)")
+}
+
+// foundryNames takes a flag by the name that Foundry has for it.
+func foundryNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if name == "rpc-url" {
+		return "rpc"
+	}
+	return pflag.NormalizedName(name)
 }

@@ -132,7 +132,11 @@ func investigateCommand(flags *shared) *cobra.Command {
 
 func investigate(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, asJSON bool) error {
 	return withInvestigation(ctx, c, inv, q, func(r *forensics.Report) error {
-		return write(c, asJSON, r, func(width int) []paint.Line { return tradereport.Investigation(r, width) })
+		withCalls := struct {
+			*forensics.Report
+			Calls int64 `json:"rpcCalls"`
+		}{r, inv.Pool.Usage().Calls}
+		return write(c, asJSON, withCalls, func(width int) []paint.Line { return tradereport.Investigation(r, width) })
 	})
 }
 

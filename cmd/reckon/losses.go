@@ -77,9 +77,11 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 	}
 	todo := inv.Losses(s.Pointers(), checkreport.Title).Todo
 	var done atomic.Int64
+	var progress stage
 	stop := showProgress(c, func() (int, int, string) {
 		n := int(done.Load())
-		return n, len(todo), fmt.Sprintf("%s of %s investigated", show.Number(n), show.Number(len(todo)))
+		return n, len(todo), fmt.Sprintf("%s of %s investigated", show.Number(n), show.Number(len(todo))) +
+			progress.timeLeft("investigate", n, len(todo))
 	})
 	inv.InvestigateAll(ctx, todo, func() { done.Add(1) })
 	stop()

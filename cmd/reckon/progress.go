@@ -47,14 +47,37 @@ func progressBar(done, total int, doing string) paint.Line {
 	return paint.Join(paint.Text.S(strings.Repeat("━", filled)), paint.Rule.S(strings.Repeat("─", cells-filled)), paint.Muted.S(" "+doing))
 }
 
-func checkProgress(p engine.Progress) (done, total int, doing string) {
+// A stage is a part of the work that has a bar of its own.
+type stage struct {
+	name  string
+	began time.Time
+	// first is how much was done when it began, as from the store.
+	first int
+}
+
+// timeLeft words an estimate for the stage that is under way, once it has run long enough to tell.
+func (s *stage) timeLeft(name string, done, total int) string {
+	if s.name != name {
+		*s = stage{name: name, began: time.Now(), first: done}
+	}
+	elapsed := time.Since(s.began)
+	if elapsed < 2*time.Second || done <= s.first || done >= total {
+		return ""
+	}
+	left := elapsed / time.Duration(done-s.first) * time.Duration(total-done)
+	return ", about " + show.Age(max(left, time.Second)) + " left"
+}
+
+func (s *stage) ofCheck(p engine.Progress) (done, total int, doing string) {
 	switch {
 	case p.Loading:
-		doing = "reading"
-	case p.Done == p.Total && p.SweptTo != nil:
-		doing = "swept back to block " + show.Number(*p.SweptTo)
+		return p.Done, p.Total, "reading"
+	case p.Done == p.Total && p.ToSweep > 0:
+		done, total = int(p.Swept), int(p.ToSweep)
+		doing = fmt.Sprintf("%d%% swept", 100*done/total) + s.timeLeft("sweep", done, total)
 	default:
-		doing = fmt.Sprintf("%s of %s checked", show.Number(p.Done), show.Number(p.Total))
+		done, total = p.Done, p.Total
+		doing = fmt.Sprintf("%s of %s checked", show.Number(done), show.Number(total)) + s.timeLeft("check", done, total)
 	}
-	return p.Done, p.Total, doing
+	return done, total, doing + ", " + show.Count(int(p.Calls), "call")
 }

@@ -25,10 +25,10 @@ import (
 
 // reconciling are the flags of the commands that open records.
 type reconciling struct {
-	sweep, keeperHub               bool
-	allowGaps, refresh, crossCheck bool
-	fromBlock                      uint64
-	since, filter                  string
+	sweep, keeperHub                         bool
+	allowGaps, refresh, crossCheck, thorough bool
+	fromBlock                                uint64
+	since, filter                            string
 	// named is set where executions are named by their ids, so that a pipe is no record.
 	named bool
 	// orLast falls back on the records that the console last opened.
@@ -53,6 +53,7 @@ func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
 	cmd.Flags().StringVar(&flags.settings.SweepGrace, "sweep-grace", "",
 		"how long an agent has to report an action before it is unreported, as a `DURATION` (default 30s)")
 	cmd.Flags().BoolVar(&f.allowGaps, "allow-gaps", false, "accept a sweep that the endpoint cannot serve in full")
+	cmd.Flags().BoolVar(&f.thorough, "thorough", false, "search all logs, however many calls that takes")
 	cmd.Flags().BoolVar(&f.crossCheck, "cross-check", false, "put every verdict to a second endpoint")
 	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "fetch again what is stored as final, and sweep again")
 	cmd.Flags().BoolVar(&f.keeperHub, "keeperhub", false, "follow the KeeperHub account of KH_API_KEY as a record")
@@ -73,11 +74,13 @@ func engineOptions(c *config.Config, s *store.Store) engine.Options {
 		Acks:       c.Acks,
 		Author:     c.Author,
 		SweepGrace: c.SweepGrace,
+		Tokens:     c.DollarTokens,
 	}
 }
 
 // run gives use the options for an engine on the records that were named, or else on the usual ones.
 func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use func(*config.Config, engine.Options) error) error {
+	flags.settings.Relearn = f.refresh
 	c, err := flags.load(cmd)
 	if err != nil {
 		return err
@@ -118,6 +121,7 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 		o.Records = records
 		o.AllowGaps = f.allowGaps
 		o.Refresh = f.refresh
+		o.Thorough = f.thorough
 		o.CrossCheck = f.crossCheck
 		if cmd.Flags().Changed("from-block") {
 			o.FromBlock = &f.fromBlock
@@ -242,7 +246,8 @@ func (f *reconciling) reconcileIn(ctx context.Context, e *engine.Engine, c *conf
 	if !o.HasWork() {
 		return nil, errNoRecord
 	}
-	stop := showProgress(c, func() (int, int, string) { return checkProgress(e.Progress()) })
+	var progress stage
+	stop := showProgress(c, func() (int, int, string) { return progress.ofCheck(e.Progress()) })
 	s, err := e.Check(ctx)
 	stop()
 	switch {

@@ -12,23 +12,28 @@ import (
 // AnyRecord is the source of an account whose record is not known.
 const AnyRecord = ""
 
-// Accounts returns, by source, what any stored execution has ever accounted for in a transaction.
-// It may miss what was saved since IndexTransactions.
-func (s *Store) Accounts(txHash common.Hash) (map[string][]reconcile.Account, error) {
-	const query = `SELECT source, key, account FROM transactions t CROSS JOIN verdicts v ON v.rowid = t.verdict
-		WHERE t.tx_hash = ?1 AND v.tx_hash = ?1 AND account IS NOT NULL
-		UNION SELECT source, key, account FROM former_accounts WHERE tx_hash = ?1`
-	bySource := map[string][]reconcile.Account{}
-	err := s.each(query, []any{txHash[:]}, func(rows *sql.Rows) error {
-		var source string
-		var key, text sql.RawBytes
-		if err := rows.Scan(&source, &key, &text); err != nil {
+// An Account is what one execution accounts for in a transaction, or once did.
+type Account struct {
+	reconcile.Account
+	Source, Key string
+	// Named is set if it reported the transaction's own hash.
+	Named bool
+}
+
+// Accounts lists those of a transaction. It may miss what was saved since IndexTransactions.
+func (s *Store) Accounts(txHash common.Hash) (accounts []Account, err error) {
+	const query = `SELECT source, key, coalesce(account, '{}'), evidence ->> 'route' IS NULL
+		FROM transactions t CROSS JOIN verdicts v ON v.rowid = t.verdict WHERE t.tx_hash = ?1 AND v.tx_hash = ?1
+		UNION SELECT source, key, coalesce(account, '{}'), named FROM former_accounts WHERE tx_hash = ?1`
+	err = s.each(query, []any{txHash[:]}, func(rows *sql.Rows) error {
+		var a Account
+		var text sql.RawBytes
+		if err := rows.Scan(&a.Source, &a.Key, &text, &a.Named); err != nil {
 			return err
 		}
-		var account reconcile.Account
-		err := chains.Unmarshal(text, &account)
-		bySource[source] = append(bySource[source], account)
+		err := chains.Unmarshal(text, &a.Account)
+		accounts = append(accounts, a)
 		return err
 	})
-	return bySource, err
+	return accounts, err
 }

@@ -26,6 +26,11 @@ type Sweep struct {
 	Gaps  []gather.Gap `json:"gaps"`
 	// ShallowFrom, unless zero, is the first covered block whose logs were searched only while it was near the head.
 	ShallowFrom uint64 `json:"shallowFrom,omitzero"`
+	// ByState are the covered spans whose logs were not searched, and Tokens those whose balances were.
+	ByState []chains.Span    `json:"byState,omitzero"`
+	Tokens  []common.Address `json:"tokens,omitzero"`
+	// Readings are the agent's nonces and footprint at the last covered block, as far as they were read.
+	Readings map[string]int64 `json:"readings,omitzero"`
 }
 
 // Sweep returns nil if none has begun.

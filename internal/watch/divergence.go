@@ -148,7 +148,7 @@ func whyResolved(s *engine.Snapshot, raised map[engine.Key]*raisedDivergence) ma
 			// A rotated record has given the id to another execution.
 		case row != nil:
 			d.seen = true
-			if r := row.Result; r.Verdict != reconcile.Unchecked && r.Verdict.State() != reconcile.Divergent {
+			if r := row.Result; r.Verdict.State() == reconcile.Agrees {
 				why[key] = fmt.Sprintf("It is now %s: %s.", r.Verdict, r.Reason)
 			}
 		case !isSwept || s.Waiting > 0:

@@ -17,7 +17,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/flight/hub"
 	"github.com/reckon/reckon/internal/llm"
@@ -47,6 +46,11 @@ type Settings struct {
 	ASCII      *bool    `toml:"ascii"`
 	Acks       string   `toml:"acks"`
 	Author     string   `toml:"author"`
+	// Metered says that calls cost money. MaxCalls is the most that one run may make.
+	Metered  *bool `toml:"metered"`
+	MaxCalls int64 `toml:"-"`
+	// Relearn forgets the endpoints' limits.
+	Relearn bool `toml:"-"`
 	// KeeperHub is the service's URL.
 	KeeperHub string `toml:"keeperhub_url"`
 }
@@ -61,9 +65,10 @@ type Flight struct {
 
 type file struct {
 	Settings
-	Records []string              `toml:"records"`
-	Names   map[string]string     `toml:"names"`
-	Chains  map[string]chainTable `toml:"chains"`
+	Records []string                     `toml:"records"`
+	Names   map[string]string            `toml:"names"`
+	Chains  map[string]chainTable        `toml:"chains"`
+	Headers map[string]map[string]string `toml:"headers"`
 	Client  struct {
 		Timeout     string `toml:"timeout"`
 		Poll        string `toml:"poll"`
@@ -92,13 +97,15 @@ type Config struct {
 	// Path is the file that was read, or "" if there is none.
 	Path string
 	// Home is the folder that state is kept in.
-	Home       string
-	Records    []string
-	Endpoints  []*rpc.Client
-	ChainID    uint64
-	Policy     reconcile.Policy
-	Poll       time.Duration
-	SweepGrace time.Duration
+	Home      string
+	Records   []string
+	Endpoints []*rpc.Client
+	// ClientOptions are for any other endpoint. They hold no header.
+	ClientOptions rpc.Options
+	ChainID       uint64
+	Policy        reconcile.Policy
+	Poll          time.Duration
+	SweepGrace    time.Duration
 
 	// DollarTokens and EtherUSD are as in forensics.Options.
 	DollarTokens []common.Address
@@ -145,25 +152,24 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	}
 	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
 	c.SweepGrace = defaultSweepGrace
-	client := rpc.Options{BatchSize: f.Client.BatchSize, Concurrency: f.Client.Concurrency}
-	if client.Timeout, err = duration("client.timeout", f.Client.Timeout); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Path, err)
-	}
 	if c.Model, err = c.modelSettings(f.Model, getenv); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
 	}
-	if err := c.apply(f.Settings, client); err != nil {
+	if err := c.apply(f.Settings); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
 	}
-	if err := c.apply(env, client); err != nil {
+	if err := c.apply(env); err != nil {
 		return nil, fmt.Errorf("in the environment, %w", err)
 	}
-	if err := c.apply(flags, client); err != nil {
+	if err := c.apply(flags); err != nil {
 		return nil, fmt.Errorf("--%w", err)
 	}
 	c.Home = cmp.Or(getenv("RECKON_HOME"), under(getenv, "XDG_STATE_HOME", ".local/state"))
 	if c.Home == "" {
 		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
+	}
+	if err := c.makeEndpoints(&f, env, flags, getenv); err != nil {
+		return nil, err
 	}
 	c.Author = cmp.Or(c.Author, getenv("SUDO_USER"), getenv("USER"), getenv("LOGNAME"), accountName())
 	c.Reading.AgentGiven = len(c.Policy.Agents) > 0
@@ -200,6 +206,9 @@ func (c *Config) read(path string, getenv func(string) string, f *file) error {
 		// The parser quotes the text at fault, which here may hold a key.
 		return fmt.Errorf(`%s: line %d: write rpc as a list of quoted URLs: rpc = ["https://…"]`, path, syntax.Position.Line)
 	}
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "headers") {
+		return fmt.Errorf(`%s: line %d: write each header under [headers."HOST"], as Name = "value"`, path, syntax.Position.Line)
+	}
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "model") {
 		return fmt.Errorf("%s: line %d: write each setting of [model] as a quoted string, and keep the key in ANTHROPIC_API_KEY", path, syntax.Position.Line)
 	}
@@ -223,7 +232,7 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 		Acks: getenv("RECKON_ACKS"), Author: getenv("RECKON_AUTHOR"), KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
 		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE"), Hub: getenv("RECKON_HUB")},
 	}
-	for name, setting := range map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII} {
+	for name, setting := range map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII, "RECKON_METERED": &s.Metered} {
 		switch value := strings.ToLower(getenv(name)); value {
 		case "":
 		case "1", "true", "0", "false":
@@ -236,12 +245,7 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 }
 
 // apply lays one source of settings over the last. Its errors start with the setting's name.
-func (c *Config) apply(s Settings, client rpc.Options) (err error) {
-	if len(s.RPC) > 0 {
-		if c.Endpoints, err = newClients(s.RPC, client); err != nil {
-			return fmt.Errorf("rpc: %w", err)
-		}
-	}
+func (c *Config) apply(s Settings) (err error) {
 	if s.Chain != nil && s.Chain != "" {
 		if c.ChainID, err = chains.ParseID(fmt.Sprint(s.Chain)); err != nil {
 			return fmt.Errorf("chain: %w", err)
@@ -341,32 +345,4 @@ func (c *Config) beside(path string) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(c.Path), path)
-}
-
-// newClients makes a client for each distinct URL, and gives them distinct names.
-func newClients(urls []string, options rpc.Options) (clients []*rpc.Client, err error) {
-	hosts := map[string]int{}
-	for i, url := range urls {
-		if slices.Contains(urls[:i], url) {
-			continue // an endpoint is no second opinion on itself
-		}
-		client, err := rpc.New(url, options)
-		if err != nil {
-			return nil, err
-		}
-		if hosts[client.Name()]++; hosts[client.Name()] > 1 {
-			renamed := options
-			renamed.Name = fmt.Sprintf("%s (%d)", client.Name(), hosts[client.Name()])
-			if client, err = rpc.New(url, renamed); err != nil {
-				return nil, err
-			}
-		}
-		clients = append(clients, client)
-	}
-	return clients, nil
-}
-
-// Pool makes a pool of the endpoints.
-func (c *Config) Pool() *endpoints.Pool {
-	return &endpoints.Pool{Clients: c.Endpoints, ChainID: c.ChainID, Poll: c.Poll}
 }

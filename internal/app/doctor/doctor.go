@@ -69,7 +69,7 @@ func Examine(ctx context.Context, c *config.Config, records []string, equipment 
 
 	clients := c.Endpoints
 	for _, id := range slices.Sorted(maps.Keys(needs)) {
-		if public, err := rpc.New(chains.Known(id).PublicRPC, rpc.Options{}); err == nil && len(c.Endpoints) == 0 {
+		if public, err := rpc.New(chains.Known(id).PublicRPC, c.ClientOptions); err == nil && len(c.Endpoints) == 0 {
 			clients = append(clients, public)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -38,6 +39,10 @@ type Endpoint struct {
 	OldestBlock       *uint64 `json:"oldestBlock"`
 	OldestTransaction *uint64 `json:"oldestTransaction"`
 	OldestState       *uint64 `json:"oldestState"`
+	Metered           bool    `json:"metered"`
+	// Rate is in calls a second, and zero if none was refused. DayCalls is zero if it cannot sweep a day.
+	Rate     int    `json:"rate,omitzero"`
+	DayCalls uint64 `json:"dayCalls,omitzero"`
 }
 
 // examineEndpoint is given, for each chain, the time of the records' oldest execution.
@@ -63,7 +68,8 @@ func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]t
 		c.ok("finality", "%s behind the head", show.Count(e.Head-min(e.Head, tip.Finalized.Number), "block"))
 	}
 
-	abilities, err := gather.NewSession(endpoints.Conn{Client: client, Tip: tip}, reconcile.Trust{}).Probe(ctx)
+	session := gather.NewSession(endpoints.Conn{Client: client, Tip: tip}, reconcile.Trust{})
+	abilities, err := session.Probe(ctx)
 	if err != nil {
 		c.add(problem, "connection", "it stopped answering: "+err.Error(), "try again, or "+otherService)
 		return e, c.list
@@ -100,16 +106,49 @@ func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]t
 	e.OldestTransaction = depth("transactions", abilities.Transactions, "executions are unverifiable", "add an endpoint that indexes all transactions")
 	e.OldestState = depth("state", abilities.State, "a sweep misses actions that leave no log, and reverts have no reason", "add an archive endpoint")
 	switch {
+	case client.LogsNeedAddress() && abilities.ReadsFootprints:
+		c.ok("logs", "only those of named contracts, so wallets are searched by their nonces and balances")
 	case abilities.LogError != "":
 		c.add(warning, "logs", "it would not search them: "+abilities.LogError, "for sweeps and smart accounts, "+otherService)
-	case abilities.LogRange > 0 && abilities.LogRange < narrowLogs:
+	case abilities.LogRange > 0 && abilities.LogRange < narrowLogs && !abilities.ReadsFootprints:
 		c.add(warning, "logs", show.Count(abilities.LogRange, "block")+" a query, so long sweeps will have gaps", otherService)
 	case abilities.LogRange > 0:
 		c.ok("logs", "%s a query", show.Count(abilities.LogRange, "block"))
 	default:
 		c.ok("logs", "no limit met")
 	}
+	examineCost(&c, &e, session, abilities)
 	return e, c.list
+}
+
+// examineCost says what the endpoint's limits mean for a day's sweep.
+func examineCost(c *checks, e *Endpoint, session *gather.Session, abilities gather.Abilities) {
+	client := session.Client
+	e.Metered = client.Metered()
+	if client.Usage().Refused > 0 && client.Rate() > 0 {
+		e.Rate = int(math.Round(client.Rate()))
+		c.ok("rate", "it takes about %s a second; reckon keeps within that", show.Count(e.Rate, "call"))
+	}
+	day := session.DayCost(abilities)
+	if day.Blocks == 0 {
+		return
+	}
+	kept := abilities.State
+	if kept == nil || (kept.Number > 1 && session.Tip.Head.Time().Sub(kept.Time()) < 24*time.Hour) {
+		c.add(warning, "a day", "it cannot sweep a whole day, since it does not keep the state that long",
+			"add an archive endpoint, or keep reckon watch running")
+		return
+	}
+	e.DayCalls = day.Calls
+	text := fmt.Sprintf("about %s to sweep a wallet that acts %d times in its %s",
+		show.Count(day.Calls/10*10, "call"), gather.DayActions, show.Count(day.Blocks, "block"))
+	if e.Rate > 0 {
+		text += ", or " + show.Age(time.Duration(day.Calls)*time.Second/time.Duration(e.Rate))
+	}
+	if day.ByState {
+		text += "; that goes by nonces and balances, since its logs cost too much"
+	}
+	c.ok("a day", "%s", text)
 }
 
 // examineCoverage checks that every chain that is needed has an endpoint.

@@ -244,7 +244,7 @@ var builtIn = []*Chain{
 		Aliases:   []string{"polygon-mainnet", "matic"},
 		Family:    Polygon,
 		Explorers: []string{"https://polygonscan.com", "https://polygon.blockscout.com"},
-		PublicRPC: "https://polygon-bor-rpc.publicnode.com",
+		PublicRPC: "https://polygon.drpc.org",
 		EAS:       address("0x5e634ef5355f45a855d02d66ecd687b1502af790"),
 		Coin:      "POL",
 		Wrapped:   address("0x0d500b1d8e8ef31e21c99d1db9a6444d3adf1270"),

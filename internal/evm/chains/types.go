@@ -168,8 +168,47 @@ func Merge(spans []Span) (merged []Span) {
 	return merged
 }
 
+// Count sums the lengths of spans.
+func Count(spans []Span) (blocks uint64) {
+	for _, s := range spans {
+		blocks += s.Len()
+	}
+	return blocks
+}
+
+// Without is the parts of spans that lie outside another.
+func Without(spans []Span, other Span) (rest []Span) {
+	for _, s := range spans {
+		if s.From < other.From {
+			rest = append(rest, Span{From: s.From, To: min(s.To, other.From-1)})
+		}
+		if s.To > other.To {
+			rest = append(rest, Span{From: max(s.From, other.To+1), To: s.To})
+		}
+	}
+	return rest
+}
+
+// A View is a call that changes nothing, and returns one word.
+type View struct {
+	To   common.Address
+	Data []byte
+}
+
 // A Filter selects logs. An empty list, of addresses or at a topic's place, matches all.
 type Filter struct {
 	Addresses []common.Address
 	Topics    [][]common.Hash
+}
+
+// SearchTerms are what the outcome of a search depended on, besides the chain.
+type SearchTerms struct {
+	// Endpoint is set if its limits had a say in how far, or in what way, the search went.
+	Endpoint string `json:"endpoint,omitzero"`
+	// Thorough is set if all logs were read, whatever they cost.
+	Thorough bool `json:"thorough,omitzero"`
+	// Skipped are transactions that were passed over, being other executions'.
+	Skipped []common.Hash `json:"skipped,omitzero"`
+	// GoesOnFrom, unless zero, is the block from which newer logs could still hold a match.
+	GoesOnFrom uint64 `json:"goesOnFrom,omitzero"`
 }

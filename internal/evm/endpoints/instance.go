@@ -42,6 +42,8 @@ type chainState struct {
 type identifier struct {
 	store    InstanceStore
 	problems *problems.List
+	// turn keeps two endpoints of one chain from starting an instance each.
+	turn *sync.Mutex
 }
 
 // advance reads the endpoint's present tip, and notices a reorg or another chain.
@@ -54,14 +56,15 @@ func (id identifier) advance(ctx context.Context, client *rpc.Client, old chainS
 	next.tip = tip
 	sameInstance := old.instance.ID != 0 && old.tip.ChainID == tip.ChainID
 	if sameInstance && tip.Head != old.tip.Head {
-		holds, err := Holds(ctx, client, old.tip.Head, old.instance.Anchor)
+		holds, err := Holds(ctx, client, old.tip.Head)
+		if err == nil && !holds[0] {
+			next.reorgs++
+			holds, err = Holds(ctx, client, old.instance.Anchor)
+		}
 		if err != nil {
 			return old, err
 		}
-		if !holds[0] {
-			next.reorgs++
-			sameInstance = holds[1]
-		}
+		sameInstance = holds[0]
 	}
 	if sameInstance {
 		// One refused tag does not make final blocks less so.
@@ -107,6 +110,8 @@ func (id identifier) identify(ctx context.Context, client *rpc.Client, tip Tip) 
 	if id.store == nil {
 		return started, nil
 	}
+	id.turn.Lock()
+	defer id.turn.Unlock()
 	stored, err := id.store.Instances(tip.ChainID)
 	id.problems.StoreRead(err)
 	anchors := make([]chains.Header, len(stored))

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +25,9 @@ type Pool struct {
 	ChainID uint64
 	// Poll is how often a Tracker asks each endpoint for its head. Zero picks by endpoint.
 	Poll time.Duration
+
+	// PublicOptions are those of public endpoints' clients.
+	PublicOptions rpc.Options
 
 	mu     sync.Mutex
 	public map[uint64]*rpc.Client
@@ -59,7 +64,7 @@ func (p *Pool) publicClient(chainID uint64) *rpc.Client {
 	if client := p.public[chainID]; client != nil {
 		return client
 	}
-	client, err := rpc.New(chains.Known(chainID).PublicRPC, rpc.Options{})
+	client, err := rpc.New(chains.Known(chainID).PublicRPC, p.PublicOptions)
 	if err != nil {
 		return nil
 	}
@@ -110,4 +115,15 @@ func (p *Pool) OnChain(ctx context.Context, chainID uint64, work func(Conn) erro
 		failures = append(failures, err.Error())
 	}
 	return errors.New(strings.Join(failures, "; "))
+}
+
+// Usage sums what has been asked of all the endpoints.
+func (p *Pool) Usage() (sum rpc.Usage) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, client := range slices.Concat(p.Clients, slices.Collect(maps.Values(p.public))) {
+		sum.Calls += client.Usage().Calls
+		sum.Refused += client.Usage().Refused
+	}
+	return sum
 }

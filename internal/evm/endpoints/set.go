@@ -1,6 +1,8 @@
 package endpoints
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +19,8 @@ type Set struct {
 	Doubt string
 	// Reorgs counts those that the endpoints have been seen to go through.
 	Reorgs int
-	// Poll is how often the preferred endpoint's head is read.
-	Poll time.Duration
+	// Poll is how often the preferred endpoint's head is read, and Retry how soon it may be asked again after a failure.
+	Poll, Retry time.Duration
 }
 
 // Served reports whether any endpoint answers for the chain.
@@ -40,6 +42,7 @@ func (t *Tracker) Set(chainID uint64) *Set {
 		case ep.up() && ep.tip.ChainID == chainID:
 			if !set.Served() {
 				set.Poll = t.pollInterval(ep)
+				set.Retry = t.retryInterval(ep)
 			}
 			set.Reorgs += ep.reorgs
 			conn := Conn{Client: ep.client, Tip: ep.tip, Instance: ep.instance.ID, Facts: ep.facts}
@@ -72,4 +75,22 @@ func (t *Tracker) whyUnserved(chainID uint64, down, elsewhere []string) string {
 		why += " (" + strings.Join(elsewhere, ", ") + ")"
 	}
 	return why + ": pass --rpc URL"
+}
+
+// maxLag is how far the preferred endpoint may trail another before it counts as stuck.
+const maxLag = time.Minute
+
+// Freshest is the set with first the endpoint that has come furthest, if the preferred one is stuck.
+func (s *Set) Freshest() *Set {
+	if !s.Served() {
+		return s
+	}
+	best := slices.MaxFunc(s.Conns, func(a, b Conn) int { return cmp.Compare(a.Tip.Head.Timestamp, b.Tip.Head.Timestamp) })
+	if best.Tip.Head.Time().Sub(s.Primary().Tip.Head.Time()) <= maxLag {
+		return s
+	}
+	fresh := *s
+	others := slices.DeleteFunc(slices.Clone(s.Conns), func(c Conn) bool { return c.Client == best.Client })
+	fresh.Conns = append([]Conn{best}, others...)
+	return &fresh
 }

@@ -17,6 +17,8 @@ import (
 const (
 	localPoll  = time.Second
 	remotePoll = 5 * time.Second
+	// meteredPoll is as slow as still lets an alert come within a minute.
+	meteredPoll = 45 * time.Second
 	// stragglerWait is how long a silent endpoint is waited for once another has answered.
 	stragglerWait = 2 * time.Second
 )
@@ -51,7 +53,7 @@ func (ep *endpoint) chainID() uint64 { return cmp.Or(ep.tip.ChainID, ep.publicFo
 
 // NewTracker asks nothing yet. With a nil store, no instance is remembered, and problems may be nil too.
 func NewTracker(pool *Pool, store InstanceStore, problems *problems.List) *Tracker {
-	t := &Tracker{pool: pool, identifier: identifier{store, problems}}
+	t := &Tracker{pool: pool, identifier: identifier{store, problems, &sync.Mutex{}}}
 	for _, client := range pool.Clients {
 		t.endpoints = append(t.endpoints, &endpoint{client: client})
 	}
@@ -104,11 +106,19 @@ func (t *Tracker) start(poll func(*endpoint)) {
 	}
 }
 
-func (t *Tracker) pollInterval(ep *endpoint) time.Duration {
+// retryInterval is how soon something that is expected to change is asked about again.
+func (t *Tracker) retryInterval(ep *endpoint) time.Duration {
 	if ep.client.Local() {
 		return cmp.Or(t.pool.Poll, localPoll)
 	}
 	return cmp.Or(t.pool.Poll, remotePoll)
+}
+
+func (t *Tracker) pollInterval(ep *endpoint) time.Duration {
+	if ep.client.Metered() && ep.err == nil {
+		return cmp.Or(t.pool.Poll, meteredPoll)
+	}
+	return t.retryInterval(ep)
 }
 
 // refresh reads the endpoint's state without the lock, since nothing else writes it.
@@ -179,6 +189,10 @@ type Status struct {
 	Head    uint64 `json:"head,omitzero"`
 	Up      bool   `json:"up"`
 	Error   string `json:"error,omitzero"`
+	Metered bool   `json:"metered"`
+	rpc.Usage
+	// Rate is the calls a second that it is kept to, or 0.
+	Rate int `json:"-"`
 	// Instance is the id of its chain's.
 	Instance int64 `json:"-"`
 }
@@ -203,6 +217,9 @@ func (t *Tracker) Statuses() []Status {
 			ChainID:  ep.chainID(),
 			Head:     ep.tip.Head.Number,
 			Up:       ep.up(),
+			Metered:  ep.client.Metered(),
+			Usage:    ep.client.Usage(),
+			Rate:     int(ep.client.Rate()),
 			Instance: ep.instance.ID,
 		}
 		if ep.err != nil {

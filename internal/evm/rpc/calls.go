@@ -20,6 +20,8 @@ type Call struct {
 	decode func(result []byte) error
 	// optional calls are not worth waiting for once the endpoint itself has declined them.
 	optional, declined bool
+	// wide is set on a log query that an endpoint may fail on, for its range, without saying so.
+	wide bool
 	// missed, if set, reports whether the answer was a null that another node behind the endpoint might not give.
 	missed func() bool
 }
@@ -32,12 +34,24 @@ func (c *Call) Optional() *Call {
 
 func (c *Call) worthRepeating(attempts int) bool {
 	switch {
-	case c.Err == nil || c.Err.Lasting() || (c.optional && c.declined):
+	case c.Err == nil || c.Err.Lasting():
 		return false
+	case c.Err.overRate:
+		return attempts < maxAttempts
+	case c.optional && c.declined:
+		return false
+	case c.mayBeTooWide():
+		return attempts < 2 && !c.Err.timedOut
 	case c.Err.Kind == Transient && !c.Err.refused:
 		return attempts < maxAttempts
 	}
 	return attempts < fewAttempts
+}
+
+// mayBeTooWide reports whether a call's error, which gives no other cause, may come from its range.
+func (c *Call) mayBeTooWide() bool {
+	err := c.Err
+	return c.wide && err != nil && !err.Lasting() && !err.overRate && !err.refused && !isLagging.MatchString(err.Message)
 }
 
 // NewCall makes a call whose result must not be null.
@@ -93,32 +107,39 @@ func (r Ref) fits(h *chains.Header) bool {
 // GetChainID asks which chain the endpoint serves.
 func GetChainID(into *uint64) *Call { return NewCall(into, "eth_chainId") }
 
-// GetReceipt looks up a receipt.
-func GetReceipt(into **chains.Receipt, hash common.Hash) *Call {
-	accept := func(served *servedReceipt) (*chains.Receipt, error) {
-		if served.TxHash != hash {
+// checked makes a look-up whose reply is also tested against itself, unless the fields that this takes are unreadable.
+func checked[Served interface{ check() (*T, error) }, T any](into **T, hashOf func(*T) common.Hash, method string, hash common.Hash) *Call {
+	isAsked := func(value *T) (*T, error) {
+		if hashOf(value) != hash {
 			return nil, errNotAsked
 		}
-		if err := served.check(); err != nil {
-			return nil, err
-		}
-		return new(served.Receipt), nil
+		return value, nil
 	}
-	return lookup(into, accept, "eth_getTransactionReceipt", hash)
+	unchecked := lookup(into, isAsked, method, hash)
+	return &Call{method: method, params: unchecked.params, decode: func(result []byte) error {
+		var served *Served
+		if chains.Unmarshal(result, &served) != nil || served == nil {
+			return unchecked.decode(result)
+		}
+		*into = nil
+		value, err := (*served).check()
+		if err == nil {
+			*into, err = isAsked(value)
+		}
+		return err
+	}}
+}
+
+// GetReceipt looks up a receipt.
+func GetReceipt(into **chains.Receipt, hash common.Hash) *Call {
+	hashOf := func(r *chains.Receipt) common.Hash { return r.TxHash }
+	return checked[servedReceipt](into, hashOf, "eth_getTransactionReceipt", hash)
 }
 
 // GetTx looks up a transaction, mined or in the mempool.
 func GetTx(into **chains.Tx, hash common.Hash) *Call {
-	accept := func(served *servedTx) (*chains.Tx, error) {
-		if served.Hash != hash {
-			return nil, errNotAsked
-		}
-		if err := served.check(); err != nil {
-			return nil, err
-		}
-		return new(served.Tx), nil
-	}
-	return lookup(into, accept, "eth_getTransactionByHash", hash)
+	hashOf := func(tx *chains.Tx) common.Hash { return tx.Hash }
+	return checked[servedTx](into, hashOf, "eth_getTransactionByHash", hash)
 }
 
 // GetBlockReceipts fetches all of a block's receipts. One that contradicts itself is left nil.
@@ -132,8 +153,8 @@ func GetBlockReceipts(into *[]*chains.Receipt, block common.Hash) *Call {
 		}
 		*into = make([]*chains.Receipt, len(served))
 		for i, receipt := range served {
-			if receipt != nil && receipt.check() == nil {
-				(*into)[i] = new(receipt.Receipt)
+			if receipt != nil {
+				(*into)[i], _ = receipt.check()
 			}
 		}
 		return nil
@@ -184,6 +205,8 @@ type Message struct {
 	From, To common.Address
 	Value    *big.Int
 	Data     []byte
+	// Create runs Data as the code that creates a contract, in place of calling To.
+	Create bool
 }
 
 // Simulate runs a message on the state after a block.
@@ -195,7 +218,10 @@ func Simulate(into *hexutil.Bytes, m Message, at Ref) *Call {
 func EstimateGas(into *uint64, m Message) *Call { return NewCall(into, "eth_estimateGas", m.args()) }
 
 func (m Message) args() map[string]any {
-	args := map[string]any{"to": m.To, "data": hexutil.Bytes(m.Data)}
+	args := map[string]any{"data": hexutil.Bytes(m.Data)}
+	if !m.Create {
+		args["to"] = m.To
+	}
 	if m.From != (common.Address{}) {
 		args["from"] = m.From
 	}
@@ -203,4 +229,16 @@ func (m Message) args() map[string]any {
 		args["value"] = (*hexutil.Big)(m.Value)
 	}
 	return args
+}
+
+// GetOperationTx asks a bundler's index which transaction carried a user operation. It leaves nil if it has none.
+// Few endpoints have that index, and its word is only a hint.
+func GetOperationTx(into **common.Hash, operation common.Hash) *Call {
+	type reply struct {
+		Receipt struct {
+			TxHash common.Hash `json:"transactionHash"`
+		} `json:"receipt"`
+	}
+	accept := func(r *reply) (*common.Hash, error) { return &r.Receipt.TxHash, nil }
+	return lookup(into, accept, "eth_getUserOperationReceipt", operation).Optional()
 }

@@ -20,11 +20,12 @@ type servedReceipt struct {
 	Bloom hexutil.Bytes `json:"logsBloom"`
 }
 
-// check passes a receipt with no bloom or an empty one, which is what some chains serve for all.
-func (r *servedReceipt) check() error {
+// check passes a receipt with no bloom, or one that is empty or full, which is what some chains serve for all.
+func (r servedReceipt) check() (*chains.Receipt, error) {
 	var bloom types.Bloom
-	if len(r.Bloom) != len(bloom) || bytes.Equal(r.Bloom, bloom[:]) {
-		return nil
+	isBlank := func(b byte) bool { return bytes.Count(r.Bloom, []byte{b}) == len(bloom) }
+	if len(r.Bloom) != len(bloom) || isBlank(0) || isBlank(0xff) {
+		return new(r.Receipt), nil
 	}
 	var scratch [6]byte
 	for _, l := range r.Logs {
@@ -34,9 +35,9 @@ func (r *servedReceipt) check() error {
 		}
 	}
 	if !bytes.Equal(r.Bloom, bloom[:]) {
-		return errors.New("the receipt contradicts itself: its logs do not fit its bloom")
+		return nil, errors.New("the receipt contradicts itself: its logs do not fit its bloom")
 	}
-	return nil
+	return new(r.Receipt), nil
 }
 
 type servedTx struct {
@@ -50,12 +51,12 @@ type servedTx struct {
 }
 
 // check passes a transaction whose hash cannot be worked out: of an unknown type, unsigned, or served in part.
-func (tx *servedTx) check() error {
+func (tx servedTx) check() (*chains.Tx, error) {
 	signed := tx.signedData()
 	if signed == nil || types.NewTx(signed).Hash() == tx.Hash {
-		return nil
+		return new(tx.Tx), nil
 	}
-	return errors.New("the transaction contradicts itself: its fields do not give its hash")
+	return nil, errors.New("the transaction contradicts itself: its fields do not give its hash")
 }
 
 // isSigned is false for the token signatures of system transactions, and of a dev node's impersonated ones.

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,8 @@ const (
 	Pruned
 	// TooWide means that a log query must cover fewer blocks.
 	TooWide
+	// NeedsAddress means that a log query must name its emitters.
+	NeedsAddress
 	// Reverted means that an eth_call ran, and failed.
 	Reverted
 
@@ -35,6 +38,8 @@ type Error struct {
 	retryAfter time.Duration
 	// refused is set where waiting a few seconds is unlikely to help.
 	refused bool
+	// These say that it was refused for the rate or for the batch's size, or got no reply.
+	overRate, overSize, timedOut bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -42,23 +47,38 @@ func (e *Error) Error() string { return e.Message }
 // Lasting reports whether the endpoint answered that it cannot serve the
 // request, as opposed to failing to answer.
 func (e *Error) Lasting() bool {
-	return e.Kind == Unsupported || e.Kind == Pruned || e.Kind == TooWide || e.Kind == Reverted
+	return e.Kind == Unsupported || e.Kind == Pruned || e.Kind == TooWide || e.Kind == NeedsAddress || e.Kind == Reverted
 }
 
-var overLimit = regexp.MustCompile(`(?i)rate.?limit|too many requests|per second|request limit|request rate|quota|capacity|compute units`)
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile("(?i)" + strings.Join(patterns, "|"))
+}
+
+var (
+	overLimit = anyOf(`rate.?limit`, `too many requests`, `per second`, `request limit`, `request rate`,
+		`quota`, `capacity`, `compute units`)
+	isLagging = anyOf(`indexing`, `beyond current head`, `header not found`, `unknown block`, `block not found`,
+		`invalid block range params`, `cannot query unfinalized`)
+)
 
 // Providers overload their codes, so messages decide. The first match wins.
 var messageKinds = []struct {
 	kind    Kind
 	pattern *regexp.Regexp
 }{
-	{Reverted, regexp.MustCompile(`(?i)revert|invalid opcode|invalid jump|out of gas|evm error|stack underflow|insufficient funds`)},
+	{Reverted, anyOf(`revert`, `invalid opcode`, `invalid jump`, `out of gas`, `evm error`, `stack underflow`,
+		`insufficient funds`)},
 	{Transient, overLimit},
-	{batchTooLarge, regexp.MustCompile(`(?i)batch|^response too large`)},
-	{Transient, regexp.MustCompile(`(?i)indexing|beyond current head|header not found|unknown block|block not found|timed? ?out|try again|no backend|busy`)},
-	{Pruned, regexp.MustCompile(`(?i)prun|missing trie|historical state|state .*(not |un)available|no state available|archive|BlockOutOfRange`)},
-	{TooWide, regexp.MustCompile(`(?i)range|more than [\d,]+ (results|logs|blocks)|response size|exceeds? (the )?(max|limit)|too many (logs|results|blocks)`)},
-	{Unsupported, regexp.MustCompile(`(?i)method .*(not|n't) |not (supported|whitelisted|allowed|implemented)|unsupported|specify an address`)},
+	{batchTooLarge, anyOf(`batch`, `^response too large`)},
+	{TooWide, anyOf(`reducing your block range`)},
+	{Transient, isLagging},
+	{Transient, anyOf(`timed? ?out`, `try again`, `no backend`, `busy`)},
+	{Pruned, anyOf(`prun`, `missing trie`, `historical state`, `state .*(not |un)available`, `no state (available|found)`,
+		`unknown state`, `metadata is not found`, `state histories`, `archive`, `BlockOutOfRange`)},
+	{TooWide, anyOf(`range`, `(more than|at most) [\d,]+ (results|logs|blocks)`, `response (size|too large)`,
+		`exceeds? (the )?(max|limit)`, `too many (logs|results|blocks)`)},
+	{NeedsAddress, anyOf(`specify an address`)},
+	{Unsupported, anyOf(`method .*(not|n't) `, `not (supported|whitelisted|allowed|implemented)`, `unsupported`)},
 }
 
 func classify(code int, message string) Kind {

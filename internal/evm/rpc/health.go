@@ -38,6 +38,12 @@ func (h *health) admit(ctx context.Context, timeout time.Duration) (time.Duratio
 	return min(timeout, max(timeout/8, h.patience-time.Since(failingSince))), nil
 }
 
+func (h *health) isUp() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.down == nil
+}
+
 func (h *health) answered() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

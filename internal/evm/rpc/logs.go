@@ -19,6 +19,9 @@ type Gap struct {
 	Err *Error
 }
 
+// wideQuery is the most blocks for which an error that names no limit is taken to be the endpoint's own.
+const wideQuery = 500
+
 var errOverBudget = &Error{Kind: TooWide, Message: "the endpoint's limit on log ranges makes it too many requests"}
 
 // Logs finds the logs of a span in chain order, in as many queries as the
@@ -33,8 +36,9 @@ func (c *Client) Logs(ctx context.Context, f chains.Filter, span chains.Span, bu
 		}
 		var wave, later []chains.Span
 		for _, s := range open {
-			pieces, rest := cut(s, c.logSpan.Load(), room-len(wave))
-			switch wave = append(wave, pieces...); {
+			pieces, rest := cut(s, c.LogRange(), room-len(wave))
+			wave = append(wave, pieces...)
+			switch {
 			case rest != nil && guessing:
 				later = append(later, *rest)
 			case rest != nil:
@@ -46,13 +50,17 @@ func (c *Client) Logs(ctx context.Context, f chains.Filter, span chains.Span, bu
 		calls := make([]*Call, len(wave))
 		for i, s := range wave {
 			calls[i] = NewCall(&results[i], "eth_getLogs", logQuery(f, s))
+			calls[i].wide = s.Len() > wideQuery
 		}
 		c.Do(ctx, calls...)
 		for i, s := range wave {
 			switch err := calls[i].Err; {
 			case err == nil:
 				found = append(found, results[i]...)
-			case (err.Kind == TooWide || err.Kind == batchTooLarge) && s.Len() > 1:
+			case err.Kind == NeedsAddress:
+				c.limits.learn(func(l *limits) { l.NeedsAddress.lower(1, statedLife) })
+				gaps = append(gaps, Gap{s, err})
+			case (err.Kind == TooWide || err.Kind == batchTooLarge) && s.Len() > 1, calls[i].mayBeTooWide() && ctx.Err() == nil:
 				budget, guessing = budget+1, true // a refusal teaches the limit; it covers nothing
 				open = append(open, c.narrow(s, err)...)
 			default:
@@ -67,7 +75,10 @@ func (c *Client) Logs(ctx context.Context, f chains.Filter, span chains.Span, bu
 }
 
 // LogRange is the most blocks that the endpoint searches at once, or 0 while it has refused no range.
-func (c *Client) LogRange() uint64 { return c.logSpan.Load() }
+func (c *Client) LogRange() uint64 { return c.limits.get().LogRange.get() }
+
+// LogsNeedAddress reports whether the endpoint has refused a log query that names no emitter.
+func (c *Client) LogsNeedAddress() bool { return c.limits.get().NeedsAddress.get() > 0 }
 
 var (
 	suggestedRange = regexp.MustCompile(`\[(0x[0-9a-fA-F]+), ?(0x[0-9a-fA-F]+)\]`)
@@ -78,23 +89,33 @@ var (
 // narrow splits a refused span. A limit on blocks is remembered; a limit on
 // results says nothing about other queries.
 func (c *Client) narrow(s chains.Span, err *Error) []chains.Span {
-	width := s.Len() / 2
-	if m := suggestedRange.FindStringSubmatch(err.Message); m != nil {
-		from, _ := strconv.ParseUint(m[1], 0, 64)
-		to, _ := strconv.ParseUint(m[2], 0, 64)
-		if from <= to && to-from < s.Len()-1 {
-			width = to - from + 1
-		}
-	} else if stated := statedLimit(err.Message, s.Len()); stated > 0 && !aboutResults.MatchString(err.Message) {
-		width = stated
+	width, life := s.Len()/2, guessedLife
+	if stated := statedWidth(s, err); stated > 0 {
+		width, life = stated, statedLife
+	} else if !err.Lasting() && s.Len() > wideQuery {
+		width = max(s.Len()/8, wideQuery) // each such try may take a whole time-out
 	}
 	if aboutResults.MatchString(err.Message) {
 		return []chains.Span{{From: s.From, To: s.From + width - 1}, {From: s.From + width, To: s.To}}
 	}
-	if known := c.logSpan.Load(); known == 0 || width < known {
-		c.logSpan.Store(width)
-	}
+	c.limits.learn(func(l *limits) { l.LogRange.lower(width, life) })
 	return []chains.Span{s}
+}
+
+// statedWidth is the number of blocks that a refusal says would do, or 0.
+func statedWidth(s chains.Span, err *Error) uint64 {
+	if m := suggestedRange.FindStringSubmatch(err.Message); m != nil {
+		from, _ := strconv.ParseUint(m[1], 0, 64)
+		to, _ := strconv.ParseUint(m[2], 0, 64)
+		if from <= to && to-from < s.Len()-1 {
+			return to - from + 1
+		}
+		return 0
+	}
+	if !err.Lasting() || aboutResults.MatchString(err.Message) {
+		return 0
+	}
+	return statedLimit(err.Message, s.Len())
 }
 
 // statedLimit is the limit that a refusal names, or 0. Refusals also quote

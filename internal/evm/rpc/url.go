@@ -3,6 +3,7 @@ package rpc
 import (
 	"cmp"
 	"errors"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type address struct {
 const minSecret = 6
 
 // parseAddress never quotes raw in an error, since it may hold a key.
-func parseAddress(raw string) (address, error) {
+func parseAddress(raw string, header http.Header) (address, error) {
 	u, err := url.Parse(strings.TrimSpace(raw))
 	switch {
 	case err == nil && (u.Scheme == "ws" || u.Scheme == "wss"):
@@ -36,6 +37,9 @@ func parseAddress(raw string) (address, error) {
 		[]string{u.User.Username(), password})
 	for _, values := range u.Query() {
 		parts = append(parts, values...)
+	}
+	for _, values := range header {
+		parts = append(parts, strings.Fields(strings.Join(values, " "))...)
 	}
 	slices.SortFunc(parts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -71,7 +72,7 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 	replies, text := parseReplies(body.Bytes())
 	lone := len(replies) == 1 && replies[0].failed()
 	switch {
-	case resp.status != http.StatusOK:
+	case resp.status != http.StatusOK && len(replies) <= 1:
 		var inner *Error
 		if lone {
 			inner = c.replyError(replies[0].Error)
@@ -93,10 +94,15 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 			calls[id-1].Err = c.accept(calls[id-1], r, text[r.Result.from:r.Result.to], len(calls))
 		}
 	}
-	// Turning every call away for a spent quota is no answer, whatever the HTTP status.
-	if !slices.ContainsFunc(calls, func(call *Call) bool {
-		return call.Err == nil || call.Err.Kind != Transient || !overLimit.MatchString(call.Err.Message)
-	}) {
+	if resp.status == http.StatusTooManyRequests {
+		for _, call := range calls {
+			if call.Err != nil && !call.Err.Lasting() {
+				call.Err = statusError(resp, call.Err)
+			}
+		}
+	}
+	// Turning every call away for the rate or a spent quota is no answer, whatever the HTTP status.
+	if !slices.ContainsFunc(calls, func(call *Call) bool { return call.Err == nil || !call.Err.overRate }) {
 		calls[0].Err.retryAfter = resp.retryAfter
 		return calls[0].Err
 	}
@@ -108,8 +114,10 @@ func (c *Client) accept(call *Call, r reply, result []byte, batch int) *Error {
 		err := c.replyError(r.Error)
 		call.declined = true
 		if err.Kind == batchTooLarge && batch > 1 {
-			c.lowerBatchSize(batch, err)
+			c.smallerBatch(batch, err)
 			err.Kind = Transient
+			err.overSize = true
+			call.declined = false
 		}
 		return err
 	}
@@ -147,6 +155,7 @@ func (c *Client) post(ctx context.Context, calls []*Call, body *bytes.Buffer) (*
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "reckon")
+	maps.Copy(req.Header, c.options.Header)
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, err
@@ -178,7 +187,8 @@ func (c *Client) replyError(raw jsontext.Value) *Error {
 	if chains.Unmarshal(raw, &e) != nil {
 		e.Message = strings.Trim(string(raw), `"`)
 	}
-	err := &Error{Kind: classify(e.Code, e.Message), Message: c.scrub(cmp.Or(e.Message, fmt.Sprintf("error %d", e.Code)))}
+	err := &Error{Kind: classify(e.Code, e.Message), Message: c.scrub(cmp.Or(e.Message, fmt.Sprint("error ", e.Code)))}
+	err.overRate = err.Kind == Transient && (e.Code == http.StatusTooManyRequests || overLimit.MatchString(e.Message))
 	var data hexutil.Bytes
 	if err.Kind == Reverted && chains.Unmarshal(e.Data, &data) == nil {
 		err.Data = data
@@ -194,8 +204,11 @@ func statusError(resp *response, inner *Error) *Error {
 	}
 	switch {
 	case code == http.StatusTooManyRequests:
+		err.overRate = true
 	case inner != nil && inner.Kind != Unclear:
-		err.Kind, err.Data = inner.Kind, inner.Data
+		err.Kind = inner.Kind
+		err.Data = inner.Data
+		err.overRate = inner.overRate
 	case code == http.StatusRequestEntityTooLarge:
 		err.Kind = batchTooLarge
 	case code == http.StatusBadRequest:
@@ -215,7 +228,7 @@ func (c *Client) transportError(err error) *Error {
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		out.Message = "no answer in time"
+		out.Message, out.timedOut = "no answer in time", true
 	case errors.Is(err, syscall.ECONNREFUSED):
 		out.Message, out.refused = "connection refused", true
 	case isDNS:

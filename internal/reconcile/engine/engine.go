@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/app/problems"
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/forensics/losses"
+	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/store"
@@ -40,6 +42,10 @@ type Options struct {
 	// Refresh fetches again what is stored as final. CrossCheck puts every verdict to a second endpoint.
 	Refresh, CrossCheck bool
 
+	// Thorough and Tokens are as in gather.Options.
+	Thorough bool
+	Tokens   []common.Address
+
 	// Sweep also looks for actions that no record reports: from FromBlock, or
 	// if that is nil from the record's first block.
 	Sweep     bool
@@ -63,6 +69,10 @@ func (o Options) HasRecord() bool { return len(o.Records)+len(o.Feeds) > 0 }
 
 // HasWork reports whether there is a record to read, or a wallet to follow.
 func (o Options) HasWork() bool { return o.HasRecord() || (o.Sweep && len(o.Policy.Agents) > 0) }
+
+func (o Options) gathering() gather.Options {
+	return gather.Options{Policy: o.Policy, Thorough: o.Thorough, Tokens: o.Tokens, Now: o.Now}
+}
 
 func (o Options) isWatcher() bool { return o.Bookmarks != nil }
 
@@ -119,11 +129,10 @@ func New(o Options) (*Engine, error) {
 		rotated:  map[string]bool{},
 	}
 	e.sweeper = sweep.New(sweep.Options{
-		Policy:    o.Policy,
+		Options:   o.gathering(),
 		Store:     o.Store,
 		Problems:  o.Problems,
 		Cache:     e.cache,
-		Now:       o.Now,
 		FromBlock: o.FromBlock,
 		Since:     o.Since,
 		Refresh:   o.Refresh,

@@ -45,6 +45,8 @@ type entry struct {
 
 	// sweptAt is the block in which a sweep last saw it.
 	sweptAt uint64
+	// sweptEvidence spares its first pass the calls that the sweep has just made.
+	sweptEvidence *reconcile.Evidence
 }
 
 // reset makes it the entry of a new or changed execution. It is busy until it is restored.
@@ -75,8 +77,8 @@ func (en *entry) take(o outcome) {
 	en.chainID = ev.ChainID
 	en.refusedBy = gather.RefusedBy(ev)
 	en.settled = o.settled
-	en.secondAsked = ev.Second != nil
 	en.crossChecked = gather.CrossChecked(ev)
+	en.secondAsked = en.crossChecked
 	en.unstored = false
 	secondHasIt := ev.Second != nil && ev.Second.Receipt != nil
 	en.absent = ev.Receipt == nil && ev.Tx == nil && ev.Outage == "" && !secondHasIt

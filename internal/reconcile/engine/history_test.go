@@ -130,6 +130,7 @@ func TestAUsedStoreGivesTheResultOfAnEmptyOne(t *testing.T) {
 		"drops logs":    func(*rapid.T) testkit.Faults { return testkit.Faults{Call: testkit.DropsLogs} },
 		"changes calls": func(*rapid.T) testkit.Faults { return editing("eth_getTransactionByHash", "value", "0x9") },
 		"far blocks":    func(*rapid.T) testkit.Faults { return editing(receipt, "blockNumber", "0x100000") },
+		"metered":       func(*rapid.T) testkit.Faults { return testkit.Limited(0, 2) },
 		"good":          func(*rapid.T) testkit.Faults { return testkit.Faults{} },
 	}
 	drawOptions := func(t *rapid.T, s *store.Store, urls ...string) Options {
@@ -224,7 +225,7 @@ func TestEvidenceFromBeforeRepliesWereValidatedIsFetchedAgain(t *testing.T) {
 }
 
 func namedClients(t testing.TB, name, url string) []*rpc.Client {
-	client, err := rpc.New(url, rpc.Options{Name: name, Backoff: 10 * time.Microsecond})
+	client, err := rpc.New(url, rpc.Options{Name: name, Metered: new(name == "metered"), Backoff: 10 * time.Microsecond})
 	testkit.Must(t, err)
 	return []*rpc.Client{client}
 }

@@ -54,7 +54,7 @@ func (e *Engine) runPass(ctx context.Context, chainID uint64, mode mode) {
 		return
 	}
 	e.cache.index()
-	g := gather.New(p.set, e.options.Policy, e.options.Now)
+	g := gather.New(p.set, e.options.gathering())
 	g.Cache = e.cache
 	g.Peers = p.peers
 	if mode == once {
@@ -83,7 +83,9 @@ func (p *pass) claimDue() {
 		recordUnchecked = recordUnchecked || (!isSwept && en.Unchecked())
 		// It was held back for executions that have been checked since.
 		released := p.mode == once && isSwept && en.Unchecked() && !recordUnchecked
-		if p.canCheck(en) && (p.isDue(en) || reassigned[x] || released) {
+		// After an outage its timer says when to try again.
+		isReassigned := reassigned[x] && (en.checked.Stale == "" || p.mode == once)
+		if p.canCheck(en) && (p.isDue(en) || isReassigned || released) {
 			p.claim(en, isSwept && recordUnchecked)
 		}
 	}
@@ -127,6 +129,7 @@ func (p *pass) claim(en *entry, mayBeRecorded bool) {
 		Fresh:      en.fresh,
 		CrossCheck: p.options.CrossCheck || en.wantsSecond,
 		WithTx:     en.wantsTx,
+		Known:      en.sweptEvidence,
 		// Beside a live engine, a watcher may have stored it since it was read.
 		Unstored: en.unstored && p.mode == once,
 	}
@@ -147,6 +150,7 @@ func (p *pass) claim(en *entry, mayBeRecorded bool) {
 	p.claimed[en.Execution] = en
 	en.Busy = true
 	en.refreshing = en.fresh
+	en.sweptEvidence = nil
 	en.due = false
 	en.fresh = false
 }
@@ -195,14 +199,14 @@ func (p *pass) nextCheck(o outcome) time.Time {
 	case !needsEndpoint, !p.set.Served(), o.settled && verdict != reconcile.Pending:
 		return time.Time{}
 	case verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil:
-		return ev.At.Add(p.set.Poll)
+		return ev.At.Add(p.set.Retry)
 	case awaitsFinality && ev.Second == nil && verdict == reconcile.Confirmed:
 		return time.Time{} // the chain's own changes are watched for
 	}
 	// Searches are expensive, so the older the execution, the more rarely they are repeated.
 	wait := time.Minute
 	if !x.Time.IsZero() {
-		wait = min(max(ev.At.Sub(x.Time)/10, p.set.Poll), time.Hour)
+		wait = min(max(ev.At.Sub(x.Time)/10, p.set.Retry), time.Hour)
 	}
 	if next := ev.At.Add(wait); graceEnd.Before(ev.At) || next.Before(graceEnd) {
 		return next

@@ -14,11 +14,14 @@ import (
 var notYetChecked = reconcile.NoVerdict("the endpoint has yet to answer", "no answer yet")
 
 func (e *Engine) publishChanges(ctx context.Context) {
+	var published time.Time
 	for ctx.Err() == nil {
 		began := time.Now()
 		// An endpoint's chain may be that of the rows that name none, and time alone makes a recent action a row.
 		old := e.Snapshot()
-		if e.dirty.Load() || old.Recent > 0 || old.defaultChain != e.tracker.DefaultChain() {
+		mayHaveAged := old.Recent > 0 && began.Sub(published) > time.Second
+		if e.dirty.Load() || mayHaveAged || old.defaultChain != e.tracker.DefaultChain() {
+			published = began
 			e.Publish()
 		} else {
 			e.publishStatus()
@@ -142,6 +145,7 @@ func (e *Engine) rowOf(en *entry, linked reconcile.Case, defaultChain uint64) Ro
 		Checking:  en.fresh || en.refreshing,
 		Agentless: en.Mined() && len(e.options.Policy.AgentsOf(en.Execution)) == 0,
 		Absent:    en.absent,
+		StandIn:   en.Effect != "" && en.Execution.HasHash(),
 		OneSided:  en.Instance != 0 && !en.Unchecked() && !en.crossChecked,
 		Checked:   en.checked,
 	}
@@ -171,23 +175,25 @@ func (e *Engine) latest(s *Snapshot) map[string]time.Time {
 type Progress struct {
 	Loading     bool
 	Done, Total int
-	// SweptTo is the earliest block that a sweep has covered, or nil.
-	SweptTo *uint64
+	// Swept counts the blocks that the sweeps have covered, of those that they want.
+	Swept, ToSweep uint64
+	Calls          int64
 }
 
 // Progress costs far less than a snapshot.
 func (e *Engine) Progress() Progress {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	p := Progress{Loading: e.records.loading, Total: len(e.entries)}
+	p := Progress{Loading: e.records.loading, Total: len(e.entries), Calls: e.options.Pool.Usage().Calls}
 	for _, en := range e.entries {
 		if en.Result != nil {
 			p.Done++
 		}
 	}
 	for _, c := range e.sweeper.Coverage() {
-		if c.Span != nil && (p.SweptTo == nil || c.Span.From < *p.SweptTo) {
-			p.SweptTo = new(c.Span.From)
+		if c.Span != nil {
+			p.Swept += c.Span.Len()
+			p.ToSweep += c.Span.To + 1 - c.From
 		}
 	}
 	return p

@@ -78,6 +78,7 @@ func (r *records) close() (err error) {
 	return err
 }
 
+// sources never change, and need no lock.
 func (r *records) sources() (sources []string) {
 	for _, feed := range r.feeds {
 		sources = append(sources, feed.Held().Source())

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
@@ -12,37 +13,55 @@ import (
 )
 
 // formerAccounts has what the open records accounted for before they were rotated, in those of the
-// actions' transactions that the current accounts lack.
-func (e *Engine) formerAccounts(sources []string, actions []gather.Action, current reconcile.Accounts) reconcile.Accounts {
-	if len(sources) == 0 || len(actions) == 0 {
-		return nil
-	}
+// actions' transactions that the current accounts lack. firstBlock is where the open records begin, or nil.
+func (e *Engine) formerAccounts(actions []gather.Action, current reconcile.Accounts, firstBlock *uint64) reconcile.Accounts {
 	e.cache.index()
 	former := reconcile.Accounts{}
-	for _, a := range actions {
-		if current[a.TxHash] != nil || former[a.TxHash] != nil {
+	for _, action := range actions {
+		tx := action.TxHash
+		if current[tx] != nil || former[tx] != nil {
 			continue
 		}
-		bySource, err := e.options.Store.Accounts(a.TxHash)
+		accounts, err := e.options.Store.Accounts(tx)
 		e.problems.StoreRead(err)
+		bySource := map[string][]reconcile.Account{}
+		for _, a := range accounts {
+			if e.isEarlierRecord(a.Source, firstBlock == nil || action.Block <= *firstBlock) {
+				bySource[a.Source] = append(bySource[a.Source], a.Account)
+			}
+		}
 		// A file may have been read under two names, so only the one with the most lines counts.
-		for source, accounts := range bySource {
-			if e.isEarlierRecord(source, sources) && len(accounts) > len(former[a.TxHash]) {
-				former[a.TxHash] = accounts
+		for _, accounts := range bySource {
+			if len(accounts) > len(former[tx]) {
+				former[tx] = accounts
 			}
 		}
 	}
 	return former
 }
 
-// isEarlierRecord reports whether a source may be one of the open ones, as it was before a rotation.
-// Any other file could be an export of the wallet's history, which accounts for everything.
-func (e *Engine) isEarlierRecord(source string, open []string) bool {
+// isEarlierRecord reports whether a source may be one of the open ones, as it was before a rotation. Another file
+// could be an export of the wallet's history, which accounts for everything, so one with a similar name
+// counts only for what is from before the open ones begin.
+func (e *Engine) isEarlierRecord(source string, isBeforeThem bool) bool {
 	if source == store.AnyRecord || (e.options.isWatcher() && e.wasWatched(source)) {
 		return true
 	}
-	return source != record.Stdin && slices.ContainsFunc(open, func(other string) bool {
-		return source == other || (filepath.IsAbs(source) && seriesOf(source) == seriesOf(other))
+	return slices.ContainsFunc(e.records.sources(), func(open string) bool {
+		return isInSeries(source, open) && (source == open || isBeforeThem)
+	})
+}
+
+func isInSeries(a, b string) bool {
+	return a != record.Stdin && (a == b || (filepath.IsAbs(a) && seriesOf(a) == seriesOf(b)))
+}
+
+// WasReported implements gather.Cache.
+func (c *cache) WasReported(tx common.Hash, besides *reconcile.Execution) bool {
+	accounts, err := c.store.Accounts(tx)
+	c.problems.StoreRead(err)
+	return slices.ContainsFunc(accounts, func(a store.Account) bool {
+		return a.Named && a.Key != besides.Key() && isInSeries(a.Source, besides.Source)
 	})
 }
 

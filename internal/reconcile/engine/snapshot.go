@@ -65,6 +65,8 @@ type Row struct {
 	Agentless bool
 	// Absent is set if the endpoint answered, and has it neither in a block nor in its mempool.
 	Absent bool
+	// StandIn is set if its hash is unknown, and a search by its claim found the transaction that was judged.
+	StandIn bool
 	// OneSided is set if its verdict rests on the word of one endpoint.
 	OneSided bool
 	Checked
@@ -129,13 +131,20 @@ func (s *Snapshot) HasGaps() bool {
 	return s.NothingSwept() || slices.ContainsFunc(s.Sweeps, sweep.Coverage.HasGaps)
 }
 
-// NothingSwept reports whether a check that was to sweep had no agent to sweep for.
-func (s *Snapshot) NothingSwept() bool { return s.Asked.Sweep && len(s.Sweeps) == 0 }
+// NothingSwept reports whether a check that was to sweep had, on some chain, no agent to sweep for.
+func (s *Snapshot) NothingSwept() bool {
+	isUnswept := func(row Row) bool {
+		isOnChain := row.Result.Landed != common.Hash{}
+		return isOnChain && !slices.ContainsFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.ChainID == row.ChainID })
+	}
+	return s.Asked.Sweep && (len(s.Sweeps) == 0 || slices.ContainsFunc(s.Rows, isUnswept))
+}
 
 // Incomplete reports whether something that was asked for was not looked at, so that no all-clear can be given.
 func (s *Snapshot) Incomplete() bool {
 	return s.Summary.Verdicts[reconcile.Unchecked] > 0 ||
 		len(s.OpenRejections()) > 0 ||
+		s.Disputed > 0 ||
 		s.SweepFailed() ||
 		(s.HasGaps() && !s.Asked.AllowGaps) ||
 		(s.Asked.Refresh && s.Stale > 0) ||
@@ -145,4 +154,12 @@ func (s *Snapshot) Incomplete() bool {
 // OpenRejections lists the rejected lines that nobody has acknowledged.
 func (s *Snapshot) OpenRejections() []Rejection {
 	return slices.DeleteFunc(slices.Clone(s.Rejected), func(r Rejection) bool { return r.Ack != nil })
+}
+
+// Calls sums those that the endpoints have been asked.
+func (s *Snapshot) Calls() (calls int64) {
+	for _, ep := range s.Endpoints {
+		calls += ep.Calls
+	}
+	return calls
 }

@@ -48,6 +48,7 @@ func (e *Engine) planSweep(chainID uint64) sweep.Plan {
 	for _, agent := range plan.Agents {
 		listed[agent] = true
 	}
+	claimed := map[common.Address]bool{}
 	startBy := func(block uint64) {
 		if plan.FirstBlock == nil || block < *plan.FirstBlock {
 			plan.FirstBlock = new(block)
@@ -68,6 +69,10 @@ func (e *Engine) planSweep(chainID uint64) sweep.Plan {
 		}
 		if !x.Time.IsZero() && (plan.FirstTime.IsZero() || x.Time.Before(plan.FirstTime)) {
 			plan.FirstTime = x.Time
+		}
+		if c := x.Claim; c != nil && c.Token != (common.Address{}) && !claimed[c.Token] {
+			claimed[c.Token] = true
+			plan.Tokens = append(plan.Tokens, c.Token)
 		}
 		if x.AfterBlock != 0 && !x.ReadOnly {
 			startBy(x.AfterBlock + 1)
@@ -99,15 +104,17 @@ func (e *Engine) addSwept(key sweep.Key, actions []gather.Action) {
 	}
 	e.mu.Lock()
 	accounts := e.accountsOf(hashes, (*entry).Mined)
-	sources := e.records.sources()
 	e.mu.Unlock()
 	actions = slices.DeleteFunc(actions, func(a gather.Action) bool { return accounts.Covers(a.TxHash, a.Path) })
-	former := e.formerAccounts(sources, actions, accounts)
+	var former reconcile.Accounts
+	if len(actions) > 0 && e.options.HasRecord() {
+		former = e.formerAccounts(actions, accounts, e.planSweep(key.ChainID).FirstBlock)
+	}
 
 	var added []*entry
 	e.mu.Lock()
 	for _, a := range actions {
-		x := sweptExecution(key, a, len(sources) == 0)
+		x := sweptExecution(key, a, !e.options.HasRecord())
 		en := e.sweptIDs[x.ID]
 		switch {
 		case en == nil && former.Covers(a.TxHash, a.Path):
@@ -116,6 +123,7 @@ func (e *Engine) addSwept(key sweep.Key, actions []gather.Action) {
 		case en == nil:
 			en = &entry{}
 			en.reset(x)
+			en.sweptEvidence = a.Evidence
 			e.sweptIDs[x.ID] = en
 			e.swept = append(e.swept, en)
 			added = append(added, en)

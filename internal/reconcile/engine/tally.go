@@ -25,6 +25,8 @@ type Tally struct {
 	Skipped int
 	// OneSided counts the rows whose verdicts no second endpoint has borne out.
 	OneSided int
+	// Disputed counts those on which two endpoints disagree, and that nobody has acknowledged.
+	Disputed int
 	// StaleCause and UncheckedCause are the first such row's.
 	StaleCause, UncheckedCause string
 	// Timeline divides the rows by time, or where they span none by their order.
@@ -67,6 +69,9 @@ func (t *Tally) add(row *Row) {
 	}
 	if row.Agentless {
 		t.Skipped++
+	}
+	if row.Result.Disputed() && row.Ack == nil {
+		t.Disputed++
 	}
 	if row.OneSided {
 		t.OneSided++

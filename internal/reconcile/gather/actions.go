@@ -18,6 +18,8 @@ type Action struct {
 	Block  uint64
 	// Path is its place in the transaction.
 	Path string
+	// Evidence, unless nil, is its transaction's, as just gathered.
+	Evidence *reconcile.Evidence
 }
 
 // An ActionQuery asks what an agent did in a span, whether or not anyone reported it.
@@ -25,8 +27,14 @@ type ActionQuery struct {
 	Agent common.Address
 	// Span may be empty, with From just after To.
 	Span chains.Span
-	// LogsFrom is where the search of logs begins. It may be before the span, to search those blocks again.
-	LogsFrom uint64
+	// Logs is where logs are searched. It ends with the span, and may begin before it, to search those blocks again.
+	Logs chains.Span
+	// StateOnly searches no logs, however cheap.
+	StateOnly bool
+	// Tokens are those whose balances are watched, besides the well-known ones.
+	Tokens []common.Address
+	// Before, which may be nil, is the After of the query for the span before.
+	Before map[string]int64
 	// Recorded are the agent's known transactions in the span. If they are stored, they save most of the search.
 	Recorded []common.Hash
 	// Skip are transactions before the span that have been examined already.
@@ -39,6 +47,10 @@ type ActionQuery struct {
 type Actions struct {
 	Found []Action
 	Gaps  []Gap
+	// ByState are the spans whose logs were not searched. The wallet's nonces and balances were.
+	ByState []chains.Span
+	// After has the counters as they were read at the span's end.
+	After map[string]int64
 	// Examined has the block of each transaction that was read in full.
 	Examined map[common.Hash]uint64
 }
@@ -48,7 +60,7 @@ func (g *Gatherer) Actions(ctx context.Context, q ActionQuery) (*Actions, error)
 	var partial *Actions
 	var failure error
 	for _, s := range g.sessions {
-		if s.Instance != g.Primary().Instance || s.Tip.Head.Number < q.Span.To {
+		if s.Instance != g.Primary().Instance || s.Tip.Head.Number < q.Logs.To {
 			continue
 		}
 		actions, err := g.actionsOn(ctx, s, q)
@@ -75,35 +87,35 @@ type actionSearch struct {
 	history  *historySearch
 }
 
+// maxHandedOver is how many actions of one query keep their evidence. A busy wallet has too much to hold.
+const maxHandedOver = 2000
+
 func (g *Gatherer) actionsOn(ctx context.Context, s *Session, q ActionQuery) (*Actions, error) {
-	a := &actionSearch{ActionQuery: q, gatherer: g, history: s.searchHistory(q.Agent)}
+	h := s.searchHistory(q.Agent, q.Tokens)
+	a := &actionSearch{ActionQuery: q, gatherer: g, history: h}
 	a.Examined = map[common.Hash]uint64{}
+	h.examine = func(leads []common.Hash) error { return a.examine(ctx, leads, true) }
 	for _, hash := range q.Skip {
-		a.history.seen[hash] = true
+		h.seen[hash] = true
 	}
+	s.takeReadings(q.Before, q.Span.From-1)
 	_ = a.examine(ctx, q.Recorded, false) // one that cannot be fetched is searched for like any other
 
-	// Logs are cheap, and each transaction that they lead to spares a search for its nonce.
-	err := a.follow(ctx, a.history.byLogs, chains.Span{From: q.LogsFrom, To: q.Span.To})
-	if err == nil && q.Span.Len() > 0 {
-		err = a.follow(ctx, a.history.byNonces, q.Span)
+	unlogged := []chains.Span{q.Logs}
+	var err error
+	if !q.StateOnly {
+		unlogged, err = h.byCheapLogs(ctx, q.Logs)
 	}
+	if err == nil {
+		err = h.byCounters(ctx, q.Span, unlogged)
+	}
+	a.Gaps = append(a.Gaps, h.gaps...)
+	a.ByState = h.byState
+	a.After = s.readingsOf(append(h.nonces, h.footprint), q.Span.To)
 	return &a.Actions, err
 }
 
-type leadFinder func(context.Context, chains.Span) ([]common.Hash, []Gap, error)
-
-func (a *actionSearch) follow(ctx context.Context, find leadFinder, span chains.Span) error {
-	leads, gaps, err := find(ctx, span)
-	if err != nil {
-		return err
-	}
-	a.Gaps = append(a.Gaps, gaps...)
-	return a.examine(ctx, leads, true)
-}
-
-// examine lets go of evidence a chunk at a time, since a busy wallet has too much to hold.
-// It fails if a lead is not served.
+// examine goes a chunk at a time. It fails if a lead is not served.
 func (a *actionSearch) examine(ctx context.Context, hashes []common.Hash, areLeads bool) error {
 	for chunk := range slices.Chunk(hashes, chunkSize) {
 		questions := make([]Question, len(chunk))
@@ -111,7 +123,7 @@ func (a *actionSearch) examine(ctx context.Context, hashes []common.Hash, areLea
 			e := &reconcile.Execution{Agent: a.Agent, TxHash: hash, Status: reconcile.StatusSuccess}
 			questions[i] = Question{Execution: e, Fresh: a.Fresh && areLeads, Unstored: true}
 		}
-		items := a.gatherer.fetch(ctx, a.history.Session, questions)
+		items := a.gatherer.fetch(ctx, a.history.Session, questions, patiently)
 		if err := allMined(items); err != nil && areLeads {
 			return err
 		}
@@ -124,13 +136,17 @@ func (a *actionSearch) examine(ctx context.Context, hashes []common.Hash, areLea
 
 func (a *actionSearch) take(it *item) {
 	block := it.ev.Receipt.BlockNumber
-	if block < a.LogsFrom || block > a.Span.To {
+	if !a.Logs.Has(block) {
 		return
 	}
-	a.history.know(it)
+	a.history.know(it.ev)
 	paths := reconcile.Actions(it.Execution, it.ev, a.gatherer.policy)
 	for _, path := range paths {
-		a.Found = append(a.Found, Action{TxHash: it.hash, Block: block, Path: path})
+		action := Action{TxHash: it.hash, Block: block, Path: path}
+		if len(a.Found) < maxHandedOver && !it.stored {
+			action.Evidence = it.ev
+		}
+		a.Found = append(a.Found, action)
 	}
 	if len(paths) > 0 || a.history.isFullyRead(it) {
 		a.Examined[it.hash] = block

@@ -37,7 +37,7 @@ func Alone(ctx context.Context, pool *endpoints.Pool, e *reconcile.Execution, po
 	}
 
 	var answer Finding
-	New(set, policy, time.Now).Gather(ctx, []Question{q}, func(found []Finding) {
+	New(set, Options{Policy: policy, Now: time.Now}).Gather(ctx, []Question{q}, func(found []Finding) {
 		if len(found) > 0 {
 			answer = found[0]
 		}

@@ -1,7 +1,9 @@
 package gather
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -9,8 +11,8 @@ import (
 	"github.com/reckon/reckon/internal/evm/rpc"
 )
 
-// window is how far either side of its time an execution is searched for.
-const window = 10 * time.Minute
+// searchRadius is how far either side of its time an execution is searched for.
+const searchRadius = 10 * time.Minute
 
 // maxHeaders bounds those that a session keeps, since a long record may have a block for each execution.
 const maxHeaders = 50_000
@@ -53,12 +55,15 @@ func (s *Session) fetchHeaders(ctx context.Context, numbers []uint64, fresh bool
 	return found, nil
 }
 
-// blockAt finds the first served block made at or after t, or the head if there
+// blockAt finds the first served block made at or after t, or one within the slack before, or the head if there
 // is none. cut is set when the block before it is not served.
 func (s *Session) blockAt(ctx context.Context, t time.Time) (first chains.Header, cut bool, err error) {
 	hi := s.Tip.Head
 	if hi.Time().Before(t) {
 		return hi, false, nil
+	}
+	if guess, err := s.guessBlock(ctx, t); guess != nil || err != nil {
+		return *cmp.Or(guess, &chains.Header{}), false, err
 	}
 	// Block 0 is taken to be too early without asking, since some endpoints do not serve it.
 	var lo uint64
@@ -85,8 +90,7 @@ func (s *Session) blockAt(ctx context.Context, t time.Time) (first chains.Header
 		points := []uint64{lo + width/2}
 		if loHeader != nil {
 			// Blocks come at a steady rate, so a straight line lands close.
-			share := t.Sub(loHeader.Time()).Seconds() / hi.Time().Sub(loHeader.Time()).Seconds()
-			guess := lo + uint64(share*float64(width))
+			guess := interpolate(*loHeader, hi, t)
 			margin := width/256 + 1
 			points = append(points, guess-min(margin, guess), guess+margin)
 		}
@@ -102,17 +106,88 @@ func (s *Session) blockAt(ctx context.Context, t time.Time) (first chains.Header
 	return hi, lo > 0 && loHeader == nil, nil
 }
 
-// around is the blocks made from a window before one time to a window after another.
-func (s *Session) around(ctx context.Context, from, to time.Time) (chains.Span, error) {
-	first, _, err := s.blockAt(ctx, from.Add(-window))
+// A window is the blocks around an execution. Its core is those of the execution's own time, as far as can be told.
+type window struct {
+	chains.Span
+	core chains.Span
+}
+
+// around is the blocks made from searchRadius before one time to as long after another.
+func (s *Session) around(ctx context.Context, from, to time.Time) (window, error) {
+	first, _, err := s.blockAt(ctx, from.Add(-searchRadius))
 	if err != nil {
-		return chains.Span{}, err
+		return window{}, err
 	}
-	last, _, err := s.blockAt(ctx, to.Add(window+time.Second))
-	if err == nil && last.Number > first.Number && last.Time().After(to.Add(window)) {
-		last.Number--
+	end := to.Add(searchRadius + s.slack())
+	last, _, err := s.blockAt(ctx, end.Add(time.Second))
+	if err != nil {
+		return window{}, err
 	}
-	return chains.Span{From: first.Number, To: max(first.Number, last.Number)}, err
+	w := window{Span: chains.Span{From: first.Number, To: max(first.Number, last.Number)}}
+	if w.Len() > 1 && last.Time().After(end) {
+		w.To--
+	}
+	clamp := func(block uint64) uint64 { return min(max(block, w.From), w.To) }
+	w.core = chains.Span{From: clamp(interpolate(first, last, from)), To: clamp(interpolate(first, last, to))}
+	w.core.To = max(w.core.From, w.core.To)
+	return w, nil
+}
+
+// interpolate guesses the block of a time, taking blocks to come at the rate that they did between two others.
+func interpolate(a, b chains.Header, t time.Time) uint64 {
+	if a.Timestamp == b.Timestamp {
+		return a.Number
+	}
+	perSecond := (float64(b.Number) - float64(a.Number)) / b.Time().Sub(a.Time()).Seconds()
+	return uint64(min(max(0, float64(a.Number)+perSecond*t.Sub(a.Time()).Seconds()), math.MaxInt64))
+}
+
+// slack is how much earlier than the exact one a block that is found by its time may be. Exactness costs calls.
+func (s *Session) slack() time.Duration {
+	if s.Client.Metered() {
+		return 10 * time.Second
+	}
+	return 0
+}
+
+// guessBlock tries for a block that is within the slack before t, in a call or two. It may return nil.
+func (s *Session) guessBlock(ctx context.Context, t time.Time) (*chains.Header, error) {
+	const guesses = 3
+	known := s.Tip.Finalized
+	for range guesses {
+		if known == nil || s.slack() == 0 {
+			break
+		}
+		guess := interpolate(*known, s.Tip.Head, t.Add(-s.slack()/2))
+		if guess == 0 || guess >= s.Tip.Head.Number {
+			break
+		}
+		headers, err := s.fetchHeaders(ctx, []uint64{guess}, false)
+		if err != nil {
+			return nil, err
+		}
+		known = headers[guess]
+		if known != nil && known.Time().Before(t) && t.Sub(known.Time()) <= s.slack() {
+			return known, nil
+		}
+	}
+	return nil, nil
+}
+
+func (s *Session) keepHeader(header chains.Header) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.headers == nil || len(s.headers) > maxHeaders {
+		s.headers = map[uint64]*chains.Header{}
+	}
+	s.headers[header.Number] = &header
+}
+
+// Holds reports whether a block is on the endpoint's chain.
+func (s *Session) Holds(ctx context.Context, block chains.Header) (bool, error) {
+	headers, err := s.fetchHeaders(ctx, []uint64{block.Number}, false)
+	served := headers[block.Number]
+	return served != nil && served.Hash == block.Hash, err
 }
 
 // BlockAt is the number of the first served block made at or after t, or the head's.
@@ -132,7 +207,7 @@ func (s *Session) TimeOf(ctx context.Context, number uint64) time.Time {
 
 // closed reports whether no block can still be added to the window after t.
 func (s *Session) closed(t time.Time) bool {
-	return s.Tip.Finalized != nil && s.Tip.Finalized.Time().After(t.Add(window))
+	return s.Tip.Finalized != nil && s.Tip.Finalized.Time().After(t.Add(searchRadius))
 }
 
 // fetchBlocks returns the served ones among these blocks, in the order given.

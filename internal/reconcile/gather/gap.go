@@ -41,3 +41,12 @@ func gapsOf(spans []chains.Span, lacks Lack, reason string) (gaps []Gap) {
 	}
 	return gaps
 }
+
+// SpansOf joins the gaps that touch, whatever their reasons.
+func SpansOf(gaps []Gap) []chains.Span {
+	spans := make([]chains.Span, len(gaps))
+	for i, gap := range gaps {
+		spans[i] = gap.Span
+	}
+	return chains.Merge(spans)
+}

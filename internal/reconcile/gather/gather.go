@@ -6,11 +6,14 @@ package gather
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -29,6 +32,8 @@ type Question struct {
 	CrossCheck bool
 	// WithTx fetches the transaction even if the receipt is enough for a verdict.
 	WithTx bool
+	// Known, unless nil, is evidence of its transaction that a sweep has just gathered.
+	Known *reconcile.Evidence
 	// Unstored spares the cache a look-up: it is known to have nothing under this execution.
 	Unstored bool
 }
@@ -52,6 +57,8 @@ type Cache interface {
 	// Evidence returns, for each question, evidence from this chain instance: the execution's own,
 	// or else that of a transaction with its hash, or nil.
 	Evidence(instance int64, questions []Question) []*reconcile.Evidence
+	// WasReported reports whether another line of an execution's record named a transaction, before it was rotated away.
+	WasReported(tx common.Hash, besides *reconcile.Execution) bool
 }
 
 // A Gatherer works on one chain, for one pass.
@@ -69,11 +76,21 @@ type Gatherer struct {
 	doubt    string
 }
 
+// Options are a gatherer's settings.
+type Options struct {
+	Policy reconcile.Policy
+	// Thorough reads all logs, where a search would otherwise go by state to save calls.
+	Thorough bool
+	// Tokens are those whose balances such a search watches, besides the chain's well-known ones.
+	Tokens []common.Address
+	Now    func() time.Time
+}
+
 // New makes a gatherer for a chain that is served.
-func New(set *endpoints.Set, policy reconcile.Policy, now func() time.Time) *Gatherer {
-	g := &Gatherer{Peers: NewPeers(nil), policy: policy, doubt: set.Doubt}
+func New(set *endpoints.Set, o Options) *Gatherer {
+	g := &Gatherer{Peers: NewPeers(nil), policy: o.Policy, doubt: set.Doubt}
 	for _, conn := range set.Conns {
-		g.sessions = append(g.sessions, &Session{Conn: conn, policy: policy, trusted: TrustKey(policy.Trust), now: now})
+		g.sessions = append(g.sessions, newSession(conn, o))
 	}
 	return g
 }
@@ -114,33 +131,50 @@ func (g *Gatherer) findingOf(s *Session, it *item) Finding {
 	if g.doubt != "" && it.Execution.ChainID == 0 && it.Execution.HasHash() && it.unknown() {
 		it.ev.Blind = g.doubt
 	}
+	// An endpoint that has pruned it must not take the place of good evidence.
+	if it.wasFinal && it.unknown() && it.ev.Blind != "" {
+		s.fail(errors.New("it no longer has the transaction: "+it.ev.Blind), it)
+	}
 	return NewFinding(it.Question, it.ev, s.Instance, g.policy)
 }
 
 // gatherOn uses one endpoint: first for all that a hash leads to, and then for the searches.
 func (g *Gatherer) gatherOn(ctx context.Context, s *Session, questions []Question, done func([]*item)) {
-	chunks := slices.Collect(slices.Chunk(questions, chunkSize))
-	toSearch := make([][]*item, len(chunks))
-	// Most of a chunk's time goes on other things than its receipts, so it takes several to keep a connection busy.
-	inFlight := max(usualInFlight, min(g.MaxInFlight, 3*s.Client.Capacity()))
+	var mu sync.Mutex
+	var toSearch []*item
 	var group errgroup.Group
-	group.SetLimit(inFlight / chunkSize)
-	for i, chunk := range chunks {
+	// Most of a chunk's time goes on other things than its receipts, so it takes several to keep a connection busy.
+	group.SetLimit(max(usualInFlight, min(g.MaxInFlight, 3*s.Client.Capacity())) / chunkSize)
+	for len(questions) > 0 {
+		chunk := questions[:min(len(questions), s.chunkSize())]
+		questions = questions[len(chunk):]
 		group.Go(func() error {
-			items := g.fetch(ctx, s, chunk)
-			toSearch[i] = where(items, (*item).wantsSearch)
+			items := g.fetch(ctx, s, chunk, briefly)
 			done(where(items, func(it *item) bool { return !it.wantsSearch() }))
+			mu.Lock()
+			defer mu.Unlock()
+			toSearch = append(toSearch, where(items, (*item).wantsSearch)...)
 			return nil
 		})
 	}
 	_ = group.Wait() // failures are in the evidence
-	search{Session: s, peers: g.Peers, done: done}.all(ctx, slices.Concat(toSearch...))
+	// Of two executions with equal claims to one payment, the earlier line has it.
+	slices.SortStableFunc(toSearch, func(a, b *item) int { return g.Peers.compare(a.Execution, b.Execution) })
+	search{Session: s, peers: g.Peers, cache: g.Cache, done: done}.all(ctx, toSearch)
+}
+
+// chunkSize is small on a slow endpoint, so that verdicts keep coming, and a run that is cut short loses little.
+func (s *Session) chunkSize() int {
+	if rate := s.Client.Rate(); rate > 0 {
+		return min(chunkSize, 1+int(rate/4))
+	}
+	return chunkSize
 }
 
 // fetch gets all that each question's hash leads to, and that the cache lacks.
-func (g *Gatherer) fetch(ctx context.Context, s *Session, questions []Question) []*item {
+func (g *Gatherer) fetch(ctx context.Context, s *Session, questions []Question, rounds rounds) []*item {
 	items := g.fromCache(s, questions)
-	s.lookUp(ctx, items)
+	s.lookUp(ctx, items, rounds)
 	for _, it := range items {
 		it.useFallback()
 	}

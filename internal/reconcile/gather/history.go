@@ -3,170 +3,226 @@ package gather
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
-const (
-	// maxScan is how many blocks are read whole where the state that would point to the right ones is gone.
-	maxScan = 300
-	// Where blocks hold few transactions more are read: up to maxLightScan of them, with about maxScannedTxs in all.
-	maxLightScan  = 2500
-	maxScannedTxs = 20_000
-	// logBudget is how many queries one filter may take over one span.
-	logBudget = 200
-)
-
 // A historySearch finds leads: transactions that may hold an action of one wallet. It gives each lead once.
+//
+// Logs find most actions, and nonces the rest. Where logs cost too much, the wallet's footprint is bisected instead.
 type historySearch struct {
 	*Session
-	wallet   common.Address
-	counters []*counter
-	seen     map[common.Hash]bool
+	wallet common.Address
+	// tokens are those that the footprint holds besides the well-known ones.
+	tokens []common.Address
+	// nonces starts with the account's own.
+	nonces    []*counter
+	footprint *counter
+	// seen has the transactions that are no longer leads, and counted those whose changes the counters know.
+	seen, counted map[common.Hash]bool
+	// examine is given the leads as they are found. It should tell know of them.
+	examine func([]common.Hash) error
+
+	gaps []Gap
+	// byState are the spans whose logs were not searched, and need not be for what the footprint shows.
+	byState []chains.Span
 }
 
-func (s *Session) searchHistory(wallet common.Address) *historySearch {
-	h := &historySearch{Session: s, wallet: wallet, seen: map[common.Hash]bool{}}
-	h.counters = append(h.counters, &counter{account: wallet})
+func (s *Session) searchHistory(wallet common.Address, tokens []common.Address) *historySearch {
+	h := &historySearch{
+		Session:   s,
+		wallet:    wallet,
+		tokens:    tokens,
+		nonces:    []*counter{accountNonce(wallet)},
+		footprint: s.footprintOf(wallet, tokens).counter(),
+		seen:      map[common.Hash]bool{},
+		counted:   map[common.Hash]bool{},
+	}
 	for _, station := range s.policy.Trust.KnownStations() {
-		h.counters = append(h.counters, &counter{account: wallet, station: station})
+		h.nonces = append(h.nonces, stationNonce(station, wallet))
 	}
 	return h
 }
 
-// know keeps a mined transaction from being a lead, and spares the search for the nonces that it used.
-func (h *historySearch) know(it *item) {
-	h.seen[it.hash] = true
-	for _, c := range h.counters {
-		if c.isRaisedBy(it.ev) {
-			c.explained = append(c.explained, it.ev.Receipt.BlockNumber)
+// know keeps a mined transaction from being a lead, and spares the search for what it changed.
+func (h *historySearch) know(ev *reconcile.Evidence) {
+	block := ev.Receipt.BlockNumber
+	if h.counted[ev.Receipt.TxHash] {
+		return
+	}
+	h.counted[ev.Receipt.TxHash] = true
+	h.seen[ev.Receipt.TxHash] = true
+	h.footprint.known = append(h.footprint.known, block)
+	for _, c := range h.nonces {
+		if c.isRaisedBy(ev) {
+			c.known = append(c.known, block)
 		}
 	}
 }
 
-func (h *historySearch) addLead(leads []common.Hash, hash common.Hash) []common.Hash {
-	if h.seen[hash] {
-		return leads
+// knowResult is know for a transaction of the wallet's that has been judged.
+func (h *historySearch) knowResult(r *reconcile.Result) {
+	receipt := &chains.Receipt{TxHash: r.Landed, BlockNumber: r.Block}
+	if len(r.Path) > 0 {
+		receipt.From = r.Path[0].Address
 	}
-	h.seen[hash] = true
-	return append(leads, hash)
+	h.know(&reconcile.Evidence{Receipt: receipt})
 }
 
-// leads searches a span in both ways.
-func (h *historySearch) leads(ctx context.Context, span chains.Span) ([]common.Hash, []Gap, error) {
-	leads, gaps, err := h.byNonces(ctx, span)
-	if err != nil {
-		return nil, nil, err
-	}
-	logged, logGaps, err := h.byLogs(ctx, span)
-	return append(leads, logged...), append(gaps, logGaps...), err
-}
-
-func (h *historySearch) byLogs(ctx context.Context, span chains.Span) (leads []common.Hash, gaps []Gap, err error) {
-	matches, gaps, err := h.logs(ctx, reconcile.Traces(h.wallet), span, logBudget)
-	for _, match := range matches {
-		leads = h.addLead(leads, match.TxHash)
-	}
-	return leads, gaps, err
-}
-
-func (h *historySearch) byNonces(ctx context.Context, span chains.Span) (leads []common.Hash, gaps []Gap, err error) {
-	for _, c := range h.counters {
-		slices.Sort(c.explained)
-	}
-	blocks, err := h.bisect(ctx, h.counters, span, interval.hasUnexplainedRise)
-	if err != nil {
-		return nil, nil, err
-	}
-	txs, gaps, err := h.scan(ctx, blocks, h.involvesWallet)
-	for _, tx := range txs {
-		leads = h.addLead(leads, tx.Hash)
-	}
-	return leads, gaps, err
-}
-
-func (h *historySearch) involvesWallet(tx *chains.Tx) bool {
-	callsWallet := tx.To != nil && *tx.To == h.wallet && len(tx.Input) > 0
-	return tx.From == h.wallet || callsWallet || bytes.Contains(tx.Input, h.wallet[:])
-}
-
-// scan returns the transactions that keep accepts, from the changed blocks and
-// from the spans with no state that are short enough to read whole.
-func (s *Session) scan(ctx context.Context, blocks bisection, keep func(*chains.Tx) bool) ([]*chains.Tx, []Gap, error) {
-	numbers := blocks.changed
-	var tooLong []chains.Span
-	for _, span := range blocks.noState {
-		if s.affordsScan(ctx, span) {
-			numbers = append(numbers, numbersIn(span)...)
-		} else {
-			tooLong = append(tooLong, span)
+func (h *historySearch) follow(hashes []common.Hash) error {
+	var leads []common.Hash
+	for _, hash := range hashes {
+		if !h.seen[hash] {
+			h.seen[hash] = true
+			leads = append(leads, hash)
 		}
 	}
-	slices.Sort(numbers)
+	if len(leads) == 0 {
+		return nil
+	}
+	return h.examine(leads)
+}
 
-	var txs []*chains.Tx
-	var unserved []chains.Span
-	for chunk := range slices.Chunk(slices.Compact(numbers), 32) {
-		served, err := fetchBlocks[chains.Tx](ctx, s, chunk)
+// search covers a span. Each way of finding leads spares the next the search for what it found.
+func (h *historySearch) search(ctx context.Context, span chains.Span) error {
+	unlogged, err := h.byCheapLogs(ctx, span)
+	if err != nil {
+		return err
+	}
+	return h.byCounters(ctx, span, unlogged)
+}
+
+// byCheapLogs returns the spans where logs cost too much, or were refused.
+func (h *historySearch) byCheapLogs(ctx context.Context, span chains.Span) (unlogged []chains.Span, err error) {
+	for _, filter := range reconcile.Traces(h.wallet) {
+		// The first query may be what shows the endpoint's limits.
+		if !h.affordsLogs(span) || h.Client.LogsNeedAddress() {
+			return []chains.Span{span}, nil
+		}
+		gaps, err := h.byLogs(ctx, []chains.Filter{filter}, span, h.budget())
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		for _, n := range chunk {
-			if len(served) == 0 || served[0].Number != n {
-				unserved = append(unserved, chains.Span{From: n, To: n})
-				continue
-			}
-			for _, tx := range served[0].Transactions {
-				if keep(&tx) {
-					txs = append(txs, &tx)
-				}
-			}
-			served = served[1:]
-		}
+		unlogged = append(unlogged, SpansOf(gaps)...)
 	}
-	return txs, slices.Concat(
-		gapsOf(tooLong, LacksState, "the endpoint has no state there, so actions that leave no log could not be sought"),
-		gapsOf(unserved, LacksBlocks, "the endpoint does not serve them"),
-	), nil
+	return chains.Merge(unlogged), nil
 }
 
-// affordsScan reports whether a span may be read whole, going by a sample of its blocks.
-func (s *Session) affordsScan(ctx context.Context, span chains.Span) bool {
-	const samples = 16
-	if span.Len() <= maxScan || span.Len() > maxLightScan {
-		return span.Len() <= maxScan
+func (h *historySearch) byLogs(ctx context.Context, filters []chains.Filter, span chains.Span, budget int) ([]Gap, error) {
+	matches, gaps, err := h.logs(ctx, filters, span, budget)
+	if err != nil {
+		return nil, err
 	}
-	numbers := make([]uint64, samples)
-	for i := range numbers {
-		numbers[i] = span.From + uint64(i)*span.Len()/samples
+	hashes := make([]common.Hash, len(matches))
+	for i, match := range matches {
+		hashes[i] = match.TxHash
 	}
-	blocks, err := fetchBlocks[common.Hash](ctx, s, numbers)
-	txs := 0
-	for _, b := range blocks {
-		txs += len(b.Transactions)
-	}
-	return err == nil && len(blocks) == samples && uint64(txs)*span.Len()/samples <= maxScannedTxs
+	return gaps, h.follow(hashes)
 }
 
-// logs runs filters over a span. A refusal is a gap; no answer is an error.
-func (s *Session) logs(ctx context.Context, filters []chains.Filter, span chains.Span, budget int) ([]chains.Match, []Gap, error) {
-	var found []chains.Match
-	var refused []chains.Span
-	var reason string
-	for _, filter := range filters {
-		matches, missed := s.Client.Logs(ctx, filter, span, budget)
-		found = append(found, matches...)
-		for _, gap := range missed {
-			if !gap.Err.Lasting() {
-				return nil, nil, gap.Err
-			}
-			refused = append(refused, gap.Span)
-			reason = gap.Err.Message
+// byCounters bisects the nonces over a span, which may be empty, and the footprint over its unlogged parts.
+func (h *historySearch) byCounters(ctx context.Context, span chains.Span, unlogged []chains.Span) error {
+	h.byState = append(h.byState, unlogged...)
+	if span.Len() == 0 {
+		return nil
+	}
+	nonces := h.nonces
+	if len(unlogged) > 0 {
+		// The footprint is read anyway, and holds every nonce but the account's own.
+		isStill, err := h.isStill(ctx, h.footprint, span)
+		if err != nil {
+			return err
+		}
+		if isStill {
+			nonces = nonces[:1]
 		}
 	}
-	return found, gapsOf(refused, LacksLogs, "logs could not be searched: "+reason), nil
+	blocks, err := h.bisect(ctx, nonces, span, interval.hasUnexplainedChange)
+	if err != nil {
+		return err
+	}
+	if _, err := h.inBlocks(ctx, blocks); err != nil {
+		return err
+	}
+	for _, part := range unlogged {
+		part.From = max(part.From, span.From)
+		if part.From > part.To {
+			continue
+		}
+		if err := h.byFootprint(ctx, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *historySearch) byFootprint(ctx context.Context, span chains.Span) error {
+	blocks, err := h.bisect(ctx, []*counter{h.footprint}, span, interval.hasUnexplainedChange)
+	if err != nil {
+		return err
+	}
+	withLeads, err := h.inBlocks(ctx, bisection{changed: blocks.changed})
+	if err != nil {
+		return err
+	}
+	// No transaction there mentions the wallet, so only a log can show which one it was.
+	for _, block := range blocks.changed {
+		if !withLeads[block] {
+			if err := h.byLogsAtAnyCost(ctx, chains.Span{From: block, To: block}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, part := range blocks.noState {
+		h.byState = chains.Without(h.byState, part)
+		if err := h.byLogsAtAnyCost(ctx, part); err != nil {
+			return err
+		}
+		if h.Client.LogsNeedAddress() {
+			const reason = "the endpoint has no state there, and searches only the logs of contracts that are named"
+			h.gaps = append(h.gaps, Gap{Span: part, Lacks: LacksLogs, Reason: reason})
+		}
+	}
+	return nil
+}
+
+// byLogsAtAnyCost is for where state cannot help. It names the likely emitters, if the endpoint must have some.
+func (h *historySearch) byLogsAtAnyCost(ctx context.Context, span chains.Span) error {
+	filters := reconcile.Traces(h.wallet)
+	for i := range filters {
+		if len(filters[i].Addresses) == 0 && h.Client.LogsNeedAddress() {
+			filters[i].Addresses = h.likelyEmitters()
+		}
+	}
+	gaps, err := h.byLogs(ctx, filters, span, max(logBudget, h.budget()))
+	h.gaps = append(h.gaps, gaps...)
+	return err
+}
+
+func (h *historySearch) likelyEmitters() []common.Address {
+	emitters := h.watchedTokens(h.tokens)
+	for _, view := range h.policy.Trust.Nonces(h.wallet) {
+		emitters = append(emitters, view.To)
+	}
+	return emitters
+}
+
+// inBlocks follows the transactions that mention the wallet, and says which blocks had any.
+func (h *historySearch) inBlocks(ctx context.Context, blocks bisection) (withLeads map[uint64]bool, err error) {
+	var hashes []common.Hash
+	withLeads = map[uint64]bool{}
+	gaps, err := h.scan(ctx, blocks, func(block uint64, tx *chains.Tx) {
+		callsWallet := tx.To != nil && *tx.To == h.wallet && len(tx.Input) > 0
+		if tx.From == h.wallet || callsWallet || bytes.Contains(tx.Input, h.wallet[:]) {
+			hashes = append(hashes, tx.Hash)
+			withLeads[block] = true
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.gaps = append(h.gaps, gaps...)
+	return withLeads, h.follow(hashes)
 }

@@ -32,7 +32,7 @@ func (s *Session) Locate(ctx context.Context, hashes ...common.Hash) []Located {
 		// A pending one cannot diverge, so nothing is replayed for a revert's reason.
 		items[i] = s.newItem(&reconcile.Execution{TxHash: hash, Status: reconcile.StatusPending}, hash)
 	}
-	s.lookUp(ctx, items)
+	s.lookUp(ctx, items, patiently)
 	s.complete(ctx, items)
 	found := make([]Located, len(items))
 	for i, it := range items {

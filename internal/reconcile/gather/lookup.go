@@ -22,11 +22,21 @@ const (
 	roundsIfKnown   = 8
 )
 
+// rounds are those in which to ask for a hash that the endpoint does not know.
+type rounds struct{ first, last int }
+
+// A wallet's own hash is never known, so the search for that comes between the first rounds and the rest.
+var (
+	patiently = rounds{1, roundsIfUnknown + 1}
+	briefly   = rounds{1, 2}
+	theRest   = rounds{briefly.last + 1, patiently.last}
+)
+
 // maxAhead is how many blocks one node behind a load balancer may be ahead of another.
 const maxAhead = 64
 
 // lookUp finds each item's transaction by its hash, on the canonical chain.
-func (s *Session) lookUp(ctx context.Context, items []*item) {
+func (s *Session) lookUp(ctx context.Context, items []*item, rounds rounds) {
 	s.dropStandIns(ctx, where(items, func(it *item) bool { return it.stored && mayStillLand(it.Execution, it.ev) }))
 	unfinal := where(items, func(it *item) bool { return it.stored && it.ev.Finality != reconcile.Finalized })
 	s.checkBlocks(ctx, unfinal, false)
@@ -34,13 +44,15 @@ func (s *Session) lookUp(ctx context.Context, items []*item) {
 	open := where(items, func(it *item) bool {
 		return it.ev.Receipt == nil && it.hash != (common.Hash{}) && it.ev.Outage == ""
 	})
-	for round := 1; len(open) > 0; round++ {
+	for round := rounds.first; len(open) > 0; round++ {
 		s.askByHash(ctx, open, round)
 		orphaned := s.checkBlocks(ctx, where(open, (*item).mined), round > 1)
 		if round >= roundsIfKnown {
 			s.fail(errors.New("its receipt is from a block that is not on its own chain"), orphaned...)
 		}
-		open = where(open, func(it *item) bool { return it.worthAskingAgain(round, slices.Contains(orphaned, it)) })
+		open = where(open, func(it *item) bool {
+			return it.worthAskingAgain(round, rounds, slices.Contains(orphaned, it))
+		})
 		if len(open) > 0 && round > 1 && !s.Client.Pause(ctx, round-1) {
 			s.fail(ctx.Err(), open...)
 			return
@@ -48,14 +60,14 @@ func (s *Session) lookUp(ctx context.Context, items []*item) {
 	}
 }
 
-func (it *item) worthAskingAgain(round int, orphaned bool) bool {
+func (it *item) worthAskingAgain(round int, rounds rounds, orphaned bool) bool {
 	switch ev := it.ev; {
 	case ev.Receipt != nil || ev.Outage != "":
 		return false
 	case orphaned:
 		return true
 	case ev.Tx == nil:
-		return round <= roundsIfUnknown
+		return round < rounds.last
 	default:
 		return ev.Tx.BlockHash != common.Hash{} && round < roundsIfKnown
 	}
@@ -137,6 +149,7 @@ func (s *Session) takeLookup(it *item, l *hashLookup) {
 	case ev.Receipt != nil:
 		ev.Blind = ""
 		ev.Broadcast = nil
+		it.forgetSearches()
 	case err != nil && err.Kind == rpc.Pruned:
 		ev.Blind = "it says: " + err.Message
 	case err != nil:
@@ -145,6 +158,7 @@ func (s *Session) takeLookup(it *item, l *hashLookup) {
 		s.fail(l.getTx.Err, it)
 	case ev.Tx != nil && ev.Tx.BlockHash == (common.Hash{}) && ev.Tx.From != (common.Address{}):
 		ev.Broadcast = ev.Tx
+		it.forgetSearches()
 	}
 }
 

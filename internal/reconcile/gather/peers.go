@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -128,6 +129,48 @@ func (p *Peers) naming(hash common.Hash, besides *reconcile.Execution) *reconcil
 		}
 	}
 	return nil
+}
+
+// compare orders executions as the record does.
+func (p *Peers) compare(a, b *reconcile.Execution) int {
+	defer p.lock()()
+	return cmp.Compare(p.places[a], p.places[b])
+}
+
+// haveAll reports whether each transaction is named by another execution, or has been found for one.
+func (p *Peers) haveAll(hashes []common.Hash, besides *reconcile.Execution) bool {
+	if len(hashes) == 0 {
+		return true
+	}
+	defer p.lock()()
+	free := map[common.Hash]bool{}
+	for _, hash := range hashes {
+		free[hash] = true
+	}
+	for _, peer := range p.list {
+		if !isSame(peer.Execution, besides) {
+			delete(free, peer.Execution.TxHash)
+		}
+		if !isSame(peer.Execution, besides) && peer.Mined() {
+			delete(free, peer.Result.Landed)
+		}
+	}
+	return len(free) == 0
+}
+
+// namedIn lists the results of an agent's transactions in a span that executions report by their hashes.
+func (p *Peers) namedIn(span chains.Span, agent common.Address, instance int64) (results []*reconcile.Result) {
+	defer p.lock()()
+	for _, peer := range p.list {
+		if !peer.Mined() || peer.Busy || peer.Instance != instance {
+			continue
+		}
+		r := peer.Result
+		if r.Landed == peer.Execution.TxHash && span.Has(r.Block) && r.Attribution != nil && r.Attribution.Agent == agent {
+			results = append(results, r)
+		}
+	}
+	return results
 }
 
 // hold reports whether another execution has as good a claim to this effect, and already holds it.

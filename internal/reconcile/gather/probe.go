@@ -1,7 +1,9 @@
 package gather
 
 import (
+	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
+	"github.com/reckon/reckon/reconcile"
 )
 
 // Abilities are what an endpoint can do.
@@ -24,6 +27,8 @@ type Abilities struct {
 	LogRange uint64
 	// LogError is why it would not search logs at all.
 	LogError string
+	// ReadsFootprints is set if it can search by state where logs cost too much.
+	ReadsFootprints bool
 }
 
 // Probe measures the endpoint, in about 200 calls.
@@ -35,6 +40,8 @@ func (s *Session) Probe(ctx context.Context) (a Abilities, err error) {
 	}
 	if a.Blocks != nil {
 		s.probeLogs(ctx, &a)
+		r := &reading{counter: s.footprintOf(common.Address{}, nil).counter(), block: s.Tip.Head.Number}
+		a.ReadsFootprints = s.read(ctx, r) == nil && r.value != unreadable
 	}
 	return a, nil
 }
@@ -71,7 +78,7 @@ func (s *Session) probeHistory(ctx context.Context, a *Abilities) (err error) {
 		return err
 	}
 	a.State, err = s.oldest(ctx, a.Blocks.Number, func(block uint64) (bool, error) {
-		r := &reading{counter: &counter{}, block: block}
+		r := &reading{counter: accountNonce(common.Address{}), block: block}
 		err := s.read(ctx, r)
 		return r.value != unreadable, err
 	})
@@ -119,4 +126,35 @@ func (s *Session) oldest(ctx context.Context, from uint64, has func(block uint64
 		}
 	}
 	return found, nil
+}
+
+// A DayCost is about what it takes to sweep a wallet's day, if it acts DayActions times.
+type DayCost struct {
+	Blocks, Calls uint64
+	ByState       bool
+}
+
+// DayActions is how often a wallet is taken to act.
+const DayActions = 15
+
+// DayCost is zero if the chain's rate of blocks is not known.
+func (s *Session) DayCost(a Abilities) (cost DayCost) {
+	head := s.Tip.Head
+	older := cmp.Or(s.Tip.Finalized, a.Blocks)
+	if older == nil || older.Timestamp >= head.Timestamp {
+		return cost
+	}
+	cost.Blocks = interpolate(head, *older, head.Time().Add(24*time.Hour)) - head.Number
+	// A sweep takes about ten steps, each with a few readings or queries.
+	// Each action then takes its block, its receipt and its transaction.
+	const steps, perStep, perAction = 10, 6, 3
+	cost.Calls = steps*perStep + DayActions*perAction
+	cost.ByState = !s.affordsLogs(chains.Span{From: 1, To: cost.Blocks}) || s.Client.LogsNeedAddress()
+	if a.LogRange > 0 && !(cost.ByState && a.ReadsFootprints) {
+		cost.ByState = false
+		cost.Calls += uint64(len(reconcile.Traces(common.Address{}))) * cost.Blocks / a.LogRange
+	}
+	// An action that leaves no log is found by bisection either way.
+	cost.Calls += DayActions * uint64(bits.Len64(cost.Blocks/DayActions))
+	return cost
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -33,15 +34,15 @@ func Settled(f Finding, policy reconcile.Policy) bool {
 	switch {
 	case wasSearchedFor(ev) && ev.Trusted != TrustKey(policy.Trust):
 		return false
+	case ev.Second != nil && (!CrossChecked(ev) || f.Result.Disputed()):
+		return false
 	case ev.Receipt == nil:
-		return ev.Exhausted
+		return ev.Exhausted && ev.Provided == nil
 	case ev.Finality != reconcile.Finalized || ev.NoTx:
 		return false
 	case !ev.Validated && !survivesBadReplies(f.Result):
 		return false
 	case mayStillLand(e, ev):
-		return false
-	case ev.Second != nil && (ev.Second.Outage != "" || f.Result.Verdict == reconcile.Unverifiable):
 		return false
 	case shouldAskAgain(e, ev, policy, RefusedBy(ev)):
 		return false
@@ -118,6 +119,9 @@ func (g *Gatherer) fromCache(s *Session, questions []Question) []*item {
 		return items
 	}
 	for i, stored := range g.Cache.Evidence(s.Instance, questions) {
+		if known := questions[i].Known; stored == nil && known != nil && known.Endpoint == s.Client.Name() {
+			stored = new(*known)
+		}
 		if stored != nil {
 			g.reuse(s, items[i], stored)
 		}
@@ -130,12 +134,18 @@ func (g *Gatherer) reuse(s *Session, it *item, stored *reconcile.Evidence) {
 	outdated := it.Fresh || (wasSearchedFor(stored) && stored.Trusted != s.trusted)
 	if stored.Receipt == nil {
 		it.ev.Broadcast = stored.Broadcast
-		if stored.Exhausted && !outdated {
+		if stored.Exhausted && !outdated && g.termsHold(s, e, stored.Provided) {
 			it.ev.Searches = stored.Searches
+			it.ev.Successor = stored.Successor
+			it.ev.Provided = stored.Provided
 			it.ev.Exhausted = true
+			if CrossChecked(stored) && !g.isDisputed(e, stored) {
+				it.ev.Second = stored.Second
+			}
 		}
 		return
 	}
+	it.wasFinal = it.Fresh && stored.Finality == reconcile.Finalized
 	if outdated || stored.NoTx || g.isDisputed(e, stored) || g.Peers.haveTaken(stored, e) {
 		return
 	}
@@ -148,15 +158,26 @@ func (g *Gatherer) reuse(s *Session, it *item, stored *reconcile.Evidence) {
 	if shouldAskAgain(e, stored, g.policy, s.Client.Name()) {
 		stored.Answers = withoutProvisional(stored.Answers)
 	}
-	if stored.Second != nil && stored.Second.Outage != "" {
+	if !CrossChecked(stored) {
 		stored.Second = nil
 	}
 	it.ev = stored
 	it.stored = true
 }
 
+// termsHold reports whether a search that found nothing would do so again. terms may be nil.
+func (g *Gatherer) termsHold(s *Session, e *reconcile.Execution, terms *chains.SearchTerms) bool {
+	if terms == nil {
+		return true
+	}
+	if terms.Endpoint != "" && (terms.Endpoint != s.Client.Name() || (s.thorough && !terms.Thorough)) {
+		return false
+	}
+	return g.Peers.haveAll(terms.Skipped, e)
+}
+
 func (g *Gatherer) isDisputed(e *reconcile.Execution, ev *reconcile.Evidence) bool {
-	return ev.Second != nil && reconcile.Judge(e, ev, g.policy).Verdict == reconcile.Unverifiable
+	return ev.Second != nil && new(reconcile.Judge(e, ev, g.policy)).Disputed()
 }
 
 // useFallback keeps final evidence that could not be fetched again, since the endpoint has pruned it.

@@ -20,36 +20,62 @@ const searchesInFlight = 4
 type search struct {
 	*Session
 	peers *Peers
+	// cache may be nil.
+	cache Cache
 	// done is given each item once.
 	done func([]*item)
 }
 
 func (it *item) wantsSearch() bool {
-	return !it.ev.Exhausted && (it.unknown() || (it.mined() && it.missing.Order != common.Hash{}))
+	if it.ev.Exhausted {
+		return it.unknown() && it.Execution.HasHash() // new blocks may still hold it
+	}
+	return it.unknown() || (it.mined() && it.missing.Order != common.Hash{})
+}
+
+// forgetSearches is for a hash that has turned up.
+func (it *item) forgetSearches() {
+	it.ev.Searches = nil
+	it.ev.Successor = nil
+	it.ev.Provided = nil
+	it.ev.Second = nil
+	it.ev.Exhausted = false
+}
+
+// exhaust notes that searching again would find nothing, on the item's terms.
+func (s search) exhaust(it *item) {
+	it.ev.Exhausted = true
+	it.terms.Thorough = s.thorough
+	if it.terms.Endpoint != "" || len(it.terms.Skipped) > 0 {
+		it.ev.Provided = new(it.terms)
+	}
 }
 
 func (s search) all(ctx context.Context, items []*item) {
+	searchedBefore := where(items, func(it *item) bool { return it.ev.Exhausted })
+	if err := s.catchUp(ctx, searchedBefore); err != nil {
+		s.fail(err, searchedBefore...)
+	}
+	items = where(items, func(it *item) bool { return !slices.Contains(searchedBefore, it) })
+	s.done(searchedBefore)
+
 	hashless := where(items, func(it *item) bool { return it.hash == common.Hash{} })
 	unknown := where(items, func(it *item) bool { return it.unknown() && it.hash != common.Hash{} })
 	undelivered := where(items, (*item).mined)
-
 	var group errgroup.Group
 	group.SetLimit(searchesInFlight)
 	for _, cohort := range cohorts(unknown) {
 		group.Go(func() error {
 			if err := s.unknownHashes(ctx, cohort); err != nil {
-				s.fail(err, cohort...)
+				s.fail(err, where(cohort, (*item).unknown)...)
 			}
-			s.done(where(cohort, func(it *item) bool { return !s.wantsClaimSearch(it) }))
+			s.finish(ctx, where(cohort, func(it *item) bool { return !s.wantsClaimSearch(it) })...)
 			return nil
 		})
 	}
 	for _, it := range undelivered {
 		group.Go(func() error {
-			if err := s.otherRelay(ctx, it); err != nil {
-				s.fail(err, it)
-			}
-			s.done([]*item{it})
+			s.finish(ctx, it)
 			return nil
 		})
 	}
@@ -67,8 +93,25 @@ func (s search) all(ctx context.Context, items []*item) {
 		} else if err != nil {
 			s.fail(err, it)
 		}
-		s.done([]*item{it})
+		s.finish(ctx, it)
 	}
+}
+
+// finish hands items over, after the one search that a mined transaction may call for.
+func (s search) finish(ctx context.Context, items ...*item) {
+	for _, it := range items {
+		if it.mined() && it.ev.Route == "" && it.wantsSearch() {
+			if err := s.otherRelay(ctx, it); err != nil {
+				s.fail(err, it)
+			}
+		}
+		e := it.Execution
+		wasSought := it.unknown() && it.hash == e.TxHash && !e.Time.IsZero() && NeedsEndpoint(e, s.policy)
+		if wasSought && it.ev.Blind == "" && !it.incomplete && s.closed(e.Time) {
+			s.exhaust(it)
+		}
+	}
+	s.done(items)
 }
 
 // wantsClaimSearch is true of a reported hash that led nowhere. It may have been sped up under another.
@@ -84,7 +127,7 @@ func cohorts(items []*item) (groups [][]*item) {
 	const maxCohort = 100
 	slices.SortStableFunc(items, func(a, b *item) int { return a.Execution.Time.Compare(b.Execution.Time) })
 	for len(items) > 0 {
-		latest := items[0].Execution.Time.Add(window)
+		latest := items[0].Execution.Time.Add(searchRadius)
 		size := 1
 		for size < min(len(items), maxCohort) && !items[size].Execution.Time.After(latest) {
 			size++
@@ -115,7 +158,7 @@ func (s search) examine(ctx context.Context, e *reconcile.Execution, route recon
 	for i, hash := range leads {
 		items[i] = s.newItem(e, hash)
 	}
-	s.lookUp(ctx, items)
+	s.lookUp(ctx, items, patiently)
 	for _, it := range items {
 		it.ev.Route = route
 	}
@@ -136,25 +179,30 @@ func allMined(items []*item) error {
 	return nil
 }
 
-// unnamed drops the leads that an execution reports.
+// unnamed drops the leads that an execution reports, or has reported.
 func (s search) unnamed(e *reconcile.Execution, leads []common.Hash) []common.Hash {
-	return where(leads, func(hash common.Hash) bool { return hash != e.TxHash && s.peers.naming(hash, e) == nil })
+	return where(leads, func(hash common.Hash) bool {
+		return hash != e.TxHash && s.peers.naming(hash, e) == nil && (s.cache == nil || !s.cache.WasReported(hash, e))
+	})
 }
 
 // otherRelay searches for another transaction that delivered the order that this one failed to.
 func (s search) otherRelay(ctx context.Context, it *item) error {
 	e := it.Execution
 	at := cmp.Or(it.ev.BlockTime, s.Tip.Head.Time())
-	span, err := s.around(ctx, at, at)
+	w, err := s.around(ctx, at, at)
 	if err != nil {
 		return err
 	}
-	leads, gaps, err := s.searchHistory(it.missing.Signer).leads(ctx, span)
-	if err != nil {
+	var candidates []*item
+	h := s.searchHistory(it.missing.Signer, s.tokensOf(e))
+	h.know(it.ev)
+	h.examine = func(leads []common.Hash) error {
+		found, err := s.examine(ctx, e, reconcile.ByOtherRelay, s.unnamed(e, leads)...)
+		candidates = append(candidates, found...)
 		return err
 	}
-	candidates, err := s.examine(ctx, e, reconcile.ByOtherRelay, s.unnamed(e, leads)...)
-	if err != nil {
+	if err := h.search(ctx, w.Span); err != nil {
 		return err
 	}
 	it.ev.Searches = nil
@@ -166,9 +214,9 @@ func (s search) otherRelay(ctx context.Context, it *item) error {
 			return nil
 		}
 	}
-	it.noteSearch(gaps, "the signed order was not used up here, and no other relayer was found to deliver it in %s",
-		spanWords(span))
-	it.ev.Exhausted = len(gaps) == 0 && s.closed(at) && s.allFullyRead(candidates)
+	it.noteSearch(h.gaps, "the signed order was not used up here, and no other relayer was found to deliver it in %s",
+		spanWords(w.Span))
+	it.ev.Exhausted = len(h.gaps) == 0 && s.closed(at) && s.allFullyRead(candidates)
 	it.ev.Trusted = s.trusted
 	return nil
 }
@@ -179,4 +227,19 @@ func (s *Session) isFullyRead(it *item) bool {
 
 func (s *Session) allFullyRead(items []*item) bool {
 	return !slices.ContainsFunc(items, func(it *item) bool { return !s.isFullyRead(it) })
+}
+
+// tokensOf lists those to watch in a search for an execution.
+func (s *Session) tokensOf(e *reconcile.Execution) []common.Address {
+	if e.Claim == nil {
+		return s.tokens
+	}
+	return append(slices.Clip(s.tokens), e.Claim.Token)
+}
+
+// noteByState says what a search that went by state could not see.
+func (s search) noteByState(it *item) {
+	it.terms.Endpoint = s.Client.Name()
+	it.noteSearch(nil, "logs cost too much there, so the search went by the wallet's nonces and balances; "+
+		"--thorough reads the logs")
 }

@@ -25,85 +25,120 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 	if !canSearchByClaim(e, s.policy) {
 		return nil
 	}
-	span, err := s.around(ctx, began(e), e.Time)
+	w, err := s.around(ctx, began(e), e.Time)
 	if err != nil {
 		return err
 	}
 	// A block's number is surer than the agent's clock.
 	if e.AfterBlock != 0 {
-		span = chains.Span{From: e.AfterBlock + 1, To: max(e.AfterBlock+1, span.To)}
+		w.Span = chains.Span{From: e.AfterBlock + 1, To: max(e.AfterBlock+1, w.To)}
+		w.core = chains.Span{From: w.From, To: min(max(w.From, w.core.To), w.To)}
 	}
-	if span.From > s.Tip.Head.Number {
-		it.blindUnlessHashed("it has no block after " + show.Number(e.AfterBlock) + " yet")
+	if w.From > s.Tip.Head.Number {
+		it.fallShort("it has no block after " + show.Number(e.AfterBlock) + " yet")
 		return nil
 	}
 
-	var leads []common.Hash
-	var gaps []Gap
+	var candidates []*item
+	var histories []*historySearch
 	for _, agent := range s.policy.AgentsOf(e) {
-		found, missed, err := s.searchHistory(agent).leads(ctx, span)
-		if err != nil {
-			return err
+		histories = append(histories, s.claimHistory(ctx, it, agent, w.Span, &candidates))
+	}
+	for _, ring := range s.rings(w) {
+		for _, h := range histories {
+			for _, span := range ring {
+				if err := h.search(ctx, span); err != nil {
+					return err
+				}
+			}
 		}
-		leads = append(leads, found...)
-		gaps = append(gaps, missed...)
-	}
-	candidates, err := s.examine(ctx, e, reconcile.ByClaim, s.unnamed(e, leads)...)
-	if err != nil {
-		return err
-	}
-	match, contested := s.firstFree(e, candidates, taken)
-	if match != nil {
+		match := s.firstFree(it, candidates, taken)
+		if match == nil {
+			continue
+		}
 		if s.peers.haveUncheckedClaim(e) {
 			return errors.New("an action bears the claim out, but may belong to an execution that could not be checked")
 		}
 		taken[match.ev.Effect] = true
 		it.noteSearch(nil, "%s were searched for the claim: %s bears it out, and no other execution names it",
-			spanWords(span), show.Short(match.hash))
+			spanWords(w.Span), show.Short(match.hash))
 		it.adopt(match)
 		return nil
 	}
 
-	it.noteSearch(gaps, "%s were searched for the claim: no action of the agent's, outside the record, bears it out",
-		spanWords(span))
-	blind, err := s.whyIncomplete(ctx, e, gaps, candidates)
-	if err != nil {
-		return err
+	var gaps []Gap
+	for _, h := range histories {
+		gaps = append(gaps, h.gaps...)
 	}
-	it.blindUnlessHashed(blind)
-	// A lead that the record names now may not be named by a later version of it.
-	recordHadASay := contested || len(candidates) < len(leads)
-	it.ev.Exhausted = !e.HasHash() && blind == "" && !recordHadASay && s.closed(e.Time)
-	return nil
+	it.noteSearch(gaps, "%s were searched for the claim: no action of the agent's, outside the record, bears it out",
+		spanWords(w.Span))
+	if slices.ContainsFunc(histories, func(h *historySearch) bool { return len(h.byState) > 0 }) {
+		s.noteByState(it)
+	}
+	why, err := s.whyIncomplete(ctx, e, gaps, candidates)
+	if why != "" {
+		it.fallShort(why)
+	}
+	return err
 }
 
-// blindUnlessHashed leaves alone what is known of a reported hash, for which the claim was only a second chance.
-func (it *item) blindUnlessHashed(why string) {
+// claimHistory is a search of one agent's history that adds to candidates.
+// It passes over the transactions that the record names, which a later version of it may not.
+func (s search) claimHistory(ctx context.Context, it *item, agent common.Address, span chains.Span, candidates *[]*item) *historySearch {
+	e := it.Execution
+	h := s.searchHistory(agent, s.tokensOf(e))
+	for _, r := range s.peers.namedIn(span, agent, s.Instance) {
+		h.knowResult(r)
+		it.terms.Skipped = append(it.terms.Skipped, r.Landed)
+	}
+	h.examine = func(leads []common.Hash) error {
+		unnamed := s.unnamed(e, leads)
+		named := where(leads, func(hash common.Hash) bool { return !slices.Contains(unnamed, hash) })
+		it.terms.Skipped = append(it.terms.Skipped, named...)
+		found, err := s.examine(ctx, e, reconcile.ByClaim, unnamed...)
+		if err != nil {
+			return err
+		}
+		for _, lead := range found {
+			h.know(lead.ev)
+		}
+		*candidates = append(*candidates, found...)
+		return nil
+	}
+	return h
+}
+
+// fallShort notes why a search by claim proves nothing. For a reported hash it was only a second chance,
+// so what is known of that stands.
+func (it *item) fallShort(why string) {
+	it.incomplete = true
 	if !it.Execution.HasHash() {
 		it.ev.Blind = why
 	}
 }
 
-// firstFree returns the candidate nearest in time that bears out e's claim with an effect
-// that is nobody else's, or nil. contested is set if one would have, but was another's.
-func (s search) firstFree(e *reconcile.Execution, candidates []*item, taken map[string]bool) (match *item, contested bool) {
+// firstFree returns the candidate nearest in time that bears out the item's claim with an effect
+// that is nobody else's, or nil.
+func (s search) firstFree(it *item, candidates []*item, taken map[string]bool) *item {
+	e := it.Execution
 	distance := func(c *item) time.Duration {
 		return max(0, began(e).Sub(c.ev.BlockTime), c.ev.BlockTime.Sub(e.Time))
 	}
 	slices.SortStableFunc(candidates, func(a, b *item) int { return cmp.Compare(distance(a), distance(b)) })
 	for _, c := range candidates {
-		if distance(c) > window && e.AfterBlock == 0 {
+		if distance(c) > searchRadius && e.AfterBlock == 0 {
 			break
 		}
 		for _, effect := range reconcile.Effects(e, c.ev, s.policy) {
 			if !taken[effect] && !s.peers.hold(effect, e) {
 				c.ev.Effect = effect
-				return c, contested
+				return c
 			}
-			contested = true
+			// Who has the better claim can change with any line.
+			it.incomplete = true
 		}
 	}
-	return nil, contested
+	return nil
 }
 
 // whyIncomplete says why a search that found nothing proves nothing, or returns "".

@@ -63,6 +63,10 @@ func (s search) takeSuccessor(ctx context.Context, it *item, hash common.Hash, n
 		it.adopt(next)
 		return nil
 	}
+	if namedBy != nil {
+		it.terms.Skipped = append(it.terms.Skipped, hash)
+	}
+	it.incomplete = it.incomplete || next.ev.Finality != reconcile.Finalized || !s.isFullyRead(next)
 	it.ev.Successor = &reconcile.Successor{
 		TxHash:   hash,
 		Block:    next.ev.Receipt.BlockNumber,
@@ -80,7 +84,7 @@ func isRetry(e, other *reconcile.Execution) bool {
 // nonceUse finds the transaction with which an account used a nonce, or zero.
 // Where state is gone, it reads the blocks around the time given.
 func (s *Session) nonceUse(ctx context.Context, account common.Address, nonce uint64, span chains.Span, at time.Time) (common.Hash, []Gap, error) {
-	own := &counter{account: account}
+	own := accountNonce(account)
 	latest := &reading{counter: own, block: span.To}
 	if err := s.read(ctx, latest); err != nil {
 		return common.Hash{}, nil, err
@@ -99,11 +103,16 @@ func (s *Session) nonceUse(ctx context.Context, account common.Address, nonce ui
 	if err != nil {
 		return common.Hash{}, nil, err
 	}
-	txs, gaps, err := s.scan(ctx, blocks, func(tx *chains.Tx) bool { return tx.From == account && tx.Nonce == nonce })
-	if len(txs) == 0 {
-		return common.Hash{}, gaps, err
+	var hash common.Hash
+	gaps, err := s.scan(ctx, blocks, func(_ uint64, tx *chains.Tx) {
+		if tx.From == account && tx.Nonce == nonce {
+			hash = tx.Hash
+		}
+	})
+	if hash != (common.Hash{}) {
+		gaps = nil
 	}
-	return txs[0].Hash, nil, err
+	return hash, gaps, err
 }
 
 // addBlocksNear adds the blocks around a time. In case those are too many, it adds those with the account's logs too.
@@ -112,10 +121,10 @@ func (s *Session) addBlocksNear(ctx context.Context, blocks *bisection, account 
 	if err != nil {
 		return err
 	}
-	matches, _, err := s.logs(ctx, reconcile.Traces(account), near, logBudget)
+	matches, _, err := s.logs(ctx, reconcile.Traces(account), near.Span, logBudget)
 	for _, match := range matches[:min(len(matches), maxScan)] {
 		blocks.changed = append(blocks.changed, match.BlockNumber)
 	}
-	blocks.noState = append(blocks.noState, near)
+	blocks.noState = append(blocks.noState, near.Span)
 	return err
 }

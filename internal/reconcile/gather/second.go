@@ -22,7 +22,11 @@ func WantsSecondOpinion(r *reconcile.Result) bool {
 // CrossChecked reports whether a second endpoint was able to give its opinion.
 func CrossChecked(ev *reconcile.Evidence) bool {
 	second := ev.Second
-	return second != nil && second.Outage == "" && (second.Receipt != nil || second.Blind == "")
+	if second == nil || second.Outage != "" {
+		return false
+	}
+	lags := second.Tx != nil && ev.Receipt != nil
+	return second.Receipt != nil || (second.Blind == "" && !lags)
 }
 
 // crossCheck puts to another endpoint each finding that wants it, and judges it again.
@@ -65,9 +69,9 @@ func (g *Gatherer) secondOpinions(ctx context.Context, s *Session, findings []*F
 			}
 		}
 	}
-	s.lookUp(ctx, items)
+	s.lookUp(ctx, items, briefly)
 	s.fetchMissingTxs(ctx, items)
-	search{Session: s, peers: g.Peers, done: func([]*item) {}}.all(ctx, where(items, (*item).unknown))
+	search{Session: s, peers: g.Peers, cache: g.Cache, done: func([]*item) {}}.all(ctx, where(items, (*item).unknown))
 	for i, f := range findings {
 		f.Evidence.Second = items[i].ev
 	}

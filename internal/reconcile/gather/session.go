@@ -18,19 +18,35 @@ import (
 type Session struct {
 	endpoints.Conn
 
-	policy  reconcile.Policy
-	trusted string
-	now     func() time.Time
+	policy   reconcile.Policy
+	trusted  string
+	thorough bool
+	tokens   []common.Address
+	now      func() time.Time
 	// reasonReplays counts the replays made only for a revert reason.
 	reasonReplays atomic.Int32
 
 	mu      sync.Mutex
 	headers map[uint64]*chains.Header // nil for a block that is not served
+	// readings are counters' values, which searches of the same blocks share.
+	readings map[readingKey]int64
 }
 
 // NewSession is for work that has no agent.
 func NewSession(conn endpoints.Conn, trust reconcile.Trust) *Session {
-	return &Session{Conn: conn, policy: reconcile.Policy{Trust: trust}, trusted: TrustKey(trust), now: time.Now}
+	return newSession(conn, Options{Policy: reconcile.Policy{Trust: trust}, Now: time.Now})
+}
+
+func newSession(conn endpoints.Conn, o Options) *Session {
+	return &Session{
+		Conn:     conn,
+		policy:   o.Policy,
+		trusted:  TrustKey(o.Policy.Trust),
+		thorough: o.Thorough,
+		tokens:   o.Tokens,
+		now:      o.Now,
+		readings: map[readingKey]int64{},
+	}
 }
 
 // FinalityAt is how settled the canonical block with this number is.
@@ -64,7 +80,12 @@ type item struct {
 	stored bool
 	// fallback is stored evidence that stands if the endpoint no longer has the transaction.
 	fallback *reconcile.Evidence
+	// wasFinal is set if it is fetched afresh, and the store has it in a final block.
+	wasFinal bool
 	missing  reconcile.Missing
+	// terms are what its searches have depended on so far, and incomplete is set if one of them fell short.
+	terms      chains.SearchTerms
+	incomplete bool
 }
 
 func (s *Session) newItem(e *reconcile.Execution, hash common.Hash) *item {

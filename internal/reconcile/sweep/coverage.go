@@ -21,6 +21,8 @@ type Coverage struct {
 	// Span is nil until something is swept. Its gaps were not, or not fully.
 	Span *chains.Span `json:"blocks"`
 	Gaps []gather.Gap `json:"gaps"`
+	// ByState are the parts whose logs cost too much, and which were searched by nonces and balances.
+	ByState []chains.Span `json:"byState"`
 	// Since is the time of the span's first block, given only where there is no record.
 	Since time.Time `json:"since,omitzero"`
 	// Complete is set if every block that was wanted has been searched in full.
@@ -30,6 +32,8 @@ type Coverage struct {
 	// Error is why the sweep stopped short of the head.
 	Error string `json:"error,omitzero"`
 
+	// From is the first block that is wanted.
+	From uint64 `json:"-"`
 	// Reached is set once the span goes back as far as it will.
 	Reached  bool  `json:"-"`
 	Instance int64 `json:"-"`
@@ -43,18 +47,4 @@ type Coverage struct {
 func (c Coverage) HasGaps() bool { return len(c.Gaps) > 0 || c.Cut }
 
 // Uncovered counts the blocks in the gaps, which may overlap.
-func (c Coverage) Uncovered() (blocks uint64) {
-	for _, span := range spansOf(c.Gaps) {
-		blocks += span.Len()
-	}
-	return blocks
-}
-
-// spansOf joins the gaps that touch, whatever their reasons.
-func spansOf(gaps []gather.Gap) []chains.Span {
-	spans := make([]chains.Span, len(gaps))
-	for i, gap := range gaps {
-		spans[i] = gap.Span
-	}
-	return chains.Merge(spans)
-}
+func (c Coverage) Uncovered() uint64 { return chains.Count(gather.SpansOf(c.Gaps)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/gather"
@@ -18,9 +19,6 @@ const (
 	maxStep = 100_000
 	// firstStep is how many of the newest blocks are covered first. Steps double from there.
 	firstStep = 1000
-	// shallowDepth is how far a node behind a load balancer may lag. One that does answers a log
-	// query only up to its own head, and says nothing, so logs are searched until their block is deeper.
-	shallowDepth = 32
 	// FinalDepth is how many blocks make one final on a chain that does not say.
 	FinalDepth = 10_000
 )
@@ -28,10 +26,20 @@ const (
 // A step is searched and saved as one. Its span may be empty, to search only logs.
 type step struct {
 	chains.Span
-	logsFrom uint64
+	logsFrom  uint64
+	stateOnly bool
 }
 
-func newStep(from, to uint64) step { return step{chains.Span{From: from, To: to}, from} }
+func newStep(from, to uint64) step {
+	return step{Span: chains.Span{From: from, To: to}, logsFrom: from}
+}
+
+// logsStep searches only the logs of a span.
+func logsStep(span chains.Span) step {
+	return step{Span: chains.Span{From: span.To + 1, To: span.To}, logsFrom: span.From}
+}
+
+func (s step) logs() chains.Span { return chains.Span{From: s.logsFrom, To: s.To} }
 
 func stepsOver(from, to uint64) (steps []step) {
 	for ; from <= to; from += maxStep {
@@ -69,7 +77,7 @@ func stepsAhead(progress *store.Sweep, head uint64) []step {
 // halves puts first the half that adjoins what is covered, or with nothing covered the newer.
 func (s step) halves(progress *store.Sweep) []step {
 	middle := s.From + s.Len()/2
-	older := step{chains.Span{From: s.From, To: middle - 1}, s.logsFrom}
+	older := step{Span: chains.Span{From: s.From, To: middle - 1}, logsFrom: s.logsFrom}
 	newer := newStep(middle, s.To)
 	if progress != nil && s.From > progress.Covered.From {
 		return []step{older, newer}
@@ -77,37 +85,60 @@ func (s step) halves(progress *store.Sweep) []step {
 	return []step{newer, older}
 }
 
-// extend adds a step, whose gaps replace any that its span had before. old may be nil.
-func extend(old *store.Sweep, s step, gaps []gather.Gap, tip endpoints.Tip) *store.Sweep {
-	next := &store.Sweep{Covered: s.Span, Head: tip.Head}
+// extend adds a step, whose outcome replaces any that its blocks had before. old may be nil.
+func extend(old *store.Sweep, s step, found *gather.Actions, tip endpoints.Tip) *store.Sweep {
+	if old == nil {
+		old = &store.Sweep{Covered: s.Span}
+	}
+	next := &store.Sweep{
+		Covered:  old.Covered.Including(s.logs()),
+		Head:     tip.Head,
+		Gaps:     joinGaps(slices.Concat(found.Gaps, gapsOutside(old.Gaps, s.Span))),
+		ByState:  chains.Merge(slices.Concat(found.ByState, chains.Without(old.ByState, s.logs()))),
+		Tokens:   old.Tokens,
+		Readings: old.Readings,
+	}
 	if tip.Finalized != nil {
 		next.Final = tip.Finalized.Number
 	}
-	if old != nil {
-		next.Covered = old.Covered.Including(s.Span)
-		gaps = append(gaps, gapsOutside(old.Gaps, s.Span)...)
-		if searchedAgain := s.logsFrom <= old.ShallowFrom && s.To >= old.Covered.To; !searchedAgain {
-			next.ShallowFrom = old.ShallowFrom
-		}
+	if s.Len() > 0 && s.To == next.Covered.To {
+		next.Readings = found.After
 	}
-	firstShallow := tip.Head.Number + 1 - min(tip.Head.Number, shallowDepth)
+	if searchedAgain := s.logsFrom <= old.ShallowFrom && s.To >= old.Covered.To; !searchedAgain {
+		next.ShallowFrom = old.ShallowFrom
+	}
+	firstShallow := gather.FirstShallowBlock(tip)
 	if s.To >= firstShallow {
 		from := max(s.logsFrom, firstShallow)
 		next.ShallowFrom = min(from, cmp.Or(next.ShallowFrom, from))
 	}
-	next.Gaps = joinGaps(gaps)
 	return next
+}
+
+// watch adds tokens to those whose balances are watched. What was searched by state without them becomes a gap.
+func watch(progress *store.Sweep, tokens []common.Address) {
+	added := false
+	for _, token := range tokens {
+		if len(progress.Tokens) < gather.MaxTokens && !slices.Contains(progress.Tokens, token) {
+			progress.Tokens = append(slices.Clip(progress.Tokens), token)
+			added = true
+		}
+	}
+	if !added {
+		return
+	}
+	for _, span := range progress.ByState {
+		gap := gather.Gap{Span: span, Lacks: gather.LacksLogs, Reason: "it has yet to be searched for a newly known token"}
+		progress.Gaps = append(slices.Clip(progress.Gaps), gap)
+	}
+	progress.ByState = nil
 }
 
 func gapsOutside(gaps []gather.Gap, span chains.Span) (outside []gather.Gap) {
 	for _, gap := range gaps {
-		if before := gap; gap.From < span.From {
-			before.To = min(gap.To, span.From-1)
-			outside = append(outside, before)
-		}
-		if after := gap; gap.To > span.To {
-			after.From = max(gap.From, span.To+1)
-			outside = append(outside, after)
+		for _, part := range chains.Without([]chains.Span{gap.Span}, span) {
+			gap.Span = part
+			outside = append(outside, gap)
 		}
 	}
 	return outside

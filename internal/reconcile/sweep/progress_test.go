@@ -25,12 +25,12 @@ func TestEveryBlockIsSweptOnceAndSearchedWhenDeep(t *testing.T) {
 		take := func(steps []step) {
 			for _, s := range steps {
 				for block := s.logsFrom; block <= s.To; block++ {
-					deep[block] = deep[block] || block+shallowDepth <= head
+					deep[block] = deep[block] || block+gather.ShallowDepth <= head
 					if s.Has(block) {
 						swept[block]++
 					}
 				}
-				progress = extend(progress, s, nil, tipAt(head))
+				progress = extend(progress, s, &gather.Actions{}, tipAt(head))
 			}
 		}
 		take(stepsBack(from, head))
@@ -53,7 +53,7 @@ func gap(from, to uint64) gather.Gap { return gather.Gap{Span: chains.Span{From:
 
 func TestAStepReplacesOnlyItsOwnGaps(t *testing.T) {
 	old := &store.Sweep{Covered: chains.Span{From: 1, To: 100}, Gaps: []gather.Gap{gap(10, 50)}}
-	got := extend(old, newStep(20, 40), []gather.Gap{gap(40, 40)}, tipAt(1000)).Gaps
+	got := extend(old, newStep(20, 40), &gather.Actions{Gaps: []gather.Gap{gap(40, 40)}}, tipAt(1000)).Gaps
 	if want := []gather.Gap{gap(10, 19), gap(40, 50)}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -36,7 +36,7 @@ func (g gapRetries) anyDue(now time.Time) bool {
 
 // due picks the spans to try now.
 func (g gapRetries) due(gaps []gather.Gap, now time.Time) (spans []chains.Span) {
-	for _, span := range spansOf(gaps) {
+	for _, span := range gather.SpansOf(gaps) {
 		retry, known := g[span.From]
 		if now.Before(retry.at) {
 			continue
@@ -53,7 +53,7 @@ func (g gapRetries) due(gaps []gather.Gap, now time.Time) (spans []chains.Span) 
 // after schedules the gaps that a round has left. The wait doubles with each try.
 func (g gapRetries) after(gaps []gather.Gap, poll time.Duration, now time.Time) gapRetries {
 	next := gapRetries{}
-	for _, span := range spansOf(gaps) {
+	for _, span := range gather.SpansOf(gaps) {
 		retry, known := g[span.From]
 		switch {
 		case known && !retry.tried:

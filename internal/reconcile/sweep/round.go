@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/gather"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 )
 
@@ -24,6 +26,8 @@ const (
 	// While a chain stands still, its shallow blocks are searched again so many times, so many polls apart.
 	idleSearches = 5
 	idlePolls    = 3
+	// catchUpEvery is how often the logs of blocks that were searched by state are read, where that is cheap.
+	catchUpEvery = 10 * time.Minute
 )
 
 // An agentSweep is what is kept of one sweep from round to round.
@@ -40,7 +44,10 @@ type agentSweep struct {
 	head        chains.Header
 	stillRounds int
 	lastRound   time.Time
-	gapRetries  gapRetries
+	lastCatchUp time.Time
+	// reorgs is the endpoints' count at the last round.
+	reorgs     int
+	gapRetries gapRetries
 	// examined has the transactions of shallow blocks that a second search need not fetch, and their blocks.
 	examined map[common.Hash]uint64
 }
@@ -67,7 +74,7 @@ func (r round) runIfDue(ctx context.Context) {
 	case !r.set.Served():
 		r.Error = r.set.Outage
 		r.lastRound = time.Time{}
-	case time.Since(r.lastRound) < r.set.Poll:
+	case time.Since(r.lastRound) < r.set.Retry:
 		return
 	case r.recordBeginsWithNextBlock():
 		r.Error = ""
@@ -76,13 +83,24 @@ func (r round) runIfDue(ctx context.Context) {
 	default:
 		r.Error = ""
 		r.lastRound = time.Now()
-		if err := r.run(ctx); err != nil {
+		if err := cmp.Or(r.run(ctx), r.staleHead()); err != nil {
 			r.Error = err.Error()
 		}
 	}
 	if ctx.Err() == nil {
 		r.report(r.Coverage)
 	}
+}
+
+// staleHead fails if a provider's head shows that it has stopped following a chain that never rests.
+func (r round) staleHead() error {
+	const staleAfter = 10 * time.Minute
+	conn := r.set.Primary()
+	made := conn.Tip.Head.Time()
+	if !conn.Client.Metered() || chains.Known(r.ChainID).PublicRPC == "" || r.Now().Sub(made) < staleAfter {
+		return nil
+	}
+	return fmt.Errorf("%s has no block since %s", conn.Client.Name(), show.Time(made))
 }
 
 func (r round) recordBeginsWithNextBlock() bool {
@@ -127,8 +145,18 @@ func (r round) run(ctx context.Context) error {
 	if progress == nil {
 		todo = stepsBack(r.from, head.Number)
 	} else {
+		watch(progress, r.tokens())
 		if sweepsNewBlocks {
 			todo = stepsAhead(progress, head.Number)
+		}
+		// One call shows whether a wallet has done anything, where logs take three.
+		for i := range todo {
+			todo[i].stateOnly = !isFirst && len(r.plan.Agents) > 1 && r.set.Primary().Client.Metered() && !r.Thorough
+		}
+		if time.Since(r.lastCatchUp) > catchUpEvery {
+			for _, span := range r.byState(progress) {
+				todo = append(todo, logsStep(span))
+			}
 		}
 		for _, gap := range r.gapRetries.due(clipGaps(progress.Gaps, r.from), time.Now()) {
 			todo = append(todo, stepsOver(gap.From, min(gap.To, head.Number))...)
@@ -141,7 +169,11 @@ func (r round) run(ctx context.Context) error {
 		return err
 	}
 
-	r.gapRetries = r.gapRetries.after(r.Gaps, r.set.Poll, time.Now())
+	r.gapRetries = r.gapRetries.after(r.Gaps, r.set.Retry, time.Now())
+	r.reorgs = r.set.Reorgs
+	if time.Since(r.lastCatchUp) > catchUpEvery {
+		r.lastCatchUp = time.Now()
+	}
 	r.stillRounds++
 	if sweepsNewBlocks && r.head != head {
 		r.head = head
@@ -208,12 +240,16 @@ func (r round) validProgress(ctx context.Context) (*store.Sweep, error) {
 		return nil, nil
 	}
 	progress := *r.progress
-	if head := r.tip().Head; progress.Head.Hash != head.Hash {
-		holds, err := endpoints.Holds(ctx, r.set.Primary().Client, progress.Head)
+	head := r.tip().Head
+	isOwnAndUndisturbed := progress.Head == r.head && r.reorgs == r.set.Reorgs && r.head.Number <= head.Number
+	if progress.Head.Hash != head.Hash && !isOwnAndUndisturbed {
+		holds, err := r.gatherer.Primary().Holds(ctx, progress.Head)
 		if err != nil {
 			return nil, err
 		}
-		if !holds[0] {
+		if !holds {
+			progress.Readings = nil
+			progress.ByState = chains.Without(progress.ByState, chains.Span{From: min(progress.Final, head.Number) + 1, To: math.MaxUint64})
 			progress.Covered.To = min(progress.Covered.To, progress.Final, head.Number)
 			clear(r.examined)
 		}
@@ -234,18 +270,28 @@ func (r round) take(ctx context.Context, todo []step, progress *store.Sweep) err
 			continue
 		}
 		todo = todo[1:]
-		actions, err := r.gatherer.Actions(ctx, gather.ActionQuery{
-			Agent:    r.Agent,
-			Span:     next.Span,
-			LogsFrom: next.logsFrom,
-			Recorded: recorded,
-			Skip:     r.examinedBefore(next.From),
-			Fresh:    r.Refresh,
-		})
+		query := gather.ActionQuery{
+			Agent:     r.Agent,
+			Span:      next.Span,
+			Logs:      next.logs(),
+			StateOnly: next.stateOnly,
+			Recorded:  recorded,
+			Skip:      r.examinedBefore(next.From),
+			Fresh:     r.Refresh,
+			Tokens:    r.tokens(),
+		}
+		if progress != nil {
+			query.Tokens = progress.Tokens
+		}
+		if progress != nil && next.From == progress.Covered.To+1 {
+			query.Before = progress.Readings
+		}
+		actions, err := r.gatherer.Actions(ctx, query)
 		if err != nil {
 			return err
 		}
-		progress = extend(progress, next, actions.Gaps, r.tip())
+		progress = extend(progress, next, actions, r.tip())
+		progress.Tokens = query.Tokens
 		r.Problems.StoreWrite(r.Store.SaveSweep(r.storeKey(), progress, actions.Found))
 		r.progress = progress
 		r.keepExamined(actions.Examined)
@@ -255,6 +301,29 @@ func (r round) take(ctx context.Context, todo []step, progress *store.Sweep) err
 	}
 	r.updateCoverage(ctx, progress)
 	return nil
+}
+
+// tokens lists those to watch: the operator's, and the record's.
+func (r round) tokens() []common.Address {
+	var list store.Sweep
+	watch(&list, slices.Concat(r.Options.Tokens, r.plan.Tokens))
+	for _, result := range r.plan.Recorded {
+		result.Moved(func(token common.Address) bool {
+			if token != (common.Address{}) {
+				watch(&list, []common.Address{token})
+			}
+			return false
+		})
+	}
+	return list.Tokens
+}
+
+// byState is the wanted part of what was searched by state.
+func (r round) byState(progress *store.Sweep) []chains.Span {
+	if r.from == 0 {
+		return progress.ByState
+	}
+	return chains.Without(progress.ByState, chains.Span{To: r.from - 1})
 }
 
 // recordedIn lists the agent's transactions that the record has in a span.
@@ -289,8 +358,10 @@ func (r round) updateCoverage(ctx context.Context, progress *store.Sweep) {
 		r.Coverage.Since = r.gatherer.Primary().TimeOf(ctx, first)
 	}
 	r.Span = &chains.Span{From: first, To: progress.Covered.To}
+	r.From = r.from
 	r.Reached = first == r.from
 	r.Gaps = clipGaps(progress.Gaps, r.from)
+	r.ByState = r.byState(progress)
 	r.FinalBefore = finalBefore(progress)
 	r.ShallowFrom = progress.ShallowFrom
 }

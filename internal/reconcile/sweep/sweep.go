@@ -21,12 +21,11 @@ import (
 
 // Options are a Sweeper's settings.
 type Options struct {
-	Policy   reconcile.Policy
+	gather.Options
 	Store    *store.Store
 	Problems *problems.List
 	// Cache spares fetching what the record's verdicts already hold.
 	Cache gather.Cache
-	Now   func() time.Time
 
 	// FromBlock, unless nil, is where to start, whatever the plan says.
 	FromBlock *uint64
@@ -52,6 +51,8 @@ type Plan struct {
 	// FirstBlock is nil, and FirstTime zero, if the record does not show where it begins.
 	FirstBlock *uint64
 	FirstTime  time.Time
+	// Tokens are those that the record's executions claim to have moved.
+	Tokens []common.Address
 	// Early is set while some execution has yet to be checked once.
 	Early bool
 	// Recorded are the record's mined and attributed results.
@@ -99,10 +100,11 @@ func (s *Sweeper) Restore(chainID uint64, instance int64, plan Plan, found Found
 
 // Run brings each agent's sweep of a chain up to its head. Called again, it does only what has become due.
 func (s *Sweeper) Run(ctx context.Context, set *endpoints.Set, plan Plan, found Found) {
+	set = set.Freshest()
 	plan.FirstBlock = cmp.Or(s.options.FromBlock, plan.FirstBlock)
 	var gatherer *gather.Gatherer
 	if set.Served() {
-		gatherer = gather.New(set, s.options.Policy, s.options.Now)
+		gatherer = gather.New(set, s.options.Options)
 		gatherer.Cache = s.options.Cache
 	}
 	for _, agent := range plan.Agents {

@@ -33,6 +33,11 @@ func Sweep(c sweep.Coverage) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
+	if blocks := chains.Count(c.ByState); blocks > 0 {
+		lines = append(lines, fmt.Sprintf("logs cost too much in %s, which were searched by nonces and balances: "+
+			"a relayed action that changed neither, as in a token that is not known, is not seen; --thorough reads the logs",
+			show.Count(blocks, "block")))
+	}
 	for _, gap := range c.Gaps[:min(len(c.Gaps), MaxListed)] {
 		lines = append(lines, fmt.Sprintf("not covered for %s: %s", who, gap))
 	}
@@ -79,7 +84,11 @@ func Remedy(c sweep.Coverage) string {
 // Shortfall says, a sentence to a line, what the sweeps left out and what to do about it.
 func Shortfall(s *engine.Snapshot) (lines []string) {
 	if s.NothingSwept() {
-		lines = append(lines, "nothing was swept: neither the record nor --agent names an agent")
+		where := ""
+		if len(s.Sweeps) > 0 {
+			where = " on one of the chains"
+		}
+		lines = append(lines, "nothing was swept"+where+": neither the record nor --agent names an agent")
 	}
 	for _, c := range s.Sweeps {
 		if c.HasGaps() && c.Span != nil {

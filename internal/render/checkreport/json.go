@@ -23,6 +23,7 @@ type head struct {
 	Version   int                      `json:"version"`
 	Notice    string                   `json:"notice,omitzero"`
 	Summary   summary                  `json:"summary"`
+	Calls     int64                    `json:"rpcCalls"`
 	Endpoints []endpoints.Status       `json:"endpoints"`
 	Rejected  []engine.Rejection       `json:"rejected"`
 	Sweeps    []sweep.Coverage         `json:"sweeps"`
@@ -89,6 +90,7 @@ func (c Check) JSON(w io.Writer) error {
 			Recent:             s.Recent,
 			Rotated:            s.Rotated,
 		},
+		Calls:     s.Calls(),
 		Endpoints: s.Endpoints,
 		Rejected:  s.Rejected,
 		Sweeps:    s.Sweeps,

@@ -45,13 +45,13 @@ func (p Plain) Write(w io.Writer, c Check) error {
 		for i := range s.Rows {
 			switch row, r := &s.Rows[i], s.Rows[i].Result; {
 			case r.Verdict.State() != state:
-			case p.Quiet && !c.fails(row) && r.Verdict != reconcile.Unchecked:
+			case p.Quiet && !c.fails(row) && r.Verdict != reconcile.Unchecked && !r.Disputed():
 			case r.Verdict == reconcile.Unchecked && !p.All:
 				if unchecked[r.Reason] == nil {
 					reasons = append(reasons, r.Reason)
 				}
 				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
-			case p.All || state != reconcile.Agrees || slices.ContainsFunc(r.Related, isPaidTwice):
+			case p.All || state != reconcile.Agrees || row.StandIn || slices.ContainsFunc(r.Related, isPaidTwice):
 				listed = append(listed, row)
 			}
 		}

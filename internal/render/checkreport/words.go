@@ -107,7 +107,14 @@ func Endpoint(ep endpoints.Status) string {
 	case !ep.Up:
 		return name + " has yet to answer"
 	}
-	return fmt.Sprintf("%s serves %s, at block %s", name, ep.ChainName(), show.Number(ep.Head))
+	text := fmt.Sprintf("%s serves %s, at block %s", name, ep.ChainName(), show.Number(ep.Head))
+	if ep.Metered || ep.Refused > 0 {
+		text += "; " + show.Count(int(ep.Calls), "call") + " spent"
+	}
+	if ep.Refused > 0 {
+		text += fmt.Sprintf(", and %s refused for the rate", show.Number(int(ep.Refused)))
+	}
+	return text
 }
 
 // Overpayment describes one recipient's total.

@@ -47,7 +47,8 @@ func (l Losses) JSON(w io.Writer) error {
 		Sweeps   []sweep.Coverage     `json:"sweeps"`
 		Rejected []engine.Rejection   `json:"rejected"`
 		Problems []string             `json:"problems"`
-	}{report.Version, l.Sums, l.Left, l.Snapshot.Sweeps, l.Snapshot.Rejected, l.Snapshot.Problems})
+		Calls    int64                `json:"rpcCalls"`
+	}{report.Version, l.Sums, l.Left, l.Snapshot.Sweeps, l.Snapshot.Rejected, l.Snapshot.Problems, l.Snapshot.Calls()})
 }
 
 var csvColumns = []string{

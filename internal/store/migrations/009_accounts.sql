@@ -1,4 +1,4 @@
--- The part of its transaction that an execution accounts for, as JSON. NULL if it has none, or it is not known.
+-- The part of its transaction that an execution accounts for, as JSON. NULL stands for all of it.
 ALTER TABLE verdicts ADD COLUMN account TEXT;
 
 -- What an execution accounted for until its record gave the id to another, as a rotated log does.
@@ -7,17 +7,18 @@ CREATE TABLE former_accounts (
     tx_hash BLOB NOT NULL,
     source  TEXT NOT NULL,
     key     TEXT NOT NULL,
-    account TEXT NOT NULL,
+    account TEXT,
+    named   INTEGER NOT NULL, -- 1 if it reported the transaction's hash, and 0 if a search found it
     PRIMARY KEY (tx_hash, source, key)
 ) WITHOUT ROWID;
 
 CREATE TRIGGER keep_account AFTER UPDATE ON verdicts
-WHEN old.account IS NOT NULL AND old.question <> new.question AND old.tx_hash IS NOT new.tx_hash
+WHEN old.tx_hash IS NOT NULL AND old.question <> new.question AND old.tx_hash IS NOT new.tx_hash
 BEGIN
-    INSERT OR REPLACE INTO former_accounts VALUES (old.tx_hash, old.source, old.key, old.account);
+    INSERT OR REPLACE INTO former_accounts VALUES (old.tx_hash, old.source, old.key, old.account, old.evidence ->> 'route' IS NULL);
 END;
 
-INSERT OR IGNORE INTO former_accounts SELECT tx_hash, '', '', '{}' FROM reported;
+INSERT OR IGNORE INTO former_accounts SELECT tx_hash, '', '', NULL, 0 FROM reported;
 DROP TABLE reported;
 
 -- What a sweep can see depends on the contracts that are trusted, so each setting has its own progress.

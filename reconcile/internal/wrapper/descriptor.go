@@ -43,6 +43,9 @@ type descriptor struct {
 	events []event
 	// sweptByNonce says that the sweep has code of its own to follow a nonce that this wrapper raises.
 	sweptByNonce bool
+	// nonces, which is optional, reads what each of a wallet's actions raises.
+	// Where logs cost too much, a search finds its actions by that.
+	nonces func(env Env, wallet common.Address) []chains.View
 	// ownHash is for a wrapper that gives an action a hash, which an agent may report as its transaction's.
 	ownHash *ownHash
 

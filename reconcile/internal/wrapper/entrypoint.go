@@ -22,6 +22,7 @@ var entryPoint = descriptor{
 	decodeCall: decodeBundle,
 	decodeLog:  decodeOperationEvent,
 	events:     []event{{topic: userOperationEvent, wallet: inTopic2}},
+	nonces:     operationNonces,
 	ownHash: &ownHash{
 		topics:   []common.Hash{userOperationEvent},
 		read:     operationHash,
@@ -35,6 +36,16 @@ var entryPoints = []common.Address{
 	common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032"),
 	common.HexToAddress("0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),
 	common.HexToAddress("0x433709009B8330FDa32311DF1C2AFA402eD8D009"),
+}
+
+var getOperationNonce = abi.NewFunc("getNonce(address,uint192)")
+
+// operationNonces reads key 0, which most accounts use. There are too many others to read.
+func operationNonces(env Env, wallet common.Address) (views []chains.View) {
+	for _, contract := range slices.Concat(entryPoints, env.EntryPoints) {
+		views = append(views, chains.View{To: contract, Data: getOperationNonce.Encode(wallet, 0)})
+	}
+	return views
 }
 
 func isEntryPoint(env Env, a common.Address) bool {

@@ -38,6 +38,16 @@ func (place walletPlace) filter(topics []common.Hash, wallet common.Address) cha
 	return chains.Filter{Topics: byPosition}
 }
 
+// Nonces lists the views that the wallet's wrapped actions raise.
+func Nonces(env Env, wallet common.Address) (views []chains.View) {
+	for _, d := range registry {
+		if d.nonces != nil {
+			views = append(views, d.nonces(env, wallet)...)
+		}
+	}
+	return views
+}
+
 // OwnHashFilters selects the events that could carry these hashes as an action's own.
 // The last filter is for any wallet at all, and so suits only a short span.
 func OwnHashFilters(env Env, hashes []common.Hash) (filters []chains.Filter) {

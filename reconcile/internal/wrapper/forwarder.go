@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -22,6 +23,7 @@ var forwarder = descriptor{
 	decodeCall:  decodeForward,
 	decodeLog:   decodeForwardEvent,
 	events:      []event{{topic: executedForward, wallet: inTopic1}},
+	nonces:      forwarderNonces,
 	signedForms: []abi.Func{forwardOne, forwardMinimal},
 }
 
@@ -196,4 +198,12 @@ func forwardedNonce(l Log) *big.Int {
 		return nil
 	}
 	return data.At(0).Int()
+}
+
+// forwarderNonces has those of the trusted forwarders, since no other's address is known.
+func forwarderNonces(env Env, wallet common.Address) (views []chains.View) {
+	for _, contract := range env.Forwarders {
+		views = append(views, chains.View{To: contract, Data: abi.NewFunc("nonces(address)").Encode(wallet)})
+	}
+	return views
 }

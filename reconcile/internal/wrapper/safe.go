@@ -22,6 +22,7 @@ var safe = descriptor{
 	decodeCall: decodeSafeTransaction,
 	decodeLog:  decodeSafeEvent,
 	events:     []event{{topic: safeSuccess, wallet: asEmitter}, {topic: safeFailure, wallet: asEmitter}},
+	nonces:     safeNonces,
 	ownHash:    &ownHash{topics: []common.Hash{safeSuccess, safeFailure}, read: safeHash},
 }
 
@@ -122,3 +123,7 @@ func safeHash(l chains.Log) common.Hash {
 }
 
 func isSafeEvent(l Log) bool { return safeHash(l.Log) != common.Hash{} }
+
+func safeNonces(_ Env, wallet common.Address) []chains.View {
+	return []chains.View{{To: wallet, Data: abi.NewFunc("nonce()").Selector}}
+}
