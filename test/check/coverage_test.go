@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -194,4 +195,70 @@ func TestAPaymentSecondsOldIsNoStolenKey(t *testing.T) {
 	o.Exits(1, "check", record, "--sweep", "--sweep-grace", "0s")
 	o.With("RECKON_SWEEP_GRACE=0s").Exits(1, "check", record, "--sweep")
 	harness.WantText(t, o.Exits(2, "check", record, "--sweep-grace", "soon"), "sweep_grace")
+}
+
+func TestASweepDoesNotBelieveAnEndpointThatContradictsItself(t *testing.T) {
+	d := newDesk(t)
+	record := testkit.Record(t, d.pay("first"))
+	d.Must(d.agent, stage.Call{To: stage.Rival.Address, Value: 1})
+	d.mine(50)
+	latestNonce := func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
+		if c.Method == "eth_getTransactionCount" {
+			return testkit.Result(`"0x2"`)
+		}
+		return nil
+	}
+	d.proxy.Set(testkit.Faults{Call: latestNonce})
+	harness.NewOperator(t).Exits(1, "check", record, "--sweep", "--rpc", d.proxy.URL)
+
+	emptyBlocks := testkit.Editing("eth_getBlockByNumber", func(block testkit.Object) { block["transactions"] = []any{} })
+	d.proxy.Set(testkit.Faults{Call: emptyBlocks})
+	d.Exits(3, "check", record, "--sweep", "--rpc", d.proxy.URL)
+	d.Exits(1, "check", record, "--sweep", "--rpc", d.node.URL())
+}
+
+func TestASweepGoesPastAStuckEndpoint(t *testing.T) {
+	d := newDesk(t)
+	record := testkit.Record(t, d.pay("first"))
+	firstReplies := map[string]*testkit.Reply{}
+	d.proxy.Set(testkit.Faults{Call: func(c testkit.Call, reply *testkit.Reply) *testkit.Reply {
+		var tag string
+		if c.Method == "eth_getBlockByNumber" && c.Param(0, &tag) && !strings.HasPrefix(tag, "0x") {
+			firstReplies[tag] = cmp.Or(firstReplies[tag], reply)
+		}
+		return firstReplies[tag]
+	}})
+	d.Exits(0, "check", record, "--sweep", "--rpc", d.proxy.URL)
+	d.Clock = d.Clock.Add(5 * time.Minute)
+	d.Must(d.agent, stage.Call{To: stage.Rival.Address, Value: 1})
+	d.Exits(1, "check", record, "--sweep", "--rpc", d.proxy.URL, "--rpc", d.node.URL())
+}
+
+func TestAProviderThatHasStoppedIsNoAllClear(t *testing.T) {
+	t.Parallel()
+	w, _ := testkit.World(t, 8453)
+	text := harness.NewOperator(t).Exits(3, "check", w.Wallet("agent").Address.Hex(), "--rpc", w.Node.URL(), "--metered")
+	harness.WantText(t, text, "has no block since")
+}
+
+func TestAnExportBesideARecordIsNoRotationOfIt(t *testing.T) {
+	d := newDesk(t)
+	first, stolen := d.pay("first"), d.pay("stolen")
+	o := d.With("RECKON_RPC=" + d.node.URL())
+	record, export := o.File("agent.jsonl", ""), o.File("agent-2026-12-29.jsonl", "")
+	testkit.Append(t, record, first)
+	testkit.Append(t, export, first, stolen)
+	o.Exits(0, "check", export)
+	o.Exits(1, "check", record, "--sweep")
+}
+
+func TestAClaimDoesNotTakeAPaymentThatWasRotatedAway(t *testing.T) {
+	d := newDesk(t)
+	payment := d.payment()
+	log := d.File("bot.log", "")
+	testkit.Append(t, log, d.claiming("1", "success", d.Must(d.agent, payment), payment))
+	d.Check(log, d.node.URL()).Want(t, "1", "confirmed")
+	d.File("bot.log", "")
+	testkit.Append(t, log, d.claiming("2", "failure", common.Hash{9}, payment))
+	d.Check(log, d.node.URL()).Want(t, "2", "unverifiable")
 }

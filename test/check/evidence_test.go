@@ -1,8 +1,11 @@
 package check
 
 import (
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/test/harness"
@@ -108,4 +111,58 @@ func TestATransactionThatWasSpedUpAndThenSentAgain(t *testing.T) {
 			t.Errorf("it landed as %q, with %v paid twice", got.Executions[0].LandedTxHash, got.Overpaid)
 		}
 	}
+}
+
+func TestASecondEndpointThatCouldNotTellIsAskedAgain(t *testing.T) {
+	d := newDesk(t)
+	record := testkit.Record(t, d.pay("paid"), d.claiming("hashless", "failure", common.Hash{}, d.payment()))
+	d.Clock = d.Clock.Add(time.Hour)
+	d.finalize()
+	both := []string{"check", record, "--rpc", d.node.URL(), "--rpc", d.proxy.URL, "--cross-check"}
+	d.proxy.Set(testkit.Faults{Call: func(c testkit.Call, reply *testkit.Reply) *testkit.Reply {
+		if c.Method == "eth_getTransactionCount" {
+			return testkit.Result(`"garbage"`)
+		}
+		return testkit.Unindexed(c, reply)
+	}})
+	harness.WantText(t, d.Exits(3, both...), "2 verdicts could not be cross-checked")
+	d.proxy.Set(testkit.Faults{})
+	d.Exits(0, both...)
+}
+
+func TestADisputeIsNoAllClear(t *testing.T) {
+	d := newDesk(t)
+	record := testkit.Record(t, d.line("paid", "failure", d.Must(d.agent, d.payment())))
+	d.proxy.Set(testkit.Faults{Call: saysItFailed})
+	text := d.Exits(3, "check", record, "--rpc", d.node.URL(), "--rpc", d.proxy.URL, "--quiet")
+	harness.WantText(t, text, "the endpoints disagree")
+}
+
+func TestRefreshKeepsWhatTheEndpointHasPruned(t *testing.T) {
+	d := newDesk(t)
+	record := testkit.Record(t, d.line("paid", "failure", d.Must(d.agent, d.payment())))
+	d.finalize()
+	d.Check(record, d.proxy.URL).Want(t, "paid", "false-negative")
+	d.proxy.Set(testkit.Faults{Call: testkit.Unindexed})
+	harness.WantText(t, d.Exits(1, "check", record, "--rpc", d.proxy.URL, "--refresh"), "not checked again")
+}
+
+func TestOddFieldsDoNotSpoilAGoodReply(t *testing.T) {
+	d := newDesk(t)
+	record := testkit.Record(t, d.line("paid", "failure", d.Must(d.agent, d.payment())))
+	const receipt, tx = "eth_getTransactionReceipt", "eth_getTransactionByHash"
+	for _, c := range []struct{ method, field, value string }{
+		{receipt, "logsBloom", "0x0"}, {receipt, "logsBloom", "0x" + strings.Repeat("ff", 256)}, {tx, "r", "0x"},
+	} {
+		d.proxy.Set(testkit.Faults{Call: testkit.Editing(c.method, func(o testkit.Object) { o[c.field] = c.value })})
+		harness.NewOperator(t).Check(record, d.proxy.URL).Want(t, "paid", "false-negative")
+	}
+}
+
+func TestASuccessUnderAnotherHashIsListed(t *testing.T) {
+	d := newDesk(t)
+	payment := d.payment()
+	landed := d.Must(d.agent, payment)
+	record := testkit.Record(t, d.claiming("sped up", "success", common.Hash{9}, payment))
+	harness.WantText(t, d.Exits(0, "check", record, "--rpc", d.node.URL()), "landed as "+landed.Hex())
 }

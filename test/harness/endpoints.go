@@ -34,8 +34,14 @@ func MainnetLab(t testing.TB, flags ...string) string {
 	return RPCLab(t, append([]string{"-data", testkit.Shared(t, "data/mainnet")}, flags...)...)
 }
 
-// LabStats returns the requests and calls since it was last called.
-func LabStats(t testing.TB, url string) (stats struct{ Requests, Calls int }) {
+// Stats are what a provider would bill. Limited counts the calls refused for the rate, which are not among Calls.
+type Stats struct {
+	Requests, Calls, Limited int
+	Methods                  map[string]int
+}
+
+// LabStats returns those since it was last called.
+func LabStats(t testing.TB, url string) (stats Stats) {
 	resp, err := http.Get(url + "/stats")
 	testkit.Must(t, err)
 	defer resp.Body.Close()
