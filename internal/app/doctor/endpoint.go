@@ -45,97 +45,142 @@ type Endpoint struct {
 	DayCalls uint64 `json:"dayCalls,omitzero"`
 }
 
+// An endpointExam measures one endpoint, and says what each measure means.
+type endpointExam struct {
+	checks
+	Endpoint
+	session   *gather.Session
+	abilities gather.Abilities
+}
+
 // examineEndpoint is given, for each chain, the time of the records' oldest execution.
 func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]time.Time, now time.Time) (Endpoint, []Check) {
-	c := checks{subject: "endpoint " + client.Name()}
-	e := Endpoint{Name: client.Name()}
+	e := endpointExam{checks: checks{subject: "endpoint " + client.Name()}, Endpoint: Endpoint{Name: client.Name()}}
 	tip, err := endpoints.ReadTip(ctx, client)
 	if err != nil {
-		c.add(problem, "connection", err.Error(), "check the URL and its key, and that the node is running")
-		return e, c.list
+		e.add(problem, "connection", err.Error(), "check the URL and its key, and that the node is running")
+		return e.Endpoint, e.list
 	}
+	e.examineTip(tip, now)
+
+	e.session = gather.NewSession(endpoints.Conn{Client: client, Tip: tip}, reconcile.Trust{})
+	e.abilities, err = e.session.Probe(ctx)
+	if err != nil {
+		e.add(problem, "connection", "it stopped answering: "+err.Error(), "try again, or "+otherService)
+		return e.Endpoint, e.list
+	}
+	e.examineSpeed()
+	e.examineHistory(cmp.Or(needs[tip.ChainID], needs[0]))
+	e.examineLogs()
+	e.examineCost()
+	return e.Endpoint, e.list
+}
+
+func (e *endpointExam) examineTip(tip endpoints.Tip, now time.Time) {
 	age := now.Sub(tip.Head.Time())
-	e.Up, e.ChainID, e.Head, e.HeadAgeSeconds = true, tip.ChainID, tip.Head.Number, int64(max(0, age.Seconds()))
-	c.ok("chain", "%s (id %d)", chains.Known(tip.ChainID).Name, tip.ChainID)
-	if head := fmt.Sprintf("block %s, %s old", show.Number(e.Head), show.Age(age)); age > oldHead {
-		c.add(warning, "head", head, "unless the chain is idle, the node is behind or this machine's clock is wrong")
+	e.Up = true
+	e.ChainID = tip.ChainID
+	e.Head = tip.Head.Number
+	e.HeadAgeSeconds = int64(max(0, age.Seconds()))
+
+	e.ok("chain", "%s (id %d)", chains.Known(tip.ChainID).Name, tip.ChainID)
+	head := fmt.Sprintf("block %s, %s old", show.Number(e.Head), show.Age(age))
+	if age > oldHead {
+		e.add(warning, "head", head, "unless the chain is idle, the node is behind or this machine's clock is wrong")
 	} else {
-		c.ok("head", "%s", head)
+		e.ok("head", "%s", head)
 	}
 	if tip.Finalized == nil {
-		c.add(warning, "finality", "it serves no finalized block, so evidence is checked again on every run", "use an endpoint that serves the finalized tag")
+		e.add(warning, "finality", "it serves no finalized block, so evidence is checked again on every run",
+			"use an endpoint that serves the finalized tag")
 	} else {
-		c.ok("finality", "%s behind the head", show.Count(e.Head-min(e.Head, tip.Finalized.Number), "block"))
+		e.ok("finality", "%s behind the head", show.Count(e.Head-min(e.Head, tip.Finalized.Number), "block"))
 	}
+}
 
-	session := gather.NewSession(endpoints.Conn{Client: client, Tip: tip}, reconcile.Trust{})
-	abilities, err := session.Probe(ctx)
-	if err != nil {
-		c.add(problem, "connection", "it stopped answering: "+err.Error(), "try again, or "+otherService)
-		return e, c.list
-	}
-	e.LatencyMS, e.BatchCap, e.BatchCapped, e.LogRange = float64(abilities.Latency.Microseconds())/1000, abilities.BatchCap, abilities.Capped, abilities.LogRange
-	if latency := fmt.Sprintf("%.0f ms", max(1, e.LatencyMS)); abilities.Latency > slowLatency {
-		c.add(warning, "latency", latency, "use a nearer endpoint")
-	} else {
-		c.ok("latency", "%s", latency)
-	}
-	if abilities.Capped {
-		c.ok("batch cap", "%s; reckon keeps within it", show.Count(abilities.BatchCap, "call"))
-	} else {
-		c.ok("batch cap", "at least %s", show.Count(abilities.BatchCap, "call"))
-	}
+func (e *endpointExam) examineSpeed() {
+	e.LatencyMS = float64(e.abilities.Latency.Microseconds()) / 1000
+	e.BatchCap = e.abilities.BatchCap
+	e.BatchCapped = e.abilities.Capped
 
-	since := cmp.Or(needs[tip.ChainID], needs[0])
+	latency := fmt.Sprintf("%.0f ms", max(1, e.LatencyMS))
+	if e.abilities.Latency > slowLatency {
+		e.add(warning, "latency", latency, "use a nearer endpoint")
+	} else {
+		e.ok("latency", "%s", latency)
+	}
+	if e.BatchCapped {
+		e.ok("batch cap", "%s; reckon keeps within it", show.Count(e.BatchCap, "call"))
+	} else {
+		e.ok("batch cap", "at least %s", show.Count(e.BatchCap, "call"))
+	}
+}
+
+// examineHistory is given the time of the record's oldest execution, if there is one.
+func (e *endpointExam) examineHistory(since time.Time) {
 	depth := func(name string, oldest *chains.Header, consequence, remedy string) *uint64 {
 		switch {
 		case oldest == nil:
-			c.add(warning, name, "none found: "+consequence, remedy)
+			e.add(warning, name, "none found: "+consequence, remedy)
 			return nil
 		case oldest.Number <= 1:
-			c.ok(name, "the whole history")
+			e.ok(name, "the whole history")
 		case !since.IsZero() && since.Before(oldest.Time()):
-			c.add(warning, name, fmt.Sprintf("from block %s (%s), which is after the record starts: before it, %s",
+			e.add(warning, name, fmt.Sprintf("from block %s (%s), which is after the record starts: before it, %s",
 				show.Number(oldest.Number), show.Time(oldest.Time()), consequence), remedy)
 		default:
-			c.ok(name, "from block %s, the last %s", show.Number(oldest.Number), show.Age(tip.Head.Time().Sub(oldest.Time())))
+			e.ok(name, "from block %s, the last %s", show.Number(oldest.Number), show.Age(e.ageOf(oldest)))
 		}
 		return &oldest.Number
 	}
-	e.OldestBlock = depth("blocks", abilities.Blocks, "executions are unverifiable", "add an endpoint with full history")
-	e.OldestTransaction = depth("transactions", abilities.Transactions, "executions are unverifiable", "add an endpoint that indexes all transactions")
-	e.OldestState = depth("state", abilities.State, "a sweep misses actions that leave no log, and reverts have no reason", "add an archive endpoint")
+	e.OldestBlock = depth("blocks", e.abilities.Blocks,
+		"executions are unverifiable", "add an endpoint with full history")
+	e.OldestTransaction = depth("transactions", e.abilities.Transactions,
+		"executions are unverifiable", "add an endpoint that indexes all transactions")
+	e.OldestState = depth("state", e.abilities.State,
+		"a sweep misses actions that leave no log, and reverts have no reason", "add an archive endpoint")
+}
+
+func (e *endpointExam) ageOf(block *chains.Header) time.Duration {
+	return e.session.Tip.Head.Time().Sub(block.Time())
+}
+
+func (e *endpointExam) keepsADayOfState() bool {
+	oldest := e.abilities.State
+	return oldest != nil && (oldest.Number <= 1 || e.ageOf(oldest) >= 24*time.Hour)
+}
+
+func (e *endpointExam) examineLogs() {
+	e.LogRange = e.abilities.LogRange
+	stateWillDo := e.abilities.ReadsFootprints && e.keepsADayOfState()
 	switch {
-	case client.LogsNeedAddress() && abilities.ReadsFootprints:
-		c.ok("logs", "only those of named contracts, so wallets are searched by their nonces and balances")
-	case abilities.LogError != "":
-		c.add(warning, "logs", "it would not search them: "+abilities.LogError, "for sweeps and smart accounts, "+otherService)
-	case abilities.LogRange > 0 && abilities.LogRange < narrowLogs && !abilities.ReadsFootprints:
-		c.add(warning, "logs", show.Count(abilities.LogRange, "block")+" a query, so long sweeps will have gaps", otherService)
-	case abilities.LogRange > 0:
-		c.ok("logs", "%s a query", show.Count(abilities.LogRange, "block"))
+	case e.session.Client.LogsNeedAddress() && e.abilities.ReadsFootprints:
+		e.ok("logs", "only those of named contracts, so wallets are searched by their nonces and balances")
+	case e.abilities.LogError != "":
+		e.add(warning, "logs", "it would not search them: "+e.abilities.LogError, "for sweeps and smart accounts, "+otherService)
+	case e.LogRange == 0:
+		e.ok("logs", "no limit met")
+	case e.LogRange < narrowLogs && !stateWillDo:
+		e.add(warning, "logs", show.Count(e.LogRange, "block")+" a query, so long sweeps will have gaps", otherService)
 	default:
-		c.ok("logs", "no limit met")
+		e.ok("logs", "%s a query", show.Count(e.LogRange, "block"))
 	}
-	examineCost(&c, &e, session, abilities)
-	return e, c.list
 }
 
 // examineCost says what the endpoint's limits mean for a day's sweep.
-func examineCost(c *checks, e *Endpoint, session *gather.Session, abilities gather.Abilities) {
-	client := session.Client
+func (e *endpointExam) examineCost() {
+	client := e.session.Client
 	e.Metered = client.Metered()
 	if client.Usage().Refused > 0 && client.Rate() > 0 {
 		e.Rate = int(math.Round(client.Rate()))
-		c.ok("rate", "it takes about %s a second; reckon keeps within that", show.Count(e.Rate, "call"))
+		e.ok("rate", "it takes about %s a second; reckon keeps within that", show.Count(e.Rate, "call"))
 	}
-	day := session.DayCost(abilities)
+	day := e.session.DayCost(e.abilities)
 	if day.Blocks == 0 {
 		return
 	}
-	kept := abilities.State
-	if kept == nil || (kept.Number > 1 && session.Tip.Head.Time().Sub(kept.Time()) < 24*time.Hour) {
-		c.add(warning, "a day", "it cannot sweep a whole day, since it does not keep the state that long",
+	if !e.keepsADayOfState() {
+		e.add(warning, "a day", "it cannot sweep a whole day, since it does not keep the state that long",
 			"add an archive endpoint, or keep reckon watch running")
 		return
 	}
@@ -148,7 +193,7 @@ func examineCost(c *checks, e *Endpoint, session *gather.Session, abilities gath
 	if day.ByState {
 		text += "; that goes by nonces and balances, since its logs cost too much"
 	}
-	c.ok("a day", "%s", text)
+	e.ok("a day", "%s", text)
 }
 
 // examineCoverage checks that every chain that is needed has an endpoint.
