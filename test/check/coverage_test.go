@@ -177,7 +177,8 @@ func TestARotatedLogIsNoStolenKey(t *testing.T) {
 	wantOnlyTheBundle(log)
 	wantOnlyTheBundle(log) // the first line's id now has another transaction
 	wantOnlyTheBundle(write("bot-2026-12-29.log", d.pay("1")))
-	harness.WantText(t, o.Exits(1, slices.Concat([]string{"check", log}, sweep)...), "before it was rotated: 4 actions")
+	// A later file could be an export, so it does not vouch for what came after this one began.
+	harness.WantText(t, o.Exits(1, slices.Concat([]string{"check", log}, sweep)...), "before it was rotated: 3 actions", "2 unreported")
 
 	// Another record is answerable for all of it.
 	if got := o.Report(slices.Concat([]string{"check", write("other.log", d.pay("1"))}, sweep)...); got.Summary.Verdicts["unreported"] != 6 {

@@ -30,8 +30,8 @@ func TestAnIdleWatcherIsCheap(t *testing.T) {
 
 				// The first rounds read what later ones remember.
 				awaitPolls(t, url, 3)
-				const polls = 5
-				perHour := awaitPolls(t, url, polls) * pollsInAnHour / polls
+				calls, polls := awaitPolls(t, url, 15)
+				perHour := calls * pollsInAnHour / polls
 				t.Log(perHour, "calls an hour")
 				if perHour >= most {
 					t.Errorf("that is %d calls an hour", perHour)
@@ -41,13 +41,13 @@ func TestAnIdleWatcherIsCheap(t *testing.T) {
 	}
 }
 
-// awaitPolls returns the calls that were made until so many polls had begun.
-func awaitPolls(t *testing.T, url string, polls int) (calls int) {
+// awaitPolls counts until at least so many polls have begun.
+func awaitPolls(t *testing.T, url string, least int) (calls, polls int) {
 	testkit.Eventually(t, "it has polled", func() bool {
 		stats := harness.LabStats(t, url)
 		calls += stats.Calls
-		polls -= stats.Methods["eth_chainId"]
-		return polls <= 0
+		polls += stats.Methods["eth_chainId"]
+		return polls >= least
 	})
-	return calls
+	return calls, polls
 }

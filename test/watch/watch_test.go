@@ -68,7 +68,7 @@ func TestWatchersRoutes(t *testing.T) {
 
 	b.proxy.Set(testkit.Faults{})
 	w = b.Watch("--grace", "1s")
-	if served, printed := w.Report(victim), b.Operator.With("RECKON_HOME="+t.TempDir()).Exits(0, "investigate", victim.Hex(), "--json"); !sameJSON(served, printed) {
+	if served, printed := w.Report(victim), b.Operator.With("RECKON_HOME="+t.TempDir()).Exits(0, "investigate", victim.Hex(), "--json"); !sameReport(served, printed) {
 		t.Errorf("it serves\n%s\nand investigate prints\n%s", served, printed)
 	}
 	w.Wants(202, "/webhook/investigate", jobFor(victim), `"status":"done"`)
@@ -98,9 +98,15 @@ func TestWatchersRoutes(t *testing.T) {
 	harness.WantText(t, b.Exits(3, "watch", "--status", "--json"), `"running":false`, `"stopped":true`)
 }
 
-func sameJSON(a, b string) bool {
-	var x, y any
-	return json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && fmt.Sprint(x) == fmt.Sprint(y)
+// sameReport ignores what each cost.
+func sameReport(a, b string) bool {
+	var x, y map[string]any
+	if json.Unmarshal([]byte(a), &x) != nil || json.Unmarshal([]byte(b), &y) != nil {
+		return false
+	}
+	delete(x, "rpcCalls")
+	delete(y, "rpcCalls")
+	return fmt.Sprint(x) == fmt.Sprint(y)
 }
 
 func TestAWatcherThatCannotWorkSaysWhy(t *testing.T) {
@@ -259,7 +265,7 @@ func TestAConsoleShowsTheWatchersWork(t *testing.T) {
 	term.Await("lost by 1 of", "sandwich")
 	counts := own.Counts()
 	t.Log("the console's own calls:", counts)
-	if counts["eth_getStorageAt"] > 0 {
+	if counts["eth_getStorageAt"]+counts["eth_getCode"] > 0 {
 		t.Error("the console replayed the trade again")
 	}
 	w.Stop()

@@ -59,6 +59,7 @@ func (s *Session) trace(ctx context.Context, receipt *chains.Receipt) (replay.Re
 	if err != nil {
 		return replay.Result{}, err
 	}
+	block.Whole = s.thorough
 	results, mismatch, err := block.Verify(ctx, int(receipt.Index))
 	if err != nil {
 		return replay.Result{}, err

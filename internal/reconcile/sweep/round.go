@@ -149,9 +149,8 @@ func (r round) run(ctx context.Context) error {
 		if sweepsNewBlocks {
 			todo = stepsAhead(progress, head.Number)
 		}
-		// One call shows whether a wallet has done anything, where logs take three.
 		for i := range todo {
-			todo[i].stateOnly = !isFirst && len(r.plan.Agents) > 1 && r.set.Primary().Client.Metered() && !r.Thorough
+			todo[i].stateOnly = !isFirst && r.pollsByState(todo[i])
 		}
 		if time.Since(r.lastCatchUp) > catchUpEvery {
 			for _, span := range r.byState(progress) {
@@ -180,6 +179,14 @@ func (r round) run(ctx context.Context) error {
 		r.stillRounds = 0
 	}
 	return nil
+}
+
+// pollsByState reports whether a step's logs cost too much to read at every poll. One call
+// shows whether a wallet has done anything, where logs take three or more.
+func (r round) pollsByState(s step) bool {
+	client := r.set.Primary().Client
+	takesManyQueries := client.LogRange() > 0 && s.logs().Len() > client.LogRange()
+	return client.Metered() && !r.Thorough && (len(r.plan.Agents) > 1 || takesManyQueries)
 }
 
 // findStart sets the first block that is wanted.
