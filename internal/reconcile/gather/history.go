@@ -129,8 +129,8 @@ func (h *historySearch) byCounters(ctx context.Context, span chains.Span, unlogg
 		return nil
 	}
 	nonces := h.nonces
-	if len(unlogged) > 0 {
-		// The footprint is read anyway, and holds every nonce but the account's own.
+	if len(unlogged) > 0 || h.Client.Metered() {
+		// The footprint has every nonce but the account's own, in one call.
 		isStill, err := h.isStill(ctx, h.footprint, span)
 		if err != nil {
 			return err
