@@ -3,11 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"strings"
-
-	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
@@ -113,21 +109,6 @@ func (j *judgement) describeSteps(steps []*step) string {
 		}
 		return j.describeCall(s.To, s.Data, s.Value)
 	})
-}
-
-func (j *judgement) describeCall(to common.Address, data []byte, value *big.Int) string {
-	text := "called " + j.policy.name(to)
-	if len(data) > 0 {
-		text += fmt.Sprintf(" with %#x", data[:min(4, len(data))])
-	}
-	if len(data) > 4 {
-		// The digest tells apart two calls that differ only in their arguments.
-		text += fmt.Sprintf("… (%d bytes, digest %x)", len(data), crypto.Keccak256(data)[:3])
-	}
-	if value != nil && value.Sign() > 0 {
-		text += ", paying " + j.unit(common.Address{}, true).write(value)
-	}
-	return text
 }
 
 func (j *judgement) describeMove(m move) string { return j.wordMove(m, "sent", "approved") }
