@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -76,7 +76,7 @@ func (q *inquiry) fillAmounts() {
 	}
 
 	r.PnL.Gas, r.PnL.Sponsored = q.fee(q.index).String(), !q.isTrader(q.txs[q.index].From)
-	if wei := q.market.usd[ledger.Native]; wei != 0 {
+	if wei := q.market.usd[effects.Native]; wei != 0 {
 		r.PnL.GasUSD = new(cents(wei * dex.Float(q.fee(q.index))))
 	}
 	if r.ReplayVerified {
@@ -86,7 +86,7 @@ func (q *inquiry) fillAmounts() {
 	net := func(o *outcome) *float64 {
 		flows := q.market.folded(o.flows)
 		if !r.PnL.Sponsored {
-			flows.Add(ledger.Native, new(big.Int).Neg(q.fee(q.index)))
+			flows.Add(effects.Native, new(big.Int).Neg(q.fee(q.index)))
 		}
 		if usd := worth(flows, prices); usd != nil && o.known() {
 			return new(cents(*usd))

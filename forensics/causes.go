@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -302,7 +302,7 @@ func (q *inquiry) belowQuote(o *outcome) (Gap, bool) {
 	flows := q.market.folded(o.flows)
 	outputs := slices.DeleteFunc(sortedAssets(flows), func(a common.Address) bool { return flows[a].Sign() < 0 })
 	if q.QuoteAsset != nil {
-		quoted := sortedAssets(q.market.folded(ledger.Balances{*q.QuoteAsset: big.NewInt(1)}))
+		quoted := sortedAssets(q.market.folded(effects.Balances{*q.QuoteAsset: big.NewInt(1)}))
 		// A trade that returned nothing is short of any quote. One that returned something else was not the one quoted.
 		if len(outputs) > 0 && !slices.Contains(outputs, quoted[0]) {
 			return Gap{}, false

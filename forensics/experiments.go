@@ -11,9 +11,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -29,7 +29,7 @@ func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, err
 	var views []replay.View
 	for _, o := range []*outcome{q.realized, q.alone} {
 		for _, token := range sortedAssets(o.ledger.Net(trader...)) {
-			if token != ledger.Native && !slices.Contains(tokens, token) {
+			if token != effects.Native && !slices.Contains(tokens, token) {
 				tokens = append(tokens, token)
 				for _, account := range trader {
 					views = append(views, replay.View{To: token, Data: abi.BalanceOf.Encode(account)})
@@ -64,7 +64,7 @@ func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, err
 	return outcomes, nil
 }
 
-func sortedAssets(balances ...ledger.Balances) (assets []common.Address) {
+func sortedAssets(balances ...effects.Balances) (assets []common.Address) {
 	for _, b := range balances {
 		assets = slices.AppendSeq(assets, maps.Keys(b))
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -100,7 +100,7 @@ func (q *inquiry) victim() int {
 
 func (q *inquiry) addAttacker() {
 	// The legs' costs are for all their pools, so the profit must be too.
-	profit, counted := ledger.Balances{}, map[string]bool{}
+	profit, counted := effects.Balances{}, map[string]bool{}
 	for _, legs := range q.sandwiches {
 		for _, buy := range q.txs[legs.Front].Swaps {
 			sell, key := slices.IndexFunc(q.txs[legs.Back].Swaps, buy.Opposes), fmt.Sprint(legs.Front, buy.Pool)
@@ -117,21 +117,21 @@ func (q *inquiry) addAttacker() {
 		if run := q.legs[leg]; run == nil || tips == nil {
 			tips = nil
 		} else {
-			tips.Add(tips, ledger.New(nil, run.Calls, q.market.isWrapped).PaidTo(q.block.Coinbase))
+			tips.Add(tips, q.market.ledger(nil, run.Calls).PaidTo(q.block.Coinbase))
 		}
 	}
 	a := &Attacker{Gas: gas.String(), Coinbase: decimal(tips)}
 	for _, asset := range sortedAssets(profit) {
 		a.Profit = append(a.Profit, Amount{show.Asset(asset), profit[asset].String()})
 	}
-	text := fmt.Sprintf("on what the legs have in common, the attacker %s, before %s of gas", q.market.describe(profit), q.market.write(ledger.Native, gas))
+	text := fmt.Sprintf("on what the legs have in common, the attacker %s, before %s of gas", q.market.describe(profit), q.market.write(effects.Native, gas))
 	if tips != nil {
 		if tips.Sign() > 0 {
-			text += " and " + q.market.write(ledger.Native, tips) + " paid to the block's builder"
+			text += " and " + q.market.write(effects.Native, tips) + " paid to the block's builder"
 		}
 		if inCoin := q.market.inCoin(profit); inCoin != nil {
 			net := inCoin.Sub(inCoin, gas).Sub(inCoin, tips)
-			a.Net, text = decimal(net), text+": "+q.market.write(ledger.Native, net)+" net"
+			a.Net, text = decimal(net), text+": "+q.market.write(effects.Native, net)+" net"
 		}
 	}
 	q.report.Attacker = a

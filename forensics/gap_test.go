@@ -4,11 +4,11 @@ import (
 	"math/big"
 	"testing"
 
-	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/evm/effects"
 )
 
 func TestGap(t *testing.T) {
-	type flows = ledger.Balances
+	type flows = effects.Balances
 	sale := flows{weth: ether(-5), usdc: dollars(10_000)}
 	for _, c := range []struct {
 		name      string
@@ -19,7 +19,7 @@ func TestGap(t *testing.T) {
 		{"less output", sale, flows{weth: ether(-5), usdc: dollars(9000)}, "10.0% ($1,000.00)"},
 		{"more input", sale, flows{weth: ether(-5.5), usdc: dollars(10_000)}, "10.0% ($1,000.00)"},
 		{"more output", sale, flows{weth: ether(-5), usdc: dollars(10_500)}, "-5.0% ($500.00)"},
-		{"wrapped ether is ether", sale, flows{ledger.Native: ether(-5), usdc: dollars(10_000)}, "0.0% ($0.00)"},
+		{"wrapped ether is ether", sale, flows{effects.Native: ether(-5), usdc: dollars(10_000)}, "0.0% ($0.00)"},
 		{"a gas token is dust", sale,
 			flows{weth: ether(-5), usdc: dollars(9000), meme: big.NewInt(-3)}, "10.0% ($1,000.00)"},
 		{"one unpriced token takes the expected rate",

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 )
 
@@ -34,7 +34,7 @@ var (
 // testMarket is mainnet's, with ether at $2,000.
 func testMarket() market {
 	m := newMarket(1)
-	m.usd[ledger.Native] = 2000 / 1e18
+	m.usd[effects.Native] = 2000 / 1e18
 	m.usd[weth] = 2000 / 1e18
 	return m
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -65,9 +65,9 @@ type outcome struct {
 	flipped   []int
 	succeeded bool
 	logs      []chains.Log
-	ledger    ledger.Ledger
+	ledger    effects.Ledger
 	swaps     []dex.Swap
-	flows     ledger.Balances
+	flows     effects.Balances
 	ref       ref
 }
 
@@ -176,7 +176,8 @@ func (q *inquiry) load() {
 			t.To = *tx.To
 		}
 		t.Swaps = dex.Total(dex.Swaps(t.Logs))
-		t.Ledger = ledger.New(t.Logs, []replay.Call{{From: t.From, To: t.To, Value: tx.Value, Undone: !q.succeeded(i)}}, q.market.isWrapped)
+		ownCall := replay.Call{From: t.From, To: t.To, Value: tx.Value, Undone: !q.succeeded(i)}
+		t.Ledger = q.market.ledger(t.Logs, []replay.Call{ownCall})
 		q.txs = append(q.txs, t)
 	}
 	own, receipt := q.txs[q.index], q.block.Receipts[q.index]
@@ -287,7 +288,7 @@ func (q *inquiry) observe(r replay.Result) *outcome {
 		flipped:     r.Flipped,
 		succeeded:   r.Succeeded,
 		logs:        r.Logs,
-		ledger:      ledger.New(r.Logs, r.Calls, q.market.isWrapped),
+		ledger:      q.market.ledger(r.Logs, r.Calls),
 		swaps:       dex.Total(dex.Swaps(r.Logs)),
 	}
 }
@@ -304,12 +305,12 @@ func (q *inquiry) findTrader(o *outcome) []common.Address {
 	}
 	isVenue := func(a common.Address) bool {
 		return a == common.Address{} || a == q.block.Coinbase || slices.ContainsFunc(o.swaps, func(s dex.Swap) bool { return s.Address == a }) ||
-			slices.ContainsFunc(o.ledger, func(m ledger.Move) bool { return m.Asset == a })
+			slices.ContainsFunc(o.ledger, func(m effects.Effect) bool { return m.Asset == a })
 	}
-	holdsTokens := func(b ledger.Balances) bool { return len(b) > 1 || (len(b) == 1 && b[ledger.Native] == nil) }
+	holdsTokens := func(b effects.Balances) bool { return len(b) > 1 || (len(b) == 1 && b[effects.Native] == nil) }
 	// A router keeps nothing but a fee. A bot's contract is where its tokens are.
 	sender, callee := o.ledger.Net(trader...), o.ledger.Net(tx.To)
-	paysIn := sender.Of(ledger.Native).Sign() < 0 && !callee.Has(-1) && len(o.swaps) == 0
+	paysIn := sender.Of(effects.Native).Sign() < 0 && !callee.Has(-1) && len(o.swaps) == 0
 	keepsAll := !holdsTokens(sender) && !paysIn && (holdsTokens(callee) || callee.Has(-1) || (len(callee) > 0 && len(sender) == 0))
 	paysAll := callee.Has(-1) && !sender.Has(-1)
 	if trader[0] == tx.From && !isVenue(tx.To) && (keepsAll || paysAll) {
@@ -319,7 +320,7 @@ func (q *inquiry) findTrader(o *outcome) []common.Address {
 		if out := o.swaps[len(o.swaps)-1].TokenOut; out != nil {
 			who, gained := o.ledger.Gainer(*out, isVenue)
 			if gained.Sign() == 0 && q.market.isWrapped(*out) {
-				who, gained = o.ledger.Gainer(ledger.Native, isVenue)
+				who, gained = o.ledger.Gainer(effects.Native, isVenue)
 			}
 			if gained.Sign() > 0 && !slices.Contains(trader, who) {
 				trader = append(trader, who)

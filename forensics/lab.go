@@ -10,7 +10,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
@@ -60,7 +60,7 @@ func (m market) amount(asset common.Address, n *big.Int) fields {
 	return fields{"asset": show.Asset(asset), "amount": n.String(), "text": m.write(asset, n)}
 }
 
-func (m market) amounts(b ledger.Balances) []fields {
+func (m market) amounts(b effects.Balances) []fields {
 	list := []fields{}
 	for _, asset := range sortedAssets(b) {
 		list = append(list, m.amount(asset, b[asset]))
@@ -75,7 +75,7 @@ func (q *inquiry) compare(o *outcome, name string, result fields) string {
 	} else if sameResult(o, q.realized) {
 		return "; the real trade did the same as " + name
 	}
-	difference := ledger.Balances{}
+	difference := effects.Balances{}
 	var by []string
 	for _, asset := range sortedAssets(o.flows, q.realized.flows) {
 		if difference.Add(asset, new(big.Int).Sub(q.realized.flows.Of(asset), o.flows.Of(asset))); difference[asset] != nil {
@@ -95,7 +95,7 @@ func (l *Lab) Trade() {
 	tx, gas := q.block.Txs[q.index], q.block.Receipts[q.index].GasUsed
 	result := fields{
 		"txHash": r.TxHash, "from": tx.From, "to": tx.To, "trader": r.Trader, "time": show.Time(r.BlockTime), "gasUsed": gas, "gasLimit": tx.Gas,
-		"fee": q.market.amount(ledger.Native, q.fee(q.index)), "pnl": r.PnL, "loss": r.Loss, "culprits": r.Culprits,
+		"fee": q.market.amount(effects.Native, q.fee(q.index)), "pnl": r.PnL, "loss": r.Loss, "culprits": r.Culprits,
 		"realized": q.market.amounts(q.realized.flows), "swaps": q.swaps(q.realized.swaps),
 	}
 	if q.alone.known() {
@@ -108,7 +108,7 @@ func (l *Lab) Trade() {
 	}
 	compared := q.compare(q.alone, "alone", result)
 	q.record("trade", fields{}, result, "#%d of %s in block %s %s, for %s of gas: the trader %s%s", q.index, show.Count(r.BlockSize, "transaction"), show.Number(r.Block),
-		ending(q.realized.succeeded), q.market.write(ledger.Native, q.fee(q.index)), q.market.describe(q.realized.flows), compared)
+		ending(q.realized.succeeded), q.market.write(effects.Native, q.fee(q.index)), q.market.describe(q.realized.flows), compared)
 }
 
 // place checks a place between transactions, and words it. nil is the trade's own.

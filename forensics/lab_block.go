@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -18,7 +18,7 @@ const maxRows = 30
 
 func firstRows[T any](rows []T) []T { return rows[:min(len(rows), maxRows)] }
 
-func (q *inquiry) learnNames(ctx context.Context, l ledger.Ledger) error {
+func (q *inquiry) learnNames(ctx context.Context, l effects.Ledger) error {
 	views := q.market.nameViews(l)
 	results, err := q.block.Run(ctx, replay.Experiment{Views: views})
 	if err == nil {
@@ -109,7 +109,7 @@ func (l *Lab) Trace(ctx context.Context, index int) error {
 		row["from"], row["to"] = m.From, m.To
 		transfers = append(transfers, row)
 	}
-	result["transfers"], result["swaps"], result["fee"] = transfers, q.swaps(tx.Swaps), q.market.amount(ledger.Native, q.fee(index))
+	result["transfers"], result["swaps"], result["fee"] = transfers, q.swaps(tx.Swaps), q.market.amount(effects.Native, q.fee(index))
 	text := fmt.Sprintf("its sender %s %s", show.Short(tx.From), q.market.describe(moves.Net(tx.From)))
 	if held := moves.Net(tx.To); len(held) > 0 && tx.To != tx.From {
 		text += fmt.Sprintf(", and its callee %s %s", show.Short(tx.To), q.market.describe(held))
@@ -129,7 +129,7 @@ func (q *inquiry) calls(calls []replay.Call) (list []fields) {
 			row["selector"] = hexutil.Encode(c.Data[:4])
 		}
 		if c.Value != nil {
-			row["value"] = q.market.write(ledger.Native, c.Value)
+			row["value"] = q.market.write(effects.Native, c.Value)
 		}
 		if reason := q.market.revertReason(c.Revert); reason != "" {
 			row["reason"] = reason

@@ -10,8 +10,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -52,7 +52,7 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 	}
 	word := func(answer, i int) *big.Int { return new(big.Int).SetBytes(answers[answer][32*i : 32*i+32]) }
 	token0, token1 := common.BigToAddress(word(0, 0)), common.BigToAddress(word(1, 0))
-	if err := q.learnNames(ctx, ledger.Ledger{{Asset: token0}, {Asset: token1}}); err != nil {
+	if err := q.learnNames(ctx, effects.Ledger{{Asset: token0}, {Asset: token1}}); err != nil {
 		return err
 	}
 	m, result := q.market, fields{"known": true, "pool": address, "protocol": protocol, "token0": token0, "token1": token1}

@@ -12,9 +12,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
@@ -52,7 +52,7 @@ func (m market) revertReason(data []byte) string {
 func newMarket(chainID uint64) market {
 	m := market{chain: chains.Known(chainID), tokens: map[common.Address]chains.Token{}, usd: map[common.Address]float64{}}
 	maps.Copy(m.tokens, m.chain.Tokens)
-	m.tokens[ledger.Native] = chains.Token{Symbol: m.chain.Coin, Decimals: chains.CoinDecimals}
+	m.tokens[effects.Native] = chains.Token{Symbol: m.chain.Coin, Decimals: chains.CoinDecimals}
 	for address, token := range m.chain.Tokens {
 		if token.Dollar {
 			m.usd[address] = math.Pow10(-token.Decimals)
@@ -65,8 +65,19 @@ func (m market) isWrapped(token common.Address) bool { return m.chain.IsWrapped(
 
 func (m market) isKnown(token common.Address) bool { return m.chain.Tokens[token].Symbol != "" }
 
+// ledger reads a transaction's transfers: tokens from its logs, and ether from its calls.
+func (m market) ledger(logs []chains.Log, calls []replay.Call) effects.Ledger {
+	var payments []effects.Effect
+	for _, c := range calls {
+		if c.Value != nil && c.Value.Sign() > 0 && !c.Undone {
+			payments = append(payments, effects.Payment(c.From, c.To, c.Value))
+		}
+	}
+	return effects.LedgerOf(effects.Read(logs, payments, m.isWrapped))
+}
+
 // nameViews asks for the names of a ledger's tokens.
-func (m market) nameViews(l ledger.Ledger) (views []replay.View) {
+func (m market) nameViews(l effects.Ledger) (views []replay.View) {
 	for _, move := range l {
 		if _, named := m.tokens[move.Asset]; !named && len(views) < 2*maxNamed && !slices.ContainsFunc(views, func(v replay.View) bool { return v.To == move.Asset }) {
 			views = append(views, replay.View{To: move.Asset, Data: abi.Decimals.Selector}, replay.View{To: move.Asset, Data: abi.Symbol.Selector})
@@ -93,11 +104,11 @@ func (m market) learnNames(views []replay.View, answers [][]byte) {
 func cents(usd float64) float64 { return math.Round(usd*100) / 100 }
 
 // folded counts the wrapped coin as the coin.
-func (m market) folded(b ledger.Balances) ledger.Balances {
-	out := ledger.Balances{}
+func (m market) folded(b effects.Balances) effects.Balances {
+	out := effects.Balances{}
 	for asset, amount := range b {
 		if m.isWrapped(asset) {
-			asset = ledger.Native
+			asset = effects.Native
 		}
 		out.Add(asset, amount)
 	}
@@ -105,7 +116,7 @@ func (m market) folded(b ledger.Balances) ledger.Balances {
 }
 
 // pricesFor adds to the known prices that of a trade's one unpriced asset, at the rate that the trade got.
-func (m market) pricesFor(trade ledger.Balances) map[common.Address]float64 {
+func (m market) pricesFor(trade effects.Balances) map[common.Address]float64 {
 	prices, worth := maps.Clone(m.usd), 0.0
 	var unpriced []common.Address
 	for asset, amount := range trade {
@@ -120,7 +131,7 @@ func (m market) pricesFor(trade ledger.Balances) map[common.Address]float64 {
 }
 
 // worth is nil unless every asset has a price.
-func worth(b ledger.Balances, prices map[common.Address]float64) *float64 {
+func worth(b effects.Balances, prices map[common.Address]float64) *float64 {
 	sum := 0.0
 	for _, asset := range sortedAssets(b) {
 		if prices[asset] == 0 {
@@ -132,25 +143,25 @@ func worth(b ledger.Balances, prices map[common.Address]float64) *float64 {
 }
 
 // inCoin is nil where an asset cannot be converted.
-func (m market) inCoin(b ledger.Balances) *big.Int {
+func (m market) inCoin(b effects.Balances) *big.Int {
 	b = m.folded(b)
-	wei := new(big.Int).Set(b.Of(ledger.Native))
-	if delete(b, ledger.Native); len(b) == 0 {
+	wei := new(big.Int).Set(b.Of(effects.Native))
+	if delete(b, effects.Native); len(b) == 0 {
 		return wei
 	}
 	usd := worth(b, m.usd)
-	if usd == nil || m.usd[ledger.Native] == 0 {
+	if usd == nil || m.usd[effects.Native] == 0 {
 		return nil
 	}
-	rest, _ := big.NewFloat(*usd / m.usd[ledger.Native]).Int(nil)
+	rest, _ := big.NewFloat(*usd / m.usd[effects.Native]).Int(nil)
 	return wei.Add(wei, rest)
 }
 
 // gap is how much worse got is than want. Extra input counts as lost output does.
-func (m market) gap(want, got ledger.Balances) Gap {
+func (m market) gap(want, got effects.Balances) Gap {
 	want, got = m.folded(want), m.folded(got)
 	dropDust(want, got)
-	lost, gained, spent := ledger.Balances{}, ledger.Balances{}, ledger.Balances{}
+	lost, gained, spent := effects.Balances{}, effects.Balances{}, effects.Balances{}
 	var g Gap
 	for _, asset := range sortedAssets(want, got) {
 		lost.Add(asset, new(big.Int).Sub(want.Of(asset), got.Of(asset)))
@@ -170,7 +181,7 @@ func (m market) gap(want, got ledger.Balances) Gap {
 	}
 	prices := m.pricesFor(want)
 	if g.USD = worth(lost, prices); g.USD != nil {
-		for _, side := range []ledger.Balances{spent, gained} {
+		for _, side := range []effects.Balances{spent, gained} {
 			if size := worth(side, prices); size != nil && *size != 0 && *g.USD != 0 {
 				g.Share = *g.USD / math.Abs(*size)
 			}
@@ -181,7 +192,7 @@ func (m market) gap(want, got ledger.Balances) Gap {
 }
 
 // dropDust removes assets of which only a few base units move, such as a gas token, if anything else does.
-func dropDust(a, b ledger.Balances) {
+func dropDust(a, b effects.Balances) {
 	limit := big.NewInt(1000)
 	assets := sortedAssets(a, b)
 	dust := slices.DeleteFunc(slices.Clone(assets), func(asset common.Address) bool { return a.Of(asset).CmpAbs(limit) > 0 || b.Of(asset).CmpAbs(limit) > 0 })
@@ -205,14 +216,14 @@ func (m market) write(asset common.Address, amount *big.Int) string {
 	if token := m.tokens[asset]; token.Symbol != "" {
 		return show.Rounded(amount, token.Decimals) + " " + token.Symbol
 	}
-	if asset == ledger.Native {
+	if asset == effects.Native {
 		return show.Rounded(amount, 0) + " wei"
 	}
 	return fmt.Sprintf("%s base units of %s", show.Rounded(amount, 0), show.Short(asset))
 }
 
 // describe words flows as a predicate: "pays 1 ETH and gets 5 DAI".
-func (m market) describe(flows ledger.Balances) string {
+func (m market) describe(flows effects.Balances) string {
 	var parts []string
 	for _, side := range []struct {
 		sign int

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -129,7 +129,7 @@ func (q *inquiry) price(ctx context.Context) error {
 		}
 	}
 	if usd != 0 {
-		m.usd[ledger.Native] = usd
+		m.usd[effects.Native] = usd
 		m.usd[m.chain.Wrapped] = usd
 	}
 	q.priced = q.recordPrice(usd*weiPerCoin, source)

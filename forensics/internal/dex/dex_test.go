@@ -8,9 +8,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/math"
 
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 )
 
 var pool, cash, goods, bot, router = common.Address{1}, common.Address{2}, common.Address{3}, common.Address{4}, common.Address{5}
@@ -53,7 +53,7 @@ func trade(sender byte, holder common.Address, cashIn, goodsOut int64) Tx {
 			event(goods, abi.TransferTopic, holder, pool, goodsOut), event(cash, abi.TransferTopic, pool, holder, -cashIn), event(pool, v2Swap, router, holder, 0, goodsOut, -cashIn, 0),
 		}
 	}
-	return Tx{From: common.Address{0xff, sender}, To: router, Logs: logs, Swaps: Swaps(logs), Ledger: ledger.New(logs, nil, func(common.Address) bool { return false })}
+	return Tx{From: common.Address{0xff, sender}, To: router, Logs: logs, Swaps: Swaps(logs), Ledger: effects.LedgerOf(effects.Read(logs, nil, func(common.Address) bool { return false }))}
 }
 
 func TestSandwichPatterns(t *testing.T) {
@@ -81,7 +81,7 @@ func TestSandwichPatterns(t *testing.T) {
 
 func TestAFlashLoanIsNotTheTradesSize(t *testing.T) {
 	logs := append(trade(1, bot, 100, 90).Logs, event(cash, abi.TransferTopic, router, bot, 1e9), event(cash, abi.TransferTopic, bot, router, 1e9+1))
-	if net := ledger.New(logs, nil, nil).Net(bot); net.Of(cash).Int64() != -101 || net.Of(goods).Int64() != 90 {
+	if net := effects.LedgerOf(effects.Read(logs, nil, nil)).Net(bot); net.Of(cash).Int64() != -101 || net.Of(goods).Int64() != 90 {
 		t.Errorf("got %v", net)
 	}
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/testkit/fuzzkit"
 )
 
@@ -40,7 +40,7 @@ func FuzzBlock(f *testing.F) {
 				logs := codec.Unpack(packed)
 				swaps := Swaps(logs)
 				checkSwaps(t, swaps, logs)
-				block = append(block, Tx{senders[i], router, logs, Total(swaps), ledger.New(logs, nil, func(a common.Address) bool { return a == cash })})
+				block = append(block, Tx{senders[i], router, logs, Total(swaps), effects.LedgerOf(effects.Read(logs, nil, func(a common.Address) bool { return a == cash }))})
 				Liquidated(logs)
 			}
 			for _, s := range Sandwiches(block, 1) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/forensics/internal/ledger"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 )
 
 // A Tx is what a transaction's logs show.
@@ -17,7 +17,7 @@ type Tx struct {
 	Logs     []chains.Log
 	// Swaps are totalled by pool and direction.
 	Swaps  []Swap
-	Ledger ledger.Ledger
+	Ledger effects.Ledger
 }
 
 // A Sandwich is two linked legs around a trade, in one pool.

@@ -18,8 +18,7 @@ type SignedTx struct {
 		Address common.Address `json:"address"`
 		Keys    []common.Hash  `json:"storageKeys"`
 	} `json:"accessList"`
-	BlobHashes     []common.Hash   `json:"blobVersionedHashes"`
-	Authorizations []Authorization `json:"authorizationList"`
+	BlobHashes []common.Hash `json:"blobVersionedHashes"`
 	// Mint is the ether that an OP-stack deposit brings from L1.
 	Mint *big.Int `json:"mint"`
 }
@@ -30,7 +29,7 @@ type Authorization struct {
 	Address common.Address `json:"address"`
 	Nonce   uint64         `json:"nonce"`
 	Parity  uint64         `json:"yParity"`
-	V       uint64         `json:"v"`
+	V       uint64         `json:"v,omitzero"`
 	R       big.Int        `json:"r"`
 	S       big.Int        `json:"s"`
 }
@@ -44,7 +43,7 @@ func (tx *SignedTx) Accesses() (list types.AccessList) {
 }
 
 // Delegations is the authorization list as go-ethereum has it.
-func (tx *SignedTx) Delegations() (list []types.SetCodeAuthorization) {
+func (tx *Tx) Delegations() (list []types.SetCodeAuthorization) {
 	for _, a := range tx.Authorizations {
 		list = append(list, types.SetCodeAuthorization{
 			ChainID: *uint256.MustFromBig(&a.ChainID),

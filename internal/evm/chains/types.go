@@ -24,6 +24,8 @@ type Tx struct {
 	Value     *big.Int        `json:"value,omitzero"`
 	Input     hexutil.Bytes   `json:"input"`
 	BlockHash common.Hash     `json:"blockHash,omitzero"`
+	// Authorizations are a SetCodeTx's. Early releases did not store them.
+	Authorizations []Authorization `json:"authorizationList,omitempty"`
 }
 
 // Empty reports whether the transaction does nothing but use a nonce, as a cancellation does.

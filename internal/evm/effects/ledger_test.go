@@ -1,4 +1,4 @@
-package ledger
+package effects
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/evm/replay"
 )
 
 var (
@@ -20,7 +19,7 @@ var (
 	weth  = common.Address{5}
 )
 
-func event(emitter common.Address, topic common.Hash, amount int64, parties ...common.Address) chains.Log {
+func logged(emitter common.Address, topic common.Hash, amount int64, parties ...common.Address) chains.Log {
 	data := common.BigToHash(big.NewInt(amount))
 	log := chains.Log{Address: emitter, Topics: []common.Hash{topic}, Data: data[:]}
 	for _, party := range parties {
@@ -30,22 +29,22 @@ func event(emitter common.Address, topic common.Hash, amount int64, parties ...c
 }
 
 func transfer(asset, from, to common.Address, amount int64) chains.Log {
-	return event(asset, abi.TransferTopic, amount, from, to)
+	return logged(asset, abi.TransferTopic, amount, from, to)
 }
 
-func pay(from, to common.Address, wei int64) replay.Call {
-	return replay.Call{From: from, To: to, Value: big.NewInt(wei)}
+func pay(from, to common.Address, wei int64) Effect { return Payment(from, to, big.NewInt(wei)) }
+
+func ledger(logs []chains.Log, payments []Effect) Ledger {
+	return LedgerOf(Read(logs, payments, isWETH))
 }
 
 func isWETH(asset common.Address) bool { return asset == weth }
 
 func TestNet(t *testing.T) {
 	type logs = []chains.Log
-	type calls = []replay.Call
+	type calls = []Effect
 	type amounts = map[common.Address]int64
-	undone := pay(alice, bob, 7)
-	undone.Undone = true
-	nft := event(token, abi.TransferTopic, 0, alice, bob, common.Address{19: 1})
+	nft := logged(token, abi.TransferTopic, 0, alice, bob, common.Address{19: 1})
 	nft.Data = nil
 
 	for _, c := range []struct {
@@ -56,25 +55,24 @@ func TestNet(t *testing.T) {
 	}{
 		{"tokens and ether",
 			logs{transfer(token, bob, alice, 5)}, calls{pay(alice, bob, 7)}, amounts{token: 5, Native: -7}},
-		{"a call that was undone", nil, calls{undone}, nil},
-		{"a call with no value", nil, calls{{From: alice, To: bob}}, nil},
+		{"ether that only the chain logs", logs{transfer(chains.TransferLogger, alice, bob, 7)}, nil, amounts{Native: -7}},
 		{"a transfer to oneself", logs{transfer(token, alice, alice, 5)}, nil, nil},
 		{"an NFT", logs{nft}, nil, nil},
 		{"a flash loan",
 			logs{transfer(token, bob, alice, 100), transfer(token, alice, bob, 101)}, nil, amounts{token: -1}},
 		{"ether that the chain logs too",
 			logs{transfer(chains.TransferLogger, alice, bob, 7)}, calls{pay(alice, bob, 7)}, amounts{Native: -7}},
-		{"known wrapped ether, with no calls", logs{event(weth, deposit, 7, alice)}, nil, amounts{weth: 7}},
+		{"known wrapped ether, with no calls", logs{logged(weth, deposit, 7, alice)}, nil, amounts{weth: 7}},
 		{"unknown wrapped ether, made",
-			logs{event(token, deposit, 7, alice)}, calls{pay(alice, token, 7)}, amounts{token: 7, Native: -7}},
+			logs{logged(token, deposit, 7, alice)}, calls{pay(alice, token, 7)}, amounts{token: 7, Native: -7}},
 		{"unknown wrapped ether, redeemed",
-			logs{event(token, withdrawal, 7, alice)}, calls{pay(token, alice, 7)}, amounts{token: -7, Native: 7}},
+			logs{logged(token, withdrawal, 7, alice)}, calls{pay(token, alice, 7)}, amounts{token: -7, Native: 7}},
 		{"a deposit that no ether matches",
-			logs{event(token, deposit, 9, alice)}, calls{pay(alice, token, 7)}, amounts{Native: -7}},
+			logs{logged(token, deposit, 9, alice)}, calls{pay(alice, token, 7)}, amounts{Native: -7}},
 		{"wrapped ether that logs a mint too",
-			logs{event(weth, deposit, 7, alice), transfer(weth, common.Address{}, alice, 7)}, nil, amounts{weth: 7}},
+			logs{logged(weth, deposit, 7, alice), transfer(weth, common.Address{}, alice, 7)}, nil, amounts{weth: 7}},
 	} {
-		got := New(c.logs, c.calls, isWETH).Net(alice)
+		got := ledger(c.logs, c.calls).Net(alice)
 		if fmt.Sprint(got) != fmt.Sprint(c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
@@ -82,14 +80,14 @@ func TestNet(t *testing.T) {
 }
 
 func TestMovesBetweenOwnAccountsCancel(t *testing.T) {
-	l := New([]chains.Log{transfer(token, alice, bob, 10), transfer(token, bob, carol, 3)}, nil, isWETH)
+	l := ledger([]chains.Log{transfer(token, alice, bob, 10), transfer(token, bob, carol, 3)}, nil)
 	if got := l.Net(alice, bob).Of(token); got.Int64() != -3 {
 		t.Errorf("got %v, want -3", got)
 	}
 }
 
 func TestTheGainerIsWhoKeptMost(t *testing.T) {
-	l := New([]chains.Log{transfer(token, alice, bob, 10), transfer(token, bob, carol, 7)}, nil, isWETH)
+	l := ledger([]chains.Log{transfer(token, alice, bob, 10), transfer(token, bob, carol, 7)}, nil)
 	for _, c := range []struct {
 		asset, skipped, want common.Address
 		gained               int64
@@ -106,8 +104,8 @@ func TestTheGainerIsWhoKeptMost(t *testing.T) {
 }
 
 func TestPaidToCountsOnlyEtherThatCameIn(t *testing.T) {
-	calls := []replay.Call{pay(alice, bob, 5), pay(carol, bob, 2), pay(bob, alice, 4)}
-	l := New([]chains.Log{transfer(token, alice, bob, 100)}, calls, isWETH)
+	calls := []Effect{pay(alice, bob, 5), pay(carol, bob, 2), pay(bob, alice, 4)}
+	l := ledger([]chains.Log{transfer(token, alice, bob, 100)}, calls)
 	if got := l.PaidTo(bob); got.Int64() != 7 {
 		t.Errorf("got %v, want 7", got)
 	}
