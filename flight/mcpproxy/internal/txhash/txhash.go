@@ -17,13 +17,10 @@ import (
 	"github.com/reckon/reckon/flight/internal/limit"
 	"github.com/reckon/reckon/flight/mcpproxy/internal/lax"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/hashes"
 )
 
-const (
-	maxDepth = 32
-	// maxLabel is how far before a hash its label may start.
-	maxLabel = 120
-)
+const maxDepth = 32
 
 // A Call is what was asked of a tool.
 type Call struct {
@@ -47,7 +44,7 @@ func (c Call) In(answer lax.Value) (picks []Pick) {
 	if !mayHoldHash(answer) {
 		return nil
 	}
-	name := words(c.Tool)
+	name := hashes.Words(c.Tool)
 	role := roleOf(name)
 	if role == reads && !c.Sends {
 		return nil
@@ -57,9 +54,9 @@ func (c Call) In(answer lax.Value) (picks []Pick) {
 	s.value(answer, place{})
 
 	// An operation and the transaction that carried it are one deed.
-	wanted := operation
-	if slices.ContainsFunc(s.order, func(seen *sighting) bool { return seen.meaning == transaction && !seen.secret }) {
-		wanted = transaction
+	wanted := hashes.Operation
+	if slices.ContainsFunc(s.order, func(seen *sighting) bool { return seen.meaning == hashes.Transaction && !seen.secret }) {
+		wanted = hashes.Transaction
 	}
 	args, asked := bytes.ToLower(c.Args), chainIn(c.Args.Members())
 	for _, seen := range s.order {
@@ -74,7 +71,7 @@ func (c Call) In(answer lax.Value) (picks []Pick) {
 		if pick.ChainID > limit.Number {
 			pick.ChainID = 0
 		}
-		if wanted == operation {
+		if wanted == hashes.Operation {
 			pick.Status = cmp.Or(pick.Status, flight.Pending) // it may still await a bundler, or signatures
 		}
 		picks = append(picks, pick)
@@ -98,7 +95,7 @@ type place struct {
 // A sighting is all that an answer says of 32 bytes.
 type sighting struct {
 	hash    common.Hash
-	meaning meaning
+	meaning hashes.Kind
 	secret  bool
 	chain   string
 	linked  uint64
@@ -113,7 +110,7 @@ type search struct {
 }
 
 // envelope has the keys of MCP's own, which say nothing of what is under them.
-var envelope = vocabularyOf("content structuredContent text result error message")
+var envelope = hashes.VocabularyOf("content structuredContent text result error message")
 
 func (s *search) value(v lax.Value, at place) {
 	if at.depth++; at.depth > maxDepth || !mayHoldHash(v) {
@@ -129,13 +126,13 @@ func (s *search) value(v lax.Value, at place) {
 		inner := at
 		if m.Name == "resource" || m.Name == "_meta" || !mayHoldHash(m.Value) {
 			continue // a quoted document is not the tool's own word
-		} else if v.Is('{') && !envelope.has(m.Name) {
-			inner.label = words(m.Name)
-			inner.barred = at.barred || foreignWords.anyOf(inner.label) || secretWords.anyOf(inner.label)
-			if meaningOf(inner.label) == someHash && !slices.Equal(at.label, []string{"data"}) && !slices.Equal(at.label, []string{"receipt"}) {
+		} else if v.Is('{') && !envelope.Has(m.Name) {
+			inner.label = hashes.Words(m.Name)
+			inner.barred = at.barred || hashes.IsDoubtful(inner.label) || hashes.IsSecret(inner.label)
+			if meaningOf(inner.label) == hashes.SomeHash && !slices.Equal(at.label, []string{"data"}) && !slices.Equal(at.label, []string{"receipt"}) {
 				inner.label = slices.Concat(at.label, inner.label)
 			}
-			if meaningOf(inner.label) == someHash && members.Get("parentHash") != nil {
+			if meaningOf(inner.label) == hashes.SomeHash && members.Get("parentHash") != nil {
 				continue // a block's
 			}
 		} else if m.Name == "message" && len(m.Value) == len(`"0x"`)+64 {
@@ -145,13 +142,7 @@ func (s *search) value(v lax.Value, at place) {
 	}
 }
 
-var (
-	hashOrLink = regexp.MustCompile(`https?://[^\s"'<>()\[\]\x60*]+|\b0x[0-9a-fA-F]{64}\b`)
-	errorText  = regexp.MustCompile(`(?i)^\W*(error|failed)\b`)
-	// lead is what comes between a label and its value. A new line does only after a colon.
-	lead      = regexp.MustCompile(`(?:[:=][\s*"'\x60(\[-]*|[ \t*"'\x60(\[]*)$`)
-	listBreak = regexp.MustCompile(`^(?:[\s,"'\x60*-]|and)*$`)
-)
+var errorText = regexp.MustCompile(`(?i)^\W*(error|failed)\b`)
 
 func (s *search) text(text string, at place) {
 	text = strings.TrimSpace(text)
@@ -165,49 +156,48 @@ func (s *search) text(text string, at place) {
 	if errorText.MatchString(text) {
 		at.status = cmp.Or(at.status, flight.Failure)
 	}
-	var label []string
-	end := 0
-	for _, span := range hashOrLink.FindAllStringIndex(text, -1) {
-		before, match, here := text[max(end, span[0]-maxLabel):span[0]], text[span[0]:span[1]], at
-		if !listBreak.MatchString(before) || !slices.ContainsFunc(label, isPlural) {
-			before = lead.ReplaceAllString(before, "")
-			label = words(before[strings.LastIndexAny(before, ".,;!|\n")+1:])
-		}
-		end = span[1]
-		hash, linked, ok := chains.ParseTx(strings.TrimRight(match, ".,;:!?"))
-		if !ok {
+	for _, m := range hashes.Scan(text) {
+		if m.Bare {
 			continue
 		}
-		if match == text {
-			label = at.label
+		isWhole := m.End-m.Start == len(text)
+		if isWhole {
+			m.Words = at.label
 		}
-		means := meaningOf(label)
+		means := meaningOf(m.Words)
 		switch {
-		case match[0] == 'h' && means != secret && !foreignWords.anyOf(label),
-			means == someHash && s.takesAnyHash,
-			match == text && len(label) == 0 && s.takesBare:
-			means = transaction
+		case m.Link && means != hashes.Secret && !hashes.IsDoubtful(m.Words),
+			means == hashes.SomeHash && s.takesAnyHash,
+			isWhole && len(m.Words) == 0 && s.takesBare:
+			means = hashes.Transaction
 		}
-		if failedWords.anyOf(slices.Concat(label, firstWord(text[end:]))) {
+		here := at
+		if failedWords.AnyOf(slices.Concat(m.Words, firstWord(text[m.End:]))) {
 			here.status = flight.Failure
 		}
-		s.note(hash, means, linked, here)
+		s.note(m.Hash, means, m.ChainID, here)
 	}
 }
 
-func isPlural(word string) bool { return word == "hashes" || word == "transactions" || word == "txs" }
+// meaningOf takes nothing from a label that also speaks of something else.
+func meaningOf(label []string) hashes.Kind {
+	if hashes.IsDoubtful(label) && !hashes.IsSecret(label) {
+		return hashes.Other
+	}
+	return hashes.KindOf(label)
+}
 
 // firstWord is the verb of "transaction 0x… reverted".
 func firstWord(text string) []string {
 	rest, sameLine := strings.CutPrefix(text[:min(len(text), 16)], " ")
-	if list := words(rest); sameLine && len(list) > 0 {
+	if list := hashes.Words(rest); sameLine && len(list) > 0 {
 		return list[:1]
 	}
 	return nil
 }
 
-func (s *search) note(hash common.Hash, means meaning, linked uint64, at place) {
-	if hash == (common.Hash{}) || (at.barred && means != secret) {
+func (s *search) note(hash common.Hash, means hashes.Kind, linked uint64, at place) {
+	if hash == (common.Hash{}) || (at.barred && means != hashes.Secret) {
 		return
 	}
 	seen := s.found[hash]
@@ -215,7 +205,7 @@ func (s *search) note(hash common.Hash, means meaning, linked uint64, at place) 
 		seen = &sighting{hash: hash}
 		s.found[hash], s.order = seen, append(s.order, seen)
 	}
-	if seen.secret = seen.secret || means == secret; means >= operation {
+	if seen.secret = seen.secret || means == hashes.Secret; means >= hashes.Operation {
 		seen.meaning = max(seen.meaning, means)
 		seen.chain, seen.linked, seen.status = cmp.Or(seen.chain, at.chain), cmp.Or(seen.linked, linked), cmp.Or(seen.status, at.status)
 	}
@@ -231,20 +221,20 @@ func chainIn(members lax.Members) string {
 }
 
 var (
-	failedWords   = vocabularyOf("failed reverted")
-	failedStates  = vocabularyOf("failed failure reverted error 0 0x0 false")
-	pendingStates = vocabularyOf("pending submitted broadcast sent queued proposed")
-	doneStates    = vocabularyOf("success succeeded confirmed 1 0x1")
+	failedWords   = hashes.VocabularyOf("failed reverted")
+	failedStates  = hashes.VocabularyOf("failed failure reverted error 0 0x0 false")
+	pendingStates = hashes.VocabularyOf("pending submitted broadcast sent queued proposed")
+	doneStates    = hashes.VocabularyOf("success succeeded confirmed 1 0x1")
 )
 
 // statusIn reads a status beside a hash. A tool that reports a revert there has not claimed a success.
 func statusIn(members lax.Members) flight.Status {
 	switch status := strings.ToLower(members.Get("status").Scalar()); {
-	case failedStates.has(status), members.Get("success").Is('f'), members.Get("ok").Is('f'):
+	case failedStates.Has(status), members.Get("success").Is('f'), members.Get("ok").Is('f'):
 		return flight.Failure
-	case pendingStates.has(status):
+	case pendingStates.Has(status):
 		return flight.Pending
-	case doneStates.has(status):
+	case doneStates.Has(status):
 		return flight.Success
 	}
 	return ""
