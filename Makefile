@@ -61,7 +61,7 @@ bench: $(PEERS)
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test/flight
 	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test/check ./test/console
 	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test/hub
-	go test -p 1 -run '^$$' -bench . ./tui ./internal/reconcile/engine
+	go test -p 1 -run '^$$' -bench . ./tui ./internal/reconcile/engine ./reconcile/record
 
 # It includes go vet.
 $(LINT):

@@ -29,12 +29,16 @@ const (
 // A File is a record on disk or in a pipe, which may still be growing. It is only ever read.
 type File struct {
 	*Record
-	path    string
+	path string
+	// options are compiled from those that were given.
+	given   Options
 	options fields.Options
 	// file is nil until it exists.
 	file *os.File
 
-	// Plain JSON Lines are read as they grow. edges is the start and the end of
+	// parser is the one that reads the file now, and followed the last that did so line by line.
+	parser, followed *format.Parser
+	// Plain JSON Lines and logs are read as they grow. edges is the start and the end of
 	// what was read: if those have changed, the file was rewritten.
 	tail  *format.Tail
 	edges [2][]byte
@@ -56,11 +60,12 @@ func Open(path string, options Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Record: New(Stdin), path: "standard input", options: compiled, file: os.Stdin}
+	f := &File{Record: New(Stdin), path: "standard input", given: options, options: compiled, file: os.Stdin}
 	if path == Stdin {
 		return f, nil
 	}
-	if f.source, err = filepath.Abs(path); err != nil {
+	f.source, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
 	f.path, f.file = path, nil
@@ -79,7 +84,9 @@ func (f *File) open() error {
 		return errors.Join(errors.New("it is a folder"), file.Close())
 	}
 	_ = f.Close() // it was only read
-	f.file, f.tail, f.stamp = file, nil, ""
+	f.file = file
+	f.tail = nil
+	f.stamp = ""
 	return nil
 }
 
@@ -111,11 +118,17 @@ func (f *File) ReadAll() error {
 			return f.failure(err)
 		}
 	}
-	if info, err := f.file.Stat(); err == nil && info.Mode().IsRegular() {
+	info, err := f.file.Stat()
+	isRegular := err == nil && info.Mode().IsRegular()
+	if isRegular {
 		f.Modified = info.ModTime()
 	}
 	defer f.shed()
-	return f.failure(format.NewParser(&filler{Record: f.Record}, f.options).Read(f.file))
+	err = format.NewParser(&filler{Record: f.Record}, f.options).Read(f.file)
+	if err == nil && isRegular {
+		f.suggestRule()
+	}
+	return f.failure(err)
 }
 
 // Poll reads some of what is new, and sets Behind if there is more. A half-written
@@ -132,14 +145,17 @@ func (f *File) Poll(now time.Time) error {
 }
 
 func (f *File) poll(arrived time.Time) error {
-	if f.Awaited = false; f.file == nil {
-		if err := f.open(); errors.Is(err, fs.ErrNotExist) {
-			f.Awaited = true
+	if f.file == nil {
+		err := f.open()
+		f.Awaited = errors.Is(err, fs.ErrNotExist)
+		if f.Awaited {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
+	f.Awaited = false
 	opened, err := f.file.Stat()
 	if err != nil {
 		return err
@@ -150,22 +166,28 @@ func (f *File) poll(arrived time.Time) error {
 		}
 		return f.pipe.drain(f.Record)
 	}
-	if err = f.catchUp(opened, arrived); f.Behind || f.source == Stdin {
+	err = f.catchUp(opened, arrived)
+	if f.Behind || f.source == Stdin {
 		return err
 	}
 	// A missing file is between rotations.
-	if current, statErr := os.Stat(f.path); statErr == nil && current.Mode().IsRegular() && !os.SameFile(opened, current) {
-		if err = f.open(); err == nil {
-			err = f.catchUp(current, arrived)
-		}
+	current, statErr := os.Stat(f.path)
+	isRotated := statErr == nil && current.Mode().IsRegular() && !os.SameFile(opened, current)
+	if !isRotated {
+		return err
 	}
-	return err
+	if err := f.open(); err != nil {
+		return err
+	}
+	return f.catchUp(current, arrived)
 }
 
 func (f *File) catchUp(info fs.FileInfo, arrived time.Time) error {
 	// "pending" and "success" are of one length, so an edit need not move anything.
 	editedInPlace := info.Size() == f.size && !info.ModTime().Equal(f.Modified)
-	f.Modified, f.size, f.filler.arrived = info.ModTime(), info.Size(), arrived
+	f.Modified = info.ModTime()
+	f.size = info.Size()
+	f.filler.arrived = arrived
 	growing := time.Since(info.ModTime()).Abs() < settleTime
 	stamp := fmt.Sprint(info.Size(), info.ModTime().UnixNano(), growing)
 	changed := stamp != f.stamp
@@ -175,26 +197,43 @@ func (f *File) catchUp(info fs.FileInfo, arrived time.Time) error {
 	if f.tail == nil && (!changed || time.Now().Before(f.again)) {
 		return f.err
 	}
-	if f.stamp = stamp; f.tail == nil {
-		f.restart()
-		f.filler.Record, f.filler.replaying = f.Record, true
-		parser := format.NewParser(&f.filler, f.options)
-		if f.tail, f.err = parser.Tail(f.file), nil; f.tail == nil {
-			return f.readWhole(parser, growing)
-		}
+	f.stamp = stamp
+	if f.tail == nil {
+		f.startAgain()
+	}
+	f.parser.Growing = growing
+	if f.tail == nil {
+		return f.readWhole(growing)
 	}
 	if f.err == nil && (changed || f.Behind) {
 		f.Behind, f.err = f.tail.Read(slice)
-		f.edges, f.filler.replaying = f.readEdges(), f.filler.replaying && f.Behind
+		f.edges = f.readEdges()
+		f.filler.replaying = f.filler.replaying && f.Behind
 	}
 	return f.err
 }
 
-func (f *File) readWhole(parser *format.Parser, growing bool) error {
+// startAgain prepares to read the file from its start.
+func (f *File) startAgain() {
+	f.restart()
+	f.err = nil
+	f.filler.Record = f.Record
+	f.filler.replaying = true
+	parser := format.NewParser(&f.filler, f.options)
+	f.tail = parser.Tail(f.file)
+	if f.tail == nil {
+		f.parser = parser
+		return
+	}
+	parser.Succeed(f.followed)
+	f.parser, f.followed = parser, parser
+}
+
+func (f *File) readWhole(growing bool) error {
 	began := time.Now()
-	parser.Growing, f.Behind = growing, false
+	f.Behind = false
 	// A file that is being written is often wrong for a moment. It is read again once it lies still.
-	if err := parser.Read(io.NewSectionReader(f.file, 0, math.MaxInt64)); !growing {
+	if err := f.parser.Read(io.NewSectionReader(f.file, 0, math.MaxInt64)); !growing {
 		f.err = err
 	}
 	f.again = time.Now().Add(4 * time.Since(began).Truncate(10*time.Millisecond))

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"sync"
@@ -34,6 +35,16 @@ func (f *filler) Execution(line int, e *reconcile.Execution, named bool) {
 	}
 }
 
+func (f *filler) Update(line int, e *reconcile.Execution) {
+	if len(f.attempts(cmp.Or(f.aliases[e.ID], e.ID))) > 0 {
+		f.Execution(line, e, true)
+	}
+}
+
+func (f *filler) Unread(u format.Unread) { f.ledger.add(u) }
+
+func (f *filler) Summarise(s format.Summary) { f.settle(s) }
+
 // maxNotes bounds notes that quote the record.
 const maxNotes = 20
 
@@ -57,7 +68,9 @@ func startPipe(in io.Reader, options fields.Options) *pipe {
 	p := &pipe{events: make(chan func(*filler), slice), done: make(chan struct{}), began: time.Now()}
 	p.stop = sync.OnceFunc(func() { close(p.done) })
 	go func() {
-		err := format.NewParser(p, options).Read(in)
+		parser := format.NewParser(p, options)
+		parser.Live = true
+		err := parser.Read(in)
 		p.send(func(*filler) { p.err = err })
 	}()
 	return p
@@ -73,6 +86,14 @@ func (p *pipe) send(event func(*filler)) {
 func (p *pipe) Execution(line int, e *reconcile.Execution, named bool) {
 	p.send(func(f *filler) { f.Execution(line, e, named) })
 }
+
+func (p *pipe) Update(line int, e *reconcile.Execution) {
+	p.send(func(f *filler) { f.Update(line, e) })
+}
+
+func (p *pipe) Unread(u format.Unread) { p.send(func(f *filler) { f.Unread(u) }) }
+
+func (p *pipe) Summarise(s format.Summary) { p.send(func(f *filler) { f.Summarise(s) }) }
 
 func (p *pipe) Reject(line int, content []byte, reason string) {
 	rejection := newRejection(line, content, reason)

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -152,5 +153,39 @@ func TestFollowingAPipe(t *testing.T) {
 		_, err = w.WriteString(names.Replace(line))
 		testkit.Must(t, err)
 		testkit.Eventually(t, "the line is read", func() bool { return f.Poll(arrival) == nil && len(f.Executions) == i+1 })
+	}
+}
+
+func TestFollowingALogThroughARotation(t *testing.T) {
+	f := follow(t)
+	f.write(os.O_APPEND, "INFO started wallet=$X chainId=10\nINFO sent tx=$A\nINFO sent tx=$B\nINFO confir")
+	f.want(0, 1)
+	f.write(os.O_APPEND, "med tx=$A\nWARN giving up tx=$B\n")
+	f.want(0, 1)
+	testkit.Must(t, os.Rename(f.path, f.path+".1"))
+	f.write(os.O_APPEND, "")
+	f.want()
+	f.write(os.O_APPEND, "INFO gas used 21000 tx=$B\nINFO sent tx=$C")
+	f.want(1)
+	f.age = time.Minute
+	f.touch()
+	f.want(2)
+	wantGist(t, "rotated", gist(f.Record, nil), "success a on 10 by ee…; failure b on 10 by ee…; pending c on 10 by ee…")
+}
+
+func TestAPipedLogIsReadWithoutWaitingForMore(t *testing.T) {
+	for _, first := range []string{"Dec 01 09:30:00 host bot[7]: sent $A\n", "starting\nsent $A\n"} {
+		path := filepath.Join(t.TempDir(), "pipe")
+		testkit.Must(t, syscall.Mkfifo(path, 0o600))
+		w, err := os.OpenFile(path, os.O_RDWR, 0)
+		testkit.Must(t, err)
+		f, err := Open(path, Options{})
+		testkit.Must(t, err)
+		for _, step := range [][2]string{{first, "pending a"}, {"confirmed $A\n", "success a"}} {
+			_, err = w.WriteString(names.Replace(step[0]))
+			testkit.Must(t, err)
+			testkit.Eventually(t, step[1], func() bool { return f.Poll(arrival) == nil && strings.HasPrefix(gist(f.Record, nil), step[1]) })
+		}
+		testkit.Must(t, errors.Join(f.Close(), w.Close()))
 	}
 }

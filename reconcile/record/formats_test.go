@@ -164,14 +164,15 @@ var oddities = []struct{ text, flags, want string }{
 	{"['$A', 'https:\\/\\/arbiscan.io/tx/$B', 7]", "", "success a; success b on 42161; line 1: an execution is an object or a hash…"},
 	{"{'chain':'op','hashes':['$A']}", "", "success a on 10"},
 	{"$A\n$B failed\n0x0c00\n", "", "success a; line 2: \"failed\" is no hash or link…; line 3: \"0x0c00\": a hash is…"},
-	{"$A,failed\n$B,ok\n", "", "error: it is not a record that reckon knows…"},
+	{"$A,failed\n$B,ok\n", "", "failure a; success b"},
+	{"$A,mal\n$B,bien\n", "", "error: it is not a record that reckon knows…"},
 
 	// Tables.
 	{"Tx Hash\n$A\n", "", "success a; note: the table has no status column…"},
 	{"hash,estado\n$A,ok\n$B,failed\n", "", "success a; line 3: the table has no status column, but \"estado\" is \"failed\"…; note: …"},
 	{"comprobante,estado\n$A,bien\n$B,mal\n", "txHash=comprobante status=estado status.bien=success status.mal=failure", "success a; failure b"},
 	{"id,status,proof\n1,ok,$A\n", "", "line 2: a hash is under \"proof\"…"},
-	{"id,status,proof\n1,ok,$A\n", "txHash=", "success 0"},
+	{"id,status,proof\n1,ok,$A\n", "txHash=", "success 0; note: hashes read: 0 of 1…"},
 	{"id,status,hash\n1,ok,N/A\n2,ok\n3,ok,$A,more\n4,,$B\nid,status,hash\n", "", "success 0; line 3: the row has 2 cells…; line 4: the row has 4 cells…; line 5: \"status\" is missing…"},
 	{"status,note,hash\nok,\"open,$A\nok,x,$B\n", "", "line 2: a quote is not closed, so lines 2 to 3 are read as one cell"},
 	{"sent $B first\nstatus,hash\nok,$A", "", "success a; line 1: it has a hash, and is above the header…"},
@@ -184,7 +185,7 @@ var oddities = []struct{ text, flags, want string }{
 
 	// Markdown.
 	{"| Step | Tx |\n|---|---|\n| none | — |\n| swap | [a](https://etherscan.io/tx/$A), [b](https://etherscan.io/tx/$B) |\n\nSee $A.", "",
-		"success a on 1; success b on 1; line 3: the row has no hash…; note: …no status column…; note: hashes outside its tables are not read"},
+		"success a on 1; success b on 1; line 3: the row has no hash…; note: …no status column…"},
 	{"| hash | status |\n|-|-|\n| [0x0b00…](https://etherscan.io/tx/$A) | ok |\n| 0x0a00…0000 | ok |", "", "line 3: …another hash than the one that it leads to; line 4: …shortened…"},
 	{"| Feature | Status |\n|---|---|\n| swaps | done |", "", "error: it is not a record that reckon knows…"},
 
@@ -196,10 +197,11 @@ var oddities = []struct{ text, flags, want string }{
 	{"[\n{'status':'ok'},\n{'status':'ok','status':'x'},\n{'status':\n'maybe'}]", "", "success 0; line 3: the field \"status\" is given twice; line 4: \"status\" is \"maybe\"…"},
 	{"[\n{'status':'ok'},\n{'status' 1}]", "", "error: its JSON breaks off at line 3…"},
 	{"[\n{'status':'ok'},\n", "", "error: its JSON ends early…"},
-	{"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "", "error: both \"sent\" and \"queued\" could be its executions…"},
-	{"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "executions=queued", "pending b"},
+	{"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "", "success a; pending b"},
+	{"{\n'sent':[{'status':'ok'}],'queued':[{'status':'queued'}]}", "", "error: both \"sent\" and \"queued\" could be its executions…"},
+	{"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "executions=queued", "pending b; note: hashes read: 1 of 2…"},
 	{"{\n'sent':[]}", "executions=queued", "error: it has no array at \"queued\"…"},
-	{"{'hash':'$B','out':{'done':true,'receipts':[{'h':'$A'}]}}", "txHash=out.receipts[0].h status=out.done chain==base", "success a on 8453"},
+	{"{'hash':'$B','out':{'done':true,'receipts':[{'h':'$A'}]}}", "txHash=out.receipts[0].h status=out.done chain==base", "success a on 8453; note: hashes read: 1 of 2…"},
 	{"{'status':'ok','out':{'h':'$A'}}", "txHash=out.typo", "line 1: a hash is under \"out.h\"…; note: no line has \"out.typo\"…"},
 	{"{}", "colour=x", "error: map: \"colour\" is not a field…"},
 
@@ -315,15 +317,15 @@ func TestNothingThatALineSaysIsDroppedSilently(t *testing.T) {
 		`{'status':'success','hashes':['$A','$B'],` + claim + `}`:                "success a; success b; note: a claim or a quote beside several hashes…",
 		`{'status':'timeout','hashes':['$A']}`:                                   `line 1: "status" is "timeout"…`,
 		`{` + id + `,'transaction_hash':'$A'}`:                                   "success a",
-		`{` + id + `,'result':{'hash':'$A'}}`:                                    `line 1: a hash is under "result.hash"…`,
+		`{` + id + `,'result':{'hash':'$A'}}`:                                    "success a",
 		`{` + id + `,'transactionHash':'0x1234'}`:                                `line 1: "transactionHash" is "0x1234"…`,
 		`{'status':'success','transactionHash':'$A','wouldRevert':false}`:        "success a",
 		`{'id':'1','status':'success','transactionHashes':[],` + claim + `}`:     "success 0 native.transfer 5 to ee",
 		`{'status':'ok','id':'run','results':[{'status':'failed'}]}`:             "success 0; note: an object with an id is read as one execution…",
-		`{'id':'a','status':'ok','result':{'receipts':[{'hash':'$A'}]}}`:         `line 1: "status" is missing…; note: the items of "result.receipts" are read as the executions…`,
-		"Approve Tx,Tx Hash,Status\n$A,$B,ok":                                    `success b; note: the hashes under "Approve Tx" are not checked…`,
-		"Tx Hash,Tx Result\n$A,Failed: timeout":                                  "line 2: the table has no status column…; note: …",
-		"|Step|Status|\n|-|-|\n|pay|failed [tx](https://x.test/tx/$A)|":          "line 3: the table has no status column…; note: …",
+		`{'id':'a','status':'ok','result':{'receipts':[{'hash':'$A'}]}}`:         "success a",
+		"Approve Tx,Tx Hash,Status\n$A,$B,ok":                                    "success b; success a",
+		"Tx Hash,Tx Result\n$A,Failed: timeout":                                  "line 2: the table has no status column…",
+		"|Step|Status|\n|-|-|\n|pay|failed [tx](https://x.test/tx/$A)|":          "line 3: the table has no status column…",
 		"Time (CET),Tx Hash,Status\n2026-12-01 10:00,$A,ok":                      `success a; note: the column "Time (CET)" is not read…`,
 	} {
 		wantGist(t, text, gist(parse(names.Replace(text), Options{})), want)

@@ -41,6 +41,7 @@ type Record struct {
 	told []*reconcile.Execution
 
 	unnamed unnamedIndex
+	ledger  ledger
 }
 
 type intentKey struct {
@@ -75,7 +76,8 @@ func (r *Record) index() {
 	if r.first != nil {
 		return
 	}
-	r.first, r.intents = map[string]int32{}, map[intentKey]int{}
+	r.first = map[string]int32{}
+	r.intents = map[intentKey]int{}
 	for at, e := range r.Executions {
 		if e.Attempt == 0 {
 			r.first[e.ID] = int32(at)
@@ -99,7 +101,8 @@ func (r *Record) Held() *Record { return r }
 // Changed returns the indexes of the executions added or updated since it was last called.
 func (r *Record) Changed() []int {
 	changed := r.changed
-	r.changed, r.told = nil, append(r.told, make([]*reconcile.Execution, len(r.Executions)-len(r.told))...)
+	r.changed = nil
+	r.told = append(r.told, make([]*reconcile.Execution, len(r.Executions)-len(r.told))...)
 	slices.Sort(changed)
 	return slices.DeleteFunc(slices.Compact(changed), func(i int) bool {
 		// A file that is read again says most things again.
@@ -116,6 +119,7 @@ func (r *Record) Changed() []int {
 func (r *Record) restart() {
 	r.Rejected = nil
 	r.Notes = nil
+	r.ledger = ledger{}
 	r.unnamed.markStale()
 }
 
@@ -128,7 +132,8 @@ func (r *Record) Put(line int, e *reconcile.Execution, arrived time.Time) {
 	}
 }
 
-var errNoStatus = errors.New(`"status" is missing: give "success", "failure" or "pending", or pass --map status=FIELD or --map status==success`)
+var errNoStatus = errors.New(
+	`"status" is missing: give "success", "failure" or "pending", or name it with --map status=FIELD`)
 
 func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	next.ID = cmp.Or(r.aliases[next.ID], next.ID)
@@ -139,8 +144,13 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	}
 	if isRetry {
 		// What belongs to one attempt is not handed on to the next.
-		e.Status, e.Error, e.Nonce, e.Time, e.Began = next.Status, next.Error, next.Nonce, next.Time, next.Began
-		e.Attempt, e.Superseded = int32(len(r.attempts(e.ID))), false
+		e.Status = next.Status
+		e.Error = next.Error
+		e.Nonce = next.Nonce
+		e.Time = next.Time
+		e.Began = next.Began
+		e.Attempt = int32(len(r.attempts(e.ID)))
+		e.Superseded = false
 	}
 	if e.Status == "" && e.Swept == nil {
 		return errNoStatus
@@ -175,8 +185,9 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 // place finds the execution that a line updates, or -1, and whether the line is a new attempt at it.
 func (r *Record) place(next *reconcile.Execution) (at int, isRetry bool) {
 	attempts := r.attempts(next.ID)
-	if i := slices.IndexFunc(attempts, func(i int) bool { return r.Executions[i].TxHash == next.TxHash }); i >= 0 && next.HasHash() {
-		return attempts[i], false
+	same := slices.IndexFunc(attempts, func(i int) bool { return r.Executions[i].TxHash == next.TxHash })
+	if same >= 0 && next.HasHash() {
+		return attempts[same], false
 	}
 	if len(attempts) == 0 {
 		if at, ok := r.intents[intentKey{next.Intent, next.TxHash}]; ok {
@@ -196,6 +207,7 @@ func (r *Record) place(next *reconcile.Execution) (at int, isRetry bool) {
 func (r *Record) put(at int, e *reconcile.Execution) {
 	r.Executions[at] = e
 	r.changed = append(r.changed, at)
+	r.ledger.stale = true
 	r.indexIntent(at)
 }
 

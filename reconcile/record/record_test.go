@@ -18,7 +18,12 @@ import (
 )
 
 var names = strings.NewReplacer(
-	"$A", common.Hash{0xa}.Hex(), "$B", common.Hash{0xb}.Hex(), "$X", common.Address{0xee}.Hex(), "$Y", common.Address{0xff}.Hex(), "'", `"`)
+	"$A", common.Hash{0xa}.Hex(), "$B", common.Hash{0xb}.Hex(), "$C", common.Hash{0xc}.Hex(),
+	"$a", common.Hash{0xa}.Hex()[2:], "$K", key,
+	"$X", common.Address{0xee}.Hex(), "$Y", common.Address{0xff}.Hex(), "'", `"`)
+
+// key stands for a private key.
+var key = "0x" + strings.Repeat("5ec2", 16)
 
 func load(lines ...string) *Record {
 	r, err := parse(names.Replace(strings.Join(lines, "\n")), Options{})
@@ -92,7 +97,7 @@ func TestBadLinesNameTheirCause(t *testing.T) {
 		fmt.Sprintf(native, "'1,000'"):                                                    "it has a point or a comma",
 		fmt.Sprintf(native, "'1.23457E+18'"):                                              "a spreadsheet or a float wrote it, and may have rounded it",
 		`{'status':'success','txHash':'0x12'}`:                                            "64 hex digits",
-		`{'status':'success','out':{'receipt':{'h':'$A'}}}`:                               `a hash is under "out.receipt.h": pass --map 'txHash=out.receipt.h'`,
+		`{'status':'success','out':{'receipt':{'h':'$A'}}}`:                               `a hash is under "out.receipt.h", and nothing says whether`,
 		`{'status':'success','chainId':1.5}`:                                              `"chainId" is "1.5"`,
 		`{'status':'success','agent':'vitalik.eth'}`:                                      "40 hex digits",
 		`{'status':'success','nonce':-1}`:                                                 `"nonce" is "-1"`,

@@ -146,7 +146,7 @@ func (x *reading) addFlatParts(parts Row) (_ Row, found bool) {
 			parts = append(parts, Cell{Name: member, meaning: meaning{key: member}})
 		}
 		for _, c := range x.row {
-			if flatClaim[c.key] == "claim."+member && parts[i].Text == "" && !c.blank() {
+			if flatClaim[c.key] == "claim."+member && parts[i].Text == "" && !c.Blank() {
 				parts[i].Name = c.Name
 				parts[i].Text = c.Text
 				found = true

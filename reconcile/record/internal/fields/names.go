@@ -17,15 +17,18 @@ import (
 // slash often mean something else, so they count only if their value fits.
 var names = withClaimMembers(map[string]string{
 	"id": "id executionid execid uuid requestid",
-	"time": "time timestamp datetime datetimeutc timeutc timestamputc unixtimestamp timestampms submittedat sentat executedat completedat createdat startedat date dateutc" +
-		" / ts at when created",
+	"time": `time timestamp datetime datetimeutc timeutc timestamputc unixtimestamp timestampms submittedat sentat
+		executedat completedat createdat startedat date dateutc
+		/ ts at when created recordedat loggedat confirmedat minedat deployedat finishedat asctime
+		blocktime blocktimestamp callblocktime evtblocktime`,
 	"began":   "began",
 	"chainId": "chainid chain network networkid chainname networkname blockchain caip2",
 	"agent":   "/ agent agentaddress wallet walletaddress account smartaccount from sender fromaddress",
 	"action":  "action / description label summary task name function method type note memo",
-	"status":  "status txstatus transactionstatus executionstatus reported / state outcome success succeeded ok result failed iserror reverted",
-	"txHash": "txhash transactionhash txnhash hash userophash useroperationhash safetxhash" +
-		" / txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl link url",
+	"status": `status txstatus transactionstatus executionstatus reported
+		/ state outcome success succeeded ok result failed iserror reverted callsuccess`,
+	"txHash": `txhash transactionhash txnhash calltxhash evttxhash hash userophash useroperationhash safetxhash
+		/ txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl link url`,
 	"error":      "error errormessage errormsg err failurereason revertreason",
 	"nonce":      "nonce",
 	"afterBlock": "afterblock",
@@ -67,9 +70,11 @@ var meanings = func() map[string]meaning {
 	for field, list := range names {
 		loose := false
 		for rank, key := range strings.Fields(list) {
-			if loose = loose || key == "/"; key != "/" {
-				all[key] = meaning{key, field, rank, loose}
+			if key == "/" {
+				loose = true
+				continue
 			}
+			all[key] = meaning{key, field, rank, loose}
 		}
 	}
 	return all
@@ -106,9 +111,10 @@ type source struct{ path, constant string }
 // Map reads one rule: FIELD=PATH, FIELD==VALUE, status.WORD=STATUS or executions=PATH.
 func (o *Options) Map(rule string) error {
 	name, value, ok := strings.Cut(rule, "=")
-	if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !ok {
+	if !ok {
 		return fmt.Errorf("%.40q is not FIELD=PATH, as in txHash=result.hash", rule)
 	}
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	if word, ok := strings.CutPrefix(name, "status."); ok {
 		status, known := statusWords[Key(value)]
 		if !known {
@@ -129,7 +135,8 @@ func (o *Options) Map(rule string) error {
 		o.ListPath = value
 		return nil
 	case field == "":
-		return fmt.Errorf("%.40q is not a field: give one of %s", name, strings.Join(slices.Sorted(maps.Keys(names)), ", "))
+		known := strings.Join(slices.Sorted(maps.Keys(names)), ", ")
+		return fmt.Errorf("%.40q is not a field: give one of %s", name, known)
 	case o.sources == nil:
 		o.sources = map[string]source{}
 	}
@@ -146,7 +153,7 @@ func (o *Options) Means(name string) string {
 	key := Key(name)
 	for _, field := range slices.Sorted(maps.Keys(o.sources)) {
 		path := o.sources[field].path
-		if head, _, _ := strings.Cut(path, "."); path != "" && (Key(path) == key || Key(head) == key) {
+		if path != "" && (fits(path, name) || fits(splitPath(path)[0], name)) {
 			return field
 		}
 	}
@@ -155,3 +162,19 @@ func (o *Options) Means(name string) string {
 
 // Gives reports whether a rule says where a field comes from.
 func (o *Options) Gives(field string) bool { return o.sources[field] != source{} }
+
+// Ignores reports whether a rule says that a field has no source.
+func (o *Options) Ignores(field string) bool {
+	s, mapped := o.sources[field]
+	return mapped && s == source{}
+}
+
+// HasPaths reports whether any rule gives a field's place.
+func (o *Options) HasPaths() bool {
+	for _, s := range o.sources {
+		if s.path != "" {
+			return true
+		}
+	}
+	return false
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/reckon/reckon/internal/evm/hashes"
 	"github.com/reckon/reckon/internal/render/safetext"
 )
 
@@ -31,15 +32,26 @@ type Cell struct {
 // A Row is the cells of one execution.
 type Row []Cell
 
-func (c Cell) nested() bool { return c.Text != "" && (c.Text[0] == '{' || c.Text[0] == '[') }
+// Nested is true of an object or an array.
+func (c Cell) Nested() bool { return c.Text != "" && (c.Text[0] == '{' || c.Text[0] == '[') }
 
-// blank is true also of the ways in which tables write "nothing".
-func (c Cell) blank() bool {
+// Blank is true also of the ways in which tables write "nothing".
+func (c Cell) Blank() bool {
 	if len(c.Text) > len("undefined") {
 		return false
 	}
-	return slices.Contains([]string{"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "nil", "undefined", `\n`}, strings.ToLower(c.Text))
+	return slices.Contains(blanks, strings.ToLower(c.Text))
 }
+
+var blanks = []string{
+	"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "nil", "<nil>", "undefined", `\n`,
+}
+
+// Key is the cell's name without its case, spacing and punctuation.
+func (c Cell) Key() string { return c.key }
+
+// Field is what the cell's name stands for, or "".
+func (c Cell) Field() string { return c.field }
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
@@ -52,12 +64,13 @@ func (r *Reader) Object(text []byte) (row Row, err error) {
 	defer decoders.Put(in)
 	in.Reset(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true))
 	if in.PeekKind() != '{' {
-		return nil, fmt.Errorf("not a JSON object: %q", safetext.Clip(string(text), 30))
+		return nil, fmt.Errorf("not a JSON object: %q", Excerpt(string(text), 30))
 	}
 	row = make(Row, 0, min(bytes.Count(text, []byte(`":`)), 32))
 	for _, err = in.ReadToken(); err == nil && in.PeekKind() != '}'; {
 		var name jsontext.Token
-		if name, err = in.ReadToken(); err != nil {
+		name, err = in.ReadToken()
+		if err != nil {
 			break
 		}
 		cell := r.Cell(name.String(), "")
@@ -83,7 +96,8 @@ func TooDeep(text []byte) bool {
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= maxDepth {
 		return false
 	}
-	for in := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true)); in.StackDepth() <= maxDepth; {
+	in := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true))
+	for in.StackDepth() <= maxDepth {
 		if _, err := in.ReadToken(); err != nil {
 			return false
 		}
@@ -120,9 +134,8 @@ const maxNames = 1000
 func (r *Reader) Cell(name, text string) Cell {
 	m, known := r.seen[name]
 	if !known {
-		if m, known = meanings[Key(name)]; !known {
-			m.key = Key(name)
-		}
+		m = meanings[Key(name)]
+		m.key = Key(name)
 		if len(r.seen) < maxNames && len(name) < 100 {
 			r.seen[name] = m
 		}
@@ -148,18 +161,20 @@ func (row Row) Member(name string) string {
 
 // Has reports whether any cell stands for a field, and has a value.
 func (row Row) Has(field string) bool {
-	return slices.ContainsFunc(row, func(c Cell) bool { return c.field == field && !c.loose && !c.blank() })
+	return slices.ContainsFunc(row, func(c Cell) bool { return c.field == field && !c.loose && !c.Blank() })
 }
 
-// children opens a cell that holds JSON. An array's items are named by their places, from 0.
-func (r *Reader) children(c Cell) Row {
-	var items []jsontext.Value
-	if !c.nested() {
+// Children opens a cell that holds JSON. An array's items are named by their places, from 0.
+func (r *Reader) Children(c Cell) Row {
+	if !c.Nested() {
 		return nil
-	} else if c.Text[0] == '{' {
+	}
+	if c.Text[0] == '{' {
 		row, _ := r.Object([]byte(c.Text))
 		return row
-	} else if json.Unmarshal([]byte(c.Text), &items, jsontext.AllowInvalidUTF8(true)) != nil {
+	}
+	var items []jsontext.Value
+	if json.Unmarshal([]byte(c.Text), &items, jsontext.AllowInvalidUTF8(true)) != nil {
 		return nil
 	}
 	row := make(Row, len(items))
@@ -169,22 +184,25 @@ func (r *Reader) children(c Cell) Row {
 	return row
 }
 
-var brackets = strings.NewReplacer("[", ".", "]", "")
+// Names reports whether any cell has one of these keys, even with no value.
+func (row Row) Names(keys ...string) bool {
+	return slices.ContainsFunc(row, func(c Cell) bool { return slices.Contains(keys, c.key) })
+}
 
-// find follows a path such as result.receipts[0].hash. A name may itself hold dots.
-func (r *Reader) find(row Row, path string) (Cell, bool) {
-	parts := strings.Split(brackets.Replace(strings.TrimLeft(path, "$.")), ".")
-	for n := len(parts); n > 0; n-- {
-		name := strings.Join(parts[:n], ".")
-		i := slices.IndexFunc(row, func(c Cell) bool { return c.Name == name })
-		if key := Key(name); i < 0 && key != "" {
-			i = slices.IndexFunc(row, func(c Cell) bool { return c.key == key })
-		}
-		if i >= 0 && n == len(parts) {
-			return row[i], true
-		} else if i >= 0 {
-			return r.find(r.children(row[i]), strings.Join(parts[n:], "."))
-		}
-	}
-	return Cell{}, false
+// Without is a copy that lacks the cells with these keys.
+func (row Row) Without(keys ...string) Row {
+	return slices.DeleteFunc(slices.Clone(row), func(c Cell) bool { return slices.Contains(keys, c.key) })
+}
+
+// WithoutFields is a copy that lacks the cells that stand for these fields.
+func (row Row) WithoutFields(fields ...string) Row {
+	return slices.DeleteFunc(slices.Clone(row), func(c Cell) bool { return slices.Contains(fields, c.field) })
+}
+
+// maxExcerpted bounds the work of redacting a line, which may have megabytes.
+const maxExcerpted = 2000
+
+// Excerpt is the start of a record's text, with no secret in it.
+func Excerpt(text string, width int) string {
+	return safetext.Clip(hashes.Redact(text[:min(len(text), maxExcerpted)]), width)
 }

@@ -16,12 +16,17 @@ var (
 	unixTime = regexp.MustCompile(`^(\d{9,10}|\d{12,13}|\d{16}|\d{19})(?:[.,](\d{1,9}))?$`)
 	serial   = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
 	// A moment is a date, and then perhaps a clock and a zone.
-	moment    = regexp.MustCompile(`(?i)^(.*?)(?:(?:T|,? (?:at )?|_)(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?) ?(Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)?(?: \(.*\)| UTC)?)?$`)
+	moment = regexp.MustCompile(`(?i)^(.*?)(?:(?:T|,? (?:at )?|_)` +
+		`(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?) ?` +
+		`(Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)?(?: \(.*\)| UTC)?)?$`)
 	dayFirst  = regexp.MustCompile(`^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d\d)$`)
 	basicTime = regexp.MustCompile(`^(\d{8})T(\d\d)(\d\d)(\d\d)`)
 	weekday   = regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? `)
 
-	dateLayouts  = []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2 2006", "January 2 2006", "Jan-2-2006"}
+	dateLayouts = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "20060102",
+		"2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2 2006", "January 2 2006", "Jan-2-2006",
+	}
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
 )
 
@@ -32,7 +37,8 @@ func (r *Reader) parseTimeIn(text string, zone *time.Location) (time.Time, error
 	if err != nil {
 		t, err = r.parseOtherTime(strings.Join(strings.Fields(whole(text)), " "), zone)
 	}
-	if t = t.UTC(); err == nil && (t.Year() < 1970 || t.Year() > 9999) {
+	t = t.UTC()
+	if err == nil && (t.Year() < 1970 || t.Year() > 9999) {
 		err = errTime
 	}
 	return t, err
@@ -72,7 +78,9 @@ func (r *Reader) parseOtherTime(text string, zone *time.Location) (time.Time, er
 		r.Note("times that name no zone are read as UTC: pass --zone if they are not")
 		zone = time.UTC
 	}
-	return time.Date(date.Year(), date.Month(), date.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), zone), nil
+	year, month, day := date.Date()
+	hour, minute, second := clock.Clock()
+	return time.Date(year, month, day, hour, minute, second, clock.Nanosecond(), zone), nil
 }
 
 func (r *Reader) parseDate(text string) (time.Time, error) {
@@ -81,9 +89,9 @@ func (r *Reader) parseDate(text string) (time.Time, error) {
 		month, _ := strconv.Atoi(m[3])
 		switch {
 		case len(m[4]) == 2 && r.Dates == "":
-			return time.Time{}, errors.New("it is ambiguous, since any of its parts could be the year: pass --dates dmy or --dates mdy")
+			return time.Time{}, ambiguous("any of its parts could be the year")
 		case r.Dates == "" && day <= 12 && month <= 12 && day != month:
-			return time.Time{}, errors.New("it is ambiguous, since the day or the month could be first: pass --dates dmy or --dates mdy")
+			return time.Time{}, ambiguous("the day or the month could be first")
 		case r.Dates == "mdy", r.Dates == "" && month > 12:
 			day, month = month, day
 		}
@@ -103,4 +111,8 @@ func tryLayouts(layouts []string, text string) (time.Time, bool) {
 		}
 	}
 	return time.Time{}, false
+}
+
+func ambiguous(why string) error {
+	return fmt.Errorf("it is ambiguous, since %s: pass --dates dmy or --dates mdy", why)
 }

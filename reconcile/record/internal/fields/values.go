@@ -17,9 +17,12 @@ import (
 var statusWords = func() map[string]reconcile.Status {
 	words := map[string]reconcile.Status{}
 	for status, list := range map[reconcile.Status]string{
-		reconcile.StatusSuccess: "success succeeded successful ok okay completed complete confirmed done executed mined included landed settled finalized paid true yes 1 0x1 ✅ ✓ ✔",
-		reconcile.StatusFailure: "failure failed fail error errored systemerror externalerror reverted revert rejected cancelled canceled dropped aborted false no 0 0x0 ❌ ✗ ✘",
-		reconcile.StatusPending: "pending submitted sent broadcast broadcasted queued running processing inprogress unconfirmed ⏳",
+		reconcile.StatusSuccess: `success succeeded successful ok okay completed complete confirmed done executed mined
+			included landed settled finalized paid true yes 1 0x1 ✅ ✓ ✔`,
+		reconcile.StatusFailure: `failure failed fail error errored systemerror externalerror reverted revert rejected
+			cancelled canceled dropped aborted false no 0 0x0 ❌ ✗ ✘`,
+		reconcile.StatusPending: `pending submitted sent broadcast broadcasted queued running processing inprogress
+			unconfirmed ⏳`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			words[word] = status
@@ -64,9 +67,19 @@ var (
 	errOtherLabel = errors.New("the link's text shows another hash than the one that it leads to")
 )
 
-// ParseHash reads a hash or an explorer's link, bare or in Markdown. "0x", which some wallets print when they have no hash, is none.
+// fromBytea respells the \x… in which PostgreSQL and Dune export bytes.
+func fromBytea(text string) string {
+	if digits, ok := strings.CutPrefix(text, `\x`); ok {
+		return "0x" + digits
+	}
+	return text
+}
+
+// ParseHash reads a hash or an explorer's link, bare or in Markdown.
+// "0x", which some wallets print when they have no hash, is none.
 func ParseHash(text string) (hash common.Hash, chainID uint64, err error) {
-	text, label := strings.Trim(text, "`*<>\"' "), ""
+	text = fromBytea(strings.Trim(text, "`*<>\"' "))
+	label := ""
 	if len(text) == 2+2*common.HashLength && hash.UnmarshalText([]byte(text)) == nil {
 		return hash, 0, nil
 	}
@@ -95,7 +108,8 @@ func ParseHash(text string) (hash common.Hash, chainID uint64, err error) {
 var linkedAddress = regexp.MustCompile(`/address/(0x[0-9a-fA-F]{40})\b|^eip155:\d+:(0x[0-9a-fA-F]{40})$`)
 
 func parseAddress(text string) (common.Address, error) {
-	if text = strings.Trim(text, "`*' "); common.IsHexAddress(text) {
+	text = fromBytea(strings.Trim(text, "`*' "))
+	if common.IsHexAddress(text) {
 		return common.HexToAddress(text), nil
 	}
 	if m := linkedAddress.FindStringSubmatch(text); m != nil {
@@ -183,7 +197,8 @@ var thousands = regexp.MustCompile(`^([1-9]\d{0,2})[,.](\d{3})$`)
 
 // count is whole for what cannot have a fraction, and so takes 84,532 too.
 func count(text string) string {
-	if text = whole(text); strings.ContainsAny(text, ",.") {
+	text = whole(text)
+	if strings.ContainsAny(text, ",.") {
 		return thousands.ReplaceAllString(text, "$1$2")
 	}
 	return text

@@ -2,13 +2,11 @@
 package format
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
@@ -16,11 +14,47 @@ import (
 
 // A Sink takes what is read.
 type Sink interface {
-	// Execution is told whether the id is the record's own, and not a hash of the content.
+	// Execution is told whether the id is the record's own, and not made up from the content.
 	Execution(line int, e *reconcile.Execution, named bool)
+	// Update is for a line that matters only if an earlier one had its id.
+	Update(line int, e *reconcile.Execution)
 	Reject(line int, content []byte, reason string)
 	// Note says what was assumed or passed over. It may be told the same thing many times.
 	Note(text string)
+	// Unread is told of a hash that a line was not read for. Another line may be.
+	Unread(Unread)
+	// Summarise is called whenever the parser pauses, and at the end.
+	Summarise(Summary)
+}
+
+// A layout is a way in which a file's text is laid out.
+type layout struct {
+	name string
+	// starts reports whether the record begins at the line that the sniffer is on.
+	starts func(*sniffer) bool
+	// read takes the whole text. A layout that has line instead is read a line at a time, and so can be followed.
+	read func(p *Parser, text io.Reader, f finding) error
+	line func(p *Parser, number int, line []byte)
+}
+
+// A dialect is the JSON of one tool.
+type dialect interface {
+	name() string
+	// read reports whether the object was the tool's.
+	read(*Parser, object) bool
+}
+
+// An object is a JSON object or a table's row.
+type object struct {
+	line int
+	text []byte
+	row  fields.Row
+	// around has the members of the objects that hold it, the outermost first.
+	around []fields.Row
+	// arrays and hashLines are known for a document's outermost object, whose text has lost its line breaks.
+	arrays    []*array
+	hashLines map[common.Hash]int
+	table     *table
 }
 
 // maxRejected stops a large file that is no record from filling memory with its lines.
@@ -30,24 +64,47 @@ const maxRejected = 100_000
 type Parser struct {
 	// Growing holds back a last line that has no newline yet.
 	Growing bool
+	// Live is set for a pipe, which may have nothing more to say for hours.
+	Live bool
 
 	sink Sink
 	// probe is for looking at a row without taking it, and so notes nothing.
 	fields, probe *fields.Reader
+	dialects      []dialect
 	rejected      int
 	first         error
+	summary       Summary
+
+	entryState
+	log *logState
 }
 
 // NewParser starts on a file.
 func NewParser(sink Sink, options fields.Options) *Parser {
-	return &Parser{sink: sink, fields: fields.NewReader(options, sink.Note), probe: fields.NewReader(options, func(string) {})}
+	return &Parser{
+		sink:       sink,
+		fields:     fields.NewReader(options, sink.Note),
+		probe:      fields.NewReader(options, func(string) {}),
+		dialects:   dialects(),
+		entryState: newEntryState(),
+		log:        newLogState(),
+	}
+}
+
+// Succeed carries what a log has announced and reported over to the file that took its place. earlier may be nil.
+func (p *Parser) Succeed(earlier *Parser) {
+	if earlier != nil {
+		p.log.succeed(earlier.log)
+	}
 }
 
 func (p *Parser) reject(line int, content []byte, err error) {
-	if p.rejected++; p.first == nil {
+	p.rejected++
+	if p.first == nil {
 		p.first = fmt.Errorf("line %d: %w", line, err)
 	}
 	p.sink.Reject(line, content, err.Error())
+	p.leaveText(line, content, Rejected)
 }
 
 func (p *Parser) failure() error {
@@ -57,17 +114,37 @@ func (p *Parser) failure() error {
 	return nil
 }
 
-// put reads a row. A status is assumed only where that is given.
-func (p *Parser) put(line int, content []byte, row fields.Row, adjust func(*reconcile.Execution) error) {
+// emit hands on an execution.
+func (p *Parser) emit(o object, e *reconcile.Execution, named bool) {
+	p.executions++
+	delete(p.outside, e.TxHash)
+	p.log.remember(o.line, e, named)
+	p.sample(o, string(e.Status))
+	p.sink.Execution(o.line, e, named)
+}
+
+// put reads a row, lets adjust finish the execution, and hands it on.
+func (p *Parser) put(o object, row fields.Row, adjust func(*reconcile.Execution) error) {
 	e, named, err := p.fields.Execution(row)
-	if err == nil && adjust != nil {
+	if err == nil {
 		err = adjust(e)
 	}
 	if err != nil {
-		p.reject(line, content, err)
-	} else {
-		p.sink.Execution(line, e, named)
+		p.reject(o.line, o.text, err)
+		return
 	}
+	p.emit(o, e, named)
+}
+
+// readDialect reports whether an object was some tool's own.
+func (p *Parser) readDialect(o object) bool {
+	for _, d := range p.dialects {
+		if d.read(p, o) {
+			p.summary.Format = d.name()
+			return true
+		}
+	}
+	return false
 }
 
 // Read reads a whole file, of any format.
@@ -77,155 +154,42 @@ func (p *Parser) Read(raw io.Reader) error {
 		return err
 	}
 	f, text, err := p.sniff(text)
-	switch {
-	case err != nil:
-	case f.kind == empty:
-		p.sink.Note("it is empty")
-	case f.kind == jsonLines:
-		err = p.eachLine(text, p.jsonLine)
-	case f.kind == jsonDocument:
-		err = p.readJSON(text, f.line)
-	case f.kind == delimited:
-		err = p.readDelimited(text, f)
-	case f.kind == markdown:
-		err = p.readMarkdown(text)
-	case f.kind == list:
-		err = p.readList(text, f.line)
+	if err != nil {
+		return err
 	}
-	if err == nil && f.kind != empty {
+	if f.layout == nil {
+		p.sink.Note("it is empty")
+		return nil
+	}
+	p.begin(f)
+	if f.layout.line != nil {
+		err = p.eachLine(text, func(number int, line []byte) { f.layout.line(p, number, line) })
+	} else {
+		err = f.layout.read(p, text, f)
+	}
+	if err == nil {
+		p.rejectIfNothingWasRead()
 		p.fields.NoteUnusedRules()
 	}
+	p.summarise()
 	return err
 }
 
-// A kind is a format.
-type kind int
-
-const (
-	empty kind = iota
-	jsonLines
-	jsonDocument
-	delimited
-	markdown
-	list
-)
-
-// A finding is a format, and the line that showed it.
-type finding struct {
-	kind
-	line      int
-	delimiter rune
-	// oldMac is set if lines end in a carriage return alone.
-	oldMac bool
+func (p *Parser) begin(f finding) {
+	p.summary.Format = f.layout.name
+	p.log.active = f.layout == textLog || f.isBannered
+	p.log.certain = p.log.active
 }
 
-// How far a file is searched for the start of its record, below its title or its prose.
-const (
-	maxPreambleLines = 5000
-	maxPreamble      = MaxLine + 1<<20
-)
-
-// errUnknown is returned for a text in which no record was found.
-var errUnknown = errors.New("it is not a record that reckon knows: give JSON Lines, JSON, a list of hashes, or a CSV or Markdown table with a column of hashes or statuses " +
-	"(--map txHash=COLUMN names one)")
-
-// sniff reads no further than it must, since a pipe may have no more yet. It returns the whole text again.
-func (p *Parser) sniff(text io.Reader) (f finding, again io.Reader, err error) {
-	in := bufio.NewReaderSize(text, 64<<10)
-	if _, err := in.Peek(1); err == nil {
-		start, _ := in.Peek(in.Buffered())
-		if err := refuseBinary(start); err != nil {
-			return f, nil, err
-		}
-		if f.oldMac = bytes.Contains(start[:len(start)-1], []byte("\r")) && !bytes.Contains(start, []byte("\n")); f.oldMac {
-			in = bufio.NewReaderSize(crToLF{in}, 64<<10)
-		}
-	}
-	var seen, earlier []byte
-	for blank := true; f.kind == empty; {
-		from := len(seen)
-		line, err := readLine(in)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return f, nil, err
-		}
-		seen, f.line = append(seen, line...), f.line+1
-		if line = bytes.TrimSpace(seen[from:]); len(line) > 0 {
-			f.kind, f.delimiter = p.kindOf(line, earlier, blank)
-			earlier, blank = line, blank && isRemark(line)
-			if f.kind == jsonDocument && line[0] == '{' && len(line) > 1 && err == nil && len(line) <= MaxLine {
-				// A first line that was cut short also starts an object. What follows tells them apart.
-				next, _ := readLine(in)
-				if seen = append(seen, next...); !startsJSON(seen) {
-					f.kind = jsonLines
-				}
-			} else if f.kind == jsonDocument && line[0] == '{' && err != nil {
-				f.kind = jsonLines
-			}
-		}
-		if f.kind == empty && (err != nil || f.line > maxPreambleLines || len(seen) > maxPreamble) {
-			if blank && err != nil {
-				break
-			}
-			return f, nil, errUnknown
-		}
-	}
-	return f, io.MultiReader(bytes.NewReader(seen), in), nil //nolint:nilerr // the only error left is the end of the text
-}
-
-func refuseBinary(start []byte) error {
+// rejectIfNothingWasRead keeps a file from passing as clean if it is no record, or a log that never has a hash.
+func (p *Parser) rejectIfNothingWasRead() {
 	switch {
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
-		return errors.New("it is a spreadsheet or an archive: save the sheet as CSV, or unpack it")
-	case bytes.IndexByte(start[:min(len(start), 16)], 0) >= 0:
-		return errors.New("it is not text, or is UTF-16 without a byte order mark: save it as UTF-8")
-	}
-	return nil
-}
-
-func (p *Parser) kindOf(line, earlier []byte, first bool) (kind, rune) {
-	if opens := line[0] == '{' || line[0] == '['; opens {
-		switch whole := jsontext.Value(line).IsValid(lenient); {
-		case line[0] == '{' && whole:
-			return jsonLines, 0
-		case first && line[0] == '{' && len(line) > MaxLine:
-			return jsonDocument, 0
-		case first && (whole || startsJSON(line) || fields.TooDeep(line)), len(line) == 1 && line[0] == '[':
-			return jsonDocument, 0
-		case line[0] == '{' && (first || bytes.HasPrefix(line, []byte(`{"`))):
-			return jsonLines, 0
-		}
-	}
-	if len(line) > 1<<20 {
-		return empty, 0
-	}
-	if isRule(line) && bytes.ContainsRune(earlier, '|') {
-		return markdown, 0
-	}
-	for _, delimiter := range "\t;," {
-		if p.isHeader(splitLine(line, delimiter)) {
-			return delimited, delimiter
-		}
-	}
-	if hashes, err := hashesIn(line); err == nil && len(hashes) > 0 && !bytes.ContainsRune(line, '|') {
-		return list, 0
-	}
-	return empty, 0
-}
-
-// fence is around what was copied from a chat or a document.
-const fence = "```"
-
-func isRemark(line []byte) bool {
-	return bytes.HasPrefix(line, []byte("#")) || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte(fence))
-}
-
-var lenient = jsontext.AllowInvalidUTF8(true)
-
-// startsJSON reports whether text is JSON as far as it goes.
-func startsJSON(text []byte) bool {
-	for in := jsontext.NewDecoder(bytes.NewBuffer(text), lenient, jsontext.AllowDuplicateNames(true)); ; {
-		if _, err := in.ReadToken(); err != nil {
-			return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
-		}
+	case p.executions+p.rejected > 0, p.summary.PassedOver == 0:
+	case p.summary.Unbacked > 0:
+		const problem = "it says that something succeeded, and no line of the log has an EVM transaction's hash"
+		p.reject(p.summary.UnbackedLine, []byte(problem), errors.New(problem))
+	case !p.log.certain:
+		first := p.summary.Samples[0]
+		p.reject(first.Line, []byte(first.Text), errors.New("nothing in the file has a transaction's hash or a status"))
 	}
 }

@@ -10,16 +10,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Tail reads JSON Lines as they are appended.
+// A Tail reads JSON Lines or a log as they are appended.
 type Tail struct {
 	parser *Parser
+	layout *layout
 	lines  lineReader
 	source *counter
-	// taken is the length of the unfinished last line, if that was whole JSON and has been read already.
+	// taken is the length of the unfinished last line, if that has been read already.
 	taken int
 }
 
-// Tail starts on a file, or returns nil if that is anything but plain JSON Lines.
+// Tail starts on a file, or returns nil if that is packed, or cannot be read a line at a time.
 func (p *Parser) Tail(file io.ReaderAt) *Tail {
 	whole := func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }
 	start := make([]byte, 2)
@@ -27,10 +28,12 @@ func (p *Parser) Tail(file io.ReaderAt) *Tail {
 		return nil
 	}
 	text, _ := decode(whole()) // plain text has no header to be wrong
-	if f, _, err := p.sniff(text); err != nil || f.kind != jsonLines || f.oldMac {
+	f, _, err := p.sniff(text)
+	if err != nil || f.layout == nil || f.layout.line == nil || f.oldMac {
 		return nil
 	}
-	t := &Tail{parser: p, source: &counter{Reader: whole()}}
+	p.begin(f)
+	t := &Tail{parser: p, layout: f.layout, source: &counter{Reader: whole()}}
 	t.lines.in = bufio.NewReaderSize(t.source, 64<<10)
 	return t
 }
@@ -43,28 +46,44 @@ func (t *Tail) Unsure() bool { return t.lines.number == 0 && t.taken == 0 }
 
 // Read reads at most so many lines, and reports whether there may be more. A half-written last line waits.
 func (t *Tail) Read(most int) (more bool, err error) {
-	for ; most > 0; most-- {
+	defer t.parser.summarise()
+	for range most {
 		line, err := t.lines.next()
 		if errors.Is(err, io.EOF) {
-			if rest := t.rest(t.lines.partial); len(t.lines.partial) <= MaxLine && jsontext.Value(rest).IsValid(lenient) {
-				t.parser.jsonLine(t.lines.number+1, rest)
-				t.taken = len(t.lines.partial)
-			}
+			t.readUnfinished()
 			t.parser.fields.NoteUnusedRules()
 			return false, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, err
 		}
 		if len(line) > MaxLine {
 			t.parser.reject(t.lines.number, line, errLongLine)
 		} else {
-			t.parser.jsonLine(t.lines.number, t.rest(line))
+			t.layout.line(t.parser, t.lines.number, t.rest(line))
 		}
-		if t.taken = 0; t.parser.failure() != nil {
-			return false, t.parser.failure()
+		t.taken = 0
+		if err := t.parser.failure(); err != nil {
+			return false, err
 		}
 	}
 	return true, nil
+}
+
+// readUnfinished takes a last line with no newline if it is a whole JSON object, or text that has stopped growing.
+func (t *Tail) readUnfinished() {
+	rest := t.rest(t.lines.partial)
+	if len(rest) == 0 || len(t.lines.partial) > MaxLine {
+		return
+	}
+	isWhole := jsontext.Value(rest).IsValid(lenient)
+	if t.parser.log.active && rest[0] != '{' {
+		isWhole = !t.parser.Growing
+	}
+	if isWhole {
+		t.layout.line(t.parser, t.lines.number+1, rest)
+		t.taken = len(t.lines.partial)
+	}
 }
 
 func (t *Tail) rest(line []byte) []byte {

@@ -33,7 +33,8 @@ var (
 
 // isPlain reports whether a file that starts so is its own text.
 func isPlain(start []byte) bool {
-	return !bytes.HasPrefix(start, gzipMagic) && !bytes.HasPrefix(start, []byte{0xff, 0xfe}) && !bytes.HasPrefix(start, []byte{0xfe, 0xff})
+	isUTF16 := bytes.HasPrefix(start, []byte{0xff, 0xfe}) || bytes.HasPrefix(start, []byte{0xfe, 0xff})
+	return !isUTF16 && !bytes.HasPrefix(start, gzipMagic)
 }
 
 // decode unpacks a stream, and turns it into UTF-8 without a byte order mark.
@@ -85,7 +86,8 @@ func (u *unpacker) Read(p []byte) (int, error) {
 func readLine(in *bufio.Reader) (line []byte, _ error) {
 	for len(line) <= MaxLine {
 		chunk, err := in.ReadSlice('\n')
-		if line = append(line, chunk...); !errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, chunk...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err
 		}
 	}
@@ -123,7 +125,8 @@ func (p *Parser) eachLine(in io.Reader, visit func(number int, line []byte)) err
 	for p.failure() == nil {
 		line, err := lines.next()
 		if errors.Is(err, io.EOF) && len(lines.partial) > 0 && !p.Growing {
-			line, err, lines.partial = lines.partial, nil, nil
+			line, err = lines.partial, nil
+			lines.partial = nil
 			lines.number++
 		}
 		switch {
@@ -135,6 +138,9 @@ func (p *Parser) eachLine(in io.Reader, visit func(number int, line []byte)) err
 			p.reject(lines.number, line, errLongLine)
 		default:
 			visit(lines.number, bytes.TrimSpace(bytes.TrimPrefix(line, utf8BOM)))
+		}
+		if p.Live && lines.in.Buffered() == 0 {
+			p.summarise()
 		}
 	}
 	return p.failure()
@@ -153,7 +159,8 @@ func (c crToLF) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A lineCounter turns offsets, which must not go backwards, into line numbers. It also stops one value from growing without end.
+// A lineCounter turns offsets, which must not go backwards, into line numbers.
+// It also stops one value from growing without end.
 type lineCounter struct {
 	io.Reader
 	// fixed, unless zero, is the line of everything.
@@ -177,7 +184,8 @@ func (l *lineCounter) Read(p []byte) (int, error) {
 			l.newlines = append(l.newlines, l.read+int64(i))
 		}
 	}
-	if l.read += int64(n); err != nil && !errors.Is(err, io.EOF) {
+	l.read += int64(n)
+	if err != nil && !errors.Is(err, io.EOF) {
 		l.refusal = err
 	}
 	return n, err
@@ -185,6 +193,8 @@ func (l *lineCounter) Read(p []byte) (int, error) {
 
 func (l *lineCounter) at(offset int64) int {
 	n, _ := slices.BinarySearch(l.newlines, offset)
-	l.newlines, l.passed, l.asked = l.newlines[n:], l.passed+n, max(l.asked, offset)
+	l.newlines = l.newlines[n:]
+	l.passed += n
+	l.asked = max(l.asked, offset)
 	return cmp.Or(l.fixed, l.passed+1)
 }
