@@ -314,7 +314,7 @@ func (c *Config) applyFile(f *file) (err error) {
 		return err
 	}
 	for _, path := range f.Records {
-		c.Records = append(c.Records, c.beside(path))
+		c.Records = append(c.Records, expand(c.beside(path))...)
 	}
 	f.Flight.Dir, f.Flight.Keystore, f.Acks = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore), c.beside(f.Acks)
 	if c.Policy.Names, err = names(f.Names); err != nil {
@@ -345,4 +345,13 @@ func (c *Config) beside(path string) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(c.Path), path)
+}
+
+// expand lists the files that a glob matches. What matches none is taken as a name, and so is reported or waited for.
+func expand(pattern string) []string {
+	matches, _ := filepath.Glob(pattern) // a malformed pattern matches none
+	if len(matches) == 0 {
+		return []string{pattern}
+	}
+	return matches
 }

@@ -148,7 +148,11 @@ func writtenAt(held *record.Record, i int, arrived bool, now time.Time) time.Tim
 func (e *Engine) load() []*entry {
 	e.mu.Lock()
 	changed, added := e.records.take(e.options.Now())
-	e.entries = append(e.entries, added...)
+	if len(added) > 0 && len(e.records.feeds) > 1 {
+		e.entries = mergeByTime(e.records.entries)
+	} else {
+		e.entries = append(e.entries, added...)
+	}
 	reportChanged := e.records.updateReport()
 	e.mu.Unlock()
 	if len(changed) > 0 || reportChanged {
