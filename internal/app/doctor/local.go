@@ -8,58 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/app/disk"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/palette"
 )
-
-// examineRecord notes in needs each chain that the record uses, with its oldest time.
-func examineRecord(path string, conf *config.Config, needs map[uint64]time.Time) []Check {
-	c := checks{subject: "record " + path}
-	feed, err := engine.OpenRecord(path, conf.Reading, func() {})
-	if err == nil {
-		defer feed.Close()
-		err = feed.ReadAll()
-	}
-	if err != nil {
-		c.add(problem, "file", err.Error(), "name a readable record, or a flight log's folder")
-		return c.list
-	}
-	file := feed.Held()
-	c.ok("executions", "%s", show.Number(len(file.Executions)))
-	if n := len(file.Rejected); n > 0 {
-		first := file.Rejected[0]
-		c.add(problem, "lines", fmt.Sprintf("%s rejected; line %d: %s", show.Number(n), first.Line, first.Reason), "mend them; reckon check --all lists each")
-	}
-	for _, note := range file.Notes {
-		c.add(warning, "reading", note, "docs/records.md has the options")
-	}
-	var noAgent, noTime int
-	for _, e := range file.Executions {
-		id := cmp.Or(e.ChainID, conf.ChainID)
-		if oldest := needs[id]; oldest.IsZero() || (!e.Time.IsZero() && e.Time.Before(oldest)) {
-			needs[id] = e.Time
-		}
-		if len(conf.Policy.AgentsOf(e)) == 0 {
-			noAgent++
-		}
-		if e.Time.IsZero() {
-			noTime++
-		}
-	}
-	if noAgent > 0 {
-		c.add(warning, "agents", show.Count(noAgent, "execution")+" with none, so attribution is skipped", `pass --agent ADDRESS, or write "agent" in each line`)
-	}
-	if noTime > 0 {
-		c.add(warning, "times", show.Count(noTime, "execution")+" with none, so no grace period and no search by claim", `write "time" in each line`)
-	}
-	return c.list
-}
 
 func examineStore(ctx context.Context, conf *config.Config) []Check {
 	c := checks{subject: "state"}
