@@ -141,10 +141,12 @@ func (r *Record) reportUnread() {
 		case format.Unclear:
 			unclear = append(unclear, u)
 		default:
-			rejection := newRejection(u.Line, []byte(u.Hex), whyUnread(u))
-			l.rejections[rejection.ID] = true
-			r.addRejection(rejection)
+			r.rejectUnread(u)
 		}
+	}
+	// A file with hashes, none of which was read, must not pass as clean.
+	if len(unclear) > 0 && len(r.Executions)+len(r.Rejected) == 0 {
+		r.rejectUnread(unclear[0])
 	}
 	if len(unclear) > 0 {
 		account := r.Account()
@@ -152,6 +154,12 @@ func (r *Record) reportUnread() {
 			"hashes read: %s of %s. Nothing marks the others as transactions that it sent, such as the one %s",
 			show.Number(account.Read), show.Number(account.Hashes), placeOf(unclear[0]))}
 	}
+}
+
+func (r *Record) rejectUnread(u format.Unread) {
+	rejection := newRejection(u.Line, []byte(u.Hex), whyUnread(u))
+	r.ledger.rejections[rejection.ID] = true
+	r.addRejection(rejection)
 }
 
 func placeOf(u format.Unread) string {
@@ -169,6 +177,8 @@ func whyUnread(u format.Unread) string {
 		return "a value is labelled both as a transaction and as a key or secret, so it is not looked up"
 	case u.Path != "":
 		return fmt.Sprintf("the hash under %.60q may be an execution, and is not read", u.Path)
+	case u.Why == format.Unclear:
+		return "its hash may be an execution, and is not read" // nothing says that it is no key, so it is not shown
 	}
 	return fmt.Sprintf("the hash %.10s… may be an execution, and is not read", u.Hex)
 }

@@ -103,6 +103,7 @@ func TestOutcomesInWords(t *testing.T) {
 			"Transaction HexBytes('$A') is not in the chain after 120 seconds", "tx $A unsuccessful",
 			"tx mined: $A, status: 0", "could not confirm tx $A", "tx $A never landed", "swap tx=$A success=false",
 			"TX_FAILED hash=$A", "payment tx=$A status=timeout", "tx $A timeout 60s",
+			"tx $A mined, status: false", "tx $A could not be fully completed",
 		},
 		"pending": {
 			"sent $A", "✅ Transaction sent: $A", "Waiting for tx $A to be mined", "tx $A not yet confirmed",
@@ -127,6 +128,8 @@ func TestLinesThatBelongTogether(t *testing.T) {
 		{"tx sent $A\nTransaction reverted: too little", "failure a"},
 		{"tx sent $A\ntx mined\nstatus: 0", "failure a"},
 		{"tx sent $A\nprice fetch failed\nhealth ok\ndatabase connected successfully", "pending a"},
+		{"tx sent $A\n✅ TransactionQueue initialized\neth_getTransactionReceipt succeeded", "pending a"},
+		{"tx sent $A\nreceipt {\n" + strings.Repeat("  gas: 1,\n", 12) + "  status: 0,\n}", "failure a"},
 		{"tx sent $A\ntx sent $B\ntx confirmed", "pending a; pending b"},
 		{"tx sent $A\npreparing next payment\npayment failed: no funds", "pending a"},
 		{"tx confirmed $A\npayment failed: no funds\nsent 5 USDC in tx $A\nERROR failed to save tx $A", "success a"},
@@ -158,6 +161,11 @@ func TestWhatALogAnnounces(t *testing.T) {
 		{"using wallet $X\ntx sent $A\nswitched to wallet $Y on chain 10\ntx sent $B\ntx mined $A", "success a by ee; pending b on 10 by ff"},
 		{"wallet 1: $X\nwallet 2: $Y\ntx sent $A", "pending a; note: the log names several wallets…"},
 		{"INFO network: base\nINFO sent https://arbiscan.io/tx/$A\nINFO sent tx=$B chainId=10", "pending a on 42161; pending b on 10"},
+		// Below its hash, a wallet or a chain is that transaction's, and must not be given to the next.
+		{"Tx: $A failed\nWallet: $X\nChain ID: 10\n---\nTx: $B failed\nWallet: $Y", "failure a; failure b"},
+		{"Wallet: $X\ntx sent $A\nWallet: $Y\ntx sent $B", "pending a by ee; pending b by ff"},
+		{"tx sent $A\nrestarted, using wallet $X\ntx sent $B", "pending a; pending b by ee"},
+		{"t=2026-12-01T09:30:00+0000 lvl=info msg=sent tx=$A", "pending a at 12-01 09:30:00"},
 		{"INFO chainId=1\nINFO quote for destination chain 10\nINFO tx sent $A", "pending a on 1"},
 	})
 	reading{"INFO wallet=$X\nINFO tx sent $A", "pending a"}.check(t, "agent=")
@@ -186,6 +194,33 @@ func TestASuccessWithNoHashIsStillAPhantom(t *testing.T) {
 	reading{"{'ts':1,'queue':0}\n{'tx':'$A'}", "success a"}.check(t, "status==success")
 }
 
+// Acknowledgements name an execution by its id, which for a line with none comes from its fields.
+func TestARecordKeptThroughALoggerReadsAsItDoesWithout(t *testing.T) {
+	const lines = `{%[1]s'status':'success','n':1}
+{%[1]s'status':'pending','txHash':'$A'}
+{%[1]s'status':'failure','n':2}
+{%[1]s'status':'pending','n':3}`
+	for _, logged := range []string{"'level':30,", "'level':'error',", "'level':'info','msg':'compound',"} {
+		text := fmt.Sprintf(lines, logged)
+		reading{text, "success 0; pending a; failure 0; pending 0"}.check(t)
+	}
+	// This is the id that the first release gave it.
+	if id := load("{'level':30,'status':'success'}").Executions[0].ID; id != "eaeeb56bf977b826" {
+		t.Errorf("the id is %s", id)
+	}
+	const mixed = "{'level':30,'msg':'db connected','status':'ok'}\n{'level':30,'msg':'compound','status':'ok','tx':'$A'}\n"
+	idle := strings.Repeat("{'level':30,'msg':'cache','status':'ok'}\n", 30)
+	reading{mixed + idle + "{'level':30,'msg':'compound','status':'ok'}", "success a; success 0"}.check(t)
+}
+
+func TestAHashThatNothingExplainsIsNeverLost(t *testing.T) {
+	checkAll(t, []reading{
+		{"2026-12-01 09:30:00 destinataire $Y, hash: $A", "success a at 12-01 09:30:00; " + assumed},
+		{"INFO started\nINFO hash: $A", "line 2: its hash may be an execution…; note: hashes read: 0 of 1…"},
+		{"INFO tx sent $A\nINFO swapped on the pool, hash: $B", "pending a; note: hashes read: 1 of 2…"},
+	})
+}
+
 func TestWhatIsNoTransactionOfTheAgents(t *testing.T) {
 	for _, line := range []string{
 		"new block 7 hash=$B", "block mined hash=$B", "topics: [\n  '$B',\n  '$C'\n]", "order hash: $B", "config hash $B",
@@ -194,7 +229,7 @@ func TestWhatIsNoTransactionOfTheAgents(t *testing.T) {
 	} {
 		reading{"INFO tx sent $A\n" + line, "pending a"}.check(t)
 	}
-	for _, line := range []string{"victim tx $B", "detected pending tx $B", "simulated swap tx=$B", "foo=$B", "tick lastTx=$B"} {
+	for _, line := range []string{"victim tx $B", "incoming tx $B confirmed", "detected pending tx $B", "simulated swap tx=$B", "foo=$B", "tick lastTx=$B"} {
 		reading{"INFO tx sent $A\n" + line, "pending a; note: hashes read: 1 of 2…"}.check(t)
 	}
 }

@@ -105,9 +105,7 @@ func (w *walk) cell(c Cell, at Place, above []string) {
 	at = at.child(c.Name)
 	if keyed := hashes.Scan(c.Name); len(keyed) > 0 {
 		label = above
-		if children != nil && (w.StatesStatus(children) || hashes.KindOf(above) == hashes.Transaction) {
-			w.add(Find{Mention: keyed[0], Place: at.inside(c, children).child("*"), Kind: hashes.Transaction})
-		}
+		w.key(keyed[0], c, children, at, above)
 	}
 	if isIndex(c.Name) {
 		label = above
@@ -122,6 +120,23 @@ func (w *walk) cell(c Cell, at Place, above []string) {
 			w.cell(child, at, label)
 		}
 	}
+}
+
+// key reads a hash that is a member's name. What stands under it says whether it is a transaction's.
+func (w *walk) key(m hashes.Mention, c Cell, children Row, at Place, above []string) {
+	f := Find{Mention: m, Place: at, Kind: hashes.Unknown}
+	if children != nil {
+		f.Place = at.inside(c, children).child("*")
+	}
+	outer := hashes.KindOf(above)
+	isTransfer := children.Names("from") && children.Names("to")
+	switch {
+	case children != nil && (w.StatesStatus(children) || isTransfer || outer == hashes.Transaction):
+		f.Kind = hashes.Transaction
+	case outer == hashes.Other:
+		f.Kind = hashes.Other
+	}
+	w.add(f)
 }
 
 func (w *walk) value(text string, at Place, label, above []string) {
@@ -214,7 +229,8 @@ func (f Find) MayBeHash() bool {
 	case hashes.Other:
 		return false
 	case hashes.Unknown:
-		return !f.Bare && f.Hash.Big().BitLen() > 200
+		isSignature := f.IsKey && len(f.Words) == 1 && (f.Words[0] == "r" || f.Words[0] == "s")
+		return !f.Bare && !isSignature && f.Hash.Big().BitLen() > 200
 	}
 	return true
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/hashes"
 	"github.com/reckon/reckon/internal/keeperhub/reply"
+	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
 	"github.com/reckon/reckon/reconcile/record/internal/logline"
 )
@@ -61,7 +62,8 @@ func (p *Parser) skim(o object) bool {
 		return false
 	}
 	glance := logline.GlanceAt(o.text)
-	if glance.MayReport() || (p.fields.Gives("status") && o.text[0] == '{') {
+	mayBeRecord := p.isRecordSoFar() || p.fields.Gives("status") || (p.statusesGiven && glance.MayGiveStatus())
+	if glance.MayReport() || (mayBeRecord && o.text[0] == '{') {
 		return false
 	}
 	p.announce(o, glance)
@@ -103,6 +105,9 @@ func (p *Parser) logLine(o object, l logline.Line) {
 		p.log.recent.markUsed(o.line)
 	case p.reportHashless(o, l):
 		p.log.recent.markUsed(o.line)
+	case l.HasEmptyHash():
+		// Its wallet and its chain are its own, and do not hold for later lines.
+		p.passOver(o)
 	default:
 		p.announce(o, logline.GlanceAt(o.text))
 		p.passOver(o)
@@ -119,17 +124,35 @@ func (p *Parser) isRecordLine(l logline.Line, taken []fields.Find) bool {
 		return false
 	}
 	if !e.HasHash() {
-		return len(taken) == 0 && (e.Claim != nil || e.ReadOnly) && !p.log.byID[e.ID].isFromMessage()
+		return len(taken) == 0 && !p.log.byID[e.ID].isFromMessage() && p.isHashlessRecord(l, e)
 	}
 	isOwn := func(f fields.Find) bool { return f.Hash == e.TxHash }
 	return slices.ContainsFunc(taken, isOwn) && !slices.ContainsFunc(taken, p.log.isFromMessage)
+}
+
+// isHashlessRecord tells an execution that has a status and no hash from another event that has a status.
+func (p *Parser) isHashlessRecord(l logline.Line, e *reconcile.Execution) bool {
+	switch {
+	case e.Claim != nil, e.ReadOnly:
+		return true
+	case e.Status == "", logline.IsRoutine(l.Message), p.log.last.isFromMessage():
+		return false
+	}
+	isIdentified := l.Row.Has("id") && !l.Row.Names("requestid") || e.Intent != ""
+	return p.isRecordSoFar() || p.log.templates[templateOf(l)] || (p.statusesGiven && isIdentified)
+}
+
+// isRecordSoFar is true while every line has been an execution with a status.
+func (p *Parser) isRecordSoFar() bool {
+	return p.summary.PassedOver == 0 && !p.log.last.isFromMessage()
 }
 
 func (p *Parser) findsIn(l logline.Line) []fields.Find {
 	finds := p.probe.Finds(l.Row, common.Hash{})
 	for _, f := range fields.InProse(l.Text, hashes.Scan(l.Text)) {
 		f.Holders = []fields.Row{l.Row}
-		if f.IsKey && p.probe.Gives("txHash") && p.probe.Means(strings.Join(f.Words, "")) == "txHash" && f.Kind != hashes.Secret {
+		isMapped := f.IsKey && p.probe.Gives("txHash") && p.probe.Means(strings.Join(f.Words, "")) == "txHash"
+		if isMapped && f.Kind != hashes.Secret {
 			f.Kind = hashes.Transaction
 		}
 		if f.MayBeHash() || (f.Bare && f.Kind == hashes.Unknown && len(f.Words) == 0) {
@@ -165,10 +188,10 @@ func (p *Parser) chooseInLog(o object, l logline.Line) (taken []fields.Find) {
 			p.leave(o.line, f, Withheld)
 		case p.log.secrets[f.Hash], !f.MayBeHash(), p.fields.Ignores("txHash"):
 		case f.Elsewhere && !isKnown:
-			p.leave(o.line, f, Unclear)
+			p.leaveInLog(o, f)
 		case f.Elsewhere && hashes.IsElsewhere(f.Words):
 		case f.Kind < least && !isKnown && (!f.IsKey || f.Kind < hashes.Implied || len(f.Path) == 0):
-			p.leave(o.line, f, Unclear)
+			p.leaveInLog(o, f)
 		case !slices.ContainsFunc(taken, func(other fields.Find) bool { return other.Hash == f.Hash }):
 			taken = append(taken, f)
 		}
@@ -178,6 +201,14 @@ func (p *Parser) chooseInLog(o object, l logline.Line) (taken []fields.Find) {
 		}
 	}
 	return taken
+}
+
+// leaveInLog accounts for a find that is not taken.
+func (p *Parser) leaveInLog(o object, f fields.Find) {
+	p.leave(o.line, f, Unclear)
+	if f.Kind >= hashes.SomeHash {
+		p.log.lastUnclear = o.line
+	}
 }
 
 const (
@@ -197,7 +228,12 @@ func (p *Parser) kindInLog(f fields.Find, l logline.Line) hashes.Kind {
 		context = hashes.Words(logline.Template(f.Prose[max(0, f.Start-maxContext):f.Start]))
 	}
 	isLabelled := f.Kind == hashes.SomeHash || len(f.Words) == 0
-	if kind := hashes.Nearest(context); kind != hashes.Unknown && (isLabelled || kind != hashes.Implied) {
+	kind := hashes.Nearest(context)
+	switch {
+	case kind == hashes.Other && isLabelled && slices.ContainsFunc(context, logline.IsDone):
+		// In "swapped on the pool, hash: 0x…" the pool may be only the place, so the hash must be counted.
+		return f.Kind
+	case kind != hashes.Unknown && (isLabelled || kind != hashes.Implied):
 		return kind
 	}
 	// What stands alone, or after a bare "hash:", belongs to the line above.
@@ -218,7 +254,7 @@ func (p *Parser) kindInLog(f fields.Find, l logline.Line) hashes.Kind {
 		return f.Kind
 	case logline.OutcomeOf(l.Message).Status != "" && (isLabelled || logline.OutcomeBeside(f.Prose, f.Mention)):
 		return hashes.Implied
-	case f.Kind == hashes.SomeHash && (!l.IsText || p.probe.StatesStatus(l.Row)):
+	case f.Kind == hashes.SomeHash && (!l.IsText || p.probe.StatesStatus(l.Row) || logline.HasAddress(l.Text)):
 		return hashes.Implied
 	}
 	return f.Kind

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -207,6 +208,9 @@ func (p *Parser) reportHashless(o object, l logline.Line) bool {
 	known := p.log.byID[r.ID]
 	succeeded := r.outcome.Status == reconcile.StatusSuccess
 	switch {
+	case r.outcome.Status == "" && !p.log.certain && l.HasEmptyHash() && l.IsAboutTransaction():
+		p.reject(o.line, o.text, errors.New("it has neither a hash nor a status"))
+		return true
 	case r.outcome.Status == "":
 	case r.named && known != nil && (r.stated || l.IsAboutTransaction() || logline.IsOnlyOutcome(l.Message)):
 		p.update(o, l, r, known)
@@ -214,6 +218,7 @@ func (p *Parser) reportHashless(o object, l logline.Line) bool {
 	case succeeded && l.HasEmptyHash() && !logline.IsRoutine(l.Message):
 		p.start(o, l, r, l.Row)
 		return true
+	case p.log.lastUnclear == o.line: // the outcome is that hash's
 	case !r.named && p.log.continues(o.line, l, r):
 		p.update(o, l, r, p.log.last)
 		return true
@@ -268,7 +273,9 @@ func (l *logState) continues(number int, line logline.Line, r report) bool {
 	if l.beforeLast.isWithin(listenFor, number) && l.beforeLast.Status == reconcile.StatusPending {
 		return false
 	}
-	isBare := logline.IsOnlyOutcome(line.Message) && number-last.line <= 2*nearby
+	// A printed receipt has its status many lines below its hash.
+	isNear := number-last.line <= 2*nearby || r.outcome.Final
+	isBare := logline.IsOnlyOutcome(line.Message) && isNear
 	if !isBare && !line.IsAboutTransaction() {
 		return false
 	}

@@ -35,6 +35,8 @@ type logState struct {
 	recent    recentLines
 	// lastUnbacked is the last line that spoke of a success and had no transaction to go with it.
 	lastUnbacked int
+	// lastUnclear is the last line with a hash that was not taken for the agent's.
+	lastUnclear int
 }
 
 // A logged is an execution as the log has reported it so far.
@@ -157,12 +159,34 @@ func (a *announced[T]) set(value T, o object) (doubt bool) {
 // announce takes the wallet and the chain from a line that concerns no transaction.
 func (p *Parser) announce(o object, glance logline.Glance) {
 	l := p.log
-	if glance.ChainID != 0 && !p.fields.Ignores("chainId") && l.chain.set(glance.ChainID, o) {
-		p.sink.Note("the log names several chains, so a transaction that names none may be left without one")
+	if glance.ChainID != 0 && !p.fields.Ignores("chainId") {
+		p.announceChain(o, glance.ChainID)
 	}
 	wallet, role := logline.WalletIn(o.text)
 	// A signer may be a relayer's, and gives way to the operator's word.
-	if role == logline.NoRole || role < l.role || p.fields.Ignores("agent") || (role == logline.Signer && p.fields.AgentGiven) {
+	isOverruled := p.fields.Ignores("agent") || (role == logline.Signer && p.fields.AgentGiven)
+	if role != logline.NoRole && role >= l.role && !isOverruled {
+		p.announceWallet(o, wallet, role)
+	}
+}
+
+// isDetail is for the first line to name a wallet or a chain. Just below a transaction, it is about that one alone.
+func (l *logState) isDetail(o object) bool {
+	return l.isListening(o.line) && !logline.IsOpening(string(o.text))
+}
+
+func (p *Parser) announceChain(o object, chainID uint64) {
+	if !p.log.chain.seen && p.log.isDetail(o) {
+		return
+	}
+	if p.log.chain.set(chainID, o) {
+		p.sink.Note("the log names several chains, so a transaction that names none may be left without one")
+	}
+}
+
+func (p *Parser) announceWallet(o object, wallet common.Address, role logline.Role) {
+	l := p.log
+	if !l.wallet.seen && l.isDetail(o) {
 		return
 	}
 	if role > l.role {

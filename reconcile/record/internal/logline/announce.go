@@ -58,6 +58,9 @@ func WalletIn(line []byte) (wallet common.Address, role Role) {
 	return wallet, role
 }
 
+// HasAddress reports whether a text names an account.
+func HasAddress(text string) bool { return hashes.HasHex(text, 2*common.AddressLength) }
+
 // lastClause has the words of the clause or the JSON member that a text ends in.
 func lastClause(text []byte) []string {
 	text = text[bytes.LastIndexAny(text, ",;|")+1:]
@@ -85,9 +88,15 @@ func roleOf(label []string) Role {
 
 // Announces reports whether a line that names a wallet or a chain says that it is the one in use from now on.
 func Announces(line string) bool {
+	return IsOpening(line) || len(wordsOf(line)) <= maxBareWords
+}
+
+// IsOpening reports whether a line speaks of starting, connecting or the like.
+func IsOpening(line string) bool { return openingWords.AnyOf(wordsOf(line)) }
+
+func wordsOf(line string) []string {
 	_, rest := CutHeader(line)
-	words := hashes.Words(noise.ReplaceAllString(rest, " "))
-	return openingWords.AnyOf(words) || len(words) <= maxBareWords
+	return hashes.Words(noise.ReplaceAllString(rest, " "))
 }
 
 // maxBareWords is as many as a line has that only names something, such as "Smart account address: 0x…".

@@ -110,6 +110,9 @@ func isHTTPStatus(rest []byte) bool {
 
 func (g Glance) has(c class) bool { return g.classes&c == c }
 
+// MayGiveStatus is true of a line that has a status, other than HTTP's or a heartbeat's.
+func (g Glance) MayGiveStatus() bool { return g.has(statusClass) && !g.has(routineClass) }
+
 // MayReport is false if a line can be about no execution, unless it goes on from the lines just before it.
 func (g Glance) MayReport() bool {
 	isRoutine := g.has(routineClass) && !g.has(idClass)

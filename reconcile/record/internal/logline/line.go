@@ -151,6 +151,9 @@ func FromText(r *fields.Reader, h Header, text string) Line {
 	for _, m := range colonPair.FindAllStringSubmatch(words, -1) {
 		row = append(row, r.Cell(m[1], m[2]))
 	}
+	if t := pairs.Get("t"); t != "" && pairs.Names("lvl") { // go-ethereum's logger
+		row = append(row, r.Cell("time", t))
+	}
 	if h.Date != "" && h.Clock != "" && !row.Has("time") {
 		row = append(row, r.Cell("time", h.Date+" "+h.Clock))
 	}

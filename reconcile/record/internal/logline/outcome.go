@@ -48,7 +48,7 @@ var phrases = strings.NewReplacer(
 var (
 	noise = regexp.MustCompile(`https?://\S+|(?i:\b(0x)?[0-9a-f]{40,}\b)`)
 	// A receipt's status, in prose or in a printed object.
-	statusCode = regexp.MustCompile(`(?i)\bstatus["']?(?: code)?\s*(?:[:=]|is|was)?\s*["']?(?:0x)?([01])n?\b(?:[^.]|\.\D|\.?$)`)
+	statusCode = regexp.MustCompile(`(?i)\bstatus["']?(?: code)?\s*(?:[:=]|is|was)?\s*["']?(?:0x)?([01]|true|false)n?\b(?:[^.]|\.\D|\.?$)`)
 	// These name a setting, a count or a flag that is off, and report nothing.
 	settings = regexp.MustCompile(`(?i)\b(timeout|deadline)["']?(\s*[:=]\s*| of | )\d[\w.]*|\b\d\w* timeout\b|` +
 		`\b(errors?|failed|failures?|reverted|pending)["']?\s*[:=]\s*(0|false|null|none|nil|<nil>|undefined)\b|` +
@@ -61,7 +61,7 @@ var (
 func OutcomeOf(message string) Outcome {
 	message = noise.ReplaceAllString(message[:min(len(message), maxMessage)], " ")
 	if m := statusCode.FindStringSubmatch(message + " "); m != nil {
-		return Outcome{Status: receiptStatuses[m[1]], Final: true}
+		return Outcome{Status: receiptStatuses[strings.ToLower(m[1])], Final: true}
 	}
 	message = flagOff.ReplaceAllString(phrases.Replace(message), "not $1")
 	outcome := lastOutcome(settings.ReplaceAllString(message, " "))
@@ -74,7 +74,10 @@ func OutcomeOf(message string) Outcome {
 	return outcome
 }
 
-var receiptStatuses = map[string]reconcile.Status{"0": reconcile.StatusFailure, "1": reconcile.StatusSuccess}
+var receiptStatuses = map[string]reconcile.Status{
+	"0": reconcile.StatusFailure, "false": reconcile.StatusFailure,
+	"1": reconcile.StatusSuccess, "true": reconcile.StatusSuccess,
+}
 
 // maxMessage is how much of a message is read for its outcome. A stack trace may follow.
 const maxMessage = 1000
@@ -132,7 +135,8 @@ var fillers = hashes.VocabularyOf(`yet be been being get got go a an any to have
 
 func isNegated(words []string, i int) bool {
 	for _, word := range slices.Backward(words[:i]) {
-		if !fillers[word] {
+		isAdverb := strings.HasSuffix(word, "ly") && word != "only"
+		if !fillers[word] && !isAdverb {
 			return negations[word]
 		}
 	}
@@ -174,13 +178,20 @@ var (
 	plainWords   = hashes.VocabularyOf(`status result outcome with it was is has been in block gas used not did timed out
 		gave giving up after s ms seconds`)
 	routineWords = hashes.VocabularyOf(`heartbeat health healthcheck ping keepalive liveness startup shutdown tick poll
-		simulation simulated simulate quote estimate dry summary stats total price prices balance idle sleep sleeping scan`)
+		simulation simulated simulate quote estimate dry summary stats total price prices balance idle sleep sleeping scan
+		started initialized initialised connected loaded listening`)
 	beginningWords = hashes.VocabularyOf(`planning preparing building sending submitting executing starting attempting
 		trying retrying resending approving swapping paying deploying processing`)
 )
 
+var rpcMethod = regexp.MustCompile(`\beth_[a-z]\w+["']? (succe|ok|returned|complete)`)
+
 // IsAboutTransaction reports whether a message with no hash speaks of a transaction.
 func IsAboutTransaction(message string) bool {
+	// That a call such as eth_getTransactionReceipt succeeded says nothing of the transaction.
+	if rpcMethod.MatchString(message) {
+		return false
+	}
 	words := hashes.Words(message)
 	block := slices.Index(words, "block")
 	isAboutBlock := block >= 0 && !slices.ContainsFunc(words[:block], hashes.IsAction) && !receiptWords.AnyOf(words)
@@ -205,6 +216,9 @@ func IsRoutine(message string) bool {
 	words := hashes.Words(message)
 	return routineWords.AnyOf(words) && !slices.ContainsFunc(words, hashes.IsAction)
 }
+
+// IsDone reports whether a word says that an action was carried out.
+func IsDone(word string) bool { return doneWords[word] }
 
 // IsBeginning reports whether a message starts on something new.
 func IsBeginning(message string) bool { return beginningWords.AnyOf(hashes.Words(message)) }
