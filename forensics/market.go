@@ -43,7 +43,7 @@ func (m market) outside(text string) string {
 // revertReason is outside text, unless it only gives an error's selector.
 func (m market) revertReason(data []byte) string {
 	reason := abi.RevertReason(data)
-	if reason == "" || strings.HasPrefix(reason, "custom error 0x") {
+	if reason == "" || strings.HasPrefix(reason, abi.UnknownError) {
 		return reason
 	}
 	return m.outside(reason)

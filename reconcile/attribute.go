@@ -120,7 +120,7 @@ func (j *judgement) describeAttribution() {
 
 // trials tells what each method found. own is the action that was attributed, if any.
 func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
-	sender := j.policy.name(j.tree.Root.Actor)
+	sender := j.name(j.tree.Root.Actor)
 	trials := []Trial{
 		{Method: wrapper.DirectSender, Detail: "the sender is " + sender + ", not the agent"},
 		{Method: wrapper.RelayedCalldata, Detail: "no signature of the agent's is in the calldata"},
@@ -139,7 +139,7 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 			trials[i].Detail = a.Proof.Detail
 		case own == nil && !slices.Contains(j.agents, a.Actor):
 			source := cmp.Or(a.Role, "event")
-			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", source, j.policy.name(a.Actor))
+			trials[i].Detail = fmt.Sprintf("the %s names another wallet, %s", source, j.name(a.Actor))
 		}
 	}
 	for _, rejected := range j.tree.Rejected {

@@ -34,6 +34,7 @@ func (j *judgement) judgeMined() {
 	j.describeAttribution()
 	j.recordPlace()
 	j.conclude()
+	j.noteEvents()
 }
 
 func (j *judgement) env() wrapper.Env {

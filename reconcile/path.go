@@ -24,7 +24,7 @@ func (j *judgement) path(s *step) []Hop {
 			role = "agent"
 		}
 		if len(hops) == 0 || hops[len(hops)-1].Address != address {
-			hops = append(hops, Hop{role, address, j.policy.Names[address]})
+			hops = append(hops, Hop{role, address, j.knownName(address)})
 		}
 	}
 	add(senderRole(wrapped), root.Actor)
@@ -39,7 +39,7 @@ func (j *judgement) path(s *step) []Hop {
 		add(cmp.Or(route.WalletRole, "wallet"), a.Actor)
 	}
 	if s.To != (common.Address{}) {
-		hops = append(hops, Hop{s.targetRole(), s.To, j.policy.Names[s.To]})
+		hops = append(hops, Hop{s.targetRole(), s.To, j.knownName(s.To)})
 	}
 	return hops
 }

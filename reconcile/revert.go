@@ -3,7 +3,6 @@ package reconcile
 import (
 	"fmt"
 
-	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -25,7 +24,7 @@ func (j *judgement) describeFailure(where string) string {
 func (j *judgement) revertReason(s *step) string {
 	for a := s.by; a != nil; a = a.Parent {
 		if len(a.Revert) > 0 {
-			return abi.RevertReason(a.Revert)
+			return j.describeRevert(a.Revert)
 		}
 	}
 	tx := j.ev.Tx
@@ -61,7 +60,7 @@ func (j *judgement) reasonFromCall(s *step) (reason string) {
 		q.Optional = true
 		answer, _ := j.state.ask(q)
 		if answer.Reverted && reason == "" {
-			reason = abi.RevertReason(answer.Data)
+			reason = j.describeRevert(answer.Data)
 		}
 	}
 	return reason
@@ -74,7 +73,7 @@ func (j *judgement) reasonFromReplay(s *step) string {
 	if len(answer.Data) == 0 {
 		return ""
 	}
-	reason := abi.RevertReason(answer.Data)
+	reason := j.describeRevert(answer.Data)
 	j.note("revert", "%s, when its block is replayed", reason)
 	return reason
 }

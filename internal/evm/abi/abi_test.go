@@ -18,7 +18,7 @@ func TestRevertReason(t *testing.T) {
 		{text[:40], "custom error 0x08c379a0"},
 		{panicError.Encode(0x11), "panic: arithmetic underflow or overflow"},
 		{NewFunc("ERC20InsufficientBalance(address,uint256,uint256)").Encode(common.Address{0xab}, 1, 2), "ERC20InsufficientBalance(0xab00…0000, 1, 2)"},
-		{NewFunc("FailedOpWithRevert(uint256,string,bytes)").Encode(0, "AA23 reverted", text), `FailedOpWithRevert(0, AA23 reverted, "AA23 no")`},
+		{NewFunc("FailedOpWithRevert(uint256,string,bytes)").Encode(0, "AA23 reverted", text), `FailedOpWithRevert(0, "AA23 reverted", "AA23 no")`},
 		{[]byte{0xde, 0xad}, "custom error 0xdead"},
 	} {
 		if got := RevertReason(c.data); got != c.want {
