@@ -48,6 +48,14 @@ func (j *judgement) anyonesActions() []*wrapper.Action {
 	return outermost(j.tree.Root, j.inScope)
 }
 
+// ownHash is the hash by which the execution names its action, or zero if it names only a transaction.
+func (j *judgement) ownHash() common.Hash {
+	if j.ev.Route == ByOwnHash {
+		return j.e.TxHash
+	}
+	return common.Hash{}
+}
+
 // inScope narrows a transaction to the one action that the execution is known to mean.
 func (j *judgement) inScope(a *wrapper.Action) bool {
 	switch {

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"bytes"
 	"fmt"
 	"math/big"
 	"time"
@@ -195,4 +196,17 @@ func (s *state) ViewBefore(to common.Address, data []byte) ([]byte, bool) {
 func (s *state) HasCode(account common.Address) (has, known bool) {
 	a, known := s.ask(Query{Code: true, To: account, When: AfterBlock})
 	return len(a.Data) > 0, known
+}
+
+func (s *state) IsDelegated(account common.Address) bool {
+	a, _ := s.ask(Query{Code: true, To: account, When: AfterBlock})
+	return bytes.HasPrefix(a.Data, delegationPrefix)
+}
+
+// delegationPrefix starts the code of an account that has delegated by EIP-7702.
+var delegationPrefix = []byte{0xef, 0x01, 0x00}
+
+func (s *state) Reverts(to common.Address, data []byte) bool {
+	a, _ := s.ask(Query{To: to, Data: data, When: AfterBlock})
+	return a.Reverted
 }

@@ -41,6 +41,8 @@ func (j *judgement) env() wrapper.Env {
 	env := j.policy.Trust.env(j.agents)
 	env.ChainID = j.ev.ChainID
 	env.State = &j.state
+	env.TrustsAsset = j.trustsAsset
+	env.Reported = j.ownHash()
 	return env
 }
 

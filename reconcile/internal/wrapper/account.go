@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"bytes"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -17,6 +18,8 @@ var (
 	executeCalls     = abi.NewFunc("executeBatch((address,uint256,bytes)[])")
 	executeUnvalued  = abi.NewFunc("executeBatch(address[],bytes[])")
 	executeColumns   = abi.NewFunc("executeBatch(address[],uint256[],bytes[])")
+	executeCall      = abi.NewFunc("execute((address,uint256,bytes))")
+	executeSigned    = abi.NewFunc("execute((address,uint256,bytes)[],bytes)")
 	executeModal     = abi.NewFunc("execute(bytes32,bytes)")
 	executeOperation = []abi.Func{
 		abi.NewFunc("execute(address,uint256,bytes,uint8)"),
@@ -24,13 +27,20 @@ var (
 		abi.NewFunc("executeUserOpWithErrorString(address,uint256,bytes,uint8)"),
 	}
 	callList = abi.NewTypes("((address,uint256,bytes)[])")
+
+	// executeUserOp, before an operation's calldata, has the EntryPoint pass the account the whole operation.
+	executeUserOp = abi.NewFunc("executeUserOp(" + packedOp + ",bytes32)").Selector
 )
 
 func decodeAccountCall(t *Tree, f frame) []*Action {
 	if f.caller != f.To && !t.isAgent(f.To) {
 		return nil // a stranger's contract may mean anything by these selectors
 	}
-	actions := t.batchAction(f, "wallet", f.To, accountCalls(f.Data))
+	data := f.Data
+	if f.caller == f.To {
+		data = bytes.TrimPrefix(data, executeUserOp)
+	}
+	actions := t.batchAction(f, "wallet", f.To, accountCalls(data))
 	if len(actions) == 0 || f.caller == f.To {
 		return actions
 	}
@@ -46,7 +56,10 @@ func accountCalls(data []byte) []*Call {
 	if args, ok := executeOne.Decode(data); ok {
 		return []*Call{callAt(args, 0)}
 	}
-	if args, ok := executeCalls.Decode(data); ok {
+	if args, ok := executeCall.Decode(data); ok {
+		return []*Call{callAt(args.At(0), 0)}
+	}
+	if args, ok := decodeAny(data, executeCalls, executeSigned); ok {
 		return callsOf(args.At(0))
 	}
 	if args, ok := decodeAny(data, executeOperation...); ok {

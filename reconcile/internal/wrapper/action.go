@@ -7,6 +7,7 @@ package wrapper
 import (
 	"iter"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -103,8 +104,15 @@ type Action struct {
 	Logs  []Log
 	// Shared is set when Logs may include other actions' logs.
 	Shared bool
+	// picked is set when Logs are picked from among others', and are not all those of a range.
+	picked bool
 
-	// Hash is the user operation's or the Safe's own hash.
+	// Fill is set for an intent: an order that its owner signed, and someone else filled.
+	Fill *Fill
+	// Prepaid is set for an order that its owner paid for in a transaction of its own.
+	Prepaid bool
+
+	// Hash is the user operation's, the Safe's or the order's own hash.
 	Hash common.Hash
 	// Order identifies the signed order, which any relayer could deliver.
 	Order common.Hash
@@ -139,7 +147,20 @@ func (a *Action) OutcomeOf(call *Call) Outcome {
 	return a.Outcome
 }
 
+// isWithin reports whether the action, or one around it, is the wallet's.
+func (a *Action) isWithin(wallet common.Address) bool {
+	for ; a != nil; a = a.Parent {
+		if a.Actor == wallet && a.Proof.Strength > Named {
+			return true
+		}
+	}
+	return false
+}
+
 // spans reports whether the log lies among the action's.
 func (a *Action) spans(log Log) bool {
+	if a.picked {
+		return slices.ContainsFunc(a.Logs, func(l Log) bool { return l.Index == log.Index })
+	}
 	return len(a.Logs) > 0 && a.Logs[0].Index <= log.Index && log.Index <= a.Logs[len(a.Logs)-1].Index
 }

@@ -19,6 +19,7 @@ var authorizedTransfer = descriptor{
 	name:       "EIP-3009",
 	routes:     []Route{{Via: via3009, CarrierIsTarget: true}},
 	decodeCall: decodeAuthorization,
+	decodeLog:  decodeAuthorizationEvent,
 	events:     []event{{topic: authorizationUsed, wallet: inTopic1, successOnly: true}},
 }
 
@@ -56,10 +57,10 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 		Proof: proof(RelayedCalldata, Named,
 			"the authorization names the agent as payer, but no signature of its own binds it to %s", show.Short(f.To)),
 	}
+	event, used := t.takeEvent(f, func(l Log) bool {
+		return l.Address == f.To && l.Is(authorizationUsed, 3) && l.Party(1) == payer && l.Topics[2] == nonce
+	})
 	if f.outcome == Unknown {
-		_, used := t.takeEvent(f, func(l Log) bool {
-			return l.Address == f.To && l.Is(authorizationUsed, 3) && l.Party(1) == payer && l.Topics[2] == nonce
-		})
 		a.Outcome = outcomeOf(used)
 		a.OutcomeSource = fmt.Sprintf("the token logged the authorization as used: %t", used)
 	}
@@ -69,9 +70,51 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 	}
 	typeText := strings.ToUpper(funcName[:1]) + funcName[1:] + authorizationFields
 	message := abi.HashStruct(typeText, payer, to, amount, args.At(3).Int(), args.At(4).Int(), nonce)
-	if signedUnder(t.tokenDomains(f.To), payer, authorizationSignature(args), message) {
+	domains, signature := t.tokenDomains(f.To), authorizationSignature(args)
+	isAccepted := func(d abi.Domain) bool { return t.accepts(payer, d.Digest(message), signature) }
+	switch {
+	case signedUnder(domains, payer, signature, message):
 		a.Proof = proof(RelayedCalldata, Proven,
 			"the authorization's EIP-712 signature recovers to the agent, and is bound to token %s", show.Short(f.To))
+	case used && t.trusts(f.To):
+		a.Proof = authorizationProof(event)
+	case slices.ContainsFunc(domains, isAccepted):
+		a.Proof = proof(RelayedCalldata, Proven,
+			"the agent's own account accepts the authorization's signature, which is bound to token %s", show.Short(f.To))
+	}
+	return a
+}
+
+func authorizationProof(event Log) Proof {
+	return proof(RelayedLogs, Proven,
+		"log %d is AuthorizationUsed from %s, the claimed token or a well-known one, with the agent as payer",
+		event.Index, show.Short(event.Address))
+}
+
+// decodeAuthorizationEvent finds a payment behind a facilitator's own contract.
+func decodeAuthorizationEvent(t *Tree, around []Log, event Log) *Action {
+	if !event.Is(authorizationUsed, 3) {
+		return nil
+	}
+	token, payer, nonce := event.Address, event.Party(1), event.Topics[2]
+	if !t.trusts(token) {
+		t.rejectEmitter(event, payer, "the claimed token or a well-known one")
+		return nil
+	}
+	a := &Action{
+		Actor: payer, Via: via3009, Carrier: token, Outcome: Succeeded, Proof: authorizationProof(event),
+		Order: crypto.Keccak256Hash(token[:], payer[:], nonce[:]), Logs: []Log{event}, picked: true,
+	}
+	// Most tokens log the transfer just after the event, and some just before.
+	before, after := splitAt(around, event)
+	isPayment := func(x transfer) bool { return x.asset == token && x.from == payer }
+	payment := t.freeTransfers(after[:min(1, len(after))], isPayment)
+	if len(payment) == 0 {
+		payment = t.freeTransfers(before[max(1, len(before))-1:], isPayment)
+	}
+	t.pick(a, payment)
+	for _, x := range payment {
+		a.Calls = []*Call{{To: token, Value: new(big.Int), Data: abi.Transfer.Encode(x.to, x.amount)}}
 	}
 	return a
 }

@@ -25,6 +25,10 @@ type frame struct {
 
 func (t *Tree) isAgent(a common.Address) bool { return slices.Contains(t.env.Agents, a) }
 
+func (t *Tree) trusts(token common.Address) bool {
+	return t.env.TrustsAsset != nil && t.env.TrustsAsset(token)
+}
+
 // reject notes why something that looked like an agent's action is not one.
 func (t *Tree) reject(method, format string, args ...any) {
 	t.Rejected = append(t.Rejected, Proof{method, Named, fmt.Sprintf(format, args...)})
@@ -128,6 +132,14 @@ func callsOf(list abi.Value) (calls []*Call) {
 		calls = append(calls, callAt(item, 0))
 	}
 	return calls
+}
+
+// eventData decodes a log's data, if it has this first topic and this many in all.
+func eventData(l Log, topic common.Hash, topics int, types abi.Types) (abi.Value, bool) {
+	if !l.Is(topic, topics) {
+		return abi.Value{}, false
+	}
+	return types.Decode(l.Data)
 }
 
 // decodeAny decodes calldata as the first of funcs that fits.

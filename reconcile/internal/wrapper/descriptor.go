@@ -18,9 +18,17 @@ var registry = []descriptor{
 	safe,
 	safeModule,
 	forwarder,
+	delegation,
+	cow,
+	uniswapX,
+	oneInch,
+	oneInch5,
+	zeroEx,
 	authorizedTransfer,
+	permit2,
 	multicall,
 	multiSend,
+	sponsored,
 	account,
 }
 
@@ -31,6 +39,7 @@ type descriptor struct {
 	routes []Route
 
 	// decodeCall returns the actions that a call carried, or nil if the call is not to this wrapper.
+	// A wrapper that is always known from its event has none.
 	decodeCall func(t *Tree, f frame) []*Action
 	// byDelegatecall gives decodeCall the delegatecalls, in place of the calls.
 	byDelegatecall bool
@@ -39,10 +48,12 @@ type descriptor struct {
 	decodeLog func(t *Tree, around []Log, event Log) *Action
 
 	// events are those that name the acting wallet. A sweep, and a search by claim, find its actions by them.
-	// A wrapper with a route must have some, unless it sets sweptByNonce.
+	// A wrapper with a route must have some, unless it sets sweptByNonce or sweptByTransfer.
 	events []event
 	// sweptByNonce says that the sweep has code of its own to follow a nonce that this wrapper raises.
 	sweptByNonce bool
+	// sweptByTransfer says that its actions are found by the tokens that they send, which every sweep looks for.
+	sweptByTransfer bool
 	// nonces, which is optional, reads what each of a wallet's actions raises.
 	// Where logs cost too much, a search finds its actions by that.
 	nonces func(env Env, wallet common.Address) []chains.View
@@ -95,9 +106,11 @@ type ownHash struct {
 	topics []common.Hash
 	// read returns the hash in such an event, and zero for any other log.
 	read func(chains.Log) common.Hash
-	// emitters is for events that known contracts emit, with the hash as topic 1. Without it they are
-	// taken to be the wallet's own, with a hash that cannot be searched for.
+	// emitters is for events that known contracts emit, with the hash or the wallet as topic 1. Without it
+	// they are taken to be the wallet's own, with a hash that cannot be searched for.
 	emitters func(Env) []common.Address
+	// unindexed is for a venue's events that have neither among their topics. Only a short span is searched for them.
+	unindexed bool
 }
 
 // RouteOf describes a value of [Action.Via]. Its other fields are zero for a route that no wrapper declares.

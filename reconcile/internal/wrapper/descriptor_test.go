@@ -15,9 +15,9 @@ import (
 // omission says what a descriptor lacks that a sweep or a search needs, or is "".
 func omission(d descriptor) string {
 	switch {
-	case d.name == "" || d.decodeCall == nil:
-		return "a name and a decodeCall"
-	case len(d.routes) > 0 && len(d.events) == 0 && !d.sweptByNonce:
+	case d.name == "" || (d.decodeCall == nil && d.decodeLog == nil):
+		return "a name and a decoder"
+	case len(d.routes) > 0 && len(d.events) == 0 && !d.sweptByNonce && !d.sweptByTransfer:
 		return "events, without which no sweep finds its actions"
 	case len(d.routes) == 0 && (len(d.events) > 0 || d.decodeLog != nil):
 		return "a route"
@@ -52,7 +52,7 @@ func TestAnOmissionIsCaught(t *testing.T) {
 		"a route":    func(d *descriptor) { d.routes = nil },
 		"the wallet": func(d *descriptor) { d.events = []event{{topic: userOperationEvent}} },
 		"own hash":   func(d *descriptor) { d.ownHash = &ownHash{read: operationHash} },
-		"decodeCall": func(d *descriptor) { d.decodeCall = nil },
+		"a decoder":  func(d *descriptor) { d.decodeCall, d.decodeLog = nil, nil },
 	} {
 		d := entryPoint
 		omit(&d)

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -54,4 +55,27 @@ func signedUnder(domains []abi.Domain, signer common.Address, signature []byte, 
 	return slices.ContainsFunc(domains, func(d abi.Domain) bool {
 		return abi.SignedBy(signer, d.Digest(message), signature)
 	})
+}
+
+var isValidSignature = abi.NewFunc("isValidSignature(bytes32,bytes)")
+
+// signs reports whether a signature is the wallet's: by its key, or else by the word of its code.
+func (t *Tree) signs(wallet common.Address, digest common.Hash, signature []byte) bool {
+	return abi.SignedBy(wallet, digest, expandCompact(signature)) || t.accepts(wallet, digest, signature)
+}
+
+// accepts asks a smart wallet whether a signature is its own, by ERC-1271.
+func (t *Tree) accepts(wallet common.Address, digest common.Hash, signature []byte) bool {
+	result, _ := t.env.State.View(wallet, isValidSignature.Encode(digest, signature))
+	return len(result) == common.HashLength && bytes.HasPrefix(result, isValidSignature.Selector)
+}
+
+// expandCompact turns an EIP-2098 signature into r, s and v, and leaves any other as it is.
+func expandCompact(signature []byte) []byte {
+	if len(signature) != 64 {
+		return signature
+	}
+	full := append(slices.Clone(signature), signature[32]>>7)
+	full[32] &= 0x7f
+	return full
 }

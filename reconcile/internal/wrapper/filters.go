@@ -50,22 +50,32 @@ func Nonces(env Env, wallet common.Address) (views []chains.View) {
 
 // OwnHashFilters selects the events that could carry these hashes as an action's own.
 // The last filter is for any wallet at all, and so suits only a short span.
+//
+// Each filter costs a call, so those of all known contracts are merged into one.
 func OwnHashFilters(env Env, hashes []common.Hash) (filters []chains.Filter) {
-	var fromWallets []common.Hash
+	var emitters []common.Address
+	var indexed, fromWallets, unindexed []common.Hash
 	for _, d := range registry {
 		switch own := d.ownHash; {
 		case own == nil:
+		case own.unindexed:
+			unindexed = append(unindexed, own.topics...)
 		case own.emitters == nil:
 			fromWallets = append(fromWallets, own.topics...)
 		default:
-			topics := [][]common.Hash{slices.Clone(own.topics), hashes}
-			filters = append(filters, chains.Filter{Addresses: own.emitters(env), Topics: topics})
+			emitters = append(emitters, own.emitters(env)...)
+			indexed = append(indexed, own.topics...)
 		}
 	}
+	keys := slices.Clone(hashes)
+	for _, wallet := range env.Agents {
+		keys = append(keys, abi.AddressTopic(wallet))
+	}
+	filters = append(filters, chains.Filter{Addresses: emitters, Topics: [][]common.Hash{indexed, keys}})
 	if len(env.Agents) > 0 {
 		filters = append(filters, chains.Filter{Addresses: env.Agents, Topics: [][]common.Hash{fromWallets}})
 	}
-	return append(filters, chains.Filter{Topics: [][]common.Hash{fromWallets}})
+	return append(filters, chains.Filter{Topics: [][]common.Hash{slices.Concat(fromWallets, unindexed)}})
 }
 
 // OwnHash is the hash by which a wrapper's event knows its action, or zero.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 )
 
@@ -18,7 +19,11 @@ type Env struct {
 	Agents []common.Address
 	// Contracts that the operator trusts, beside the canonical ones.
 	Stations, EntryPoints, Forwarders, Multicalls []common.Address
-	State                                         State
+	// TrustsAsset, if set, reports whether a token's logs can be believed.
+	TrustsAsset func(common.Address) bool
+	// Reported is the hash of the order that the execution is about, if it names one.
+	Reported common.Hash
+	State    State
 }
 
 // State answers questions about contracts, from evidence already gathered.
@@ -30,6 +35,10 @@ type State interface {
 	ViewBefore(to common.Address, data []byte) (result []byte, known bool)
 	// HasCode is whether the account had code in the transaction's block.
 	HasCode(account common.Address) (has, known bool)
+	// IsDelegated is whether the account is known to have had EIP-7702 code in the transaction's block.
+	IsDelegated(account common.Address) bool
+	// Reverts is whether a call is known to revert after the transaction's block.
+	Reverts(to common.Address, data []byte) bool
 }
 
 // A Tree is a transaction taken apart.
@@ -70,6 +79,7 @@ func Unwrap(env Env, tx *chains.Tx, receipt *chains.Receipt) *Tree {
 			t.addLoggedAction(d, event)
 		}
 	}
+	t.addStrayTransfers()
 	return t
 }
 
@@ -130,7 +140,7 @@ func (t *Tree) expand(a *Action, depth int) {
 func (t *Tree) decodeCall(f frame) []*Action {
 	for i := range registry {
 		d := &registry[i]
-		if d.byDelegatecall != f.Delegate {
+		if d.decodeCall == nil || d.byDelegatecall != f.Delegate {
 			continue
 		}
 		actions := d.decodeCall(t, f)
@@ -146,19 +156,25 @@ func (t *Tree) decodeCall(f frame) []*Action {
 
 // addLoggedAction adds the action that an event stands for, unless calldata has already explained it.
 func (t *Tree) addLoggedAction(d *descriptor, event Log) {
-	if t.used[event.Index] {
+	if t.used[event.Index] || isTokenEvent(event) {
 		return
 	}
 	parent, call := t.sourceOf(event)
 	if parent == nil {
 		return
 	}
-	if child := d.decodeLog(t, parent.Logs, event); child != nil {
-		d.mustDeclare(child)
-		t.used[event.Index] = true
-		t.attach(parent, call, child)
+	child := d.decodeLog(t, parent.Logs, event)
+	// An order that a wallet fills or uses in its own action is a part of that, and must not stand for all of it.
+	if child == nil || (child.picked && parent.isWithin(child.Actor)) {
+		return
 	}
+	d.mustDeclare(child)
+	t.used[event.Index] = true
+	t.attach(parent, call, child)
 }
+
+// isTokenEvent spares the search for the source of the commonest logs, which stand for no action.
+func isTokenEvent(l Log) bool { return l.Is(abi.TransferTopic, 3) || l.Is(abi.ApprovalTopic, 3) }
 
 // sourceOf finds the innermost action, and its undecoded call, that could have emitted the event.
 // It returns nil if the event cannot stand for a new action.

@@ -34,7 +34,12 @@ var (
 )
 
 // state has code everywhere, unless it is empty, and gives each contract the EIP-712 domain "Test", version 1.
-type state struct{ empty bool }
+// If delegated, accounts have EIP-7702 code, which takes any calldata if it is lax.
+type state struct{ empty, delegated, lax bool }
+
+func (s state) IsDelegated(common.Address) bool { return s.delegated }
+
+func (s state) Reverts(common.Address, []byte) bool { return !s.lax }
 
 func (state) View(to common.Address, data []byte) ([]byte, bool) {
 	if _, ok := abi.NewFunc("eip712Domain()").Decode(data); !ok {

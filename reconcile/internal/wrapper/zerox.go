@@ -1,0 +1,150 @@
+package wrapper
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+const via0x = "0x"
+
+// zeroEx is a gasless trade: at a Settler, or before those at the Exchange Proxy.
+var zeroEx = descriptor{
+	name:            "0x",
+	routes:          []Route{{Via: via0x, CarrierRole: "0x Exchange Proxy"}},
+	decodeCall:      decodeSettlerCall,
+	decodeLog:       decodeProxyEvent,
+	sweptByTransfer: true,
+	ownHash:         &ownHash{topics: []common.Hash{metaTransaction, otcOrderFilled}, read: proxyHash, unindexed: true},
+}
+
+var (
+	exchangeProxies = addresses(
+		"0xDef1C0ded9bec7F1a1670819833240f027b25EfF",
+		"0xDEF1ABE32c034e558Cdd535791643C58a13aCC10", // OP
+	)
+
+	metaTransaction     = abi.Topic("MetaTransactionExecuted(bytes32,bytes4,address,address)")
+	metaTransactionData = abi.NewTypes("(bytes32,address,address)")
+	otcOrderFilled      = abi.Topic("OtcOrderFilled(bytes32,address,address,address,address,uint128,uint128)")
+	otcOrderData        = abi.NewTypes("(bytes32,address,address,address,address,uint128,uint128)")
+	transformed         = abi.Topic("TransformedERC20(address,address,address,uint256,uint256)")
+	transformedData     = abi.NewTypes("(address,address,uint256,uint256)")
+
+	// executeMetaTxn takes (receiver, bought token, least amount), the steps, a tag, the signer and its signature.
+	executeMetaTxn = abi.NewFunc("executeMetaTxn((address,address,uint256),bytes[],bytes32,address,bytes)")
+)
+
+const (
+	slippageType           = "Slippage(address recipient,address buyToken,uint256 minAmountOut)"
+	slippageAndActionsType = "SlippageAndActions(address recipient,address buyToken,uint256 minAmountOut,bytes[] actions)"
+)
+
+func proxyHash(l chains.Log) common.Hash {
+	isOrders := l.Is(metaTransaction, 2) || l.Is(otcOrderFilled, 1)
+	if !isOrders || len(l.Data) < common.HashLength || !slices.Contains(exchangeProxies, l.Address) {
+		return common.Hash{}
+	}
+	return common.Hash(l.Data)
+}
+
+func decodeProxyEvent(t *Tree, around []Log, event Log) *Action {
+	var a *Action
+	if data, ok := eventData(event, metaTransaction, 2, metaTransactionData); ok {
+		a = filledOrder(via0x, "a MetaTransactionExecuted", event, data.At(1).Address(), data.At(0).Hash())
+	} else if data, ok := eventData(event, otcOrderFilled, 1, otcOrderData); ok && t.isAgent(data.At(2).Address()) {
+		// A taker that is not the agent may be a contract on the way of someone's trade.
+		a = filledOrder(via0x, "an OtcOrderFilled", event, data.At(2).Address(), data.At(0).Hash())
+	} else {
+		return nil
+	}
+	if !slices.Contains(exchangeProxies, event.Address) {
+		t.rejectEmitter(event, a.Actor, "0x's Exchange Proxy")
+		return nil
+	}
+	logs := logsBefore(around, event, func(l Log) bool { return l.Address == event.Address && l.Is(metaTransaction, 2) })
+	t.pickOwners(a, logs)
+	for _, l := range logs {
+		if l.Address != event.Address {
+			continue
+		}
+		if l.Is(otcOrderFilled, 1) && event.Is(metaTransaction, 2) {
+			t.used[l.Index] = true // a step of this trade
+		}
+		data, ok := eventData(l, transformed, 2, transformedData)
+		if ok && l.Party(1) == a.Actor && data.At(1).Address() == nativePlaceholder {
+			a.Fill.Bought, a.Fill.BoughtAmount, a.Fill.Receiver = common.Address{}, data.At(3).Int(), a.Actor
+		}
+	}
+	return a
+}
+
+// decodeSettlerCall needs the agent's signature, since 0x deploys a new Settler every few weeks.
+func decodeSettlerCall(t *Tree, f frame) []*Action {
+	args, ok := executeMetaTxn.Decode(f.Data)
+	if !ok || !t.isAgent(args.At(3).Address()) || len(args.At(1).Items()) == 0 {
+		return nil
+	}
+	owner, signature := args.At(3).Address(), args.At(4).Bytes()
+	p, signed := t.signedSettlerPermit(f, args)
+	if !signed {
+		t.reject(RelayedCalldata,
+			"a 0x trade names the agent, but no signature of its own binds it to %s", show.Short(f.To))
+		return nil
+	}
+	a := &Action{
+		Actor: owner, Via: via0x, Carrier: f.To, Role: "0x Settler", Fill: &Fill{}, picked: true,
+		Order: crypto.Keccak256Hash(signature),
+		Proof: proof(RelayedCalldata, Proven,
+			"the trade's Permit2 signature is the agent's, and is bound to Settler %s", show.Short(f.To)),
+	}
+	t.pickSold(a, t.freeTransfers(f.logs, func(x transfer) bool { return x.from == owner && x.asset == p.token }))
+	receiver, bought := args.At(0).At(0).Address(), assetOf(args.At(0).At(1).Address())
+	payouts := t.freeTransfers(f.logs, func(x transfer) bool { return x.to == receiver && x.asset == bought })
+	t.pickBought(a, payouts)
+	// Every trade takes the token that it sells, so a call that took none has not run.
+	a.Outcome = outcomeOf(a.Fill.SoldAmount != nil)
+	a.Undelivered = a.Outcome == Failed
+	return []*Action{a}
+}
+
+// signedSettlerPermit finds the permit among the first step's arguments. Its place varies with the step and the release.
+func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, signed bool) {
+	const permitSize, lastPlace = 4 * common.HashLength, 8
+	owner, signature, limit, steps := args.At(3).Address(), args.At(4).Bytes(), args.At(0), args.At(1).Items()
+	stepHashes := []byte{}
+	for _, step := range steps {
+		stepHashes = append(stepHashes, crypto.Keccak256(step.Bytes())...)
+	}
+	terms := []any{limit.At(0).Address(), limit.At(1).Address(), limit.At(2).Int()}
+	witnesses := []witness{
+		{
+			"SlippageAndActions slippageAndActions)" + slippageAndActionsType + tokenPermissionsType,
+			abi.HashStruct(slippageAndActionsType, append(slices.Clip(terms), stepHashes)...),
+		},
+		{"Slippage slippage)" + slippageType + tokenPermissionsType, abi.HashStruct(slippageType, terms...)},
+	}
+	first := steps[0].Bytes()
+	for place := 1; place <= lastPlace && 4+place*common.HashLength+permitSize <= len(first); place++ {
+		words := first[4+place*common.HashLength:]
+		number := func(i int) *big.Int { return common.Hash(words[i*common.HashLength:]).Big() }
+		p = permit{token: common.BigToAddress(number(0)), amount: number(1), nonce: number(2), deadline: number(3)}
+		// Asking a smart wallet costs a call, so a place must look like a permit first.
+		isSold := func(x transfer) bool { return x.from == owner && x.asset == p.token }
+		if place > 1 && len(t.freeTransfers(f.logs, isSold)) == 0 {
+			continue
+		}
+		for _, w := range witnesses {
+			if t.signs(owner, t.permitDigest([]permit{p}, false, f.To, w), signature) {
+				return p, true
+			}
+		}
+	}
+	return permit{}, false
+}

@@ -1,0 +1,95 @@
+package check
+
+import (
+	"encoding/csv"
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/test/harness"
+)
+
+// relayedTrades has how each real trade that its wallet did not send is attributed, by the start of its hash.
+// Those of ETH-flow orders are only indicated, since the endpoint has no state to say who placed them.
+var relayedTrades = map[string]string{
+	"0x752c2f5f": "cow proven", "0xd4d16ea7": "cow proven", "0x31051b28": "cow proven", "0x14e73a3b": "cow proven",
+	"0x5871cd5d": "cow proven", "0xa251a506": "cow proven", "0x4f341255": "cow proven", "0x024e1da9": "cow proven",
+	"0xd1b5ca7b": "cow proven",
+	"0xe2d6aa63": "cow indicated", "0xb26c5209": "cow indicated", "0x2c8cac57": "cow indicated",
+	"0x47307e4e": "1inch proven", "0x55110fd8": "1inch proven", "0xd4b65b09": "1inch proven",
+	"0xb77f8e36": "0x proven", "0x48f48d62": "0x proven", "0x355c18ab": "0x proven", "0x4a5eb8fa": "0x proven",
+	"0x13020b28": "erc-4337 proven",
+}
+
+func attributionOf(e harness.Execution) string {
+	if e.Attribution == nil {
+		return "nobody's"
+	}
+	return e.Attribution.Via + " " + e.Attribution.Strength
+}
+
+func checkSingles(t *testing.T, chainID uint64, lines ...stage.Line) harness.Report {
+	url := harness.RPCLab(t, "-data", testkit.Shared(t, "data/txs"), "-singles", fmt.Sprint(chainID))
+	return harness.NewOperator(t).Check(testkit.Record(t, lines...), url)
+}
+
+func TestEveryRealTradeIsConfirmedForItsWallet(t *testing.T) {
+	t.Parallel()
+	file, err := os.Open(testkit.Shared(t, "data/txs/ANSWERS.tsv"))
+	testkit.Must(t, err)
+	defer file.Close()
+	table := csv.NewReader(file)
+	table.Comma = '\t'
+	rows, err := table.ReadAll()
+	testkit.Must(t, err)
+
+	byChain := map[uint64][]stage.Line{}
+	for _, row := range rows[1:] {
+		chainID, err := strconv.ParseUint(row[0], 10, 64)
+		testkit.Must(t, err)
+		hash, wallet, isTrade := row[1], row[3], row[5] == "1"
+		if isTrade {
+			line := stage.Line{ID: hash[:10], ChainID: chainID, Status: "success"}
+			line.TxHash, line.Agent = common.HexToHash(hash), common.HexToAddress(wallet)
+			byChain[chainID] = append(byChain[chainID], line)
+		}
+	}
+	trades := 0
+	for chainID, lines := range byChain {
+		for _, e := range checkSingles(t, chainID, lines...).Executions {
+			want, isRelayed := relayedTrades[e.ID]
+			if !isRelayed {
+				want = "direct proven"
+			}
+			if e.Verdict != "confirmed" || attributionOf(e) != want {
+				t.Errorf("%s on chain %d is %s and %s, want %s: %s", e.ID, chainID, e.Verdict, attributionOf(e), want, e.Reason)
+			}
+			trades++
+		}
+	}
+	if trades != 128 {
+		t.Errorf("%d trades were checked", trades)
+	}
+}
+
+func TestARealDelegationIsTheDelegatorsAndTheRedeemers(t *testing.T) {
+	t.Parallel()
+	line := func(id, agent string) stage.Line {
+		hash := common.HexToHash("0x24c6f184694326156d70d8a8eedb3105ad6810e222c4abe7ea02a93c70b4ba6b")
+		return stage.Line{ID: id, ChainID: 11155111, Status: "failure", TxHash: hash, Agent: common.HexToAddress(agent)}
+	}
+	got := checkSingles(t, 11155111,
+		line("erc-7710 proven", "0x6f40e3da6f959eee9c6790ad5bc2edf3c4de621d"),
+		line("erc-4337 proven", "0x011a8c8ab5c81eb26e4f05d36b9b2b62e2aa36d8"))
+	for _, e := range got.Executions {
+		if e.Verdict != "false-negative" || attributionOf(e) != e.ID {
+			t.Errorf("%s is %s and %s: %s", e.ID, e.Verdict, attributionOf(e), e.Reason)
+		}
+		harness.WantText(t, e.Actual, "ETH")
+	}
+}
