@@ -99,7 +99,7 @@ func StartAnvilAs(t *testing.T, chainID uint64, genesis time.Time, flags ...stri
 	for address, account := range stage.Genesis() {
 		if account.Code == nil {
 			s.Note(a.Call("anvil_setBalance", address, (*hexutil.Big)(account.Balance)))
-		} else if address == stage.Station || address == stage.Delegate {
+		} else if address != stage.EntryPoint && address != stage.Multicall {
 			s.Note(a.Call("anvil_setCode", address, hexutil.Bytes(account.Code)))
 		}
 	}

@@ -29,7 +29,8 @@ contract EntryPoint {
         emit BeforeExecution();
         for (uint256 i; i < ops.length; i++) {
             Operation calldata op = ops[i];
-            (bool ok, bytes memory reason) = op.sender.call(op.callData);
+            bool wantsWhole = bytes4(op.callData) == Account.executeUserOp.selector;
+            (bool ok, bytes memory reason) = op.sender.call(wantsWhole ? abi.encodeCall(Account.executeUserOp, (op, getUserOpHash(op))) : op.callData);
             if (!ok && reason.length > 0) emit UserOperationRevertReason(getUserOpHash(op), op.sender, op.nonce, reason);
             emit UserOperationEvent(getUserOpHash(op), op.sender, address(0), op.nonce, ok, 0, 0);
         }
@@ -46,8 +47,18 @@ contract Account {
     receive() external payable {}
 
     function execute(address to, uint256 value, bytes calldata data) public {
-        require(msg.sender == entryPoint || msg.sender == owner, "not allowed");
+        require(msg.sender == entryPoint || msg.sender == owner || msg.sender == address(this), "not allowed");
         callOrRevert(to, value, data);
+    }
+
+    /// As in Alchemy's Modular Account, the operation's calldata goes on with a call to the account.
+    function executeUserOp(Operation calldata op, bytes32) external {
+        require(msg.sender == entryPoint, "not allowed");
+        callOrRevert(address(this), 0, op.callData[4:]);
+    }
+
+    function isValidSignature(bytes32 hash, bytes calldata signature) external view returns (bytes4) {
+        return Signed.signer(hash, signature) == owner ? msg.sig : bytes4(0);
     }
 
     function executeBatch(address[] calldata to, uint256[] calldata value, bytes[] calldata data) external {

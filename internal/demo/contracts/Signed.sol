@@ -15,6 +15,13 @@ library Signed {
     function signer(bytes32 hash, bytes calldata signature) internal pure returns (address) {
         return ecrecover(hash, uint8(signature[64]), bytes32(signature[:32]), bytes32(signature[32:64]));
     }
+
+    /// Asks a wallet that has code, by ERC-1271, about a signature that is not its key's.
+    function by(address wallet, bytes32 hash, bytes calldata signature) internal view returns (bool) {
+        if (signature.length == 65 && signer(hash, signature) == wallet) return true;
+        (bool ok, bytes memory answer) = wallet.staticcall(abi.encodeWithSelector(0x1626ba7e, hash, signature));
+        return ok && bytes4(answer) == 0x1626ba7e;
+    }
 }
 
 function callOrRevert(address to, uint256 value, bytes memory data) {

@@ -52,10 +52,16 @@ contract Token {
     function transferWithAuthorization(
         address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce, uint8 v, bytes32 r, bytes32 s
     ) external {
+        this.transferWithAuthorization(from, to, value, validAfter, validBefore, nonce, abi.encodePacked(r, s, v));
+    }
+
+    function transferWithAuthorization(
+        address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce, bytes calldata signature
+    ) external {
         bytes32 message = keccak256(abi.encode(
             keccak256("TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"),
             from, to, value, validAfter, validBefore, nonce));
-        require(ecrecover(Signed.digest(name, version, message), v, r, s) == from, "not the payer's signature");
+        require(Signed.by(from, Signed.digest(name, version, message), signature), "not the payer's signature");
         require(!used[from][nonce], "authorization is used");
         used[from][nonce] = true;
         emit AuthorizationUsed(from, nonce);

@@ -95,8 +95,7 @@ type Stage struct {
 
 	client *rpc.Client
 	err    error
-	// authorizations counts EIP-3009 nonces, which need only differ.
-	authorizations uint64
+	salts  uint64
 }
 
 // New stages on a node, starting at a time.
@@ -104,6 +103,12 @@ func New(node Node, chainID uint64, clock time.Time) *Stage {
 	s := &Stage{Node: node, ChainID: chainID, Clock: clock, Step: time.Second}
 	s.client, s.err = rpc.New(node.URL(), rpc.Options{})
 	return s
+}
+
+// Salt is a number that it has not given before, for a nonce that need only differ.
+func (s *Stage) Salt() *big.Int {
+	s.salts++
+	return number(s.salts)
 }
 
 // Err is the first failure.

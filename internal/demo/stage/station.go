@@ -14,14 +14,6 @@ import (
 	"github.com/reckon/reckon/internal/evm/rpc"
 )
 
-// Where the well-known contracts are on public chains, and so where theirs or ours go on a staged one.
-var (
-	Station    = common.HexToAddress("0x5af5194b4b0909eb978e3cf1e25333852277f07d")
-	Delegate   = common.HexToAddress("0x955d84139e7621bc571b117d8eb5d28a4a222c6f")
-	EntryPoint = common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032")
-	Multicall  = common.HexToAddress("0xcA11bde05977b3631167028862bE2a173976CA11")
-)
-
 const (
 	callType = "Call(address to,uint256 value,bytes data)"
 	callList = "(address,uint256,bytes)[]"

@@ -34,6 +34,36 @@ var (
 	Rival = NewWallet("rival relayer")
 )
 
+// Where the well-known contracts are on public chains, and so where theirs or ours go on a staged one.
+var (
+	Station           = common.HexToAddress("0x5af5194b4b0909eb978e3cf1e25333852277f07d")
+	Delegate          = common.HexToAddress("0x955d84139e7621bc571b117d8eb5d28a4a222c6f")
+	EntryPoint        = common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032")
+	Multicall         = common.HexToAddress("0xcA11bde05977b3631167028862bE2a173976CA11")
+	Permit2           = common.HexToAddress("0x000000000022D473030F116dDEE9F6B43aC78BA3")
+	X402Proxy         = common.HexToAddress("0x402085c248EeA27D92E8b30b2C58ed07f9E20001")
+	DelegationManager = common.HexToAddress("0xdb9B1e94B5b69Df7e401DDbedE43491141047dB3")
+	CoW               = common.HexToAddress("0x9008D19f58AAbD9eD0D60971565AA8510560ab41")
+	EthFlow           = common.HexToAddress("0xbA3cB449bD2B4ADddBc894D8697F5170800EAdeC")
+	Reactor           = common.HexToAddress("0x6000da47483062A0D734Ba3dc7576Ce6A0B645C4")
+	OneInch           = common.HexToAddress("0x111111125421cA6dc452d289314280a0f8842A65")
+)
+
+// StandIns names the contract of our own that goes to each.
+var StandIns = map[common.Address]string{
+	Station:           "Station",
+	Delegate:          "Delegate",
+	EntryPoint:        "EntryPoint",
+	Multicall:         "Batcher",
+	Permit2:           "Permits",
+	X402Proxy:         "ExactSpender",
+	DelegationManager: "DelegationManager",
+	CoW:               "Settlement",
+	EthFlow:           "EtherOrders",
+	Reactor:           "Reactor",
+	OneInch:           "LimitOrders",
+}
+
 // Genesis is the accounts that a staged chain starts with: the funded wallets,
 // and our own contracts at the well-known addresses.
 func Genesis() types.GenesisAlloc {
@@ -41,7 +71,7 @@ func Genesis() types.GenesisAlloc {
 	for _, w := range []Wallet{Deployer, Relayer, Rival} {
 		alloc[w.Address] = types.Account{Balance: new(big.Int).Mul(big.NewInt(1e6), big.NewInt(params.Ether))}
 	}
-	for address, name := range map[common.Address]string{Station: "Station", Delegate: "Delegate", EntryPoint: "EntryPoint", Multicall: "Batcher"} {
+	for address, name := range StandIns {
 		alloc[address] = types.Account{Code: contracts.Named(name).Runtime, Balance: new(big.Int)}
 	}
 	return alloc

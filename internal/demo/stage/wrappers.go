@@ -159,16 +159,28 @@ func ForwardBatch(requests ...Request) Call {
 	return call
 }
 
+const authorizationCall = "transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,"
+
 // AuthorizedTransfer is an EIP-3009 payment, for a facilitator to send. name is the token's.
 func (s *Stage) AuthorizedTransfer(token common.Address, name string, payer Wallet, to common.Address, amount uint64) Call {
-	s.authorizations++
-	nonce := common.BigToHash(number(s.authorizations))
+	args, signature := s.authorization(token, name, Account{Address: payer.Address, Owner: payer}, to, amount)
+	r, v := common.Hash(signature), signature[64]
+	return To(token, authorizationCall+"uint8,bytes32,bytes32)", append(args, v, r, common.Hash(signature[32:]))...)
+}
+
+// AuthorizedByAccount is AuthorizedTransfer from a smart account, whose signature does not recover to it.
+func (s *Stage) AuthorizedByAccount(token common.Address, name string, payer Account, to common.Address, amount uint64) Call {
+	args, signature := s.authorization(token, name, payer, to, amount)
+	return To(token, authorizationCall+"bytes)", append(args, signature)...)
+}
+
+func (s *Stage) authorization(token common.Address, name string, payer Account, to common.Address, amount uint64) ([]any, []byte) {
+	nonce := common.BigToHash(s.Salt())
 	domain := abi.Domain{Name: name, Version: "2", ChainID: s.ChainID, Contract: token}
-	signature := payer.Sign(domain.Digest(abi.HashStruct(
+	signature := payer.Owner.Sign(domain.Digest(abi.HashStruct(
 		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)",
 		payer.Address, to, number(amount), number(0), number(math.MaxUint32), nonce)))
-	return To(token, "transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)",
-		payer.Address, to, amount, 0, math.MaxUint32, nonce, signature[64], common.Hash(signature[:32]), common.Hash(signature[32:64]))
+	return []any{payer.Address, to, amount, 0, math.MaxUint32, nonce}, signature
 }
 
 // Aggregate batches calls through Multicall3.
