@@ -221,13 +221,13 @@ func (q *inquiry) notATrade() trial {
 	case q.alone.known() && q.exchanges(q.alone):
 		return ruledOut("it trades when it runs alone", q.alone.ref)
 	}
-	return holds("", fmt.Sprintf("nothing was exchanged: %s %s", show.Short(q.report.Trader[0]), q.market.describe(q.realized.flows))+q.recipient(), q.realized.ref)
+	return holds("", fmt.Sprintf("nothing was exchanged: %s %s", q.market.name(q.report.Trader[0]), q.market.describe(q.realized.flows))+q.recipient(), q.realized.ref)
 }
 
 func (q *inquiry) recipient() string {
 	for asset, amount := range q.realized.flows {
 		if who, gained := q.realized.ledger.Gainer(asset, q.isTrader); len(q.realized.flows) == 1 && amount.Sign() < 0 && gained.Sign() > 0 {
-			return " to " + show.Short(who)
+			return " to " + q.market.name(who)
 		}
 	}
 	return ""
@@ -363,7 +363,7 @@ func (q *inquiry) tokenTax() trial {
 	g := q.market.gap(want, o.flows)
 	text := fmt.Sprintf("the trader received %s less than the pool paid", g)
 	if who, kept := o.ledger.Gainer(token, q.isTrader); kept.Sign() > 0 {
-		text += "; most of the rest went to " + show.Short(who)
+		text += "; most of the rest went to " + q.market.name(who)
 	}
 	// A tax is a rate, so it is named on a small trade too.
 	if !q.significant(g) && !q.significant(Gap{Share: g.Share}) {

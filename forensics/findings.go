@@ -146,7 +146,7 @@ func (q *inquiry) addRace() {
 	_, _, isArbitrage := dex.Cycle(q.alone.swaps, q.market.isKnown)
 	borrowers := dex.Liquidated(q.alone.logs)
 	for _, c := range q.report.Culprits {
-		tx, winner := q.txs[c.Index], fmt.Sprintf("%s, sent by %s", q.name([]int{c.Index}), show.Short(c.From))
+		tx, winner := q.txs[c.Index], fmt.Sprintf("%s, sent by %s", q.name([]int{c.Index}), q.market.name(c.From))
 		if _, _, closed := dex.Cycle(tx.Swaps, q.market.isKnown); isArbitrage && closed {
 			q.find("it is an arbitrage that lost its race to "+winner, q.alone.ref, q.patterns)
 		}
@@ -169,7 +169,7 @@ func (q *inquiry) addBackRun() {
 		if asset, profit, closed := dex.Cycle(q.txs[next].Swaps, q.market.isKnown); closed && profit.Sign() > 0 {
 			legs = append(legs, next)
 			seen := q.record("back-run", fields{"pool": s.Address}, fields{"index": next, "txHash": q.block.Txs[next].Hash, "asset": show.Asset(asset), "profit": profit.String()},
-				"#%d is the next swap in pool %s, and closes a cycle", next, show.Short(s.Address))
+				"#%d is the next swap in pool %s, and closes a cycle", next, q.market.name(s.Address))
 			q.find(fmt.Sprintf("it left %s behind, which %s took by arbitrage; that did not lower its output", q.market.write(asset, profit), q.name([]int{next})), seen)
 		}
 	}

@@ -190,7 +190,7 @@ func (q *inquiry) load() {
 	found, text := []fields{}, "no linked legs and no passing liquidity surround it"
 	for _, s := range slices.Backward(q.sandwiches) {
 		found = append(found, fields{"pool": s.Buy.Address, "front": s.Front, "back": s.Back, "link": s.Link, "frontIn": s.Buy.In.String(), "backOut": s.Sell.Out.String()})
-		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and #%d the other way after it; %s", s.Front, show.Short(s.Buy.Address), s.Back, s.Link)
+		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and #%d the other way after it; %s", s.Front, q.market.name(s.Buy.Address), s.Back, s.Link)
 	}
 	if len(q.jit) > 0 && len(found) == 0 {
 		text = fmt.Sprintf("#%d adds liquidity to its pool before it, and #%d takes that out after it", q.jit[0][0], q.jit[0][1])

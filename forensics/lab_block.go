@@ -110,9 +110,9 @@ func (l *Lab) Trace(ctx context.Context, index int) error {
 		transfers = append(transfers, row)
 	}
 	result["transfers"], result["swaps"], result["fee"] = transfers, q.swaps(tx.Swaps), q.market.amount(effects.Native, q.fee(index))
-	text := fmt.Sprintf("its sender %s %s", show.Short(tx.From), q.market.describe(moves.Net(tx.From)))
+	text := fmt.Sprintf("its sender %s %s", q.market.name(tx.From), q.market.describe(moves.Net(tx.From)))
 	if held := moves.Net(tx.To); len(held) > 0 && tx.To != tx.From {
-		text += fmt.Sprintf(", and its callee %s %s", show.Short(tx.To), q.market.describe(held))
+		text += fmt.Sprintf(", and its callee %s %s", q.market.name(tx.To), q.market.describe(held))
 	}
 	q.record("trace", fields{"index": index}, result, "#%d %s with %s and %s; %s", index, how, show.Count(len(moves), "transfer"), show.Count(len(tx.Swaps), "swap"), text)
 	return nil

@@ -47,7 +47,7 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 		answers = results[0].Before
 	}
 	if (at > 0 && !q.report.ReplayVerified) || slices.ContainsFunc(answers, func(a []byte) bool { return len(a) < 32 }) || len(answers[2]) < 64 {
-		q.record("pool", inputs, fields{"known": false}, "%s, pool %s cannot be read: state is lacking, or it does not answer as a %s pool does", where, show.Short(address), protocol)
+		q.record("pool", inputs, fields{"known": false}, "%s, pool %s cannot be read: state is lacking, or it does not answer as a %s pool does", where, q.market.name(address), protocol)
 		return nil
 	}
 	word := func(answer, i int) *big.Int { return new(big.Int).SetBytes(answers[answer][32*i : 32*i+32]) }
@@ -71,7 +71,7 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 		prices := []string{m.rate(token0, side0, token1, side1), m.rate(token1, side1, token0, side0)}
 		result["prices"], text = prices, text+"; before fees, "+strings.Join(prices, ", and ")
 	}
-	q.record("pool", inputs, result, "%s, pool %s %s", where, show.Short(address), text)
+	q.record("pool", inputs, result, "%s, pool %s %s", where, q.market.name(address), text)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package forensics
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -40,9 +41,14 @@ func (m market) outside(text string) string {
 	return text
 }
 
+// name is the operator's name for an address, or that of a well-known contract, or else its ends.
+func (m market) name(a common.Address) string {
+	return cmp.Or(show.NameOf(a), m.chain.NameOf(a), show.Short(a))
+}
+
 // revertReason is outside text, unless it only gives an error's selector.
 func (m market) revertReason(data []byte) string {
-	reason := abi.RevertReason(data)
+	reason := abi.Known().Revert(data, m.name)
 	if reason == "" || strings.HasPrefix(reason, abi.UnknownError) {
 		return reason
 	}
@@ -219,7 +225,7 @@ func (m market) write(asset common.Address, amount *big.Int) string {
 	if asset == effects.Native {
 		return show.Rounded(amount, 0) + " wei"
 	}
-	return fmt.Sprintf("%s base units of %s", show.Rounded(amount, 0), show.Short(asset))
+	return fmt.Sprintf("%s base units of %s", show.Rounded(amount, 0), m.name(asset))
 }
 
 // describe words flows as a predicate: "pays 1 ETH and gets 5 DAI".

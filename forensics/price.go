@@ -121,7 +121,7 @@ func (q *inquiry) price(ctx context.Context) error {
 	usd, source := q.priceWithoutState()
 	if len(pool) > 0 {
 		usd = m.priceInPool(results[1].Before[0])
-		source = "from pool " + show.Short(pool[0].To)
+		source = "from pool " + m.name(pool[0].To)
 	}
 	for _, address := range q.DollarTokens {
 		if token, named := m.tokens[address]; named {

@@ -52,10 +52,18 @@ func isUnchecked(row *engine.Row) bool { return row.Result.Verdict == reconcile.
 
 // choose goes by the stored verdicts, which are those that the operator saw. It asks the chain only if one is missing.
 func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, use func(choice) error) error {
+	c, err := flags.load(cmd)
+	if err != nil {
+		return err
+	}
+	all, _ := cmd.Flags().GetBool("all") // false for a command that has no such flag
+	mayBeRecord := len(args) > 1 || all
 	var names []string
 	records := f.records
-	for _, arg := range args {
-		if len(f.records) == 0 && namesRecord(arg) {
+	for i, arg := range args {
+		// An id may be spelt like a wallet's name, so a name counts only where nothing else is the record.
+		isWallet := i == 0 && mayBeRecord && c.IsName(arg) && !slices.ContainsFunc(args, namesRecord)
+		if len(f.records) == 0 && (isWallet || namesRecord(arg)) {
 			records = append(records, arg)
 		} else {
 			names = append(names, arg)

@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui"
@@ -63,6 +64,7 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 	return withStore(dir, func(s *store.Store) error {
 		// The operator's own endpoints, agents and trust have no place on this chain.
 		c.EAS = d.EAS()
+		show.SetNames(d.Names())
 		o := engine.Options{
 			Records:    []string{record, log},
 			Pool:       &endpoints.Pool{Clients: []*rpc.Client{client}},

@@ -16,6 +16,8 @@ type shared struct {
 	strict, ascii, metered bool
 	path                   string
 	json                   bool
+	// loaded is kept, since loading may read a large folder of ABIs and ask for ENS names.
+	loaded *config.Config
 }
 
 func (f *shared) register(cmd *cobra.Command) {
@@ -26,7 +28,10 @@ func (f *shared) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.metered, "metered", false, "spend as few calls as will do (default unless the endpoint is on this machine)")
 	flags.Int64Var(&f.settings.MaxCalls, "max-calls", 0, "make at most `N` calls; the same command goes on from there")
 	flags.StringVar(&f.chain, "chain", "", "the chain of executions that name none, by `NAME|ID`")
-	flags.StringSliceVar(&f.settings.Agents, "agent", nil, "the `ADDRESS` of executions that name no agent, and one to sweep; repeatable")
+	flags.StringSliceVar(&f.settings.Agents, "agent", nil,
+		"the `ADDRESS` or name of executions that name no agent, and one to sweep; repeatable")
+	flags.StringArrayVar(&f.settings.ABI, "abi", nil,
+		"decode with the ABI, the artifact, or the folder such as Foundry's out at this `PATH`; repeatable")
 	flags.StringVar(&f.settings.Grace, "grace", "", "how long an unknown hash stays pending, as a `DURATION` (default 10m)")
 	flags.BoolVar(&f.strict, "strict", false, "refuse attribution that is only indicated")
 	flags.StringVar(&f.settings.EAS, "eas", "", "the `ADDRESS` of the EAS contract to trust with anchors (default the chain's well-known one)")
@@ -38,7 +43,11 @@ func (f *shared) register(cmd *cobra.Command) {
 	flags.StringVar(&f.settings.Color, "color", "", "the colour `DEPTH`: auto, truecolor, 256, 16 or none")
 }
 
-func (f *shared) load(cmd *cobra.Command) (*config.Config, error) {
+func (f *shared) load(cmd *cobra.Command) (_ *config.Config, err error) {
+	if f.loaded != nil {
+		return f.loaded, nil
+	}
+	f.settings.Relearn, _ = cmd.Flags().GetBool("refresh") // false for a command that has no such flag
 	f.settings.Chain = f.chain
 	if cmd.Flags().Changed("strict") {
 		f.settings.Strict = &f.strict
@@ -49,7 +58,8 @@ func (f *shared) load(cmd *cobra.Command) (*config.Config, error) {
 	if cmd.Flags().Changed("metered") {
 		f.settings.Metered = &f.metered
 	}
-	return config.Load(f.path, f.settings, os.Getenv)
+	f.loaded, err = config.Load(cmd.Context(), f.path, f.settings, os.Getenv)
+	return f.loaded, err
 }
 
 func (f *shared) registerReading(cmd *cobra.Command) {

@@ -78,7 +78,7 @@ func newNotary(cmd *cobra.Command, c *config.Config, registry string) (n *eas.No
 		return nil, fmt.Errorf("no EAS contract is well known on %s: pass --eas ADDRESS", chains.Known(n.ChainID).Name)
 	}
 	if registry != "" {
-		if n.Registry, err = config.Address("--registry", registry); err != nil {
+		if n.Registry, err = c.Address("--registry", registry); err != nil {
 			return nil, err
 		}
 	}

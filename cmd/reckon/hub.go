@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/flight/hub/server"
 	"github.com/reckon/reckon/internal/flight/page"
 	"github.com/reckon/reckon/internal/flight/stepcheck"
+	"github.com/reckon/reckon/internal/render/show"
 )
 
 // hubFlags are the hub's own flags.
@@ -52,6 +53,7 @@ func hubCommand(flags *shared) *cobra.Command {
 			checker.Pool.ChainID = 0
 			checker.Policy.Agents = nil
 			checker.Policy.Names = nil
+			show.SetNames(nil)
 			if err := own.equip(cmd, c, checker); err != nil {
 				return err
 			}

@@ -35,7 +35,7 @@ func hubCheckCommand(flags *shared) *cobra.Command {
 			var agent *common.Address
 			if len(args) > 0 {
 				agent = new(common.Address)
-				if *agent, err = config.Address("the agent", args[0]); err != nil {
+				if *agent, err = c.Address("the agent", args[0]); err != nil {
 					return err
 				}
 			}

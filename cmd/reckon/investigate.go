@@ -53,23 +53,37 @@ func (f *investigating) options() (forensics.Options, error) {
 	if !(o.MinUSD >= 0 && o.EtherUSD >= 0) || math.IsInf(o.MinUSD+o.EtherUSD, 0) {
 		return o, errors.New("--min-usd and --eth-usd take a number of dollars, 0 or more")
 	}
-	if o.Trader = common.HexToAddress(f.trader); f.trader != "" && !common.IsHexAddress(f.trader) {
-		return o, errors.New("--trader: an address is 0x and 40 hex digits")
+	return o, nil
+}
+
+// inquiry adds the flags that are about one transaction alone.
+func (f *investigating) inquiry(c *config.Config, q investigator.Inquiry) (_ investigator.Inquiry, err error) {
+	if f.trader != "" {
+		if q.Trader, err = c.Address("--trader", f.trader); err != nil {
+			return q, err
+		}
 	}
 	if f.quote == "" {
-		return o, nil
+		return q, nil
 	}
-	asset, amount, named := strings.Cut(f.quote, ":")
-	if !named {
+	asset, amount, hasAsset := strings.Cut(f.quote, ":")
+	switch {
+	case !hasAsset:
 		amount = asset
-	} else if o.QuoteAsset = new(common.HexToAddress(strings.TrimPrefix(asset, "native"))); asset != "native" && !common.IsHexAddress(asset) {
-		return o, errors.New("--expected-out: the asset is a token's address, or native")
+	case asset == "native":
+		q.QuoteAsset = &common.Address{}
+	default:
+		token, err := c.Address("--expected-out: the asset is a token's address, or native", asset)
+		if err != nil {
+			return q, err
+		}
+		q.QuoteAsset = &token
 	}
 	var ok bool
-	if o.Quote, ok = new(big.Int).SetString(amount, 10); !ok || o.Quote.Sign() <= 0 || o.Quote.BitLen() > 256 {
-		return o, fmt.Errorf("--expected-out: %.80q is not a whole number of base units, such as 250000", amount)
+	if q.Quote, ok = new(big.Int).SetString(amount, 10); !ok || q.Quote.Sign() <= 0 || q.Quote.BitLen() > 256 {
+		return q, fmt.Errorf("--expected-out: %.80q is not a whole number of base units, such as 250000", amount)
 	}
-	return o, nil
+	return q, nil
 }
 
 // priced adds the config's prices.
@@ -81,13 +95,6 @@ func priced(c *config.Config, o forensics.Options) forensics.Options {
 // usualSettings are for a command that has no flags for them.
 func usualSettings(c *config.Config) forensics.Options {
 	return priced(c, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD})
-}
-
-// forOne moves to an inquiry the options that are about its transaction alone.
-func forOne(q investigator.Inquiry, o *forensics.Options) investigator.Inquiry {
-	q.Trader, q.Quote, q.QuoteAsset = o.Trader, o.Quote, o.QuoteAsset
-	o.Trader, o.Quote, o.QuoteAsset = common.Address{}, nil, nil
-	return q
 }
 
 func investigateCommand(flags *shared) *cobra.Command {
@@ -115,8 +122,11 @@ func investigateCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			q, err := own.inquiry(c, investigator.Inquiry{TxHash: hash, ChainID: chainID})
+			if err != nil {
+				return err
+			}
 			return withStore(c.Home, func(s *store.Store) error {
-				q := forOne(investigator.Inquiry{TxHash: hash, ChainID: chainID}, &options)
 				inv := investigator.New(engineOptions(c, s), priced(c, options))
 				if cmd.Flags().Changed("ask") {
 					return investigateAndAsk(cmd.Context(), c, inv, q, question, flags.json)

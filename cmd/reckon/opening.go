@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -29,6 +30,13 @@ func noteOpening(c *config.Config, o engine.Options, s *engine.Snapshot) {
 	if o.Acks != "" {
 		opening.Acks, _ = filepath.Abs(o.Acks) // with no path, it is not recalled
 	}
+	for _, path := range c.ABI {
+		// A pipe cannot be read again.
+		if info, err := os.Stat(path); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
+			whole, _ := filepath.Abs(path) // it was found from the working folder
+			opening.ABI = append(opening.ABI, whole)
+		}
+	}
 	if c.Reading.Zone != nil {
 		opening.Zone = c.Reading.Zone.String()
 	}
@@ -52,6 +60,12 @@ func recallOpening(cmd *cobra.Command, c *config.Config, s *store.Store, path st
 	}
 	if zone, err := config.Zone(last.Zone); c.Reading.Zone == nil && last.Zone != "" && err == nil {
 		c.Reading.Zone = zone
+	}
+	unread := slices.DeleteFunc(last.ABI, func(path string) bool { return slices.Contains(c.ABI, path) })
+	if !cmd.Flags().Changed("abi") && len(unread) > 0 {
+		if err := c.UseABI(append(unread, c.ABI...)); err != nil {
+			warn("it was last opened with --abi, but " + err.Error())
+		}
 	}
 	c.ChainID = cmp.Or(c.ChainID, last.ChainID)
 	c.Reading.Dates = cmp.Or(c.Reading.Dates, last.Dates)

@@ -80,12 +80,11 @@ func engineOptions(c *config.Config, s *store.Store) engine.Options {
 
 // run gives use the options for an engine on the records that were named, or else on the usual ones.
 func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use func(*config.Config, engine.Options) error) error {
-	flags.settings.Relearn = f.refresh
 	c, err := flags.load(cmd)
 	if err != nil {
 		return err
 	}
-	given, err := sortArguments(args)
+	given, err := sortArguments(c, args)
 	if err = cmp.Or(err, explainMissing(cmd, given.records)); err != nil {
 		return err
 	}
@@ -98,6 +97,9 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 		return errors.New("--cross-check takes two endpoints: pass --rpc URL twice")
 	}
 	records := given.records
+	if f.filter, err = resolveTerms(c, f.filter); err != nil {
+		return err
+	}
 	if _, err := f.narrowing(c); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func rootCommand() *cobra.Command {
 		Short: "Check what an onchain agent says it did against the chain",
 		Long: "Open the console on an agent's record, and check each execution against the chain.\n" +
 			"Without a terminal, print the report. With no record, open the configured or the last one.\n" +
-			"Given a wallet's address, show what it did in the last 24 hours, or --since then.\n" +
+			"Given a wallet's address or name, show what it did in the last 24 hours, or --since then.\n" +
 			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.\n" +
 			"Given --hub and nothing else, browse that flight hub.",
 		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…\n  reckon 0xWALLET --since 7d --rpc https://…",
@@ -46,9 +46,8 @@ func rootCommand() *cobra.Command {
 			if !isTx && (forensic.quote != "" || forensic.trader != "") {
 				return errors.New("--expected-out and --trader go with one transaction's hash: a record gives each quote as expectedOut")
 			}
-			inquiry = forOne(inquiry, &thresholds)
 			if isTx || (len(args) == 1 && logbook.IsProof(args[0])) {
-				return openOne(cmd, &flags, args[0], inquiry, thresholds)
+				return openOne(cmd, &flags, args[0], inquiry, &forensic, thresholds)
 			}
 			if len(args) == 0 && cmd.Flags().Changed("hub") && !own.keeperHub {
 				return openHub(cmd, &flags)
@@ -95,9 +94,15 @@ func asInquiry(args []string) (q investigator.Inquiry, ok bool) {
 }
 
 // openOne investigates a transaction, or with no hash verifies the proof in a file.
-func openOne(cmd *cobra.Command, flags *shared, path string, inquiry investigator.Inquiry, thresholds forensics.Options) error {
+func openOne(
+	cmd *cobra.Command, flags *shared, path string, inquiry investigator.Inquiry, forensic *investigating,
+	thresholds forensics.Options,
+) error {
 	c, err := flags.load(cmd)
 	if err != nil {
+		return err
+	}
+	if inquiry, err = forensic.inquiry(c, inquiry); err != nil {
 		return err
 	}
 	look := tui.Options{Open: inquiry}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ type named struct {
 	listed *record.Record
 }
 
-func sortArguments(args []string) (n named, err error) {
+func sortArguments(c *config.Config, args []string) (n named, err error) {
 	for i, arg := range args {
 		_, statErr := os.Stat(arg)
 		hash, chainID, isTx := chains.ParseTx(arg)
@@ -45,8 +46,8 @@ func sortArguments(args []string) (n named, err error) {
 			id := hash.Hex()[:18]
 			x := &reconcile.Execution{ID: id, ChainID: chainID, Status: reconcile.StatusSuccess, TxHash: hash}
 			n.listed.Put(i+1, x, time.Time{})
-		case isHex && common.IsHexAddress(arg):
-			wallet, err := config.Address("the wallet", arg)
+		case (isHex && common.IsHexAddress(arg)) || c.IsName(arg):
+			wallet, err := c.Address("the wallet", arg)
 			if err != nil {
 				return n, err
 			}
@@ -61,6 +62,19 @@ func sortArguments(args []string) (n named, err error) {
 		}
 	}
 	return n, nil
+}
+
+var ensTerm = regexp.MustCompile(`(?i)\b(to|agent|token):([^\s"]+\.eth)(\s|$)`)
+
+// resolveTerms puts an address for each ENS name in a filter's terms, since a filter asks no endpoint.
+func resolveTerms(c *config.Config, terms string) (resolved string, err error) {
+	resolved = ensTerm.ReplaceAllStringFunc(terms, func(term string) string {
+		parts := ensTerm.FindStringSubmatch(term)
+		address, failure := c.Address("--filter", parts[2])
+		err = cmp.Or(err, failure)
+		return parts[1] + ":" + show.Hex(address) + parts[3]
+	})
+	return resolved, err
 }
 
 func (n named) none() bool { return len(n.records)+len(n.wallets) == 0 && n.listed == nil }

@@ -16,6 +16,7 @@ type Opening struct {
 	Map     []string         `json:"map,omitzero"`
 	Zone    string           `json:"zone,omitzero"`
 	Dates   string           `json:"dates,omitzero"`
+	ABI     []string         `json:"abi,omitzero"`
 }
 
 // LastRecords are the records that were last opened.

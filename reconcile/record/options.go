@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
 )
@@ -18,6 +20,8 @@ type Options struct {
 	Dates string
 	// AgentGiven keeps a "from", which may be a relayer, from being taken for the agent.
 	AgentGiven bool
+	// Names, in lower case, stand for addresses in an agent, a claim or a quote.
+	Names map[string]common.Address
 }
 
 // Validate reports the first option that cannot be understood.
@@ -27,7 +31,7 @@ func (o Options) Validate() error {
 }
 
 func (o Options) compile() (fields.Options, error) {
-	compiled := fields.Options{Zone: o.Zone, Dates: o.Dates, AgentGiven: o.AgentGiven}
+	compiled := fields.Options{Zone: o.Zone, Dates: o.Dates, AgentGiven: o.AgentGiven, Names: o.Names}
 	if o.Dates != "" && o.Dates != "dmy" && o.Dates != "mdy" {
 		return compiled, fmt.Errorf("dates: %.20q is not dmy or mdy", o.Dates)
 	}

@@ -38,11 +38,11 @@ var (
 // maxDecimals is the most that a 256-bit amount has.
 const maxDecimals = 77
 
-// configureChains puts the file's chains in the registry. It comes first, since other settings name chains.
-func configureChains(tables map[string]chainTable) error {
+// configureChains puts the file's chains in the registry. It comes early, since other settings name chains.
+func (c *Config) configureChains(tables map[string]chainTable) error {
 	var rows []*chains.Chain
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		row, err := tables[name].row(name)
+		row, err := tables[name].row(name, c.Address)
 		if err != nil {
 			return fmt.Errorf("chains.%.40s: %w", name, err)
 		}
@@ -54,8 +54,10 @@ func configureChains(tables map[string]chainTable) error {
 	return nil
 }
 
+type addressReader func(setting, text string) (common.Address, error)
+
 // row lays the table over the built-in row with its id, if there is one.
-func (t chainTable) row(name string) (row *chains.Chain, err error) {
+func (t chainTable) row(name string, readAddress addressReader) (row *chains.Chain, err error) {
 	if !chainName.MatchString(name) {
 		return nil, errors.New("a chain's name is a letter, and then letters, digits and hyphens")
 	}
@@ -80,10 +82,10 @@ func (t chainTable) row(name string) (row *chains.Chain, err error) {
 		}
 		row.Explorers = append([]string{strings.TrimSuffix(link.String(), "/")}, builtIn.Explorers...)
 	}
-	return row, cmp.Or(t.setCoin(row), t.addStablecoins(row))
+	return row, cmp.Or(t.setCoin(row, readAddress), t.addStablecoins(row, readAddress))
 }
 
-func (t chainTable) setCoin(row *chains.Chain) (err error) {
+func (t chainTable) setCoin(row *chains.Chain, readAddress addressReader) (err error) {
 	if t.Coin != "" && !symbol.MatchString(t.Coin) {
 		return fmt.Errorf("coin: %.30q is not a symbol such as ETH", t.Coin)
 	}
@@ -94,7 +96,7 @@ func (t chainTable) setCoin(row *chains.Chain) (err error) {
 	if row.Coin == "" {
 		return errors.New(`wrapped_coin needs the coin's symbol too, as coin = "ETH"`)
 	}
-	wrapped, err := Address("wrapped_coin", t.Wrapped)
+	wrapped, err := readAddress("wrapped_coin", t.Wrapped)
 	if err != nil || wrapped == row.Wrapped {
 		return err
 	}
@@ -104,9 +106,9 @@ func (t chainTable) setCoin(row *chains.Chain) (err error) {
 	return nil
 }
 
-func (t chainTable) addStablecoins(row *chains.Chain) error {
+func (t chainTable) addStablecoins(row *chains.Chain, readAddress addressReader) error {
 	for _, coin := range t.Stablecoins {
-		address, err := Address("stablecoins", coin.Address)
+		address, err := readAddress("stablecoins", coin.Address)
 		if err != nil {
 			return err
 		}

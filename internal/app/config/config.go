@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,7 +17,9 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/ens"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/flight/hub"
 	"github.com/reckon/reckon/internal/llm"
@@ -41,6 +44,7 @@ type Settings struct {
 	EAS        string   `toml:"eas"`
 	Flight     Flight   `toml:"flight"`
 	Map        []string `toml:"map"`
+	ABI        []string `toml:"abi"`
 	Zone       string   `toml:"zone"`
 	Dates      string   `toml:"dates"`
 	ASCII      *bool    `toml:"ascii"`
@@ -112,6 +116,8 @@ type Config struct {
 	EtherUSD     float64
 
 	Reading record.Options
+	// ABI has the paths that the process's dictionary of signatures was made from.
+	ABI []string
 	// Acks is "" to keep acknowledgements in the store. Author signs them.
 	Acks, Author string
 	ASCII        bool
@@ -134,21 +140,42 @@ type Config struct {
 	// Color is "auto", or a depth that palette.ParseDepth reads.
 	Color       string
 	Dark, Light palette.Theme
+
+	// named has the addresses of each name, in lower case.
+	named      map[string][]common.Address
+	resolveENS func(ens.Name) (common.Address, error)
 }
 
 // Load merges flags with the environment and the file. An empty path is the default file, which need not exist.
-func Load(path string, flags Settings, getenv func(string) string) (*Config, error) {
+// It asks an endpoint only for an ENS name, as does [Config.Address] later, within the same context.
+func Load(ctx context.Context, path string, flags Settings, getenv func(string) string) (*Config, error) {
 	c := &Config{}
 	var f file
 	if err := c.read(cmp.Or(path, getenv("RECKON_CONFIG")), getenv, &f); err != nil {
 		return nil, err
 	}
-	if err := c.applyFile(&f); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Path, err)
-	}
 	env, err := fromEnvironment(getenv)
 	if err != nil {
 		return nil, err
+	}
+	c.Home = cmp.Or(getenv("RECKON_HOME"), under(getenv, "XDG_STATE_HOME", ".local/state"))
+	if c.Home == "" {
+		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
+	}
+	if err := c.makeEndpoints(&f, env, flags, getenv); err != nil {
+		return nil, err
+	}
+	names := &ens.Service{Endpoints: c.Endpoints}
+	c.resolveENS = func(name ens.Name) (common.Address, error) { return names.Resolve(ctx, name) }
+	if err := c.applyFile(&f); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	// Agents that are overridden are not read, since an ENS name among them may not resolve on these endpoints.
+	if len(flags.Agents) > 0 {
+		env.Agents = nil
+	}
+	if len(flags.Agents)+len(env.Agents) > 0 {
+		f.Agents = nil
 	}
 	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
 	c.SweepGrace = defaultSweepGrace
@@ -164,17 +191,25 @@ func Load(path string, flags Settings, getenv func(string) string) (*Config, err
 	if err := c.apply(flags); err != nil {
 		return nil, fmt.Errorf("--%w", err)
 	}
-	c.Home = cmp.Or(getenv("RECKON_HOME"), under(getenv, "XDG_STATE_HOME", ".local/state"))
-	if c.Home == "" {
-		return nil, errors.New("there is no home folder to keep state in: set RECKON_HOME")
-	}
-	if err := c.makeEndpoints(&f, env, flags, getenv); err != nil {
+	// A flag adds to the file's, and comes first so that its names of parameters are the ones shown.
+	if err := c.UseABI(slices.Concat(flags.ABI, f.ABI)); err != nil {
 		return nil, err
 	}
 	c.Author = cmp.Or(c.Author, getenv("SUDO_USER"), getenv("USER"), getenv("LOGNAME"), accountName())
 	c.Reading.AgentGiven = len(c.Policy.Agents) > 0
 	c.FlightDir = cmp.Or(c.FlightDir, filepath.Join(c.Home, "flight"))
 	return c, nil
+}
+
+// UseABI gives the process's dictionary the signatures at these paths.
+func (c *Config) UseABI(paths []string) error {
+	dictionary, err := abi.Load(paths)
+	if err != nil {
+		return fmt.Errorf("cannot read the ABI %w", err)
+	}
+	c.ABI = paths
+	abi.Configure(dictionary)
+	return nil
 }
 
 // under is reckon's folder in an XDG base folder, or "" if there is no home.
@@ -252,7 +287,7 @@ func (c *Config) apply(s Settings) (err error) {
 		}
 	}
 	if len(s.Agents) > 0 {
-		if c.Policy.Agents, err = addresses("agent", s.Agents); err != nil {
+		if c.Policy.Agents, err = c.addresses("agent", s.Agents); err != nil {
 			return err
 		}
 	}
@@ -267,7 +302,7 @@ func (c *Config) apply(s Settings) (err error) {
 		return err
 	}
 	if s.EAS != "" {
-		if c.EAS, err = Address("eas", s.EAS); err != nil {
+		if c.EAS, err = c.Address("eas", s.EAS); err != nil {
 			return err
 		}
 	}
@@ -309,30 +344,30 @@ func (c *Config) apply(s Settings) (err error) {
 	return nil
 }
 
-func (c *Config) applyFile(f *file) (err error) {
-	if err := configureChains(f.Chains); err != nil {
+func (c *Config) applyFile(f *file) error {
+	if err := c.readNames(f.Names); err != nil {
 		return err
+	}
+	if err := c.configureChains(f.Chains); err != nil {
+		return err
+	}
+	for i, path := range f.ABI {
+		f.ABI[i] = c.beside(path)
 	}
 	for _, path := range f.Records {
 		c.Records = append(c.Records, expand(c.beside(path))...)
 	}
 	f.Flight.Dir, f.Flight.Keystore, f.Acks = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore), c.beside(f.Acks)
-	if c.Policy.Names, err = names(f.Names); err != nil {
-		return err
-	}
-	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
-		return errors.New("client: batch_size and concurrency must be above 0")
-	}
 	var errs [9]error
 	t := &c.Policy.Trust
 	c.Poll, errs[0] = duration("client.poll", f.Client.Poll)
-	t.Stations, errs[1] = addresses("trust.stations", f.Trust.Stations)
-	t.EntryPoints, errs[2] = addresses("trust.entry_points", f.Trust.EntryPoints)
-	t.Forwarders, errs[3] = addresses("trust.forwarders", f.Trust.Forwarders)
-	t.Multicalls, errs[4] = addresses("trust.multicalls", f.Trust.Multicalls)
+	t.Stations, errs[1] = c.addresses("trust.stations", f.Trust.Stations)
+	t.EntryPoints, errs[2] = c.addresses("trust.entry_points", f.Trust.EntryPoints)
+	t.Forwarders, errs[3] = c.addresses("trust.forwarders", f.Trust.Forwarders)
+	t.Multicalls, errs[4] = c.addresses("trust.multicalls", f.Trust.Multicalls)
 	c.Dark, errs[5] = f.Palette.Dark.over(palette.Dark())
 	c.Light, errs[6] = f.Palette.Light.over(palette.Light())
-	c.DollarTokens, errs[7] = addresses("prices.dollar_tokens", f.Prices.DollarTokens)
+	c.DollarTokens, errs[7] = c.addresses("prices.dollar_tokens", f.Prices.DollarTokens)
 	if c.EtherUSD = f.Prices.Ether; !(c.EtherUSD >= 0) || math.IsInf(c.EtherUSD, 0) {
 		errs[8] = errors.New("prices.ether is a number of dollars, 0 or more")
 	}

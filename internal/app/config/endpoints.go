@@ -34,6 +34,9 @@ func (c *Config) makeEndpoints(f *file, env, flags Settings, getenv func(string)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Path, err)
 	}
+	if f.Client.BatchSize < 0 || f.Client.Concurrency < 0 {
+		return fmt.Errorf("%s: client: batch_size and concurrency must be above 0", c.Path)
+	}
 	c.ClientOptions = rpc.Options{
 		Timeout:     timeout,
 		BatchSize:   f.Client.BatchSize,

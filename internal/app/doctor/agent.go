@@ -64,7 +64,7 @@ func (q Equipment) examine(ctx context.Context, conf *config.Config, examined []
 	case q.Executor == nil:
 		c.ok("key", "none; only reckon agent needs one")
 	default:
-		c.ok("key", "%s, via %s", show.Hex(q.Executor.Wallet()), q.Executor.Name())
+		c.ok("key", "%s, via %s", show.NameAndHex(q.Executor.Wallet()), q.Executor.Name())
 		if _, byRule := q.Brain.(agent.Rule); byRule && policy != nil && !slices.Contains(policy.Recipients, q.Executor.Wallet()) {
 			c.add(fault, "recipients", "the rule pays the wallet itself, which the policy does not allow", "add the wallet to recipients")
 		}

@@ -61,7 +61,7 @@ func TestALimitedEndpointIsMeasured(t *testing.T) {
 			return nil
 		},
 	})
-	c, err := config.Load("", config.Settings{RPC: []string{proxy.URL}}, testkit.Env("HOME="+t.TempDir()))
+	c, err := config.Load(t.Context(), "", config.Settings{RPC: []string{proxy.URL}}, testkit.Env("HOME="+t.TempDir()))
 	testkit.Must(t, err)
 	record := testkit.Record(t, stage.Line{Status: "success", Time: began, Agent: stage.Rival.Address})
 	f := Examine(t.Context(), c, []string{record}, Equipment{}, Terminal{}, w.Clock.Add(time.Hour))
@@ -79,7 +79,7 @@ func TestALimitedEndpointIsMeasured(t *testing.T) {
 func TestLocalProblemsHaveRemedies(t *testing.T) {
 	home := t.TempDir()
 	testkit.Must(t, os.WriteFile(filepath.Join(home, "reckon.db"), []byte(strings.Repeat("not a store", 99)), 0o600))
-	c, err := config.Load("", config.Settings{}, testkit.Env("HOME="+home, "RECKON_HOME="+home))
+	c, err := config.Load(t.Context(), "", config.Settings{}, testkit.Env("HOME="+home, "RECKON_HOME="+home))
 	testkit.Must(t, err)
 	record := testkit.Record(t, stage.Line{Status: "success", ChainID: 31337}, stage.Line{Status: "maybe"})
 	terminal := Terminal{Attached: true, Width: 60, Height: 20, Depth: palette.Basic, Getenv: testkit.Env("LANG=C")}

@@ -3,6 +3,7 @@ package abi
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
@@ -18,9 +19,9 @@ const UnknownError = "custom error 0x"
 
 var panicError = NewFunc("Panic(uint256)")
 
-// RevertReason is [Dictionary.Revert] with the configured dictionary, and no names.
+// RevertReason is [Dictionary.Revert] with the configured dictionary and names.
 func RevertReason(data []byte) string {
-	return Known().Revert(data, func(a common.Address) string { return show.Short(a) })
+	return Known().Revert(data, show.Name)
 }
 
 // Revert puts revert data into words, as "SoldOut(1)", or returns "" if there is none.
@@ -30,6 +31,19 @@ func (d Dictionary) Revert(data []byte, name Namer) string {
 		return ""
 	}
 	return writer{dictionary: d, name: name, inError: true}.revert(data, maxReasonRunes)
+}
+
+var unknownErrors = regexp.MustCompile(UnknownError + "([0-9a-f]{8})")
+
+// Improves reports whether a text that was worded earlier leaves unnamed an error that the dictionary has.
+func (d Dictionary) Improves(text string) bool {
+	for _, match := range unknownErrors.FindAllStringSubmatch(text, -1) {
+		k := selectorKey(kindError, common.FromHex(match[1]))
+		if len(d.given[k])+len(shipped()[k]) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (w writer) revert(data []byte, room int) string {

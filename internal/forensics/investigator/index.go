@@ -110,7 +110,7 @@ func (x *Index) of(row *engine.Row) *store.Trade {
 }
 
 func (x *Index) hasOwnSettings(t *store.Trade, row *engine.Row) bool {
-	return t.Settings == settingsKey(t.ChainID, withRecord(x.settings, row.Case))
+	return isCurrent(t, withRecord(x.settings, row.Case))
 }
 
 // TradeOf is a row's trade, unless that was investigated elsewhere with other settings.

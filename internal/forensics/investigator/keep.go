@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/store"
@@ -18,6 +19,11 @@ import (
 func settingsKey(chainID uint64, o forensics.Options) string {
 	key := fmt.Sprint(o.MinGap, o.MinUSD, o.EtherUSD, o.DollarTokens, o.Trader, o.Quote, o.QuoteAsset)
 	return key + chains.Known(chainID).PricingKey()
+}
+
+// isCurrent reports whether investigating again with these options would say the same.
+func isCurrent(t *store.Trade, o forensics.Options) bool {
+	return t.Settings == settingsKey(t.ChainID, o) && !abi.Known().Improves(t.Finding)
 }
 
 // Replayed reports whether an investigation had all the state that it needed.
@@ -70,7 +76,7 @@ func (inv *Investigator) storedReplay(tx locatedTx, options forensics.Options) (
 	if err != nil || t == nil {
 		return nil, err
 	}
-	if t.Finding == "" || !Replayed(&t.Trade) || t.Settings != settingsKey(key.ChainID, options) {
+	if t.Finding == "" || !Replayed(&t.Trade) || !isCurrent(t, options) {
 		return nil, nil
 	}
 	r, err := inv.Store.Investigation(key)

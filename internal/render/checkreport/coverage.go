@@ -18,9 +18,9 @@ import (
 // Swept names a sweep's agent and chain.
 func Swept(c sweep.Coverage) string {
 	if c.ChainID == 0 {
-		return show.Short(c.Agent)
+		return show.Name(c.Agent)
 	}
-	return show.Short(c.Agent) + " on " + chains.Known(c.ChainID).Name
+	return show.Name(c.Agent) + " on " + chains.Known(c.ChainID).Name
 }
 
 // Sweep describes a sweep: a line, and one more for each gap.

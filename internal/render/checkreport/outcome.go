@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/internal/render/show"
@@ -36,10 +38,14 @@ func Silences(s *engine.Snapshot, maxAge time.Duration, now time.Time) (silent [
 		sources = append(sources, show.Hex(wallet))
 	}
 	for _, source := range sources {
+		name := Name(source)
+		if common.IsHexAddress(source) {
+			name = show.NameAndHex(common.HexToAddress(source))
+		}
 		if latest := s.Latest[source]; latest.IsZero() {
-			silent = append(silent, Silence{source, latest, Name(source) + " has no execution with a time"})
+			silent = append(silent, Silence{source, latest, name + " has no execution with a time"})
 		} else if age := now.Sub(latest); age > maxAge {
-			silent = append(silent, Silence{source, latest.UTC(), fmt.Sprintf("%s has had nothing new for %s, since %s", Name(source), show.Age(age), show.Time(latest))})
+			silent = append(silent, Silence{source, latest.UTC(), fmt.Sprintf("%s has had nothing new for %s, since %s", name, show.Age(age), show.Time(latest))})
 		}
 	}
 	return silent

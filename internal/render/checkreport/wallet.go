@@ -40,7 +40,7 @@ func Covered(s *engine.Snapshot, now time.Time) string {
 func StartRecord(s *engine.Snapshot, flags string) string {
 	words := []string{"To start a record from these rows: reckon export"}
 	for _, wallet := range s.Wallets {
-		words = append(words, show.Hex(wallet))
+		words = append(words, show.NameAndHex(wallet))
 	}
 	return strings.Join(slices.Concat(words, strings.Fields(flags), []string{"--out agent.jsonl"}), " ")
 }

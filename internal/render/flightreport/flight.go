@@ -139,7 +139,7 @@ func (a Audited) Plain(int) (lines []paint.Line) {
 		verdict = paint.Strong.S(show.Count(n, "fault"))
 	}
 	totals := paint.Text.F(": %s, %s and %s of %s",
-		show.Count(a.Steps, "step"), countBatches(a.Batches), show.Count(a.Anchors, "anchor"), show.Hex(a.Agent))
+		show.Count(a.Steps, "step"), countBatches(a.Batches), show.Count(a.Anchors, "anchor"), show.NameAndHex(a.Agent))
 	lines = append(lines, paint.Join(verdict, totals))
 	if a.Unsealed > 0 {
 		const text = "no signature protects the last %s yet: reckon flight flush seals them"

@@ -159,9 +159,9 @@ func agentList(agents []hub.Standing) HubList {
 		Len:   len(agents),
 		Row: func(i, width int, main, minor paint.Style) paint.Line {
 			s := agents[i]
-			name := main.S(show.Short(s.Address)).Fit(13)
+			name := main.S(show.Name(s.Address)).Fit(13)
 			if width >= 116 {
-				name = main.S(show.Hex(s.Address)).Fit(44)
+				name = main.S(cmp.Or(show.NameOf(s.Address), show.Hex(s.Address))).Fit(44)
 			}
 			batches := minor.S(countBatches(int(s.Counts.Batches))).Fit(14)
 			steps := minor.S(show.Count(s.Steps, "step")).Fit(15)
@@ -209,7 +209,7 @@ func HubAgent(a *audit.Agent) HubPage {
 	head, rest := rating(a.Standing)
 	found := hubFindings(a.Findings, a)
 	return HubPage{
-		Title: show.Hex(a.Address),
+		Title: show.NameAndHex(a.Address),
 		Standing: []paint.Line{
 			hubState(a.Findings, "all that is below was checked here"),
 			logState(a),

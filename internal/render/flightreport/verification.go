@@ -142,9 +142,9 @@ func (v Verification) Conclusion(width int) []paint.Line {
 	case !v.Valid:
 		return say(reconcile.Divergent, "The proof fails at its "+v.Failure().Name, "Believe nothing that it shows.")
 	case !isDisclosure:
-		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.Hex(v.Signer)+".")
+		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.NameAndHex(v.Signer)+".")
 	}
-	about := "Signed by " + show.Hex(v.Signer) + "." + v.attribution(d) + v.dating(d)
+	about := "Signed by " + show.NameAndHex(v.Signer) + "." + v.attribution(d) + v.dating(d)
 	switch {
 	case v.Has(flight.Failed):
 		return say(reconcile.Divergent, "The proof is sound, and the chain contradicts the step", about)
@@ -169,7 +169,7 @@ func (v Verification) attribution(d *flight.Disclosure) string {
 	case claim.Actor == v.Signer:
 		return " The chain indicates, short of proof, that this key caused the transaction."
 	case claim.Actor != common.Address{}:
-		return " The chain ties the transaction to " + show.Hex(claim.Actor) + ", whom you named, and not to that key."
+		return " The chain ties the transaction to " + show.NameAndHex(claim.Actor) + ", whom you named, and not to that key."
 	}
 	return " The chain does not tie that key to the transaction."
 }

@@ -218,7 +218,7 @@ func Pools(r *forensics.Report) (lines []paint.Line) {
 			proof = "proven Uniswap"
 		}
 		kind := paint.Muted.F("  %s, %s", p.Protocol, proof)
-		lines = append(lines, paint.Join(paint.Text.S(show.Short(p.Address)), kind))
+		lines = append(lines, paint.Join(paint.Text.S(show.Name(p.Address)), kind))
 	}
 	return lines
 }
@@ -267,7 +267,7 @@ func Findings(r *forensics.Report) []forensics.Finding {
 func Trader(r *forensics.Report) string {
 	var names []string
 	for _, account := range r.Trader {
-		names = append(names, show.Short(account))
+		names = append(names, show.Name(account))
 	}
 	return strings.Join(names, " + ")
 }

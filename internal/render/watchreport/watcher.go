@@ -37,7 +37,7 @@ func Watcher(w *engine.WatcherStatus) []string {
 	}
 	subjects := slices.Clone(w.Records)
 	for _, wallet := range w.Wallets {
-		subjects = append(subjects, show.Hex(wallet))
+		subjects = append(subjects, show.NameAndHex(wallet))
 	}
 	queued := show.Count(w.Queued, "investigation")
 	undelivered := show.Count(w.Undelivered, "message")

@@ -39,7 +39,7 @@ func recordName(s *engine.Snapshot) string {
 	if len(s.Sources) > 0 {
 		name = checkreport.Name(s.Sources[0])
 	} else if len(s.Wallets) > 0 {
-		name = show.Short(s.Wallets[0])
+		name = show.Name(s.Wallets[0])
 	}
 	if more := len(s.Sources) + len(s.Wallets) - 1; more > 0 {
 		return fmt.Sprintf("%s +%d", name, more)

@@ -196,7 +196,7 @@ func transactionOf(proof *audit.Proof) clipboard.Transaction {
 }
 
 func (v *View) askForAgent() {
-	prompt := footer.NewPrompt("agent ", "an address, or its start; esc cancels")
+	prompt := footer.NewPrompt("agent ", "an address, its start or its name; esc cancels")
 	prompt.OnChange = func(text string) { v.seekAgent(text) }
 	prompt.OnSubmit = func(text string) {
 		text = strings.TrimSpace(text)
@@ -215,14 +215,15 @@ func (v *View) askForAgent() {
 	v.visit(nil)
 }
 
-// seekAgent goes to the first agent whose address starts with some digits, and reports whether there is one.
+// seekAgent goes to the first agent whose address starts so, or who has that name, and reports whether there is one.
 func (v *View) seekAgent(start string) bool {
 	if v.overview == nil {
 		return false
 	}
 	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(start)), "0x")
 	for i, agent := range v.overview.Agents {
-		if strings.HasPrefix(show.Hex(agent.Address), "0x"+digits) {
+		isNamed := digits != "" && strings.EqualFold(show.NameOf(agent.Address), digits)
+		if isNamed || strings.HasPrefix(show.Hex(agent.Address), "0x"+digits) {
 			v.front.moveTo(position{agentsList, i})
 			return true
 		}
@@ -267,7 +268,7 @@ func (v *View) Draw() view.Page {
 	case v.Auditing.Running():
 		aside = paint.Muted.S("asking…")
 	case v.visited != nil:
-		aside = paint.Muted.S("agent " + show.Short(v.visited.address))
+		aside = paint.Muted.S("agent " + show.Name(v.visited.address))
 	}
 	width := v.ui.Window.Inner()
 	title := paint.Join(paint.Text.S("Flight hub"), paint.Muted.S("  "+v.Name))

@@ -41,7 +41,7 @@ func (v *View) heading() paint.Line {
 	if count := len(v.logs()); count > 1 {
 		title = paint.Join(title, paint.Muted.F("  %d of %d", v.log+1, count))
 	}
-	return paint.Divider(title, paint.Muted.S("signed by "+show.Short(log.Agent())), v.ui.Window.Inner())
+	return paint.Divider(title, paint.Muted.S("signed by "+show.Name(log.Agent())), v.ui.Window.Inner())
 }
 
 // body is the log's summary over one of its lists.

@@ -118,9 +118,9 @@ func (x *reading) readClaimField(c *reconcile.Claim, parts Row, field reconcile.
 	}
 	switch field.Part {
 	case reconcile.ClaimToken:
-		c.Token = need(x, parts, parseToken, name, alias)
+		c.Token = need(x, parts, x.parseToken, name, alias)
 	case reconcile.ClaimTo:
-		c.To = need(x, parts, parseAddress, name, alias)
+		c.To = need(x, parts, x.parseAddress, name, alias)
 	case reconcile.ClaimAmount:
 		c.Amount = need(x, parts, parseAmount, name, alias)
 	case reconcile.ClaimData:
@@ -184,5 +184,6 @@ func (x *reading) quote() *reconcile.Quote {
 	if !given {
 		return nil
 	}
-	return &reconcile.Quote{Asset: need(x, parts, parseAsset, "asset"), Amount: need(x, parts, parseAmount, "amount")}
+	asset := need(x, parts, x.parseAsset, "asset")
+	return &reconcile.Quote{Asset: asset, Amount: need(x, parts, parseAmount, "amount")}
 }

@@ -204,14 +204,14 @@ func (x *reading) dated(text string, cells Row) string {
 	return text
 }
 
-// agent passes over a name such as "trader-1", and refuses what was meant as an address and is not one.
+// agent passes over an unknown name such as "trader-1", and refuses what was meant as an address and is not one.
 func (x *reading) agent() common.Address {
 	for _, c := range x.cells("agent") {
 		isMapped := c.field == ""
 		if x.AgentGiven && !isMapped && (strings.HasPrefix(c.key, "from") || c.key == "sender") {
 			continue
 		}
-		address, err := parseAddress(c.Text)
+		address, err := x.parseAddress(c.Text)
 		if err == nil {
 			return address
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -100,6 +102,8 @@ type Options struct {
 	Dates string
 	// AgentGiven keeps a "from", which may be a relayer, from being taken for the agent.
 	AgentGiven bool
+	// Names, in lower case, stand for addresses.
+	Names map[string]common.Address
 
 	sources map[string]source
 	words   map[string]reconcile.Status

@@ -61,7 +61,8 @@ func (r *Reader) given(row Row, field string) Row {
 	}
 	x := reading{Reader: r, row: row}
 	return slices.DeleteFunc(x.cells(field), func(c Cell) bool {
-		isName := field == "agent" && !looksLikeAddress(c.Text)
+		_, isKnown := r.Names[strings.ToLower(c.Text)]
+		isName := field == "agent" && !looksLikeAddress(c.Text) && !isKnown
 		return isName || (c.Nested() && slices.Contains(sharedFields, field) && field != "error")
 	})
 }

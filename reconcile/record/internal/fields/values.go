@@ -107,7 +107,7 @@ func ParseHash(text string) (hash common.Hash, chainID uint64, err error) {
 
 var linkedAddress = regexp.MustCompile(`/address/(0x[0-9a-fA-F]{40})\b|^eip155:\d+:(0x[0-9a-fA-F]{40})$`)
 
-func parseAddress(text string) (common.Address, error) {
+func (o *Options) parseAddress(text string) (common.Address, error) {
 	text = fromBytea(strings.Trim(text, "`*' "))
 	if common.IsHexAddress(text) {
 		return common.HexToAddress(text), nil
@@ -115,25 +115,28 @@ func parseAddress(text string) (common.Address, error) {
 	if m := linkedAddress.FindStringSubmatch(text); m != nil {
 		return common.HexToAddress(m[1] + m[2]), nil
 	}
+	if address, isNamed := o.Names[strings.ToLower(text)]; isNamed {
+		return address, nil
+	}
 	if scientific.MatchString(text) {
 		return common.Address{}, errNumber
 	}
-	return common.Address{}, errors.New("an address is 0x and 40 hex digits")
+	return common.Address{}, errors.New("an address is 0x and 40 hex digits, or a name from [names]")
 }
 
-func parseToken(text string) (common.Address, error) {
-	token, err := parseAddress(text)
+func (o *Options) parseToken(text string) (common.Address, error) {
+	token, err := o.parseAddress(text)
 	if err == nil && token == (common.Address{}) {
 		err = errors.New("for the chain's own coin, use the kind native.transfer")
 	}
 	return token, err
 }
 
-func parseAsset(text string) (common.Address, error) {
+func (o *Options) parseAsset(text string) (common.Address, error) {
 	if strings.EqualFold(text, "native") {
 		return common.Address{}, nil
 	}
-	return parseAddress(text)
+	return o.parseAddress(text)
 }
 
 var (
