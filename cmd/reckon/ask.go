@@ -39,7 +39,11 @@ func investigateAndAsk(
 		} else if ctx.Err() != nil {
 			return failure
 		}
-		if err := write(c, asJSON, answered, answered.Lines); err != nil {
+		withCalls := struct {
+			tradereport.Answered
+			Calls int64 `json:"rpcCalls"`
+		}{answered, inv.Pool.Usage().Calls}
+		if err := write(c, asJSON, withCalls, answered.Lines); err != nil {
 			return err
 		}
 		return unchecked(ctx, failure)

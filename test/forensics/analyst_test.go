@@ -165,6 +165,10 @@ func TestAnalystChangesNothingThatIsShownAsFact(t *testing.T) {
 		got.ToolCalls != 8 || len(a.Trail) != own+2 || len(model.Requests()) != 3 {
 		t.Errorf("after %d requests and %d more steps: %+v", len(model.Requests()), len(a.Trail)-own, got)
 	}
+	if after["rpcCalls"] == nil {
+		t.Error("the calls are not counted")
+	}
+	after["rpcCalls"] = before["rpcCalls"] // a second run finds some of the state in the store
 	delete(after, "analyst")
 	if after["trail"] = after["trail"].([]any)[:own]; fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Errorf("the report has become\n%v\nfrom\n%v", after, before)
