@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -28,6 +29,10 @@ func (j *judgement) ownActions() []*wrapper.Action {
 	case j.ev.Route == ByOwnHash:
 		return j.orderedByAgent()
 	case j.e.Swept != nil:
+		return nil
+	case j.ownHash() != common.Hash{} && j.holds(j.isAgentsOrder):
+		detail := "the agent's order in it is not " + show.Short(j.ownHash()) + ", the one that is reported"
+		j.tree.Rejected = append(j.tree.Rejected, wrapper.Proof{Method: wrapper.RelayedLogs, Detail: detail})
 		return nil
 	}
 	if a := j.tree.Indicate(j.trustsAsset); a != nil {
@@ -53,19 +58,34 @@ func (j *judgement) ownHash() common.Hash {
 	if j.ev.Route == ByOwnHash {
 		return j.e.TxHash
 	}
+	if uid := common.FromHex(j.e.OrderUID); len(uid) >= common.HashLength {
+		return common.Hash(uid)
+	}
 	return common.Hash{}
+}
+
+func (j *judgement) holds(matches func(*wrapper.Action) bool) bool {
+	return len(outermost(j.tree.Root, matches)) > 0
+}
+
+func (j *judgement) isAgentsOrder(a *wrapper.Action) bool {
+	return a.Fill != nil && slices.Contains(j.agents, a.Actor)
 }
 
 // inScope narrows a transaction to the one action that the execution is known to mean.
 func (j *judgement) inScope(a *wrapper.Action) bool {
+	own := j.ownHash()
 	switch {
 	case j.e.Swept != nil:
 		return a.Path == j.e.Swept.Action
-	case j.ev.Route != ByOwnHash:
+	case own == common.Hash{}:
 		return true
+	case j.ev.Route != ByOwnHash && !j.holds(func(a *wrapper.Action) bool { return a.Hash == own }):
+		// The transaction may have placed the order, or cancelled it.
+		return a.Fill == nil
 	}
 	for ; a != nil; a = a.Parent {
-		if a.Hash == j.e.TxHash {
+		if a.Hash == own {
 			return true
 		}
 	}

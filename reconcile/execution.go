@@ -48,6 +48,8 @@ type Execution struct {
 	TxHash      common.Hash
 	Error       string
 	Nonce       *uint64
+	// OrderUID names an intent, in hex: by CoW's uid, or by its hash. With no transaction given, TxHash is its hash.
+	OrderUID string
 	// AfterBlock was the head before anything was sent, so the action can only be in a later block.
 	AfterBlock uint64
 	// Intent is an idempotency key: it should land at most once.

@@ -25,8 +25,8 @@ func (t Trust) Nonces(wallet common.Address) []chains.View { return wrapper.Nonc
 // KnownStations lists the gas stations that are believed.
 func (t Trust) KnownStations() []common.Address { return slices.Concat(wrapper.Stations, t.Stations) }
 
-// OwnHashFilters select the events that could carry these hashes as a user
-// operation's or a Safe's. The last is for any Safe, and suits only a short span.
+// OwnHashFilters select the events that could carry these hashes as a user operation's,
+// a Safe's or an order's. The last is for any wallet, and suits only a short span.
 func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []chains.Filter {
 	return wrapper.OwnHashFilters(t.env(agents), hashes)
 }
@@ -41,7 +41,7 @@ func (t Trust) env(agents []common.Address) wrapper.Env {
 	}
 }
 
-// OwnHash is the hash by which a log knows its user operation or Safe transaction, or zero.
+// OwnHash is the hash by which a log knows its user operation, Safe transaction or order, or zero.
 func OwnHash(l chains.Log) common.Hash { return wrapper.OwnHash(l) }
 
 // Actions lists the proven actions of e's agent in a transaction, for [Swept].
@@ -56,7 +56,8 @@ func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
 	}
 	for _, s := range j.steps {
 		// Anyone can send a copy of a signed order, and have it revert.
-		if !s.top.Undelivered {
+		// An order that was paid for earlier is listed as the transaction that paid.
+		if !s.top.Undelivered && !s.top.Prepaid {
 			actions = append(actions, s.top.Path)
 		}
 	}
@@ -65,8 +66,18 @@ func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
 
 // Effects names the effects of the agent's proven action that bear out e's claim.
 // Two executions with a name in common may be claiming the same thing.
-func Effects(e *Execution, ev *Evidence, p Policy) (names []string) {
-	if r := judge(e, ev, p); r.Attribution != nil && r.Attribution.Strength == Proven {
+func Effects(e *Execution, ev *Evidence, p Policy) []string {
+	return judge(e, ev, p).effectsIf(Proven)
+}
+
+// IndicatedEffects is [Effects] for an action that is only indicated, whether or not the policy is strict.
+func IndicatedEffects(e *Execution, ev *Evidence, p Policy) []string {
+	p.Strict = false
+	return judge(e, ev, p).effectsIf(Indicated)
+}
+
+func (r *Result) effectsIf(strength string) (names []string) {
+	if r.Attribution != nil && r.Attribution.Strength == strength {
 		for _, name := range r.facts().Effects {
 			names = append(names, r.Landed.Hex()+name)
 		}

@@ -222,6 +222,7 @@ func updated(old, next *reconcile.Execution) *reconcile.Execution {
 	e.Agent = cmp.Or(next.Agent, e.Agent)
 	e.Action = cmp.Or(next.Action, e.Action)
 	e.TxHash = cmp.Or(next.TxHash, e.TxHash)
+	e.OrderUID = cmp.Or(next.OrderUID, e.OrderUID)
 	e.Error = cmp.Or(next.Error, e.Error)
 	e.Nonce = cmp.Or(next.Nonce, e.Nonce)
 	e.AfterBlock = cmp.Or(next.AfterBlock, e.AfterBlock)

@@ -25,6 +25,10 @@ type route struct {
 	// relayable routes carry a signed order, which any relayer can deliver.
 	relayable  bool
 	tokensOnly bool
+	// checksTransfers routes revert where a token returns false.
+	checksTransfers bool
+	// forged is the event that vouches for the agent, as topics and data. A stranger's contract will emit it.
+	forged func() ([]any, []byte)
 }
 
 func (r route) call(c stage.Call) stage.Call {
@@ -147,12 +151,21 @@ func forwarderRoute(w *stage.World) route {
 	}
 }
 
+// asTransfer reads what a table's token transfer asks for.
+func asTransfer(c stage.Call) (to common.Address, amount uint64) {
+	args, _ := abi.Transfer.Decode(c.Data)
+	return args.At(0).Address(), args.At(1).Int().Uint64()
+}
+
+func tokenName(w *stage.World, token common.Address) string {
+	return map[common.Address]string{w.Token: stage.TokenName, w.Quiet: stage.QuietName}[token]
+}
+
 func authorizedRoute(w *stage.World) route {
 	agent, other := w.Wallet("payer"), w.Wallet("other payer")
 	by := func(payer stage.Wallet, c stage.Call) stage.Call {
-		args, _ := abi.Transfer.Decode(c.Data)
-		name := map[common.Address]string{w.Token: stage.TokenName, w.Quiet: stage.QuietName}[c.To]
-		return w.AuthorizedTransfer(c.To, name, payer, args.At(0).Address(), args.At(1).Int().Uint64())
+		to, amount := asTransfer(c)
+		return w.AuthorizedTransfer(c.To, tokenName(w, c.To), payer, to, amount)
 	}
 	one := func(c stage.Call) stage.Call { return by(agent, c) }
 	return route{
@@ -206,6 +219,11 @@ func TestVerdictTable(t *testing.T) {
 	t.Parallel()
 	all := commonRoutes()
 	all["ERC-4337"] = func(w *stage.World) route { return accountRoute(w, w.OwnAccount, inColumns) }
+	all["ERC-4337 with executeUserOp"] = prefixedRoute
+	all["x402 from a smart wallet"] = smartPayerRoute
+	all["a sponsor of an EIP-7702 wallet"] = sponsorRoute
+	addPermitRoutes(all, func(*stage.World) {})
+	addDelegationRoutes(all, ownWalletCode)
 	addSafeRoutes(all, "Safe", func(w *stage.World) (stage.Safe, common.Address) {
 		return w.OwnSafe(stage.NewWallet("safe owner")), stage.Multicall
 	})

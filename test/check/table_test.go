@@ -42,6 +42,11 @@ func (b *table) recipient() common.Address {
 
 func (b *table) land(c stage.Call) common.Hash { return b.Must(b.sender, b.call(c)) }
 
+// imitate has a stranger's contract emit an event.
+func (b *table) imitate(topics []any, data []byte) common.Hash {
+	return b.Must(stage.Rival, stage.To(b.Stranger, "imitate(bytes32[],bytes)", topics, data))
+}
+
 func (b *table) add(id string, hash common.Hash, claim *stage.Claim, ifSuccess, ifFailure string) *row {
 	line := stage.Line{ID: id, Time: b.Clock.Add(-b.Step), ChainID: b.ChainID, Agent: b.agent, TxHash: hash, Claim: claim}
 	b.rows = append(b.rows, row{line, ifSuccess, ifFailure})
@@ -73,12 +78,17 @@ func (b *table) stageOutcomes() {
 	// The agent's own sweep must count this as reported, under whichever agent.
 	p = b.payment()
 	b.add("someone else's", b.land(p), p.Claim(), "unattributable", "unattributable").Agent = stage.NewWallet("bystander").Address
+	if b.forged != nil {
+		topics, data := b.forged()
+		b.add("forged", b.imitate(topics, data), nil, "unattributable", "unattributable")
+	}
 	b.add("someone else's, reverted", b.Send(stage.Rival, stage.Transfer(b.Token, b.agent, 1)), nil, "false-positive", "unattributable")
 }
 
 func (b *table) stageClaims() {
-	nothing := stage.Transfer(b.Quiet, b.recipient(), stage.Dollar)
-	b.add("returned false", b.land(nothing), nothing.Claim(), "contradicted", "confirmed")
+	if nothing := stage.Transfer(b.Quiet, b.recipient(), stage.Dollar); !b.checksTransfers {
+		b.add("returned false", b.land(nothing), nothing.Claim(), "contradicted", "confirmed")
+	}
 	for id, misstate := range map[string]func(*stage.Claim){
 		"wrong amount":    func(c *stage.Claim) { c.Amount += "0" },
 		"wrong recipient": func(c *stage.Claim) { c.To[0] ^= 1 },
@@ -170,30 +180,16 @@ func runTable(t *testing.T, w *stage.World, r route) {
 	b.add("in the mempool", waiting.Hash(), nil, "pending", "pending")
 	testkit.Must(t, w.Err())
 
-	record := func(status string, keep func(row) bool) (path string, rows []row) {
-		var lines []stage.Line
-		for _, row := range b.rows {
-			if row.Status = status; keep(row) {
-				lines, rows = append(lines, row.Line), append(rows, row)
-			}
-		}
-		return testkit.Record(t, lines...), rows
-	}
 	for _, status := range []string{"success", "failure"} {
-		path, rows := record(status, func(row) bool { return true })
-		got := harness.NewOperator(t).Check(path, w.Node.URL(), "--sweep")
-		for _, row := range rows {
-			got.Want(t, row.ID, map[string]string{"success": row.ifSuccess, "failure": row.ifFailure}[status])
-		}
+		got := b.checkRows(t, status, w.Node.URL())
 		b.checkAttribution(t, got, status)
-		b.checkSweep(t, got)
 
 		// With the endpoint refusing, or its index gone, nothing is concluded about a hash.
 		bad := testkit.NewProxy(t, w.Node.URL())
-		path, _ = record(status, func(r row) bool { return r.ID == "landed" })
+		path := b.record(t, status, "landed")
 		bad.Set(testkit.Faults{Call: testkit.Unindexed})
 		harness.NewOperator(t).Check(path, bad.URL).Want(t, "landed", "unverifiable")
-		if unlogged, _ := record(status, func(r row) bool { return r.ID == "ether, passed on" }); !b.tokensOnly {
+		if unlogged := b.record(t, status, "ether, passed on"); !b.tokensOnly {
 			bad.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
 				if c.Method == "eth_getBalance" {
 					return testkit.Refusal(-32000, "missing trie node")
@@ -206,6 +202,28 @@ func runTable(t *testing.T, w *stage.World, r route) {
 		bad.Front("")
 		harness.NewOperator(t).Check(path, bad.URL).Want(t, "landed", "unchecked")
 	}
+}
+
+// record writes the rows with these ids, or with none given all of them.
+func (b *table) record(t *testing.T, status string, ids ...string) string {
+	var lines []stage.Line
+	for _, row := range b.rows {
+		if row.Status = status; len(ids) == 0 || slices.Contains(ids, row.ID) {
+			lines = append(lines, row.Line)
+		}
+	}
+	return testkit.Record(t, lines...)
+}
+
+// checkRows reports every row with one status, and compares the verdicts and what the sweep finds.
+func (b *table) checkRows(t *testing.T, status, url string) harness.Report {
+	t.Helper()
+	got := harness.NewOperator(t).Check(b.record(t, status), url, "--sweep")
+	for _, row := range b.rows {
+		got.Want(t, row.ID, map[string]string{"success": row.ifSuccess, "failure": row.ifFailure}[status])
+	}
+	b.checkSweep(t, got)
+	return got
 }
 
 func (b *table) checkAttribution(t *testing.T, got harness.Report, status string) {

@@ -74,12 +74,15 @@ contract Stranger {
     function passOn(address to) external payable { callOrRevert(to, msg.value, ""); }
 
     function imitate(bytes32[] calldata topics, bytes memory data) external {
-        (bytes32 a, bytes32 b, bytes32 c) = (topics[0], topics[1], topics[2]);
-        if (topics.length == 3) {
-            assembly { log3(add(data, 32), mload(data), a, b, c) }
-        } else {
-            bytes32 d = topics[3];
-            assembly { log4(add(data, 32), mload(data), a, b, c, d) }
+        bytes32[4] memory t;
+        for (uint256 i; i < topics.length; i++) t[i] = topics[i];
+        (bytes32 a, bytes32 b, bytes32 c, bytes32 d) = (t[0], t[1], t[2], t[3]);
+        assembly {
+            switch topics.length
+            case 1 { log1(add(data, 32), mload(data), a) }
+            case 2 { log2(add(data, 32), mload(data), a, b) }
+            case 3 { log3(add(data, 32), mload(data), a, b, c) }
+            default { log4(add(data, 32), mload(data), a, b, c, d) }
         }
     }
 }

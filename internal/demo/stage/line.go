@@ -20,6 +20,7 @@ type Line struct {
 	Action      string         `json:"action,omitzero"`
 	Status      string         `json:"status"`
 	TxHash      common.Hash    `json:"txHash,omitzero"`
+	OrderUID    string         `json:"orderUid,omitzero"`
 	Error       string         `json:"error,omitzero"`
 	Nonce       *uint64        `json:"nonce,omitzero"`
 	Intent      string         `json:"intent,omitzero"`

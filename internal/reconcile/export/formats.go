@@ -127,6 +127,7 @@ var (
 	}, claimColumns(), []column{
 		{"expectedOut.asset", true, func(e *entry) string { return e.ExpectedOut.Asset }},
 		{"expectedOut.amount", true, func(e *entry) string { return e.ExpectedOut.Amount }},
+		{"orderUid", true, func(e *entry) string { return e.OrderUID }},
 		{"began", true, func(e *entry) string { return moment(e.Began) }},
 		{"afterBlock", true, func(e *entry) string { return ifSet(e.AfterBlock, sprint) }},
 		{"swept", false, func(e *entry) string { return e.Swept }},

@@ -20,6 +20,7 @@ type Line struct {
 	Action      string           `json:"action,omitzero"`
 	Status      reconcile.Status `json:"status,omitzero"`
 	TxHash      common.Hash      `json:"txHash,omitzero"`
+	OrderUID    string           `json:"orderUid,omitzero"`
 	Error       string           `json:"error,omitzero"`
 	Nonce       *uint64          `json:"nonce,omitzero"`
 	AfterBlock  uint64           `json:"afterBlock,omitzero"`
@@ -46,6 +47,7 @@ func LineOf(e *reconcile.Execution) Line {
 		Action:     e.Action,
 		Status:     e.Status,
 		TxHash:     e.TxHash,
+		OrderUID:   e.OrderUID,
 		Error:      e.Error,
 		Nonce:      e.Nonce,
 		AfterBlock: e.AfterBlock,

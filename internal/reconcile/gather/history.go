@@ -20,6 +20,8 @@ type historySearch struct {
 	// nonces starts with the account's own.
 	nonces    []*counter
 	footprint *counter
+	// ether is the wallet's balance, which is read only if it has EIP-7702 code.
+	ether *counter
 	// seen has the transactions that are no longer leads, and counted those whose changes the counters know.
 	seen, counted map[common.Hash]bool
 	// examine is given the leads as they are found. It should tell know of them.
@@ -37,6 +39,7 @@ func (s *Session) searchHistory(wallet common.Address, tokens []common.Address) 
 		tokens:    tokens,
 		nonces:    []*counter{accountNonce(wallet)},
 		footprint: s.footprintOf(wallet, tokens).counter(),
+		ether:     etherBalance(wallet),
 		seen:      map[common.Hash]bool{},
 		counted:   map[common.Hash]bool{},
 	}
@@ -55,6 +58,7 @@ func (h *historySearch) know(ev *reconcile.Evidence) {
 	h.counted[ev.Receipt.TxHash] = true
 	h.seen[ev.Receipt.TxHash] = true
 	h.footprint.known = append(h.footprint.known, block)
+	h.ether.known = append(h.ether.known, block)
 	for _, c := range h.nonces {
 		if c.isRaisedBy(ev) {
 			c.known = append(c.known, block)
@@ -123,21 +127,21 @@ func (h *historySearch) byLogs(ctx context.Context, filters []chains.Filter, spa
 }
 
 // byCounters bisects the nonces over a span, which may be empty, and the footprint over its unlogged parts.
-func (h *historySearch) byCounters(ctx context.Context, span chains.Span, unlogged []chains.Span) error {
+func (h *historySearch) byCounters(ctx context.Context, span chains.Span, unlogged []chains.Span) (err error) {
 	h.byState = append(h.byState, unlogged...)
 	if span.Len() == 0 {
 		return nil
 	}
-	nonces := h.nonces
+	var isStill bool
 	if len(unlogged) > 0 || h.Client.Metered() {
 		// The footprint has every nonce but the account's own, in one call.
-		isStill, err := h.isStill(ctx, h.footprint, span)
-		if err != nil {
+		if isStill, err = h.isStill(ctx, h.footprint, span); err != nil {
 			return err
 		}
-		if isStill {
-			nonces = nonces[:1]
-		}
+	}
+	nonces := h.nonces
+	if isStill {
+		nonces = nonces[:1]
 	}
 	blocks, err := h.bisect(ctx, nonces, span, interval.hasUnexplainedChange)
 	if err != nil {
@@ -145,6 +149,11 @@ func (h *historySearch) byCounters(ctx context.Context, span chains.Span, unlogg
 	}
 	if _, err := h.inBlocks(ctx, blocks); err != nil {
 		return err
+	}
+	if !isStill {
+		if err := h.byEther(ctx, span, unlogged); err != nil {
+			return err
+		}
 	}
 	for _, part := range unlogged {
 		part.From = max(part.From, span.From)

@@ -150,7 +150,7 @@ func (s *Session) DayCost(a Abilities) (cost DayCost) {
 	const steps, perStep, perAction = 10, 6, 3
 	cost.Calls = steps*perStep + DayActions*perAction
 	cost.ByState = !s.affordsLogs(chains.Span{From: 1, To: cost.Blocks}) || s.Client.LogsNeedAddress()
-	if a.LogRange > 0 && !(cost.ByState && a.ReadsFootprints) {
+	if a.LogRange > 0 && (!cost.ByState || !a.ReadsFootprints) {
 		cost.ByState = false
 		cost.Calls += uint64(len(reconcile.Traces(common.Address{}))) * cost.Blocks / a.LogRange
 	}

@@ -231,10 +231,18 @@ func (s *Session) allFullyRead(items []*item) bool {
 
 // tokensOf lists those to watch in a search for an execution.
 func (s *Session) tokensOf(e *reconcile.Execution) []common.Address {
-	if e.Claim == nil {
-		return s.tokens
+	return slices.Concat(s.tokens, namedTokens(e))
+}
+
+// namedTokens lists those that an execution says that it moves.
+func namedTokens(e *reconcile.Execution) (tokens []common.Address) {
+	if e.Claim != nil {
+		tokens = append(tokens, e.Claim.Token)
 	}
-	return append(slices.Clip(s.tokens), e.Claim.Token)
+	if e.ExpectedOut != nil {
+		tokens = append(tokens, e.ExpectedOut.Asset)
+	}
+	return where(tokens, func(token common.Address) bool { return token != common.Address{} })
 }
 
 // noteByState says what a search that went by state could not see.

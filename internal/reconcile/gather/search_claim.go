@@ -44,7 +44,8 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 	for _, agent := range s.policy.AgentsOf(e) {
 		histories = append(histories, s.claimHistory(ctx, it, agent, w.Span, &candidates))
 	}
-	for _, ring := range s.rings(w) {
+	rings := s.rings(w)
+	for i, ring := range rings {
 		for _, h := range histories {
 			for _, span := range ring {
 				if err := h.search(ctx, span); err != nil {
@@ -52,7 +53,11 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 				}
 			}
 		}
-		match := s.firstFree(it, candidates, taken)
+		match := s.firstFree(it, candidates, taken, reconcile.Effects)
+		if match == nil && i == len(rings)-1 {
+			// Where nothing proves it, what indicates it is still enough to keep it from being a phantom.
+			match = s.firstFree(it, candidates, taken, reconcile.IndicatedEffects)
+		}
 		if match == nil {
 			continue
 		}
@@ -117,9 +122,11 @@ func (it *item) fallShort(why string) {
 	}
 }
 
+type effectLister func(*reconcile.Execution, *reconcile.Evidence, reconcile.Policy) []string
+
 // firstFree returns the candidate nearest in time that bears out the item's claim with an effect
 // that is nobody else's, or nil.
-func (s search) firstFree(it *item, candidates []*item, taken map[string]bool) *item {
+func (s search) firstFree(it *item, candidates []*item, taken map[string]bool, effectsOf effectLister) *item {
 	e := it.Execution
 	distance := func(c *item) time.Duration {
 		return max(0, began(e).Sub(c.ev.BlockTime), c.ev.BlockTime.Sub(e.Time))
@@ -129,7 +136,7 @@ func (s search) firstFree(it *item, candidates []*item, taken map[string]bool) *
 		if distance(c) > searchRadius && e.AfterBlock == 0 {
 			break
 		}
-		for _, effect := range reconcile.Effects(e, c.ev, s.policy) {
+		for _, effect := range effectsOf(e, c.ev, s.policy) {
 			if !taken[effect] && !s.peers.hold(effect, e) {
 				c.ev.Effect = effect
 				return c

@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
 
-// This file finds the transactions that carried user operations and Safe transactions, by those ones' own hashes.
+// This file finds the transactions that carried user operations, Safe transactions and orders,
+// by those ones' own hashes.
 
 // How many queries a filter may take away from the execution's own time.
 const (
@@ -26,24 +29,37 @@ type ownHashSearch struct {
 	search
 	items  []*item
 	agents []common.Address
-	// The last filter is for any Safe, and would match too much in a long span.
+	// watched are the tokens whose balances a search by state reads, besides the well-known ones.
+	watched []common.Address
+	// The last filter is for any Safe and any order, and would match too much in a long span.
 	filters []chains.Filter
 	gaps    []Gap
 	byState bool
 }
 
 func (s search) newOwnHashSearch(items []*item) *ownHashSearch {
-	o := &ownHashSearch{search: s, items: items}
+	o := &ownHashSearch{search: s, items: items, watched: slices.Clone(s.tokens)}
 	var hashes []common.Hash
 	for _, it := range items {
 		hashes = append(hashes, it.hash)
 		o.agents = append(o.agents, s.policy.AgentsOf(it.Execution)...)
+		if !it.isOrder() {
+			continue
+		}
+		o.watched = append(o.watched, namedTokens(it.Execution)...)
+		// CoW's event is found by the owner that a uid names, which for an order paid in ether is not the agent.
+		if uid := common.FromHex(it.Execution.OrderUID); len(uid) >= common.HashLength+common.AddressLength {
+			hashes = append(hashes, abi.AddressTopic(common.Address(uid[common.HashLength:])))
+		}
 	}
 	slices.SortFunc(o.agents, common.Address.Cmp)
 	o.agents = slices.Compact(o.agents)
 	o.filters = s.policy.Trust.OwnHashFilters(hashes, o.agents)
 	return o
 }
+
+// isOrder reports whether the hash that is sought is known to be an order's.
+func (it *item) isOrder() bool { return strings.HasPrefix(it.Execution.OrderUID, it.hash.Hex()) }
 
 func (o *ownHashSearch) open() []*item { return where(o.items, (*item).unknown) }
 
@@ -61,6 +77,12 @@ func (s search) ownHashes(ctx context.Context, items []*item) error {
 	headTime := s.Tip.Head.Time()
 	first := cmp.Or(items[0].Execution.Time, headTime)
 	last := cmp.Or(items[len(items)-1].Execution.Time, headTime)
+	for _, it := range where(items, (*item).isOrder) {
+		// An order can be filled at any time while it is open.
+		if placed := began(it.Execution); !placed.IsZero() && placed.Before(first) {
+			first = placed
+		}
+	}
 	w, err := s.around(ctx, first, last)
 	if err != nil {
 		return err
@@ -73,7 +95,11 @@ func (s search) ownHashes(ctx context.Context, items []*item) error {
 		return err
 	}
 	for _, it := range o.open() {
-		it.noteSearch(o.gaps, "no user operation or Safe transaction with this hash was found in %s", spanWords(covered))
+		if it.isOrder() {
+			o.noteUnfilled(it, w.Span, covered)
+		} else {
+			it.noteSearch(o.gaps, "no user operation or Safe transaction with this hash was found in %s", spanWords(covered))
+		}
 		if o.byState {
 			s.noteByState(it)
 		}
@@ -88,6 +114,20 @@ func (s search) ownHashes(ctx context.Context, items []*item) error {
 		}
 	}
 	return nil
+}
+
+// noteUnfilled says where an order was sought, and marks the endpoint blind if a fill could have been missed there.
+func (o *ownHashSearch) noteUnfilled(it *item, near, covered chains.Span) {
+	it.noteSearch(o.gaps, "no fill of this order was found in %s", spanWords(covered))
+	if isCoWs := len(it.Execution.OrderUID) > len(it.hash.Hex()); !isCoWs && near != covered {
+		it.noteSearch(nil, "1inch and 0x index no hash, so their fills were sought only in %s", spanWords(near))
+	}
+	switch {
+	case len(o.gaps) > 0:
+		it.ev.Blind = "an order's fill is found only in logs that this endpoint would not search"
+	case o.byState && len(namedTokens(it.Execution)) == 0:
+		it.ev.Blind = "the search went by the wallet's balances, and the line names no token of the order's"
+	}
 }
 
 // ownHashesSince searches the blocks that are new since the items' searches, for as long as that is cheap.
@@ -124,6 +164,9 @@ func (o *ownHashSearch) byHint(ctx context.Context) error {
 	for _, it := range o.open() {
 		if _, lacks := o.Facts.Load(lacksIndex{}); lacks || !o.Client.Metered() {
 			return nil
+		}
+		if it.isOrder() {
+			continue
 		}
 		var hint *common.Hash
 		call := rpc.GetOperationTx(&hint, it.hash)
@@ -178,7 +221,7 @@ func (o *ownHashSearch) inState(ctx context.Context, spans []chains.Span) (concl
 	var counters []*counter
 	var footprints []footprint
 	for _, agent := range o.agents {
-		f := o.footprintOf(agent, o.tokens)
+		f := o.footprintOf(agent, o.watched)
 		footprints = append(footprints, f)
 		counters = append(counters, f.counter(), accountNonce(agent))
 	}
@@ -301,7 +344,8 @@ func (o *ownHashSearch) adoptBest(it *item, candidates []*item) {
 	isAgents := func(c *item) bool { return reconcile.Judge(it.Execution, c.ev, o.policy).Attribution != nil }
 	best := candidates[max(0, slices.IndexFunc(candidates, isAgents))]
 	it.ev.Searches = nil
-	it.noteSearch(nil, "it is a user operation's or a Safe's own hash, carried by transaction %s", show.Short(best.hash))
+	it.noteSearch(nil, "it is the own hash of a user operation, a Safe transaction or an order, carried by transaction %s",
+		show.Short(best.hash))
 	it.adopt(best)
 }
 

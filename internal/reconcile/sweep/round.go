@@ -192,7 +192,7 @@ func (r round) pollsByState(s step) bool {
 // findStart sets the first block that is wanted.
 func (r round) findStart(ctx context.Context, isFirst bool) (err error) {
 	head := r.tip().Head
-	since := cmp.Or(r.plan.FirstTime, r.Options.Since)
+	since := cmp.Or(r.plan.FirstTime, r.Since)
 	switch {
 	case r.plan.FirstBlock != nil:
 		r.from, r.Cut = *r.plan.FirstBlock, false
@@ -313,7 +313,7 @@ func (r round) take(ctx context.Context, todo []step, progress *store.Sweep) err
 // tokens lists those to watch: the operator's, and the record's.
 func (r round) tokens() []common.Address {
 	var list store.Sweep
-	watch(&list, slices.Concat(r.Options.Tokens, r.plan.Tokens))
+	watch(&list, slices.Concat(r.Tokens, r.plan.Tokens))
 	for _, result := range r.plan.Recorded {
 		result.Moved(func(token common.Address) bool {
 			if token != (common.Address{}) {

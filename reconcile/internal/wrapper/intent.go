@@ -67,6 +67,8 @@ func paidTo(wallet common.Address) func(transfer) bool {
 	return func(x transfer) bool { return x.to == wallet }
 }
 
+func firstOf(transfers []transfer) []transfer { return transfers[:min(len(transfers), 1)] }
+
 // lastOf suits events, which are decoded from the last to the first.
 func lastOf(transfers []transfer) []transfer { return transfers[max(len(transfers), 1)-1:] }
 

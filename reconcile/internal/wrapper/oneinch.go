@@ -213,7 +213,6 @@ func decodeOrderFilled5(t *Tree, around []Log, event Log) *Action {
 	// This router logs before anything moves, and later events have picked theirs already.
 	_, after := splitAt(around, event)
 	t.pickSold(a, t.freeTransfers(after, sentBy(maker)))
-	bought := t.freeTransfers(after, paidTo(maker))
-	t.pickBought(a, bought[:min(1, len(bought))])
+	t.pickBought(a, firstOf(t.freeTransfers(after, paidTo(maker))))
 	return a
 }

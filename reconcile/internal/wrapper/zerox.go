@@ -21,6 +21,7 @@ var zeroEx = descriptor{
 	decodeCall:      decodeSettlerCall,
 	decodeLog:       decodeProxyEvent,
 	sweptByTransfer: true,
+	signedForms:     []abi.Func{executeMetaTxn, executeSwap},
 	ownHash:         &ownHash{topics: []common.Hash{metaTransaction, otcOrderFilled}, read: proxyHash, unindexed: true},
 }
 
@@ -39,6 +40,8 @@ var (
 
 	// executeMetaTxn takes (receiver, bought token, least amount), the steps, a tag, the signer and its signature.
 	executeMetaTxn = abi.NewFunc("executeMetaTxn((address,address,uint256),bytes[],bytes32,address,bytes)")
+	// executeSwap is a trade that its taker sends. Its first address, too, is only who is paid.
+	executeSwap = abi.NewFunc("execute((address,address,uint256),bytes[],bytes32)")
 )
 
 const (
@@ -91,31 +94,52 @@ func decodeSettlerCall(t *Tree, f frame) []*Action {
 	if !ok || !t.isAgent(args.At(3).Address()) || len(args.At(1).Items()) == 0 {
 		return nil
 	}
-	owner, signature := args.At(3).Address(), args.At(4).Bytes()
-	p, signed := t.signedSettlerPermit(f, args)
-	if !signed {
+	owner := args.At(3).Address()
+	p, digest := t.signedSettlerPermit(f, args)
+	if digest == (common.Hash{}) {
 		t.reject(RelayedCalldata,
 			"a 0x trade names the agent, but no signature of its own binds it to %s", show.Short(f.To))
 		return nil
 	}
 	a := &Action{
 		Actor: owner, Via: via0x, Carrier: f.To, Role: "0x Settler", Fill: &Fill{}, picked: true,
-		Order: crypto.Keccak256Hash(signature),
+		Hash: digest, Order: digest,
 		Proof: proof(RelayedCalldata, Proven,
 			"the trade's Permit2 signature is the agent's, and is bound to Settler %s", show.Short(f.To)),
 	}
-	t.pickSold(a, t.freeTransfers(f.logs, func(x transfer) bool { return x.from == owner && x.asset == p.token }))
-	receiver, bought := args.At(0).At(0).Address(), assetOf(args.At(0).At(1).Address())
-	payouts := t.freeTransfers(f.logs, func(x transfer) bool { return x.to == receiver && x.asset == bought })
-	t.pickBought(a, payouts)
+	t.pickSettled(a, f, p, args.At(0))
 	// Every trade takes the token that it sells, so a call that took none has not run.
 	a.Outcome = outcomeOf(a.Fill.SoldAmount != nil)
 	a.Undelivered = a.Outcome == Failed
 	return []*Action{a}
 }
 
-// signedSettlerPermit finds the permit among the first step's arguments. Its place varies with the step and the release.
-func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, signed bool) {
+// pickSettled picks what the permit gave, and what the limit's receiver got.
+func (t *Tree) pickSettled(a *Action, f frame, p permit, limit abi.Value) {
+	sold := t.freeTransfers(f.logs, func(x transfer) bool {
+		// If the call may have failed silently, only the very amount shows that it did not.
+		return x.from == a.Actor && x.asset == p.token && (f.outcome != Unknown || x.amount.Cmp(p.amount) == 0)
+	})
+	if len(sold) == 0 {
+		return
+	}
+	logs := f.logs
+	if f.shared {
+		_, logs = splitAt(logs, sold[0].Log)
+	}
+	receiver, asset := limit.At(0).Address(), assetOf(limit.At(1).Address())
+	bought := t.freeTransfers(logs, func(x transfer) bool { return x.to == receiver && x.asset == asset })
+	// Siblings log in order, so each takes the first that fits.
+	if f.shared {
+		sold, bought = firstOf(sold), firstOf(bought)
+	}
+	t.pickSold(a, sold)
+	t.pickBought(a, bought)
+}
+
+// signedSettlerPermit finds the permit among the first step's arguments. Its place varies with the step
+// and the release. digest is what the owner signed, and zero if it signed none.
+func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, digest common.Hash) {
 	const permitSize, lastPlace = 4 * common.HashLength, 8
 	owner, signature, limit, steps := args.At(3).Address(), args.At(4).Bytes(), args.At(0), args.At(1).Items()
 	stepHashes := []byte{}
@@ -141,10 +165,10 @@ func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, signed bo
 			continue
 		}
 		for _, w := range witnesses {
-			if t.signs(owner, t.permitDigest([]permit{p}, false, f.To, w), signature) {
-				return p, true
+			if digest = t.permitDigest([]permit{p}, false, f.To, w); t.signs(owner, digest, signature) {
+				return p, digest
 			}
 		}
 	}
-	return permit{}, false
+	return permit{}, common.Hash{}
 }

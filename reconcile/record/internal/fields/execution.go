@@ -65,6 +65,7 @@ func (r *Reader) Execution(row Row) (e *reconcile.Execution, named bool, err err
 		Agent:       x.agent(),
 		Action:      x.text("action"),
 		Status:      x.status(),
+		OrderUID:    x.orderUID(),
 		Error:       x.text("error"),
 		Nonce:       read(x, "nonce", parseNonce),
 		Intent:      x.text("intent"),
@@ -82,6 +83,7 @@ func (r *Reader) Execution(row Row) (e *reconcile.Execution, named bool, err err
 		e.Swept = &reconcile.Swept{Action: strings.TrimPrefix(action, sweptPrefix)}
 	}
 	x.hash(e)
+	nameByOrder(e)
 	named = e.ID != ""
 	if !named {
 		e.ID = contentID(row)

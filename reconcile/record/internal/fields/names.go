@@ -31,6 +31,7 @@ var names = withClaimMembers(map[string]string{
 		/ state outcome success succeeded ok result failed iserror reverted callsuccess`,
 	"txHash": `txhash transactionhash txnhash calltxhash evttxhash hash userophash useroperationhash safetxhash
 		/ txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl link url`,
+	"orderUid":   "orderuid / orderhash uid",
 	"error":      "error errormessage errormsg err failurereason revertreason",
 	"nonce":      "nonce",
 	"afterBlock": "afterblock",

@@ -16,6 +16,9 @@ func (x *reading) status() (status reconcile.Status) {
 	var first Cell
 	for _, c := range x.cells("status") {
 		s, known := x.statusOf(c)
+		if !known && x.orderUID() != "" {
+			s, known = orderStatusWords[statusKey(c.Text)]
+		}
 		switch {
 		case !known && !c.loose && status == "":
 			const advice = `give "success", "failure" or "pending", or say which it means, as in --map status.%s=pending`
