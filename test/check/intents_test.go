@@ -158,7 +158,7 @@ func newOrderTable(w *stage.World, open newVenue) *orderTable {
 	b := &orderTable{table: table{World: w}, goods: w.NewToken("GEM", false)}
 	b.venue = open(w, b.goods)
 	w.Must(stage.Deployer, stage.To(b.goods, "mint(address,uint256)", b.venue.taker, uint64(stage.Holdings)))
-	b.owner, b.neighbour = approving(w, "trader", b.venue.spender), approving(w, "other trader", b.venue.spender)
+	b.owner, b.neighbour = approving(w, b.venue.via+" trader", b.venue.spender), approving(w, b.venue.via+" neighbour", b.venue.spender)
 	b.agent = b.owner.Address
 	return b
 }

@@ -95,14 +95,14 @@ func approving(w *stage.World, name string, spender common.Address) stage.Wallet
 }
 
 // permitRoute takes how a wallet's signed transfer is brought to Permit2.
-func permitRoute(w *stage.World, bring func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call) route {
+func permitRoute(w *stage.World, name string, bring func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call) route {
 	by := func(owner stage.Wallet) func(stage.Call) stage.Call {
 		return func(c stage.Call) stage.Call {
 			to, amount := asTransfer(c)
 			return bring(owner, c.To, to, amount)
 		}
 	}
-	agent, other := approving(w, "permitter", stage.Permit2), approving(w, "other permitter", stage.Permit2)
+	agent, other := approving(w, name, stage.Permit2), approving(w, "other "+name, stage.Permit2)
 	r := paymentRoute(agent.Address, by(agent), by(other))
 	r.method, r.via, r.checksTransfers = "relayed-calldata", "permit2", true
 	r.forged = func() ([]any, []byte) {
@@ -117,7 +117,7 @@ func addPermitRoutes(all routes, place func(*stage.World)) {
 	all["Permit2"] = func(w *stage.World) route {
 		place(w)
 		// Multicall3 is the spender, so that any relayer can bring the permit.
-		r := permitRoute(w, func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call {
+		r := permitRoute(w, "permitter", func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call {
 			permit, signature, _ := signPermit(w, owner, stage.Multicall, token, amount, w.Salt(), permitWitness{})
 			return stage.To(stage.Permit2, "permitTransferFrom("+permitLayout+",(address,uint256),address,bytes)",
 				permit, []any{to, amount}, owner.Address, signature)
@@ -129,7 +129,7 @@ func addPermitRoutes(all routes, place func(*stage.World)) {
 	}
 	all["x402 by Permit2"] = func(w *stage.World) route {
 		place(w)
-		return permitRoute(w, func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call {
+		return permitRoute(w, "x402 permitter", func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call {
 			const terms = "Witness(address to,uint256 validAfter)"
 			witness := permitWitness{"Witness witness)" + permitted + terms, abi.HashStruct(terms, to, number(0))}
 			permit, signature, _ := signPermit(w, owner, stage.X402Proxy, token, amount, w.Salt(), witness)
