@@ -54,7 +54,7 @@ type Evidence struct {
 
 	// Validated is set if each reply was checked against itself, as early releases did not.
 	Validated bool `json:"validated,omitzero"`
-	// Trusted digests the [Trust] that it was gathered with, which bears on what a search finds. It is empty for none.
+	// Trusted marks the [Trust] and the release's routes that it was gathered with, which bear on what a search finds.
 	Trusted string `json:"trusted,omitzero"`
 }
 

@@ -134,12 +134,15 @@ func TestTrustingAContractSweepsAndSearchesAgain(t *testing.T) {
 	record := testkit.Record(t, hashless)
 
 	before := d.Check(record, d.node.URL(), "--sweep")
-	if before.Want(t, "hashless", "unverifiable"); before.Summary.Total != 1 {
-		t.Fatalf("with no trust: %v", before.Summary.Verdicts)
+	if how := attributionOf(before.ByID(t, "hashless")); how != "unknown-wrapper indicated" || before.Summary.Total != 1 {
+		t.Fatalf("with no trust it is %s, among %v", how, before.Summary.Verdicts)
 	}
 	trusting := d.With("RECKON_CONFIG=" + d.File("trust.toml", fmt.Sprintf("[trust]\nentry_points = [%q]\n", account.EntryPoint.Hex())))
 	after := trusting.Check(record, d.node.URL(), "--sweep")
 	after.Want(t, "hashless", "false-negative")
+	if how := attributionOf(after.ByID(t, "hashless")); how != "erc-4337 proven" {
+		t.Errorf("with trust it is %s", how)
+	}
 	if last := after.Executions[len(after.Executions)-1]; last.Verdict != "unreported" || last.TxHash != unrecorded.Hex() {
 		t.Errorf("with trust: %v", after.Summary.Verdicts)
 	}

@@ -23,7 +23,12 @@ func (h *historySearch) byEther(ctx context.Context, span chains.Span, unlogged 
 	for _, part := range unlogged {
 		logged = chains.Without(logged, part)
 	}
-	if len(logged) == 0 {
+	// A station reads the wallet's own nonce, and a wallet that has one needs no other search.
+	hasNonce := false
+	for _, nonce := range h.readingsOf(h.nonces[1:], span.To) {
+		hasNonce = hasNonce || nonce > 0
+	}
+	if len(logged) == 0 || hasNonce {
 		return nil
 	}
 	if isDelegated, err := h.isDelegated(ctx, h.wallet); err != nil || !isDelegated {

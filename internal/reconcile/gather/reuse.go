@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -28,11 +29,27 @@ func TrustKey(trust reconcile.Trust) string {
 	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
 }
 
+// routesMark rises when reckon learns to find more, so that what earlier releases did not find is sought again.
+const routesMark = "/2"
+
+// SearchKey is equal for searches that would find the same.
+func SearchKey(trust reconcile.Trust) string { return TrustKey(trust) + routesMark }
+
+// wasSearchedOtherwise reports whether evidence rests on a search that would now go differently.
+// What an earlier release did find still stands.
+func wasSearchedOtherwise(ev *reconcile.Evidence, key string) bool {
+	if ev.Exhausted {
+		return ev.Trusted != key
+	}
+	trustOf := func(key string) string { return strings.Split(key, "/")[0] }
+	return ev.Route != "" && trustOf(ev.Trusted) != trustOf(key)
+}
+
 // Settled reports whether asking the same endpoint again could add nothing to a finding.
 func Settled(f Finding, policy reconcile.Policy) bool {
 	e, ev := f.Execution, f.Evidence
 	switch {
-	case wasSearchedFor(ev) && ev.Trusted != TrustKey(policy.Trust):
+	case wasSearchedOtherwise(ev, SearchKey(policy.Trust)):
 		return false
 	case ev.Second != nil && (!CrossChecked(ev) || f.Result.Disputed()):
 		return false
@@ -49,8 +66,6 @@ func Settled(f Finding, policy reconcile.Policy) bool {
 	}
 	return ev.Exhausted || ev.Tx == nil || f.Result.TookEffect() || reconcile.Needs(e, ev, policy).Order == common.Hash{}
 }
-
-func wasSearchedFor(ev *reconcile.Evidence) bool { return ev.Route != "" || ev.Exhausted }
 
 // survivesBadReplies reports whether a result is one that dropped logs or a changed call could not have caused.
 func survivesBadReplies(r *reconcile.Result) bool {
@@ -131,7 +146,7 @@ func (g *Gatherer) fromCache(s *Session, questions []Question) []*item {
 
 func (g *Gatherer) reuse(s *Session, it *item, stored *reconcile.Evidence) {
 	e := it.Execution
-	outdated := it.Fresh || (wasSearchedFor(stored) && stored.Trusted != s.trusted)
+	outdated := it.Fresh || wasSearchedOtherwise(stored, s.trusted)
 	if stored.Receipt == nil {
 		it.ev.Broadcast = stored.Broadcast
 		if stored.Exhausted && !outdated && g.termsHold(s, e, stored.Provided) {

@@ -32,6 +32,9 @@ func TestWhatIsSettled(t *testing.T) {
 	answer := func(a reconcile.Answer) func(*reconcile.Evidence) {
 		return func(ev *reconcile.Evidence) { ev.Answers = map[string]reconcile.Answer{"q": a} }
 	}
+	soughtInVain := func(key string) func(*reconcile.Evidence) {
+		return func(ev *reconcile.Evidence) { *ev = reconcile.Evidence{Exhausted: true, Trusted: key} }
+	}
 	for name, c := range map[string]struct {
 		change  func(*reconcile.Evidence)
 		settled bool
@@ -43,6 +46,9 @@ func TestWhatIsSettled(t *testing.T) {
 		"a second endpoint was down":    {func(ev *reconcile.Evidence) { ev.Second = &reconcile.Evidence{Outage: "down"} }, false},
 		"a second endpoint disagrees":   {func(ev *reconcile.Evidence) { ev.Second = &reconcile.Evidence{} }, false},
 		"searched for with other trust": {func(ev *reconcile.Evidence) { ev.Route, ev.Trusted = reconcile.ByNonce, "other" }, false},
+		"found by an earlier release":   {func(ev *reconcile.Evidence) { ev.Route = reconcile.ByNonce }, true},
+		"sought in vain":                {soughtInVain(SearchKey(policy.Trust)), true},
+		"sought by an earlier release":  {soughtInVain(TrustKey(policy.Trust)), false},
 		"a stand-in for its hash":       {func(ev *reconcile.Evidence) { ev.Route = reconcile.ByClaim }, false},
 		"wording that got no answer":    {answer(reconcile.Answer{Refused: true}), false},
 		"wording that was refused":      {answer(reconcile.Answer{Refused: true, RefusedBy: "a"}), true},

@@ -41,7 +41,7 @@ func newSession(conn endpoints.Conn, o Options) *Session {
 	return &Session{
 		Conn:     conn,
 		policy:   o.Policy,
-		trusted:  TrustKey(o.Policy.Trust),
+		trusted:  SearchKey(o.Policy.Trust),
 		thorough: o.Thorough,
 		tokens:   o.Tokens,
 		now:      o.Now,

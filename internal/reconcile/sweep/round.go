@@ -115,7 +115,7 @@ func (r round) isDue() bool {
 }
 
 func (r round) storeKey() store.SweepKey {
-	return store.SweepKey{Instance: r.set.Primary().Instance, Agent: r.Agent, Trusted: gather.TrustKey(r.Policy.Trust)}
+	return store.SweepKey{Instance: r.set.Primary().Instance, Agent: r.Agent, Trusted: gather.SearchKey(r.Policy.Trust)}
 }
 
 func (r round) run(ctx context.Context) error {
