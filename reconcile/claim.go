@@ -18,6 +18,8 @@ var claimKinds = []claimKind{
 	tokenTransfer,
 	tokenApproval,
 	contractCall,
+	nativeReceive,
+	tokenReceive,
 }
 
 // A claimKind is all that reckon knows of one kind of claim. Its functions are given only claims that have
@@ -37,6 +39,8 @@ type claimKind struct {
 	aboutCalls bool
 	// needsInnerValue is set if native value that a contract passes on can bear it out. Finding that takes a replay.
 	needsInnerValue bool
+	// aboutIncome is set if it claims a payment to the agent, which somebody else may have made.
+	aboutIncome bool
 }
 
 // A ClaimKind is a kind of effect that an execution can claim.
@@ -82,6 +86,7 @@ const (
 	ClaimTo     ClaimPart = "to"
 	ClaimAmount ClaimPart = "amount"
 	ClaimData   ClaimPart = "data"
+	ClaimFrom   ClaimPart = "from"
 )
 
 // A Claim is what the agent says that its action did.
@@ -93,6 +98,8 @@ type Claim struct {
 	// Amount is in base units. Amount and Data may be nil in a call, and then match any.
 	Amount *big.Int
 	Data   []byte
+	// From is the payer in a claim to have been paid. If zero, it matches any.
+	From common.Address
 }
 
 // Fingerprint is equal for equal claims, and empty for none.
@@ -100,7 +107,12 @@ func (c *Claim) Fingerprint() string {
 	if c == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
+	text := fmt.Sprintf("%s %x %x %v %x", c.Kind, c.Token, c.To, c.Amount, c.Data)
+	// Stores keep fingerprints, so a claim that has no payer must keep the one that it had.
+	if c.has(ClaimFrom) {
+		text += fmt.Sprintf(" %x", c.From)
+	}
+	return text
 }
 
 // digest is equal for equal claims. It is cheaper than Fingerprint, which matters to Link.
@@ -109,6 +121,7 @@ func (c *Claim) digest() common.Hash {
 	text = append(text, c.Kind...)
 	text = append(text, c.Token[:]...)
 	text = append(text, c.To[:]...)
+	text = append(text, c.From[:]...)
 	if c.Amount != nil {
 		for _, word := range c.Amount.Bits() {
 			text = append(text, 1)
@@ -129,6 +142,8 @@ func (c *Claim) has(part ClaimPart) bool {
 		return c.Amount != nil
 	case ClaimData:
 		return c.Data != nil
+	case ClaimFrom:
+		return c.From != common.Address{}
 	}
 	return true
 }

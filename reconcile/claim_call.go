@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -70,4 +73,40 @@ func (c *Claim) mayBeInside(s *step) bool {
 	callsOwnAccount := s.To == s.by.Actor
 	quotesClaim := bytes.Contains(s.Data, c.To[:]) && bytes.Contains(s.Data, c.Data)
 	return s.Hidden || (s.opaque() && (callsOwnAccount || quotesClaim))
+}
+
+// allowForNoCode withdraws the match of a claim to have called code, if there was none to run.
+func (j *judgement) allowForNoCode() {
+	f, c := j.finding, j.e.Claim
+	if f.match != matched || !j.kind.aboutCalls || len(c.Data) == 0 || !j.hadNoCode(c.To) {
+		return
+	}
+	j.finding = finding{match: movedNothing, steps: f.steps, noCode: true}
+	if f.steps[0].Value.Sign() > 0 {
+		j.finding.match = mismatched
+	}
+	j.note("claim", "%s has no code on %s, so nothing ran: the chain may be the wrong one", j.name(c.To), j.chain().Name)
+}
+
+// hadNoCode is false unless the endpoint says so. Where its old state is gone, the latest must do.
+func (j *judgement) hadNoCode(account common.Address) bool {
+	hasLogged := slices.ContainsFunc(j.ev.Receipt.Logs, func(l chains.Log) bool { return l.Address == account })
+	if hasLogged || j.chain().MayBePrecompile(account) {
+		return false
+	}
+	code := func(when When) (has, known bool) {
+		answer, known := j.state.ask(Query{Code: true, To: account, When: when, Optional: true})
+		return len(answer.Data) > 0, known
+	}
+	hasAfter, knownAfter := code(AfterBlock)
+	if !knownAfter {
+		hasNow, knownNow := code(Now)
+		return knownNow && !hasNow
+	}
+	if hasAfter {
+		return false
+	}
+	// It may have destroyed itself.
+	hadBefore, _ := code(BeforeBlock)
+	return !hadBefore
 }

@@ -63,11 +63,7 @@ func describeClaimedMove(j *judgement, c *Claim) string { return j.describeMove(
 func checkMove(c *Claim, a activity) finding {
 	claimed := c.move()
 	if matching := filter(a.effects, func(e effect) bool { return e.matches(claimed) }); len(matching) > 0 {
-		f := finding{match: matched, effects: matching}
-		for _, e := range matching {
-			f.steps = append(f.steps, e.step)
-		}
-		return f
+		return matchedBy(matching)
 	}
 
 	// The move could have come from the steps that ask for it, or else from those that may do anything.

@@ -11,7 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/abi"
-	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
@@ -24,7 +24,7 @@ func (j *judgement) knownName(a common.Address) string {
 	if name := j.policy.Names[a]; name != "" {
 		return name
 	}
-	return chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID)).NameOf(a)
+	return j.chain().NameOf(a)
 }
 
 // name is how an address is written in a sentence. Two addresses can have the same.
@@ -97,7 +97,7 @@ func (j *judgement) describeRevert(data []byte) string {
 	return abi.Known().Revert(data, j.argumentName)
 }
 
-// noteEvents adds to the evidence what the action logged, besides transfers and approvals.
+// noteEvents adds to the evidence what the action logged, besides its effects.
 func (j *judgement) noteEvents() {
 	logs := j.eventsOfAction()
 	noted := 0
@@ -129,7 +129,7 @@ func (j *judgement) eventsOfAction() []wrapper.Log {
 		}
 		last = s.by // an action's steps share its logs
 		for _, l := range s.by.Logs {
-			if seen[l.Index] || j.isTransferOrApproval(l) {
+			if seen[l.Index] || j.isEffect(l) {
 				continue
 			}
 			aboutAgent := slices.Contains(l.Topics, abi.AddressTopic(s.top.Actor))
@@ -147,16 +147,7 @@ func (j *judgement) eventsOfAction() []wrapper.Log {
 	return append(closest, others...)
 }
 
-// transferTopics are the events of ERC-20, ERC-721 and ERC-1155, which are told as effects.
-var transferTopics = []common.Hash{
-	abi.TransferTopic,
-	abi.ApprovalTopic,
-	abi.Topic("ApprovalForAll(address,address,bool)"),
-	abi.Topic("TransferSingle(address,address,address,uint256,uint256)"),
-	abi.Topic("TransferBatch(address,address,address,uint256[],uint256[])"),
-}
-
-func (j *judgement) isTransferOrApproval(l wrapper.Log) bool {
-	isToken := len(l.Topics) > 0 && slices.Contains(transferTopics, l.Topics[0])
-	return isToken || chains.Known(j.ev.ChainID).IsSystemLog(l.Log)
+// isEffect reports whether a log is told as an effect, or is the node's own.
+func (j *judgement) isEffect(l wrapper.Log) bool {
+	return len(effects.InLog(l.Log)) > 0 || j.chain().IsSystemLog(l.Log)
 }

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
@@ -43,47 +46,79 @@ func (j *judgement) describeReceipt() {
 		statusWords(r), show.Count(len(r.Logs), "log"), r.Index, show.Short(r.BlockHash), j.ev.Endpoint)
 }
 
-// describeAction words what the action did.
-func (j *judgement) describeAction(effects []effect) {
+// describeAction words what the action did, in one line and effect by effect. d is nil if only the receipt is read.
+func (j *judgement) describeAction(a activity, d *deeds) {
 	f := j.finding
-	for a := f.steps[0].by; a != nil; a = a.Parent {
-		if a.OutcomeSource != "" {
-			j.note("outcome", "%s", a.OutcomeSource)
+	for by := f.steps[0].by; by != nil; by = by.Parent {
+		if by.OutcomeSource != "" {
+			j.note("outcome", "%s", by.OutcomeSource)
 		}
 	}
+	if d == nil {
+		return
+	}
+	if f.match == movedNothing && j.claimAskedFor(f.steps) && !f.steps[0].by.NoCode && !f.noCode {
+		j.note("claim", "the call asks for what is claimed and did not revert, "+
+			"but the token logged nothing: it returned false, or has no code")
+	}
+	j.Actual = j.describeFinding(a, d)
+	j.Effects = j.listEffects(d)
+	j.FeeText = j.describeFee(d)
+}
+
+// describeFinding starts from what the claim is about, so that the two can be compared.
+func (j *judgement) describeFinding(a activity, d *deeds) string {
+	f := j.finding
 	switch {
+	case f.noCode:
+		return j.describeSteps(f.steps) + ", which has no code"
+	case f.match == failed && j.asRecipient:
+		return ""
+	case f.match == failed:
+		return j.describeSteps(f.steps)
+	case f.match == movedNothing && j.kind.aboutIncome:
+		return "paid the agent nothing"
 	case f.match == movedNothing:
-		j.Actual = "moved nothing"
-		if j.claimAskedFor(f.steps) && !f.steps[0].by.NoCode {
-			j.note("claim", "the call asks for what is claimed and did not revert, "+
-				"but the token logged nothing: it returned false, or has no code")
-		}
-	case f.match == failed || j.kind.aboutCalls:
-		j.Actual = j.describeSteps(f.steps)
-	case j.e.Claim == nil && j.receiptOnly():
-		// Naming its tokens would cost the calls that reading only the receipt saved.
-	default:
-		shown := j.reportedEffects(effects)
-		j.Actual = cmp.Or(
-			j.describeExchange(shown, effects),
-			list(shown, func(e effect) string { return j.describeMove(e.move) }),
-			j.describeSteps(f.steps),
-		)
+		return joinClauses("moved nothing", j.describeGrants(d, nil))
+	case f.match == partlyFailed:
+		return joinClauses(j.headline(d), show.Count(len(f.steps), "call")+" failed")
+	case f.match == mismatched && j.kind.aboutCalls:
+		return j.describeSteps(f.steps)
+	case f.match == mismatched:
+		return list(j.reportedEffects(a.effects), j.describeEffectOfClaim)
+	case f.match == matched && len(f.effects) > 0 && !d.isExchange():
+		// Other lines may claim a batch's other payments. Nobody claims what it gave away besides.
+		return joinClauses(j.describeEffectOfClaim(f.effects[0]), j.describeGrants(d, &f.effects[0].move))
+	case j.asRecipient:
+		return cmp.Or(j.headline(d), "paid the agent nothing that is logged")
+	}
+	return cmp.Or(j.headline(d), j.describeSteps(f.steps))
+}
+
+func (j *judgement) describeEffectOfClaim(e effect) string {
+	if j.kind.aboutIncome {
+		return j.describeIncomeMove(e.move)
+	}
+	return j.describeMove(e.move)
+}
+
+// sayReverted puts the reason in the place of what a failed action tried to do.
+func (j *judgement) sayReverted() {
+	j.ActionFacts.Attempt = j.Actual
+	j.Actual = "reverted"
+	if j.Revert != "" {
+		j.Actual += ": " + j.Revert
 	}
 }
 
-// describeExchange is "" unless nothing was claimed, one asset left the agent, and another came back.
-func (j *judgement) describeExchange(sent, all []effect) string {
-	actor := j.finding.steps[0].top.Actor
-	received := filter(all, func(e effect) bool { return !e.own && e.to == actor && e.isPayment() })
-	if j.e.Claim != nil || len(sent) != 1 || len(received) != 1 {
-		return ""
+// describeBystander words what a transaction that is not the agent's did to it.
+func (j *judgement) describeBystander(d *deeds) {
+	j.Actual = cmp.Or(j.headline(d), "moved nothing of the agent's")
+	if j.tree.Root.Outcome == wrapper.Failed {
+		j.Actual = "reverted"
 	}
-	gave, got := sent[0], received[0]
-	if gave.approval || gave.asset == got.asset {
-		return ""
-	}
-	return "gave " + j.unit(gave.asset, true).write(gave.amount) + " for " + j.unit(got.asset, true).write(got.amount)
+	j.Effects = j.listEffects(d)
+	j.FeeText = j.describeFee(d)
 }
 
 func (j *judgement) describeClaim() string {
@@ -99,13 +134,16 @@ func (j *judgement) describeClaim() string {
 func (j *judgement) describeSteps(steps []*step) string {
 	return list(steps, func(s *step) string {
 		switch {
+		case s.Create && s.outcome == wrapper.Failed:
+			return "tried to deploy a contract"
 		case s.Create:
 			return "deployed a contract"
 		case s.Hidden:
 			return "made a call that the transaction does not show"
 		case s.outcome == wrapper.Failed && len(s.intended) > 0 && !s.opaque():
-			j.ActionFacts.WordedAsAttempt = j.ActionFacts.WordedAsAttempt || s == steps[0]
 			return "tried to " + j.wordMove(s.intended[0], "send", "approve")
+		case s.outcome == wrapper.Failed:
+			return "tried to call " + strings.TrimPrefix(j.describeCall(s.To, s.Data, s.Value), "called ")
 		}
 		return j.describeCall(s.To, s.Data, s.Value)
 	})
@@ -114,21 +152,45 @@ func (j *judgement) describeSteps(steps []*step) string {
 func (j *judgement) describeMove(m move) string { return j.wordMove(m, "sent", "approved") }
 
 func (j *judgement) wordMove(m move, send, approve string) string {
-	unit := j.unit(m.asset, true)
-	to := j.policy.name(m.to)
-	// An imitation has the same symbol, or the same ends to its address, so it is written with more.
-	if c := j.e.Claim; c != nil && !j.kind.aboutCalls {
-		if m.to != c.To && to == show.Short(c.To) {
-			to = show.Hex(m.to)
-		}
-		if m.asset != c.Token && !m.native() && unit.Symbol != "" {
-			unit.Symbol += " (" + show.Short(m.asset) + ")"
+	unit, to := j.unitBesideClaim(m), j.nameBesideClaim(m.to)
+	switch {
+	case !m.approval:
+		return fmt.Sprintf("%s %s to %s", send, unit.write(m.amount), to)
+	case effects.Unlimited(m.amount):
+		return fmt.Sprintf("%s unlimited %s for %s", approve, unit.name(), to)
+	}
+	return fmt.Sprintf("%s %s for %s", approve, unit.write(m.amount), to)
+}
+
+func (j *judgement) describeIncomeMove(m move) string {
+	text := "received " + j.unitBesideClaim(m).write(m.amount)
+	if m.from == (common.Address{}) {
+		return text
+	}
+	return text + " from " + j.nameBesideClaim(m.from)
+}
+
+// unitBesideClaim adds the address of a token that has the claimed one's symbol.
+func (j *judgement) unitBesideClaim(m move) unit {
+	u, c := j.unit(m.asset, true), j.e.Claim
+	isOther := c != nil && !j.kind.aboutCalls && m.asset != c.Token && !m.native()
+	if isOther && u.Symbol != "" && !u.LookAlike && looksLike(u.Symbol, j.unit(c.Token, true).Symbol) {
+		u.Symbol += " (" + show.Short(m.asset) + ")"
+	}
+	return u
+}
+
+// nameBesideClaim writes in full an address that has the claimed one's ends.
+func (j *judgement) nameBesideClaim(a common.Address) string {
+	name := j.name(a)
+	if c := j.e.Claim; c != nil {
+		for _, claimed := range []common.Address{c.To, c.From} {
+			if a != claimed && name == show.Short(claimed) {
+				return show.Hex(a)
+			}
 		}
 	}
-	if m.approval {
-		return fmt.Sprintf("%s %s for %s", approve, unit.write(m.amount), to)
-	}
-	return fmt.Sprintf("%s %s to %s", send, unit.write(m.amount), to)
+	return name
 }
 
 func list[T any](items []T, describe func(T) string) string {

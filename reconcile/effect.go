@@ -2,30 +2,9 @@ package reconcile
 
 import (
 	"fmt"
-	"math/big"
 
-	"github.com/ethereum/go-ethereum/common"
-
-	"github.com/reckon/reckon/internal/evm/abi"
-	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
-
-// A move is a transfer or an approval. A zero asset is the native one.
-type move struct {
-	approval        bool
-	asset, from, to common.Address
-	amount          *big.Int
-}
-
-func (m move) native() bool { return m.asset == common.Address{} }
-
-func (m move) isPayment() bool { return !m.approval && m.amount.Sign() > 0 }
-
-// matches ignores the source, which a claim does not state.
-func (m move) matches(o move) bool {
-	return m.approval == o.approval && m.asset == o.asset && m.to == o.to && m.amount.Cmp(o.amount) == 0
-}
 
 // An effect is a move that took place.
 type effect struct {
@@ -35,6 +14,8 @@ type effect struct {
 	step *step
 	// own is set when the source is the agent, or an account acting for it.
 	own bool
+	// logged is set if only a log tells of it.
+	logged bool
 }
 
 // effectsOf lists what the steps moved. It also settles the outcome of each step
@@ -84,9 +65,9 @@ func (s *step) otherEffects(used usedLogs) (effects []effect) {
 		if !ok || used[log.Index] {
 			continue
 		}
-		if own := s.actsFor(m.from); own || s.ownsLogs() {
+		if own := s.actsFor(m.from); own || s.actsFor(m.to) || s.ownsLogs() {
 			used[log.Index] = true
-			effects = append(effects, effect{move: m, name: logName(log), step: s, own: own})
+			effects = append(effects, effect{move: m, name: logName(log), step: s, own: own, logged: true})
 		}
 	}
 	return effects
@@ -116,19 +97,6 @@ func (used usedLogs) hasSmaller(logs []wrapper.Log, intended move) bool {
 		return !m.native() && sameKind && sameParties && m.amount.Cmp(intended.amount) < 0
 	})
 	return found
-}
-
-// moveIn reads an ERC-20 event, or a native transfer's under EIP-7708.
-func moveIn(log wrapper.Log) (move, bool) {
-	approval := log.Is(abi.ApprovalTopic, 3)
-	if (!approval && !log.Is(abi.TransferTopic, 3)) || len(log.Data) != 32 {
-		return move{}, false
-	}
-	m := move{approval, log.Address, log.Party(1), log.Party(2), new(big.Int).SetBytes(log.Data)}
-	if m.asset == chains.TransferLogger {
-		m.asset = common.Address{}
-	}
-	return m, true
 }
 
 func logName(log wrapper.Log) string { return fmt.Sprint("log ", log.Index) }

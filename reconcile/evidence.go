@@ -36,6 +36,8 @@ type Evidence struct {
 
 	// Broadcast is the transaction as it was last seen in the mempool.
 	Broadcast *chains.Tx `json:"broadcast,omitzero"`
+	// NonceWaits is set if the mempool has a transaction with the nonce of an execution that names none.
+	NonceWaits bool `json:"nonceWaits,omitzero"`
 	// Successor is the different call that took the transaction's nonce.
 	Successor *Successor `json:"successor,omitzero"`
 	// Blind says why the endpoint's not knowing the hash proves nothing.

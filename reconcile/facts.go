@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math/big"
@@ -21,8 +22,10 @@ type actionFacts struct {
 	Target     common.Address `json:"target"`
 	TxTo       common.Address `json:"txTo"`
 	RelayedFor common.Address `json:"relayedFor,omitzero"`
-	// WordedAsAttempt is set if Actual starts by saying what the action tried to do.
-	WordedAsAttempt bool `json:"wordedAsAttempt,omitzero"`
+	// Attempt is what a failed action tried to do.
+	Attempt string `json:"attempt,omitzero"`
+	// Income is set if the action is somebody else's payment to Actor.
+	Income bool `json:"income,omitzero"`
 	// Disputed is set if two endpoints disagree, and then nothing else is.
 	Disputed bool `json:"disputed,omitzero"`
 	// Paths are the actions in the transaction that the execution resolves to.
@@ -40,6 +43,7 @@ type actionFacts struct {
 	CallsLogged bool `json:"callsLogged"`
 	// ReceiptOnly is set if the transaction itself was not asked for.
 	ReceiptOnly bool `json:"receiptOnly"`
+	Unworded    bool `json:"unworded,omitzero"`
 }
 
 // A payment is a transfer that the action made, with how to write it.
@@ -95,12 +99,13 @@ func (j *judgement) recordEffects(effects []effect) {
 		facts.Effects = f.effectNames()
 	}
 
-	logged := loggedCallDigest(f.steps, effects)
-	facts.Calls = callsDigest(f.steps)
-	if facts.Calls == (common.Hash{}) {
-		facts.Calls = logged
+	if j.asRecipient {
+		facts.OnlyPaid = true
+	} else {
+		logged := loggedCallDigest(f.steps, effects)
+		facts.Calls = cmp.Or(callsDigest(f.steps), logged)
+		facts.CallsLogged = logged != common.Hash{} && logged == facts.Calls
 	}
-	facts.CallsLogged = logged != common.Hash{} && logged == facts.Calls
 
 	for i, e := range j.reportedEffects(effects) {
 		if !e.isPayment() {

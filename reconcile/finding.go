@@ -12,6 +12,9 @@ type activity struct {
 	effects []effect
 	// nativeLogged is set if effects is known to have every native transfer.
 	nativeLogged bool
+	// ranCode is clear if the transaction used too little gas to have run any.
+	ranCode bool
+	agents  accounts
 }
 
 // A match is how an action compares with what was claimed of it, or with success if nothing was.
@@ -35,6 +38,19 @@ type finding struct {
 	why string
 	// rounded is set on a mismatch that may be only a spreadsheet's or a float's rounding.
 	rounded bool
+	// noCode is set if the claimed call went to an address that has none.
+	noCode bool
+	// unpaid says why a match is not seen to have returned what was expected. mayBePaid is set if it still may have.
+	unpaid    string
+	mayBePaid bool
+}
+
+func matchedBy(effects []effect) finding {
+	f := finding{match: matched, effects: effects}
+	for _, e := range effects {
+		f.steps = append(f.steps, e.step)
+	}
+	return f
 }
 
 func cannotTell(steps []*step, why string) finding {

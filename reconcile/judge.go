@@ -1,11 +1,13 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
@@ -40,9 +42,11 @@ type judgement struct {
 	tree    *wrapper.Tree
 	steps   []*step
 	finding finding
-	missing Missing
-	units   map[common.Address]unit
-	crashed bool
+	// asRecipient is set if the steps are not the agent's, but those of whoever it says paid it.
+	asRecipient bool
+	missing     Missing
+	units       map[common.Address]unit
+	crashed     bool
 }
 
 func newJudgement(e *Execution, ev *Evidence, p Policy) *judgement {
@@ -84,6 +88,10 @@ func (j *judgement) run() (done *judgement) {
 		j.note("search", "%s", search)
 	}
 	j.crossCheck()
+	j.Landing = j.landing()
+	if facts := j.ActionFacts; facts != nil {
+		facts.Unworded = j.receiptOnly() || len(j.state.open) > 0 || j.ev.Tx.LacksAuthorizations()
+	}
 	return j
 }
 
@@ -136,6 +144,8 @@ func (j *judgement) explain(format string, args ...any) {
 		j.Reason = fmt.Sprintf("reported %s, but %s", j.e.Status, clause)
 	}
 }
+
+func (j *judgement) chain() *chains.Chain { return chains.Known(cmp.Or(j.ev.ChainID, j.e.ChainID)) }
 
 func (j *judgement) note(kind, format string, args ...any) {
 	j.Evidence = append(j.Evidence, Fact{kind, fmt.Sprintf(format, args...)})

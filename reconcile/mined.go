@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile/internal/wrapper"
@@ -22,6 +22,9 @@ func (j *judgement) judgeMined() {
 
 	own := j.ownActions()
 	switch {
+	case j.wasPaidByOthers(own):
+		j.judgeAsRecipient()
+		return
 	case len(own) == 0:
 		j.judgeUnattributed(nil)
 		return
@@ -55,27 +58,50 @@ func (j *judgement) receiptSuffices() bool {
 	receipt := j.ev.Receipt
 	succeeded := receipt.Status != nil && *receipt.Status == 1
 	sentByAgent := len(j.agents) == 0 || slices.Contains(j.agents, receipt.From)
-	return !j.e.NeedsTx() && succeeded && sentByAgent && wrapper.Plain(j.env(), receipt)
+	return !j.e.NeedsTx() && succeeded && sentByAgent && wrapper.Plain(j.env(), receipt) && j.quoteIsLogged()
 }
 
 // checkAction makes the finding: from logs, or where they cannot tell, from a replay.
 func (j *judgement) checkAction() {
 	if root := j.tree.Root; root.Outcome == wrapper.Unknown {
 		j.finding = cannotTell(j.steps, root.OutcomeSource)
+		j.Actual = "mined, with no sign of whether it succeeded"
 		return
 	}
-	nativeLogged := j.nativeLogged()
-	effects := effectsOf(j.steps, nativeLogged)
-	j.finding = j.check(activity{j.steps, effects, nativeLogged})
-	if j.finding.match == inconclusive {
-		if replayed, ok := j.replayedEffects(); ok {
-			effects = replayed
-			j.finding = j.check(activity{steps: j.steps, effects: replayed, nativeLogged: true})
+	a := j.activityOf(j.steps)
+	j.finding = j.check(a)
+	d := j.deedsIn(a)
+	expectsEther := j.mayHaveUnloggedReturn(a, d)
+	if j.finding.match == inconclusive || expectsEther {
+		if replayed, ok := j.replayedEffects(j.kind.needsInnerValue || expectsEther); ok {
+			a.effects, a.nativeLogged = replayed, true
+			j.finding = j.check(a)
+			d = j.deedsIn(a)
 		}
 	}
 	j.allowForUnreadableType()
-	j.describeAction(effects)
-	j.recordEffects(effects)
+	j.allowForNoCode()
+	j.describeAction(a, d)
+	j.checkQuote(a, d)
+	j.recordEffects(a.effects)
+}
+
+func (j *judgement) activityOf(steps []*step) activity {
+	a := activity{steps: steps, nativeLogged: j.nativeLogged(), agents: j.agents}
+	a.effects = effectsOf(steps, a.nativeLogged)
+	a.ranCode = j.ev.Receipt.GasUsed != params.TxGas
+	return a
+}
+
+// deedsIn is nil if only the receipt is read. Naming its tokens would cost the calls that this saved.
+func (j *judgement) deedsIn(a activity) *deeds {
+	switch {
+	case j.receiptOnly():
+		return nil
+	case j.asRecipient:
+		return j.deedsOfOthers(a)
+	}
+	return j.deedsOf(a)
 }
 
 // nativeLogged reports whether every native transfer must have left a log.
@@ -107,6 +133,7 @@ func (j *judgement) judgeUnattributed(indicated *wrapper.Action) {
 	j.Path = j.path(&step{Call: call, by: root, intended: intendedMoves(root.Actor, call)})
 	j.Verdict = Unattributable
 	j.ActionFacts.Target = call.To
+	j.describeBystander(j.deedsOfOthers(j.activityOf(stepsOf([]*wrapper.Action{root}))))
 	switch {
 	case root.Outcome == wrapper.Failed:
 		j.applyRow(FalsePositive, Unattributable, false)
@@ -130,6 +157,7 @@ func (j *judgement) conclude() {
 	case failed:
 		j.applyRow(FalsePositive, Confirmed, false)
 		clause = j.describeFailure(where)
+		j.sayReverted()
 		j.noteUndeliveredOrder(f.steps[0])
 	case partlyFailed:
 		j.applyRow(FalsePositive, Unverifiable, false)
@@ -142,7 +170,10 @@ func (j *judgement) conclude() {
 	case movedNothing:
 		j.applyRow(Contradicted, Confirmed, false)
 		j.Chain = "moved nothing " + j.inBlock()
-		clause = "it moved nothing " + where
+		clause = "it " + j.Actual + " " + where
+		if j.asRecipient || j.kind.aboutIncome {
+			j.Chain = "did not pay the agent, " + j.inBlock()
+		}
 	case mismatched:
 		j.applyRow(Contradicted, FalseNegative, true)
 		clause = fmt.Sprintf("it %s, where the claim is that it %s", j.Actual, j.describeClaim())
@@ -154,6 +185,13 @@ func (j *judgement) conclude() {
 	case matched:
 		j.applyRow(Confirmed, FalseNegative, true)
 		clause = "it succeeded " + where
+		if f.mayBePaid {
+			j.Verdict = Unverifiable
+			clause += ", but " + f.unpaid
+		} else if f.unpaid != "" {
+			j.Verdict = Contradicted
+			clause = f.unpaid + ", " + where
+		}
 	}
 	switch swept := j.e.Swept; {
 	case swept == nil:
@@ -177,15 +215,8 @@ var routeClause = map[Route]string{
 // noteUndeliveredOrder asks for a search if a signed order failed here without being used up,
 // since another relayer may have delivered it.
 func (j *judgement) noteUndeliveredOrder(s *step) {
-	if j.ev.Route != "" || j.e.Swept != nil {
-		return // this transaction was itself found by a search
+	if j.ev.Route != "" || j.e.Swept != nil || j.asRecipient {
+		return // this transaction was itself found by a search, or the order is not the agent's
 	}
-	for a := s.by; a != nil; a = a.Parent {
-		mayBeUnused := a.Undelivered || a.Outcome == wrapper.Unknown
-		isAgents := a.Actor == s.top.Actor || a.SamePrincipal
-		if a.Order != (common.Hash{}) && mayBeUnused && isAgents {
-			j.missing.Order = a.Order
-			j.missing.Signer = a.Actor
-		}
-	}
+	j.missing.Order, j.missing.Signer = unusedOrder(s)
 }

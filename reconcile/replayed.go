@@ -33,10 +33,10 @@ func (s *step) replayedWhole() bool { return s.Hidden || s.Delegate || s.Create 
 // replayedEffects settles by replay what logs cannot tell: whether a call that
 // was allowed to fail did, and where a contract passed ether on. It reports
 // false, and changes no step, unless the replay answers for every one.
-func (j *judgement) replayedEffects() ([]effect, bool) {
+func (j *judgement) replayedEffects(needsInnerValue bool) ([]effect, bool) {
 	unsure := filter(j.steps, func(s *step) bool {
-		mayPassValueOn := s.outcome == wrapper.Succeeded && s.opaque()
-		return s.outcome == wrapper.Unknown || (j.kind.needsInnerValue && mayPassValueOn)
+		mayPassValueOn := s.outcome == wrapper.Succeeded && (s.opaque() || (j.kind.aboutIncome && s.Value.Sign() > 0))
+		return s.outcome == wrapper.Unknown || (needsInnerValue && mayPassValueOn)
 	})
 	answers, complete := j.askReplay(unsure)
 	if !complete {

@@ -34,7 +34,8 @@ type Particulars struct {
 	GasUsed  uint64   `json:"gasUsed,omitzero"`
 	Finality Finality `json:"finality,omitzero"`
 
-	// Claimed and Actual put the claim beside what the action did.
+	Landing Landing `json:"landed,omitzero"`
+	// Claimed and Actual put the claim beside what the action did, each in one line.
 	Claimed string `json:"claimed,omitzero"`
 	Actual  string `json:"actual,omitzero"`
 
@@ -57,6 +58,14 @@ type Explanation struct {
 	CancelledBy common.Hash `json:"cancelledBy,omitzero"`
 	// Fee is what the transaction's sender paid, in wei.
 	Fee string `json:"fee,omitzero"`
+	// FeeText is what the action's own gas cost, with who paid if the agent did not.
+	FeeText string `json:"feeText,omitzero"`
+
+	// Effects has each transfer to or from the agent, unnetted, and all else that the action did.
+	Effects []Effect `json:"effects"`
+	// Expected is the execution's ExpectedOut in words. Shortfall is what came, if that was less.
+	Expected  string `json:"expected,omitzero"`
+	Shortfall string `json:"shortfall,omitzero"`
 
 	// Path leads from the transaction's sender to what the action called.
 	Path []Hop `json:"path"`
@@ -80,7 +89,7 @@ func (r *Result) Clone() *Result {
 
 // NoVerdict is the result of an execution that could not be checked. outcome is for [Explanation.Chain].
 func NoVerdict(reason, outcome string) *Result {
-	particulars := &Particulars{Reason: reason, Explanation: &Explanation{Chain: outcome}}
+	particulars := &Particulars{Reason: reason, Landing: LandedUnknown, Explanation: &Explanation{Chain: outcome}}
 	return &Result{Verdict: Unchecked, Particulars: particulars}
 }
 
@@ -101,6 +110,10 @@ func (r *Result) TookEffect() bool {
 
 // outcomeSucceeded starts the outcome of an action that succeeded. Saved reports depend on the word.
 const outcomeSucceeded = "succeeded"
+
+// Unworded reports whether more evidence would add to Actual and Effects: the transaction of a plain success,
+// which [Needs] does not ask for, or an answer that it does.
+func (r *Result) Unworded() bool { return r.facts().Unworded }
 
 // OnlyPaid reports whether the action is known to have done nothing but pay or approve, and so to be no trade.
 func (r *Result) OnlyPaid() bool { return r.facts().OnlyPaid }
@@ -178,11 +191,11 @@ type Relation struct {
 // RelayedFor is the innermost wallet on whose behalf a wrapper made the call, or zero if there is no wrapper.
 func (r *Result) RelayedFor() common.Address { return r.facts().RelayedFor }
 
-// Did is Actual, worded so that an attempt cannot be taken for a success.
+// Did is Actual, after what the action tried to do if it failed.
 func (r *Result) Did() string {
-	actual, facts := r.Clone().Actual, r.facts()
-	if actual == "" || r.TookEffect() || facts.WordedAsAttempt {
-		return actual
+	actual := r.Clone().Actual
+	if attempt := r.facts().Attempt; attempt != "" {
+		return attempt + "; " + actual
 	}
-	return "failed: " + actual
+	return actual
 }

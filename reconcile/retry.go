@@ -133,7 +133,8 @@ func (l *linker) earlierIntent(i int) int {
 func (l *linker) previousClaim(i int) int {
 	c := l.cases[i]
 	claim := c.metClaim()
-	if claim == (common.Hash{}) {
+	// Equal payments from payers that are not named are a seller's ordinary day.
+	if claim == (common.Hash{}) || (c.Result.facts().Income && !c.Execution.Claim.has(ClaimFrom)) {
 		return none
 	}
 	key := c.requestKey(claim)

@@ -22,7 +22,7 @@ type Summary struct {
 
 // Methods lists the methods of attribution, in the order in which they are tried.
 func Methods() []string {
-	return []string{wrapper.DirectSender, wrapper.RelayedCalldata, wrapper.RelayedLogs}
+	return []string{wrapper.DirectSender, wrapper.RelayedCalldata, wrapper.RelayedLogs, byRecipient}
 }
 
 // Summarize counts the results of cases. One with no verdict counts as unchecked.

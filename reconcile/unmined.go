@@ -21,12 +21,10 @@ func (j *judgement) judgeUnmined() {
 		j.Chain = "no answer"
 		j.Finality = ""
 		j.explain("%s", ev.Outage)
-	case !e.HasHash():
+	case j.inMempool():
+		j.judgeInMempool()
+	case !e.HasHash() && ev.Successor == nil:
 		j.judgeWithoutHash()
-	case ev.Tx != nil && ev.Tx.BlockHash == (common.Hash{}):
-		j.Verdict = Pending
-		j.Chain = "in the mempool"
-		j.explain("the transaction is in the mempool, with nonce %d", ev.Tx.Nonce)
 	case ev.Tx != nil:
 		j.Verdict = Unverifiable
 		if j.inGrace() {
@@ -34,7 +32,7 @@ func (j *judgement) judgeUnmined() {
 		}
 		j.Chain = "mined, with no receipt"
 		j.explain("the transaction is mined, but %s has no receipt for it", ev.Endpoint)
-	case ev.Successor != nil && (!j.inGrace() || ev.Successor.Retry || ev.Successor.Empty):
+	case ev.Successor != nil && (!j.inGrace() || !e.HasHash() || ev.Successor.Retry || ev.Successor.Empty):
 		j.judgeReplaced()
 	case ev.Blind != "" && !j.inGrace():
 		j.Verdict = Unverifiable
@@ -43,6 +41,20 @@ func (j *judgement) judgeUnmined() {
 	default:
 		j.Chain = "no such transaction"
 		j.judgeNeverSeen(j.inGrace(), "the chain has no such transaction")
+	}
+}
+
+func (j *judgement) inMempool() bool {
+	return (j.ev.Tx != nil && j.ev.Tx.BlockHash == common.Hash{}) || (j.ev.NonceWaits && j.e.Nonce != nil)
+}
+
+func (j *judgement) judgeInMempool() {
+	j.Verdict = Pending
+	j.Chain = "in the mempool"
+	if tx := j.ev.Tx; tx != nil {
+		j.explain("the transaction is in the mempool, with nonce %d", tx.Nonce)
+	} else {
+		j.explain("a transaction with its nonce, %d, is in the mempool", *j.e.Nonce)
 	}
 }
 

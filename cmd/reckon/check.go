@@ -74,6 +74,7 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if f.maxAge != "" && err != nil {
 		return fmt.Errorf("--max-age: %w", err)
 	}
+	o.Brief = !asJSON && !f.all && f.filter == ""
 	s, err := f.reconcile(ctx, c, o, settings)
 	if err != nil {
 		return err

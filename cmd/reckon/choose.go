@@ -24,6 +24,8 @@ import (
 type choiceFlags struct {
 	reconciling
 	records []string
+	// worded is set by a command that prints what the executions did.
+	worded bool
 }
 
 func (f *choiceFlags) register(cmd *cobra.Command, flags *shared) {
@@ -48,7 +50,9 @@ func namesRecord(arg string) bool {
 	return err == nil || arg == record.Stdin || isWallet
 }
 
-func isUnchecked(row *engine.Row) bool { return row.Result.Verdict == reconcile.Unchecked }
+func (f *choiceFlags) isLacking(row *engine.Row) bool {
+	return row.Result.Verdict == reconcile.Unchecked || (f.worded && row.Result.Unworded())
+}
 
 // choose goes by the stored verdicts, which are those that the operator saw. It asks the chain only if one is missing.
 func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, use func(choice) error) error {
@@ -76,6 +80,7 @@ func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, u
 		if !cmd.Flags().Changed("sweep-grace") {
 			o.SweepGrace = 0 // the agent halts on a new action at once, and names it to be acknowledged
 		}
+		o.Brief = !f.worded && f.filter == ""
 		e, _, err := investigator.WithEngine(o, usualSettings(c))
 		if err != nil {
 			return err
@@ -86,7 +91,7 @@ func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, u
 			return err
 		}
 		chosen, err := pick(f.narrow(c, s), names)
-		if o.Sweep || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, isUnchecked) {
+		if o.Sweep || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, f.isLacking) {
 			if s, err = e.Check(cmd.Context()); err != nil {
 				return err
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 func reportCommand(flags *shared) *cobra.Command {
-	var own choiceFlags
+	own := choiceFlags{worded: true}
 	cmd := &cobra.Command{
 		Use:   "report [RECORD...] ID...",
 		Short: "Write a Markdown report on an execution, with the cast commands that check it",

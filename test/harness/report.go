@@ -27,6 +27,9 @@ type Execution struct {
 	Attribution             *struct{ Method, Via, Strength string }
 	Related                 []struct{ Kind, ID string }
 	Evidence                []struct{ Kind, Text string }
+
+	Landed, FeeText, Shortfall string
+	Effects                    []struct{ Kind, Asset, TokenID, From, To, Amount, Text, Mark string }
 }
 
 func (o Operator) Report(args ...string) Report {

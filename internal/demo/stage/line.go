@@ -40,6 +40,7 @@ type Claim struct {
 	Kind    string         `json:"kind"`
 	Token   common.Address `json:"token,omitzero"`
 	To      common.Address `json:"to,omitzero"`
+	From    common.Address `json:"from,omitzero"`
 	Spender common.Address `json:"spender,omitzero"`
 	Amount  string         `json:"amount,omitzero"`
 	Value   string         `json:"value,omitzero"`

@@ -38,11 +38,15 @@ func TokenName(token common.Address, decimalsResult, symbolResult []byte) (symbo
 	if len(decimalsResult) != 32 || n.Cmp(big.NewInt(maxDecimals)) > 0 {
 		return "", 0, false
 	}
+	return cmp.Or(SymbolIn(symbolResult), "of "+show.Short(token)), int(n.Int64()), true
+}
+
+// SymbolIn reads what a token answered to Symbol, or returns "".
+func SymbolIn(symbolResult []byte) (symbol string) {
 	if decoded, ok := textResult.Decode(symbolResult); ok {
 		symbol = decoded.At(0).Text()
 	} else if len(symbolResult) == 32 {
 		symbol = string(bytes.TrimRight(symbolResult, "\x00")) // early tokens return a bytes32
 	}
-	symbol = safetext.Clip(strings.ToValidUTF8(strings.TrimSpace(symbol), "\ufffd"), maxSymbolRunes)
-	return cmp.Or(symbol, "of "+show.Short(token)), int(n.Int64()), true
+	return safetext.Clip(strings.ToValidUTF8(strings.TrimSpace(symbol), "\ufffd"), maxSymbolRunes)
 }

@@ -1,6 +1,7 @@
 package chains
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -72,6 +73,12 @@ func (c *Chain) IsWrapped(token common.Address) bool {
 // LogsTransfersAt reports whether the fork schedule has EIP-7708 in force, by which every native transfer leaves a log.
 func (c *Chain) LogsTransfersAt(t time.Time) bool {
 	return c.Forks != nil && c.Forks.AmsterdamTime != nil && t.Unix() >= int64(*c.Forks.AmsterdamTime)
+}
+
+// MayBePrecompile reports whether the node itself may answer a call to an address that has no code.
+// Chains put those at addresses that are mostly zeros, which no key gives.
+func (c *Chain) MayBePrecompile(a common.Address) bool {
+	return c.Precompiles[a] != "" || bytes.Contains(a[:], make([]byte, 16))
 }
 
 // IsSystemLog reports whether the node wrote a log by itself. Such a log does not show that any code ran.

@@ -34,6 +34,11 @@ func (tx *Tx) Empty() bool {
 		(*tx.To == tx.From || tx.Value == nil || tx.Value.Sign() == 0)
 }
 
+// LacksAuthorizations is true of a SetCodeTx as an early release stored it. tx may be nil.
+func (tx *Tx) LacksAuthorizations() bool {
+	return tx != nil && tx.Type == SetCodeTx && len(tx.Authorizations) == 0
+}
+
 // A Receipt is a mined transaction's outcome. Old ones have no status or sender.
 type Receipt struct {
 	TxHash      common.Hash     `json:"transactionHash"`

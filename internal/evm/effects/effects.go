@@ -59,11 +59,12 @@ func (e Effect) SameMove(o Effect) bool {
 	return e.Kind == o.Kind && e.Asset == o.Asset && e.From == o.From && e.To == o.To && e.Amount.Cmp(o.Amount) == 0
 }
 
-// Unlimited reports whether an allowance is meant never to run out. Tokens keep it in 96, 128, 160 or 256 bits.
+// Unlimited reports whether an allowance is meant never to run out. No token's supply needs 128 bits,
+// and some keep allowances in 96.
 func Unlimited(amount *big.Int) bool {
 	bits := amount.BitLen()
 	isAllOnes := new(big.Int).Add(amount, common.Big1).BitLen() > bits
-	return bits >= 160 || (isAllOnes && (bits == 96 || bits == 128))
+	return bits >= 128 || (bits == 96 && isAllOnes)
 }
 
 // Read lists the effects of some logs, after those of the payments that the calls are known to have made.

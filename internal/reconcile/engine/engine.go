@@ -42,6 +42,9 @@ type Options struct {
 	// Refresh fetches again what is stored as final. CrossCheck puts every verdict to a second endpoint.
 	Refresh, CrossCheck bool
 
+	// Brief leaves a plain success that is confirmed without its words and effects, which halves its calls.
+	Brief bool
+
 	// Thorough and Tokens are as in gather.Options.
 	Thorough bool
 	Tokens   []common.Address

@@ -29,6 +29,9 @@ type entry struct {
 	// settled is set if asking the same endpoint again could add nothing.
 	settled bool
 	absent  bool
+	hasTx   bool
+	// wordsAsked is set once a pass has fetched what it could of the words.
+	wordsAsked bool
 	// secondAsked is set once a second endpoint has been asked, and crossChecked if that gave its opinion.
 	secondAsked, crossChecked bool
 
@@ -38,8 +41,8 @@ type entry struct {
 	chainSeen chainState
 	// fresh makes the next pass ignore what is stored, and refreshing is set until that pass is over.
 	fresh, refreshing bool
-	// Linking sets these: wantsSecond if it has become a divergence, and wantsTx if its calldata may show a retry.
-	wantsSecond, wantsTx bool
+	// Linking sets these: diverges if it is mined and divergent, and wantsTx if its calldata may show a retry.
+	diverges, wantsTx bool
 	// unstored is set if the store had nothing on it when it was read, and it has not been judged since.
 	unstored bool
 
@@ -77,6 +80,8 @@ func (en *entry) take(o outcome) {
 	en.chainID = ev.ChainID
 	en.refusedBy = gather.RefusedBy(ev)
 	en.settled = o.settled
+	en.hasTx = ev.Tx != nil
+	en.wordsAsked = o.WithWords
 	en.crossChecked = gather.CrossChecked(ev)
 	en.secondAsked = en.crossChecked
 	en.unstored = false

@@ -72,7 +72,7 @@ func (p *pass) claimDue() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.claimed = map[*reconcile.Execution]*entry{}
-	reassigned := gather.Reassigned(p.recordPeers)
+	reassigned := gather.Reassigned(p.recordPeers, p.options.Policy)
 	recordUnchecked := false
 	for en := range p.allEntries {
 		x := en.Execution
@@ -111,7 +111,15 @@ func (p *pass) canCheck(en *entry) bool { return !en.Busy && (p.set.Served() || 
 
 func (p *pass) isDue(en *entry) bool {
 	timeIsUp := p.mode == live && !en.nextCheck.IsZero() && !p.now.Before(en.nextCheck)
-	return en.due || timeIsUp || p.needsSecond(en) || en.chainStateIn(p.set) != en.chainSeen
+	return en.due || timeIsUp || p.needsSecond(en) || p.needsWords(en) || en.chainStateIn(p.set) != en.chainSeen
+}
+
+// wantsWords is false only of what a brief report leaves out.
+func (p *pass) wantsWords(en *entry) bool { return !p.options.Brief || en.hasTx || en.diverges }
+
+// needsWords reports whether a result has yet to say all that its action did.
+func (p *pass) needsWords(en *entry) bool {
+	return p.set.Served() && !en.wordsAsked && en.Result.Unworded() && p.wantsWords(en)
 }
 
 // needsSecond reports whether a verdict has yet to be put to the second endpoint that there now is.
@@ -119,7 +127,7 @@ func (p *pass) needsSecond(en *entry) bool {
 	if len(p.set.Conns) < 2 || en.secondAsked || en.Unchecked() || en.Instance == 0 {
 		return false
 	}
-	return p.options.CrossCheck || en.wantsSecond || gather.WantsSecondOpinion(en.Result)
+	return p.options.CrossCheck || en.diverges || gather.WantsSecondOpinion(en.Result)
 }
 
 // claim takes an entry. mayBeRecorded is set for a swept action that an unchecked execution may turn out to be.
@@ -127,8 +135,9 @@ func (p *pass) claim(en *entry, mayBeRecorded bool) {
 	q := gather.Question{
 		Execution:  en.Execution,
 		Fresh:      en.fresh,
-		CrossCheck: p.options.CrossCheck || en.wantsSecond,
+		CrossCheck: p.options.CrossCheck || en.diverges,
 		WithTx:     en.wantsTx,
+		WithWords:  p.wantsWords(en),
 		Known:      en.sweptEvidence,
 		// Beside a live engine, a watcher may have stored it since it was read.
 		Unstored: en.unstored && p.mode == once,
@@ -172,6 +181,7 @@ func (p *pass) settle(ctx context.Context, findings []gather.Finding) {
 		}
 		if o.Result.Verdict == reconcile.Unchecked && en.outlastsOutage(p.set) {
 			en.checked.Stale = o.Result.Reason
+			en.wordsAsked = o.WithWords
 		} else {
 			en.take(o)
 		}
@@ -198,7 +208,7 @@ func (p *pass) nextCheck(o outcome) time.Time {
 		return graceEnd
 	case !needsEndpoint, !p.set.Served(), o.settled && verdict != reconcile.Pending:
 		return time.Time{}
-	case verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil:
+	case verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil, ev.NonceWaits:
 		return ev.At.Add(p.set.Retry)
 	case awaitsFinality && ev.Second == nil && verdict == reconcile.Confirmed:
 		return time.Time{} // the chain's own changes are watched for

@@ -94,7 +94,7 @@ func (e *Engine) Publish() *Snapshot {
 	s.Rows = make([]Row, len(entries))
 	for i, en := range entries {
 		s.Rows[i] = e.rowOf(en, cases[i], s.defaultChain)
-		en.wantsSecond = en.Mined() && cases[i].Result.Verdict.State() == reconcile.Divergent
+		en.diverges = en.Mined() && cases[i].Result.Verdict.State() == reconcile.Divergent
 	}
 	for _, i := range reconcile.NeedCalldata(cases) {
 		if en := entries[i]; !en.wantsTx {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -46,8 +48,8 @@ func (e *Engine) checkChain(ctx context.Context, chainID uint64) {
 	e.runPass(ctx, chainID, once)
 	e.sweep(ctx, chainID)
 	e.runPass(ctx, chainID, once)
-	// Linking shows whose calldata is needed to find a retry, and then which duplicates want a second opinion.
-	for _, isNeeded := range []bool{e.hasFalseNegative(), len(e.options.Pool.Clients) > 1} {
+	// Linking shows whose calldata is needed to find a retry, and then which duplicates want words or a second opinion.
+	for _, isNeeded := range []bool{e.hasFalseNegative(), len(e.options.Pool.Clients) > 1 || e.sharesAHash()} {
 		if isNeeded {
 			e.Publish()
 			e.runPass(ctx, chainID, once)
@@ -61,6 +63,21 @@ func (e *Engine) hasFalseNegative() bool {
 	return slices.ContainsFunc(e.entries, func(en *entry) bool {
 		return en.Result != nil && en.Result.Verdict == reconcile.FalseNegative
 	})
+}
+
+// sharesAHash reports whether a plain success may be a duplicate.
+func (e *Engine) sharesAHash() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	seen := map[common.Hash]bool{}
+	for _, en := range e.entries {
+		if en.Mined() && seen[en.Result.Landed] {
+			return true
+		} else if en.Mined() {
+			seen[en.Result.Landed] = true
+		}
+	}
+	return false
 }
 
 func (e *Engine) readAll() error {

@@ -1,11 +1,13 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -68,6 +70,21 @@ func (s *Session) fetchMissingTxs(ctx context.Context, items []*item) {
 			s.fail(ctx.Err(), open...)
 			return
 		}
+	}
+}
+
+// addToStored asks once for the transactions that stored evidence lacks. An endpoint may have pruned them since,
+// and then the evidence stays as it is.
+func (s *Session) addToStored(ctx context.Context, items []*item) {
+	items = where(items, func(it *item) bool { return it.mined() && (it.ev.Tx == nil || it.ev.Tx.LacksAuthorizations()) })
+	txs := make([]*chains.Tx, len(items))
+	calls := make([]*rpc.Call, len(items))
+	for i, it := range items {
+		calls[i] = rpc.GetTx(&txs[i], it.ev.Receipt.TxHash)
+	}
+	s.Client.Do(ctx, calls...)
+	for i, it := range items {
+		it.ev.Tx = cmp.Or(txs[i], it.ev.Tx)
 	}
 }
 

@@ -32,6 +32,8 @@ type Question struct {
 	CrossCheck bool
 	// WithTx fetches the transaction even if the receipt is enough for a verdict.
 	WithTx bool
+	// WithWords fetches all that says what the action did, but never at the cost of a stored verdict.
+	WithWords bool
 	// Known, unless nil, is evidence of its transaction that a sweep has just gathered.
 	Known *reconcile.Evidence
 	// Unstored spares the cache a look-up: it is known to have nothing under this execution.
@@ -100,7 +102,7 @@ func (g *Gatherer) Primary() *Session { return g.sessions[0] }
 
 // NeedsEndpoint reports whether the chain could have anything to say about e.
 func NeedsEndpoint(e *reconcile.Execution, p reconcile.Policy) bool {
-	return e.HasHash() || canSearchByClaim(e, p)
+	return e.HasHash() || canSearchByClaim(e, p) || canSearchByNonce(e, p)
 }
 
 // Gather answers every question, calling found, concurrently, as answers come.
@@ -178,7 +180,8 @@ func (g *Gatherer) fetch(ctx context.Context, s *Session, questions []Question, 
 	for _, it := range items {
 		it.useFallback()
 	}
-	s.fetchMissingTxs(ctx, where(items, func(it *item) bool { return it.WithTx }))
+	s.fetchMissingTxs(ctx, where(items, func(it *item) bool { return it.WithTx || (it.WithWords && !it.stored) }))
+	s.addToStored(ctx, where(items, func(it *item) bool { return it.WithWords && it.stored }))
 	s.complete(ctx, items)
 	return items
 }

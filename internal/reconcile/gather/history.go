@@ -26,6 +26,8 @@ type historySearch struct {
 	seen, counted map[common.Hash]bool
 	// examine is given the leads as they are found. It should tell know of them.
 	examine func([]common.Hash) error
+	// wantsIncome makes a plain payment to the wallet a lead.
+	wantsIncome bool
 
 	gaps []Gap
 	// byState are the spans whose logs were not searched, and need not be for what the footprint shows.
@@ -223,7 +225,7 @@ func (h *historySearch) inBlocks(ctx context.Context, blocks bisection) (withLea
 	var hashes []common.Hash
 	withLeads = map[uint64]bool{}
 	gaps, err := h.scan(ctx, blocks, func(block uint64, tx *chains.Tx) {
-		callsWallet := tx.To != nil && *tx.To == h.wallet && len(tx.Input) > 0
+		callsWallet := tx.To != nil && *tx.To == h.wallet && (len(tx.Input) > 0 || h.wantsIncome)
 		if tx.From == h.wallet || callsWallet || bytes.Contains(tx.Input, h.wallet[:]) {
 			hashes = append(hashes, tx.Hash)
 			withLeads[block] = true

@@ -106,7 +106,7 @@ func (s *Session) askByHash(ctx context.Context, items []*item, round int) {
 		l := &lookups[i]
 		l.getReceipt = rpc.GetReceipt(&l.receipt, it.hash)
 		calls = append(calls, l.getReceipt)
-		if round > 1 || it.Execution.NeedsTx() {
+		if round > 1 || it.Execution.NeedsTx() || it.WithWords {
 			l.getTx = rpc.GetTx(&l.tx, it.hash)
 			calls = append(calls, l.getTx)
 		}

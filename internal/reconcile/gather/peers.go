@@ -180,11 +180,12 @@ func (p *Peers) hold(effect string, besides *reconcile.Execution) bool {
 }
 
 // haveTaken reports whether what a search once found for e has turned out to be another execution's.
-func (p *Peers) haveTaken(ev *reconcile.Evidence, e *reconcile.Execution) bool {
+func (p *Peers) haveTaken(ev *reconcile.Evidence, e *reconcile.Execution, policy reconcile.Policy) bool {
 	if ev.Route == "" || ev.Route == reconcile.ByOwnHash {
 		return false
 	}
-	return p.naming(ev.Receipt.TxHash, e) != nil || (ev.Effect != "" && p.hold(ev.Effect, e))
+	isNamed := !policy.ClaimsIncome(e) && p.naming(ev.Receipt.TxHash, e) != nil
+	return isNamed || (ev.Effect != "" && p.hold(ev.Effect, e))
 }
 
 // haveUncheckedClaim reports whether an execution with e's claim has been left unchecked.
@@ -223,7 +224,7 @@ func (p *Peers) control(instance int64, e *reconcile.Execution) (control common.
 }
 
 // Reassigned lists the executions whose transactions, found by a search, have turned out to be another's.
-func Reassigned(peers iter.Seq[*Peer]) map[*reconcile.Execution]bool {
+func Reassigned(peers iter.Seq[*Peer], policy reconcile.Policy) map[*reconcile.Execution]bool {
 	finders := map[common.Hash][]*Peer{}
 	for peer := range peers {
 		if peer.Searched && peer.Mined() {
@@ -236,7 +237,7 @@ func Reassigned(peers iter.Seq[*Peer]) map[*reconcile.Execution]bool {
 	reassigned := map[*reconcile.Execution]bool{}
 	for other := range peers {
 		for _, finder := range finders[other.Execution.TxHash] {
-			if !isSame(other.Execution, finder.Execution) {
+			if !isSame(other.Execution, finder.Execution) && !policy.ClaimsIncome(finder.Execution) {
 				reassigned[finder.Execution] = true
 			}
 		}

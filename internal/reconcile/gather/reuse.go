@@ -161,7 +161,7 @@ func (g *Gatherer) reuse(s *Session, it *item, stored *reconcile.Evidence) {
 		return
 	}
 	it.wasFinal = it.Fresh && stored.Finality == reconcile.Finalized
-	if outdated || stored.NoTx || g.isDisputed(e, stored) || g.Peers.haveTaken(stored, e) {
+	if outdated || stored.NoTx || g.isDisputed(e, stored) || g.Peers.haveTaken(stored, e, g.policy) {
 		return
 	}
 	stored.At = s.now()

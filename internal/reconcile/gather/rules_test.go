@@ -109,11 +109,11 @@ func TestAFindIsReassignedToTheExecutionThatNamesIt(t *testing.T) {
 	finder.Execution = &reconcile.Execution{ID: "hashless"}
 	other := Peer{Execution: &reconcile.Execution{ID: "other", TxHash: common.Hash{8}}}
 	peers := slices.Values([]*Peer{&finder, &other})
-	if len(Reassigned(peers)) > 0 {
+	if len(Reassigned(peers, reconcile.Policy{})) > 0 {
 		t.Error("it is reassigned to an execution with another hash")
 	}
 	other.Execution.TxHash = finder.Result.Landed
-	if !Reassigned(peers)[finder.Execution] {
+	if !Reassigned(peers, reconcile.Policy{})[finder.Execution] {
 		t.Error("it is not reassigned")
 	}
 }

@@ -86,7 +86,10 @@ func (s search) all(ctx context.Context, items []*item) {
 	slices.SortStableFunc(byClaim, func(a, b *item) int { return compareClaims(a.Execution, b.Execution) })
 	taken := map[string]bool{}
 	for _, it := range byClaim {
-		err := s.byClaim(ctx, it, taken)
+		err := s.byNonceAlone(ctx, it)
+		if err == nil && it.unknown() && it.ev.Successor == nil && !it.ev.NonceWaits {
+			err = s.byClaim(ctx, it, taken)
+		}
 		if err != nil && it.Execution.HasHash() && it.ev.Blind != "" {
 			// The endpoint is already known to be unable to tell.
 			it.noteSearch(nil, "the claim could not be searched for: %v", err)

@@ -41,14 +41,21 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 
 	var candidates []*item
 	var histories []*historySearch
+	var searches []func(context.Context, chains.Span) error
 	for _, agent := range s.policy.AgentsOf(e) {
-		histories = append(histories, s.claimHistory(ctx, it, agent, w.Span, &candidates))
+		if s.policy.ClaimsIncome(e) {
+			h := s.incomeHistory(ctx, it, agent, taken, &candidates)
+			histories, searches = append(histories, h.historySearch), append(searches, h.search)
+		} else {
+			h := s.claimHistory(ctx, it, agent, w.Span, &candidates)
+			histories, searches = append(histories, h), append(searches, h.search)
+		}
 	}
 	rings := s.rings(w)
 	for i, ring := range rings {
-		for _, h := range histories {
+		for _, search := range searches {
 			for _, span := range ring {
-				if err := h.search(ctx, span); err != nil {
+				if err := search(ctx, span); err != nil {
 					return err
 				}
 			}
@@ -65,6 +72,7 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 			return errors.New("an action bears the claim out, but may belong to an execution that could not be checked")
 		}
 		taken[match.ev.Effect] = true
+		taken[claimKey(e, match.hash)] = true
 		it.noteSearch(nil, "%s were searched for the claim: %s bears it out, and no other execution names it",
 			spanWords(w.Span), show.Short(match.hash))
 		it.adopt(match)
@@ -75,7 +83,7 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 	for _, h := range histories {
 		gaps = append(gaps, h.gaps...)
 	}
-	it.noteSearch(gaps, "%s were searched for the claim: no action of the agent's, outside the record, bears it out",
+	it.noteSearch(gaps, "%s were searched for the claim: nothing outside the record bears it out",
 		spanWords(w.Span))
 	if slices.ContainsFunc(histories, func(h *historySearch) bool { return len(h.byState) > 0 }) {
 		s.noteByState(it)

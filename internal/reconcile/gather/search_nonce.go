@@ -7,9 +7,40 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
+
+// clockSkew is how long before a line's time its transaction may have been mined.
+const clockSkew = 30 * time.Second
+
+func canSearchByNonce(e *reconcile.Execution, p reconcile.Policy) bool {
+	return e.Nonce != nil && !e.ReadOnly && len(p.AgentsOf(e)) == 1
+}
+
+// byNonceAlone is for a line with a nonce and no hash. That nonce may wait in the mempool, or have been mined since.
+func (s search) byNonceAlone(ctx context.Context, it *item) error {
+	e := it.Execution
+	if e.HasHash() || !canSearchByNonce(e, s.policy) {
+		return nil
+	}
+	agent := s.policy.AgentsOf(e)[0]
+	var mined, sent uint64
+	getMined := rpc.GetNonce(&mined, agent, rpc.At(s.Tip.Head.Number))
+	s.Client.Do(ctx, getMined, rpc.GetNonce(&sent, agent, rpc.Pending).Optional())
+	switch {
+	case getMined.Err != nil:
+		return rpc.Outage(getMined)
+	case *e.Nonce >= mined:
+		it.ev.NonceWaits = *e.Nonce < sent
+		it.incomplete = true // the nonce can still be used
+		return nil
+	case e.Time.IsZero():
+		return nil // any earlier transaction could have had it
+	}
+	return s.replacement(ctx, it)
+}
 
 // replacement looks for the transaction that took the item's nonce.
 func (s search) replacement(ctx context.Context, it *item) error {
@@ -24,7 +55,12 @@ func (s search) replacement(ctx context.Context, it *item) error {
 	span := chains.Span{To: s.Tip.Head.Number}
 	if !e.Time.IsZero() {
 		// An older use of that nonce is another transaction's: the record's nonce may be a wrapper's.
-		first, _, err := s.blockAt(ctx, began(e).Add(-time.Hour))
+		earliest := began(e).Add(-time.Hour)
+		if !e.HasHash() {
+			// It may never have been sent, because its nonce had just been used.
+			earliest = began(e).Add(-clockSkew)
+		}
+		first, _, err := s.blockAt(ctx, earliest)
 		if err != nil {
 			return err
 		}
@@ -34,13 +70,13 @@ func (s search) replacement(ctx context.Context, it *item) error {
 	switch {
 	case err != nil:
 		return err
-	case hash == it.hash:
-		it.ev.Blind = "the transaction is in one of its own blocks, but missing from its index"
 	case hash == common.Hash{}:
 		it.noteSearch(gaps, "no transaction was found to have taken nonce %d in %s", *nonce, spanWords(span))
 		if len(gaps) > 0 {
 			it.ev.Blind = "its nonce may have gone to a replacement, in blocks that this endpoint cannot search"
 		}
+	case hash == it.hash:
+		it.ev.Blind = "the transaction is in one of its own blocks, but missing from its index"
 	default:
 		return s.takeSuccessor(ctx, it, hash, *nonce)
 	}

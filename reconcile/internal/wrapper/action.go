@@ -107,6 +107,10 @@ type Action struct {
 	// picked is set when Logs are picked from among others', and are not all those of a range.
 	picked bool
 
+	// Fee is what a user operation's gas cost, and nil for any other action. Paymaster paid it, unless zero.
+	Fee       *big.Int
+	Paymaster common.Address
+
 	// Fill is set for an intent: an order that its owner signed, and someone else filled.
 	Fill *Fill
 	// Prepaid is set for an order that its owner paid for in a transaction of its own.

@@ -146,6 +146,7 @@ func decodeOperationEvent(t *Tree, around []Log, event Log) *Action {
 			return l.Address == emitter && (l.Is(beforeExecution, 1) || l.Is(userOperationEvent, 4))
 		}),
 	}
+	a.Fee, a.Paymaster = data.At(2).Int(), event.Party(3)
 	a.Revert = operationRevert(a)
 	return a
 }

@@ -121,6 +121,8 @@ func (x *reading) readClaimField(c *reconcile.Claim, parts Row, field reconcile.
 		c.Token = need(x, parts, x.parseToken, name, alias)
 	case reconcile.ClaimTo:
 		c.To = need(x, parts, x.parseAddress, name, alias)
+	case reconcile.ClaimFrom:
+		c.From = need(x, parts, x.parseAddress, name, alias)
 	case reconcile.ClaimAmount:
 		c.Amount = need(x, parts, parseAmount, name, alias)
 	case reconcile.ClaimData:
