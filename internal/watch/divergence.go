@@ -80,13 +80,26 @@ func (o *observer) divergences(rows []*engine.Row) (notices []store.Notice) {
 		notices = append(notices, o.alertOnce(d.AlertKey, "yes", alert.Alert{
 			Kind:    alert.Divergence,
 			Title:   d.Verdict + ": " + d.About,
-			Text:    paint.Sentence(row.Result.Reason) + " " + checkreport.Advice(row),
+			Text:    divergenceText(row),
 			ChainID: d.ChainID,
 			TxHash:  d.TxHash,
 			Verdict: d.Verdict,
+			Landed:  row.Result.Landing,
+			Effects: row.Result.Effects[:min(len(row.Result.Effects), maxEffects)],
 		}))
 	}
 	return notices
+}
+
+// maxEffects bounds an alert's size, which a contract has a say in.
+const maxEffects = 20
+
+func divergenceText(row *engine.Row) string {
+	text := paint.Sentence(row.Result.Reason) + " " + checkreport.Advice(row)
+	if did := checkreport.OnChain(row.Result); did != "" {
+		text += " On chain: " + did + "."
+	}
+	return text
 }
 
 // lookForResolved tells of each raised divergence that has stayed away for settleTime.

@@ -17,6 +17,7 @@ type Claim struct {
 	Amount  string `json:"amount,omitzero"`
 	Value   string `json:"value,omitzero"`
 	Data    string `json:"data,omitzero"`
+	From    string `json:"from,omitzero"`
 }
 
 // claimMembers lists a Claim's fields by their names in a record, in the order of a table's columns.
@@ -32,7 +33,11 @@ var claimMembers = []struct {
 	{"amount", func(c *Claim) *string { return &c.Amount }},
 	{"value", func(c *Claim) *string { return &c.Value }},
 	{"data", func(c *Claim) *string { return &c.Data }},
+	{"from", func(c *Claim) *string { return &c.From }},
 }
+
+// firstClaimColumns is how many of them the first release had. Later ones come last, so that no column moves.
+const firstClaimColumns = 7
 
 // ClaimOf is the zero Claim for none.
 func ClaimOf(c *reconcile.Claim) Claim {
@@ -63,6 +68,8 @@ func claimText(c *reconcile.Claim, field reconcile.ClaimField) string {
 		return address(c.Token)
 	case field.Part == reconcile.ClaimTo:
 		return address(c.To)
+	case field.Part == reconcile.ClaimFrom:
+		return address(c.From)
 	case field.Part == reconcile.ClaimAmount && c.Amount != nil:
 		return c.Amount.String()
 	case field.Part == reconcile.ClaimData && c.Data != nil:

@@ -20,6 +20,11 @@ type entry struct {
 	// Found is the mined transaction's page or hash, where that is not the reported one.
 	Found string `json:"foundAs,omitzero"`
 	Link  string `json:"link,omitzero"`
+
+	Landed  reconcile.Landing  `json:"landed"`
+	Actual  string             `json:"actual,omitzero"`
+	Effects []reconcile.Effect `json:"effects,omitempty"`
+	FeeText string             `json:"feeText,omitzero"`
 }
 
 // entriesOf fills in the chain and the agent that were assumed, so that the export needs no flags to be read as it was.
@@ -30,6 +35,7 @@ func entriesOf(s *engine.Snapshot, agents []common.Address) []entry {
 	for i := range s.Rows {
 		row, r := &s.Rows[i], s.Rows[i].Result
 		e := entry{Line: LineOf(row.Execution), Verdict: r.Verdict, Reason: r.Reason, Block: r.Block}
+		e.Landed, e.Actual, e.Effects, e.FeeText = r.Landing, r.Actual, r.Effects, r.FeeText
 		e.ChainID = row.ChainID
 		if e.Agent == (common.Address{}) && r.Attribution != nil {
 			e.Agent = r.Attribution.Agent
@@ -46,7 +52,7 @@ func entriesOf(s *engine.Snapshot, agents []common.Address) []entry {
 		if r.Verdict == reconcile.Observed {
 			e.Swept = ""
 			e.Time = r.BlockTime
-			e.Action = r.Actual
+			e.Action = r.Did()
 			e.Status = reconcile.StatusFailure
 			if r.TookEffect() {
 				e.Status = reconcile.StatusSuccess

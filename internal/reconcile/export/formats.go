@@ -118,21 +118,31 @@ var (
 		{"verdict", true, func(e *entry) string { return string(e.Verdict) }},
 		{"reason", false, func(e *entry) string { return e.Reason }},
 	}
+	actualColumn = column{"actual", false, func(e *entry) string { return e.Actual }}
+	feeColumn    = column{"feeText", false, func(e *entry) string { return e.FeeText }}
 	// rest is all else that a verdict can depend on.
 	rest = slices.Concat([]column{
 		{"error", false, func(e *entry) string { return e.Error }},
 		{"nonce", true, func(e *entry) string { return ifSet(e.Nonce, nonceText) }},
 		{"intent", false, func(e *entry) string { return e.Intent }},
 		{"readOnly", true, func(e *entry) string { return ifSet(e.ReadOnly, sprint) }},
-	}, claimColumns(), []column{
+	}, claimColumns()[:firstClaimColumns], []column{
 		{"expectedOut.asset", true, func(e *entry) string { return e.ExpectedOut.Asset }},
 		{"expectedOut.amount", true, func(e *entry) string { return e.ExpectedOut.Amount }},
 		{"orderUid", true, func(e *entry) string { return e.OrderUID }},
 		{"began", true, func(e *entry) string { return moment(e.Began) }},
 		{"afterBlock", true, func(e *entry) string { return ifSet(e.AfterBlock, sprint) }},
 		{"swept", false, func(e *entry) string { return e.Swept }},
-	})
+	}, claimColumns()[firstClaimColumns:])
 )
+
+func effectsText(e *entry) string {
+	var texts []string
+	for _, effect := range e.Effects {
+		texts = append(texts, effect.Text)
+	}
+	return strings.Join(texts, "; ")
+}
 
 func writeCSV(out *bufio.Writer, entries []entry) error {
 	columns := slices.Concat([]column{
@@ -147,7 +157,12 @@ func writeCSV(out *bufio.Writer, entries []entry) error {
 		{"block", true, func(e *entry) string { return ifSet(e.Block, sprint) }},
 		{"link", true, func(e *entry) string { return e.Link }},
 		{"foundAs", true, func(e *entry) string { return e.Found }},
-	}, rest)
+	}, rest, []column{
+		{"landed", true, func(e *entry) string { return string(e.Landed) }},
+		actualColumn,
+		{"effects", false, effectsText},
+		feeColumn,
+	})
 	w := csv.NewWriter(out)
 	cells := make([]string, len(columns))
 	for i, c := range columns {
@@ -171,7 +186,7 @@ func writeCSV(out *bufio.Writer, entries []entry) error {
 // writeMarkdown puts what people read first, and leaves out the columns that no row uses.
 func writeMarkdown(out *bufio.Writer, entries []entry) error { //nolint:unparam // it is one of the formats
 	always := []column{idColumn, timeColumn, actionColumn, statusColumn, {"tx hash", true, markdownHash}}
-	ifUsed := slices.Concat([]column{{"chain", true, chainName}, agentColumn}, rest)
+	ifUsed := slices.Concat([]column{actualColumn, feeColumn, {"chain", true, chainName}, agentColumn}, rest)
 	isUnused := func(c column) bool {
 		return !slices.ContainsFunc(entries, func(e entry) bool { return c.text(&e) != "" })
 	}

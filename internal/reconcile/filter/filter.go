@@ -133,6 +133,8 @@ var fields = map[string]parser{
 	"verdict": oneOf(reconcile.Verdicts(), func(row *engine.Row) reconcile.Verdict { return row.Result.Verdict }),
 	"status": oneOf([]reconcile.Status{reconcile.StatusSuccess, reconcile.StatusFailure, reconcile.StatusPending},
 		func(row *engine.Row) reconcile.Status { return row.Execution.Status }),
+	"landed": oneOf(landings, func(row *engine.Row) reconcile.Landing { return row.Result.Landing }),
+	"effect": parseEffect,
 	"cause": oneOf(forensics.Causes(), func(row *engine.Row) forensics.Cause {
 		if row.Trade == nil {
 			return ""
@@ -215,7 +217,8 @@ type role func(row *engine.Row, wanted func(common.Address) bool) bool
 
 func recipient(row *engine.Row, wanted func(common.Address) bool) bool {
 	c := row.Execution.Claim
-	return (c != nil && wanted(c.To)) || row.Result.Reached(wanted)
+	return (c != nil && wanted(c.To)) || row.Result.Reached(wanted) ||
+		anyEffect(row, func(e *reconcile.Effect) bool { return wanted(e.To) })
 }
 
 func agent(row *engine.Row, wanted func(common.Address) bool) bool {
@@ -225,7 +228,8 @@ func agent(row *engine.Row, wanted func(common.Address) bool) bool {
 
 func token(row *engine.Row, wanted func(common.Address) bool) bool {
 	c := row.Execution.Claim
-	return (c != nil && wanted(c.Token)) || row.Result.Moved(wanted)
+	return (c != nil && wanted(c.Token)) || row.Result.Moved(wanted) ||
+		anyEffect(row, func(e *reconcile.Effect) bool { return wanted(common.HexToAddress(e.Asset)) })
 }
 
 // addresses are those that start so, or whose names have the text. It is nil if there can be none.
@@ -267,6 +271,9 @@ func words(value string, c Context) (Filter, error) {
 			if contains(text, value) {
 				return true
 			}
+		}
+		if anyEffect(row, func(e *reconcile.Effect) bool { return contains(e.Text, value) }) {
+			return true
 		}
 		if isHex && p.inHashes(row) {
 			return true

@@ -15,13 +15,22 @@ func Advice(row *engine.Row) string {
 	r, e := row.Result, row.Execution
 	switch r.Verdict {
 	case reconcile.FalseNegative:
+		if claimsIncome(e) {
+			return "The agent was paid, though it thinks it was not: deliver, or send the money back."
+		}
 		if slices.ContainsFunc(r.Related, isPaidTwice) {
 			return "It landed, and so did its retry: send no more, and ask for the money back."
 		}
 		return "It landed, though the agent thinks it failed: do not retry."
 	case reconcile.FalsePositive:
+		if claimsIncome(e) {
+			return "The payment failed, though the agent thinks it was paid: take it as unpaid."
+		}
 		return "It failed, though the agent thinks it is done: mend the cause, and resend."
 	case reconcile.Phantom:
+		if claimsIncome(e) {
+			return "No payment to the agent bears it out: take it as unpaid."
+		}
 		if !e.HasHash() {
 			return "No transaction bears it out: look at the wallet's history before resending."
 		}
@@ -46,6 +55,8 @@ func Advice(row *engine.Row) string {
 	}
 	return ""
 }
+
+func claimsIncome(e *reconcile.Execution) bool { return reconcile.Policy{}.ClaimsIncome(e) }
 
 // Notes words an acknowledgement, the latest note first.
 func Notes(ack *triage.Ack) (texts []string) {

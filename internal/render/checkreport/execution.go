@@ -3,13 +3,11 @@ package checkreport
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
@@ -38,7 +36,12 @@ func Comparison(row *engine.Row) []Aspect {
 		return show.Time(t)
 	}
 	return slices.DeleteFunc([]Aspect{
-		{"outcome", status, r.Chain}, {"effect", r.Claimed, r.Actual}, {"time", at(e.Time), at(r.BlockTime)}, {"finality", "", string(r.Finality)}, {"revert", "", r.Revert},
+		{"outcome", status, r.Chain},
+		{"effect", r.Claimed, r.Did()},
+		{"expected", r.Expected, r.Shortfall},
+		{"fee", "", r.FeeText},
+		{"time", at(e.Time), at(r.BlockTime)},
+		{"finality", "", string(r.Finality)},
 	}, func(a Aspect) bool { return a.Reported+a.Chain == "" })
 }
 
@@ -57,11 +60,13 @@ func Facts(row *engine.Row) (facts []reconcile.Fact) {
 	} else if e.Agent != (common.Address{}) {
 		add("agent", show.Hex(e.Agent))
 	}
-	if e.Claim != nil {
-		add("claimed to", show.Hex(e.Claim.To))
+	if c := e.Claim; c != nil && c.From != (common.Address{}) {
+		add("claimed from", show.Hex(c.From))
+	} else if c != nil && c.To != (common.Address{}) {
+		add("claimed to", show.Hex(c.To))
 	}
 	if facts = append(facts, r.Evidence...); r.GasUsed > 0 {
-		add("gas", show.Number(r.GasUsed)+fee(row))
+		add("gas", show.Number(r.GasUsed))
 	}
 	if e.Intent != "" {
 		add("intent", safetext.Clip(e.Intent, maxOutside))
@@ -70,15 +75,4 @@ func Facts(row *engine.Row) (facts []reconcile.Fact) {
 		add("record", fmt.Sprintf("%s, line %d", Name(e.Source), e.Line))
 	}
 	return facts
-}
-
-func fee(row *engine.Row) string {
-	wei, ok := new(big.Int).SetString(row.Result.Fee, 10)
-	if !ok {
-		return ""
-	}
-	if coin := chains.Known(row.ChainID).Coin; coin != "" {
-		return ", for which the sender paid " + show.Units(wei, 18) + " " + coin
-	}
-	return ", for which the sender paid " + show.Units(wei, 0) + " wei"
 }

@@ -38,7 +38,10 @@ func Markdown(row *engine.Row) string {
 		fmt.Fprintf(&b, "| %s | %s | %s |\n", aspect.Name, text(aspect.Reported), text(aspect.Chain))
 	}
 
-	var facts, path, tried, related, notes []string
+	var effects, facts, path, tried, related, notes []string
+	for _, effect := range r.Effects {
+		effects = append(effects, text(effect.Text))
+	}
 	if row.ChainID != 0 {
 		facts = append(facts, fmt.Sprintf("chain: %s (id %d)", chains.Known(row.ChainID).Name, row.ChainID))
 	}
@@ -63,6 +66,7 @@ func Markdown(row *engine.Row) string {
 	for _, note := range Notes(row.Ack) {
 		notes = append(notes, text(note))
 	}
+	section("Effects", effects)
 	section("Evidence", facts)
 	section("Path", path)
 	section("Attribution", tried)
@@ -91,9 +95,15 @@ func castCommands(row *engine.Row) string {
 		add("Its sender and its calldata", "cast tx %s", show.Hex(r.Landed))
 		add(fmt.Sprintf("Its status and its logs, in block %d", r.Block), "cast receipt %s --async", show.Hex(r.Landed))
 		if c := e.Claim; c != nil && c.Token != (common.Address{}) && actor != (common.Address{}) {
-			event := map[bool]string{false: "Transfer", true: "Approval"}[c.Kind == reconcile.TokenApproval]
-			add(fmt.Sprintf("What the token logged of the agent there. The claim is %s base units (%#x) for %s", c.Amount, c.Amount, show.Hex(c.To)),
-				"cast logs --from-block %d --to-block %[1]d --address %s '%s(address indexed,address indexed,uint256)' %s", r.Block, show.Hex(c.Token), event, show.Hex(actor))
+			event, parties, to := "Transfer", show.Hex(actor), c.To
+			if c.Kind == reconcile.TokenApproval {
+				event = "Approval"
+			} else if c.Kind == reconcile.TokenReceive || c.To == actor {
+				parties, to = "'' "+parties, actor
+			}
+			const purpose = "What the token logged of the agent there. The claim is %s base units (%#x) for %s"
+			const logs = "cast logs --from-block %d --to-block %[1]d --address %s '%s(address indexed,address indexed,uint256)' %s"
+			add(fmt.Sprintf(purpose, c.Amount, c.Amount, show.Hex(to)), logs, r.Block, show.Hex(c.Token), event, parties)
 		}
 		add("Every call that it made. An old block needs an archive endpoint", "cast run %s", show.Hex(r.Landed))
 	} else if !e.Time.IsZero() {

@@ -84,6 +84,9 @@ func entry(row *engine.Row) []paint.Line {
 		paint.Join(Badge(row), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
 		indented(r.Reason),
 	}
+	if did := OnChain(r); did != "" {
+		lines = append(lines, indented("on chain: "+did))
+	}
 	if row.Open() {
 		lines = append(lines, indented("→ "+Advice(row)))
 	}

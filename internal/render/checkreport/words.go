@@ -89,10 +89,27 @@ func Badge(row *engine.Row) paint.Line {
 
 // Title is what a row is about: the agent's words, or else what was claimed or done.
 func Title(row *engine.Row) string {
+	return cmp.Or(Said(row), row.Result.Did())
+}
+
+// Said is the agent's own words for a row, or else its claim. It is "" if it gave neither.
+func Said(row *engine.Row) string {
 	if row.Execution.Swept != nil && row.Result.Attribution != nil {
-		return row.Result.Did()
+		return ""
 	}
-	return cmp.Or(row.Execution.Action, row.Result.Claimed, row.Result.Actual)
+	return cmp.Or(row.Execution.Action, row.Result.Claimed)
+}
+
+// OnChain is what a mined action did and cost, or "".
+func OnChain(r *reconcile.Result) string {
+	text := r.Did()
+	if r.Shortfall != "" {
+		text += fmt.Sprintf("; expected %s and got %s", r.Expected, r.Shortfall)
+	}
+	if text != "" && r.FeeText != "" {
+		text += "; fee " + r.FeeText
+	}
+	return text
 }
 
 // Endpoint describes an endpoint.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/reconcile"
 )
 
 // The kinds of event that receivers take.
@@ -45,6 +47,9 @@ type Alert struct {
 	Verdict string   `json:"verdict,omitzero"`
 	Cause   string   `json:"cause,omitzero"`
 	LossUSD *float64 `json:"lossUsd,omitzero"`
+	// These are a divergence's too.
+	Landed  reconcile.Landing  `json:"landed,omitzero"`
+	Effects []reconcile.Effect `json:"effects,omitempty"`
 }
 
 // A Detection is a transaction for a workflow, in the form that the watcher's own webhook takes.

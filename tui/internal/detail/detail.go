@@ -53,6 +53,7 @@ func sections(row *engine.Row, width int) []paint.Line {
 		section("Trade", cause, paint.Text.Wrap(paint.Sentence(t.Finding), width))
 	}
 	r := row.Result
+	section("Effects", nil, effects(r, width))
 	section("Related", nil, related(r, width))
 	section("Path", nil, path(r.Path, width))
 	section("Attribution", attribution(r), trials(r, width))
@@ -80,15 +81,19 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 	advice := paint.Shorten(adviceOrNotes(row, width), min(2, height-1), width)
 	reason := paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width)
 	lines := slices.Concat(reason, advice)
+	if e := row.Execution; e.Error != "" {
+		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
+	}
+	if did := checkreport.OnChain(r); did != "" {
+		words := paint.Text.Wrap(paint.Sentence(did), width)
+		lines = append(lines, paint.Shorten(words, max(1, height-len(lines)), width)...)
+	}
 	if row.Trade != nil {
 		lines = append(lines, paint.Text.S(paint.Sentence(row.Trade.Finding)).Clip(width))
 	}
 	var roles []paint.Line
 	for _, hop := range r.Path {
 		roles = append(roles, paint.Muted.S(cmp.Or(hop.Name, hop.Role)))
-	}
-	if e := row.Execution; e.Error != "" {
-		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
 	}
 	if len(roles) > 0 {
 		route := checkreport.Series(roles, paint.Muted.S(" → "))
@@ -176,6 +181,22 @@ func trials(r *reconcile.Result, width int) (lines []paint.Line) {
 		}
 		method := style.S(mark + t.Method).Fit(methodWidth)
 		lines = append(lines, paint.Hang(method, style.Wrap(t.Detail, width-methodWidth))...)
+	}
+	return lines
+}
+
+// effects is left out where the comparison has said it all.
+func effects(r *reconcile.Result, width int) (lines []paint.Line) {
+	const maxShown, kindWidth = 30, 12
+	if len(r.Effects) == 1 && r.Effects[0].Text == r.Actual {
+		return nil
+	}
+	for _, e := range r.Effects[:min(len(r.Effects), maxShown)] {
+		kind := paint.Muted.S(cmp.Or(e.Mark, e.Kind)).Fit(kindWidth)
+		lines = append(lines, paint.Hang(kind, paint.Text.Wrap(e.Text, width-kindWidth))...)
+	}
+	if more := len(r.Effects) - maxShown; more > 0 {
+		lines = append(lines, paint.Muted.F("and %s more, which a report lists", show.Number(more)))
 	}
 	return lines
 }

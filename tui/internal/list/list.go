@@ -2,6 +2,8 @@
 package list
 
 import (
+	"cmp"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
@@ -23,8 +25,9 @@ const (
 	viaWidth     = 15
 	chainWidth   = 12
 	minTitle     = 18
-	// roomyTitle has room for a payment in words, or for a cause and its loss.
-	roomyTitle = 32
+	// roomyEffect has room for a payment in words, or for a cause and its loss.
+	roomyEffect = 36
+	maxSaid     = 32
 )
 
 // Model is the list's scroll position.
@@ -51,28 +54,32 @@ func (m *Model) timeLayout() string {
 	return ""
 }
 
-// A column's width is 0 where the window has no room for it.
-type columns struct{ id, time, title, chain, via, hash int }
+// A column's width is 0 where the window has no room for it. The title has the agent's words, in a width
+// of said, and then the effect.
+type columns struct{ id, time, title, said, chain, via, hash int }
 
 func (m *Model) columns(width int) columns {
 	c := columns{title: width - listing.MarkerWidth - verdictWidth - gap}
-	// offer gives a column its width, if the title can spare that.
-	offer := func(column *int, width int) {
-		if width > 0 && c.title-width-gap >= minTitle {
+	// offer gives a column its width, if the title is left with as much as keep.
+	offer := func(column *int, width, keep int) {
+		if width > 0 && c.title-width-gap >= keep {
 			*column = width
 			c.title -= width + gap
 		}
 	}
 	if m.rows.LongestID > 0 {
-		offer(&c.id, max(2, min(m.rows.LongestID, maxID)))
+		offer(&c.id, max(2, min(m.rows.LongestID, maxID)), minTitle)
 	}
-	offer(&c.hash, hashWidth)
-	offer(&c.time, len(m.timeLayout()))
+	offer(&c.time, len(m.timeLayout()), minTitle)
 	if m.rows.SeveralChains {
-		offer(&c.chain, chainWidth)
+		offer(&c.chain, chainWidth, minTitle)
 	}
-	if c.title-viaWidth-gap >= roomyTitle {
-		offer(&c.via, viaWidth)
+	said := min(m.rows.LongestAction, maxSaid)
+	offer(&c.hash, hashWidth, said+roomyEffect)
+	offer(&c.via, viaWidth, said+roomyEffect)
+	// The effect gets the greater part, where both cannot be whole.
+	if c.title >= 2*minTitle {
+		c.said = min(said, max(c.title*2/5, c.title-gap-roomyEffect))
 	}
 	return c
 }
@@ -101,11 +108,16 @@ func (c columns) line(row cells) paint.Line {
 // ColumnNames is the line above the rows.
 func (m *Model) ColumnNames(width int) paint.Line {
 	name := paint.Muted.S
-	return m.columns(width).line(cells{
+	c := m.columns(width)
+	title := name("action")
+	if c.said > 0 {
+		title = paint.Join(title.Fit(c.said), paint.Gap(gap), name("on chain"))
+	}
+	return c.line(cells{
 		id:      name("id"),
 		time:    name("UTC"),
 		verdict: name("verdict"),
-		title:   name("action"),
+		title:   title,
 		chain:   name("chain"),
 		via:     name("via"),
 		hash:    name("hash"),
@@ -124,7 +136,7 @@ func (m *Model) Draw(width, height, cursor int, marked func(*engine.Row) bool) [
 			id:      minor.S(id(row)),
 			time:    minor.S(m.time(row)),
 			verdict: badge(row),
-			title:   title(row, main, minor, c.title),
+			title:   c.titleOf(row, main, minor),
 			chain:   minor.S(chainName(row)),
 			via:     minor.S(via(row.Result.Attribution)),
 			hash:    minor.S(hash(row)),
@@ -164,9 +176,21 @@ func hash(row *engine.Row) string {
 	return show.Short(row.Hash())
 }
 
-// title gives way to what an investigation found.
-func title(row *engine.Row, main, minor paint.Style, width int) paint.Line {
-	line := main.S(checkreport.Title(row))
+// titleOf has the agent's words beside what the chain shows. Either takes the whole width if it is alone.
+func (c columns) titleOf(row *engine.Row, main, minor paint.Style) paint.Line {
+	action := row.Execution.Action
+	switch {
+	case action == "" || row.Execution.Swept != nil:
+		return withTrade(main.S(cmp.Or(row.Result.Did(), checkreport.Title(row))), row, main, minor, c.title)
+	case c.said == 0 || (row.Result.Actual == "" && row.Trade == nil):
+		return withTrade(main.S(action), row, main, minor, c.title)
+	}
+	effect := withTrade(minor.S(row.Result.Actual), row, main, minor, c.title-c.said-gap)
+	return paint.Join(main.S(action).Fit(c.said), paint.Gap(gap), effect)
+}
+
+// withTrade makes a line give way to what an investigation found.
+func withTrade(line paint.Line, row *engine.Row, main, minor paint.Style, width int) paint.Line {
 	if row.Trade == nil {
 		return line
 	}

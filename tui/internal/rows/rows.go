@@ -80,7 +80,7 @@ type Sorted struct {
 	// Open, Acked and Undetermined list the rows in each state.
 	Open, Acked, Undetermined []int32
 	// These decide the list's columns.
-	LongestID                            int
+	LongestID, LongestAction             int
 	HasTimes, SeveralDays, SeveralChains bool
 
 	indexes []int32
@@ -117,6 +117,7 @@ func (s *Sorted) measureColumns() {
 		row := &s.All[i]
 		if row.Execution.Swept == nil {
 			s.LongestID = max(s.LongestID, len(row.Execution.ID))
+			s.LongestAction = max(s.LongestAction, len(row.Execution.Action))
 		}
 		if row.ChainID != s.All[0].ChainID {
 			s.SeveralChains = true
