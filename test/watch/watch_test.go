@@ -265,7 +265,7 @@ func TestAConsoleShowsTheWatchersWork(t *testing.T) {
 	term.Await("lost by 1 of", "sandwich")
 	counts := own.Counts()
 	t.Log("the console's own calls:", counts)
-	if counts["eth_getStorageAt"]+counts["eth_getCode"] > 0 {
+	if counts["eth_getStorageAt"]+counts["eth_getBlockByHash"] > 0 {
 		t.Error("the console replayed the trade again")
 	}
 	w.Stop()
