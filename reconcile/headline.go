@@ -17,7 +17,9 @@ import (
 
 // headline is "" if the action had no effect but its calls.
 func (j *judgement) headline(d *deeds) string {
-	return joinClauses(j.describeMoney(d), j.describeGrants(d, nil)) + j.throughCall(d)
+	plain, _ := d.transfers()
+	paid, pulled := d.net(plain)
+	return joinClauses(j.describeMoney(d), j.describePayments(paid), j.describeIncome(pulled), j.describeGrants(d, nil)) + j.throughCall(d)
 }
 
 func joinClauses(clauses ...string) string {
@@ -31,29 +33,41 @@ type flow struct {
 	parties accounts
 }
 
-// transfers are those that the headline is about. Where the calldata shows all that was asked for,
-// what else moved is a fee, and is left to the list.
-func (d *deeds) transfers() []effects.Effect {
-	isPlain := len(d.steps) > 0 && !slices.ContainsFunc(d.steps, (*step).opaque)
-	return filter(d.list, func(e effects.Effect) bool {
-		return (d.isIncoming(e) || d.isOutgoing(e)) && e.Amount.Sign() > 0 && (!isPlain || d.wasAskedFor(e))
-	})
+// transfers splits those that the headline is about: plain ones that the calldata asked for, and what calls to
+// contracts moved. Where there are no such calls, whatever else moved is a fee, and is left to the list.
+func (d *deeds) transfers() (plain, byCalls []effects.Effect) {
+	hasCalls := d.steps == nil || slices.ContainsFunc(d.steps, (*step).opaque)
+	for _, e := range d.list {
+		switch {
+		case !(d.isIncoming(e) || d.isOutgoing(e)) || e.Amount.Sign() == 0:
+		case d.wasAskedFor(e):
+			plain = append(plain, e)
+		case hasCalls:
+			byCalls = append(byCalls, e)
+		}
+	}
+	return plain, byCalls
 }
 
 func (d *deeds) wasAskedFor(e effects.Effect) bool {
 	isIt := func(m move) bool { return !m.approval && m.asset == e.Asset && m.to == e.To }
-	return slices.ContainsFunc(d.steps, func(s *step) bool { return slices.ContainsFunc(s.intended, isIt) })
+	return slices.ContainsFunc(d.steps, func(s *step) bool { return !s.opaque() && slices.ContainsFunc(s.intended, isIt) })
 }
 
-// flows nets the transfers, so that a refund or a flash loan does not read as a trade.
+// flows nets what the calls moved, so that a refund or a flash loan does not read as a trade.
 func (d *deeds) flows() (gave, got []flow) {
+	_, byCalls := d.transfers()
+	return d.net(byCalls)
+}
+
+func (d *deeds) net(transfers []effects.Effect) (gave, got []flow) {
 	type key struct {
 		asset common.Address
 		id    string
 	}
 	var order []key
 	byKey := map[key][]effects.Effect{}
-	for _, e := range d.transfers() {
+	for _, e := range transfers {
 		k := key{e.Asset, fmt.Sprint(e.TokenID)}
 		if byKey[k] == nil {
 			order = append(order, k)
@@ -111,12 +125,9 @@ func (j *judgement) describeMoney(d *deeds) string {
 		return j.describeExchange(d, gave, got)
 	case len(gave) > 0 && d.mayBePaidEther && gave[0].Asset != effects.Native:
 		return "sold " + j.describeFlows(gave, unit.writeRounded) + ", perhaps for " + j.chain().CoinName() + ", which leaves no log"
-	case len(gave) > 0:
-		return j.describePayments(gave)
-	case len(got) > 0:
-		return j.describeIncome(got)
+	default:
+		return j.describePayments(gave) + j.describeIncome(got)
 	}
-	return ""
 }
 
 // throughCall names the call behind a one-sided flow, which may be a deposit, a bridge or a sale for unlogged ether.
@@ -160,6 +171,9 @@ func (j *judgement) describeFill(d *deeds, f *wrapper.Fill) string {
 }
 
 func (j *judgement) describePayments(gave []flow) string {
+	if len(gave) == 0 {
+		return ""
+	}
 	what := j.describeFlows(gave, unit.write)
 	switch to := partiesOf(gave); {
 	case len(to) > 1:

@@ -38,7 +38,7 @@ func (d *deeds) findProceeds(all []effects.Effect, others accounts) {
 	for _, fill := range d.fills {
 		recipients = append(recipients, fill.Receiver)
 	}
-	if len(d.transfers()) == 0 {
+	if _, moved := d.transfers(); len(moved) == 0 {
 		// An agent may trade with what a contract of its own holds.
 		ledger := effects.LedgerOf(all)
 		for _, s := range d.steps {

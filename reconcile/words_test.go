@@ -125,6 +125,17 @@ func TestAClaimDoesNotHideAnApproval(t *testing.T) {
 	}
 }
 
+func TestASwapAndAPaymentOfItsProceedsAreBothTold(t *testing.T) {
+	batch := abi.NewFunc("executeBatch(address[],uint256[],bytes[])").Encode(
+		[]any{router, dai}, []any{0, 0}, []any{opaque, abi.Transfer.Encode(payee, milli)})
+	ev := mined(agent, agent, batch,
+		transfer(usdc, agent, pool, dollar), transfer(dai, pool, agent, milli), transfer(dai, agent, payee, milli))
+	r := judge(reported(reconcile.StatusSuccess, nil), ev, named)
+	if r.Actual != "swapped 1 USDC for 0.001 DAI, and sent 0.001 DAI to bob" {
+		t.Error(r.Actual)
+	}
+}
+
 func TestEffectsAreUnnetted(t *testing.T) {
 	ev := throughRouter(transfer(usdc, agent, pool, 6), transfer(usdc, pool, stranger, 5), transfer(usdc, pool, agent, 1),
 		transfer(dai, agent, stranger, 0))
