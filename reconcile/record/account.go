@@ -22,6 +22,8 @@ type Account struct {
 	// PassedOver counts its lines and entries that concern no transaction.
 	PassedOver int
 	Samples    []Sample
+	// Warnings are the record's notes, without the one that only gives PassedOver.
+	Warnings []string
 }
 
 // A Sample is the start of a line, with no secret in it. As is the status that it was read as, or "passed over".
@@ -47,6 +49,9 @@ func (r *Record) Account() Account {
 	for _, s := range r.ledger.summary.Samples {
 		a.Samples = append(a.Samples, Sample(s))
 	}
+	a.Warnings = slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool {
+		return note == passedOverNote(a.PassedOver)
+	})
 	return a
 }
 
@@ -100,9 +105,13 @@ func (r *Record) settle(summary format.Summary) {
 	r.Notes = append(r.Notes, l.notes...)
 }
 
+func passedOverNote(lines int) string {
+	return "lines that concern no transaction are passed over: " + show.Number(lines)
+}
+
 func passedOverNotes(s format.Summary) (notes []string) {
 	if s.PassedOver > 0 {
-		notes = append(notes, "lines that concern no transaction are passed over: "+show.Number(s.PassedOver))
+		notes = append(notes, passedOverNote(s.PassedOver))
 	}
 	if s.Unbacked > 0 {
 		const note = "%s of them, from line %d on, said that something succeeded and named no transaction"

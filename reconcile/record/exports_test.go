@@ -22,6 +22,8 @@ var exported = []reading{
 		"Txhash,Blockno,From,To,Value_IN(ETH),Status,ErrCode\n$A,1,$X,$Y,0,,\n$B,2,$X,$Y,0,Error(0),out of gas\n$C,3,$Y,$X,1.5,,",
 		"success a by ee; failure b by ee; success c",
 	},
+	{"Txhash,Blockno,Status,ErrCode\n,(number),,\n$A,1,,", "success a; line 2: \"status\" is missing…"},
+	{"Tx Hash,Gas\n$A,0.0", "success a; " + noStatus},
 	{"Transaction Hash,Blockno,From,To,TokenValue\n$A,1,$X,$Y,5\n$A,1,$Y,$X,6", "success a; " + noStatus},
 	{
 		"Nonce,Safe Address,From Address,Transaction Hash,Asset Type\n4,$X,$X,$A,erc20\n4,$X,$Y,$A,native\n,$X,$Y,$B,erc20",

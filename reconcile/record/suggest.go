@@ -27,7 +27,8 @@ func (f *File) suggestRule() {
 			continue
 		}
 		if account := trial.Account(); account.Read == account.Hashes && account.Read >= held {
-			const note = "if all its hashes are its own transactions, pass --map '%s': that reads all %d, and rejects no line"
+			const note = "if all its hashes are its own transactions, pass --map '%s': " +
+				"that reads all %d, and rejects no line"
 			f.Notes = append(f.Notes, fmt.Sprintf(note, rule, account.Read))
 			return
 		}

@@ -72,7 +72,8 @@ func TestDoctorShowsHowALogWasRead(t *testing.T) {
 	hash, key := w.Must(stage.Deployer, stage.Call{To: stage.Rival.Address, Value: 1}), harness.MadeUp("key").Hex()
 	o.File("bot.log", fmt.Sprintf("INFO loaded key %s\nINFO ready\nINFO paid tx=%s memo=%s\n", key, hash, harness.MadeUp("memo")))
 	shown := o.Exits(0, "doctor", "bot.log")
-	harness.WantText(t, shown, "a text log", "1 of 2 read", "line 1, passed over: INFO loaded key …", "line 3, success: INFO paid")
+	harness.WantText(t, shown, "a text log", "1 of 2 read", "2 lines with no transaction",
+		"line 1, passed over: loaded key …", "line 3, success: paid tx=0x…")
 	if strings.Contains(shown+o.Exits(0, "check", "bot.log", "--json"), key[2:12]) {
 		t.Error("the key is shown")
 	}

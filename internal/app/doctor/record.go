@@ -48,6 +48,9 @@ func (c *checks) addReading(file *record.Record) {
 		level = warning
 	}
 	c.add(level, "hashes", fmt.Sprintf("%s of %s read", show.Number(account.Read), show.Number(account.Hashes)), "")
+	if account.PassedOver > 0 {
+		c.ok("passed over", "%s with no transaction", show.Count(account.PassedOver, "line"))
+	}
 	for _, sample := range account.Samples {
 		c.ok("sample", "line %d, %s: %s", sample.Line, sample.As, sample.Text)
 	}
@@ -56,7 +59,7 @@ func (c *checks) addReading(file *record.Record) {
 		text := fmt.Sprintf("%s rejected; line %d: %s", show.Number(n), first.Line, first.Reason)
 		c.add(problem, "lines", text, "mend them; reckon check --all lists each")
 	}
-	for _, note := range file.Notes {
+	for _, note := range account.Warnings {
 		c.add(warning, "reading", note, "docs/records.md has the options")
 	}
 }

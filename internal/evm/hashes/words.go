@@ -76,11 +76,11 @@ var (
 	privateRoutes = VocabularyOf(`tx txs txn transaction transactions mempool rpc relay bundle`)
 
 	// These have 32-byte names or values of their own.
-	otherThings = VocabularyOf(`block blockhash blocks head header uncles mix topic topics slot storage root signature sig
-		signing digest checksum sha keccak merkle leaf commitment commit code bytecode config content prompt
-		file document domain order bundle message condition question market pool role uid nonce
-		signer wallet account data input calldata args arguments params intent request quote proposal attestation
-		trace session found`)
+	otherThings = VocabularyOf(`block blockhash blocks head header uncles mix topic topics slot storage root
+		signature sig signing digest checksum sha keccak merkle leaf commitment commit code bytecode config content
+		prompt file document domain order bundle message condition question market pool role uid nonce signer wallet
+		account data input calldata args arguments params intent request quote proposal attestation trace session
+		found`)
 	// These say that a transaction is not one that was sent here and now.
 	elsewhereWords = VocabularyOf(`unsigned simulated simulation previous prev prior parent last latest recent history
 		original replaced replaces replacing old example logs victim target trigger incoming detected observed
@@ -89,7 +89,7 @@ var (
 	doubtfulWords = VocabularyOf(`block blockhash topic topics slot storage root signature signing digest`)
 
 	// Only these may stand between the word for a transaction and its hash.
-	linkingWords = VocabularyOf(`hash hashes id ids is was are has been with for the of a successful successfully success
-		sent submitted broadcast broadcasted confirmed mined executed complete completed pending failed reverted
-		approval deployment`)
+	linkingWords = VocabularyOf(`hash hashes id ids is was are has been with for the of a successful successfully
+		success sent submitted broadcast broadcasted confirmed mined executed complete completed pending failed
+		reverted approval deployment`)
 )

@@ -55,7 +55,8 @@ func (c Call) In(answer lax.Value) (picks []Pick) {
 
 	// An operation and the transaction that carried it are one deed.
 	wanted := hashes.Operation
-	if slices.ContainsFunc(s.order, func(seen *sighting) bool { return seen.meaning == hashes.Transaction && !seen.secret }) {
+	isTransaction := func(seen *sighting) bool { return seen.meaning == hashes.Transaction && !seen.secret }
+	if slices.ContainsFunc(s.order, isTransaction) {
 		wanted = hashes.Transaction
 	}
 	args, asked := bytes.ToLower(c.Args), chainIn(c.Args.Members())
@@ -129,7 +130,8 @@ func (s *search) value(v lax.Value, at place) {
 		} else if v.Is('{') && !envelope.Has(m.Name) {
 			inner.label = hashes.Words(m.Name)
 			inner.barred = at.barred || hashes.IsDoubtful(inner.label) || hashes.IsSecret(inner.label)
-			if meaningOf(inner.label) == hashes.SomeHash && !slices.Equal(at.label, []string{"data"}) && !slices.Equal(at.label, []string{"receipt"}) {
+			isWrapped := slices.Equal(at.label, []string{"data"}) || slices.Equal(at.label, []string{"receipt"})
+			if meaningOf(inner.label) == hashes.SomeHash && !isWrapped {
 				inner.label = slices.Concat(at.label, inner.label)
 			}
 			if meaningOf(inner.label) == hashes.SomeHash && members.Get("parentHash") != nil {
@@ -205,9 +207,12 @@ func (s *search) note(hash common.Hash, means hashes.Kind, linked uint64, at pla
 		seen = &sighting{hash: hash}
 		s.found[hash], s.order = seen, append(s.order, seen)
 	}
-	if seen.secret = seen.secret || means == hashes.Secret; means >= hashes.Operation {
+	seen.secret = seen.secret || means == hashes.Secret
+	if means >= hashes.Operation {
 		seen.meaning = max(seen.meaning, means)
-		seen.chain, seen.linked, seen.status = cmp.Or(seen.chain, at.chain), cmp.Or(seen.linked, linked), cmp.Or(seen.status, at.status)
+		seen.chain = cmp.Or(seen.chain, at.chain)
+		seen.linked = cmp.Or(seen.linked, linked)
+		seen.status = cmp.Or(seen.status, at.status)
 	}
 }
 

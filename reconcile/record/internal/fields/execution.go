@@ -234,7 +234,8 @@ func looksLikeAddress(text string) bool {
 func (x *reading) hash(e *reconcile.Execution) {
 	for _, c := range x.cells("txHash") {
 		if c.field == "" && hashes.IsSecret(hashes.Words(c.Name)) {
-			x.fail(Cell{Name: c.Name, Text: "…"}, errors.New("its name says that it is a secret, so it is not looked up"))
+			c.Text = "…"
+			x.fail(c, errors.New("its name says that it is a secret, so it is not looked up"))
 			continue
 		}
 		hash, chainID, err := ParseHash(c.Text)

@@ -30,7 +30,8 @@ var names = withClaimMembers(map[string]string{
 	"status": `status txstatus transactionstatus executionstatus reported
 		/ state outcome success succeeded ok result failed iserror reverted callsuccess`,
 	"txHash": `txhash transactionhash txnhash calltxhash evttxhash hash userophash useroperationhash safetxhash
-		/ txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl link url`,
+		/ txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl
+		link url`,
 	"orderUid":   "orderuid / orderhash uid",
 	"error":      "error errormessage errormsg err failurereason revertreason",
 	"nonce":      "nonce",

@@ -21,7 +21,8 @@ func (x *reading) status() (status reconcile.Status) {
 		}
 		switch {
 		case !known && !c.loose && status == "":
-			const advice = `give "success", "failure" or "pending", or say which it means, as in --map status.%s=pending`
+			const advice = `give "success", "failure" or "pending", ` +
+				`or say which it means, as in --map status.%s=pending`
 			x.fail(c, fmt.Errorf(advice, safetext.Clip(Key(hashes.HideSecrets(c.Text)), 30)))
 		case !known:
 		case status == "":
@@ -99,7 +100,7 @@ func speaksAgainstSuccess(c Cell) bool {
 		return true
 	}
 	s, known := statusWords[statusKey(c.Text)]
-	isNumber := len(c.Text) == 1 || strings.HasPrefix(c.Text, "0x")
+	isNumber := len(statusKey(c.Text)) == 1 || strings.HasPrefix(c.Text, "0x")
 	return known && s != reconcile.StatusSuccess && c.field == "" && !isNumber
 }
 

@@ -61,7 +61,8 @@ func (d *document) readArrays(o object) error {
 			d.sink.Note(fmt.Sprintf("the items of %.40q have statuses but no hash, and are not read", a.path))
 		}
 	case len(withStatuses) > 0 && o.row.Has("id"):
-		d.sink.Note(fmt.Sprintf("an object with an id is read as one execution, and its %.40q are not", withStatuses[0].path))
+		const note = "an object with an id is read as one execution, and its %.40q are not"
+		d.sink.Note(fmt.Sprintf(note, withStatuses[0].path))
 		d.readObject(o)
 	case len(withStatuses) > 1:
 		const choice = "both %.40q and %.40q could be its executions: name one with --map executions=PATH"
@@ -113,7 +114,8 @@ func (d *document) readHolders(o object, holders []*array) {
 // It reports false for a plain list in an object.
 func (d *document) readHashList(o object, listed *array) bool {
 	head, _, _ := strings.Cut(listed.path, ".")
-	row := slices.DeleteFunc(slices.Clone(o.row), func(c fields.Cell) bool { return c.Name == head || c.Name == listed.path })
+	isList := func(c fields.Cell) bool { return c.Name == head || c.Name == listed.path }
+	row := slices.DeleteFunc(slices.Clone(o.row), isList)
 	own, named, err := d.probe.Execution(row)
 	isPlain := err == nil && own.Status == "" && own.Error == "" && own.Claim == nil
 	if isPlain || slices.ContainsFunc(listed.items, func(it item) bool { return it.text.Kind() != '"' }) {

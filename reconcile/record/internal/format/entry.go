@@ -122,7 +122,8 @@ func (p *Parser) strayHash(e *reconcile.Execution, finds []fields.Find) error {
 	}
 	for _, f := range finds {
 		if f.Prose == "" && f.Kind != hashes.Secret && !f.Bare {
-			const advice = "a hash is under %.60q, and nothing says whether it is the transaction's: --map txHash= ignores it"
+			const advice = "a hash is under %.60q, and nothing says whether it is the transaction's: " +
+				"--map txHash= ignores it"
 			return fmt.Errorf(advice, fields.Pattern(f.Path))
 		}
 	}

@@ -48,7 +48,7 @@ func isTransfers(header fields.Row) bool {
 func withEtherscanStatus(r *fields.Reader, row fields.Row) fields.Row {
 	status := row.Get("status")
 	switch {
-	case !row.Names("errcode"):
+	case !row.Names("errcode"), !row.Has("txHash"):
 		return row
 	case status == "" && row.Get("errcode") == "":
 		return append(row.Without("status"), r.Cell("status", "success"))

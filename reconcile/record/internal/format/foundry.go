@@ -80,7 +80,8 @@ func (o object) item(path string, i int) object {
 // read claims nothing of what each transaction did, since not every misfiled hash can be put right.
 func (b broadcast) read(p *Parser, itemAt func(int) object) {
 	if moved := b.refile(); moved > 0 {
-		p.sink.Note(fmt.Sprintf("Foundry filed %d hashes under the wrong transactions, so they are matched by nonce", moved))
+		const note = "Foundry filed %d hashes under the wrong transactions, so they are matched by nonce"
+		p.sink.Note(fmt.Sprintf(note, moved))
 	}
 	statuses := map[common.Hash]reconcile.Status{}
 	for _, r := range b.Receipts {

@@ -47,7 +47,8 @@ func (p *Parser) streamLine(number int, line []byte) {
 	}
 	err := p.jsonLine(o)
 	// A line of JSON that was cut short may have lost its outcome.
-	isDamaged := bytes.HasPrefix(line, []byte(`{"`)) && (hashes.HasHex(line, 64) || bytes.Contains(line, []byte(`"status"`)))
+	mayReport := hashes.HasHex(line, 64) || bytes.Contains(line, []byte(`"status"`))
+	isDamaged := mayReport && bytes.HasPrefix(line, []byte(`{"`))
 	switch {
 	case err == nil:
 	case p.log.active && !isDamaged:

@@ -138,7 +138,7 @@ func (p *Parser) isHashlessRecord(l logline.Line, e *reconcile.Execution) bool {
 	case e.Status == "", logline.IsRoutine(l.Message), p.log.last.isFromMessage():
 		return false
 	}
-	isIdentified := l.Row.Has("id") && !l.Row.Names("requestid") || e.Intent != ""
+	isIdentified := (l.Row.Has("id") && !l.Row.Names("requestid")) || e.Intent != ""
 	return p.isRecordSoFar() || p.log.templates[templateOf(l)] || (p.statusesGiven && isIdentified)
 }
 

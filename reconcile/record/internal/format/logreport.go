@@ -35,9 +35,11 @@ type report struct {
 	err    error
 }
 
-// readReport reads the fields nearest to a place. A log uses their names for other things too, so what does not fit is left.
+// readReport reads the fields nearest to a place.
+// A log uses their names for other things too, so what does not fit is left.
 func (p *Parser) readReport(l logline.Line, at fields.Place, alone bool) report {
-	row := p.fields.Nearest(at, alone).Without("uuid", "requestid", "name", "type", "method", "note").WithoutFields("error")
+	row := p.fields.Nearest(at, alone).Without("uuid", "requestid", "name", "type", "method", "note")
+	row = row.WithoutFields("error")
 	row = slices.DeleteFunc(row, func(c fields.Cell) bool { return c.Field() == "claim" && !c.Nested() })
 	var r report
 	var dropped fields.Row
@@ -68,7 +70,8 @@ func (p *Parser) readReport(l logline.Line, at fields.Place, alone bool) report 
 func outcomeOf(l logline.Line, message string) logline.Outcome {
 	outcome := logline.OutcomeOf(message)
 	switch {
-	case outcome.Status == reconcile.StatusFailure, outcome.Status == reconcile.StatusSuccess && (outcome.Final || !l.IsError):
+	case outcome.Status == reconcile.StatusFailure,
+		outcome.Status == reconcile.StatusSuccess && (outcome.Final || !l.IsError):
 		return outcome
 	case l.IsError, l.Error != "" && outcome.Status == "":
 		return logline.Outcome{Status: reconcile.StatusFailure}
@@ -131,7 +134,8 @@ func (p *Parser) start(o object, l logline.Line, r report, holder fields.Row) {
 	r.Action = fields.Excerpt(cmp.Or(r.Action, logline.Describe(l.Message)), maxActionWidth)
 	r.ChainID = cmp.Or(r.ChainID, p.log.chain.value)
 	// A line that names another wallet, in whatever part, leaves it open who acted.
-	if named, role := logline.WalletIn(o.text); role < p.log.role || role == logline.NoRole || named == p.log.wallet.value {
+	named, role := logline.WalletIn(o.text)
+	if role < p.log.role || role == logline.NoRole || named == p.log.wallet.value {
 		r.Agent = cmp.Or(r.Agent, p.log.wallet.value)
 	}
 	if p.handOn(o, l, r) {

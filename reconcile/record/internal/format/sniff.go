@@ -116,5 +116,6 @@ func (s *sniffer) next() error {
 const fence = "```"
 
 func isRemark(line []byte) bool {
-	return bytes.HasPrefix(line, []byte("#")) || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte(fence))
+	isComment := bytes.HasPrefix(line, []byte("#")) || bytes.HasPrefix(line, []byte("//"))
+	return isComment || bytes.HasPrefix(line, []byte(fence))
 }

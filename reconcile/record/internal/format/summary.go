@@ -1,11 +1,13 @@
 package format
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/internal/evm/hashes"
 	"github.com/reckon/reckon/reconcile/record/internal/fields"
+	"github.com/reckon/reckon/reconcile/record/internal/logline"
 )
 
 // A Summary says how a file has been read so far.
@@ -62,16 +64,30 @@ func (p *Parser) sampleText(o object) string {
 		return "…"
 	}
 	text := string(o.text)
-	if o.table != nil {
-		var cells []string
-		for _, c := range o.row {
-			if c.Field() != "" && !c.Blank() {
-				cells = append(cells, c.Name+"="+c.Text)
-			}
-		}
-		text = strings.Join(cells, " ")
+	switch {
+	case o.table != nil:
+		text = knownCells(o.row)
+	case p.log.active && len(text) <= maxHeader:
+		text = p.withoutHeader(text)
 	}
 	return fields.Excerpt(strings.Join(strings.Fields(text[:min(len(text), 4*sampleWidth)]), " "), sampleWidth)
+}
+
+func knownCells(row fields.Row) string {
+	var cells []string
+	for _, c := range row {
+		if c.Field() != "" && !c.Blank() {
+			cells = append(cells, c.Name+"="+c.Text)
+		}
+	}
+	return strings.Join(cells, " ")
+}
+
+// withoutHeader is what a log's line says: its text after the time and the level, or the message in its JSON.
+func (p *Parser) withoutHeader(line string) string {
+	_, rest := logline.CutHeader(line)
+	row, _ := p.probe.Object([]byte(rest)) // text has no row, and so no message
+	return cmp.Or(logline.FromRow(p.probe, row).Message, rest)
 }
 
 // An Unread is a hash that was not made an execution where it stood.

@@ -34,7 +34,8 @@ func (p *Parser) newTable(header []string) *table {
 		}
 	}
 	if timed := slices.IndexFunc(header, timeLike.MatchString); timed >= 0 && !hasTime {
-		const advice = "the column %.40q is not read: if it has the times, name it with --map time=COLUMN, and pass --zone"
+		const advice = "the column %.40q is not read: if it has the times, " +
+			"name it with --map time=COLUMN, and pass --zone"
 		p.sink.Note(fmt.Sprintf(advice, header[timed]))
 	}
 	if i := slices.IndexFunc(exports, func(e export) bool { return e.matches(names) }); i >= 0 {
@@ -60,7 +61,8 @@ func (p *Parser) isHeader(cells []string) bool {
 		}
 		known++
 		hasVital = hasVital || field == "txHash" || field == "status"
-		isSure = isSure || (p.fields.Means(cell) == "txHash" && (strings.Contains(fields.Key(cell), "hash") || p.fields.Gives("txHash")))
+		isNamed := strings.Contains(fields.Key(cell), "hash") || p.fields.Gives("txHash")
+		isSure = isSure || (isNamed && p.fields.Means(cell) == "txHash")
 	}
 	// A whole line that is one cell may be a header of another delimiter.
 	return hasVital && (known > 1 || isSure) && (len(cells) > 1 || !strings.ContainsAny(cells[0], "\t;,|"))

@@ -127,7 +127,8 @@ func (g Glance) MayReport() bool {
 }
 
 func mayHaveShortened(line []byte) bool {
-	return bytes.Contains(line, []byte("0x")) && (bytes.Contains(line, []byte("..")) || bytes.Contains(line, []byte("…")))
+	hasEllipsis := bytes.Contains(line, []byte("..")) || bytes.Contains(line, []byte("…"))
+	return hasEllipsis && bytes.Contains(line, []byte("0x"))
 }
 
 // MayHaveHash is false of a line whose only 32-byte values are plainly blocks' hashes.

@@ -36,7 +36,8 @@ var (
 	eventKeys = hashes.VocabularyOf(`eventtype eventname type kind phase stage step detail details text note`)
 
 	errorLevels = hashes.VocabularyOf(`error err erro fatal ftl critical crit panic dpanic alert emerg severe`)
-	otherLevels = hashes.VocabularyOf(`trace trc debug dbg debu verbose silly http info inf notice warn wrn warning log`)
+	otherLevels = hashes.VocabularyOf(`trace trc debug dbg debu verbose silly http info inf notice warn wrn warning
+		log`)
 )
 
 // pinoError is the number that pino and bunyan give an error.
@@ -79,7 +80,8 @@ func (l *Line) setError(r *fields.Reader, c fields.Cell) {
 	case inner == nil:
 		l.Error = c.Text
 	default:
-		l.Error = cmp.Or(inner.Get("shortmessage"), inner.Get("message"), inner.Get("reason"), inner.Get("code"), "error")
+		message := cmp.Or(inner.Get("shortmessage"), inner.Get("message"))
+		l.Error = cmp.Or(message, inner.Get("reason"), inner.Get("code"), "error")
 	}
 }
 
@@ -87,12 +89,14 @@ const clock = `\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT)\
 
 var (
 	// relay is what journalctl and docker compose put before a program's own line.
-	relay = regexp.MustCompile(`^(?:(?:[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d(?:\.\d+)?|(\d{4}-\S+)) \S+ [\w.@-]+\[\d+\]:|` +
-		`[\w.-]+[-_]\d+ +\|) *`)
-	stamp = regexp.MustCompile(`^[\[(*\s]*(?:(\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4})(?:T|,? +|_)?)?(` + clock + `)?[\])*]*`)
+	relay = regexp.MustCompile(`^(?:(?:[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d(?:\.\d+)?|(\d{4}-\S+)) ` +
+		`\S+ [\w.@-]+\[\d+\]:|[\w.-]+[-_]\d+ +\|) *`)
+	stamp = regexp.MustCompile(`^[\[(*\s]*(?:(\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4})(?:T|,? +|_)?)?` +
+		`(` + clock + `)?[\])*]*`)
 	// A level comes first, or after a logger's name. It is in capitals, in brackets, or before a colon or a tab.
 	levelTag = regexp.MustCompile(`^(?:[\s|:-]*[\w.\[\]():]+[\s|:-]+)??[\s|:-]*` +
-		`(?:\[ *(?i:(` + levelNames + `)) *\]|(` + strings.ToUpper(levelNames) + `)\b|(` + levelNames + `)[:\t])[\s|:-]*`)
+		`(?:\[ *(?i:(` + levelNames + `)) *\]|` +
+		`(` + strings.ToUpper(levelNames) + `)\b|(` + levelNames + `)[:\t])[\s|:-]*`)
 	bullet = regexp.MustCompile(`^(?:[-*+•>]|#+|\d+[.)]) +`)
 )
 

@@ -25,11 +25,11 @@ var (
 	// These report a success, unless the message also says that it is only sent.
 	doneWords = hashes.VocabularyOf(`done complete completed finished executed filled verified paid transferred swapped
 		approved deployed minted bridged staked deposited withdrawn bought sold claimed tick`)
-	failureWords = hashes.VocabularyOf(`failed fail fails failure failing error errored exception rejected dropped aborted
-		unsuccessful unsuccessfully cancelled canceled expired abandoned abandoning exhausted unable cross`)
+	failureWords = hashes.VocabularyOf(`failed fail fails failure failing error errored exception rejected dropped
+		aborted unsuccessful unsuccessfully cancelled canceled expired abandoned abandoning exhausted unable cross`)
 	timeoutWords = hashes.VocabularyOf(`timeout timedout timeouts deadline`)
-	pendingWords = hashes.VocabularyOf(`sent resent submitted resubmitted broadcast broadcasted rebroadcast pending queued
-		unconfirmed sending submitting broadcasting confirming signed initiated stuck published publishing`)
+	pendingWords = hashes.VocabularyOf(`sent resent submitted resubmitted broadcast broadcasted rebroadcast pending
+		queued unconfirmed sending submitting broadcasting confirming signed initiated stuck published publishing`)
 	// After these, a word of success is a hope and not a report.
 	waitingWords = hashes.VocabularyOf(`waiting wait awaiting await polling checking until will should if whether
 		expecting watching`)
@@ -41,14 +41,16 @@ var (
 // phrases become single words. The order matters.
 var phrases = strings.NewReplacer(
 	"n't", " not", "n’t", " not",
-	"✅", " tick ", "✓", " tick ", "✔", " tick ", "[x]", " tick ", "❌", " cross ", "✗", " cross ", "✘", " cross ",
+	"✅", " tick ", "✓", " tick ", "✔", " tick ", "[x]", " tick ",
+	"❌", " cross ", "✗", " cross ", "✘", " cross ",
 	"⏳", " pending ",
 )
 
 var (
 	noise = regexp.MustCompile(`https?://\S+|(?i:\b(0x)?[0-9a-f]{40,}\b)`)
 	// A receipt's status, in prose or in a printed object.
-	statusCode = regexp.MustCompile(`(?i)\bstatus["']?(?: code)?\s*(?:[:=]|is|was)?\s*["']?(?:0x)?([01]|true|false)n?\b(?:[^.]|\.\D|\.?$)`)
+	statusCode = regexp.MustCompile(`(?i)\bstatus["']?(?: code)?\s*(?:[:=]|is|was)?\s*["']?` +
+		`(?:0x)?([01]|true|false)n?\b(?:[^.]|\.\D|\.?$)`)
 	// These name a setting, a count or a flag that is off, and report nothing.
 	settings = regexp.MustCompile(`(?i)\b(timeout|deadline)["']?(\s*[:=]\s*| of | )\d[\w.]*|\b\d\w* timeout\b|` +
 		`\b(errors?|failed|failures?|reverted|pending)["']?\s*[:=]\s*(0|false|null|none|nil|<nil>|undefined)\b|` +
@@ -175,11 +177,11 @@ func (s *signs) addNegated(word string, forNow bool) {
 
 var (
 	receiptWords = hashes.VocabularyOf(`receipt confirmation confirmations userop`)
-	plainWords   = hashes.VocabularyOf(`status result outcome with it was is has been in block gas used not did timed out
-		gave giving up after s ms seconds`)
-	routineWords = hashes.VocabularyOf(`heartbeat health healthcheck ping keepalive liveness startup shutdown tick poll
-		simulation simulated simulate quote estimate dry summary stats total price prices balance idle sleep sleeping scan
-		started initialized initialised connected loaded listening`)
+	plainWords   = hashes.VocabularyOf(`status result outcome with it was is has been in block gas used not did
+		timed out gave giving up after s ms seconds`)
+	routineWords = hashes.VocabularyOf(`heartbeat health healthcheck ping keepalive liveness startup shutdown tick
+		poll simulation simulated simulate quote estimate dry summary stats total price prices balance idle sleep
+		sleeping scan started initialized initialised connected loaded listening`)
 	beginningWords = hashes.VocabularyOf(`planning preparing building sending submitting executing starting attempting
 		trying retrying resending approving swapping paying deploying processing`)
 )
