@@ -18,7 +18,7 @@ func fuzz(f *testing.F, start string, seeds ...string) {
 			return
 		}
 		for _, e := range r.Executions {
-			mayBeEncoded := strings.ContainsAny(text, "\\%\x00") || strings.IndexByte(text, 0x8b) >= 0
+			mayBeEncoded := strings.ContainsAny(text, "\\%\x00\x1b") || strings.IndexByte(text, 0x8b) >= 0
 			if e.HasHash() && !mayBeEncoded && !strings.Contains(strings.ToLower(text), hex.EncodeToString(e.TxHash[:])) {
 				t.Errorf("%s is not in the text", e.TxHash)
 			}

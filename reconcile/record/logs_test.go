@@ -147,6 +147,8 @@ func TestLinesThatBelongTogether(t *testing.T) {
 		{"{'level':30,'msg':'sent','tx':'$A'}\n{'level':30,'msg':'confirmed','tx':'$A", "pending a; line 2: not valid JSON…"},
 		{"{'type':'tx_sent','hash':'$A'}\n{'type':'tx_failed','hash':'$A'}\n{'type':'tick'}", "failure a"},
 	})
+	idle := strings.Repeat("INFO swap failed: not profitable\n", 30)
+	reading{"INFO sent id=p1 tx=$A\nINFO preparing swap\n" + idle + "WARN payment timed out id=p1", "failure a"}.check(t)
 	r := load("INFO sent id=p1 tx=$A", "WARN payment timed out id=p1", "INFO sent id=p1 tx=$B", "INFO confirmed tx=$B", "INFO sent id=p1 tx=$C")
 	if got, want := outline(r), "p1/0 failure a, p1/1 success b, p1/2/0 pending c"; got != want {
 		t.Errorf("retries are %s, want %s", got, want)

@@ -20,7 +20,7 @@ var chatter = [][3]string{
 	{"checking positions", "wallet", names.Replace("$X")},
 	{"no opportunity found", "spreadBps", "3"},
 	{"polled node", "chainId", "8453"},
-	{"heartbeat", "queue", "0"},
+	{"swap skipped: not profitable", "spreadBps", "3"},
 	{"health check", "status", "ok"},
 	{"quote for swap", "amountOut", "1021270000"},
 	{"sleeping", "seconds", "2"},

@@ -23,6 +23,7 @@ type class uint16
 const (
 	actionClass class = 1 << iota
 	endingClass
+	failingClass
 	routineClass
 	levelClass
 	messageClass
@@ -38,9 +39,10 @@ var classes = func() map[string]class {
 	for c, vocabularies := range map[class][]hashes.Vocabulary{
 		actionClass: {hashes.TransactionWords, hashes.SendingVerbs, hashes.ActionWords, receiptWords},
 		endingClass: {
-			minedWords, revertedWords, successWords, doneWords, failureWords, timeoutWords,
-			hashes.VocabularyOf("timed gave giving not status undefined none null"),
+			minedWords, revertedWords, successWords, doneWords,
+			hashes.VocabularyOf("status undefined none null"),
 		},
+		failingClass: {failureWords, timeoutWords, hashes.VocabularyOf("timed gave giving not")},
 		routineClass: {routineWords},
 		levelClass:   {levelKeys},
 		messageClass: {hashes.VocabularyOf("msg event")},
@@ -123,7 +125,9 @@ func (g Glance) MayReport() bool {
 	case !g.has(actionClass):
 		return false
 	}
-	return (g.has(endingClass) && !isRoutine) || mayHaveShortened(g.line)
+	// A failure with no hash matters only if the line says which execution it ends.
+	mayEnd := g.has(endingClass) || g.has(failingClass|idClass) || g.has(failingClass|statusClass)
+	return (mayEnd && !isRoutine) || mayHaveShortened(g.line)
 }
 
 func mayHaveShortened(line []byte) bool {
