@@ -76,6 +76,7 @@ func Start(recordPath, flightDir string, now time.Time) (*Demo, error) {
 	d.agent = d.Wallet("agent")
 	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
 	d.openMarket()
+	d.openVenue()
 	d.openFlight(flightDir)
 	d.playHistory(now)
 	if err := d.Err(); err != nil {

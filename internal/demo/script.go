@@ -36,6 +36,7 @@ func (d *Demo) playHistory(now time.Time) {
 	}
 	d.routine()
 	d.routine()
+	d.playOrders()
 	d.anchor()
 	d.playTrades()
 	d.Step = time.Second

@@ -32,6 +32,11 @@ func TestDemoShowsEveryVerdictAndLeavesNothing(t *testing.T) {
 	if got.Version != 1 || got.Code != 1 || s.Divergent != 8 || s.Verifiable != s.Total-3 || s.DivergenceRate != 8/float64(s.Verifiable) {
 		t.Errorf("version %d, exit %d, summary %+v", got.Version, got.Code, s)
 	}
+	for id, want := range map[string]string{"o1": "cow proven", "o2": "eip-3009 proven", "o3": "direct proven"} {
+		if e := got.ByID(t, id); e.Verdict != "confirmed" || attributionOf(e) != want {
+			t.Errorf("%s, %q, is %s and %s", id, e.Action, e.Verdict, attributionOf(e))
+		}
+	}
 	if left, err := os.ReadDir(o.Home); err != nil || len(left) > 0 {
 		t.Errorf("the demo left %v in the home and temporary folders (%v)", left, err)
 	}
