@@ -94,7 +94,7 @@ func TestRejectedLinesAreAcknowledgedFromTheStatus(t *testing.T) {
 
 func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 	m := open(demoSnapshot(t), 120, 40, "gnn", "/via:safe")
-	m.shows(t, "5 of 96 match")
+	m.shows(t, "5 of 99 match")
 	m.typed(" colour:red", "enter")
 	m.shows(t, `"colour" is no field`)
 	m.typed("esc")
@@ -104,7 +104,7 @@ func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 
 	m.typed("o", "wait")
 	m.at(t, "e20")
-	m.shows(t, "by verdict", "1 of 96")
+	m.shows(t, "by verdict", "1 of 99")
 	m.typed("j")
 	m.at(t, "e70")
 	m.typed("h")
