@@ -79,6 +79,29 @@ func (d Dictionary) readSelected(kind string, data []byte) *reading {
 	return d.read(selectorKey(kind, data), nil, data[4:])
 }
 
+// readStart reads the arguments of a call that come before the first of variable size, or is nil. It is for routers
+// such as 0x's Settler, which pack the rest more tightly than the ABI allows.
+func (d Dictionary) readStart(calldata []byte) *reading {
+	if len(calldata) < 4 {
+		return nil
+	}
+	k := selectorKey(kindFunction, calldata)
+	signatures := slices.Concat(d.given[k], shipped()[k])
+	collides := func(s *signature) bool { return s.shape != signatures[0].shape }
+	if len(signatures) == 0 || slices.ContainsFunc(signatures, collides) {
+		return nil
+	}
+	start := *signatures[0]
+	types := start.types()
+	fixed := slices.IndexFunc(types, func(t abi.Type) bool { return isDynamic(&t) })
+	if fixed < 1 {
+		return nil
+	}
+	start.Inputs = start.Inputs[:fixed]
+	start.types = func() []abi.Type { return types[:fixed] }
+	return start.read(nil, calldata[4:])
+}
+
 // read settles a collision. A signature that gives exactly these bytes beats one that only can read them, and then
 // the operator's beat those shipped. It is nil if two are still level, since either could mislead.
 func (d Dictionary) read(k key, topics []common.Hash, data []byte) *reading {

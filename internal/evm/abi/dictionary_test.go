@@ -52,6 +52,7 @@ func TestCallsInWords(t *testing.T) {
 	)
 	note := NewFunc("note(string,bytes32,bool,int8)")
 	pay := NewFunc("pay(address[],(uint8,bytes)[],bytes)")
+	settle := NewFunc("execute((address,address,uint256),bytes[],bytes32)")
 	crowd := slices.Repeat([]any{bob}, 500)
 	for want, data := range map[string][]byte{
 		"transferOwnership(newOwner: alice)":           NewFunc("transferOwnership(address)").Encode(alice),
@@ -59,6 +60,8 @@ func TestCallsInWords(t *testing.T) {
 		"approve(spender: alice, value: 1.000e+45)":    Approve.Encode(alice, math.BigPow(10, 45)),
 		"transfer(to: alice, value: 5)":                append(Transfer.Encode(alice, 5), "a wallet's own suffix"...),
 		"open(owner: alice, range: (low: 1, high: 2))": NewFunc("open((address,(uint256,uint256)))").Encode([]any{alice, []any{1, 2}}),
+		"execute(recipient: alice, buyToken: 0xb000…0000, minAmountOut: 5, …)": settle.Encode(
+			[]any{alice, bob, 5}, []any{make([]byte, 64)}, common.Hash{})[:300],
 		"multicall(data: [transfer(…), 0x01, 40 bytes])": NewFunc("multicall(bytes[])").Encode(
 			[]any{Transfer.Encode(alice, 5), []byte{1}, make([]byte, 40)}),
 		`note(text: "hi\", to: bob\x1b[2J", ref: alice, true, delta: -3)`: note.Encode(

@@ -70,9 +70,9 @@ func TestRealCallsAndEventsDecode(t *testing.T) {
 		files                   string
 		leastCalls, leastEvents int
 	}{
-		{"txs/*.json", 72, 74},
+		{"txs/*.json", 75, 74},
 		{"mainnet/blocks/*/[br]*[ks].json.gz", 73, 61},
-		{"chains/*/blocks/*/[br]*[ks].json.gz", 28, 13},
+		{"chains/*/blocks/*/[br]*[ks].json.gz", 29, 13},
 	} {
 		paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "data"), set.files))
 		testkit.Must(t, err)

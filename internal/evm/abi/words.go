@@ -36,11 +36,15 @@ type Namer func(common.Address) string
 // Call words calldata as "transferOwnership(newOwner: 0x91c3…7a10)". Long arguments are clipped, so two calls can
 // read alike.
 func (d Dictionary) Call(data []byte, name Namer) (text string, known bool) {
-	r := d.readSelected(kindFunction, data)
-	if r == nil {
-		return "", false
+	w := writer{dictionary: d, name: name}
+	if r := d.readSelected(kindFunction, data); r != nil {
+		return w.reading(r, callRoom), true
 	}
-	return writer{dictionary: d, name: name}.reading(r, callRoom), true
+	if r := d.readStart(data); r != nil {
+		text = strings.TrimSuffix(w.reading(r, callRoom), ")")
+		return strings.TrimSuffix(text, ", …") + ", …)", true
+	}
+	return "", false
 }
 
 // Event words a log as "Staked(user: 0x91c3…7a10, amount: 5)".

@@ -55,6 +55,7 @@ var contracts = []struct {
 	{"x402Proxy", "0x402085c248eea27d92e8b30b2c58ed07f9e20001", on{everyChain}},
 	{"x402Proxy", "0x4020a4f3b7b90cca423b9fabcc0ce57c6c240002", on{everyChain}},
 
+	{"1inchRouter", "0x1111111254fb6c44bac0bed2854e76f90643097d", on{1, 137}},
 	{"1inchRouter", "0x111111125421ca6dc452d289314280a0f8842a65", on{1, 10, 56, 100, 130, 137, 8453, 42161, 43114}},
 	{"1inchRouter", "0x1111111254eeb25477b68fb85ed929f73a960582", on{1, 10, 100, 42161}},
 	{"AcrossSpokePool", "0x5c7bcd6e7de5423a257d81b442095a1a6ced35c5", on{1}},
@@ -74,6 +75,7 @@ var contracts = []struct {
 	{"AcrossSpokePool", "0x5ef6c01e11889d86803e0b23e3cb3f9e9d97b662", on{11155111}},
 	{"AerodromeRouter", "0xcf77a3ba9a5ca399b7c97c74d54e5b1beb874e43", on{8453}},
 	{"BalancerVault", "0xba12222222228d8ba445958a75a0704d566bf2c8", on{1, 10, 100, 137, 8453, 42161}},
+	{"CoWEthFlow", "0x40a50cf069e992aa4536211b23f286ef88752187", on{1, 100}},
 	{"KyberSwapRouter", "0x6131b5fae19ea4f9d964eac0408e4408b66337b5", on{1, 10, 137, 8453, 42161}},
 	{"LiFiDiamond", "0x1231deb6f5749ef6ce6943a275a1d3e7486f4eae", on{1, 10, 100, 42161}},
 	{"MetaMaskSwaps", "0x881d40237659c251811cec9c364ef91dc08d300c", on{1}},
@@ -83,6 +85,7 @@ var contracts = []struct {
 	{"OdosRouter", "0x19ceead7105607cd444f5ad10dd51356436095a1", on{8453}},
 	{"OdosRouter", "0xa669e7a0d4b3e4fa48af2de86bd4cd7126be4e13", on{42161}},
 	{"OpenOceanExchange", "0x6352a56caadc4f1e25cd6c75970fa768a3304e64", on{1, 10, 56, 100, 137, 8453, 42161}},
+	{"RainbowRouter", "0x00000000009726632680fb29d3f7a9734e3010e2", on{1, 10, 56, 137, 8453, 42161}},
 	{"UniswapV2Router", "0x7a250d5630b4cf539739df2c5dacb4c659f2488d", on{1}},
 	{"UniswapV2Router", "0x4a7b5da61326a6379179b40d00f57e5bbdc962c2", on{10}},
 	{"UniswapV2Router", "0x4752ba5dbc23f44d87826276bf6fd6b1c372ad24", on{56, 8453, 42161, 43114}},
@@ -178,6 +181,6 @@ var contracts = []struct {
 	{"VelodromeRouter", "0xa062ae8a9c5e11aaa026fc2670b0d65ccc8b2858", on{10}},
 	{"VeloraRouter", "0x6a000f20005980200259b80c5102003040001068", on{1, 10, 56, 100, 137, 8453, 42161}},
 	{"ZeroExAllowanceHolder", "0x0000000000001ff3684f28c67538d4d072c22734", on{1, 10, 56, 100, 137, 8453, 42161, 11155111}},
-	{"ZeroExExchangeProxy", "0xdef1c0ded9bec7f1a1670819833240f027b25eff", on{1, 56, 137, 8453, 42161, 43114, 11155111}},
-	{"ZeroExExchangeProxy", "0xdef1abe32c034e558cdd535791643c58a13acc10", on{10}},
+	{"ZeroEx", "0xdef1c0ded9bec7f1a1670819833240f027b25eff", on{1, 56, 137, 8453, 42161, 43114, 11155111}},
+	{"ZeroEx", "0xdef1abe32c034e558cdd535791643c58a13acc10", on{10}},
 }
