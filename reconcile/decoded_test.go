@@ -77,7 +77,8 @@ func TestEventsAreEvidence(t *testing.T) {
 		return chains.Log{Address: emitter, Topics: topics, Data: common.Hash{31: 5}.Bytes()}
 	}
 	events := func(logs ...chains.Log) (texts []string) {
-		r := judge(reported(reconcile.StatusSuccess, nil), mined(agent, namedVault, []byte{1, 2, 3, 4}, logs...), vaultPolicy)
+		ev := mined(agent, namedVault, []byte{1, 2, 3, 4}, logs...)
+		r := judge(reported(reconcile.StatusSuccess, nil), ev, vaultPolicy)
 		for _, fact := range r.Evidence {
 			if fact.Kind == "event" {
 				texts = append(texts, fact.Text)

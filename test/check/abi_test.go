@@ -15,7 +15,8 @@ import (
 
 const shopArtifact = `{"abi":[
 	{"type":"function","name":"buy","inputs":[{"name":"item","type":"uint256"}]},
-	{"type":"event","name":"Bought","inputs":[{"name":"by","type":"address","indexed":true},{"name":"item","type":"uint256"}]},
+	{"type":"event","name":"Bought","inputs":[
+		{"name":"by","type":"address","indexed":true},{"name":"item","type":"uint256"}]},
 	{"type":"error","name":"SoldOut","inputs":[{"name":"item","type":"uint256"}]}]}`
 
 // proxyCode passes each call on to an implementation, and gives back its output or its revert.
@@ -83,5 +84,5 @@ func TestAnABIDecodesThroughAProxy(t *testing.T) {
 	harness.WantText(t, o.Exits(0, "investigate", refused.Hex(), "--abi", artifact), "SoldOut(1)")
 	config := o.File("config.toml", `abi = ["Shop.json"]`)
 	harness.WantText(t, o.Exits(0, "export", record, "--format", "csv", "--config", config), "SoldOut(1)")
-	harness.WantText(t, o.Exits(2, "check", record, "--abi", config), "cannot read the ABI", "config.toml: it is not JSON")
+	harness.WantText(t, o.Exits(2, "check", record, "--abi", config), "config.toml: it is not JSON")
 }

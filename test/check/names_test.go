@@ -32,7 +32,8 @@ type reply struct {
 
 // cannedCode is a contract that gives the last reply to any calldata that the others are not for.
 func cannedCode(replies ...reply) []byte {
-	code := program.New().Op(vm.CALLDATASIZE, vm.PUSH0, vm.PUSH0, vm.CALLDATACOPY, vm.CALLDATASIZE, vm.PUSH0, vm.KECCAK256)
+	code := program.New().Op(vm.CALLDATASIZE, vm.PUSH0, vm.PUSH0, vm.CALLDATACOPY)
+	code.Op(vm.CALLDATASIZE, vm.PUSH0, vm.KECCAK256)
 	for i, r := range replies {
 		body := program.New().Mstore(r.output, 0)
 		if r.topic != (common.Hash{}) {
@@ -67,7 +68,8 @@ func startENS(t *testing.T, chainID uint64, shop common.Address) string {
 		reply{calldata: question("far"), output: gateway.Selector, reverts: true},
 		reply{output: abi.NewFunc("ResolverNotFound(bytes)").Encode([]byte{0}), reverts: true},
 	)
-	n, err := node.Start(chainID, forks.Osaka, time.Now(), types.GenesisAlloc{ens.Resolver: {Code: code, Balance: common.Big0}})
+	accounts := types.GenesisAlloc{ens.Resolver: {Code: code, Balance: common.Big0}}
+	n, err := node.Start(chainID, forks.Osaka, time.Now(), accounts)
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, n.Close()) })
 	return n.URL()
@@ -105,7 +107,7 @@ func TestNamesAreGivenAndShown(t *testing.T) {
 		harness.WantText(t, o.Exits(0, "check", paid.Hex(), "--agent", "BOT", "--json"), `"direct-sender"`)
 		harness.WantText(t, o.Exits(0, "investigate", paid.Hex(), "--trader", "hosting"), "Trader Hosting")
 		harness.WantText(t, o.Exits(2, "check", "twin"), `[names] has 2 addresses called "twin"`)
-		harness.WantText(t, o.Exits(2, "check", record, "--agent", "bott"), "--agent: an address is", "a name from [names]")
+		harness.WantText(t, o.Exits(2, "check", record, "--agent", "bott"), "a name from [names] or an ENS name")
 	})
 	t.Run("from ENS", func(t *testing.T) {
 		mainnet, sepolia := startENS(t, 1, agent.Address), startENS(t, 11155111, host)
@@ -119,9 +121,11 @@ func TestNamesAreGivenAndShown(t *testing.T) {
 		}
 		harness.WantText(t, o.Exits(0, with("check Shop.eth --all --filter agent:shop.eth", sepolia, mainnet)...),
 			"shop.eth "+show.Hex(agent.Address), "5 dUSD")
-		harness.WantText(t, o.Exits(0, with("check "+paid.Hex()+" --all --filter to:shop.eth", sepolia)...), "to shop.eth")
+		harness.WantText(t, o.Exits(0, with("check "+paid.Hex()+" --all --filter to:shop.eth", sepolia)...),
+			"to shop.eth")
 		config := o.File("config.toml", "agents = [\"shop.eth\"]\nnames.bot = \"shop.eth\"")
-		harness.WantText(t, o.Exits(0, with("check bot --all --config "+config, mainnet)...), "bot "+show.Hex(agent.Address))
+		harness.WantText(t, o.Exits(0, with("check bot --all --config "+config, mainnet)...),
+			"bot "+show.Hex(agent.Address))
 		for want, args := range map[string][]string{
 			"cannot resolve shop.eth: ENS is on mainnet and Sepolia": with("check shop.eth"),
 			"nobody.eth has no resolver on mainnet":                  with("check --agent nobody.eth", mainnet),

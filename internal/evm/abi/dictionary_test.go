@@ -55,11 +55,12 @@ func TestCallsInWords(t *testing.T) {
 	settle := NewFunc("execute((address,address,uint256),bytes[],bytes32)")
 	crowd := slices.Repeat([]any{bob}, 500)
 	for want, data := range map[string][]byte{
-		"transferOwnership(newOwner: alice)":           NewFunc("transferOwnership(address)").Encode(alice),
-		"approve(spender: 0xb000…0000, value: max)":    Approve.Encode(bob, math.MaxBig256),
-		"approve(spender: alice, value: 1.000e+45)":    Approve.Encode(alice, math.BigPow(10, 45)),
-		"transfer(to: alice, value: 5)":                append(Transfer.Encode(alice, 5), "a wallet's own suffix"...),
-		"open(owner: alice, range: (low: 1, high: 2))": NewFunc("open((address,(uint256,uint256)))").Encode([]any{alice, []any{1, 2}}),
+		"transferOwnership(newOwner: alice)":        NewFunc("transferOwnership(address)").Encode(alice),
+		"approve(spender: 0xb000…0000, value: max)": Approve.Encode(bob, math.MaxBig256),
+		"approve(spender: alice, value: 1.000e+45)": Approve.Encode(alice, math.BigPow(10, 45)),
+		"transfer(to: alice, value: 5)":             append(Transfer.Encode(alice, 5), "a wallet's own suffix"...),
+		"open(owner: alice, range: (low: 1, high: 2))": NewFunc("open((address,(uint256,uint256)))").Encode(
+			[]any{alice, []any{1, 2}}),
 		"execute(recipient: alice, buyToken: 0xb000…0000, minAmountOut: 5, …)": settle.Encode(
 			[]any{alice, bob, 5}, []any{make([]byte, 64)}, common.Hash{})[:300],
 		"multicall(data: [transfer(…), 0x01, 40 bytes])": NewFunc("multicall(bytes[])").Encode(
@@ -68,7 +69,8 @@ func TestCallsInWords(t *testing.T) {
 			"hi\", to: bob\x1b[2J", AddressTopic(alice), true, -3),
 		`note(text: "` + strings.Repeat("é", 40) + `…", ref: 0x0100…0000, false, …)`: note.Encode(
 			strings.Repeat("é", 5000), common.Hash{1}, false, 0),
-		"pay(to: [alice], parts: [1 item], memo: 0x)":               pay.Encode([]any{alice}, []any{[]any{1, []byte{}}}, []byte{}),
+		"pay(to: [alice], parts: [1 item], memo: 0x)": pay.Encode(
+			[]any{alice}, []any{[]any{1, []byte{}}}, []byte{}),
 		"pay(to: [" + strings.Repeat("0xb000…0000, ", 5) + "…], …)": pay.Encode(crowd, []any{}, []byte{}),
 	} {
 		if got, known := d.Call(data, named); got != want || !known {
@@ -95,9 +97,12 @@ func TestEventsInWords(t *testing.T) {
 		data   []byte
 		want   string
 	}{
-		{[]common.Hash{Topic("Staked(address,uint256)"), AddressTopic(alice)}, five[:], "Staked(user: alice, amount: 5)"},
-		{[]common.Hash{TransferTopic, {}, AddressTopic(alice)}, five[:], "Transfer(from: 0x0000…0000, to: alice, value: 5)"},
-		{[]common.Hash{TransferTopic, {}, AddressTopic(alice), five}, nil, "Transfer(from: 0x0000…0000, to: alice, tokenId: 5)"},
+		{[]common.Hash{Topic("Staked(address,uint256)"), AddressTopic(alice)}, five[:],
+			"Staked(user: alice, amount: 5)"},
+		{[]common.Hash{TransferTopic, {}, AddressTopic(alice)}, five[:],
+			"Transfer(from: 0x0000…0000, to: alice, value: 5)"},
+		{[]common.Hash{TransferTopic, {}, AddressTopic(alice), five}, nil,
+			"Transfer(from: 0x0000…0000, to: alice, tokenId: 5)"},
 		{[]common.Hash{Topic("Named(string,uint8)"), large}, five[:], "Named(name: 0x0100…0000, size: 5)"},
 		{[]common.Hash{paid, AddressTopic(alice)}, large[:], "Paid(to: alice, amount: 4.523e+74)"},
 		{[]common.Hash{paid, large}, AddressTopic(alice).Bytes(), "Paid(to: alice, amount: 4.523e+74)"},
@@ -134,7 +139,8 @@ func TestCollidingSelectors(t *testing.T) {
 	}
 }
 
-const soldOut = `[{"type":"constructor","inputs":[]},{"type":"error","name":"SoldOut","inputs":[{"name":"id","type":"uint8"}]}]`
+const soldOut = `[{"type":"constructor","inputs":[]},
+	{"type":"error","name":"SoldOut","inputs":[{"name":"id","type":"uint8"}]}]`
 
 func folderOf(t testing.TB, files map[string]string) string {
 	folder := t.TempDir()
@@ -157,7 +163,7 @@ func TestLoadTakesEachForm(t *testing.T) {
 		"out/Shop.sol/Shop.json":             `{"abi":` + soldOut + `,"bytecode":{"object":"0x"}}`,
 		"out/Lib.sol/Lib.json":               library,
 		"out/build-info/1.json":              "not even JSON",
-		"artifacts/c/Shop.sol/Shop.json":     `{"_format":"hh-sol-artifact-1","contractName":"Shop","abi":` + soldOut + `}`,
+		"artifacts/c/Shop.sol/Shop.json":     `{"_format":"hh-sol-artifact-1","abi":` + soldOut + `}`,
 		"artifacts/c/Shop.sol/Shop.dbg.json": `{"_format":"hh-sol-dbg-1","buildInfo":"../1.json"}`,
 		"artifacts/holders.json":             `["0x01", 2]`,
 		"artifacts/notes.txt":                "[",
@@ -191,7 +197,8 @@ func TestLoadSaysWhatIsWrong(t *testing.T) {
 		input(`{"type":"bool","name":"a, to"}`): "is not a name for a parameter",
 	} {
 		path := filepath.Join(folderOf(t, map[string]string{"a.json": text}), "a.json")
-		if _, err := Load([]string{path}); err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), want) {
+		_, err := Load([]string{path})
+		if err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", text, err, want)
 		}
 	}

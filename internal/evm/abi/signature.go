@@ -40,8 +40,9 @@ type param struct {
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
-	typeName   = regexp.MustCompile(`^(?:address|bool|string|function|tuple|bytes\d{0,2}|u?int(\d{1,3}))(?:\[\d*\]){0,8}$`)
-	fixedSize  = regexp.MustCompile(`\[(\d+)\]`)
+	typeName   = regexp.MustCompile(
+		`^(?:address|bool|string|function|tuple|bytes\d{0,2}|u?int(\d{1,3}))(?:\[\d*\]){0,8}$`)
+	fixedSize = regexp.MustCompile(`\[(\d+)\]`)
 )
 
 // check refuses what no compiler writes. A name that passes is safe to print.

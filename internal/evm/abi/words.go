@@ -59,7 +59,7 @@ func (d Dictionary) Event(topics []common.Hash, data []byte, name Namer) (text s
 	return writer{dictionary: d, name: name}.reading(r, eventRoom), true
 }
 
-// A writer words decoded values. Each method takes the room that is left, in runes, and exceeds it by one value at most.
+// A writer words decoded values. Each method takes the room left, in runes, and exceeds it by one value at most.
 type writer struct {
 	dictionary Dictionary
 	name       Namer

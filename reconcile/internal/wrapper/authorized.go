@@ -55,7 +55,7 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 		Calls: []*Call{{To: f.To, Value: new(big.Int), Data: abi.Transfer.Encode(to, amount)}},
 		Order: crypto.Keccak256Hash(f.To[:], payer[:], nonce[:]),
 		Proof: proof(RelayedCalldata, Named,
-			"the authorization names the agent as payer, but no signature of its own binds it to %s", show.Short(f.To)),
+			"the authorization names the agent as payer, but no signature of its own binds it to %s", show.Name(f.To)),
 	}
 	event, used := t.takeEvent(f, func(l Log) bool {
 		return l.Address == f.To && l.Is(authorizationUsed, 3) && l.Party(1) == payer && l.Topics[2] == nonce
@@ -75,12 +75,12 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 	switch {
 	case signedUnder(domains, payer, signature, message):
 		a.Proof = proof(RelayedCalldata, Proven,
-			"the authorization's EIP-712 signature recovers to the agent, and is bound to token %s", show.Short(f.To))
+			"the authorization's EIP-712 signature recovers to the agent, and is bound to token %s", show.Name(f.To))
 	case used && t.trusts(f.To):
 		a.Proof = authorizationProof(event)
 	case slices.ContainsFunc(domains, isAccepted):
 		a.Proof = proof(RelayedCalldata, Proven,
-			"the agent's own account accepts the authorization's signature, which is bound to token %s", show.Short(f.To))
+			"the agent's own account accepts the authorization's signature, which is bound to token %s", show.Name(f.To))
 	}
 	return a
 }
@@ -88,7 +88,7 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 func authorizationProof(event Log) Proof {
 	return proof(RelayedLogs, Proven,
 		"log %d is AuthorizationUsed from %s, the claimed token or a well-known one, with the agent as payer",
-		event.Index, show.Short(event.Address))
+		event.Index, show.Name(event.Address))
 }
 
 // decodeAuthorizationEvent finds a payment behind a facilitator's own contract.

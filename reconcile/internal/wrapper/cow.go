@@ -176,7 +176,7 @@ func (t *Tree) findPlacer(a *Action, event Log) {
 		a.Actor = placer
 		a.Proof = proof(RelayedLogs, Proven,
 			"log %d is a Trade for CoW's ETH-flow contract %s, which has the agent as the order's owner",
-			event.Index, show.Short(contract))
+			event.Index, show.Name(contract))
 	} else if t.isAgent(a.Fill.Receiver) {
 		a.Actor = a.Fill.Receiver
 		a.Proof = proof(RelayedLogs, Indicated,

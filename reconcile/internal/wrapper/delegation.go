@@ -111,7 +111,7 @@ func (t *Tree) takeRedemptions(logs []Log, delegator common.Address) (first Log,
 func redemptionProof(event Log) Proof {
 	return proof(RelayedLogs, Proven,
 		"log %d is the manager's RedeemedDelegation, with the agent as delegator and %s as redeemer",
-		event.Index, show.Short(event.Party(2)))
+		event.Index, show.Name(event.Party(2)))
 }
 
 func decodeRedemptionEvent(t *Tree, around []Log, event Log) *Action {

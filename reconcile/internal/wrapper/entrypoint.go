@@ -131,7 +131,7 @@ func decodeOperationEvent(t *Tree, around []Log, event Log) *Action {
 	if !ok || !isEntryPoint(t.env, emitter) {
 		if t.isAgent(sender) {
 			t.reject(RelayedLogs, "log %d names the agent, but its emitter %s is not a known EntryPoint",
-				event.Index, show.Short(emitter))
+				event.Index, show.Name(emitter))
 		}
 		return nil
 	}
@@ -141,7 +141,7 @@ func decodeOperationEvent(t *Tree, around []Log, event Log) *Action {
 		OutcomeSource: fmt.Sprintf("log %d, the UserOperationEvent, says success=%t", event.Index, succeeded),
 		Proof: proof(RelayedLogs, Proven,
 			"log %d is a UserOperationEvent from EntryPoint %s, with the agent as its sender",
-			event.Index, show.Short(emitter)),
+			event.Index, show.Name(emitter)),
 		Logs: logsBefore(around, event, func(l Log) bool {
 			return l.Address == emitter && (l.Is(beforeExecution, 1) || l.Is(userOperationEvent, 4))
 		}),

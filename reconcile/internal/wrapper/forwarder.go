@@ -114,7 +114,7 @@ func requestAction(t *Tree, f frame, request abi.Value) *Action {
 	}
 	if t.isAgent(signer) {
 		t.reject(RelayedCalldata,
-			"a forward request names the agent, but no signature of its own binds it to %s", show.Short(f.To))
+			"a forward request names the agent, but no signature of its own binds it to %s", show.Name(f.To))
 	}
 	return nil
 }
@@ -172,12 +172,12 @@ func forwardedAction(t *Tree, around []Log, event Log) *Action {
 			"log %d, the forwarder's ExecutedForwardRequest, says success=%t", event.Index, succeeded),
 		Proof: proof(RelayedLogs, Named,
 			"log %d names the agent, but no signature of its own binds it to the emitter %s",
-			event.Index, show.Short(emitter)),
+			event.Index, show.Name(emitter)),
 		Logs: logsBefore(around, event, func(l Log) bool { return l.Address == emitter && l.Is(executedForward, 2) }),
 	}
 	if slices.Contains(t.env.Forwarders, emitter) {
 		a.Proof = proof(RelayedLogs, Proven,
-			"log %d is from trusted forwarder %s, with the agent as its signer", event.Index, show.Short(emitter))
+			"log %d is from trusted forwarder %s, with the agent as its signer", event.Index, show.Name(emitter))
 	}
 	return a
 }
@@ -185,7 +185,7 @@ func forwardedAction(t *Tree, around []Log, event Log) *Action {
 func signedForForwarder(contract common.Address, nonce *big.Int) Proof {
 	return proof(RelayedCalldata, Proven,
 		"the request's EIP-712 signature for nonce %s recovers to the agent, and is bound to forwarder %s",
-		nonce, show.Short(contract))
+		nonce, show.Name(contract))
 }
 
 // forwardedNonce is nil for any log but a well-formed ExecutedForwardRequest.

@@ -32,7 +32,7 @@ func (t *Tree) indicateByCalldata(agent common.Address) *Action {
 			if t.wrapsAgent(a, call, agent) {
 				return t.addIndicated(a, call, agent, proof(RelayedCalldata, Indicated,
 					"the call to %s, an unknown wrapper, names the agent where a wrapper names who acts",
-					show.Short(call.To)))
+					show.Name(call.To)))
 			}
 		}
 	}
@@ -50,13 +50,13 @@ func (t *Tree) indicateByTransfer(agent common.Address, trusted func(asset commo
 		case !trusted(l.Address):
 			t.reject(RelayedLogs,
 				"log %d is a transfer from the agent, but %s is neither the claimed token nor a well-known one",
-				l.Index, show.Short(l.Address))
+				l.Index, show.Name(l.Address))
 		case t.inOtherWalletsAction(l, agent):
 			t.reject(RelayedLogs, "log %d is a transfer from the agent, but inside another wallet's action", l.Index)
 		default:
 			return t.addIndicated(t.Root, t.Root.Calls[0], agent, proof(RelayedLogs, Indicated,
 				"log %d shows %s leaving the agent, behind a wrapper that cannot vouch for it",
-				l.Index, show.Short(l.Address)))
+				l.Index, show.Name(l.Address)))
 		}
 	}
 	return nil

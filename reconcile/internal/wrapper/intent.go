@@ -85,7 +85,7 @@ func filledOrder(via, eventName string, event Log, owner common.Address, hash co
 		Outcome:       Succeeded,
 		OutcomeSource: fmt.Sprintf("log %d is the fill of order %s", event.Index, show.Hex(hash)),
 		Proof: proof(RelayedLogs, Proven,
-			"log %d is %s from %s, for an order of the agent's", event.Index, eventName, show.Short(event.Address)),
+			"log %d is %s from %s, for an order of the agent's", event.Index, eventName, show.Name(event.Address)),
 		Logs:   []Log{event},
 		picked: true,
 	}
@@ -95,7 +95,7 @@ func filledOrder(via, eventName string, event Log, owner common.Address, hash co
 func (t *Tree) rejectEmitter(event Log, named common.Address, expected string) {
 	if t.isAgent(named) {
 		t.reject(RelayedLogs, "log %d names the agent, but its emitter %s is not %s",
-			event.Index, show.Short(event.Address), expected)
+			event.Index, show.Name(event.Address), expected)
 	}
 }
 

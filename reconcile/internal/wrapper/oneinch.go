@@ -157,7 +157,7 @@ func (t *Tree) indicatedMaker(before []Log, event Log, hash common.Hash) *Action
 	a := filledOrder(via1inch, "an OrderFilled", event, sold[0].from, hash)
 	a.Proof = proof(RelayedLogs, Indicated,
 		"log %d is an OrderFilled from %s, after a token left the agent, but the calldata does not show whose order it is",
-		event.Index, show.Short(event.Address))
+		event.Index, show.Name(event.Address))
 	t.pickSold(a, sold)
 	_, since := splitAt(before, sold[0].Log)
 	t.pickBought(a, lastOf(t.freeTransfers(since, paidTo(a.Actor))))

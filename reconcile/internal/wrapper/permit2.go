@@ -186,13 +186,13 @@ func (t *Tree) permitProof(f frame, s signedTransfer, isLogged bool) Proof {
 	case !t.isAgent(s.owner):
 	case isKnown && hasRun:
 		return proof(RelayedCalldata, Proven,
-			"Permit2 accepted the agent's signature for spender %s, and the token logged the transfer", show.Short(s.spender))
+			"Permit2 accepted the agent's signature for spender %s, and the token logged the transfer", show.Name(s.spender))
 	case t.signs(s.owner, t.permitDigest(s.permits, s.isBatch, s.spender, s.witness), s.signature):
 		return proof(RelayedCalldata, Proven,
-			"the Permit2 signature is the agent's, and is bound to spender %s", show.Short(s.spender))
+			"the Permit2 signature is the agent's, and is bound to spender %s", show.Name(s.spender))
 	}
 	return proof(RelayedCalldata, Named,
-		"the permit names the agent as owner, but no signature of its own binds it to %s", show.Short(s.spender))
+		"the permit names the agent as owner, but no signature of its own binds it to %s", show.Name(s.spender))
 }
 
 // permitDigest is what an owner signs. There must be at least one permit.

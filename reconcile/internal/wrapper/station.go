@@ -154,7 +154,7 @@ func decodeSponsored(t *Tree, f frame, form orderForm, wallet common.Address, ar
 	if !isStation(t.env, f.To) {
 		if signed {
 			t.reject(RelayedCalldata, "the calldata holds an order signed by the agent, "+
-				"but %s is not a known station, and signed calldata can be copied", show.Short(f.To))
+				"but %s is not a known station, and signed calldata can be copied", show.Name(f.To))
 		}
 		return nil
 	}
@@ -165,7 +165,7 @@ func decodeSponsored(t *Tree, f frame, form orderForm, wallet common.Address, ar
 	if signed {
 		a.Proof = proof(RelayedCalldata, Proven,
 			"bytes 4-35 name the agent, the EIP-712 signature for nonce %s recovers to it, and %s is a known station",
-			o.nonce(), show.Short(f.To))
+			o.nonce(), show.Name(f.To))
 	}
 	return []*Action{a}
 }

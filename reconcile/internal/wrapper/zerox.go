@@ -98,14 +98,14 @@ func decodeSettlerCall(t *Tree, f frame) []*Action {
 	p, digest := t.signedSettlerPermit(f, args)
 	if digest == (common.Hash{}) {
 		t.reject(RelayedCalldata,
-			"a 0x trade names the agent, but no signature of its own binds it to %s", show.Short(f.To))
+			"a 0x trade names the agent, but no signature of its own binds it to %s", show.Name(f.To))
 		return nil
 	}
 	a := &Action{
 		Actor: owner, Via: via0x, Carrier: f.To, Role: "0x Settler", Fill: &Fill{}, picked: true,
 		Hash: digest, Order: digest,
 		Proof: proof(RelayedCalldata, Proven,
-			"the trade's Permit2 signature is the agent's, and is bound to Settler %s", show.Short(f.To)),
+			"the trade's Permit2 signature is the agent's, and is bound to Settler %s", show.Name(f.To)),
 	}
 	t.pickSettled(a, f, p, args.At(0))
 	// Every trade takes the token that it sells, so a call that took none has not run.
