@@ -97,3 +97,12 @@ func TestEventsAreEvidence(t *testing.T) {
 		t.Errorf("among a hundred others: %q", got)
 	}
 }
+
+func TestTwoRecipientsWithOneNameAreToldApart(t *testing.T) {
+	twins := reconcile.Policy{Names: map[common.Address]string{payee: "shop", stranger: "shop"}}
+	ev := mined(agent, usdc, abi.Transfer.Encode(stranger, 5), transfer(usdc, agent, stranger, 5))
+	r := judge(reported(reconcile.StatusSuccess, pays(usdc, 5)), ev, twins)
+	if r.Verdict != reconcile.Contradicted || !strings.Contains(r.Reason, strings.ToLower(stranger.Hex())) {
+		t.Errorf("it is %s: %s", r.Verdict, r.Reason)
+	}
+}

@@ -180,12 +180,12 @@ func (j *judgement) unitBesideClaim(m move) unit {
 	return u
 }
 
-// nameBesideClaim writes in full an address that has the claimed one's ends.
+// nameBesideClaim writes in full an address that has the claimed one's ends, or its name.
 func (j *judgement) nameBesideClaim(a common.Address) string {
 	name := j.name(a)
 	if c := j.e.Claim; c != nil {
 		for _, claimed := range []common.Address{c.To, c.From} {
-			if a != claimed && name == show.Short(claimed) {
+			if a != claimed && name == j.name(claimed) {
 				return show.Hex(a)
 			}
 		}

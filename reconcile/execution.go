@@ -6,14 +6,11 @@
 package reconcile
 
 import (
-	"cmp"
 	"math/big"
 	"strconv"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-
-	"github.com/reckon/reckon/internal/render/show"
 )
 
 // A Status is what the agent says became of an execution.
@@ -108,9 +105,6 @@ const DefaultGrace = 10 * time.Minute
 type Trust struct {
 	Stations, EntryPoints, Forwarders, Multicalls []common.Address
 }
-
-// name goes by the whole address, so that an imitation with the same ends gets no name.
-func (p Policy) name(a common.Address) string { return cmp.Or(p.Names[a], show.Short(a)) }
 
 // AgentsOf lists the wallets that could have performed e. With none, attribution is skipped.
 func (p Policy) AgentsOf(e *Execution) []common.Address {

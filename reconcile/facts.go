@@ -113,7 +113,7 @@ func (j *judgement) recordEffects(effects []effect) {
 		}
 		// Naming a token would cost the calls that reading only the receipt saved.
 		unit := j.unit(e.asset, i < maxListed && !j.receiptOnly())
-		p := payment{To: e.to, Name: j.policy.Names[e.to], Amount: (*math.Decimal256)(e.amount), Unit: unit}
+		p := payment{To: e.to, Name: j.knownName(e.to), Amount: (*math.Decimal256)(e.amount), Unit: unit}
 		facts.Payments = append(facts.Payments, p)
 	}
 }

@@ -20,7 +20,7 @@ type unit struct {
 	LookAlike bool `json:"lookAlike,omitzero"`
 }
 
-func (u unit) name() string { return cmp.Or(u.Symbol, "units of "+show.Short(u.Asset)) }
+func (u unit) name() string { return cmp.Or(u.Symbol, "units of "+show.Name(u.Asset)) }
 
 func (u unit) write(amount *big.Int) string { return u.writeWith(show.Units, amount) }
 
@@ -33,7 +33,7 @@ func (u unit) writeWith(format func(*big.Int, int) string, amount *big.Int) stri
 	case u.Asset == common.Address{}:
 		return format(amount, 0) + " wei"
 	}
-	return format(amount, 0) + " base units of " + show.Short(u.Asset)
+	return format(amount, 0) + " base units of " + show.Name(u.Asset)
 }
 
 // maxAsked bounds the tokens that one execution asks for their names, since each costs two calls.

@@ -99,7 +99,7 @@ func TestNamesAreGivenAndShown(t *testing.T) {
 		r.Want(t, "rent", "confirmed")
 		harness.WantText(t, r.ByID(t, "rent").Claimed, "to Hosting")
 		harness.WantText(t, o.Exits(3, "check", record), "a name from [names]")
-		harness.WantText(t, o.Exits(0, "report", record, "rent"), "bot", "Hosting")
+		harness.WantText(t, o.Exits(0, "report", record, "rent"), "agent: bot 0x", "claimed to: Hosting 0x")
 	})
 	t.Run("on the command line", func(t *testing.T) {
 		o := operator(t)

@@ -56,14 +56,14 @@ func Facts(row *engine.Row) (facts []reconcile.Fact) {
 		add("landed as", show.Hex(r.Landed))
 	}
 	if a := r.Attribution; a != nil {
-		add("agent", show.Hex(a.Agent))
+		add("agent", show.NameAndHex(a.Agent))
 	} else if e.Agent != (common.Address{}) {
-		add("agent", show.Hex(e.Agent))
+		add("agent", show.NameAndHex(e.Agent))
 	}
 	if c := e.Claim; c != nil && c.From != (common.Address{}) {
-		add("claimed from", show.Hex(c.From))
+		add("claimed from", show.NameAndHex(c.From))
 	} else if c != nil && c.To != (common.Address{}) {
-		add("claimed to", show.Hex(c.To))
+		add("claimed to", show.NameAndHex(c.To))
 	}
 	if facts = append(facts, r.Evidence...); r.GasUsed > 0 {
 		add("gas", show.Number(r.GasUsed))
