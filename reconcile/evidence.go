@@ -195,6 +195,10 @@ func (s *state) ViewBefore(to common.Address, data []byte) ([]byte, bool) {
 	return s.view(Query{To: to, Data: data, When: BeforeBlock})
 }
 
+func (s *state) ViewAfter(to common.Address, data []byte) ([]byte, bool) {
+	return s.view(Query{To: to, Data: data, When: AfterBlock})
+}
+
 func (s *state) HasCode(account common.Address) (has, known bool) {
 	a, known := s.ask(Query{Code: true, To: account, When: AfterBlock})
 	return len(a.Data) > 0, known

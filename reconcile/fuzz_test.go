@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/testkit"
@@ -69,6 +70,12 @@ func stagePayments(f *testing.F) (payments []relayed, claim *reconcile.Claim) {
 	deliver(safe.Address, bySafe, 0)
 	bySafe, _ = w.SafeCall(safe, pay, stage.RevertOnFailure)
 	deliver(safe.Address, stage.Aggregate(true, bySafe), 0)
+	goods := w.NewToken("GEM", false)
+	w.Fund(stage.CoW)
+	w.Must(signer, stage.To(goods, "mint(address,uint256)", signer.Address, 1))
+	w.Must(signer, stage.Approve(goods, stage.CoW, 1))
+	order := stage.Order{Owner: signer, Sell: goods, SellAmount: 1, Buy: w.Token, BuyAmount: paid, Receiver: payee}
+	deliver(signer.Address, stage.Settle(w.SignForCoW(order)), 0)
 	testkit.Must(f, n.Close())
 	testkit.Must(f, w.Err())
 	return payments, claim
@@ -126,7 +133,8 @@ func FuzzRelayed(f *testing.F) {
 				return own.agent == p.agent && own.signature != nil && bytes.Contains(input, own.signature)
 			})
 		vouched := slices.ContainsFunc(logs, func(l chains.Log) bool {
-			return l.Address == p.agent || l.Address == stage.EntryPoint
+			isAuthorization := l.Address == claim.Token && l.Is(abi.Topic("AuthorizationUsed(address,bytes32)"), 3)
+			return isAuthorization || slices.Contains([]common.Address{p.agent, stage.EntryPoint, stage.CoW}, l.Address)
 		})
 		calldata := stage.Transfer(claim.Token, payee, paid).Data
 		call := &reconcile.Claim{Kind: reconcile.ContractCall, To: claim.Token, Data: calldata}

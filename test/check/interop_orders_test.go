@@ -99,3 +99,10 @@ func TestInteropVerdictTableOfIntents(t *testing.T) {
 		})
 	}
 }
+
+func TestInteropPermit2BehindAnUnknownSpender(t *testing.T) {
+	t.Parallel()
+	w := harness.StartAnvil(t, time.Now().Add(-2*time.Hour))
+	placePermit2(w)
+	runUnknownSpender(t, w)
+}

@@ -93,3 +93,29 @@ func TestARealDelegationIsTheDelegatorsAndTheRedeemers(t *testing.T) {
 		harness.WantText(t, e.Actual, "ETH")
 	}
 }
+
+func TestRealFillsAreTheirOwners(t *testing.T) {
+	t.Parallel()
+	const batch = "0xadaa949ce8ebb086fa15ef13b56bb3274efd6cdae92ccbe988999585c38bc6d9"
+	fills := []struct{ hash, owner, how, traded string }{
+		{batch, "0x7803de6b5a4f9775bc241a23d437d9414760b6f2", "uniswapx proven", "500 USDT"},
+		{batch, "0x002aebc80a9c2ada6f0c0ad57fde696a54cc8dcd", "uniswapx proven", "100 USDT"},
+		{"0xcdb04242a4b766bea61355ea620a6cc2ede81144512917e22c565eb2025f0884",
+			"0x56066ac9d9de2f2608e5860c118d902b48700513", "uniswapx proven", "0.01 WBTC for 683.977"},
+		{"0x65e0662df3ca35adbeb9db02a7aa940bfd8bd8d966fb86b14d484b64c3c00982",
+			"0x28b5cdeb9b6964f2f94782094221d0f1c7e0750d", "1inch proven", "2.505 WETH for 9,858.97"},
+	}
+	var lines []stage.Line
+	for _, f := range fills {
+		hash, owner := common.HexToHash(f.hash), common.HexToAddress(f.owner)
+		lines = append(lines, stage.Line{ID: f.owner, ChainID: 1, Status: "success", TxHash: hash, Agent: owner})
+	}
+	got := harness.NewOperator(t).Check(testkit.Record(t, lines...), harness.MainnetLab(t))
+	for _, f := range fills {
+		e := got.ByID(t, f.owner)
+		if e.Verdict != "confirmed" || attributionOf(e) != f.how {
+			t.Errorf("%s is %s and %s: %s", e.ID, e.Verdict, attributionOf(e), e.Reason)
+		}
+		harness.WantText(t, e.Actual, f.traded)
+	}
+}

@@ -12,7 +12,7 @@ Permits constant PERMIT2 = Permits(0x000000000022D473030F116dDEE9F6B43aC78BA3);
 
 /// Permit2's two calls for a single signed transfer.
 contract Permits {
-    mapping(address => mapping(uint256 => bool)) private used;
+    mapping(address => mapping(uint256 => uint256)) public nonceBitmap;
 
     function permitTransferFrom(Permit calldata p, Payout calldata payout, address owner, bytes calldata signature) external {
         bytes32 kind = keccak256("PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline)TokenPermissions(address token,uint256 amount)");
@@ -35,8 +35,9 @@ contract Permits {
         bytes32 domain = keccak256(abi.encode(
             keccak256("EIP712Domain(string name,uint256 chainId,address verifyingContract)"), keccak256("Permit2"), block.chainid, this));
         require(Signed.by(owner, keccak256(abi.encodePacked(hex"1901", domain, signed)), signature), "not the owner's signature");
-        require(payout.amount <= p.permitted.amount && !used[owner][p.nonce], "permit is used");
-        used[owner][p.nonce] = true;
+        uint256 bit = 1 << p.nonce % 256;
+        require(payout.amount <= p.permitted.amount && nonceBitmap[owner][p.nonce / 256] & bit == 0, "permit is used");
+        nonceBitmap[owner][p.nonce / 256] |= bit;
         require(p.permitted.token.transferFrom(owner, payout.to, payout.amount), "the token refused");
     }
 }

@@ -26,6 +26,7 @@ var registry = []descriptor{
 	zeroEx,
 	authorizedTransfer,
 	permit2,
+	permit2Spender,
 	multicall,
 	multiSend,
 	sponsored,
@@ -46,6 +47,9 @@ type descriptor struct {
 	// decodeLog returns the action that an event stands for, or nil. It is optional, and finds the wrapper
 	// behind an unknown one. around has the logs of the action that holds the event.
 	decodeLog func(t *Tree, around []Log, event Log) *Action
+	// decodeTransfer is the last resort, for a wrapper that logs nothing behind an unknown one. It is given
+	// each transfer from an agent that has no action so far.
+	decodeTransfer func(t *Tree, around []Log, sent transfer) *Action
 
 	// events are those that name the acting wallet. A sweep, and a search by claim, find its actions by them.
 	// A wrapper with a route must have some, unless it sets sweptByNonce or sweptByTransfer.

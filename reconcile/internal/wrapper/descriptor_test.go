@@ -15,7 +15,7 @@ import (
 // omission says what a descriptor lacks that a sweep or a search needs, or is "".
 func omission(d descriptor) string {
 	switch {
-	case d.name == "" || (d.decodeCall == nil && d.decodeLog == nil):
+	case d.name == "" || (d.decodeCall == nil && d.decodeLog == nil && d.decodeTransfer == nil):
 		return "a name and a decoder"
 	case len(d.routes) > 0 && len(d.events) == 0 && !d.sweptByNonce && !d.sweptByTransfer:
 		return "events, without which no sweep finds its actions"

@@ -30,6 +30,9 @@ type Fill struct {
 // nativePlaceholder stands for the native coin where a venue wants a token's address.
 var nativePlaceholder = common.HexToAddress("0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE")
 
+// unwrapped is the wrapped coin's event for ether that is taken out.
+var unwrapped = abi.Topic("Withdrawal(address,uint256)")
+
 // assetOf is zero for either address that stands for the native coin.
 func assetOf(token common.Address) common.Address {
 	if token == nativePlaceholder || token == chains.TransferLogger {

@@ -51,7 +51,6 @@ var (
 
 	orderFilled  = abi.Topic("OrderFilled(bytes32,uint256)")
 	orderFilled5 = abi.Topic("OrderFilled(address,bytes32,uint256)")
-	unwrapped    = abi.Topic("Withdrawal(address,uint256)")
 
 	limitOrderType = abi.Topic("Order(uint256 salt,address maker,address receiver,address makerAsset," +
 		"address takerAsset,uint256 makingAmount,uint256 takingAmount,uint256 makerTraits)")

@@ -14,11 +14,13 @@ import (
 
 const viaPermit2 = "permit2"
 
+var permit2Route = Route{Via: viaPermit2, CarrierRole: "Permit2"}
+
 // permit2 is a transfer that its owner signed for Permit2, which logs nothing for one, or an allowance
 // that it signed. x402 settles through it for tokens that have no EIP-3009.
 var permit2 = descriptor{
 	name:            "Permit2",
-	routes:          []Route{{Via: viaPermit2, CarrierRole: "Permit2"}},
+	routes:          []Route{permit2Route},
 	decodeCall:      decodePermitTransfer,
 	decodeLog:       decodePermitEvent,
 	events:          []event{{topic: permitEvent, wallet: inTopic1, successOnly: true}},
@@ -71,6 +73,18 @@ var (
 type permit struct {
 	token                   common.Address
 	amount, nonce, deadline *big.Int
+}
+
+const permitSize = 4 * common.HashLength
+
+// permitAt reads a permit from the start of data, which must hold one.
+func permitAt(data []byte) permit {
+	word := func(i int) *big.Int { return common.Hash(data[i*common.HashLength:]).Big() }
+	return permit{token: common.BigToAddress(word(0)), amount: word(1), nonce: word(2), deadline: word(3)}
+}
+
+func permitOrder(owner common.Address, nonce *big.Int) common.Hash {
+	return crypto.Keccak256Hash(permit2Contract[:], owner[:], common.BigToHash(nonce).Bytes())
 }
 
 // A witness is what else the owner signed. Its type is the end of the message's, and empty for none.
@@ -164,7 +178,7 @@ func decodePermitTransfer(t *Tree, f frame) []*Action {
 	}
 	a := t.unloggedAction(f, role, s.owner, s.calls)
 	a.Via = viaPermit2
-	a.Order = crypto.Keccak256Hash(permit2Contract[:], s.owner[:], common.BigToHash(s.permits[0].nonce).Bytes())
+	a.Order = permitOrder(s.owner, s.permits[0].nonce)
 	isLogged := len(t.freeTransfers(f.logs, func(x transfer) bool {
 		return x.from == s.owner && slices.ContainsFunc(s.calls, func(c *Call) bool { return c.To == x.asset })
 	})) > 0

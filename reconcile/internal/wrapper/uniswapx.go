@@ -74,7 +74,8 @@ func decodeReactorFill(t *Tree, around []Log, event Log) *Action {
 		return a
 	}
 	outputToken := before[len(before)-1].Address
-	outputs := logsBefore(around, event, func(l Log) bool { return l.Address != outputToken })
+	// A filler that has just unwrapped its ether pays in that, and no log shows how much.
+	outputs := logsBefore(around, event, func(l Log) bool { return l.Address != outputToken || l.Is(unwrapped, 2) })
 	paid := t.freeTransfers(outputs, func(x transfer) bool {
 		isFromFiller := (x.from == filler && x.to != event.Address) || x.from == event.Address
 		return isFromFiller && x.asset != a.Fill.Sold

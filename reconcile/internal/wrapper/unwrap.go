@@ -33,6 +33,8 @@ type State interface {
 	View(to common.Address, data []byte) (result []byte, known bool)
 	// ViewBefore is View just before the transaction's block.
 	ViewBefore(to common.Address, data []byte) (result []byte, known bool)
+	// ViewAfter is View just after the transaction's block.
+	ViewAfter(to common.Address, data []byte) (result []byte, known bool)
 	// HasCode is whether the account had code in the transaction's block.
 	HasCode(account common.Address) (has, known bool)
 	// IsDelegated is whether the account is known to have had EIP-7702 code in the transaction's block.
@@ -78,6 +80,9 @@ func Unwrap(env Env, tx *chains.Tx, receipt *chains.Receipt) *Tree {
 		for _, event := range slices.Backward(root.Logs) {
 			t.addLoggedAction(d, event)
 		}
+	}
+	for _, agent := range env.Agents {
+		t.addTransferAction(agent)
 	}
 	t.addStrayTransfers()
 	return t
@@ -171,6 +176,30 @@ func (t *Tree) addLoggedAction(d *descriptor, event Log) {
 	d.mustDeclare(child)
 	t.used[event.Index] = true
 	t.attach(parent, call, child)
+}
+
+// addTransferAction adds the first action that a transfer from the agent stands for, if it has no other.
+func (t *Tree) addTransferAction(agent common.Address) {
+	const maxTransfers = 4
+	for a := range t.Root.All() {
+		if a.isWithin(agent) {
+			return
+		}
+	}
+	transfers := t.freeTransfers(t.Root.Logs, sentBy(agent))
+	for _, sent := range transfers[:min(len(transfers), maxTransfers)] {
+		parent, call := t.sourceOf(sent.Log)
+		for _, d := range registry {
+			if parent == nil || d.decodeTransfer == nil {
+				continue
+			}
+			if child := d.decodeTransfer(t, parent.Logs, sent); child != nil {
+				d.mustDeclare(child)
+				t.attach(parent, call, child)
+				return
+			}
+		}
+	}
 }
 
 // isTokenEvent spares the search for the source of the commonest logs, which stand for no action.

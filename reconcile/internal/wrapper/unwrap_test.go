@@ -51,6 +51,8 @@ func (state) View(to common.Address, data []byte) ([]byte, bool) {
 
 func (state) ViewBefore(common.Address, []byte) ([]byte, bool) { return make([]byte, 32), true }
 
+func (state) ViewAfter(common.Address, []byte) ([]byte, bool) { return make([]byte, 32), true }
+
 func (s state) HasCode(common.Address) (has, known bool) { return !s.empty, true }
 
 func env() wrapper.Env {

@@ -1,7 +1,6 @@
 package wrapper
 
 import (
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -140,7 +139,7 @@ func (t *Tree) pickSettled(a *Action, f frame, p permit, limit abi.Value) {
 // signedSettlerPermit finds the permit among the first step's arguments. Its place varies with the step
 // and the release. digest is what the owner signed, and zero if it signed none.
 func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, digest common.Hash) {
-	const permitSize, lastPlace = 4 * common.HashLength, 8
+	const lastPlace = 8
 	owner, signature, limit, steps := args.At(3).Address(), args.At(4).Bytes(), args.At(0), args.At(1).Items()
 	stepHashes := []byte{}
 	for _, step := range steps {
@@ -156,9 +155,7 @@ func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, digest co
 	}
 	first := steps[0].Bytes()
 	for place := 1; place <= lastPlace && 4+place*common.HashLength+permitSize <= len(first); place++ {
-		words := first[4+place*common.HashLength:]
-		number := func(i int) *big.Int { return common.Hash(words[i*common.HashLength:]).Big() }
-		p = permit{token: common.BigToAddress(number(0)), amount: number(1), nonce: number(2), deadline: number(3)}
+		p = permitAt(first[4+place*common.HashLength:])
 		// Asking a smart wallet costs a call, so a place must look like a permit first.
 		isSold := func(x transfer) bool { return x.from == owner && x.asset == p.token }
 		if place > 1 && len(t.freeTransfers(f.logs, isSold)) == 0 {
