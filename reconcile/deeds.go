@@ -72,7 +72,7 @@ func (j *judgement) deedsOf(a activity) *deeds {
 	if !a.nativeLogged && d.fills == nil {
 		d.inferEther(all)
 		d.mayBeRefunded = d.wasPartlyWrapped(all)
-		d.mayBePaidEther = slices.ContainsFunc(inside, effects.MaySwapEther)
+		d.mayBePaidEther = slices.ContainsFunc(inside, effects.MaySwapEther) || slices.ContainsFunc(a.steps, (*step).boughtUnseen)
 	}
 	d.findProceeds(all, j.policy.Agents)
 	d.list = append(d.list, j.callsOf(a.steps)...)

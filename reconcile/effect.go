@@ -31,6 +31,9 @@ func effectsOf(steps []*step, nativeLogged bool) (effects []effect) {
 		if s.outcome != wrapper.Failed {
 			effects = append(effects, s.otherEffects(used)...)
 		}
+		if paid, ok := s.etherBought(); ok && !nativeLogged {
+			effects = append(effects, effect{move: paid, name: s.name + " fill", step: s})
+		}
 	}
 	return effects
 }

@@ -8,6 +8,7 @@ package reconcile
 import (
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -71,6 +72,8 @@ func (e *Execution) Key() string { return strconv.Itoa(int(e.Attempt)) + ":" + e
 
 // HasHash reports whether the agent named a transaction.
 func (e *Execution) HasHash() bool { return e.TxHash != common.Hash{} }
+
+func (e *Execution) namesOnlyOrder() bool { return strings.HasPrefix(e.OrderUID, e.TxHash.Hex()) }
 
 // NeedsTx reports whether judging it takes the transaction, whatever the receipt shows.
 func (e *Execution) NeedsTx() bool {

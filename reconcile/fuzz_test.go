@@ -70,12 +70,6 @@ func stagePayments(f *testing.F) (payments []relayed, claim *reconcile.Claim) {
 	deliver(safe.Address, bySafe, 0)
 	bySafe, _ = w.SafeCall(safe, pay, stage.RevertOnFailure)
 	deliver(safe.Address, stage.Aggregate(true, bySafe), 0)
-	goods := w.NewToken("GEM", false)
-	w.Fund(stage.CoW)
-	w.Must(signer, stage.To(goods, "mint(address,uint256)", signer.Address, 1))
-	w.Must(signer, stage.Approve(goods, stage.CoW, 1))
-	order := stage.Order{Owner: signer, Sell: goods, SellAmount: 1, Buy: w.Token, BuyAmount: paid, Receiver: payee}
-	deliver(signer.Address, stage.Settle(w.SignForCoW(order)), 0)
 	testkit.Must(f, n.Close())
 	testkit.Must(f, w.Err())
 	return payments, claim
@@ -134,7 +128,7 @@ func FuzzRelayed(f *testing.F) {
 			})
 		vouched := slices.ContainsFunc(logs, func(l chains.Log) bool {
 			isAuthorization := l.Address == claim.Token && l.Is(abi.Topic("AuthorizationUsed(address,bytes32)"), 3)
-			return isAuthorization || slices.Contains([]common.Address{p.agent, stage.EntryPoint, stage.CoW}, l.Address)
+			return isAuthorization || l.Address == p.agent || l.Address == stage.EntryPoint
 		})
 		calldata := stage.Transfer(claim.Token, payee, paid).Data
 		call := &reconcile.Claim{Kind: reconcile.ContractCall, To: claim.Token, Data: calldata}

@@ -152,6 +152,9 @@ func (j *judgement) judgeUnattributed(indicated *wrapper.Action) {
 func (j *judgement) conclude() {
 	f := j.finding
 	where := j.inBlock() + routeClause[j.ev.Route]
+	if j.ev.Route == ByOwnHash && f.steps[0].by.Fill != nil {
+		where = j.inBlock() + ", found by its order's hash"
+	}
 	var clause string
 	switch f.match {
 	case failed:

@@ -48,7 +48,11 @@ func (j *judgement) replayedEffects(needsInnerValue bool) ([]effect, bool) {
 		if answers[i].Reverted {
 			s.outcome = wrapper.Failed
 		}
-		inner = append(inner, j.innerPayments(s, answers[i].Payments)...)
+		// Each of a wallet's orders would get all its payments from a replay of the whole transaction.
+		isRepeat := s.by.Fill != nil && slices.ContainsFunc(unsure[:i], func(o *step) bool { return o.by.Fill != nil })
+		if !isRepeat {
+			inner = append(inner, j.innerPayments(s, answers[i].Payments)...)
+		}
 	}
 	j.note("replay",
 		"logs could not tell what the action did, so its block was replayed, which gave the same receipt")
@@ -82,10 +86,13 @@ func (j *judgement) innerPayments(s *step, payments []Payment) (effects []effect
 	for n, p := range payments {
 		isStepsValue := n == 0 && !s.replayedWhole() && s.Value.Sign() > 0
 		own := s.actsFor(p.From)
-		if p.Value == nil || isStepsValue || (mayBeOthers && !own) {
+		if p.Value == nil || isStepsValue || (mayBeOthers && !own && !s.actsFor(p.To)) {
 			continue
 		}
 		paid := move{from: p.From, to: p.To, amount: p.Value}
+		if bought, known := s.etherBought(); known && bought.matches(paid) {
+			continue // the order's fill has it already
+		}
 		effects = append(effects, effect{move: paid, name: fmt.Sprint(s.name, " payment ", n), step: s, own: own})
 	}
 	return effects

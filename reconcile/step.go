@@ -94,3 +94,15 @@ func (s *step) actsFor(account common.Address) bool {
 
 // ownsLogs reports whether nobody else's action could have made the step's logs.
 func (s *step) ownsLogs() bool { return !s.top.Shared && (!s.by.Shared || s.by.SamePrincipal) }
+
+// etherBought is the ether that the step's order is known to have paid out.
+func (s *step) etherBought() (paid move, known bool) {
+	fill := s.by.Fill
+	if fill == nil || fill.BoughtAmount == nil || fill.Bought != (common.Address{}) {
+		return move{}, false
+	}
+	return move{from: s.by.Carrier, to: fill.Receiver, amount: fill.BoughtAmount}, true
+}
+
+// boughtUnseen reports whether the step is an order for which nothing shows what it got.
+func (s *step) boughtUnseen() bool { return s.by.Fill != nil && s.by.Fill.BoughtAmount == nil }

@@ -38,6 +38,9 @@ func (j *judgement) judgeUnmined() {
 		j.Verdict = Unverifiable
 		j.Chain = "unknown to this endpoint"
 		j.explain("%s does not know the hash, but that proves nothing: %s", ev.Endpoint, ev.Blind)
+	case e.namesOnlyOrder():
+		j.Chain = "no fill of the order"
+		j.judgeNeverSeen(j.inGrace(), "the chain has no fill of the order")
 	default:
 		j.Chain = "no such transaction"
 		j.judgeNeverSeen(j.inGrace(), "the chain has no such transaction")

@@ -223,6 +223,8 @@ func (b *orderTable) stageClaims() {
 func (b *orderTable) stageSearches() {
 	_, own, _, _ := b.beside(nil)
 	b.add("found by claim", common.Hash{}, b.sale(own), "confirmed", "false-negative")
+	_, own, _, _ = b.beside(nil)
+	b.add("found by what it bought", common.Hash{}, purchase(own), "confirmed", "false-negative")
 	b.add("no hash", common.Hash{}, b.sale(b.order(b.owner)), "phantom", "unverifiable")
 
 	// A Settler logs nothing, so only a claim leads to its trade.
@@ -344,5 +346,35 @@ func TestAnIndicatedMatchIsNoPhantom(t *testing.T) {
 	sent := w.Must(agent, payment)
 	if e := harness.NewOperator(t).Check(record, w.Node.URL()).ByID(t, "first"); e.LandedTxHash != sent.Hex() {
 		t.Errorf("it landed as %s, and is %s", e.LandedTxHash, attributionOf(e))
+	}
+}
+
+func TestAnOrderThatBuysEther(t *testing.T) {
+	t.Parallel()
+	for _, fork := range testkit.Forks {
+		w, _ := testkit.WorldOn(t, 1337, fork)
+		b := newOrderTable(w, cowVenue)
+		w.Fund(stage.CoW)
+		buy := func(receiver common.Address) (hash common.Hash, own, theirs stage.Order) {
+			hash, own, theirs, _ = b.beside(func(own, theirs *stage.Order) {
+				own.Buy, own.Receiver, theirs.Buy = stage.Ether, receiver, stage.Ether
+			})
+			return hash, own, theirs
+		}
+		received := func(o stage.Order) *stage.Claim {
+			return &stage.Claim{Kind: "native.receive", Value: number(o.BuyAmount).String()}
+		}
+		hash, own, _ := buy(common.Address{})
+		b.add("received", hash, received(own), "confirmed", "false-negative")
+		hash, _, theirs := buy(common.Address{})
+		b.add("a neighbour received", hash, received(theirs), "contradicted", "false-negative")
+		payee := b.recipient()
+		hash, own, _ = buy(payee)
+		b.add("for another", hash, stage.Call{To: payee, Value: own.BuyAmount}.Claim(), "confirmed", "false-negative")
+		_, own, _ = buy(common.Address{})
+		b.add("with no hash", common.Hash{}, received(own), "confirmed", "false-negative")
+		for _, status := range []string{"success", "failure"} {
+			b.checkRows(t, status, w.Node.URL())
+		}
 	}
 }

@@ -98,8 +98,8 @@ func TestRealFillsAreTheirOwners(t *testing.T) {
 	t.Parallel()
 	const batch = "0xadaa949ce8ebb086fa15ef13b56bb3274efd6cdae92ccbe988999585c38bc6d9"
 	fills := []struct{ hash, owner, how, traded string }{
-		{batch, "0x7803de6b5a4f9775bc241a23d437d9414760b6f2", "uniswapx proven", "500 USDT"},
-		{batch, "0x002aebc80a9c2ada6f0c0ad57fde696a54cc8dcd", "uniswapx proven", "100 USDT"},
+		{batch, "0x7803de6b5a4f9775bc241a23d437d9414760b6f2", "uniswapx proven", "sold 500 USDT, perhaps for ETH"},
+		{batch, "0x002aebc80a9c2ada6f0c0ad57fde696a54cc8dcd", "uniswapx proven", "sold 100 USDT, perhaps for ETH"},
 		{"0xcdb04242a4b766bea61355ea620a6cc2ede81144512917e22c565eb2025f0884",
 			"0x56066ac9d9de2f2608e5860c118d902b48700513", "uniswapx proven", "0.01 WBTC for 683.977"},
 		{"0x65e0662df3ca35adbeb9db02a7aa940bfd8bd8d966fb86b14d484b64c3c00982",
@@ -110,7 +110,13 @@ func TestRealFillsAreTheirOwners(t *testing.T) {
 		hash, owner := common.HexToHash(f.hash), common.HexToAddress(f.owner)
 		lines = append(lines, stage.Line{ID: f.owner, ChainID: 1, Status: "success", TxHash: hash, Agent: owner})
 	}
-	got := harness.NewOperator(t).Check(testkit.Record(t, lines...), harness.MainnetLab(t))
+	// No log shows what a UniswapX order got in ether, so a quote has the block replayed.
+	const quoted = `{"id":"quoted","chainId":1,"status":"success","agent":"0x1b0904e3f8003a7b9519b73e600c72de65af1b17",` +
+		`"txHash":"0x3463ce841ca221ce5b7e6c1250f4dcbbf0016d61c5cc78cea09920a68c992c61","expectedOut":{"asset":"native","amount":"1"}}`
+	o := harness.NewOperator(t)
+	got := o.Report("check", testkit.Record(t, lines...), o.File("quoted.jsonl", quoted), "--rpc", harness.MainnetLab(t))
+	got.Want(t, "quoted", "confirmed")
+	harness.WantText(t, got.ByID(t, "quoted").Actual, "USDC for 1.0145")
 	for _, f := range fills {
 		e := got.ByID(t, f.owner)
 		if e.Verdict != "confirmed" || attributionOf(e) != f.how {

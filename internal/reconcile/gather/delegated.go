@@ -2,13 +2,10 @@ package gather
 
 import (
 	"context"
-	"encoding/binary"
-	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
-	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
@@ -64,16 +61,4 @@ func (s *Session) isDelegated(ctx context.Context, wallet common.Address) (bool,
 	r := &reading{counter: delegation, block: s.Tip.Head.Number}
 	err := s.read(ctx, r)
 	return r.value == 1, err
-}
-
-func etherBalance(wallet common.Address) *counter {
-	return &counter{
-		name: "ether " + wallet.Hex(),
-		call: func(block uint64) (*rpc.Call, func() int64) {
-			var wei big.Int
-			return rpc.GetBalance(&wei, wallet, rpc.At(block)), func() int64 {
-				return nonNegative(binary.BigEndian.Uint64(crypto.Keccak256(wei.Bytes())))
-			}
-		},
-	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -41,7 +42,7 @@ func (s *Session) searchHistory(wallet common.Address, tokens []common.Address) 
 		tokens:    tokens,
 		nonces:    []*counter{accountNonce(wallet)},
 		footprint: s.footprintOf(wallet, tokens).counter(),
-		ether:     etherBalance(wallet),
+		ether:     balance(wallet, effects.Native),
 		seen:      map[common.Hash]bool{},
 		counted:   map[common.Hash]bool{},
 	}

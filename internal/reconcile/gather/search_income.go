@@ -113,11 +113,15 @@ func (h incomeSearch) byBalance(ctx context.Context, span chains.Span) error {
 }
 
 // byEtherIn follows the transactions that name the wallet. A contract can pay one that its calldata does not name,
-// so a block in which none does is a gap.
+// as the fill of its own order does. A block with no lead in its logs either is a gap.
 func (h incomeSearch) byEtherIn(ctx context.Context, blocks bisection) error {
 	withLeads, err := h.inBlocks(ctx, blocks)
 	for _, block := range blocks.changed {
-		if !withLeads[block] {
+		if err != nil || withLeads[block] {
+			continue
+		}
+		leads := len(h.seen)
+		if err = h.byLogsAtAnyCost(ctx, chains.Span{From: block, To: block}); len(h.seen) == leads {
 			const reason = "the wallet's ether changed there, by a transaction that does not name it"
 			h.gaps = append(h.gaps, Gap{Span: chains.Span{From: block, To: block}, Lacks: LacksLogs, Reason: reason})
 		}

@@ -206,3 +206,45 @@ func TestASponsorsCallToAnEIP7702Wallet(t *testing.T) {
 		}
 	}
 }
+
+func TestPermit2sOtherForms(t *testing.T) {
+	const permitted = "TokenPermissions(address token,uint256 amount)"
+	const members = "permitted,address spender,uint256 nonce,uint256 deadline"
+	one, five := big.NewInt(1), big.NewInt(5)
+	sign := func(typeText string, fields ...any) []byte {
+		domain := abi.HashStruct("EIP712Domain(string name,uint256 chainId,address verifyingContract)",
+			[]byte("Permit2"), big.NewInt(chainID), stage.Permit2)
+		return signer.Sign(abi.Digest(domain, abi.HashStruct(typeText, fields...)))
+	}
+	limit := abi.HashStruct(permitted, token, big.NewInt(9))
+
+	signature := sign("PermitBatchTransferFrom(TokenPermissions[] "+members+")"+permitted, slices.Concat(limit[:], limit[:]), relayer, one, one)
+	batch := stage.To(stage.Permit2, "permitTransferFrom(((address,uint256)[],uint256,uint256),(address,uint256)[],address,bytes)",
+		[]any{[]any{[]any{token, 9}, []any{token, 9}}, 1, 1}, []any{[]any{payee, five}, []any{stranger, 0}}, agent, signature)
+
+	upTo := func(spender common.Address) stage.Call {
+		const terms = "Witness(address to,address facilitator,uint256 validAfter)"
+		signature := sign("PermitWitnessTransferFrom(TokenPermissions "+members+",Witness witness)"+permitted+terms,
+			limit, spender, one, one, abi.HashStruct(terms, payee, relayer, one))
+		compact := slices.Clone(signature[:64])
+		compact[32] |= (signature[64] - 27) << 7
+		const function = "settleWithPermit((uint256,uint256,bytes32,bytes32,uint8)," +
+			"((address,uint256),uint256,uint256),uint256,address,(address,address,uint256),bytes)"
+		return stage.To(contract, function, []any{0, 0, common.Hash{}, common.Hash{}, 0},
+			[]any{[]any{token, 9}, 1, 1}, five, agent, []any{payee, relayer, 1}, compact)
+	}
+	for _, c := range []struct {
+		name string
+		tx   tx
+		want string
+	}{
+		{"a batch", reverted(batch), "permit2 by agent proven failed pays"},
+		{"a batch that another spender brings", tx{from: stranger, call: batch, reverted: true}, "permit2 by agent failed pays"},
+		{"up to an amount", relayed(upTo(contract), transferLog(agent, 5)), "permit2 by agent proven pays"},
+		{"signed for another spender", relayed(upTo(stranger), transferLog(agent, 5)), "permit2 by agent pays"},
+	} {
+		if got := outline(c.tx.unwrap(env())); got != c.want {
+			t.Errorf("%s: %q, want %q", c.name, got, c.want)
+		}
+	}
+}
