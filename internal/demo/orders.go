@@ -30,7 +30,8 @@ func (d *Demo) playOrders() {
 func (d *Demo) tradeByIntent() {
 	buy := func(owner stage.Wallet, dollars uint64) stage.CoWOrder {
 		cash := dollars * stage.Dollar
-		return d.SignForCoW(stage.Order{Owner: owner, Sell: d.Token, SellAmount: cash, Buy: d.market.Goods, BuyAmount: cash * 99 / 100})
+		order := stage.Order{Owner: owner, Sell: d.Token, SellAmount: cash, Buy: d.market.Goods, BuyAmount: cash * 99 / 100}
+		return d.SignForCoW(order)
 	}
 	own := buy(d.agent, 600)
 	d.Must(stage.Rival, stage.Settle(buy(d.whale, 4000), own))
@@ -40,8 +41,9 @@ func (d *Demo) tradeByIntent() {
 func (d *Demo) payFromSmartWallet() {
 	seller, price := stage.NewWallet("supplier 3").Address, uint64(stage.Dollar/4)
 	hash := d.Must(stage.Relayer, d.AuthorizedByAccount(d.Token, stage.TokenName, d.account, seller, price))
-	claim := stage.Transfer(d.Token, seller, price).Claim()
-	d.report(stage.Line{ID: "o2", Action: "buy a forecast (x402)", Agent: d.account.Address, Status: success, Claim: claim, TxHash: hash})
+	line := stage.Line{ID: "o2", Action: "buy a forecast (x402)", Agent: d.account.Address, Status: success, TxHash: hash}
+	line.Claim = stage.Transfer(d.Token, seller, price).Claim()
+	d.report(line)
 }
 
 func (d *Demo) enableRewards() {

@@ -42,7 +42,8 @@ func (s *Stage) SignForCoW(o Order) CoWOrder {
 	domain := abi.Domain{Name: "Gnosis Protocol", Version: "v2", ChainID: s.ChainID, Contract: CoW}
 	hash := domain.Digest(abi.HashStruct(
 		"Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount,uint32 validTo,"+
-			"bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable,string sellTokenBalance,string buyTokenBalance)",
+			"bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable,"+
+			"string sellTokenBalance,string buyTokenBalance)",
 		o.Sell, o.Buy, o.Receiver, number(o.SellAmount), number(o.BuyAmount), number(math.MaxUint32),
 		salt, number(0), []byte("sell"), number(0), []byte("erc20"), []byte("erc20")))
 	return CoWOrder{Order: o, Hash: hash, salt: salt, signature: o.Owner.Sign(hash)}
@@ -71,7 +72,8 @@ func Settle(orders ...CoWOrder) Call {
 		trades = append(trades,
 			[]any{2 * i, 2*i + 1, o.Receiver, o.SellAmount, o.BuyAmount, math.MaxUint32, o.salt, 0, o.flags, 0, o.signature})
 	}
-	const params = "address[],uint256[],(uint256,uint256,address,uint256,uint256,uint32,bytes32,uint256,uint256,uint256,bytes)[]"
+	const params = "address[],uint256[]," +
+		"(uint256,uint256,address,uint256,uint256,uint32,bytes32,uint256,uint256,uint256,bytes)[]"
 	// Three empty lists of steps are encoded as this tuple is.
 	noSteps := []any{[]any{}, []any{}, []any{}}
 	args := abi.NewTypes("("+params+",(bytes[],bytes[],bytes[]))").Encode(tokens, prices, trades, noSteps)

@@ -54,10 +54,10 @@ func decodeAccountCall(t *Tree, f frame) []*Action {
 
 func accountCalls(data []byte) []*Call {
 	if args, ok := executeOne.Decode(data); ok {
-		return []*Call{callAt(args, 0)}
+		return []*Call{callAt(args)}
 	}
 	if args, ok := executeCall.Decode(data); ok {
-		return []*Call{callAt(args.At(0), 0)}
+		return []*Call{callAt(args.At(0))}
 	}
 	if args, ok := decodeAny(data, executeCalls, executeSigned); ok {
 		return callsOf(args.At(0))

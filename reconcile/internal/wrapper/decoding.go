@@ -123,13 +123,13 @@ func outcomeOf(succeeded bool) Outcome {
 func hiddenCall() []*Call { return []*Call{{Hidden: true, Value: new(big.Int)}} }
 
 // callAt reads the usual (to, value, data) triple.
-func callAt(args abi.Value, i int) *Call {
-	return &Call{To: args.At(i).Address(), Value: args.At(i + 1).Int(), Data: args.At(i + 2).Bytes()}
+func callAt(args abi.Value) *Call {
+	return &Call{To: args.At(0).Address(), Value: args.At(1).Int(), Data: args.At(2).Bytes()}
 }
 
 func callsOf(list abi.Value) (calls []*Call) {
 	for _, item := range list.Items() {
-		calls = append(calls, callAt(item, 0))
+		calls = append(calls, callAt(item))
 	}
 	return calls
 }

@@ -129,6 +129,8 @@ func decodeRedemptionEvent(t *Tree, around []Log, event Log) *Action {
 		Actor: delegator, Via: via7710, Carrier: delegationManager, Outcome: Succeeded, Proof: redemptionProof(event),
 		Calls: hiddenCall(), Logs: before, Shared: true,
 	}
-	a.Calls[0].MayFail = slices.ContainsFunc(before, func(l Log) bool { return l.Address == delegator && l.Is(triedInVain, 1) })
+	a.Calls[0].MayFail = slices.ContainsFunc(before, func(l Log) bool {
+		return l.Address == delegator && l.Is(triedInVain, 1)
+	})
 	return a
 }

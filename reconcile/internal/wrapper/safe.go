@@ -106,7 +106,7 @@ func decodeSafeEvent(_ *Tree, around []Log, event Log) *Action {
 
 // safeCall reads (to, value, data, operation).
 func safeCall(args abi.Value) []*Call {
-	call := callAt(args, 0)
+	call := callAt(args)
 	call.Delegate = args.At(3).Int().Sign() != 0
 	return []*Call{call}
 }
