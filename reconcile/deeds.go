@@ -120,7 +120,7 @@ func (j *judgement) splitLogs(tops []*wrapper.Action, wallets accounts) (inside,
 	for _, log := range j.tree.Root.Logs {
 		if isInside[log.Index] {
 			inside = append(inside, log.Log)
-		} else {
+		} else if !isLeftByOrder(log, tops) {
 			outside = append(outside, log.Log)
 		}
 	}
@@ -130,6 +130,24 @@ func (j *judgement) splitLogs(tops []*wrapper.Action, wallets accounts) (inside,
 		}
 	}
 	return inside, outside
+}
+
+// isLeftByOrder reports whether a log only records what is left of the allowance that an order spent.
+// A permit comes before the transfer, and if it comes just before, it is told apart by being for the largest amount.
+func isLeftByOrder(log wrapper.Log, tops []*wrapper.Action) bool {
+	left, ok := moveIn(log)
+	if !ok || !left.approval {
+		return false
+	}
+	isLargest := left.amount.Cmp(common.MaxHash.Big()) == 0
+	isSpending := func(l wrapper.Log) bool {
+		spent, ok := moveIn(l)
+		isPlaced := l.Index < log.Index || (l.Index == log.Index+1 && !isLargest)
+		return ok && isPlaced && spent.asset == left.asset && spent.from == left.from
+	}
+	return slices.ContainsFunc(tops, func(a *wrapper.Action) bool {
+		return a.Fill != nil && slices.ContainsFunc(a.Logs, isSpending)
+	})
 }
 
 // wrappedCoin is the registry's. A chain that has none there, such as a dev chain, is known by its symbol.

@@ -4,7 +4,9 @@ import (
 	"encoding/csv"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -68,6 +70,11 @@ func TestEveryRealTradeIsConfirmedForItsWallet(t *testing.T) {
 			}
 			if e.Verdict != "confirmed" || attributionOf(e) != want {
 				t.Errorf("%s on chain %d is %s and %s, want %s: %s", e.ID, chainID, e.Verdict, attributionOf(e), want, e.Reason)
+			}
+			// Some tokens log the allowance that an order spent, which must not read as a new one.
+			hasPermit := slices.Contains([]string{"0x31051b28", "0xd1b5ca7b", "0x55110fd8"}, e.ID)
+			if isRelayed && strings.Contains(e.Actual, "approved unlimited") != hasPermit {
+				t.Errorf("%s %s", e.ID, e.Actual)
 			}
 			trades++
 		}
