@@ -8,8 +8,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
 // ownActions are the agent's parts of the transaction, by the strongest evidence that there is.

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // ContractCall is the kind of claim that is about a call, whatever that moved.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/effects"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
 // maxEvents bounds how many of an action's events are put into words.

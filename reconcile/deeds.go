@@ -9,7 +9,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/effects"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // This file picks, from a transaction's effects, those that concern the agent.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/effects"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
 // maxListed bounds how many moves or calls of a batch are put into words.

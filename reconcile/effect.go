@@ -3,7 +3,7 @@ package reconcile
 import (
 	"fmt"
 
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // An effect is a move that took place.

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"slices"
 
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // An activity is what the agent's action did.

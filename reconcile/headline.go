@@ -9,8 +9,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/effects"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
 // This file says in one line what an action did: first to the money, and then to who may take it.

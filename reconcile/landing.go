@@ -3,7 +3,7 @@ package reconcile
 import (
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // A Landing says whether the agent's action took effect, whatever was reported.

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // judgeMined finds the agent's action in a mined transaction, checks it, and gives the verdict.

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/effects"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // A move is what a claim can be about: a transfer or an approval of a fungible asset. A zero asset is the native one.

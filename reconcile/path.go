@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // path leads from the sender to the target of the step.

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"fmt"
 
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // describeFailure words a failed action, with its revert reason if one can be found.

@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // This file serves whoever searches the chain: where to look, and whether a

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"cmp"
 
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // A Summary counts results.

@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/reconcile/gather", "internal/forensics/losses", "reconcile/record"},
 	{"internal/keeperhub/reply"},
 	{"reconcile", "forensics", "flight"},
-	{"internal/evm/replay", "internal/evm/send", "internal/evm/ens", "internal/evm/endpoints"},
+	{"internal/evm/replay", "internal/evm/wrapper", "internal/evm/send", "internal/evm/ens", "internal/evm/endpoints"},
 	{"internal/evm/rpc", "internal/evm/views", "internal/evm/effects", "internal/evm/hashes"},
 	{"internal/evm/chains", "internal/evm/abi", "internal/llm", "internal/agent/gate"},
 	{"palette", "internal/render/safetext", "internal/render/show", "internal/store/sqlite", "internal/evm/keys"},

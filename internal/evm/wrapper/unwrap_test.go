@@ -12,7 +12,7 @@ import (
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // These tests need no node: calldata is signed here, and logs are constructed.

@@ -7,8 +7,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/reconcile"
-	"github.com/reckon/reckon/reconcile/internal/wrapper"
 )
 
 func TestAPanickingDecoderCostsOneVerdict(t *testing.T) {
