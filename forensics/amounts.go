@@ -37,7 +37,11 @@ func (q *inquiry) loss() *Gap {
 			total.USD = new(cents(*total.USD + max(0, *part.USD)))
 		}
 	}
-	return new(larger(total, q.shortfalls[Unknown]))
+	// Where no cause of a loss was shown, it is at least the shortfall from the quote.
+	if g, quoted := q.belowQuote(q.realized); quoted && q.significant(g) && (r.Cause == Unknown || r.Cause == PriceImpact) {
+		total = larger(total, g)
+	}
+	return &total
 }
 
 func larger(a, b Gap) Gap {
@@ -72,23 +76,49 @@ func (q *inquiry) fillAmounts() {
 	}
 	for _, s := range dex.Total(slices.Concat(q.realized.swaps, expected.swaps)) {
 		want, got := in(expected.swaps, s), in(q.realized.swaps, s)
-		r.Pools = append(r.Pools, Pool{s.Address, s.ID, s.Protocol, s.Proven(), ifKnown(want.In), ifKnown(want.Out), got.In.String(), got.Out.String()})
+		r.Pools = append(r.Pools, Pool{
+			Address:     s.Address,
+			ID:          s.ID,
+			Protocol:    s.Protocol,
+			Proven:      s.Proven(),
+			ExpectedIn:  ifKnown(want.In),
+			ExpectedOut: ifKnown(want.Out),
+			RealizedIn:  got.In.String(),
+			RealizedOut: got.Out.String(),
+			Pair:        q.market.pair(s),
+		})
 	}
+	q.fillPnL(expected)
+}
 
-	r.PnL.Gas, r.PnL.Sponsored = q.fee(q.index).String(), !q.isTrader(q.txs[q.index].From)
+func (q *inquiry) fillPnL(expected *outcome) {
+	r := q.report
+	gas := q.fee(q.index)
+	r.PnL.Sponsored = !q.isTrader(q.txs[q.index].From)
+	if operations := q.realized.operations; len(operations) > 0 {
+		gas = new(big.Int)
+		for _, a := range operations {
+			gas.Add(gas, a.Fee)
+		}
+		r.PnL.Sponsored = operations[0].Paymaster != nobody
+	}
+	r.PnL.Gas = gas.String()
 	if wei := q.market.usd[effects.Native]; wei != 0 {
-		r.PnL.GasUSD = new(cents(wei * dex.Float(q.fee(q.index))))
+		r.PnL.GasUSD = new(cents(wei * dex.Float(gas)))
 	}
 	if r.ReplayVerified {
 		r.PnL.Coinbase = decimal(q.realized.ledger.PaidTo(q.block.Coinbase))
 	}
-	prices := q.market.pricesFor(q.market.folded(expected.flows))
+	prices := q.spotPrices(q.realized)
+	if expected.known() && expected.succeeded {
+		prices = q.spotPrices(expected)
+	}
 	net := func(o *outcome) *float64 {
-		flows := q.market.folded(o.flows)
+		flows := q.material(o, o.flows)
 		if !r.PnL.Sponsored {
-			flows.Add(effects.Native, new(big.Int).Neg(q.fee(q.index)))
+			flows.Add(effects.Native, new(big.Int).Neg(gas))
 		}
-		if usd := worth(flows, prices); usd != nil && o.known() {
+		if usd := worth(flows, prices); usd != nil && o.known() && !q.holdsMore(o) {
 			return new(cents(*usd))
 		}
 		return nil
@@ -111,4 +141,13 @@ func decimal(n *big.Int) *string {
 		return nil
 	}
 	return new(n.String())
+}
+
+// numberOf undoes decimal.
+func numberOf(text *string) *big.Int {
+	if text == nil {
+		return nil
+	}
+	n, _ := new(big.Int).SetString(*text, 10)
+	return n
 }

@@ -2,6 +2,7 @@ package forensics
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 
@@ -32,6 +33,10 @@ func ruledOut(text string, first ref, more ...ref) trial {
 	return trial{status: RuledOut, Finding: cite(text, first, more...)}
 }
 
+func untested(text string, first ref, more ...ref) trial {
+	return trial{status: Untested, Finding: cite(text, first, more...)}
+}
+
 func holds(code, text string, first ref, more ...ref) trial {
 	return trial{status: Holds, Finding: cite(text, first, more...), code: code}
 }
@@ -44,12 +49,12 @@ func (t trial) weighing(significant bool) trial {
 // needsAlone is the trial of a hypothesis that the run alone would have decided.
 func (q *inquiry) needsAlone() trial {
 	if q.alone == nil {
-		return trial{status: Untested, Finding: cite("it could not be replayed", q.replayed)}
+		return untested("it could not be replayed", q.replayed)
 	}
 	if q.alone.unsupported {
-		return trial{status: Untested, Finding: cite("the run alone reaches code that reckon cannot run", q.alone.ref)}
+		return untested("the run alone reaches code that reckon cannot run", q.alone.ref)
 	}
-	return trial{status: Untested, Finding: cite("the run alone needs state that the endpoint lacks", q.alone.ref)}
+	return untested("the run alone needs state that the endpoint lacks", q.alone.ref)
 }
 
 // conclude tests every hypothesis. It does no I/O.
@@ -58,17 +63,29 @@ func (q *inquiry) conclude() {
 	if q.alone.known() && q.alone.succeeded && q.realized.succeeded {
 		r.Gap = new(q.gap(q.alone, q.realized))
 	}
+	r.Reverted = !q.realized.succeeded
+	r.Role = q.role()
+	r.Cost = q.measureCost()
 	r.Cause, r.Code, r.Basis = Unknown, "A9", "replay"
 	for _, h := range []struct {
 		cause Cause
 		test  func() trial
 	}{
-		{SlippageLimit, q.slippageLimit}, {Reverted, q.reverted}, {NotATrade, q.notATrade}, {Sandwich, q.sandwich}, {EarlierTrade, q.earlierTrade},
-		{StaleQuote, q.staleQuote}, {TokenTax, q.tokenTax}, {Benefited, q.benefited}, {NormalVariance, q.normalVariance},
+		{SlippageLimit, q.slippageLimit},
+		{Reverted, q.reverted},
+		{NotATrade, q.notATrade},
+		{Sandwich, q.sandwich},
+		{StateChange, q.stateChange},
+		{EarlierTrade, q.earlierTrade},
+		{StaleQuote, q.staleQuote},
+		{TokenTax, q.tokenTax},
+		{PriceImpact, q.priceImpact},
+		{Benefited, q.benefited},
+		{NormalVariance, q.normalVariance},
 	} {
 		var t trial
 		switch {
-		case !q.realized.succeeded && h.cause != SlippageLimit && h.cause != Reverted:
+		case r.Reverted && h.cause != SlippageLimit && h.cause != Reverted && h.cause != StateChange:
 			t = ruledOut("it reverted", q.loaded)
 		case r.Cause == NotATrade:
 			t = ruledOut("it is not a trade", q.realized.ref)
@@ -89,15 +106,16 @@ func (q *inquiry) conclude() {
 		q.concludeUnknown()
 	}
 	q.listCulprits()
-	q.addContext()
 	q.fillAmounts()
+	q.addContext()
+	r.Loss = q.loss()
+	r.Advice = q.advise()
 }
 
 func (q *inquiry) concludeUnknown() {
 	r := q.report
 	text := "no cause could be shown, since it could not be run alone"
 	if g, quoted := q.belowQuote(q.realized); quoted && q.significant(g) {
-		q.shortfalls[Unknown] = g
 		r.Code, r.Significant, text = "A2/B9", true, fmt.Sprintf("it returned %s less than its quote, and no one cause accounts for that", g)
 	} else if q.alone.known() {
 		r.Code, text = "A2/B9", "no one cause accounts for the result"
@@ -159,7 +177,13 @@ func (q *inquiry) pushes(i int, d direction) bool {
 
 // gap is how much worse one run is than another. A bot that does nothing unless it gains loses all by not trading.
 func (q *inquiry) gap(want, got *outcome) Gap {
-	g := q.market.gap(want.flows, got.flows)
+	g := q.pricedGap(want, want.flows, got.flows)
+	if flows := restated(want, got); flows != nil {
+		// A rebase changes the trade's size too, and with that its impact a little.
+		if g = q.pricedGap(want, flows, got.flows); math.Abs(g.Share) < q.MinGap {
+			return Gap{USD: new(0.0)}
+		}
+	}
 	if wanted := q.exchanges(want); wanted != q.exchanges(got) && (g.USD == nil || *g.USD == 0) {
 		if g = (Gap{Share: -1}); wanted {
 			g.Share = 1
@@ -182,6 +206,8 @@ func (q *inquiry) slippageLimit() trial {
 	}
 	txs, refs := q.matters(hurt)
 	switch {
+	case q.allChangeState(txs):
+		return ruledOut("no earlier trade made it revert", q.realized.ref, refs...)
 	case len(txs) > 0 && !slices.ContainsFunc(q.removals, func(r removal) bool { return r.known() && r.succeeded }):
 		// In a race, leaving the winner out lets the next in line win.
 		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds alone; %s wrote what it read", q.reason(q.realized), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
@@ -207,41 +233,16 @@ func (q *inquiry) reverted() trial {
 	return holds("A3/B9", "it reverted, and does so at the top of the block too: "+q.reason(q.realized), q.realized.ref, q.alone.ref).weighing(true)
 }
 
-func (q *inquiry) exchanges(o *outcome) bool {
-	flows := q.market.folded(o.flows)
-	// A token that sells its tax on a plain transfer makes swaps that are not the sender's.
-	isTransfer := len(flows) == 1 && flows.Of(q.txs[q.index].To).Sign() < 0
-	return (flows.Has(1) && flows.Has(-1)) || (len(o.swaps) > 0 && !isTransfer) || len(dex.Liquidated(o.logs)) > 0
-}
-
-func (q *inquiry) notATrade() trial {
-	switch {
-	case q.exchanges(q.realized):
-		return ruledOut("assets were exchanged", q.realized.ref)
-	case q.alone.known() && q.exchanges(q.alone):
-		return ruledOut("it trades when it runs alone", q.alone.ref)
-	}
-	return holds("", fmt.Sprintf("nothing was exchanged: %s %s", q.market.name(q.report.Trader[0]), q.market.describe(q.realized.flows))+q.recipient(), q.realized.ref)
-}
-
-func (q *inquiry) recipient() string {
-	for asset, amount := range q.realized.flows {
-		if who, gained := q.realized.ledger.Gainer(asset, q.isTrader); len(q.realized.flows) == 1 && amount.Sign() < 0 && gained.Sign() > 0 {
-			return " to " + q.market.name(who)
-		}
-	}
-	return ""
-}
-
-func (q *inquiry) isTrader(a common.Address) bool { return slices.Contains(q.report.Trader, a) }
-
 func (q *inquiry) sandwich() trial {
+	if q.straddle != nil {
+		return q.sandwichAcrossBlocks()
+	}
 	if len(q.sandwiches) == 0 {
 		return ruledOut("no linked legs surround it", q.patterns)
 	}
 	fronts, _ := q.legIndexes()
 	s, without := q.sandwiches[0], q.without(fronts...)
-	legs := fmt.Sprintf("it was sandwiched by %s and %s", q.name(fronts), q.name([]int{s.Back}))
+	legs := fmt.Sprintf("it was sandwiched by %s and %s", q.name(fronts), q.name(s.Backs))
 	switch {
 	case !without.known():
 		t := holds("A2/B3", legs+"; the logs show the pattern, but the loss could not be replayed", q.patterns, q.replayed)
@@ -282,6 +283,8 @@ func (q *inquiry) earlierTrade() trial {
 		return ruledOut("it does no better alone", q.realized.ref, best.ref)
 	case !q.significant(g):
 		return ruledOut(fmt.Sprintf("earlier transactions cost it %s, which is not significant", g), q.realized.ref, best.ref)
+	case q.held(StateChange):
+		return ruledOut("no earlier trade set it back", q.realized.ref, refs...)
 	case len(others) == 0 && q.report.Cause == Sandwich:
 		return ruledOut("the sandwich is the only earlier trade that matters", q.realized.ref, refs...)
 	case q.report.Cause == Sandwich:
@@ -320,18 +323,20 @@ func (q *inquiry) belowQuote(o *outcome) (Gap, bool) {
 func (q *inquiry) staleQuote() trial {
 	switch {
 	case q.Quote == nil:
-		return trial{status: Untested, Finding: cite("no quote was given", q.loaded, q.previous)}
+		return untested("no quote was given", q.loaded, q.previous)
 	case !q.alone.known() || !q.alone.succeeded:
 		return q.needsAlone()
 	}
 	g, quoted := q.belowQuote(q.alone)
 	switch {
 	case !quoted && q.QuoteAsset != nil:
-		return trial{status: Untested, Finding: cite("the quote is for an asset that the trade does not return", q.alone.ref)}
+		return untested("the quote is for an asset that the trade does not return", q.alone.ref)
 	case !quoted:
-		return trial{status: Untested, Finding: cite("the trade has no single output, so the quote must name its asset", q.alone.ref)}
+		return untested("the trade has no single output, so the quote must name its asset", q.alone.ref)
 	case !q.significant(g):
 		return ruledOut("the quote was within reach at the top of the block", q.alone.ref)
+	case q.tokenTax().status == Holds && !q.significant(withoutTax(g, q.taxAlone().Share)):
+		return ruledOut("the quote was within reach but for the token's tax", q.alone.ref)
 	}
 	if q.shortfalls[StaleQuote] = g; q.movedBefore {
 		return holds("A2/B2", fmt.Sprintf("the quote was already %s out of reach at the top of the block, and the previous block moved the pool", g), q.alone.ref, q.previous).weighing(true)
@@ -339,38 +344,16 @@ func (q *inquiry) staleQuote() trial {
 	return holds("A2/B4", fmt.Sprintf("the quote was already %s out of reach at the top of the block", g), q.alone.ref, q.previous).weighing(true)
 }
 
-func (q *inquiry) tokenTax() trial {
-	o, want := q.realized, q.market.folded(q.realized.flows)
-	var token common.Address
-	for _, asset := range sortedAssets(o.flows) {
-		paid := new(big.Int)
-		for _, s := range o.swaps {
-			if s.TokenOut != nil && *s.TokenOut == asset {
-				paid.Add(paid, s.Out)
-			} else if s.TokenIn != nil && *s.TokenIn == asset {
-				paid.SetInt64(-1) // some of it was traded on, so the rest proves nothing
-				break
-			}
-		}
-		// What a well-known token falls short by is a router's fee, or another recipient's part.
-		if o.flows[asset].Sign() > 0 && paid.Cmp(o.flows[asset]) > 0 && !q.market.isKnown(asset) {
-			token, want[asset] = asset, paid
-		}
+// withoutTax is the part of a shortfall that a tax of this share does not account for.
+func withoutTax(g Gap, tax float64) Gap {
+	if tax == 0 || tax >= 1 {
+		return g
 	}
-	if token == (common.Address{}) {
-		return ruledOut("no token kept back part of what a pool paid", o.ref)
+	rest := Gap{Share: 1 - (1-g.Share)/(1-tax)}
+	if g.USD != nil {
+		rest.USD = new(*g.USD * rest.Share / g.Share)
 	}
-	g := q.market.gap(want, o.flows)
-	text := fmt.Sprintf("the trader received %s less than the pool paid", g)
-	if who, kept := o.ledger.Gainer(token, q.isTrader); kept.Sign() > 0 {
-		text += "; most of the rest went to " + q.market.name(who)
-	}
-	// A tax is a rate, so it is named on a small trade too.
-	if !q.significant(g) && !q.significant(Gap{Share: g.Share}) {
-		return ruledOut(text+", which is not significant", o.ref)
-	}
-	q.shortfalls[TokenTax] = g
-	return holds("A2/B10", text, o.ref).weighing(q.significant(g))
+	return rest
 }
 
 func (q *inquiry) benefited() trial {

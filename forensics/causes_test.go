@@ -22,6 +22,11 @@ func taxed(kept float64) testTx {
 	return testTx{from: alice, logs: append(logs, transfer(meme, alice, carol, ether(kept)))}
 }
 
+// sellsMeme sells 100 out of a balance.
+func sellsMeme(held, usdcOut float64) testTx {
+	return testTx{from: alice, held: ether(held), logs: swap(leg{alice, meme, ether(100)}, leg{alice, usdc, dollars(usdcOut)})}
+}
+
 // summary is the cause, its code and basis, whether it is significant, and the culprits.
 func summary(r *Report) string {
 	words := []string{string(r.Cause), r.Code, r.Basis}
@@ -115,7 +120,26 @@ func TestCauseAndLoss(t *testing.T) {
 			"normal-variance A1 replay", "0.0% ($0.00)"},
 		{"a tax that explains the quote counts once", scenario{
 			trade: taxed(100), alone: new(taxed(100)), quote: ether(1000),
-		}, "stale-quote A2/B4 replay significant", "10.0% ($100.00)"},
+		}, "token-tax A2/B10 replay significant", "10.0% ($100.00)"},
+		{"a quote that is out of reach even without the tax", scenario{
+			trade: taxed(100), alone: new(taxed(100)), quote: ether(2000),
+		}, "stale-quote A2/B4 replay significant", "55.0% ($550.00)"},
+		{"a pause just before", scenario{
+			before: []testTx{bystander}, trade: reverts, alone: new(gets(10_000)),
+			without: []experiment{without(gets(10_000), 0)},
+		}, "state-change A3/B1 replay significant #0:state-change", "0.0% ($0.00)"},
+		{"a rebase that doubles every balance", scenario{
+			before: []testTx{bystander}, trade: sellsMeme(2000, 3010), alone: new(sellsMeme(1000, 6000)),
+			without: []experiment{without(sellsMeme(1000, 6000), 0)},
+		}, "state-change A1 replay #0:state-change", "0.0% ($0.00)"},
+		{"a change that halves the price and no balance", scenario{
+			before: []testTx{bystander}, trade: sellsMeme(1000, 3000), alone: new(sellsMeme(1000, 6000)),
+			without: []experiment{without(sellsMeme(1000, 6000), 0)},
+		}, "state-change A2/B1 replay significant #0:state-change", "50.0% ($3,000.00)"},
+		{"a market maker that sells at a loss", scenario{
+			before: []testTx{frontRun}, trade: gets(9990), after: []testTx{buys(attacker, 99.4, 190_000)},
+			alone: new(gets(10_000)), without: []experiment{without(gets(10_000), 0)},
+		}, "normal-variance A2/B9 replay #0:earlier-trade", "0.1% ($10.00)"},
 		{"a fee in a well-known token is no tax", scenario{trade: routerFee, alone: &routerFee},
 			"normal-variance A1 replay", "0.0% ($0.00)"},
 		{"a gain is no loss", scenario{
@@ -151,5 +175,5 @@ func TestWhatWasNotRunIsNotRuledOut(t *testing.T) {
 			untested = append(untested, h.Cause)
 		}
 	}
-	wantEqual(t, "untested", fmt.Sprint(untested), "[earlier-trade stale-quote benefited normal-variance]")
+	wantEqual(t, "untested", fmt.Sprint(untested), "[state-change earlier-trade stale-quote price-impact benefited normal-variance]")
 }

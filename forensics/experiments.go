@@ -11,7 +11,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
@@ -22,20 +21,11 @@ import (
 const maxRemovals = 24
 
 // measure runs the trade after each of these orders, and finds the trader's flows.
-// Balances decide, since a token's logs need not add up; logs serve where they cannot be read.
 func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, error) {
-	trader := q.report.Trader
-	var tokens []common.Address
+	probes := q.probes()
 	var views []replay.View
-	for _, o := range []*outcome{q.realized, q.alone} {
-		for _, token := range sortedAssets(o.ledger.Net(trader...)) {
-			if token != effects.Native && !slices.Contains(tokens, token) {
-				tokens = append(tokens, token)
-				for _, account := range trader {
-					views = append(views, replay.View{To: token, Data: abi.BalanceOf.Encode(account)})
-				}
-			}
-		}
+	for _, p := range probes {
+		views = append(views, p.views...)
 	}
 	experiments := make([]replay.Experiment, len(orders))
 	for i, order := range orders {
@@ -48,17 +38,17 @@ func (q *inquiry) measure(ctx context.Context, orders ...[]int) ([]*outcome, err
 	outcomes := make([]*outcome, len(results))
 	for i, r := range results {
 		o := q.observe(r)
-		o.flows, outcomes[i] = o.ledger.Net(trader...), o
-		for t, token := range tokens {
-			change, readable := new(big.Int), true
-			for v := t * len(trader); v < (t+1)*len(trader); v++ {
-				readable = readable && len(r.Before[v]) == 32 && len(r.After[v]) == 32
-				change.Add(change, new(big.Int).SetBytes(r.After[v])).Sub(change, new(big.Int).SetBytes(r.Before[v]))
+		o.flows = o.ledger.Net(q.report.Trader...)
+		outcomes[i] = o
+		start := 0
+		for _, p := range probes {
+			end := start + len(p.views)
+			before, hasBefore := firstWords(r.Before[start:end])
+			after, hasAfter := firstWords(r.After[start:end])
+			if hasBefore && hasAfter {
+				p.learn(o, before, after)
 			}
-			if readable {
-				delete(o.flows, token)
-				o.flows.Add(token, change)
-			}
+			start = end
 		}
 	}
 	return outcomes, nil
@@ -75,8 +65,8 @@ func sortedAssets(balances ...effects.Balances) (assets []common.Address) {
 // recordRun adds an experiment to the trail.
 func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting string) {
 	if !o.known() {
-		why := q.market.outside(o.unknown)
-		o.ref = q.record(step, inputs, fields{"known": false, "reason": why}, "%s, the result is unknown: %s", setting, why)
+		result := fields{"known": false, "reason": q.market.outside(o.unknown)}
+		o.ref = q.record(step, inputs, result, "%s, %s", setting, q.describeRun(o))
 		return
 	}
 	flows, pools := fields{}, []fields{}
@@ -86,21 +76,28 @@ func (q *inquiry) recordRun(step string, inputs fields, o *outcome, setting stri
 	for _, s := range o.swaps {
 		pools = append(pools, fields{"address": s.Address, "in": s.In.String(), "out": s.Out.String()})
 	}
-	result, text := fields{"known": true, "succeeded": o.succeeded, "gasUsed": o.run.GasUsed, "flows": flows, "pools": pools}, "the trader "+q.market.describe(o.flows)
+	result := fields{"known": true, "succeeded": o.succeeded, "gasUsed": o.run.GasUsed, "flows": flows, "pools": pools}
 	if !o.succeeded {
-		result["reason"], text = q.reason(o), "it fails: "+q.reason(o)
+		result["reason"] = q.reason(o)
 	}
 	if len(o.flipped) > 0 {
-		result["flipped"], text = o.flipped, text+"; "+indexes(o.flipped)+" then ends otherwise too"
+		result["flipped"] = o.flipped
 	}
-	o.ref = q.record(step, inputs, result, "%s, %s", setting, text)
+	o.ref = q.record(step, inputs, result, "%s, %s", setting, q.describeRun(o))
 }
 
-func (q *inquiry) reason(o *outcome) string {
-	if reason := q.market.revertReason(o.run.Output); reason != "" {
-		return reason
+func (q *inquiry) describeRun(o *outcome) string {
+	if !o.known() {
+		return "the result is unknown: " + q.market.outside(o.unknown)
 	}
-	return strings.Replace(o.run.Failure, "execution reverted", "it gives no reason", 1)
+	text := "the trader " + q.market.describe(o.flows)
+	if !o.succeeded {
+		text = "it fails: " + q.reason(o)
+	}
+	if len(o.flipped) > 0 {
+		text += "; " + indexes(o.flipped) + " then ends otherwise too"
+	}
+	return text
 }
 
 func (q *inquiry) runAlone(ctx context.Context) error {

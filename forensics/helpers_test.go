@@ -80,6 +80,8 @@ type testTx struct {
 	reverted bool
 	// lacksState marks an experiment that the endpoint could not serve.
 	lacksState bool
+	// held is the trader's balance of meme before the run.
+	held *big.Int
 }
 
 var (
@@ -160,7 +162,6 @@ func (s scenario) conclude() *Report {
 		q.removals = append(q.removals, removal{e.removed, o})
 	}
 	q.conclude()
-	q.report.Loss = q.loss()
 	return q.report
 }
 
@@ -171,6 +172,9 @@ func outcomeOf(q *inquiry, tx testTx) *outcome {
 	}
 	o := q.observe(result)
 	o.flows = o.ledger.Net(alice)
+	if tx.held != nil {
+		o.held.Add(meme, tx.held)
+	}
 	q.recordRun("run", nil, o, "in a test")
 	return o
 }

@@ -1,6 +1,7 @@
 package forensics
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/big"
@@ -12,6 +13,7 @@ import (
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -37,6 +39,9 @@ type Options struct {
 	DollarTokens []common.Address
 	// OnStep, if not nil, is given each piece of evidence as it is made.
 	OnStep func(Evidence)
+	// Agents are the operator's wallets. One that trades in the transaction is preferred to any other.
+	Agents []common.Address
+	Look   Look
 }
 
 // A ref cites a piece of evidence, and can only be had by adding one to the trail.
@@ -64,11 +69,20 @@ type outcome struct {
 	// flipped lists the other transactions whose outcomes differ from the block's.
 	flipped   []int
 	succeeded bool
-	logs      []chains.Log
-	ledger    effects.Ledger
-	swaps     []dex.Swap
-	flows     effects.Balances
-	ref       ref
+	// Of a bundle, these are the wallet's own operations' part.
+	logs   []chains.Log
+	calls  []replay.Call
+	ledger effects.Ledger
+	// swaps are totalled by pool and direction. hops are one by one, less those that a token made for itself.
+	swaps, hops []dex.Swap
+	sellsTax    bool
+	// operations and fills are the wallet's. othersFills counts the rest of a batch.
+	operations, fills []*wrapper.Action
+	othersFills       int
+	flows             effects.Balances
+	// held has, from just before the trade, a balance of each token that only a rebase can have changed.
+	held effects.Balances
+	ref  ref
 }
 
 func (o *outcome) known() bool { return o != nil && o.unknown == "" }
@@ -90,10 +104,18 @@ type inquiry struct {
 
 	loaded, replayed, patterns, previous, priced ref
 
+	// chosen is set if the operator said whose trade it is.
+	chosen bool
+
 	realized, alone *outcome
-	removals        []removal
-	sandwiches      []dex.Sandwich
-	jit             [][2]int
+	// lifted is a reverted trade without its slippage limit, and missed the share by which it fell short of that.
+	lifted     *outcome
+	missed     float64
+	straddle   *straddle
+	attack     attack
+	removals   []removal
+	sandwiches []dex.Sandwich
+	jit        [][2]int
 	// legs holds the replays of sandwich legs, which show their coinbase payments.
 	legs map[int]*replay.Run
 	// shortfalls has what each cause that holds was measured to cost.
@@ -142,14 +164,18 @@ func (q *inquiry) run(ctx context.Context) (report *Report, err error) {
 	defer cancel()
 	q.load()
 	q.parent = q.askParent(ctx, q.realized.swaps)
-	for _, step := range []func(context.Context) error{q.replay, q.price, q.runAlone, q.removeWriters, q.lookBack} {
+	steps := []func(context.Context) error{
+		q.replay, q.price, q.runAlone, q.removeWriters, q.liftLimit, q.lookBack, q.findStraddle,
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
 	q.conclude()
-	q.report.Loss = q.loss()
-	q.report.Reverted = !q.realized.succeeded
+	if err := q.look(ctx); err != nil {
+		return nil, err
+	}
 	return q.report, nil
 }
 
@@ -176,26 +202,35 @@ func (q *inquiry) load() {
 			t.To = *tx.To
 		}
 		t.Swaps = dex.Total(dex.Swaps(t.Logs))
-		ownCall := replay.Call{From: t.From, To: t.To, Value: tx.Value, Undone: !q.succeeded(i)}
-		t.Ledger = q.market.ledger(t.Logs, []replay.Call{ownCall})
+		t.Ledger = q.market.ledger(t.Logs, []replay.Call{q.ownCall(i)})
 		q.txs = append(q.txs, t)
 	}
+	q.chooseWallet()
+	q.realized = q.read(&outcome{succeeded: q.succeeded(q.index)}, q.txs[q.index].Logs, []replay.Call{q.ownCall(q.index)})
+	q.txs[q.index].Swaps = q.realized.swaps
 	own, receipt := q.txs[q.index], q.block.Receipts[q.index]
-	q.realized = &outcome{succeeded: q.succeeded(q.index), logs: own.Logs, ledger: own.Ledger, swaps: own.Swaps}
 	q.loaded = q.record("load", fields{"txHash": q.report.TxHash},
 		fields{"block": q.block.Number, "index": q.index, "from": own.From, "to": own.To, "succeeded": q.realized.succeeded, "gasUsed": receipt.GasUsed, "swaps": len(own.Swaps)},
 		"it %s at index %d of block %s, with %s", ending(q.realized.succeeded), q.index, show.Number(q.block.Number), show.Count(len(own.Swaps), "swap"))
 
-	q.sandwiches, q.jit = dex.Sandwiches(q.txs, q.index), dex.JIT(q.txs, q.index)
+	q.sandwiches = dex.Sandwiches(q.txs, q.index, q.market.chain)
+	q.jit = dex.JIT(q.txs, q.index)
+	q.attack = q.findAttack()
 	found, text := []fields{}, "no linked legs and no passing liquidity surround it"
 	for _, s := range slices.Backward(q.sandwiches) {
-		found = append(found, fields{"pool": s.Buy.Address, "front": s.Front, "back": s.Back, "link": s.Link, "frontIn": s.Buy.In.String(), "backOut": s.Sell.Out.String()})
-		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and #%d the other way after it; %s", s.Front, q.market.name(s.Buy.Address), s.Back, s.Link)
+		found = append(found, fields{"pool": s.Buy.Address, "front": s.Front, "back": s.Backs[0], "link": s.Link, "frontIn": s.Buy.In.String(), "backOut": s.Sell.Out.String()})
+		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and %s the other way after it; %s", s.Front, q.market.name(s.Buy.Address), indexes(s.Backs), s.Link)
 	}
 	if len(q.jit) > 0 && len(found) == 0 {
 		text = fmt.Sprintf("#%d adds liquidity to its pool before it, and #%d takes that out after it", q.jit[0][0], q.jit[0][1])
 	}
 	q.patterns = q.record("neighbours", fields{"transactions": len(q.txs)}, fields{"sandwiches": found, "jit": q.jit}, "%s", text)
+}
+
+// ownCall is the one call that is known without a replay.
+func (q *inquiry) ownCall(i int) replay.Call {
+	tx := q.block.Txs[i]
+	return replay.Call{From: tx.From, To: *cmp.Or(tx.To, &nobody), Value: tx.Value, Data: tx.Input, Undone: !q.succeeded(i)}
 }
 
 func (q *inquiry) succeeded(i int) bool {
@@ -212,16 +247,19 @@ func ending(succeeded bool) string {
 
 func (q *inquiry) legIndexes() (fronts, all []int) {
 	for _, s := range q.sandwiches {
-		fronts, all = append(fronts, s.Front), append(all, s.Front, s.Back)
+		fronts = sorted(fronts, []int{s.Front})
+		all = sorted(all, s.Legs())
 	}
-	slices.Sort(fronts)
-	slices.Sort(all)
-	return slices.Compact(fronts), slices.Compact(all)
+	if q.hasFrontHere() {
+		fronts = append(fronts, q.straddle.leg)
+	}
+	return fronts, all
 }
 
 // replay verifies the unchanged order. What later steps will need is run beside it, to share round trips.
 func (q *inquiry) replay(ctx context.Context) error {
 	_, legs := q.legIndexes()
+	legs = sorted(legs, q.attack.legs)
 	views := append(q.market.nameViews(q.realized.ledger), q.priceViews()...)
 	beside := []replay.Experiment{{Txs: q.block.Alone(q.index)}, {Views: views}}
 	for _, leg := range legs {
@@ -262,7 +300,7 @@ func (q *inquiry) replay(ctx context.Context) error {
 	q.realized = q.observe(results[0])
 	q.alone = q.observe(results[1])
 	// A trade that did nothing shows who its trader is only where it works.
-	if len(q.realized.ledger) == 0 && q.alone.known() {
+	if (len(q.realized.ledger) == 0 || !q.realized.succeeded) && q.alone.known() {
 		q.report.Trader = q.findTrader(q.alone)
 	} else {
 		q.report.Trader = q.findTrader(q.realized)
@@ -281,51 +319,13 @@ func replayAdvice(r replay.Result) string {
 }
 
 func (q *inquiry) observe(r replay.Result) *outcome {
-	return &outcome{
+	o := &outcome{
 		run:         r.Run,
 		unknown:     r.Unknown,
 		unsupported: r.Unsupported,
 		flipped:     r.Flipped,
 		succeeded:   r.Succeeded,
-		logs:        r.Logs,
-		ledger:      q.market.ledger(r.Logs, r.Calls),
-		swaps:       dex.Total(dex.Swaps(r.Logs)),
+		held:        effects.Balances{},
 	}
-}
-
-// findTrader is the sender or its wallet, with a bot's own contract, or the account that it had the output sent to.
-func (q *inquiry) findTrader(o *outcome) []common.Address {
-	if q.Trader != (common.Address{}) {
-		return []common.Address{q.Trader}
-	}
-	tx := q.txs[q.index]
-	trader := []common.Address{tx.From}
-	if q.Wallet != (common.Address{}) {
-		trader[0] = q.Wallet
-	}
-	isVenue := func(a common.Address) bool {
-		return a == common.Address{} || a == q.block.Coinbase || slices.ContainsFunc(o.swaps, func(s dex.Swap) bool { return s.Address == a }) ||
-			slices.ContainsFunc(o.ledger, func(m effects.Effect) bool { return m.Asset == a })
-	}
-	holdsTokens := func(b effects.Balances) bool { return len(b) > 1 || (len(b) == 1 && b[effects.Native] == nil) }
-	// A router keeps nothing but a fee. A bot's contract is where its tokens are.
-	sender, callee := o.ledger.Net(trader...), o.ledger.Net(tx.To)
-	paysIn := sender.Of(effects.Native).Sign() < 0 && !callee.Has(-1) && len(o.swaps) == 0
-	keepsAll := !holdsTokens(sender) && !paysIn && (holdsTokens(callee) || callee.Has(-1) || (len(callee) > 0 && len(sender) == 0))
-	paysAll := callee.Has(-1) && !sender.Has(-1)
-	if trader[0] == tx.From && !isVenue(tx.To) && (keepsAll || paysAll) {
-		trader = append(trader, tx.To)
-	}
-	if net := o.ledger.Net(trader...); !net.Has(1) && len(o.swaps) > 0 && !isVenue(tx.To) {
-		if out := o.swaps[len(o.swaps)-1].TokenOut; out != nil {
-			who, gained := o.ledger.Gainer(*out, isVenue)
-			if gained.Sign() == 0 && q.market.isWrapped(*out) {
-				who, gained = o.ledger.Gainer(effects.Native, isVenue)
-			}
-			if gained.Sign() > 0 && !slices.Contains(trader, who) {
-				trader = append(trader, who)
-			}
-		}
-	}
-	return trader
+	return q.read(o, r.Logs, r.Calls)
 }

@@ -30,7 +30,9 @@ func Reopen(ctx context.Context, block *replay.Block, r *Report, options Options
 		return nil, fmt.Errorf("block %d, as served, does not hold the transaction", block.Number)
 	}
 	q := newInquiry(block, r.ChainID, index, options)
-	q.market.fenced, q.OnStep = true, nil
+	q.market.fenced = true
+	q.OnStep = nil
+	q.Look = Look{}
 	again, err := q.run(ctx)
 	if err != nil {
 		return nil, err
@@ -98,6 +100,12 @@ func (l *Lab) Trade() {
 		"fee": q.market.amount(effects.Native, q.fee(q.index)), "pnl": r.PnL, "loss": r.Loss, "culprits": r.Culprits,
 		"realized": q.market.amounts(q.realized.flows), "swaps": q.swaps(q.realized.swaps),
 	}
+	if r.Cost != nil {
+		result["cost"] = r.Cost
+	}
+	if r.Limit != nil {
+		result["limit"] = r.Limit
+	}
 	if q.alone.known() {
 		result["expected"] = q.market.amounts(q.alone.flows)
 	}
@@ -139,9 +147,28 @@ const unverified = "the replay does not reproduce this block"
 // As in the run alone, its sender's own earlier transactions stay unless they are named.
 func (l *Lab) Simulate(ctx context.Context, before *int, without []int) error {
 	q := l.q
-	at, setting, err := q.place(before)
+	s, err := q.simulate(ctx, before, without)
 	if err != nil {
 		return err
+	}
+	q.recordRun("simulate", fields{"before": s.at, "without": s.without}, s.outcome, s.setting)
+	e := &q.report.Trail[len(q.report.Trail)-1]
+	e.Text += q.compare(s.outcome, "that", e.Result)
+	return nil
+}
+
+// A simulation is the trade in another order, which setting words.
+type simulation struct {
+	*outcome
+	at      int
+	without []int
+	setting string
+}
+
+func (q *inquiry) simulate(ctx context.Context, before *int, without []int) (*simulation, error) {
+	at, setting, err := q.place(before)
+	if err != nil {
+		return nil, err
 	} else if at == q.index {
 		setting = "in its place"
 	}
@@ -149,7 +176,7 @@ func (l *Lab) Simulate(ctx context.Context, before *int, without []int) error {
 	order := slices.Concat(replay.UpTo(at-1), slices.DeleteFunc(q.block.Alone(q.index), func(i int) bool { return i < at }))
 	for _, i := range without {
 		if i == q.index || !slices.Contains(order, i) {
-			return fmt.Errorf("%w: only a transaction that would run before the trade can be left out", ErrArgument)
+			return nil, fmt.Errorf("%w: only a transaction that would run before the trade can be left out", ErrArgument)
 		}
 	}
 	order = append(slices.DeleteFunc(order, func(i int) bool { return i == q.index || slices.Contains(without, i) }), q.index)
@@ -161,12 +188,9 @@ func (l *Lab) Simulate(ctx context.Context, before *int, without []int) error {
 		// The real order goes first, to show which of those after the trade end otherwise.
 		outcomes, err := q.measure(ctx, replay.UpTo(max(at-1, q.index)), order)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		o = outcomes[1]
 	}
-	q.recordRun("simulate", fields{"before": at, "without": without}, o, setting)
-	e := &q.report.Trail[len(q.report.Trail)-1]
-	e.Text += q.compare(o, "that", e.Result)
-	return nil
+	return &simulation{outcome: o, at: at, without: without, setting: setting}, nil
 }

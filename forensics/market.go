@@ -113,12 +113,31 @@ func cents(usd float64) float64 { return math.Round(usd*100) / 100 }
 func (m market) folded(b effects.Balances) effects.Balances {
 	out := effects.Balances{}
 	for asset, amount := range b {
-		if m.isWrapped(asset) {
-			asset = effects.Native
-		}
-		out.Add(asset, amount)
+		out.Add(m.fold(asset), amount)
 	}
 	return out
+}
+
+func (m market) fold(asset common.Address) common.Address {
+	if m.isWrapped(asset) {
+		return effects.Native
+	}
+	return asset
+}
+
+// symbol is a token's, or else the name of the address.
+func (m market) symbol(a common.Address) string {
+	if symbol := m.tokens[a].Symbol; symbol != "" && symbol != "of "+show.Short(a) {
+		return symbol
+	}
+	return m.name(a)
+}
+
+func (m market) pair(s dex.Swap) string {
+	if s.TokenIn == nil || s.TokenOut == nil {
+		return ""
+	}
+	return m.symbol(*s.TokenIn) + "/" + m.symbol(*s.TokenOut)
 }
 
 // pricesFor adds to the known prices that of a trade's one unpriced asset, at the rate that the trade got.
@@ -197,11 +216,14 @@ func (m market) gap(want, got effects.Balances) Gap {
 	return g
 }
 
+var dustLimit = big.NewInt(1000)
+
 // dropDust removes assets of which only a few base units move, such as a gas token, if anything else does.
 func dropDust(a, b effects.Balances) {
-	limit := big.NewInt(1000)
 	assets := sortedAssets(a, b)
-	dust := slices.DeleteFunc(slices.Clone(assets), func(asset common.Address) bool { return a.Of(asset).CmpAbs(limit) > 0 || b.Of(asset).CmpAbs(limit) > 0 })
+	dust := slices.DeleteFunc(slices.Clone(assets), func(asset common.Address) bool {
+		return a.Of(asset).CmpAbs(dustLimit) > 0 || b.Of(asset).CmpAbs(dustLimit) > 0
+	})
 	for i := 0; i < len(dust) && len(dust) < len(assets); i++ {
 		delete(a, dust[i])
 		delete(b, dust[i])

@@ -16,7 +16,7 @@ import (
 // A parentQuery is the previous block's logs of some pools, which are fetched in the background.
 type parentQuery struct {
 	pools []common.Address
-	logs  func() ([]chains.Log, error)
+	logs  func() ([]chains.Match, error)
 }
 
 // askParent returns nil if there is nothing to ask.
@@ -28,7 +28,7 @@ func (q *inquiry) askParent(ctx context.Context, swaps []dex.Swap) *parentQuery 
 	for _, s := range swaps {
 		p.pools = append(p.pools, s.Address)
 	}
-	p.logs = sync.OnceValues(func() ([]chains.Log, error) { return q.block.ParentLogs(ctx, p.pools) })
+	p.logs = sync.OnceValues(func() ([]chains.Match, error) { return q.block.LogsIn(ctx, q.block.Number-1, p.pools) })
 	go func() { _, _ = p.logs() }() // lookBack gets the result
 	return p
 }
@@ -44,12 +44,16 @@ func (q *inquiry) lookBack(ctx context.Context) error {
 		return nil
 	}
 	inputs := fields{"block": q.block.Number - 1, "pools": q.parent.pools}
-	logs, refusal := q.parent.logs()
+	matches, refusal := q.parent.logs()
 	if refusal != nil {
 		why := q.market.outside(refusal.Error())
 		result := fields{"known": false, "reason": why}
 		q.previous = q.record("previous-block", inputs, result, "the previous block's logs are not served: %s", why)
 		return ctx.Err()
+	}
+	var logs []chains.Log
+	for _, m := range matches {
+		logs = append(logs, m.Log)
 	}
 	earlier := dex.Swaps(logs)
 	moves, text := []fields{}, "the previous block has no swap in its pools"

@@ -43,7 +43,19 @@ func (q *inquiry) priceWithoutState() (usd float64, source string) {
 	case chain.Tokens[chain.Wrapped].Dollar:
 		return 1 / weiPerCoin, "as a stablecoin"
 	}
-	return q.market.priceInSwaps(q.txs), "from this block's swaps"
+	others := slices.Concat(q.txs[:q.index], q.txs[q.index+1:])
+	if usd := q.market.priceInSwaps(others); usd != 0 {
+		return usd, "from this block's swaps"
+	}
+	// What the trade itself got never sets the price, but what its pools offered before it can.
+	var offers []dex.Swap
+	for _, s := range q.txs[q.index].Swaps {
+		if out := dex.Float(s.In) * s.Rate(); out >= 1 && out < math.MaxFloat32 {
+			s.Out, _ = big.NewFloat(out).Int(nil)
+			offers = append(offers, s)
+		}
+	}
+	return q.market.priceInSwaps([]dex.Tx{{Swaps: offers}}), "from its own pool just before it"
 }
 
 // priceInSwaps is the median price of a wei among the block's swaps with a dollar token, or 0.

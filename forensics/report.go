@@ -23,9 +23,11 @@ const (
 	Reverted       Cause = "reverted"
 	NotATrade      Cause = "not-a-trade"
 	Sandwich       Cause = "sandwich"
+	StateChange    Cause = "state-change"
 	EarlierTrade   Cause = "earlier-trade"
 	StaleQuote     Cause = "stale-quote"
 	TokenTax       Cause = "token-tax"
+	PriceImpact    Cause = "price-impact"
 	Benefited      Cause = "benefited"
 	NormalVariance Cause = "normal-variance"
 	Unknown        Cause = "unknown"
@@ -33,7 +35,10 @@ const (
 
 // Causes lists them all, in that order.
 func Causes() []Cause {
-	return []Cause{SlippageLimit, Reverted, NotATrade, Sandwich, EarlierTrade, StaleQuote, TokenTax, Benefited, NormalVariance, Unknown}
+	return []Cause{
+		SlippageLimit, Reverted, NotATrade, Sandwich, StateChange, EarlierTrade,
+		StaleQuote, TokenTax, PriceImpact, Benefited, NormalVariance, Unknown,
+	}
 }
 
 // A Report is a finished investigation. Amounts are base units, as decimal
@@ -49,6 +54,12 @@ type Report struct {
 	BlockTime time.Time `json:"blockTime"`
 	// Trader is the accounts whose balances are measured together.
 	Trader []common.Address `json:"trader"`
+	// Traders lists everyone whose operation or order the transaction carried, if there are several.
+	Traders []common.Address `json:"traders,omitzero"`
+	// Role is "trade", "arbitrage", "sandwich-leg" or "liquidation".
+	Role string `json:"role,omitzero"`
+	// Summary is the finding that says what a searcher's transaction made. It is nil for a plain trade.
+	Summary *Finding `json:"summary,omitzero"`
 
 	Cause Cause  `json:"cause"`
 	Code  string `json:"code"`
@@ -69,6 +80,16 @@ type Report struct {
 	Culprits  []Culprit  `json:"culprits"`
 	Attacker  *Attacker  `json:"attacker,omitzero"`
 	Arbitrage *Arbitrage `json:"arbitrage,omitzero"`
+	Cost      *Cost      `json:"cost,omitzero"`
+	Limit     *Limit     `json:"limit,omitzero"`
+	Bid       *Bid       `json:"bid,omitzero"`
+	// Advice is one line on what to change.
+	Advice string `json:"advice,omitzero"`
+
+	// These are there only if a Look asked for them.
+	WhatIf  *WhatIf `json:"whatIf,omitzero"`
+	Calls   []Call  `json:"calls,omitzero"`
+	Parties []Party `json:"parties,omitzero"`
 
 	// Hypotheses has every cause but unknown, with what became of it.
 	Hypotheses []Hypothesis `json:"hypotheses"`
@@ -127,6 +148,8 @@ type Pool struct {
 	ExpectedOut *string `json:"expectedOut"`
 	RealizedIn  string  `json:"realizedIn"`
 	RealizedOut string  `json:"realizedOut"`
+	// Pair names the token that went in and the one that came out, where they are known.
+	Pair string `json:"pair,omitzero"`
 }
 
 // A Culprit is a neighbour that changed the trade, for worse or for better.
@@ -134,7 +157,7 @@ type Culprit struct {
 	TxHash common.Hash    `json:"txHash"`
 	Index  int            `json:"index"`
 	From   common.Address `json:"from"`
-	// Role is "front-run", "back-run", "earlier-trade" or "jit".
+	// Role is "front-run", "back-run", "earlier-trade", "state-change" or "jit".
 	Role string `json:"role"`
 	// Restores is what leaving it out gives back, where that could be run.
 	Restores *Gap `json:"restores,omitzero"`
@@ -142,12 +165,14 @@ type Culprit struct {
 
 // Attacker is a sandwich's takings, over all its victims.
 type Attacker struct {
-	// Profit is before costs, on the part that the legs have in common.
+	// Profit is the net of all the legs, before costs.
 	Profit []Amount `json:"profit"`
 	// Gas, Coinbase and Net are in wei. Net is nil unless the profit is all in ether, or priced.
 	Gas      string  `json:"gas"`
 	Coinbase *string `json:"coinbase"`
 	Net      *string `json:"net"`
+	// Address sent the first leg.
+	Address common.Address `json:"address,omitzero"`
 }
 
 // An Amount is some of one asset.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -223,6 +224,9 @@ func (s *fakeSource) Verifier() flight.Verifier { return s.verifier }
 
 // Investigate replays the demo's own reports, and never finishes any other.
 func (s *fakeSource) Investigate(ctx context.Context, q investigator.Inquiry) (*forensics.Report, error) {
+	if !reflect.ValueOf(q.Look).IsZero() {
+		return demoInvestigator.Investigate(ctx, q)
+	}
 	r := demoReports[q.TxHash]
 	if r == nil {
 		<-ctx.Done()

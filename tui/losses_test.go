@@ -23,14 +23,14 @@ func TestTheLossesAreInvestigatedOnlyWhenAskedFor(t *testing.T) {
 	m.typed("space", "wait")
 	m.Update(m.losses().Investigating.Await())
 	m.typed("wait", "wait", "jj")
-	m.shows(t, "$1,929.90 lost by 14 of 24 trades", "3 of 24")
+	m.shows(t, "$1,929.90 lost by 14 of 25 trades", "3 of 25")
 	chosen, _ := m.losses().Selected()
 	m.typed("enter")
 	if m.trade().Report() == nil || m.trade().Report().TxHash != chosen.TxHash {
 		t.Fatalf("the row opens:\n%s", m.text())
 	}
 	m.typed("esc")
-	m.shows(t, "3 of 24")
+	m.shows(t, "3 of 25")
 
 	// The sums follow the filter, and the cursor its trade.
 	m.typed("1/cause:sandwich", "enter", "2", "wait")

@@ -55,7 +55,7 @@ func newModel(ctx context.Context, s source, options Options) *model {
 		ui:        ui,
 		selection: sel,
 		theme:     newThemeSwitch(ui.Canvas, options),
-		opener:    opener{ui: ui},
+		opener:    opener{ui: ui, selection: sel},
 	}
 }
 

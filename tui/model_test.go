@@ -87,8 +87,12 @@ func TestInvestigating(t *testing.T) {
 		t.Errorf("esc leads to %T", m.current())
 	}
 
+	m.typed("g")
 	m.Update(paste("https://explorer.test/tx/" + sandwiched.Hex() + "#logs\n"))
-	m.typed("wait")
+	if m.selected().Hash() != sandwiched || !strings.Contains(m.text(), "it is in the record") {
+		t.Errorf("a pasted link to an execution opens:\n%s", m.text())
+	}
+	m.typed("i", "wait")
 	if m.trade().Report().TxHash != sandwiched {
 		t.Error("a pasted link did not open")
 	}

@@ -4,16 +4,20 @@ import (
 	"os"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/flight/logbook"
 	"github.com/reckon/reckon/tui/internal/footer"
+	"github.com/reckon/reckon/tui/internal/selection"
 	"github.com/reckon/reckon/tui/internal/view"
 )
 
 // An opener leads to a transaction or a disclosure that is typed or pasted, from any view.
 type opener struct {
-	ui *view.UI
+	ui        *view.UI
+	selection *selection.Model
 	// prompt is the last one that ask opened.
 	prompt *footer.Prompt
 }
@@ -62,7 +66,24 @@ func (o *opener) openText(text string) {
 		return
 	}
 	o.ui.Footer.Clear()
+	if o.selectRow(hash) {
+		o.ui.Router.Send(view.ShowAttribution{})
+		o.ui.Say("it is in the record; " + o.ui.Keys.Investigate.Help().Key + " investigates it")
+		return
+	}
 	o.ui.Router.Send(view.Investigate{TxHash: hash, ChainID: chainID})
+}
+
+// selectRow moves to the listed execution that has this hash, if there is one.
+func (o *opener) selectRow(hash common.Hash) bool {
+	for position := range o.selection.Rows.Listed {
+		row := o.selection.Rows.Row(position)
+		if hash != (common.Hash{}) && (row.Result.Landed == hash || row.Execution.TxHash == hash) {
+			o.selection.MoveTo(position)
+			return true
+		}
+	}
+	return false
 }
 
 func (o *opener) openProof(proof flight.Proof, err error) {

@@ -41,7 +41,7 @@ func investigateAndAsk(
 		}
 		withCalls := struct {
 			tradereport.Answered
-			Calls int64 `json:"rpcCalls"`
+			RPCCalls int64 `json:"rpcCalls"`
 		}{answered, inv.Pool.Usage().Calls}
 		if err := write(c, asJSON, withCalls, answered.Lines); err != nil {
 			return err

@@ -58,6 +58,7 @@ func (f *investigating) options() (forensics.Options, error) {
 
 // inquiry adds the flags that are about one transaction alone.
 func (f *investigating) inquiry(c *config.Config, q investigator.Inquiry) (_ investigator.Inquiry, err error) {
+	q.Agents = c.Policy.Agents
 	if f.trader != "" {
 		if q.Trader, err = c.Address("--trader", f.trader); err != nil {
 			return q, err
@@ -100,6 +101,9 @@ func usualSettings(c *config.Config) forensics.Options {
 func investigateCommand(flags *shared) *cobra.Command {
 	var own investigating
 	var question string
+	var look forensics.Look
+	var at int
+	var trail bool
 	cmd := &cobra.Command{
 		Use:   "investigate TXHASH",
 		Short: "Explain why a trade earned what it did, by re-executing it",
@@ -126,27 +130,43 @@ func investigateCommand(flags *shared) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			q.Look = look
+			if cmd.Flags().Changed("at") {
+				q.Look.At = &at
+			}
+			lines := tradereport.Brief
+			if trail {
+				lines = tradereport.Investigation
+			}
 			return withStore(c.Home, func(s *store.Store) error {
 				inv := investigator.New(engineOptions(c, s), priced(c, options))
 				if cmd.Flags().Changed("ask") {
 					return investigateAndAsk(cmd.Context(), c, inv, q, question, flags.json)
 				}
-				return investigate(cmd.Context(), c, inv, q, flags.json)
+				return investigate(cmd.Context(), c, inv, q, flags.json, lines)
 			})
 		},
 	}
 	own.register(cmd)
+	cmd.Flags().BoolVar(&trail, "trail", false, "also show the evidence, and what was ruled out")
+	cmd.Flags().IntSliceVar(&look.Without, "without", nil, "also run the trade without the earlier transaction at `INDEX`; repeatable")
+	cmd.Flags().IntVar(&at, "at", 0, "also run the trade just before the transaction at `INDEX`")
+	cmd.Flags().BoolVar(&look.Calls, "trace", false, "also show the tree of calls, decoded")
+	cmd.Flags().BoolVar(&look.Parties, "flows", false, "also show who paid whom, the block's builder included")
 	cmd.Flags().StringVar(&question, "ask", "", "put a `QUESTION` to a model, and show those of its sentences that the evidence bears out")
 	return cmd
 }
 
-func investigate(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, asJSON bool) error {
+func investigate(
+	ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry,
+	asJSON bool, lines func(*forensics.Report, int) []paint.Line,
+) error {
 	return withInvestigation(ctx, c, inv, q, func(r *forensics.Report) error {
 		withCalls := struct {
 			*forensics.Report
-			Calls int64 `json:"rpcCalls"`
+			RPCCalls int64 `json:"rpcCalls"`
 		}{r, inv.Pool.Usage().Calls}
-		return write(c, asJSON, withCalls, func(width int) []paint.Line { return tradereport.Investigation(r, width) })
+		return write(c, asJSON, withCalls, func(width int) []paint.Line { return lines(r, width) })
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/flight/logbook"
 	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/render/tradereport"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/tui"
 )
@@ -117,7 +118,7 @@ func openOne(
 		o := engineOptions(c, s)
 		settings := priced(c, thresholds)
 		if !interactive(*flags) {
-			return investigate(cmd.Context(), c, investigator.New(o, settings), inquiry, flags.json)
+			return investigate(cmd.Context(), c, investigator.New(o, settings), inquiry, flags.json, tradereport.Brief)
 		}
 		return console(cmd.Context(), c, o, settings, look)
 	})

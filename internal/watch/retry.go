@@ -168,7 +168,7 @@ func (w *Watcher) lossAlert(t *losses.Trade) []store.Notice {
 	switch {
 	case t.Loss == nil && t.Cause == forensics.Sandwich:
 		a.Title = "sandwich on " + chain + ", of a size that is not known without a replay"
-	case t.Loss != nil && t.Loss.Share > 0 && t.Significant:
+	case t.Loss != nil && t.Loss.Share > 0 && t.Significant && t.Cause != forensics.PriceImpact:
 		cause := a.Cause
 		if t.Cause == forensics.Unknown {
 			cause = "unexplained shortfall"

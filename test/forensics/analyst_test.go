@@ -212,7 +212,7 @@ func TestAnalystInTheConsole(t *testing.T) {
 	s := stageSandwich(t, "GEM")
 	model := llmtest.NewServer(t, calls("simulate", `{"without":[0]}`), llmtest.Reply{Text: "It lost 55% [E1].", Break: llmtest.Stalled})
 	term := harness.NewOperator(t).With(model.Env()...).Console(80, 24, s.victim.Hex(), "--rpc", s.Node.URL())
-	term.Await("sandwich  A2/B3", "A ask")
+	term.Await("sandwich  shown by replay", "A ask")
 	term.Press("Awhat if quiet?\r")
 	term.Await("simulate", "esc cancel")
 	testkit.Eventually(t, "the model stalls", func() bool { return len(model.Requests()) == 2 })

@@ -31,8 +31,17 @@ type investigation struct {
 	Attacker *struct {
 		Profit []struct{ Asset, Amount string }
 	}
-	Arbitrage *struct{ Asset, Profit string }
-	Findings  []struct {
+	Arbitrage       *struct{ Asset, Profit string }
+	Role, Advice    string
+	Trader, Traders []common.Address
+	Bid             *struct {
+		Tip    string
+		Winner struct {
+			Index int
+			Tip   string
+		}
+	}
+	Findings []struct {
 		Text  string
 		Cites []string
 	}
@@ -172,7 +181,10 @@ func (b bazaar) arbitrage() {
 	}
 	b.Must(b.trader, dear.Buy(4500*dollars, 0))
 	r = b.want("slippage-limit A3/B7 0:earlier-trade", 1, txs(b.tx(b.user, cycle, 0), b.tx(b.searcher, cycle, 0)))
-	harness.WantText(b.t, fmt.Sprint(r.Findings), "lost its race to #0")
+	harness.WantText(b.t, fmt.Sprint(r.Findings), "lost its race to #0", "the winner bid a tip of")
+	if r.Role != "arbitrage" || r.Bid == nil || r.Bid.Winner.Index != 0 {
+		b.t.Errorf("the loser is a %s, with the bid %+v", r.Role, r.Bid)
+	}
 }
 
 // liquidation stages a race for one borrower, with a contract that logs as Aave does.
@@ -271,7 +283,15 @@ func TestInvestigatingOnPoorEndpoints(t *testing.T) {
 	}
 
 	term := o.Console(80, 24, victim.Hex(), "--rpc", harness.ClosedPort(t), "--rpc", proxy.URL)
-	term.Await("sandwich  A2/B3", "front-run")
+	term.Await("sandwich  shown by replay", "front-run")
+	for keys, want := range map[string]string{"t": "+ ", "f": "to the supply", "xwithout 0\r": "In its place and without #0"} {
+		term.Forget()
+		term.Press(keys)
+		term.Await(want)
+		term.Forget()
+		term.Press("\x1b")
+		term.Await("front-run")
+	}
 	term.Press("\x1b")
 	term.Await("Other investigations", "sandwich ")
 	term.Quit()

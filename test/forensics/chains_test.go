@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/replay"
 	"github.com/reckon/reckon/internal/testkit"
@@ -73,6 +74,9 @@ func TestTodaysChainsReplay(t *testing.T) {
 						continue
 					}
 					replayed++
+					if slices.ContainsFunc(block.Receipts[i].Logs, hasSwap) {
+						checkParties(t, block, a.investigateWith(number, i, forensics.Options{Look: forensics.Look{Parties: true}}))
+					}
 					if receipt := block.Receipts[i]; len(receipt.Logs) > 0 && !tampered {
 						tampered = true
 						undo := changeOneLog(receipt)

@@ -11,7 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/test/harness"
 )
@@ -77,11 +79,16 @@ func TestMainnetLossesAreTheSumOfTheirReports(t *testing.T) {
 			if !slices.ContainsFunc(a.block(number).Receipts[i].Logs, hasSwap) {
 				continue
 			}
-			r := a.investigate(number, i)
+			r := a.investigateWith(number, i, forensics.Options{Look: forensics.Look{Parties: true}})
+			checkParties(t, a.block(number), r)
+			checkBrief(t, r)
 			if hashes = append(hashes, r.TxHash.Hex()); r.Loss == nil || r.Loss.USD == nil {
 				apart++
 			} else {
-				byCause[string(r.Cause)], total = byCause[string(r.Cause)]+cents(r.Loss.USD), total+cents(r.Loss.USD)
+				toOthers := cents(&losses.Of(r).OthersUSD)
+				byCause[string(r.Cause)] += cents(r.Loss.USD) - toOthers
+				byCause["earlier-trade"] += toOthers
+				total += cents(r.Loss.USD)
 			}
 		}
 		delete(a.blocks, number)

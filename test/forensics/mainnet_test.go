@@ -52,7 +52,14 @@ func (a *archive) block(number uint64) *replay.Block {
 }
 
 func (a *archive) investigate(number uint64, index int) *forensics.Report {
-	r, err := forensics.Investigate(a.t.Context(), a.block(number), a.chainID, index, forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD})
+	return a.investigateWith(number, index, forensics.Options{})
+}
+
+// investigateWith adds the usual thresholds.
+func (a *archive) investigateWith(number uint64, index int, o forensics.Options) *forensics.Report {
+	o.MinGap = forensics.DefaultMinGap
+	o.MinUSD = forensics.DefaultMinUSD
+	r, err := forensics.Investigate(a.t.Context(), a.block(number), a.chainID, index, o)
 	testkit.Must(a.t, err)
 	return r
 }
@@ -151,6 +158,8 @@ func TestMainnetForensics(t *testing.T) {
 			t.Error("that is too few")
 		}
 	})
+
+	t.Run("trades of every kind", func(t *testing.T) { testKinds(t, a) })
 
 	t.Run("a trade takes few calls", func(t *testing.T) { testCalls(t, a.url) })
 

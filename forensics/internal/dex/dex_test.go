@@ -15,6 +15,8 @@ import (
 
 var pool, cash, goods, bot, router = common.Address{1}, common.Address{2}, common.Address{3}, common.Address{4}, common.Address{5}
 
+var testChain = &chains.Chain{Tokens: map[common.Address]chains.Token{cash: {Symbol: "CASH"}}}
+
 func event(emitter common.Address, topic common.Hash, a, b common.Address, words ...int64) chains.Log {
 	l := chains.Log{Address: emitter, Topics: []common.Hash{topic, abi.AddressTopic(a), abi.AddressTopic(b)}}
 	for _, w := range words {
@@ -62,15 +64,25 @@ func TestSandwichPatterns(t *testing.T) {
 		block  []Tx
 		profit string
 	}{
-		"two senders, one holder":       {[]Tx{trade(1, bot, 100, 100), {}, victim, {}, trade(2, bot, -110, 100)}, "10"},
-		"only the matched part counts":  {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -330, 300)}, "10"},
-		"a shared router links nobody":  {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(2, common.Address{8}, -110, 100)}, ""},
-		"a market maker":                {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -9000, 8000)}, ""},
+		"two senders, one holder":      {[]Tx{trade(1, bot, 100, 100), {}, victim, {}, trade(2, bot, -110, 100)}, "10"},
+		"only the matched part counts": {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -330, 300)}, "10"},
+		"a shared router links nobody": {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(2, common.Address{8}, -110, 100)}, ""},
+		"a market maker":               {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -9000, 8000)}, ""},
+		"a sale at a loss":             {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -99, 100)}, ""},
+		"a back leg in three": {[]Tx{
+			trade(1, bot, 90, 90), {}, victim, trade(1, bot, -34, 30), trade(2, bot, -33, 30), trade(1, bot, -32, 30),
+		}, "9"},
+		"handed to a second key": {[]Tx{
+			trade(1, bot, 100, 100), gift(bot, common.Address{8}, 100), victim, trade(2, common.Address{8}, -110, 100),
+		}, "10"},
+		"a stranger's gift links nobody": {[]Tx{
+			trade(1, bot, 100, 100), gift(router, common.Address{8}, 100), victim, trade(2, common.Address{8}, -110, 100),
+		}, ""},
 		"a position closed beforehand":  {[]Tx{trade(1, bot, 100, 100), trade(1, bot, -99, 100), victim, trade(1, bot, -110, 100)}, ""},
 		"the trader's own transactions": {[]Tx{trade(9, bot, 100, 100), {}, victim, trade(9, bot, -110, 100)}, ""},
 	} {
 		got := ""
-		for _, s := range Sandwiches(c.block, 2) {
+		for _, s := range Sandwiches(c.block, 2, testChain) {
 			got += s.Profit().String()
 		}
 		if got != c.profit {
@@ -83,5 +95,46 @@ func TestAFlashLoanIsNotTheTradesSize(t *testing.T) {
 	logs := append(trade(1, bot, 100, 90).Logs, event(cash, abi.TransferTopic, router, bot, 1e9), event(cash, abi.TransferTopic, bot, router, 1e9+1))
 	if net := effects.LedgerOf(effects.Read(logs, nil, nil)).Net(bot); net.Of(cash).Int64() != -101 || net.Of(goods).Int64() != 90 {
 		t.Errorf("got %v", net)
+	}
+}
+
+func gift(from, to common.Address, amount int64) Tx {
+	return Tx{Ledger: effects.LedgerOf(effects.InLog(event(goods, abi.TransferTopic, from, to, amount)))}
+}
+
+// onCurve is trade in a Curve pool whose coin 0 is goods, and coin 2 cash.
+func onCurve(sender byte, holder common.Address, cashIn, goodsOut int64) Tx {
+	tx := trade(sender, holder, cashIn, goodsOut)
+	exchange := event(pool, curveExchanges[0], router, router, 2, cashIn, 0, goodsOut)
+	if cashIn < 0 {
+		exchange = event(pool, curveExchanges[0], router, router, 0, goodsOut, 2, -cashIn)
+	}
+	exchange.Topics = exchange.Topics[:2]
+	tx.Logs[2] = exchange
+	tx.Swaps = Swaps(tx.Logs)
+	return tx
+}
+
+func TestASandwichOnCurve(t *testing.T) {
+	block := []Tx{onCurve(1, bot, 100, 100), onCurve(9, common.Address{9}, 500, 400), onCurve(1, bot, -110, 100)}
+	found := Sandwiches(block, 1, testChain)
+	if len(found) != 1 || found[0].Buy.Protocol != "curve" {
+		t.Fatalf("got %+v", found)
+	}
+	if takings := Takings(block, found[0].Legs(), testChain); len(takings) != 1 || takings.Of(cash).Int64() != 10 {
+		t.Errorf("the takings are %v", takings)
+	}
+}
+
+func TestOnlyAVolatileAerodromePoolHasAPrice(t *testing.T) {
+	// 1,000,000 go into reserves of 10,000,000 each, and 3,000 of that is the fee.
+	for out, want := range map[int64]float64{906_610: 1, 996_000: 0} {
+		fees := event(pool, aerodromeFees, router, router, 3000, 0)
+		sync := event(pool, aerodromeSync, router, router, 10_997_000, 10_000_000-out)
+		fees.Topics, sync.Topics = fees.Topics[:2], sync.Topics[:1]
+		swaps := Swaps([]chains.Log{fees, sync, event(pool, aerodromeSwap, router, bot, 1_000_000, 0, 0, out)})
+		if len(swaps) != 1 || swaps[0].Rate() != want || *swaps[0].Fee != 0.003 {
+			t.Errorf("with %d out: %+v", out, swaps)
+		}
 	}
 }

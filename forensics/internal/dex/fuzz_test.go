@@ -43,8 +43,8 @@ func FuzzBlock(f *testing.F) {
 				block = append(block, Tx{senders[i], router, logs, Total(swaps), effects.LedgerOf(effects.Read(logs, nil, func(a common.Address) bool { return a == cash }))})
 				Liquidated(logs)
 			}
-			for _, s := range Sandwiches(block, 1) {
-				if s.Front != 0 || s.Back != 2 || !s.Buy.Opposes(s.Sell) || !slices.ContainsFunc(block[1].Swaps, s.Buy.SameWay) || s.Link == "" || s.Profit().Cmp(s.Sell.Out) > 0 {
+			for _, s := range Sandwiches(block, 1, testChain) {
+				if s.Front != 0 || !slices.Equal(s.Backs, []int{2}) || !s.Buy.Opposes(s.Sell) || !slices.ContainsFunc(block[1].Swaps, s.Buy.SameWay) || s.Link == "" || s.Profit().Cmp(s.Sell.Out) > 0 {
 					t.Errorf("this is no sandwich: %+v", s)
 				}
 			}
@@ -57,7 +57,9 @@ func FuzzBlock(f *testing.F) {
 
 func checkSwaps(t *testing.T, swaps []Swap, logs []chains.Log) {
 	emitted := func(a *common.Address) bool {
-		return a == nil || slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == *a })
+		// Balancer's events name their tokens.
+		isNamed := slices.ContainsFunc(swaps, func(s Swap) bool { return s.Protocol == "balancer" })
+		return a == nil || *a == effects.Native || isNamed || slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == *a })
 	}
 	// A price goes into JSON, which has no infinity.
 	isPrice := func(p float64) bool { return p >= 0 && !math.IsInf(p, 0) }
@@ -69,7 +71,7 @@ func checkSwaps(t *testing.T, swaps []Swap, logs []chains.Log) {
 			t.Errorf("%s passes for Uniswap's", s.Address)
 		}
 	}
-	if asset, _, closed := Cycle(swaps, func(a common.Address) bool { return a == cash }); closed && (len(swaps) < 2 || !emitted(&asset)) {
+	if asset, _, closed := Cycle(swaps, testChain); closed && (len(swaps) < 2 || !emitted(&asset)) {
 		t.Errorf("%d swaps close a cycle in %s", len(swaps), asset)
 	}
 }

@@ -166,15 +166,17 @@ func (b *Block) Save() error {
 	return b.cache.SaveState(b.Hash, saved)
 }
 
-// ParentLogs is what these contracts logged in the previous block. It may be called while the block is in use.
-func (b *Block) ParentLogs(ctx context.Context, contracts []common.Address) (logs []chains.Log, err error) {
-	parent := chains.Span{From: b.Number - 1, To: b.Number - 1}
-	matches, gaps := b.client.Logs(ctx, chains.Filter{Addresses: contracts}, parent, 1)
+// LogsIn is what these contracts logged in another block. It may be called while the block is in use.
+func (b *Block) LogsIn(ctx context.Context, number uint64, contracts []common.Address) ([]chains.Match, error) {
+	matches, gaps := b.client.Logs(ctx, chains.Filter{Addresses: contracts}, chains.Span{From: number, To: number}, 1)
 	if len(gaps) > 0 {
 		return nil, gaps[0].Err
 	}
-	for _, m := range matches {
-		logs = append(logs, m.Log)
-	}
-	return logs, nil
+	return matches, nil
+}
+
+// ReceiptOf is for a transaction of another block. It is nil if the endpoint does not serve it.
+func (b *Block) ReceiptOf(ctx context.Context, hash common.Hash) (receipt *chains.Receipt) {
+	b.client.Do(ctx, rpc.GetReceipt(&receipt, hash))
+	return receipt
 }

@@ -147,8 +147,8 @@ func (m *machine) collectAccount(address common.Address, before types.StateAccou
 // enter is the tracer's hook for the start of a call.
 func (m *machine) enter(depth int, op byte, from, to common.Address, input []byte, _ uint64, value *big.Int) {
 	call := Call{Depth: depth, From: from, To: to, Data: slices.Clone(input)}
-	borrowsCode := vm.OpCode(op) == vm.DELEGATECALL || vm.OpCode(op) == vm.CALLCODE
-	if !borrowsCode && value != nil && value.Sign() > 0 {
+	call.Delegated = vm.OpCode(op) == vm.DELEGATECALL || vm.OpCode(op) == vm.CALLCODE
+	if !call.Delegated && value != nil && value.Sign() > 0 {
 		call.Value = new(big.Int).Set(value)
 	}
 	m.open = append(m.open, len(m.run.Calls))
@@ -164,6 +164,7 @@ func (m *machine) exit(depth int, output []byte, _ uint64, err error, reverted b
 			calls[i].Undone = true
 		}
 		calls[0].Revert = slices.Clone(output)
+		calls[0].Failure = fmt.Sprint(err)
 		m.checkCodeIsEVM(calls[0].To, output, err)
 	}
 	if depth == 0 && m.rules.noCalldataFloor {

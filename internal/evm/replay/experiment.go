@@ -23,6 +23,8 @@ type Experiment struct {
 	Txs []int
 	// Views are made just before and just after that one, or with no Txs once.
 	Views []View
+	// Input, unless nil, replaces the calldata of that one.
+	Input []byte
 }
 
 // A Result is what became of an experiment's last transaction.
@@ -62,7 +64,7 @@ func (b *Block) Run(ctx context.Context, experiments ...Experiment) ([]Result, e
 		// The real order goes first, since the others are compared with it.
 		trials := []*trial{{txs: b.selected.inBlockOrder(), isReal: true}}
 		for _, x := range experiments {
-			trials = append(trials, &trial{txs: b.selected.of(x.Txs), views: x.Views})
+			trials = append(trials, &trial{txs: b.selected.of(x.Txs), views: x.Views, input: x.Input})
 		}
 		if err := b.complete(ctx, trials); err != nil {
 			return nil, err

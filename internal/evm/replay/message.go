@@ -95,9 +95,8 @@ func gasCost(gas uint64, price *big.Int) *big.Int {
 }
 
 // runTx runs the block's transaction at an index.
-func (b *Block) runTx(w *world, index int) *Run {
+func (b *Block) runTx(w *world, tx *Tx, index int) *Run {
 	return b.execute(w, func(m *machine) {
-		tx := b.Txs[index]
 		m.SetTxContext(tx.Hash, 0, 1)
 		b.family.runTx(m, tx, b.Receipts[index])
 	})

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -54,7 +55,14 @@ type Call struct {
 	Undone bool
 	// Revert is what it failed with, if it did.
 	Revert []byte
+	// Failure is the EVM's word for why it failed, or "".
+	Failure string
+	// Delegated is set if From ran the code of To as its own.
+	Delegated bool
 }
+
+// Gained is the change in an account's balance, fees included.
+func (r *Run) Gained(account common.Address) *big.Int { return cmp.Or(r.gained[account], new(big.Int)) }
 
 func (r *Run) writes() map[key]bool {
 	keys := map[key]bool{}

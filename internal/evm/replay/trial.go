@@ -13,6 +13,7 @@ const maxRounds = 1000
 type trial struct {
 	txs   []int
 	views []View
+	input []byte
 	// isReal is set on the trial of the block's own order.
 	isReal bool
 
@@ -71,7 +72,13 @@ func (b *Block) attempt(t *trial) {
 		if isLast {
 			r.Before = b.answerViews(t, w, bound)
 		}
-		r.Run = w.requote(b.runOnce(w, i))
+		if isLast && t.input != nil {
+			altered := *b.Txs[i]
+			altered.Input = t.input
+			r.Run = b.runTx(w, &altered, i)
+		} else {
+			r.Run = w.requote(b.runOnce(w, i))
+		}
 		t.note(r.Run, bound)
 		if t.isReal {
 			b.real[i] = r.Run
@@ -113,7 +120,7 @@ func (b *Block) runOnce(w *world, i int) *Run {
 	if i == systemCalls {
 		r = b.execute(w, b.family.startBlock)
 	} else {
-		r = b.runTx(w, i)
+		r = b.runTx(w, b.Txs[i], i)
 	}
 	if len(r.missing) == 0 {
 		b.runs[i] = append(b.runs[i], r)

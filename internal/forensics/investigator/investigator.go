@@ -76,6 +76,9 @@ type Inquiry struct {
 	QuoteAsset *common.Address
 	// Wallet, unless zero, is whose trade it is, in a bundle of several wallets'.
 	Wallet common.Address
+	// Agents and Look are as in forensics.Options.
+	Agents []common.Address
+	Look   forensics.Look
 	// OnlyTrades gives ErrOnlyPaid, with no replay, for a plain payment.
 	OnlyTrades bool
 	// OnStep, if not nil, is given each piece of evidence as it is made.
@@ -126,6 +129,9 @@ func (inv *Investigator) Investigate(ctx context.Context, q Inquiry) (*forensics
 			return nil, cmp.Or(inv.keepPayment(tx), ErrOnlyPaid)
 		}
 		report, err := inv.investigateOn(ctx, tx, options)
+		if errors.Is(err, forensics.ErrArgument) {
+			return nil, errors.Unwrap(err) // no other endpoint would take it
+		}
 		if err != nil {
 			failures = append(failures, err.Error())
 			continue
@@ -237,6 +243,9 @@ func withRecord(options forensics.Options, c reconcile.Case) forensics.Options {
 	if a := c.Result.Attribution; a != nil && a.Via != "direct" {
 		options.Wallet = a.Agent
 	}
+	if a := c.Result.Attribution; a != nil {
+		options.Agents = []common.Address{a.Agent}
+	}
 	return options
 }
 
@@ -250,6 +259,12 @@ func (inv *Investigator) optionsOf(q Inquiry) forensics.Options {
 	}
 	options.Trader = q.Trader
 	options.Wallet = cmp.Or(q.Wallet, options.Wallet)
+	if q.Wallet != (common.Address{}) {
+		options.Agents = []common.Address{q.Wallet}
+	} else if len(options.Agents) == 0 {
+		options.Agents = q.Agents
+	}
+	options.Look = q.Look
 	options.OnStep = q.OnStep
 	if q.Quote != nil {
 		options.Quote = q.Quote

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -15,10 +16,22 @@ import (
 	"github.com/reckon/reckon/internal/store"
 )
 
+// method ends each settings key. Raise it when a change of the rules outdates the stored reports.
+const method = " method 2"
+
 // settingsKey is equal for options that give the same report on a chain.
 func settingsKey(chainID uint64, o forensics.Options) string {
 	key := fmt.Sprint(o.MinGap, o.MinUSD, o.EtherUSD, o.DollarTokens, o.Trader, o.Quote, o.QuoteAsset)
-	return key + chains.Known(chainID).PricingKey()
+	return key + chains.Known(chainID).PricingKey() + method
+}
+
+// byThisMethod is false for what an earlier release investigated.
+func byThisMethod(t *store.Trade) bool { return strings.HasSuffix(t.Settings, method) }
+
+// sameOptions reports whether two investigations had the same options, by whichever method.
+func sameOptions(a, b *store.Trade) bool {
+	options, _, _ := strings.Cut(a.Settings, " method ")
+	return options+method == b.Settings
 }
 
 // isCurrent reports whether investigating again with these options would say the same.
@@ -45,9 +58,16 @@ func (inv *Investigator) keep(summary *losses.Trade, report *forensics.Report, o
 		return err
 	}
 	inv.Problems.StoreRead(err)
-	if hadMoreState(old, t) && (inv.Unattended || old.Settings == t.Settings) {
+	if hadMoreState(old, t) && (inv.Unattended || sameOptions(old, t)) {
 		inv.Index.add(old)
 		return nil
+	}
+	if report != nil {
+		// What was looked at beside the verdict is no part of it.
+		report = new(*report)
+		report.WhatIf = nil
+		report.Calls = nil
+		report.Parties = nil
 	}
 	err = inv.Store.SaveInvestigation(t, report)
 	if inv.Unattended {

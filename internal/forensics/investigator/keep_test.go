@@ -2,6 +2,7 @@ package investigator
 
 import (
 	"math/big"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,5 +54,18 @@ func TestAWatcherKeepsAReplayThatItCannotRepeat(t *testing.T) {
 	testkit.Must(t, err)
 	if !kept.ReplayVerified {
 		t.Error("the logs alone have replaced a replay")
+	}
+}
+
+func TestAnEarlierMethodsResultsAreRedone(t *testing.T) {
+	var options forensics.Options
+	now := &store.Trade{Settings: settingsKey(0, options)}
+	earlier := &store.Trade{Settings: strings.TrimSuffix(now.Settings, method)}
+	if !isCurrent(now, options) || isCurrent(earlier, options) || byThisMethod(earlier) {
+		t.Errorf("%q passes for %q", earlier.Settings, now.Settings)
+	}
+	// A pruned endpoint must not undo the earlier replay.
+	if !sameOptions(earlier, now) {
+		t.Error("the options count as others")
 	}
 }

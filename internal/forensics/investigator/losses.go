@@ -53,7 +53,7 @@ func (inv *Investigator) Losses(rows []*engine.Row, title func(*engine.Row) stri
 	for _, row := range l.Left.sift(rows) {
 		t, r := x.of(row), row.Result
 		failure, tried := x.tried[keyOf(row)]
-		isCurrent := t != nil && (t.Finding == "" || x.hasOwnSettings(t, row))
+		isCurrent := t != nil && ((t.Finding == "" && byThisMethod(t)) || x.hasOwnSettings(t, row))
 		entry := losses.Entry{ID: row.Execution.ID, Action: title(row)}
 		switch {
 		case !tried && (!isCurrent || (t.Loss == nil && !t.ReplayVerified)):
@@ -124,7 +124,7 @@ func (x *Index) others(rows []engine.Row) (entries []losses.Entry) {
 		inRows[x.of(&rows[i])] = true
 	}
 	for _, t := range slices.Backward(x.order) {
-		if x.known[t.Key] == t && t.Finding != "" && !inRows[t] && len(entries) < maxOthers {
+		if x.known[t.Key] == t && t.Finding != "" && byThisMethod(t) && !inRows[t] && len(entries) < maxOthers {
 			entries = append(entries, losses.Entry{Trade: &t.Trade, Status: t.Standing()})
 		}
 	}

@@ -64,6 +64,15 @@ type Group struct {
 	Total
 }
 
+// A Rival is a sender that won races against the trades.
+type Rival struct {
+	ChainID uint64         `json:"chainId"`
+	Address common.Address `json:"address"`
+	Races   int            `json:"races"`
+	// GasBurntUSD is what losing those cost, as far as it has a price.
+	GasBurntUSD float64 `json:"gasBurntUsd"`
+}
+
 // A Period is the trades from one time until the next period's.
 type Period struct {
 	From time.Time `json:"from"`
@@ -98,6 +107,7 @@ type Sums struct {
 	ByCause    []Group  `json:"byCause"`
 	ByPool     []Group  `json:"byPool"`
 	ByAttacker []Group  `json:"byAttacker"`
+	ByRival    []Rival  `json:"byRival"`
 	Timeline   []Period `json:"timeline"`
 	Trades     []Entry  `json:"trades"`
 }
@@ -116,7 +126,12 @@ func Sum(entries []Entry) Sums {
 		if t.Cause == "" {
 			continue
 		}
-		causes.add(Group{Cause: t.Cause}, t.usd())
+		if t.OthersUSD > 0 {
+			causes.add(Group{Cause: t.Cause}, new(plus(*t.usd(), -t.OthersUSD)))
+			causes.add(Group{Cause: forensics.EarlierTrade}, &t.OthersUSD)
+		} else {
+			causes.add(Group{Cause: t.Cause}, t.usd())
+		}
 		pools.add(Group{ChainID: t.ChainID, Address: t.Pool.Address, ID: t.Pool.ID}, t.usd())
 		for _, attack := range t.Attackers {
 			attackers.add(Group{ChainID: t.ChainID, Address: attack.Address}, attack.USD)
@@ -126,7 +141,28 @@ func Sum(entries []Entry) Sums {
 		s.Summary.LossUSD = new(0.0)
 	}
 	s.ByCause, s.ByPool, s.ByAttacker = causes.ranked(), pools.ranked(), attackers.ranked()
+	s.ByRival = rivals(entries)
 	return s
+}
+
+// rivals ranks them by the races that they won.
+func rivals(entries []Entry) (list []Rival) {
+	for _, e := range entries {
+		if e.Rival == (common.Address{}) {
+			continue
+		}
+		at := slices.IndexFunc(list, func(r Rival) bool { return r.ChainID == e.ChainID && r.Address == e.Rival })
+		if at < 0 {
+			at = len(list)
+			list = append(list, Rival{ChainID: e.ChainID, Address: e.Rival})
+		}
+		list[at].Races++
+		list[at].GasBurntUSD = plus(list[at].GasBurntUSD, *cmp.Or(e.GasBurntUSD, new(0.0)))
+	}
+	slices.SortStableFunc(list, func(a, b Rival) int {
+		return cmp.Or(b.Races-a.Races, cmp.Compare(b.GasBurntUSD, a.GasBurntUSD))
+	})
+	return list
 }
 
 // WorseFirst orders losses in dollars first, then those known only as a share,

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -40,9 +41,13 @@ type Trade struct {
 	// GasBurnt is what a revert cost the trader, in wei.
 	GasBurnt    string   `json:"gasBurnt,omitzero"`
 	GasBurntUSD *float64 `json:"gasBurntUsd,omitzero"`
+	// OthersUSD is the part of a sandwiched trade's loss that unrelated earlier trades caused.
+	OthersUSD float64 `json:"earlierTradeUsd,omitzero"`
+	// Rival won the race that it lost.
+	Rival common.Address `json:"rival,omitzero"`
 }
 
-// A Pool has an ID only in Uniswap v4.
+// A Pool has an ID only where one contract holds many.
 type Pool struct {
 	Address common.Address `json:"address"`
 	ID      common.Hash    `json:"id,omitzero"`
@@ -80,7 +85,28 @@ func Of(r *forensics.Report) *Trade {
 			t.Attackers = append(t.Attackers, Attack{c.From, cmp.Or(c.Restores, &forensics.Gap{}).USD})
 		}
 	}
+	t.OthersUSD = lostToOthers(r, t.Attackers)
+	if r.Bid != nil {
+		t.Rival = r.Bid.Winner.From
+	}
 	return t
+}
+
+// lostToOthers is what the gap against the run alone has beyond the sandwich's own cost, if earlier trades are to blame.
+func lostToOthers(r *forensics.Report, attackers []Attack) float64 {
+	isOther := func(c forensics.Culprit) bool { return c.Role == "earlier-trade" }
+	isPriced := r.Gap != nil && r.Gap.USD != nil && r.Loss != nil && r.Loss.USD != nil
+	if r.Cause != forensics.Sandwich || !isPriced || !slices.ContainsFunc(r.Culprits, isOther) {
+		return 0
+	}
+	rest := min(*r.Gap.USD, *r.Loss.USD)
+	for _, attack := range attackers {
+		if attack.USD == nil {
+			return 0
+		}
+		rest = plus(rest, -max(0, *attack.USD))
+	}
+	return max(0, rest)
 }
 
 func worstPool(pools []forensics.Pool) (worst Pool) {

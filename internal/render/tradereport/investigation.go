@@ -18,11 +18,20 @@ import (
 // An investigation is drawn the same way in the console and in the plain report.
 // Colour means an execution's state, so it has none.
 
-// Headline is the cause, and how it is known.
-func Headline(r *forensics.Report) paint.Line {
+// Headline is the cause, after what a searcher's transaction is, and how it is known.
+func Headline(r *forensics.Report) paint.Line { return headline(r, "") }
+
+func headline(r *forensics.Report, code string) paint.Line {
 	line := paint.Strong.S(string(r.Cause))
-	if r.Code != "" {
-		line = paint.Join(line, paint.Muted.S("  "+r.Code))
+	switch {
+	case r.Role == "" || r.Role == "trade":
+	case r.Cause == forensics.NormalVariance, r.Cause == forensics.Benefited, r.Cause == forensics.Unknown:
+		line = paint.Strong.S(r.Role)
+	default:
+		line = paint.Strong.S(r.Role + ", " + string(r.Cause))
+	}
+	if code != "" {
+		line = paint.Join(line, paint.Muted.S("  "+code))
 	}
 	if r.Basis == "logs" {
 		return paint.Join(line, paint.Text.S("  from logs, not replayed"))
@@ -70,7 +79,10 @@ func Flows(r *forensics.Report, width int) (lines []paint.Line) {
 	for _, f := range r.Flows {
 		lines = append(lines, flowBars(f, cells)...)
 	}
-	return append(lines, paint.Muted.Wrap(costs(r), width)...)
+	if text := net(r); text != "" {
+		lines = append(lines, paint.Muted.Wrap(text, width)...)
+	}
+	return lines
 }
 
 func flowBars(f forensics.Flow, cells int) (lines []paint.Line) {
@@ -117,20 +129,6 @@ func flowBars(f forensics.Flow, cells int) (lines []paint.Line) {
 	return lines
 }
 
-func costs(r *forensics.Report) string {
-	text := "gas " + coin(r.ChainID, r.PnL.Gas)
-	if tip := r.PnL.Coinbase; tip != nil && *tip != "0" {
-		text += ", builder " + coin(r.ChainID, *tip)
-	}
-	if r.PnL.RealizedUSD != nil {
-		text += "; net " + show.Dollars(*r.PnL.RealizedUSD)
-		if r.PnL.ExpectedUSD != nil {
-			text += ", expected " + show.Dollars(*r.PnL.ExpectedUSD)
-		}
-	}
-	return text
-}
-
 func coin(chainID uint64, wei string) string {
 	if symbol := chains.Known(chainID).Coin; symbol != "" {
 		return show.Rounded(amountOf(wei), 18) + " " + symbol
@@ -138,7 +136,7 @@ func coin(chainID uint64, wei string) string {
 	return wei + " wei"
 }
 
-var roleMarks = map[string]string{"front-run": "F", "back-run": "B", "earlier-trade": "E", "jit": "J"}
+var roleMarks = map[string]string{"front-run": "F", "back-run": "B", "earlier-trade": "E", "state-change": "S", "jit": "J"}
 
 // BlockStrip draws the block with a cell for each transaction, and marks the trade and its culprits.
 func BlockStrip(r *forensics.Report, width int) (line paint.Line) {
@@ -213,19 +211,19 @@ func Step(e forensics.Evidence, style paint.Style, width int) []paint.Line {
 // Pools lists the pools that the trade went through.
 func Pools(r *forensics.Report) (lines []paint.Line) {
 	for _, p := range r.Pools {
-		proof := "unproven: any contract can log a swap"
+		proof := "unproven"
 		if p.Proven {
 			proof = "proven Uniswap"
 		}
 		kind := paint.Muted.F("  %s, %s", p.Protocol, proof)
-		lines = append(lines, paint.Join(paint.Text.S(show.Name(p.Address)), kind))
+		lines = append(lines, paint.Join(paint.Text.S(strings.TrimSpace(p.Pair+"  "+show.Name(p.Address))), kind))
 	}
 	return lines
 }
 
-// Investigation is the whole report, for a pipe or a scrollback.
+// Investigation is the whole report, with its trail.
 func Investigation(r *forensics.Report, width int) []paint.Line {
-	lines := []paint.Line{Headline(r), paint.Muted.S(show.Hex(r.TxHash)), paint.Muted.S(Place(r)), nil}
+	lines := []paint.Line{headline(r, r.Code), paint.Muted.S(show.Hex(r.TxHash)), paint.Muted.S(Place(r)), nil}
 	for _, f := range Findings(r) {
 		lines = append(lines, Cited(paint.Text, f, width)...)
 	}
@@ -234,7 +232,8 @@ func Investigation(r *forensics.Report, width int) []paint.Line {
 			lines = slices.Concat(lines, []paint.Line{nil, paint.Strong.S(title)}, body)
 		}
 	}
-	section("Trader "+Trader(r), Flows(r, width)...)
+	section("Trader "+Trader(r), slices.Concat(Flows(r, width), Costs(r, width), Attacker(r))...)
+	section("Traders", traders(r)...)
 	block := []paint.Line{BlockStrip(r, width)}
 	for _, c := range r.Culprits {
 		block = append(block, Culprit(c, fullHash))
@@ -250,17 +249,31 @@ func Investigation(r *forensics.Report, width int) []paint.Line {
 	}
 	section("Decision", decisions...)
 	section("Trail", trail...)
+	return slices.Concat(lines, []paint.Line{nil}, Advice(r, width), Looks(r, width))
+}
+
+func traders(r *forensics.Report) (lines []paint.Line) {
+	for _, account := range r.Traders {
+		lines = append(lines, paint.Text.S(show.NameAndHex(account)))
+	}
 	return lines
 }
 
+func shortHash(h common.Hash) string { return show.Short(h) }
+
 func fullHash(h common.Hash) string { return show.Hex(h) }
 
-// Findings leaves out those that only repeat the decisions.
+// Findings starts with the summary, and leaves out those that only repeat the decisions.
 func Findings(r *forensics.Report) []forensics.Finding {
+	findings := slices.Clone(r.Findings)
 	if r.Cause == forensics.Unknown {
-		return slices.Concat(r.Findings[:1], r.Findings[min(len(r.Findings), 1+len(r.Hypotheses)):])
+		findings = slices.Delete(findings, 1, min(len(findings), 1+len(r.Hypotheses)))
 	}
-	return r.Findings
+	if r.Summary == nil {
+		return findings
+	}
+	findings = slices.DeleteFunc(findings, func(f forensics.Finding) bool { return f.Text() == r.Summary.Text() })
+	return slices.Insert(findings, 0, *r.Summary)
 }
 
 // Trader names the accounts that were measured.

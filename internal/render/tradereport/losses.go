@@ -73,6 +73,18 @@ func Breakdowns(s losses.Sums) []Breakdown {
 	return []Breakdown{{"By cause", s.ByCause}, {"By pool", s.ByPool}, {"By attacker", s.ByAttacker}}
 }
 
+// Rivals ranks those who won races against the trades.
+func Rivals(rivals []losses.Rival, name func(common.Address) string) (lines []paint.Line) {
+	for _, r := range rivals {
+		text := fmt.Sprintf("%s  won %s", name(r.Address), show.Count(r.Races, "race"))
+		if r.GasBurntUSD > 0 {
+			text += ", which burnt " + show.Dollars(r.GasBurntUSD) + " of gas"
+		}
+		lines = append(lines, paint.Text.S(text))
+	}
+	return lines
+}
+
 // A barRow is one group's line of a bar chart.
 type barRow struct {
 	label, sum, count string
@@ -95,7 +107,7 @@ func groupLabel(g losses.Group, name func(common.Address) string) string {
 	case g.Cause != "":
 		return string(g.Cause)
 	case g.ID != common.Hash{}:
-		return "v4 " + show.Short(g.ID)
+		return "pool " + show.Short(g.ID)
 	case g.Address == common.Address{}:
 		return "no known pool"
 	}

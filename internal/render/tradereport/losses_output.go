@@ -116,6 +116,7 @@ func (l Losses) Lines(width int) (lines []paint.Line) {
 	}
 	section("Trades, worst first", trades)
 	name := func(a common.Address) string { return cmp.Or(l.Names[a], show.Hex(a)) }
+	section("By rival", paint.Head(Rivals(l.ByRival, name), maxGroups))
 	for _, b := range slices.Backward(Breakdowns(l.Sums)) {
 		if len(b.Groups) > 0 {
 			section(b.Title, b.Bars(width, maxGroups, name))

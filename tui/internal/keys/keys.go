@@ -16,6 +16,7 @@ type Map struct {
 	Filter, Sort, Reverse, OpenPrompt                    key.Binding
 	Down, Up, Right, Left, PageDown, PageUp, First, Last key.Binding
 	Investigate, Ask, Verify                             key.Binding
+	Trace, Flows, WhatIf                                 key.Binding
 	NextPane, Recheck, RecheckAll                        key.Binding
 	Write, Copy, CopyLink                                key.Binding
 	Fold, Status, Help, Suspend, Quit                    key.Binding
@@ -49,6 +50,9 @@ func New() *Map {
 
 		Investigate: Bind("investigate the trade", "i"),
 		Ask:         Bind("ask about an investigation", "A"),
+		Trace:       Bind("its tree of calls", "t"),
+		Flows:       Bind("who paid whom in it", "f"),
+		WhatIf:      Bind("run it in another order", "x"),
 		Verify:      Bind("verify its disclosure", "v"),
 		NextPane:    Bind("next pane, or list", "tab"),
 		Recheck:     Bind("check again", "r"),
@@ -97,6 +101,7 @@ func (m *Map) Groups(tabs []key.Binding) []Group {
 		{"Take away", []key.Binding{m.Write, m.Copy, m.CopyLink}},
 		{"Look closer", []key.Binding{m.Investigate, m.Ask, m.Verify, m.NextPane, m.Recheck, m.RecheckAll, m.Status}},
 		{"Console", slices.Concat(tabs, []key.Binding{m.Fold, m.Help, m.Suspend, m.Quit})},
+		{"A trade", []key.Binding{m.Trace, m.Flows, m.WhatIf}},
 	}
 }
 

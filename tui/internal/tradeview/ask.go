@@ -9,6 +9,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/forensics/analyst"
 	"github.com/reckon/reckon/internal/forensics/analyst/cited"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/llm"
 	"github.com/reckon/reckon/tui/internal/footer"
 	"github.com/reckon/reckon/tui/internal/job"
@@ -39,7 +40,7 @@ func (v *View) ask() {
 func (v *View) openConversation() *conversation {
 	p := v.popToReport()
 	if p.conversation == nil {
-		p.conversation = v.newConversation(*p.shown)
+		p.conversation = v.newConversation(*p.shown, p.inquiry)
 		p.shown = p.conversation.about
 	}
 	p.conversation.changed = true
@@ -48,14 +49,13 @@ func (v *View) openConversation() *conversation {
 }
 
 // newConversation copies the report, so that neither the source's nor the analyst's changes as the trail grows.
-func (v *View) newConversation(report forensics.Report) *conversation {
+func (v *View) newConversation(report forensics.Report, inquiry investigator.Inquiry) *conversation {
 	c := &conversation{about: new(report)}
 	api, err := llm.NewAPI(v.model)
 	if err != nil {
 		c.unavailable = err
 		return c
 	}
-	inquiry := v.inquiry(report.TxHash, report.ChainID)
 	openLab := func(ctx context.Context) (*forensics.Lab, error) { return v.source.OpenLab(ctx, inquiry, &report) }
 	c.analyst = analyst.New(api, &report, openLab)
 	return c

@@ -24,9 +24,11 @@ type page interface {
 // An item is some lines of a page.
 type item struct {
 	lines []paint.Line
-	// evidence and culprit are where enter leads.
+	// evidence, culprit and trader are where enter leads, and toggle is what it does otherwise.
 	evidence []string
 	culprit  common.Hash
+	trader   common.Address
+	toggle   func()
 	// question and outcome mark the two ends of a turn in a conversation.
 	question, outcome bool
 }
@@ -35,7 +37,8 @@ func plain(lines ...paint.Line) item { return item{lines: lines} }
 
 // selectable reports whether the cursor can rest on the item.
 func (it item) selectable() bool {
-	return it.question || it.outcome || it.evidence != nil || it.culprit != common.Hash{}
+	leads := it.evidence != nil || it.culprit != common.Hash{} || it.trader != common.Address{}
+	return it.question || it.outcome || leads || it.toggle != nil
 }
 
 // A level is a page, and the operator's place on it.

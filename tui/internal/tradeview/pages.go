@@ -6,6 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/forensics"
+	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/render/tradereport"
@@ -49,7 +50,8 @@ func (p *progressPage) items(width int) []item {
 
 // A reportPage is a finished investigation.
 type reportPage struct {
-	shown *forensics.Report
+	shown   *forensics.Report
+	inquiry investigator.Inquiry
 	// conversation is nil until the report has been asked about.
 	conversation *conversation
 }
@@ -62,18 +64,24 @@ func (p *reportPage) items(width int) []item {
 	r := p.shown
 	items := []item{headline(r, width)}
 	for _, f := range tradereport.Findings(r) {
-		items = append(items, item{lines: tradereport.Cited(paint.Text, f, width), evidence: f.Cites()})
+		items = append(items, item{lines: paint.Text.Wrap(paint.Sentence(f.Text()), width), evidence: f.Cites()})
+	}
+	for _, account := range r.Traders {
+		items = append(items, item{lines: []paint.Line{paint.Text.S(show.NameAndHex(account))}, trader: account})
 	}
 	items = append(items,
+		plain(tradereport.Advice(r, width)...),
 		heading("Trader", paint.Muted.S(tradereport.Trader(r))),
 		plain(tradereport.Flows(r, width)...),
+		plain(tradereport.Costs(r, width)...),
+		plain(tradereport.Attacker(r)...),
 		heading("Block", tradereport.BlockStrip(r, width-len("Block  "))),
 	)
 	for _, c := range r.Culprits {
 		line := tradereport.Culprit(c, func(h common.Hash) string { return show.Short(h) })
 		items = append(items, item{lines: []paint.Line{line}, culprit: c.TxHash})
 	}
-	items = append(items, heading("Decision", nil))
+	items = append(items, heading("Decision", paint.Muted.S(r.Code)))
 	for _, h := range tradereport.Tried(r) {
 		items = append(items, item{lines: tradereport.Decision(h, width), evidence: h.Finding.Cites()})
 	}

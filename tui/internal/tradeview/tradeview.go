@@ -113,23 +113,28 @@ func (v *View) Handle(r view.Request) {
 			v.closeAll()
 			v.fromField = v.selection.Selected() != nil
 		}
-		v.investigate(r.TxHash, r.ChainID)
+		v.investigate(v.inquiry(r.TxHash, r.ChainID))
 	case view.ShowReport:
-		v.push(&reportPage{shown: r.Report})
+		v.push(&reportPage{shown: r.Report, inquiry: v.inquiry(r.Report.TxHash, r.Report.ChainID)})
 		v.showTop()
 	}
 }
 
-func (v *View) investigate(hash common.Hash, chainID uint64) {
+func (v *View) investigate(inquiry investigator.Inquiry) {
+	v.start(inquiry, func(r *forensics.Report) level { return level{page: &reportPage{shown: r, inquiry: inquiry}} })
+}
+
+// start shows an investigation's progress, and then the page that is made of its report.
+func (v *View) start(inquiry investigator.Inquiry, done func(*forensics.Report) level) {
 	v.Investigating.Stop()
 	if _, ok := v.page().(*progressPage); ok {
 		v.pop()
 	}
-	progress := &progressPage{hash: hash}
+	progress := &progressPage{hash: inquiry.TxHash}
 	v.push(progress)
 	v.showTop()
 
-	top, inquiry := v.top(), v.inquiry(hash, chainID)
+	top := v.top()
 	v.Investigating = v.ui.Jobs.Start(func(ctx context.Context, post job.Post) {
 		inquiry.OnStep = func(e forensics.Evidence) {
 			post(func() { progress.add(e) })
@@ -140,7 +145,7 @@ func (v *View) investigate(hash common.Hash, chainID uint64) {
 				progress.failure = err.Error()
 				return
 			}
-			*top = level{page: &reportPage{shown: report}}
+			*top = done(report)
 		})
 	})
 }
@@ -149,7 +154,7 @@ func (v *View) inquiry(hash common.Hash, chainID uint64) investigator.Inquiry {
 	if hash == v.given.TxHash {
 		return v.given
 	}
-	return investigator.Inquiry{TxHash: hash, ChainID: chainID}
+	return investigator.Inquiry{TxHash: hash, ChainID: chainID, Agents: v.given.Agents}
 }
 
 // Press implements [view.View].
@@ -168,9 +173,15 @@ func (v *View) Press(k tea.KeyMsg) {
 	case key.Matches(k, km.Open):
 		v.openSelected()
 	case key.Matches(k, km.Recheck) && report != nil:
-		v.popToReport()
+		inquiry := v.popToReport().inquiry
 		v.pop()
-		v.investigate(report.TxHash, report.ChainID)
+		v.investigate(inquiry)
+	case key.Matches(k, km.Trace) && report != nil:
+		v.look(forensics.Look{Calls: true})
+	case key.Matches(k, km.Flows) && report != nil:
+		v.look(forensics.Look{Parties: true})
+	case key.Matches(k, km.WhatIf) && report != nil:
+		v.askWhatIf()
 	default:
 		v.top().move(km, k, v.ui.Window)
 	}
@@ -213,7 +224,11 @@ func (v *View) openSelected() {
 	case selected.evidence != nil:
 		v.push(&evidencePage{of: report, ids: selected.evidence})
 	case selected.culprit != common.Hash{}:
-		v.investigate(selected.culprit, report.ChainID)
+		v.investigate(v.inquiry(selected.culprit, report.ChainID))
+	case selected.trader != common.Address{}:
+		v.investigate(investigator.Inquiry{TxHash: report.TxHash, ChainID: report.ChainID, Wallet: selected.trader})
+	case selected.toggle != nil:
+		selected.toggle()
 	}
 }
 
@@ -251,6 +266,7 @@ func (v *View) Footer() []key.Binding {
 		hints = []key.Binding{keys.As(km.Back, "cancel")}
 	case v.Report() != nil:
 		hints = append(hints, keys.As(km.Ask, "ask"))
+		hints = append(hints, keys.As(km.Trace, "calls"), keys.As(km.Flows, "flows"), keys.As(km.WhatIf, "what if"))
 	}
 	return append(hints,
 		km.Down, km.Open,

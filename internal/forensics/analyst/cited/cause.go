@@ -22,6 +22,8 @@ var wordsFor = map[forensics.Cause]*regexp.Regexp{
 	forensics.NotATrade:     anyOf(`not[ -]a[ -]trade`, `nothing was (?:exchanged|traded|swapped)`),
 	forensics.Sandwich:      anyOf(`sandwich\w*`, `front[ -]?r[au]n\w*`, `\battack(?:ed|s)?\b`),
 	forensics.EarlierTrade:  anyOf(`earlier[ -]trade\w*`),
+	forensics.StateChange:   anyOf(`state[ -]change`),
+	forensics.PriceImpact:   anyOf(`price[ -]impact`),
 	forensics.StaleQuote: anyOf(
 		`(?:stale|outdated)(?:[ -](?:quote|price)s?)?`,
 		`expired quote`,
@@ -195,6 +197,8 @@ func (m mention) fits(r *forensics.Report, supposed bool) bool {
 		return true
 	case m.cause == forensics.EarlierTrade && asserted && len(r.Culprits) > 0:
 		return true // as plain words, it is any culprit
+	case m.cause == forensics.PriceImpact && asserted:
+		return true // as plain words, every trade has some
 	case m.cause == forensics.NormalVariance && asserted:
 		return false // it can hold of the gap while another cause explains the trade
 	}
