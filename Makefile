@@ -56,6 +56,7 @@ golden:
 bench: $(PEERS)
 	go test -tags interop -run '^$$' -bench 'CheckMainnet|DemoStart|BesideViem' -benchtime 5x ./test/check
 	go test -p 1 -tags interop -run '^$$' -bench 'Investigate|BesideCast|CheckAtScale' -benchtime 1x -timeout 40m ./test/check ./test/forensics
+	go test -p 1 -run '^$$' -bench Landed -benchtime 20x ./test/landed
 	go test -p 1 -run '^$$' -bench Proxy -benchtime 2000x -count 3 ./test/flight
 	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench WatchSoak -benchtime 1x -timeout 20m -v ./test/watch
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test/flight

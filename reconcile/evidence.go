@@ -49,6 +49,9 @@ type Evidence struct {
 	// Provided, with Exhausted, is what must still hold for that to stand.
 	Provided *chains.SearchTerms `json:"provided,omitzero"`
 
+	// Orders are read only for [Decide], and are not stored.
+	Orders []OrderState `json:"-"`
+
 	// Answers are keyed by [Query.Key].
 	Answers map[string]Answer `json:"answers,omitzero"`
 	// Second is what another endpoint showed.
@@ -90,6 +93,8 @@ type Successor struct {
 	Retry bool `json:"retry,omitzero"`
 	// Empty is set when it does nothing but use the nonce up.
 	Empty bool `json:"empty,omitzero"`
+	// Doubt says why the action may have landed, or may still, although this took the nonce.
+	Doubt string `json:"doubt,omitzero"`
 }
 
 // A Query is a question about a contract, put with eth_call or eth_getCode, or about a call

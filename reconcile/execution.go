@@ -46,6 +46,10 @@ type Execution struct {
 	TxHash      common.Hash
 	Error       string
 	Nonce       *uint64
+	// Authorization is for a payment by EIP-3009, as x402 makes. The claim names its token.
+	Authorization *Authorization
+	// Operation is for a user operation, whose nonce is not the account's.
+	Operation *Operation
 	// OrderUID names an intent, in hex: by CoW's uid, or by its hash. With no transaction given, TxHash is its hash.
 	OrderUID string
 	// AfterBlock was the head before anything was sent, so the action can only be in a later block.
@@ -57,6 +61,19 @@ type Execution struct {
 
 	// Swept is set, in place of Status, on an action found on chain that nobody reported.
 	Swept *Swept
+}
+
+// An Authorization names a signed EIP-3009 payment.
+type Authorization struct {
+	Nonce common.Hash
+	// ValidBefore is in Unix seconds, as it was signed. Zero means that it is not known.
+	ValidBefore uint64
+}
+
+// An Operation is the nonce of an ERC-4337 user operation, with its key, at its EntryPoint.
+type Operation struct {
+	EntryPoint common.Address
+	Nonce      *big.Int
 }
 
 // Swept places an action found by a sweep.

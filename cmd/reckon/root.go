@@ -78,6 +78,7 @@ func rootCommand() *cobra.Command {
 	own.register(cmd, &flags)
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
 		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags), hubCommand(&flags), watchCommand(&flags), agentCommand(&flags))
+	cmd.AddCommand(landedCommand(&flags), canRetryCommand(&flags), mcpCommand(&flags))
 	addVersion(cmd, &flags)
 	addCompletions(cmd)
 	return cmd

@@ -94,7 +94,7 @@ func (p *payment) judge(rows []*engine.Row, late, whole bool) chainResult {
 		fits func(*engine.Row) bool
 	}{
 		{diverged, (*engine.Row).Open},
-		{landed, func(r *engine.Row) bool { return confirmed(r) && r.Result.TookEffect() }},
+		{landed, func(r *engine.Row) bool { return confirmed(r) && r.Result.Landing == reconcile.LandedYes }},
 		{dismissed, func(r *engine.Row) bool { return r.Ack != nil }},
 	} {
 		if i := slices.IndexFunc(rows, rule.fits); i >= 0 {
@@ -104,8 +104,7 @@ func (p *payment) judge(rows []*engine.Row, late, whole bool) chainResult {
 	var seen chainResult
 	for _, r := range rows {
 		switch {
-		// A reorg could undo a young block, and an executor that has not finished could try another way.
-		case confirmed(r) && (late || (p.Final && r.Result.Finality != reconcile.Latest)):
+		case confirmed(r) && p.isOver(r, late, whole):
 			if seen.landing != absent && (seen.row == nil || r.Result.Block > 0) {
 				seen = chainResult{landing: noEffect, row: r}
 			}
@@ -116,4 +115,17 @@ func (p *payment) judge(rows []*engine.Row, late, whole bool) chainResult {
 		}
 	}
 	return seen
+}
+
+// isOver reports whether nothing more is expected of an attempt that had no effect.
+// An executor that has not finished could try another way until the grace period ends.
+func (p *payment) isOver(r *engine.Row, late, whole bool) bool {
+	switch {
+	case r.Execution.Superseded && r.Result.Block == 0:
+		return true // its own retry took its nonce, and has a row
+	case r.Result.Landing == reconcile.LandedNo:
+		return late || (p.Final && r.Result.SafeToRetry())
+	}
+	// What was signed could still be delivered, so it is given up only as an absent payment is.
+	return whole
 }

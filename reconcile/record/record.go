@@ -144,9 +144,12 @@ func (r *Record) merge(next *reconcile.Execution, arrived time.Time) error {
 	}
 	if isRetry {
 		// What belongs to one attempt is not handed on to the next.
+		e.TxHash = next.TxHash
 		e.Status = next.Status
 		e.Error = next.Error
 		e.Nonce = next.Nonce
+		e.Operation = next.Operation
+		e.Authorization = next.Authorization
 		e.Time = next.Time
 		e.Began = next.Began
 		e.Attempt = int32(len(r.attempts(e.ID)))
@@ -197,6 +200,15 @@ func (r *Record) place(next *reconcile.Execution) (at int, isRetry bool) {
 	}
 	at = attempts[len(attempts)-1]
 	last := r.Executions[at]
+	// An earlier authorization can be delivered whatever became of a later one, so each is an attempt.
+	if signed := next.Authorization; signed != nil && last.Authorization != nil {
+		for _, i := range slices.Backward(attempts) {
+			if was := r.Executions[i]; was.Authorization != nil && was.Authorization.Nonce == signed.Nonce {
+				return i, next.HasHash() && was.HasHash()
+			}
+		}
+		return at, true
+	}
 	// A failure with a claim and no hash may have landed all the same, so it is kept, to be searched for.
 	if !last.HasHash() && last.Status == reconcile.StatusFailure && last.Claim != nil {
 		return at, next.HasHash() || next.Status == reconcile.StatusPending
@@ -225,10 +237,20 @@ func updated(old, next *reconcile.Execution) *reconcile.Execution {
 	e.OrderUID = cmp.Or(next.OrderUID, e.OrderUID)
 	e.Error = cmp.Or(next.Error, e.Error)
 	e.Nonce = cmp.Or(next.Nonce, e.Nonce)
+	e.Authorization = longerLived(next.Authorization, e.Authorization)
+	e.Operation = cmp.Or(next.Operation, e.Operation)
 	e.AfterBlock = cmp.Or(next.AfterBlock, e.AfterBlock)
 	e.Intent = cmp.Or(next.Intent, e.Intent)
 	e.ReadOnly = next.ReadOnly || e.ReadOnly
 	e.Claim = cmp.Or(next.Claim, e.Claim)
 	e.ExpectedOut = cmp.Or(next.ExpectedOut, e.ExpectedOut)
 	return &e
+}
+
+// longerLived is for two lines' authorizations, which have one nonce. Either may be nil.
+func longerLived(a, b *reconcile.Authorization) *reconcile.Authorization {
+	if a == nil || (b != nil && b.ValidBefore > a.ValidBefore) {
+		return b
+	}
+	return a
 }

@@ -138,6 +138,7 @@ func agree(a, b *reconcile.Execution) bool {
 		equalIfGiven(a.ChainID, b.ChainID) &&
 		equalIfGiven(a.Intent, b.Intent) &&
 		(a.Nonce == nil || b.Nonce == nil || *a.Nonce == *b.Nonce) &&
+		(a.Authorization == nil || b.Authorization == nil || a.Authorization.Nonce == b.Authorization.Nonce) &&
 		a.Swept == nil && b.Swept == nil &&
 		claimsAgree(a, b)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/orders"
 )
 
 // An Outcome is whether a call took effect.
@@ -122,6 +123,8 @@ type Action struct {
 	Order common.Hash
 	// Undelivered is set when the order was not used up here.
 	Undelivered bool
+	// Terms, unless nil, say where the chain shows whether the order can still be used.
+	Terms *orders.Terms
 }
 
 // All yields the action and everything inside it, outermost first.

@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/orders"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -54,6 +55,7 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 		Actor: payer, Via: via3009, Carrier: f.To, Role: "token", Outcome: f.outcome, Logs: f.logs, Shared: f.shared,
 		Calls: []*Call{{To: f.To, Value: new(big.Int), Data: abi.Transfer.Encode(to, amount)}},
 		Order: crypto.Keccak256Hash(f.To[:], payer[:], nonce[:]),
+		Terms: orders.Authorization(f.To, payer, nonce, args.At(4).Int()),
 		Proof: proof(RelayedCalldata, Named,
 			"the authorization names the agent as payer, but no signature of its own binds it to %s", show.Name(f.To)),
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/orders"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -47,6 +48,9 @@ const cowTradeParams = "address[],uint256[]," +
 const cowOrderType = "Order(address sellToken,address buyToken,address receiver,uint256 sellAmount," +
 	"uint256 buyAmount,uint32 validTo,bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable," +
 	"string sellTokenBalance,string buyTokenBalance)"
+
+// TermsOfUID is nil unless the id is CoW's. No other venue's says when its order expires.
+func TermsOfUID(uid []byte) *orders.Terms { return orders.CoW(cowSettlement, uid) }
 
 // readTrade is false for any log but a well-formed Trade, whoever emitted it.
 func readTrade(l chains.Log) (data abi.Value, hash common.Hash, ok bool) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/orders"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -96,6 +97,7 @@ func decodeBundle(t *Tree, f frame) (actions []*Action) {
 		a.Role = "EntryPoint"
 		a.Calls = []*Call{{To: sender, Value: new(big.Int), Data: callData}}
 		a.Order = crypto.Keccak256Hash(f.To[:], sender[:], common.BigToHash(nonce).Bytes(), callData)
+		a.Terms = orders.Operation(f.To, sender, nonce)
 		actions = append(actions, a)
 	}
 	return actions

@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/orders"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -179,6 +180,7 @@ func decodePermitTransfer(t *Tree, f frame) []*Action {
 	a := t.unloggedAction(f, role, s.owner, s.calls)
 	a.Via = viaPermit2
 	a.Order = permitOrder(s.owner, s.permits[0].nonce)
+	a.Terms = orders.Permit(permit2Contract, s.owner, s.permits[0].nonce, s.permits[0].deadline)
 	isLogged := len(t.freeTransfers(f.logs, func(x transfer) bool {
 		return x.from == s.owner && slices.ContainsFunc(s.calls, func(c *Call) bool { return c.To == x.asset })
 	})) > 0

@@ -29,6 +29,7 @@ type Investigator struct {
 	Pool     *endpoints.Pool
 	Trust    reconcile.Trust
 	Settings forensics.Options
+	// Store is nil to keep nothing, which only Investigate allows.
 	Store    *store.Store
 	Problems *problems.List
 	// Index, unless nil, is told of each investigation. InvestigateAll needs one.
@@ -210,7 +211,11 @@ func retell(report *forensics.Report, onStep func(forensics.Evidence)) {
 }
 
 func (inv *Investigator) loadBlock(ctx context.Context, tx locatedTx) (*replay.Block, error) {
-	block, err := replay.Load(ctx, tx.Client, tx.Tip.ChainID, tx.Receipt, inv.Store)
+	var cache replay.Cache
+	if inv.Store != nil {
+		cache = inv.Store
+	}
+	block, err := replay.Load(ctx, tx.Client, tx.Tip.ChainID, tx.Receipt, cache)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", tx.Client.Name(), err)
 	}

@@ -52,6 +52,9 @@ func hadMoreState(old, t *store.Trade) bool {
 
 // keep saves an investigation, unless it lacked the state that an earlier one had. report may be nil.
 func (inv *Investigator) keep(summary *losses.Trade, report *forensics.Report, options forensics.Options) error {
+	if inv.Store == nil {
+		return nil
+	}
 	t := &store.Trade{Trade: *summary, Settings: settingsKey(summary.ChainID, options)}
 	old, err := inv.Store.Trade(t.Key)
 	if err != nil && inv.Unattended {

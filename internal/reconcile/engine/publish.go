@@ -122,7 +122,7 @@ func interleave(recorded, swept []*entry, steps stepIndex) []*entry {
 	for _, en := range recorded {
 		x := en.Execution
 		// A failure with no hash, overtaken by its own retry, matters only if it landed after all.
-		isOvertaken := x.Superseded && !x.HasHash() && !en.Mined() && !en.Unchecked()
+		isOvertaken := x.Superseded && !x.HasHash() && x.Authorization == nil && !en.Mined() && !en.Unchecked()
 		if isOvertaken || steps.repeatsALine(x) {
 			continue
 		}

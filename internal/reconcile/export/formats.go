@@ -162,6 +162,10 @@ func writeCSV(out *bufio.Writer, entries []entry) error {
 		actualColumn,
 		{"effects", false, effectsText},
 		feeColumn,
+		{"authorizationNonce", true, func(e *entry) string { return ifSet(e.AuthorizationNonce, common.Hash.Hex) }},
+		{"validBefore", true, func(e *entry) string { return ifSet(e.ValidBefore, sprint) }},
+		{"entryPoint", true, func(e *entry) string { return ifSet(e.EntryPoint, addressText) }},
+		{"operationNonce", true, func(e *entry) string { return e.OperationNonce }},
 	})
 	w := csv.NewWriter(out)
 	cells := make([]string, len(columns))

@@ -12,22 +12,26 @@ import (
 
 // A Line is an execution in the record's own form.
 type Line struct {
-	ID          string           `json:"id"`
-	Time        time.Time        `json:"time,omitzero"`
-	Began       time.Time        `json:"began,omitzero"`
-	ChainID     uint64           `json:"chainId,omitzero"`
-	Agent       common.Address   `json:"agent,omitzero"`
-	Action      string           `json:"action,omitzero"`
-	Status      reconcile.Status `json:"status,omitzero"`
-	TxHash      common.Hash      `json:"txHash,omitzero"`
-	OrderUID    string           `json:"orderUid,omitzero"`
-	Error       string           `json:"error,omitzero"`
-	Nonce       *uint64          `json:"nonce,omitzero"`
-	AfterBlock  uint64           `json:"afterBlock,omitzero"`
-	Intent      string           `json:"intent,omitzero"`
-	ReadOnly    bool             `json:"readOnly,omitzero"`
-	Claim       Claim            `json:"claim,omitzero"`
-	ExpectedOut quote            `json:"expectedOut,omitzero"`
+	ID                 string           `json:"id"`
+	Time               time.Time        `json:"time,omitzero"`
+	Began              time.Time        `json:"began,omitzero"`
+	ChainID            uint64           `json:"chainId,omitzero"`
+	Agent              common.Address   `json:"agent,omitzero"`
+	Action             string           `json:"action,omitzero"`
+	Status             reconcile.Status `json:"status,omitzero"`
+	TxHash             common.Hash      `json:"txHash,omitzero"`
+	OrderUID           string           `json:"orderUid,omitzero"`
+	Error              string           `json:"error,omitzero"`
+	Nonce              *uint64          `json:"nonce,omitzero"`
+	AuthorizationNonce common.Hash      `json:"authorizationNonce,omitzero"`
+	ValidBefore        uint64           `json:"validBefore,omitzero,string"`
+	EntryPoint         common.Address   `json:"entryPoint,omitzero"`
+	OperationNonce     string           `json:"operationNonce,omitzero"`
+	AfterBlock         uint64           `json:"afterBlock,omitzero"`
+	Intent             string           `json:"intent,omitzero"`
+	ReadOnly           bool             `json:"readOnly,omitzero"`
+	Claim              Claim            `json:"claim,omitzero"`
+	ExpectedOut        quote            `json:"expectedOut,omitzero"`
 	// Swept places an action that was found on chain, and in no record.
 	Swept string `json:"swept,omitzero"`
 }
@@ -57,6 +61,12 @@ func LineOf(e *reconcile.Execution) Line {
 	}
 	if e.Began.Before(e.Time) {
 		l.Began = e.Began
+	}
+	if a := e.Authorization; a != nil {
+		l.AuthorizationNonce, l.ValidBefore = a.Nonce, a.ValidBefore
+	}
+	if op := e.Operation; op != nil {
+		l.EntryPoint, l.OperationNonce = op.EntryPoint, op.Nonce.String()
 	}
 	if q := e.ExpectedOut; q != nil {
 		l.ExpectedOut = quote{show.Asset(q.Asset), q.Amount.String()}

@@ -27,6 +27,9 @@ func (s *Session) complete(ctx context.Context, items []*item) {
 	for wave := 0; ; wave++ {
 		for _, it := range open {
 			it.missing = reconcile.Needs(it.Execution, it.ev, s.policy)
+			if s.terse {
+				s.spareQueries(it)
+			}
 		}
 		open = where(open, func(it *item) bool { return it.mined() && (it.missing.Tx || len(it.missing.Queries) > 0) })
 		if len(open) == 0 {

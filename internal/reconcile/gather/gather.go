@@ -85,7 +85,9 @@ type Options struct {
 	Thorough bool
 	// Tokens are those whose balances such a search watches, besides the chain's well-known ones.
 	Tokens []common.Address
-	Now    func() time.Time
+	// Terse asks only what bears on whether an action landed.
+	Terse bool
+	Now   func() time.Time
 }
 
 // New makes a gatherer for a chain that is served.

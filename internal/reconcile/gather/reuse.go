@@ -30,7 +30,7 @@ func TrustKey(trust reconcile.Trust) string {
 }
 
 // routesMark rises when reckon learns to find more, so that what earlier releases did not find is sought again.
-const routesMark = "/2"
+const routesMark = "/3"
 
 // SearchKey is equal for searches that would find the same.
 func SearchKey(trust reconcile.Trust) string { return TrustKey(trust) + routesMark }

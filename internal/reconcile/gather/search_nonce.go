@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
@@ -110,7 +111,30 @@ func (s search) takeSuccessor(ctx context.Context, it *item, hash common.Hash, n
 		Empty:    next.ev.Tx != nil && next.ev.Tx.Empty(),
 		Retry:    isSameCall && isRetry(e, namedBy),
 	}
-	return nil
+	it.ev.Successor.Doubt, err = s.doubtSuccessor(ctx, it, next, isSameCall)
+	return err
+}
+
+// doubtSuccessor says why the transaction that took an item's nonce does not show that its action can never land.
+func (s search) doubtSuccessor(ctx context.Context, it, next *item, isSameCall bool) (string, error) {
+	switch {
+	case isSameCall || reconcile.Resembles(it.Execution, next.ev, s.policy):
+		return "that may be the same action, sent again", nil
+	case !s.isFullyRead(next):
+		return "the endpoint cannot show all that it did", nil
+	case it.ev.Broadcast != nil:
+		return "", nil
+	}
+	var code hexutil.Bytes
+	call := rpc.GetCode(&code, next.ev.Receipt.From, rpc.Latest)
+	s.Client.Do(ctx, call)
+	if call.Err != nil {
+		return "", call.Err
+	}
+	if len(code) > 0 {
+		return "the wallet has code, so the nonce that is given may be a user operation's", nil
+	}
+	return "", nil
 }
 
 func isRetry(e, other *reconcile.Execution) bool {

@@ -21,6 +21,7 @@ type Session struct {
 	policy   reconcile.Policy
 	trusted  string
 	thorough bool
+	terse    bool
 	tokens   []common.Address
 	now      func() time.Time
 	// reasonReplays counts the replays made only for a revert reason.
@@ -43,6 +44,7 @@ func newSession(conn endpoints.Conn, o Options) *Session {
 		policy:   o.Policy,
 		trusted:  SearchKey(o.Policy.Trust),
 		thorough: o.Thorough,
+		terse:    o.Terse,
 		tokens:   o.Tokens,
 		now:      o.Now,
 		readings: map[readingKey]int64{},

@@ -26,10 +26,17 @@ func Advice(row *engine.Row) string {
 		if claimsIncome(e) {
 			return "The payment failed, though the agent thinks it was paid: take it as unpaid."
 		}
-		return "It failed, though the agent thinks it is done: mend the cause, and resend."
+		return "It failed, though the agent thinks it is done: " + retryClause(row)
+	case reconcile.Confirmed:
+		if r.Landing == reconcile.LandedNo && e.Swept == nil && !e.Superseded && !claimsIncome(e) {
+			return "It did not land: " + retryClause(row)
+		}
 	case reconcile.Phantom:
 		if claimsIncome(e) {
 			return "No payment to the agent bears it out: take it as unpaid."
+		}
+		if r.Landing == reconcile.LandedNo {
+			return "Its nonce went to another call: " + retryClause(row)
 		}
 		if !e.HasHash() {
 			return "No transaction bears it out: look at the wallet's history before resending."
@@ -54,6 +61,19 @@ func Advice(row *engine.Row) string {
 		}
 	}
 	return ""
+}
+
+// retryClause ends a sentence about an action that failed.
+func retryClause(row *engine.Row) string {
+	switch r := row.Result; {
+	case row.Execution.Superseded:
+		return "a later attempt has taken its place."
+	case r.SafeToRetry() && row.Stale == "":
+		return "it is safe to retry, unless that has been done."
+	case r.Landing == reconcile.LandedNo:
+		return "wait for a safe block before a retry."
+	}
+	return "ask reckon can-retry before resending."
 }
 
 func claimsIncome(e *reconcile.Execution) bool { return reconcile.Policy{}.ClaimsIncome(e) }

@@ -67,13 +67,15 @@ func (r *Reader) Execution(row Row) (e *reconcile.Execution, named bool, err err
 		Status:      x.status(),
 		OrderUID:    x.orderUID(),
 		Error:       x.text("error"),
-		Nonce:       read(x, "nonce", parseNonce),
+		Nonce:       x.accountNonce(),
 		Intent:      x.text("intent"),
 		AfterBlock:  read(x, "afterBlock", parseBlock),
 		ReadOnly:    read(x, "readOnly", parseBool),
 		Claim:       x.claim(),
 		ExpectedOut: x.quote(),
 	}
+	e.Authorization = x.authorization()
+	e.Operation = x.operation()
 	e.Action = hashes.HideSecrets(e.Action)
 	e.Error = hashes.HideSecrets(e.Error)
 	if e.Error == "false" {

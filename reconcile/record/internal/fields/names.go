@@ -32,13 +32,15 @@ var names = withClaimMembers(map[string]string{
 	"txHash": `txhash transactionhash txnhash calltxhash evttxhash hash userophash useroperationhash safetxhash
 		/ txid tx txn transaction transactionid txlink transactionlink txurl explorer explorerlink explorerurl
 		link url`,
-	"orderUid":   "orderuid / orderhash uid",
-	"error":      "error errormessage errormsg err failurereason revertreason",
-	"nonce":      "nonce",
-	"afterBlock": "afterblock",
-	"intent":     "intent idempotencykey",
-	"readOnly":   "readonly",
-	"swept":      "swept",
+	"orderUid":    "orderuid / orderhash uid",
+	"error":       "error errormessage errormsg err failurereason revertreason",
+	"nonce":       "nonce authorizationnonce operationnonce",
+	"entryPoint":  "/ entrypoint entrypointaddress",
+	"validBefore": "validbefore",
+	"afterBlock":  "afterblock",
+	"intent":      "intent idempotencykey",
+	"readOnly":    "readonly",
+	"swept":       "swept",
 
 	"claim": "claim", "claim.kind": "claimkind claimtype", "claim.to": "claimto claimrecipient",
 	"expectedOut": "expectedout", "expectedOut.asset": "expectedoutasset", "expectedOut.amount": "expectedoutamount",

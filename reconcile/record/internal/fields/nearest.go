@@ -9,7 +9,7 @@ var (
 	// These may be said once, further out, for several transactions.
 	sharedFields = []string{"id", "time", "chainId", "agent", "action", "status", "error"}
 	// These belong to one transaction.
-	singleFields = []string{"nonce", "afterBlock", "intent", "readOnly", "claim", "expectedOut"}
+	singleFields = []string{"nonce", "validBefore", "afterBlock", "intent", "readOnly", "claim", "expectedOut"}
 	// companions are the members that say more of the object that holds them.
 	companions = []string{"receipt", "txreceipt", "transactionreceipt", "result", "execution", "outcome"}
 )

@@ -130,6 +130,7 @@ func (d *document) readHashList(o object, listed *array) bool {
 			if len(listed.items) > 1 {
 				d.noteSharedClaim(e)
 				e.Claim, e.ExpectedOut, e.Nonce = nil, nil, nil
+				e.Authorization, e.Operation = nil, nil
 				e.Intent = ""
 			}
 			return nil

@@ -45,7 +45,8 @@ func (p *Parser) readReport(l logline.Line, at fields.Place, alone bool) report 
 	var dropped fields.Row
 	r.Execution, r.named, r.err = p.fields.Execution(row)
 	if r.err != nil {
-		row, dropped = p.fields.Tolerable(row, "time", "chainId", "agent", "nonce", "status", "afterBlock", "readOnly")
+		row, dropped = p.fields.Tolerable(row,
+			"time", "chainId", "agent", "nonce", "status", "afterBlock", "readOnly")
 		r.Execution, r.named, r.err = p.fields.Execution(row)
 	}
 	r.outcome = logline.Outcome{Status: r.Status, Final: r.Status != reconcile.StatusPending}
