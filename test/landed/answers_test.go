@@ -45,7 +45,7 @@ func TestADirectPayment(t *testing.T) {
 	r.want("unknown", "inspect", "nothing shows that it is the agent's", paid, "--agent", payee.Hex())
 
 	record := testkit.Record(t, stage.Line{ID: "e1", Status: "failure", TxHash: tx.Hash()})
-	harness.WantText(t, o.Exits(0, "check", record, "--json"), "it is safe to retry")
+	harness.WantText(t, o.Exits(0, "check", record, "--all"), "it is safe to retry")
 }
 
 // The transaction that failed in a young block succeeds in the one that replaces it.

@@ -87,8 +87,8 @@ func entry(row *engine.Row) []paint.Line {
 	if did := OnChain(r); did != "" {
 		lines = append(lines, indented("on chain: "+did))
 	}
-	if row.Open() {
-		lines = append(lines, indented("→ "+Advice(row)))
+	if advice := Advice(row); row.Open() || (advice != "" && row.Ack == nil && r.SafeToRetry()) {
+		lines = append(lines, indented("→ "+advice))
 	}
 	for _, note := range Notes(row.Ack) {
 		lines = append(lines, indented(note))

@@ -25,7 +25,7 @@ export class Program {
     if (options.password !== undefined) this.#env.RECKON_FLIGHT_PASSWORD = options.password;
     if (options.hub !== undefined) this.#env.RECKON_HUB = options.hub;
     this.hub = this.#env.RECKON_HUB || undefined;
-    this.#binary = options.binary ?? (this.#env.RECKON_BIN || "reckon");
+    this.#binary = binaryOf(options.binary, this.#env);
     this.#flags = [...flag("dir", options.dir), ...flag("keystore", options.keystore)];
     this.#onWarning = options.onWarning;
     this.timeoutMs = options.timeoutMs ?? 60_000;
@@ -52,8 +52,7 @@ export class Program {
       createInterface(child.stderr).on("line", (line) => onDiagnostic(line.replace(/^reckon: /, "")));
       return child;
     } catch (error) {
-      const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error);
-      throw new RecorderError(`cannot run ${this.#binary} (${reason}): put reckon on the PATH, or name it in RECKON_BIN or the binary option`);
+      throw cannotRun(this.#binary, error);
     }
   }
 
@@ -73,6 +72,15 @@ export class Program {
     said.forEach((line) => this.warn(line));
     return result;
   }
+}
+
+export function binaryOf(given: string | undefined, env: NodeJS.ProcessEnv): string {
+  return given ?? (env.RECKON_BIN || "reckon");
+}
+
+export function cannotRun(binary: string, error: unknown): RecorderError {
+  const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+  return new RecorderError(`cannot run ${binary} (${reason}): put reckon on the PATH, or name it in RECKON_BIN or the binary option`);
 }
 
 /** One argument, so that a value that starts with a dash is still a value. */

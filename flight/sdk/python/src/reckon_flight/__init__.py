@@ -1,13 +1,15 @@
-"""Keep a signed log of an agent's steps, by driving the reckon binary."""
+"""Keep a signed log of an agent's steps, and ask whether an action landed, by driving the reckon binary."""
 
 from ._calls import Describe, Description, ToolCall, ToolOutcome
 from ._errors import HubError, RecorderError, RefusedError, UnrecordedError
+from ._landed import Decision, landed
 from ._recorder import Recorder
 from ._types import Batch, Claim, Disclosure, Field, Status, StepFields
 
 __all__ = [
     "Batch",
     "Claim",
+    "Decision",
     "Describe",
     "Description",
     "Disclosure",
@@ -21,4 +23,5 @@ __all__ = [
     "ToolCall",
     "ToolOutcome",
     "UnrecordedError",
+    "landed",
 ]

@@ -49,10 +49,7 @@ class Program:
                 start_new_session=True,
             )
         except OSError as error:
-            raise RecorderError(
-                f"cannot run {self.binary} ({error.strerror}): "
-                "put reckon on the PATH, or name it in RECKON_BIN or the binary option"
-            ) from None
+            raise cannot_run(self.binary, error) from None
 
     def run(self, command: str, args: Sequence[str]) -> Any:
         """Runs a command to its end, and returns the JSON that it printed."""
@@ -73,6 +70,12 @@ class Program:
         for line in said:
             self.warn(line)
         return result
+
+
+def cannot_run(binary: str, error: OSError) -> RecorderError:
+    return RecorderError(
+        f"cannot run {binary} ({error.strerror}): put reckon on the PATH, or name it in RECKON_BIN or the binary option"
+    )
 
 
 def flag(name: str, value: str | int | os.PathLike[str] | None) -> list[str]:
