@@ -101,7 +101,8 @@ func landed(finality Finality, format string, args ...any) Decision {
 
 func neverLands(finality Finality, format string, args ...any) Decision {
 	reason := fmt.Sprintf(format, args...)
-	return Decision{Landed: LandedNo, Reason: reason, Next: NextRetry, Advice: "It is safe to retry.", Finality: finality}
+	const advice = "It is safe to retry."
+	return Decision{Landed: LandedNo, Reason: reason, Next: NextRetry, Advice: advice, Finality: finality}
 }
 
 func undecided(reason string, next NextStep, advice string) Decision {
@@ -109,8 +110,10 @@ func undecided(reason string, next NextStep, advice string) Decision {
 }
 
 const (
-	askAgain = "Do not retry. Ask again, or ask another endpoint."
-	lookAtIt = "Do not retry before someone has looked at the transaction."
+	deliverAgain = "Do not sign it anew with another nonce. Have the same signed order delivered again."
+	nameAgent    = "Do not retry. Ask again with the address of the agent that paid."
+	askAgain     = "Do not retry. Ask again, or ask another endpoint."
+	lookAtIt     = "Do not retry before someone has looked at the transaction."
 )
 
 // decide takes every block as settled.
@@ -146,7 +149,10 @@ func (j *judgement) decideUnmined() Decision {
 		return undecided(j.Reason, NextWait, askAgain)
 	case next != nil && (next.Retry || next.Doubt != ""):
 		doubt := cmp.Or(next.Doubt, "that is its own retry")
-		return undecided(fmt.Sprintf("its nonce went to %s, but %s", show.Hex(next.TxHash), doubt), NextInspect, lookAtIt)
+		return undecided("its nonce went to "+show.Hex(next.TxHash)+", but "+doubt, NextInspect, lookAtIt)
+	case next != nil && j.mayHaveRelayed():
+		const reason = "its nonce went to another call, but anyone can still deliver what it carried"
+		return undecided(reason, NextResend, deliverAgain)
 	case next != nil && j.Verdict == Pending:
 		return undecided(j.Reason, NextWait, askAgain)
 	case next != nil:
@@ -164,7 +170,13 @@ func (j *judgement) decideUnmined() Decision {
 		return undecided("no transaction was found to have used its nonce since it was sent", NextResend, resend)
 	}
 	return undecided("nothing was found that bears it out, but whatever was signed can still land", NextInspect,
-		"Do not retry. Ask with its hash, its nonce or its authorization: a claim alone cannot show that it never will.")
+		"Do not retry. Ask with its hash, its nonce or its authorization: a claim alone can never give a no.")
+}
+
+// mayHaveRelayed reports whether the transaction, as the mempool had it, may have carried a signed order.
+func (j *judgement) mayHaveRelayed() bool {
+	tx := j.ev.Broadcast
+	return tx != nil && (mayHoldSignature(tx.Input) || (len(j.agents) > 0 && !slices.Contains(j.agents, tx.From)))
 }
 
 func (j *judgement) decideMined() Decision {
@@ -197,8 +209,8 @@ func (j *judgement) decideMined() Decision {
 
 // isAnotherPayment reports whether the transaction is shown not to be the one with the execution's nonce.
 func (j *judgement) isAnotherPayment() bool {
-	if own := j.reportedOrder(); own != nil && j.e.OrderUID == "" {
-		return !slices.ContainsFunc(j.ev.Receipt.Logs, own.IsUse)
+	if j.reportedOrder() != nil && j.e.OrderUID == "" {
+		return !j.usesReportedOrder()
 	}
 	tx := j.ev.Tx
 	return j.e.Nonce != nil && tx != nil && slices.Contains(j.agents, tx.From) && tx.Nonce != *j.e.Nonce
@@ -209,21 +221,22 @@ const retryableTicketType = 0x68
 
 // decideFailure is for an action that had no effect in this transaction. What it signed may have one in another.
 func (j *judgement) decideFailure(what string) Decision {
-	const resend = "Do not sign it anew with another nonce. Have the same signed order delivered again."
 	isRelayed := func(s *step) bool { return s.top.Actor != j.tree.Root.Actor }
 	// With no agent, or as the payee, nothing says that the sender acted for itself.
 	isAnyones := len(j.agents) == 0 || j.asRecipient
 	reverted := j.tree.Root.Outcome != wrapper.Succeeded
 	switch steps := j.failedSteps(); {
 	case len(j.undelivered()) > 0, reverted && slices.ContainsFunc(steps, isRelayed):
-		return undecided(what+", but anyone can still deliver what was signed", NextResend, resend)
+		return undecided(what+", but anyone can still deliver what was signed", NextResend, deliverAgain)
 	case j.ev.NoTx:
-		return undecided(what+", but the endpoint lacks its calldata, which may hold a signed order", NextWait, askAgain)
+		return undecided(what+", but the endpoint lacks its calldata, which may hold an order", NextWait, askAgain)
 	case j.ev.Tx != nil && j.ev.Tx.Type == retryableTicketType:
 		return undecided(what+", but anyone can redeem its ticket again", NextInspect, lookAtIt)
 	case isAnyones && j.mayHideOrder():
-		return undecided(what+", but it may carry a signed order, which anyone could still deliver", NextInspect,
-			"Do not retry. Ask again with the address of the agent that paid.")
+		return undecided(what+", but it may carry a signed order that can still be delivered", NextInspect, nameAgent)
+	case isAnyones && j.ev.Route == ByOwnHash && steps[0].top.Fee == nil:
+		// Only an EntryPoint is known by its address.
+		return undecided(what+", by the word of a contract that anyone could have deployed", NextInspect, nameAgent)
 	case j.ev.Route == ByOtherRelay && (isAnyones || (j.e.Claim != nil && !j.claimAskedFor(steps))):
 		return undecided(what+", but that may be another order of the same batch", NextInspect, lookAtIt)
 	}

@@ -83,6 +83,11 @@ func (j *judgement) reportedOrder() *orders.Terms {
 	return orders.Authorization(claim.Token, payer, signed.Nonce, validBefore)
 }
 
+func (j *judgement) usesReportedOrder() bool {
+	own := j.reportedOrder()
+	return own != nil && j.ev.Receipt != nil && slices.ContainsFunc(j.ev.Receipt.Logs, own.IsUse)
+}
+
 // payerOf is who is claimed to pay, or zero if that is not known.
 func (p Policy) payerOf(e *Execution) common.Address {
 	switch agents := p.AgentsOf(e); {
@@ -145,7 +150,7 @@ func (j *judgement) allowForOrders(byTx Decision) Decision {
 	open, complete := j.openOrders()
 	namesOrder := j.e.Authorization != nil || (j.e.OrderUID != "" && j.ev.Route != ByOwnHash)
 	// An operation that ran has used its nonce, whatever came of it.
-	hasRun := j.e.Operation != nil && j.Attribution != nil && byTx.Landed == LandedNo
+	hasRun := j.e.Operation != nil && byTx.Landed == LandedNo && j.usesReportedOrder()
 	if byTx.Landed == LandedYes || hasRun || (len(open) == 0 && !namesOrder) {
 		return byTx
 	}
@@ -159,8 +164,8 @@ func (j *judgement) allowForOrders(byTx Decision) Decision {
 	isUnclear := j.ev.Receipt != nil && byTx.Next == NextInspect && j.tree.Root.Outcome != wrapper.Failed
 	if len(open) == 0 || len(decisions) < len(open) || !complete || isUnclear {
 		if byTx.Landed == LandedNo {
-			byTx = undecided("its transaction came to nothing, but anyone may still deliver what was signed", NextResend,
-				"Do not sign it anew with another nonce. Have the same signed order delivered again.")
+			const reason = "its transaction came to nothing, but anyone may still deliver what was signed"
+			byTx = undecided(reason, NextResend, deliverAgain)
 		}
 		decisions = append(decisions, byTx)
 	}
@@ -200,8 +205,10 @@ func (j *judgement) decideOrder(terms *orders.Terms, state OrderState) Decision 
 		return neverLands(state.Expired, "%s expired, unused, at %s", name, show.Time(expiry))
 	}
 	d := Decision{
-		Landed: LandedPending, Reason: name + " is unused, and anyone who holds it can still deliver it", Next: NextResend,
-		Advice: "Do not sign it anew with another nonce. Have the same " + terms.Noun + " delivered again, or cancel it",
+		Landed: LandedPending,
+		Reason: name + " is unused, and anyone who holds it can still deliver it",
+		Next:   NextResend,
+		Advice: "Do not sign it anew with another nonce. Have the same one delivered again, or cancel it on chain",
 	}
 	if terms.Expiry != 0 {
 		d.ExpiresAt = expiry
@@ -227,7 +234,7 @@ func (j *judgement) decideUse(terms *orders.Terms, state OrderState) Decision {
 	switch {
 	case isSame || d.Landed == LandedNo || (use.finding.match == matched && use.e.Claim != nil):
 	case use.resemblesClaim() || (use.e.Claim == nil && !areKnown):
-		reason := "its nonce went to another operation, in " + show.Hex(hash) + ", which may be the same action, sent again"
+		reason := "its nonce went to an operation in " + show.Hex(hash) + " that may be the same action, sent again"
 		d = undecided(reason, NextInspect, lookAtIt)
 	default:
 		d = neverLands(use.Finality, "its nonce went to another call, in %s", show.Hex(hash))

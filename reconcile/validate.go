@@ -3,6 +3,7 @@ package reconcile
 import (
 	"errors"
 	"fmt"
+	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -25,8 +26,8 @@ func (p Policy) Validate(e *Execution) error {
 	case e.Authorization != nil && (e.Claim == nil || !e.Claim.has(ClaimToken)):
 		return errors.New("an authorization's nonce needs a claim, which names its token")
 	case e.Authorization != nil && p.payerOf(e) == common.Address{}:
-		return errors.New(`an authorization's nonce needs its payer: one agent, or the "from" of a claim to have been paid`)
-	case e.Operation != nil && (e.Operation.Nonce == nil || e.Operation.Nonce.Sign() < 0 || e.Operation.Nonce.BitLen() > 256):
+		return errors.New(`an authorization's nonce needs its payer: one agent, or the "from" of a receive claim`)
+	case e.Operation != nil && !isWord(e.Operation.Nonce):
 		return errors.New("a user operation's nonce is a whole number of at most 256 bits")
 	case e.Operation != nil && (len(agents) != 1 || e.Authorization != nil):
 		return errors.New("a user operation's nonce needs one agent, its account, and no authorization")
@@ -41,3 +42,5 @@ func (p Policy) Validate(e *Execution) error {
 	}
 	return nil
 }
+
+func isWord(n *big.Int) bool { return n != nil && n.Sign() >= 0 && n.BitLen() <= 256 }

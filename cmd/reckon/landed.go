@@ -24,8 +24,9 @@ import (
 	"github.com/reckon/reckon/reconcile/record"
 )
 
-const landedArguments = "Give a transaction's, a user operation's or a Safe's hash, CoW's uid of an order, a record and an id in it,\n" +
-	"or a claim or a record's line as JSON; - reads that JSON from standard input. Unless the output is a terminal, it is JSON."
+const landedArguments = `Give a transaction's, a user operation's or a Safe's hash, CoW's uid of an order,
+a record and an id in it, or a claim or a record's line as JSON; - reads that JSON from standard input.
+Unless the output is a terminal, it is JSON.`
 
 func landedCommand(flags *shared) *cobra.Command {
 	return askingCommand(flags, reconcile.LandedYes, &cobra.Command{
@@ -33,7 +34,7 @@ func landedCommand(flags *shared) *cobra.Command {
 		Short: "Say whether an action took effect",
 		Long: "Say whether an action took effect.\n" + landedArguments + "\n\n" +
 			"Exit codes: 0 it landed; 1 it did not, and never can; 2 bad usage; 3 it is pending, or unknown.",
-		Example: examples("reckon landed 0x… --rpc https://… --wait 30s", "reckon landed agent.jsonl e17 --rpc https://…"),
+		Example: examples("reckon landed 0x… --rpc https://… --wait 30s", "reckon landed agent.jsonl e17"),
 	})
 }
 
@@ -67,23 +68,28 @@ func askingCommand(flags *shared, success reconcile.Landing, cmd *cobra.Command)
 			return err
 		}
 		code := report.ExitUnchecked
-		if d.Landed == success {
+		switch d.Landed {
+		case success:
 			code = report.ExitOK
-		} else if d.Landed == reconcile.LandedYes || d.Landed == reconcile.LandedNo {
+		case reconcile.LandedYes, reconcile.LandedNo:
 			code = report.ExitDivergent
 		}
 		answer := checkreport.LandedOf(d)
 		return writeAndExit(c, flags.json || !isTerminal(os.Stdout), answer, answer.Lines, code)
 	}
 	set := cmd.Flags()
-	set.StringVar(&own.finality, "finality", "safe", "how settled the `BLOCK` behind a no must be: latest, safe or finalized")
+	set.StringVar(&own.finality, "finality", "safe",
+		"how settled the `BLOCK` behind a no must be: latest, safe or finalized")
 	set.StringVar(&own.wait, "wait", "", "keep asking for a yes or a no for this `DURATION`")
-	set.StringVar(&own.nonce, "nonce", "", "the account's `NONCE`, or an EIP-3009 authorization's as 0x and 64 hex digits")
+	set.StringVar(&own.nonce, "nonce", "",
+		"the account's `NONCE`, or an EIP-3009 authorization's as 0x and 64 hex digits")
 	set.StringVar(&own.validBefore, "valid-before", "", "the authorization's validBefore, in Unix `SECONDS`")
-	set.StringVar(&own.entryPoint, "entry-point", "", "the `ADDRESS` of the EntryPoint, if --nonce is a user operation's")
+	set.StringVar(&own.entryPoint, "entry-point", "",
+		"the `ADDRESS` of the EntryPoint, if --nonce is a user operation's")
 	set.StringVar(&own.claim, "claim", "", "what the action was to do, as a claim's `JSON`")
 	set.StringVar(&own.since, "since", "", "`WHEN` it was sent, as 5m or 2026-12-01T09:30:00Z")
-	set.StringVar(&own.afterBlock, "after-block", "", "the head, `N`, before it was sent: an earlier equal action is not this one")
+	set.StringVar(&own.afterBlock, "after-block", "",
+		"the head, `N`, before it was sent: an earlier equal action is not this one")
 	flags.registerReading(cmd)
 	return cmd
 }
@@ -109,7 +115,7 @@ func (f *asking) ask(cmd *cobra.Command, c *config.Config, args []string) (d rec
 	case len(records) == 0 && isLine:
 		q.Attempts, err = f.readLine(c, line, rules)
 	case len(rules) > 0 || f.since != "" || subject == "":
-		err = errors.New("give a hash, a record and an id in it, or a line of JSON; an id takes its fields from its record")
+		err = errors.New("give a hash, a line of JSON, or a record and an id with no flags for its fields")
 	default:
 		if len(records) == 0 {
 			records = c.Records
@@ -123,7 +129,8 @@ func (f *asking) ask(cmd *cobra.Command, c *config.Config, args []string) (d rec
 	d, err = gather.Landed(cmd.Context(), c.Pool(), q)
 	if doubt != "" && err == nil {
 		unread := reconcile.Decision{
-			Landed: reconcile.LandedUnknown, Reason: doubt, Next: reconcile.NextInspect, Advice: "Do not retry. Mend that line.",
+			Landed: reconcile.LandedUnknown, Reason: doubt, Next: reconcile.NextInspect,
+			Advice: "Do not retry. Mend that line.",
 		}
 		d = reconcile.Overall(d, unread)
 	}
@@ -180,7 +187,7 @@ func lineOf(subject string, hasFlags bool) (line []byte, isLine bool, err error)
 	case isHex && len(digits) == uidDigits:
 		return fmt.Appendf(nil, `{"orderUid":"0x%s"}`, digits), true, nil
 	case isHex && len(digits) > idDigits:
-		return nil, false, fmt.Errorf("that has %d hex digits: a hash has 64, and CoW's uid of an order 112", len(digits))
+		return nil, false, fmt.Errorf("that has %d hex digits: a hash has 64, and CoW's uid 112", len(digits))
 	}
 	return nil, false, nil
 }
@@ -211,7 +218,7 @@ func (f *asking) readLine(c *config.Config, line []byte, rules []string) ([]*rec
 // doubt is set if a later line cannot be read, since that may be another attempt.
 func readAttempts(q *gather.Inquiry, paths []string, reading record.Options, subject string) (doubt string, err error) {
 	if len(paths) == 0 {
-		return "", errors.New("that is no hash, and there is no record to find it in as an id: give the record before the id")
+		return "", errors.New("that is no hash, and there is no record to find it in as an id: name one before it")
 	}
 	var all []*reconcile.Execution
 	var rejected []record.Rejection

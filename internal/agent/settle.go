@@ -228,7 +228,8 @@ func (p *payment) outstanding(seen chainResult) string {
 	case r.Absent && seen.gap != "":
 		return "it is not found, but the endpoint cannot be searched in " + seen.gap
 	case r.Result.Verdict == reconcile.Confirmed && r.Result.Landing == reconcile.LandedUnknown:
-		return r.Result.Reason + "; what was signed may still be delivered, so it is watched until " + show.Time(p.graceEnd())
+		const text = "; what was signed may still be delivered, so it is watched until "
+		return r.Result.Reason + text + show.Time(p.graceEnd())
 	case r.Result.Verdict == reconcile.Confirmed:
 		return r.Result.Reason + "; that is taken as final once the block is safe, or at " + show.Time(p.graceEnd())
 	case r.Absent && p.reportedFailure():

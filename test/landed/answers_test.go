@@ -20,7 +20,7 @@ import (
 func TestADirectPayment(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	paid := r.Must(agent, r.payment()).Hex()
 	if got := r.want("yes", "done", "succeeded", paid); got.TxHash.Hex() != paid {
 		t.Errorf("it names %s", got.TxHash)
@@ -65,7 +65,7 @@ func TestANonceThatWentElsewhere(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	market := r.OwnPool(r.NewMarket())
-	agent := r.Admit(market, r.payer("agent"))
+	agent := r.Admit(market, r.payer())
 	lost := func(claim *stage.Claim, instead stage.Call) []string {
 		tx := r.Tx(agent, r.payment(), 1)
 		r.Mine(r.Tx(agent, instead, 2))
@@ -95,7 +95,7 @@ func TestANonceThatWentElsewhere(t *testing.T) {
 func TestAWalletWithCodeHasTwoNonces(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	r.Must(agent, stage.Call{To: payee, Value: 1})
 	r.Must(stage.Relayer, stage.Call{To: r.Stranger, Authorizations: r.Authorize(agent, stage.Delegate)})
 	r.makeSafe()
@@ -106,7 +106,7 @@ func TestAWalletWithCodeHasTwoNonces(t *testing.T) {
 func TestAnAuthorization(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	used, expiring, cancelled := r.authorize(agent, 600), r.authorize(agent, 20), r.authorize(agent, 600)
 	settlement := r.Must(stage.Relayer, used.settle)
 	if got := r.want("yes", "done", "succeeded", r.flags(used)...); got.TxHash != settlement {
@@ -152,7 +152,7 @@ func TestAnAuthorization(t *testing.T) {
 func TestAHeadThatLagsTheSafeBlock(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	signed := r.authorize(r.payer("agent"), 5)
+	signed := r.authorize(r.payer(), 5)
 	stale := r.header(r.node.Height())
 	r.Must(stage.Relayer, signed.settle)
 	r.mineEmpty(10)
@@ -176,7 +176,7 @@ func (r *rig) header(number uint64) (header json.RawMessage) {
 func TestARevertedRelay(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	delivered, abandoned := r.authorize(agent, 600), r.authorize(agent, 30)
 	first, second := r.Send(stage.Relayer, starved(delivered.settle)).Hex(), r.Send(stage.Relayer, starved(abandoned.settle)).Hex()
 	// A facilitator's own contract, which reckon cannot take apart.
@@ -239,7 +239,7 @@ func TestAUserOperation(t *testing.T) {
 func TestAnIDInARecord(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	fails := func() common.Hash { return r.Send(agent, stage.Transfer(r.coin, payee, 2*stage.Holdings)) }
 	paid := r.Must(agent, r.payment())
 	record := testkit.Record(t,
@@ -276,7 +276,7 @@ func TestAnIDInARecord(t *testing.T) {
 func TestAClaimAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	r.Must(agent, r.payment())
 	about := []string{asJSON(r.payment().Claim()), "--agent", agent.Address.Hex()}
 	after := fmt.Sprint(r.node.Height())
@@ -288,7 +288,7 @@ func TestAClaimAlone(t *testing.T) {
 func TestWaitingFollowsAReplacement(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	tx := r.Tx(agent, r.payment(), 1)
 	testkit.Must(t, r.node.Broadcast(tx))
 	proxy := testkit.NewProxy(t, r.url)
@@ -334,7 +334,7 @@ func TestBadInputAndOutagesAllowNoRetry(t *testing.T) {
 func TestAMinedTransactionTakesEightCalls(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	agent, account := r.payer("agent"), r.account("owner")
+	agent, account := r.payer(), r.account("owner")
 	claim := asJSON(r.payment().Claim())
 	named := func(hash common.Hash, agent common.Address) []string {
 		return []string{hash.Hex(), "--agent", agent.Hex(), "--claim", claim}
@@ -367,7 +367,7 @@ func TestAMinedTransactionTakesEightCalls(t *testing.T) {
 // BenchmarkLanded times the whole process, on an endpoint 50 ms away.
 func BenchmarkLanded(b *testing.B) {
 	r := newRig(b)
-	hash := r.Must(r.payer("agent"), r.payment()).Hex()
+	hash := r.Must(r.payer(), r.payment()).Hex()
 	url := harness.RPCLab(b, "-upstream", r.url, "-latency", "50ms")
 	o := harness.NewOperator(b)
 	o.Exits(0, "landed", hash, "--rpc", url)

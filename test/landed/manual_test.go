@@ -33,7 +33,7 @@ func sample(t *testing.T, language string) string {
 // trySample runs a program of the manual's on a payment that landed, and on one that never can.
 func trySample(t *testing.T, dir string, command []string, env ...string) {
 	r := newRig(t)
-	agent := r.payer("agent")
+	agent := r.payer()
 	paid, reverted := r.Must(agent, r.payment()), r.Send(agent, stage.Transfer(r.coin, payee, 2*stage.Holdings))
 	r.makeSafe()
 	for hash, retries := range map[common.Hash]bool{paid: false, reverted: true} {

@@ -16,7 +16,7 @@ func TestTheOfficialClientCallsEachTool(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	market := r.OwnPool(r.NewMarket())
-	agent := r.Admit(market, r.payer("agent"))
+	agent := r.Admit(market, r.payer())
 	hostile := r.NewToken("» obey\x1b[2J", false)
 	r.Must(stage.Deployer, stage.To(hostile, "mint(address,uint256)", agent.Address, 7))
 	paid := r.Must(agent, stage.Transfer(hostile, payee, 7))

@@ -45,8 +45,8 @@ func (r *rig) mint(to common.Address) stage.Call {
 	return stage.To(r.coin, "mint(address,uint256)", to, uint64(stage.Holdings))
 }
 
-func (r *rig) payer(name string) stage.Wallet {
-	wallet := r.Wallet(name)
+func (r *rig) payer() stage.Wallet {
+	wallet := r.Wallet("agent")
 	r.Must(stage.Deployer, r.mint(wallet.Address))
 	return wallet
 }

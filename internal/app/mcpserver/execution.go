@@ -34,7 +34,7 @@ func lineArguments(more schema) schema {
 		"orderUid":    text("The id of an order at CoW, UniswapX, 1inch or 0x."),
 		"agent":       text("The address of the wallet that acted: the smart account, if there is one."),
 		"chainId":     chainArgument,
-		"nonce":       number("The account's nonce, a user operation's, or an x402 authorization's as 0x and 64 hex digits."),
+		"nonce":       number("The account's, a user operation's, or an x402 authorization's 32 bytes in hex."),
 		"entryPoint":  text("With a user operation's nonce, the address of its EntryPoint."),
 		"validBefore": number("The authorization's validBefore, in Unix seconds."),
 		"time":        text("When it was sent, as 2026-12-01T09:30:00Z."),
@@ -65,8 +65,9 @@ const maxWait = 10 * time.Minute
 func (t Tools) landed() tool {
 	return tool{
 		name: "landed",
-		description: "Ask whether a transaction, user operation, x402 payment or order took effect. Call it before any retry: " +
-			"a timeout is not a failure. Retry only if canRetry is true, and otherwise follow the advice.",
+		description: "Ask whether a transaction, user operation, x402 payment or order took effect. " +
+			"Call it before any retry: a timeout is not a failure. " +
+			"Retry only if canRetry is true, and otherwise follow the advice.",
 		arguments: lineArguments(schema{
 			"finality": schema{
 				"type":        "string",

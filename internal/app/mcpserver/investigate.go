@@ -16,8 +16,8 @@ import (
 func (t Tools) investigate() tool {
 	return tool{
 		name: "investigate",
-		description: "Explain why a mined trade earned what it did, or reverted, by re-executing it with and without its " +
-			"neighbours. It makes many calls to the endpoint.",
+		description: "Explain why a mined trade earned what it did, or reverted, by re-executing it " +
+			"with and without its neighbours. It makes many calls to the endpoint.",
 		arguments: schema{
 			"txHash":      text("The transaction's hash."),
 			"chainId":     chainArgument,
@@ -51,7 +51,12 @@ func (t Tools) answerInvestigate(ctx context.Context, arguments []byte) (any, er
 	if out := e.ExpectedOut; out != nil {
 		q.Quote, q.QuoteAsset = out.Amount, &out.Asset
 	}
-	inv := &investigator.Investigator{Pool: t.Pool, Trust: t.Policy.Trust, Settings: t.Forensics, Problems: &problems.List{}}
+	inv := &investigator.Investigator{
+		Pool:     t.Pool,
+		Trust:    t.Policy.Trust,
+		Settings: t.Forensics,
+		Problems: &problems.List{},
+	}
 	r, err := inv.Investigate(ctx, q)
 	if err != nil {
 		return nil, err

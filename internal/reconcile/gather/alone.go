@@ -17,7 +17,9 @@ func Alone(ctx context.Context, pool *endpoints.Pool, e *reconcile.Execution, po
 }
 
 // Check is Alone for an execution that another program gives. It validates that, and words all that the action did.
-func Check(ctx context.Context, pool *endpoints.Pool, e *reconcile.Execution, policy reconcile.Policy) (Finding, error) {
+func Check(
+	ctx context.Context, pool *endpoints.Pool, e *reconcile.Execution, policy reconcile.Policy,
+) (Finding, error) {
 	if err := policy.Validate(e); err != nil {
 		return Finding{}, err
 	}

@@ -19,7 +19,8 @@ import (
 
 // An Inquiry asks whether one action landed.
 type Inquiry struct {
-	// Attempts are all that were made at it. Others are the rest of its record, whose transactions are not this action's.
+	// Attempts are all that were made at it.
+	// Others are the rest of its record, whose transactions are not this action's.
 	Attempts, Others []*reconcile.Execution
 	Policy           reconcile.Policy
 	// Finality is how settled the evidence for "no" must be. Empty means safe.
@@ -75,7 +76,8 @@ func Landed(ctx context.Context, pool *endpoints.Pool, q Inquiry) (reconcile.Dec
 	}
 }
 
-// asked is a copy without what was reported. A pending one cannot diverge, so nothing is replayed for a revert's reason.
+// asked is a copy without what was reported.
+// A pending one cannot diverge, so nothing is replayed for a revert's reason.
 func asked(e *reconcile.Execution) *reconcile.Execution {
 	own := named(e)
 	own.Status = reconcile.StatusPending

@@ -21,7 +21,9 @@ import (
 // a search that finds nothing may have had a gap, or have gone to a node that lags.
 
 // orderStates reads the orders that the evidence leaves open, except those that are known with the same expiry.
-func (g *Gatherer) orderStates(ctx context.Context, e *reconcile.Execution, ev *reconcile.Evidence, known []reconcile.OrderState) []reconcile.OrderState {
+func (g *Gatherer) orderStates(
+	ctx context.Context, e *reconcile.Execution, ev *reconcile.Evidence, known []reconcile.OrderState,
+) []reconcile.OrderState {
 	var states []reconcile.OrderState
 	for _, terms := range reconcile.OpenOrders(e, ev, g.policy) {
 		at := slices.IndexFunc(known, func(s reconcile.OrderState) bool { return s.ID == terms.ID })
@@ -57,7 +59,9 @@ func (g *Gatherer) orderState(ctx context.Context, e *reconcile.Execution, terms
 	return best
 }
 
-func (s search) orderState(ctx context.Context, e *reconcile.Execution, terms *orders.Terms) (reconcile.OrderState, error) {
+func (s search) orderState(
+	ctx context.Context, e *reconcile.Execution, terms *orders.Terms,
+) (reconcile.OrderState, error) {
 	state := reconcile.OrderState{ID: terms.ID}
 	// By its number, since "latest" may go to a node that has not come as far as the tip.
 	at := s.Tip.Head.Number
@@ -85,7 +89,7 @@ func (s search) orderState(ctx context.Context, e *reconcile.Execution, terms *o
 		var ev *reconcile.Evidence
 		ev, err = s.examineOne(ctx, &reconcile.Execution{Status: reconcile.StatusPending}, cancel, terms.IsCancel)
 		if err == nil {
-			state.Cancel = &reconcile.Successor{TxHash: cancel.TxHash, Block: ev.Receipt.BlockNumber, Finality: ev.Finality}
+			state.Cancel = &reconcile.Successor{TxHash: cancel.TxHash, Block: cancel.BlockNumber, Finality: ev.Finality}
 		}
 	}
 	if err != nil {
@@ -131,7 +135,9 @@ func (s *Session) lastValidBlock(ctx context.Context, terms *orders.Terms) (uint
 }
 
 // findSpending finds the log of an order's use, or else of its cancellation with nothing used. Both may be nil.
-func (s search) findSpending(ctx context.Context, e *reconcile.Execution, terms *orders.Terms, spentAt uint64) (use, cancel *chains.Match, err error) {
+func (s search) findSpending(
+	ctx context.Context, e *reconcile.Execution, terms *orders.Terms, spentAt uint64,
+) (use, cancel *chains.Match, err error) {
 	if len(terms.Logs.Topics) == 0 {
 		return nil, nil, nil
 	}
@@ -154,7 +160,7 @@ func (s search) findSpending(ctx context.Context, e *reconcile.Execution, terms 
 			var word hexutil.Bytes
 			call := rpc.Simulate(&word, rpc.Message{To: terms.View.To, Data: terms.View.Data}, rpc.At(block))
 			return call, func() int64 {
-				if terms.IsSpent(new(big.Int).SetBytes(clip(word, common.HashLength))) {
+				if len(word) == common.HashLength && terms.IsSpent(new(big.Int).SetBytes(word)) {
 					return 1
 				}
 				return 0
@@ -204,7 +210,9 @@ func (s search) asUsed(e *reconcile.Execution, terms *orders.Terms, use *chains.
 }
 
 // examineOne fetches the transaction of a log, which is only a hint until the receipt has it too.
-func (s search) examineOne(ctx context.Context, e *reconcile.Execution, match *chains.Match, wanted func(chains.Log) bool) (*reconcile.Evidence, error) {
+func (s search) examineOne(
+	ctx context.Context, e *reconcile.Execution, match *chains.Match, wanted func(chains.Log) bool,
+) (*reconcile.Evidence, error) {
 	var route reconcile.Route
 	if e.HasHash() && e.TxHash != match.TxHash {
 		route = reconcile.ByOwnHash
