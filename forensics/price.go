@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/big"
 	"slices"
 
 	"github.com/reckon/reckon/forensics/internal/dex"
-	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/replay"
@@ -21,11 +19,6 @@ import (
 const minPricingUSD = 100
 
 const weiPerCoin = 1e18
-
-var (
-	getReserves = abi.NewFunc("getReserves()").Selector
-	slot0       = abi.NewFunc("slot0()").Selector
-)
 
 func (m market) coinName() string {
 	if m.chain.CoinIsEther() {
@@ -88,33 +81,8 @@ func (q *inquiry) priceViews() []replay.View {
 	if usd, _ := q.priceWithoutState(); usd != 0 || pool == (chains.Pool{}) {
 		return nil
 	}
-	if pool.V3 {
-		return []replay.View{{To: pool.Address, Data: slot0}}
-	}
-	return []replay.View{{To: pool.Address, Data: getReserves}}
-}
-
-// priceInPool reads the answer to that view as the dollars that a wei is worth, or 0.
-func (m market) priceInPool(answer []byte) float64 {
-	if len(answer) < 64 {
-		return 0
-	}
-	pool := m.chain.PricePool
-	// The pool's two tokens, in the order of their addresses, are worth the same in these amounts.
-	amount0 := dex.Float(new(big.Int).SetBytes(answer[:32]))
-	amount1 := dex.Float(new(big.Int).SetBytes(answer[32:64]))
-	if pool.V3 {
-		sqrtPriceX96 := amount0
-		amount0, amount1 = math.Exp2(192), sqrtPriceX96*sqrtPriceX96
-	}
-	wei, stable := amount0, amount1
-	if pool.Stablecoin.Cmp(m.chain.Wrapped) < 0 {
-		wei, stable = amount1, amount0
-	}
-	if wei == 0 {
-		return 0
-	}
-	return stable / math.Pow10(m.tokens[pool.Stablecoin].Decimals) / wei
+	view := q.market.chain.PriceView()
+	return []replay.View{{To: view.To, Data: view.Data}}
 }
 
 // price learns the names of the trade's tokens, and the price of the coin.
@@ -132,7 +100,7 @@ func (q *inquiry) price(ctx context.Context) error {
 
 	usd, source := q.priceWithoutState()
 	if len(pool) > 0 {
-		usd = m.priceInPool(results[1].Before[0])
+		usd = m.chain.PriceIn(results[1].Before[0])
 		source = "from pool " + m.name(pool[0].To)
 	}
 	for _, address := range q.DollarTokens {

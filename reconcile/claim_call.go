@@ -110,3 +110,9 @@ func (j *judgement) hadNoCode(account common.Address) bool {
 	hadBefore, _ := code(BeforeBlock)
 	return !hadBefore
 }
+
+// ranNothing reports whether a step sent calldata to an address with no code. It asks only where nothing was logged.
+func (j *judgement) ranNothing(s *step) bool {
+	isCodes := func(l wrapper.Log) bool { return l.Address != s.by.Carrier && !j.chain().IsSystemLog(l.Log) }
+	return s.ranUnseen() && !s.Create && !slices.ContainsFunc(s.by.Logs, isCodes) && j.hadNoCode(s.To)
+}

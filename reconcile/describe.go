@@ -63,18 +63,16 @@ func (j *judgement) describeAction(a activity, d *deeds) {
 	}
 	j.Actual = j.describeFinding(a, d)
 	j.Effects = j.listEffects(d)
-	j.FeeText = j.describeFee(d)
+	j.FeeText, j.OwnFee = j.describeFee(d), j.ownFee(d)
 }
 
 // describeFinding starts from what the claim is about, so that the two can be compared.
 func (j *judgement) describeFinding(a activity, d *deeds) string {
 	f := j.finding
 	switch {
-	case f.noCode:
-		return j.describeSteps(f.steps) + ", which has no code"
 	case f.match == failed && j.asRecipient:
 		return ""
-	case f.match == failed:
+	case f.match == failed || f.noCode:
 		return j.describeSteps(f.steps)
 	case f.match == movedNothing && j.kind.aboutIncome:
 		return "paid the agent nothing"
@@ -118,7 +116,7 @@ func (j *judgement) describeBystander(d *deeds) {
 		j.Actual = "reverted"
 	}
 	j.Effects = j.listEffects(d)
-	j.FeeText = j.describeFee(d)
+	j.FeeText, j.OwnFee = j.describeFee(d), j.ownFee(d)
 }
 
 func (j *judgement) describeClaim() string {
@@ -142,6 +140,8 @@ func (j *judgement) describeSteps(steps []*step) string {
 			return "made a call that the transaction does not show"
 		case s.outcome == wrapper.Failed && len(s.intended) > 0 && !s.opaque():
 			return "tried to " + j.wordMove(s.intended[0], "send", "approve")
+		case j.finding.noCode || j.ranNothing(s):
+			return j.describeCall(s.To, s.Data, s.Value) + ", which has no code"
 		case s.outcome == wrapper.Failed:
 			return "tried to call " + strings.TrimPrefix(j.describeCall(s.To, s.Data, s.Value), "called ")
 		}
@@ -174,7 +174,7 @@ func (j *judgement) describeIncomeMove(m move) string {
 func (j *judgement) unitBesideClaim(m move) unit {
 	u, c := j.unit(m.asset, true), j.e.Claim
 	isOther := c != nil && !j.kind.aboutCalls && m.asset != c.Token && !m.native()
-	if isOther && u.Symbol != "" && !u.LookAlike && looksLike(u.Symbol, j.unit(c.Token, true).Symbol) {
+	if isOther && u.Symbol != "" && !u.LookAlike && effects.LooksLike(u.Symbol, j.unit(c.Token, true).Symbol) {
 		u.Symbol += " (" + show.Short(m.asset) + ")"
 	}
 	return u

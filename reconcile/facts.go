@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/math"
 
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 )
 
 // actionFacts are what Link, Covers and a Result's methods need to know of a mined action.
@@ -82,6 +83,10 @@ func (j *judgement) recordPlace() {
 		if !slices.Contains(facts.Paths, s.top.Path) {
 			facts.Paths = append(facts.Paths, s.top.Path)
 		}
+	}
+	// To a sweep, what went through an unknown wrapper looks taken.
+	if first.top.Proof.Strength < wrapper.Proven {
+		facts.Paths = append(facts.Paths, takenPath)
 	}
 }
 

@@ -24,7 +24,9 @@ type Effect struct {
 	// Amount is in base units. An operator's is 1, or 0 once it is revoked.
 	Amount string `json:"amount,omitzero"`
 	Text   string `json:"text"`
-	// Mark is "look-alike", "zero-value" or "inferred" on one that must not be taken at face value.
+	// Permit2 is set on an allowance that Permit2 keeps, and not the token.
+	Permit2 bool `json:"permit2,omitzero"`
+	// Mark is "look-alike", "zero-value", "inferred" or "no-contract" on one that must not be taken at face value.
 	Mark string `json:"mark,omitzero"`
 }
 
@@ -32,10 +34,14 @@ func (j *judgement) listEffects(d *deeds) (list []Effect) {
 	// The calls are in the order of their steps.
 	called := filter(d.steps, (*step).ranUnseen)
 	for _, e := range slices.Concat(d.list, d.aside) {
-		item := Effect{Kind: string(e.Kind), From: e.From, To: e.To}
+		item := Effect{Kind: string(e.Kind), From: e.From, To: e.To, Permit2: e.Permit2}
 		switch e.Kind {
 		case effects.Call:
 			item.Text = j.describeCall(e.To, called[0].Data, nil)
+			if j.ranNothing(called[0]) {
+				item.Text += ", which has no code"
+				item.Mark = "no-contract"
+			}
 			called = called[1:]
 		case effects.Deploy:
 			item.Text = "deployed " + show.Hex(e.To)

@@ -22,6 +22,9 @@ func (j *judgement) judgeMined() {
 
 	own := j.ownActions()
 	switch {
+	case j.e.Swept != nil && j.e.Swept.Action == takenPath:
+		j.judgeTaken()
+		return
 	case j.wasPaidByOthers(own):
 		j.judgeAsRecipient()
 		return

@@ -60,6 +60,8 @@ type Explanation struct {
 	Fee string `json:"fee,omitzero"`
 	// FeeText is what the action's own gas cost, with who paid if the agent did not.
 	FeeText string `json:"feeText,omitzero"`
+	// OwnFee is what the agent itself paid, in wei: as the sender, or for its user operations.
+	OwnFee string `json:"ownFee,omitzero"`
 
 	// Effects has each transfer to or from the agent, unnetted, and all else that the action did.
 	Effects []Effect `json:"effects"`

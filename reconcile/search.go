@@ -25,6 +25,11 @@ func (t Trust) Nonces(wallet common.Address) []chains.View { return wrapper.Nonc
 // KnownStations lists the gas stations that are believed.
 func (t Trust) KnownStations() []common.Address { return slices.Concat(wrapper.Stations, t.Stations) }
 
+// KnownEntryPoints lists the ERC-4337 EntryPoints that are believed.
+func (t Trust) KnownEntryPoints() []common.Address {
+	return slices.Concat(wrapper.EntryPoints, t.EntryPoints)
+}
+
 // OwnHashFilters select the events that could carry these hashes as a user operation's,
 // a Safe's or an order's. The last is for any wallet, and suits only a short span.
 func (t Trust) OwnHashFilters(hashes []common.Hash, agents []common.Address) []chains.Filter {
@@ -44,15 +49,19 @@ func (t Trust) env(agents []common.Address) wrapper.Env {
 // OwnHash is the hash by which a log knows its user operation, Safe transaction or order, or zero.
 func OwnHash(l chains.Log) common.Hash { return wrapper.OwnHash(l) }
 
-// Actions lists the proven actions of e's agent in a transaction, for [Swept].
+// Actions lists the proven actions of e's agent in a transaction, for [Swept]. What others may have taken from it
+// there is one more.
 // A transaction that cannot be read counts as one, so that a sweep shows it.
 func Actions(e *Execution, ev *Evidence, p Policy) (actions []string) {
 	j := judge(e, ev, p)
 	if j.crashed {
 		return []string{wrapper.RootPath}
 	}
+	if j.tree != nil && len(j.takings()) > 0 {
+		actions = append(actions, takenPath)
+	}
 	if j.Attribution == nil || j.Attribution.Strength != Proven {
-		return nil
+		return actions
 	}
 	for _, s := range j.steps {
 		// Anyone can send a copy of a signed order, and have it revert.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -54,7 +55,7 @@ func (j *judgement) unit(asset common.Address, mayAsk bool) unit {
 	decimalsResult, _ := j.state.view(Query{To: asset, Data: abi.Decimals.Selector, Optional: true})
 	u := unit{Asset: asset}
 	u.Symbol, u.Decimals, _ = abi.TokenName(asset, decimalsResult, j.symbolResult(asset))
-	if real := imitated(chain, u.Symbol); real != "" && !chain.IsWrapped(asset) {
+	if real := effects.Imitated(chain, u.Symbol); real != "" && !chain.IsWrapped(asset) {
 		u.Symbol = "look-alike " + real + " (" + show.Short(asset) + ")"
 		u.LookAlike = true
 	}

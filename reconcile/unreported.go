@@ -106,5 +106,6 @@ func (c Case) isSweptAction() bool {
 	if c.Execution == nil || c.Execution.Swept == nil || r == nil {
 		return false
 	}
-	return r.Verdict == Unchecked || (r.Landed != common.Hash{} && (r.Attribution != nil || r.Verdict == Unverifiable))
+	isOwnRow := r.Verdict == Unverifiable || r.Verdict == Taken
+	return r.Verdict == Unchecked || (r.Landed != common.Hash{} && (r.Attribution != nil || isOwnRow))
 }

@@ -13,6 +13,7 @@ const (
 	Contradicted  Verdict = "contradicted"
 	Duplicate     Verdict = "duplicate"
 	Unreported    Verdict = "unreported"
+	Taken         Verdict = "taken"
 
 	Pending        Verdict = "pending"
 	Unverifiable   Verdict = "unverifiable"
@@ -24,7 +25,7 @@ const (
 // Verdicts lists them all, in the order in which reports show them.
 func Verdicts() []Verdict {
 	return []Verdict{
-		Confirmed, FalseNegative, FalsePositive, Phantom, Contradicted, Duplicate, Unreported,
+		Confirmed, FalseNegative, FalsePositive, Phantom, Contradicted, Duplicate, Unreported, Taken,
 		Pending, Unverifiable, Unattributable, Unchecked, Observed,
 	}
 }
@@ -44,7 +45,7 @@ func (v Verdict) State() State {
 	switch v {
 	case Confirmed:
 		return Agrees
-	case FalseNegative, FalsePositive, Phantom, Contradicted, Duplicate, Unreported:
+	case FalseNegative, FalsePositive, Phantom, Contradicted, Duplicate, Unreported, Taken:
 		return Divergent
 	}
 	return Undetermined

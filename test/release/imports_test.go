@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/store", "internal/flight/logbook", "internal/flight/eas", "flight/mcpproxy"},
 	{"internal/reconcile/triage"},
 	{"internal/reconcile/gather", "internal/forensics/losses", "reconcile/record"},
-	{"internal/keeperhub/reply"},
+	{"internal/keeperhub/reply", "internal/reconcile/statement", "internal/reconcile/risk"},
 	{"reconcile", "forensics", "flight"},
 	{"internal/evm/replay", "internal/evm/wrapper", "internal/evm/send", "internal/evm/ens", "internal/evm/endpoints"},
 	{"internal/evm/rpc", "internal/evm/views", "internal/evm/effects", "internal/evm/hashes", "internal/evm/orders"},

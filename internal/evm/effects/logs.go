@@ -23,6 +23,12 @@ type reader struct {
 
 func event(signature string, indexed int) shape { return shape{abi.Topic(signature), 1 + indexed} }
 
+// MultiTokenTopics are ERC-1155's transfers. They have the payer as topic 2, and the payee as topic 3.
+var MultiTokenTopics = []common.Hash{
+	abi.Topic("TransferSingle(address,address,address,uint256,uint256)"),
+	abi.Topic("TransferBatch(address,address,address,uint256[],uint256[])"),
+}
+
 // readers has the events that are effects by themselves. Those of wrapped ether are in wrapped.go.
 var readers = map[shape]reader{
 	{abi.TransferTopic, 3}: {1, fungible(Transfer)},
@@ -30,9 +36,9 @@ var readers = map[shape]reader{
 	{abi.TransferTopic, 4}: {0, oneNFT(Transfer)},
 	{abi.ApprovalTopic, 4}: {0, oneNFT(Approval)},
 
-	event("TransferSingle(address,address,address,uint256,uint256)", 3):    {2, transferSingle},
-	event("TransferBatch(address,address,address,uint256[],uint256[])", 3): {4, transferBatch},
-	event("ApprovalForAll(address,address,bool)", 2):                       {1, approvalForAll},
+	{MultiTokenTopics[0], 4}:                         {2, transferSingle},
+	{MultiTokenTopics[1], 4}:                         {4, transferBatch},
+	event("ApprovalForAll(address,address,bool)", 2): {1, approvalForAll},
 
 	event("Approval(address,address,address,uint160,uint48)", 3):      {2, permit2Approval},
 	event("Permit(address,address,address,uint160,uint48,uint48)", 3): {3, permit2Approval},

@@ -18,4 +18,6 @@ var etherSwaps = []common.Hash{
 }
 
 // MaySwapEther reports whether a log is a swap that can pay ether, and leave no other sign of that.
-func MaySwapEther(l chains.Log) bool { return len(l.Topics) > 0 && slices.Contains(etherSwaps, l.Topics[0]) }
+func MaySwapEther(l chains.Log) bool {
+	return len(l.Topics) > 0 && slices.Contains(etherSwaps, l.Topics[0])
+}

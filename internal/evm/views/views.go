@@ -39,7 +39,19 @@ func Reader(account common.Address, views []chains.View) []byte {
 	var c code
 	c.pushBytes(account[:]).op(opExtCodeSize, opDup1).store(0)
 	c.op(opIsZero, opIsZero).pushBytes(account[:]).op(opBalance, opMul).store(wordSize)
+	return c.read(views)
+}
 
+// Balances is Reader with the account's ether, whether or not it has code.
+func Balances(account common.Address, views []chains.View) []byte {
+	var c code
+	c.pushBytes(account[:]).op(opExtCodeSize).store(0)
+	c.pushBytes(account[:]).op(opBalance).store(wordSize)
+	return c.read(views)
+}
+
+// read ends the code with the views.
+func (c *code) read(views []chains.View) []byte {
 	resultSize := (ReaderHead + len(views)) * wordSize
 	calldata := resultSize
 	for i, view := range views {

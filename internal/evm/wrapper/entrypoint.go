@@ -27,12 +27,12 @@ var entryPoint = descriptor{
 	ownHash: &ownHash{
 		topics:   []common.Hash{userOperationEvent},
 		read:     operationHash,
-		emitters: func(env Env) []common.Address { return slices.Concat(entryPoints, env.EntryPoints) },
+		emitters: func(env Env) []common.Address { return slices.Concat(EntryPoints, env.EntryPoints) },
 	},
 }
 
-// entryPoints are the canonical ones, 0.6 to 0.9.
-var entryPoints = []common.Address{
+// EntryPoints are the canonical ones, 0.6 to 0.9.
+var EntryPoints = []common.Address{
 	common.HexToAddress("0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),
 	common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032"),
 	common.HexToAddress("0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),
@@ -43,14 +43,14 @@ var getOperationNonce = abi.NewFunc("getNonce(address,uint192)")
 
 // operationNonces reads key 0, which most accounts use. There are too many others to read.
 func operationNonces(env Env, wallet common.Address) (views []chains.View) {
-	for _, contract := range slices.Concat(entryPoints, env.EntryPoints) {
+	for _, contract := range slices.Concat(EntryPoints, env.EntryPoints) {
 		views = append(views, chains.View{To: contract, Data: getOperationNonce.Encode(wallet, 0)})
 	}
 	return views
 }
 
 func isEntryPoint(env Env, a common.Address) bool {
-	return slices.Contains(entryPoints, a) || slices.Contains(env.EntryPoints, a)
+	return slices.Contains(EntryPoints, a) || slices.Contains(env.EntryPoints, a)
 }
 
 // Both layouts start with sender, nonce, initCode and callData.

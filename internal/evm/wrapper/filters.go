@@ -7,6 +7,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 )
 
 // This file derives, from the descriptors, what to look for in logs.
@@ -14,7 +15,10 @@ import (
 // Traces selects the events that a relayed action of the wallet would leave. Anyone can emit these, so each
 // is a lead and no more. Each filter costs a call, so there is one for each place that can name the wallet.
 func Traces(wallet common.Address) (filters []chains.Filter) {
-	topics := map[walletPlace][]common.Hash{inTopic1: {abi.TransferTopic, abi.ApprovalTopic}}
+	topics := map[walletPlace][]common.Hash{
+		inTopic1: {abi.TransferTopic, abi.ApprovalTopic},
+		inTopic2: slices.Clone(effects.MultiTokenTopics),
+	}
 	for _, d := range registry {
 		for _, e := range d.events {
 			topics[e.wallet] = append(topics[e.wallet], e.topic)

@@ -1,4 +1,4 @@
-package reconcile
+package effects
 
 import (
 	"maps"
@@ -11,21 +11,21 @@ import (
 	"github.com/reckon/reckon/internal/evm/chains"
 )
 
-// imitated is the symbol of the coin or well-known token that another token's could be taken for, or "".
-func imitated(chain *chains.Chain, symbol string) string {
-	if looksLike(symbol, chain.Coin) {
+// Imitated is the symbol of the coin or well-known token that another token's could be taken for, or "".
+func Imitated(chain *chains.Chain, symbol string) string {
+	if LooksLike(symbol, chain.Coin) {
 		return chain.Coin
 	}
 	for _, address := range slices.SortedFunc(maps.Keys(chain.Tokens), common.Address.Cmp) {
-		if real := chain.Tokens[address].Symbol; looksLike(symbol, real) {
+		if real := chain.Tokens[address].Symbol; LooksLike(symbol, real) {
 			return real
 		}
 	}
 	return ""
 }
 
-// looksLike takes a letter of another alphabet for any, since imitators pick those that look the same.
-func looksLike(symbol, real string) bool {
+// LooksLike takes a letter of another alphabet for any, since imitators pick those that look the same.
+func LooksLike(symbol, real string) bool {
 	want := visible(real)
 	return len(want) > 0 && slices.EqualFunc(visible(symbol), want, func(r, w rune) bool {
 		isForeign := r > unicode.MaxASCII && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
