@@ -24,7 +24,8 @@ func ackCommand(flags *shared) *cobra.Command {
 		Use:   "ack [RECORD...] {ID... | --all | --rejected}",
 		Short: "Acknowledge divergences, so that check passes",
 		Long: "Acknowledge divergences, with a note, so that check passes. One reopens if its verdict changes.\n" +
-			"ID is an execution's id or hash, or line:N for a rejected line. If any cannot be acknowledged, none is.",
+			"ID is an execution's id or hash, line:N for a rejected line, or a risk's id.\n" +
+			"If any cannot be acknowledged, none is.",
 		Example: examples(
 			"reckon ack e17 --note 'refunded, see ticket 88'",
 			"reckon ack agent.jsonl --all --filter verdict:phantom --acks acks.jsonl",
@@ -94,6 +95,9 @@ func subjectsOf(c choice, divergences, rejections, undo bool) (subjects []triage
 		case len(subjects) == 0 || !sharesHash(c, row):
 			return nil, fmt.Errorf("%.60q is %s, so there is nothing to acknowledge", row.Execution.ID, r.Verdict)
 		}
+	}
+	for _, r := range c.risks {
+		subjects = append(subjects, r.Subject())
 	}
 	for _, r := range c.rejected {
 		if wantsRejection(r) {

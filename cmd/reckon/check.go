@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/risk"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/internal/render/show"
@@ -28,20 +29,29 @@ type checking struct {
 
 func (f *checking) register(cmd *cobra.Command, flags *shared) {
 	f.reconciling.register(cmd, flags)
-	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 on these undetermined `VERDICTS` too")
+	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 on these undetermined `VERDICTS` too, or on an open risk: risk, or a kind such as allowance")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list confirmed executions too in the plain report")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "print nothing on exit 0, and otherwise only what is behind the exit code")
 	cmd.Flags().StringVar(&f.maxAge, "max-age", "", "exit 1 if a record has had nothing new for this `DURATION`, as 6h or 2d")
 }
 
-func (f *checking) verdicts() (verdicts []reconcile.Verdict, err error) {
+// failing reads --fail-on.
+func (f *checking) failing() (verdicts []reconcile.Verdict, risks []risk.Kind, err error) {
 	for _, word := range f.failOn {
-		if v := reconcile.Verdict(word); !slices.Contains(reconcile.Verdicts(), v) || v.State() != reconcile.Undetermined {
-			return nil, fmt.Errorf("--fail-on: %.30q is not an undetermined verdict: give pending, unverifiable, unattributable, unchecked or observed", word)
+		switch v := reconcile.Verdict(word); {
+		case word == "risk":
+			risks = risk.Kinds
+		case slices.Contains(risk.Kinds, risk.Kind(word)):
+			risks = append(slices.Clip(risks), risk.Kind(word))
+		case slices.Contains(reconcile.Verdicts(), v) && v.State() == reconcile.Undetermined:
+			verdicts = append(verdicts, v)
+		default:
+			const text = "--fail-on: %.30q is not an undetermined verdict: give pending, unverifiable, unattributable, " +
+				"unchecked or observed; or risk, or one of %v"
+			return nil, nil, fmt.Errorf(text, word, risk.Kinds)
 		}
-		verdicts = append(verdicts, reconcile.Verdict(word))
 	}
-	return verdicts, nil
+	return verdicts, risks, nil
 }
 
 func checkCommand(flags *shared) *cobra.Command {
@@ -66,7 +76,7 @@ func checkCommand(flags *shared) *cobra.Command {
 
 // check reconciles once, writes the report, and returns its exit code as the error.
 func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, asJSON bool, notice string) error {
-	failOn, err := f.verdicts()
+	failOn, failOnRisks, err := f.failing()
 	if err != nil {
 		return err
 	}
@@ -74,12 +84,14 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 	if f.maxAge != "" && err != nil {
 		return fmt.Errorf("--max-age: %w", err)
 	}
-	o.Brief = !asJSON && !f.all && f.filter == ""
+	o.AllRisks = len(failOnRisks) > 0
+	o.Brief = !asJSON && !f.all && f.filter == "" && !o.Sweep && !o.AllRisks
+	o.Risks = !o.Brief
 	s, err := f.reconcile(ctx, c, o, settings)
 	if err != nil {
 		return err
 	}
-	result := checkreport.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn}
+	result := checkreport.Check{Snapshot: s, Notice: notice, Span: f.span, FailOn: failOn, FailOnRisks: failOnRisks}
 	if maxAge > 0 {
 		result.Silent = checkreport.Silences(s, maxAge, time.Now())
 	}

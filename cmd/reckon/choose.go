@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -40,6 +42,7 @@ type choice struct {
 	engine   *engine.Engine
 	rows     []*engine.Row
 	rejected []engine.Rejection
+	risks    []engine.Risk
 	byName   bool
 }
 
@@ -49,6 +52,8 @@ func namesRecord(arg string) bool {
 	isWallet := common.IsHexAddress(arg) && strings.HasPrefix(arg, "0x")
 	return err == nil || arg == record.Stdin || isWallet
 }
+
+var isRiskID = regexp.MustCompile(`^risk-[0-9a-f]{8}$`).MatchString
 
 func (f *choiceFlags) isLacking(row *engine.Row) bool {
 	return row.Result.Verdict == reconcile.Unchecked || (f.worded && row.Result.Unworded())
@@ -80,7 +85,11 @@ func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, u
 		if !cmd.Flags().Changed("sweep-grace") {
 			o.SweepGrace = 0 // the agent halts on a new action at once, and names it to be acknowledged
 		}
-		o.Brief = !f.worded && f.filter == ""
+		// A risk may come from an action that only a sweep finds.
+		o.Risks = slices.ContainsFunc(names, isRiskID)
+		o.AllRisks = o.Risks
+		o.Sweep = o.Sweep || (o.Risks && !cmd.Flags().Changed("sweep"))
+		o.Brief = !f.worded && f.filter == "" && !o.Risks
 		e, _, err := investigator.WithEngine(o, usualSettings(c))
 		if err != nil {
 			return err
@@ -91,7 +100,7 @@ func (f *choiceFlags) choose(cmd *cobra.Command, flags *shared, args []string, u
 			return err
 		}
 		chosen, err := pick(f.narrow(c, s), names)
-		if o.Sweep || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, f.isLacking) {
+		if o.Sweep || o.Risks || o.Refresh || o.CrossCheck || slices.ContainsFunc(chosen.rows, f.isLacking) {
 			if s, err = e.Check(cmd.Context()); err != nil {
 				return err
 			}
@@ -136,6 +145,11 @@ func pick(s *engine.Snapshot, names []string) (c choice, err error) {
 	for _, r := range s.Rejected {
 		if isChosen(r.Source, r.ID, "line:"+strconv.Itoa(r.Line)) {
 			c.rejected = append(c.rejected, r)
+		}
+	}
+	for _, r := range s.Risks {
+		if c.byName && isChosen(triage.RiskSource, r.ID) {
+			c.risks = append(c.risks, r)
 		}
 	}
 	for _, name := range names {

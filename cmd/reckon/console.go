@@ -42,6 +42,7 @@ func console(
 	ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, look tui.Options,
 	beside ...func(context.Context) error,
 ) error {
+	o.Risks = true
 	e, inv, err := investigator.WithEngine(o, settings)
 	if err != nil {
 		return err

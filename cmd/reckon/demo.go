@@ -73,6 +73,8 @@ func runDemo(cmd *cobra.Command, c *config.Config, flags shared) error {
 			Author:     c.Author,
 			Sweep:      true,
 			SweepGrace: c.SweepGrace,
+			Tokens:     d.Forensics().DollarTokens,
+			EtherUSD:   d.Forensics().EtherUSD,
 		}
 		if !interactive(flags) {
 			return (&checking{}).check(cmd.Context(), c, o, d.Forensics(), flags.json, demo.Notice)

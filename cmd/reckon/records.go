@@ -75,6 +75,7 @@ func engineOptions(c *config.Config, s *store.Store) engine.Options {
 		Author:     c.Author,
 		SweepGrace: c.SweepGrace,
 		Tokens:     c.DollarTokens,
+		EtherUSD:   c.EtherUSD,
 	}
 }
 

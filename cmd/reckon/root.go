@@ -79,6 +79,7 @@ func rootCommand() *cobra.Command {
 	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
 		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags), hubCommand(&flags), watchCommand(&flags), agentCommand(&flags))
 	cmd.AddCommand(landedCommand(&flags), canRetryCommand(&flags), mcpCommand(&flags))
+	cmd.AddCommand(statementCommand(&flags), noteCommand(&flags))
 	addVersion(cmd, &flags)
 	addCompletions(cmd)
 	return cmd

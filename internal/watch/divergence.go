@@ -69,17 +69,22 @@ func (o *observer) loadRaised() error {
 	return err
 }
 
-func (o *observer) divergences(rows []*engine.Row) (notices []store.Notice) {
+func (o *observer) divergences(rows []*engine.Row, sayWhose bool) (notices []store.Notice) {
 	for _, row := range rows {
 		if !o.wanted(row) {
 			continue
 		}
 		d := raisedOf(row)
+		title := d.Verdict + ": " + d.About
+		if sayWhose {
+			title += ", " + checkreport.Whose(row)
+		}
 		text, _ := json.Marshal(d, jsontext.AllowInvalidUTF8(true)) // none of it can fail
 		notices = append(notices, store.Notice{Key: d.storeKey(), Value: string(text)})
 		notices = append(notices, o.alertOnce(d.AlertKey, "yes", alert.Alert{
 			Kind:    alert.Divergence,
-			Title:   d.Verdict + ": " + d.About,
+			Title:   title,
+			Agent:   row.Wallet,
 			Text:    divergenceText(row),
 			ChainID: d.ChainID,
 			TxHash:  d.TxHash,

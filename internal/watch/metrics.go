@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/reckon/reckon/internal/reconcile/risk"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -71,6 +72,25 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 		}
 		gauge("endpoint_up", "Whether the endpoint answered when last asked.", up, labels)
 		gauge("head_block", "The endpoint's latest block.", float64(ep.Head), labels)
+	}
+	for _, w := range s.Standings {
+		wallet := func(name, value string) prometheus.Labels {
+			return prometheus.Labels{"chain_id": fmt.Sprint(w.ChainID), "wallet": show.Hex(w.Address), name: value}
+		}
+		for _, held := range w.Holdings {
+			labels := wallet("asset", show.Asset(held.Asset))
+			labels["symbol"] = held.Symbol
+			gauge("balance", "The wallet's balance in whole units, as last read.", held.Units(), labels)
+		}
+		open := map[risk.Kind]float64{}
+		for _, r := range s.OpenRisks() {
+			if r.ChainID == w.ChainID && r.Agent == w.Address {
+				open[r.Kind]++
+			}
+		}
+		for _, kind := range risk.Kinds {
+			gauge("risks_open", "Risks that nobody has acknowledged.", open[kind], wallet("kind", string(kind)))
+		}
 	}
 	for _, c := range s.Sweeps {
 		if c.Span != nil {

@@ -64,6 +64,9 @@ type observer struct {
 	// whyResolved is what the snapshot resolvedIn shows of them.
 	whyResolved map[engine.Key]string
 	resolvedIn  *engine.Snapshot
+	// risks is what the store has noted of them, and risksSeen those that this run has had.
+	risks     map[string]string
+	risksSeen map[string]bool
 }
 
 func newObserver(w *Watcher) *observer {
@@ -74,12 +77,17 @@ func newObserver(w *Watcher) *observer {
 		heads:     map[string]head{},
 		gapsSince: map[sweep.Key]map[uint64]time.Time{},
 		raised:    map[engine.Key]*raisedDivergence{},
+		risks:     map[string]string{},
+		risksSeen: map[string]bool{},
 	}
 }
 
 func (w *Watcher) observe(ctx context.Context) {
 	o := newObserver(w)
 	w.report("reading its earlier alerts", o.loadRaised())
+	noted, err := w.store.NotedUnder(riskPrefix)
+	w.report("reading the risks that it has told of", err)
+	maps.Copy(o.risks, noted)
 	var rows []engine.Row
 	var unfinished bool
 	var bookmarked time.Time
@@ -94,6 +102,7 @@ func (w *Watcher) observe(ctx context.Context) {
 			rows = s.Rows
 			unfinished = o.lookAtRows(s, began)
 		}
+		o.lookAtRisks(s)
 		o.lookAtHealth(s, began)
 		o.lookForResolved(s, began)
 		if time.Since(bookmarked) > time.Second {
@@ -141,7 +150,7 @@ func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished boo
 		}
 	}
 	maps.DeleteFunc(o.seen, func(_ engine.Key, seen *rowState) bool { return seen.look != o.looks })
-	if !o.enqueue(s, changed, now) || !o.announce(slices.Concat(o.verdicts(changed), o.divergences(due))...) {
+	if !o.enqueue(s, changed, now) || !o.announce(slices.Concat(o.verdicts(changed), o.divergences(due, s.SeveralWallets))...) {
 		return true
 	}
 	for _, row := range changed {

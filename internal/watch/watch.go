@@ -73,6 +73,7 @@ func New(e engine.Options, o Options) (*Watcher, error) {
 		problems:  map[string]string{},
 	}
 	e.Bookmarks = w.bookmarks
+	e.Risks = true
 	e.Problems = &problems.List{StorePath: e.Store.Path(), StoreRecovers: true}
 	var err error
 	w.engine, err = engine.New(e)

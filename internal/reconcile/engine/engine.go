@@ -45,9 +45,14 @@ type Options struct {
 	// Brief leaves a plain success that is confirmed without its words and effects, which halves its calls.
 	Brief bool
 
-	// Thorough and Tokens are as in gather.Options.
+	// Risks reads what puts the wallets at risk. AllRisks does so however many agents the record has.
+	Risks, AllRisks bool
+
+	// Thorough is as in gather.Options. Tokens are the operator's dollar tokens, which searches watch too.
 	Thorough bool
 	Tokens   []common.Address
+	// EtherUSD, unless zero, is the operator's price for statements.
+	EtherUSD float64
 
 	// Sweep also looks for actions that no record reports: from FromBlock, or
 	// if that is nil from the record's first block.
@@ -110,7 +115,8 @@ type Engine struct {
 	swept    []*entry
 	sweptIDs map[string]*entry
 	// rotated has the swept actions that only an earlier version of a record accounts for.
-	rotated map[string]bool
+	rotated   map[string]bool
+	standings map[sweep.Key]standing
 }
 
 // New opens the records. It reads nothing yet.
@@ -130,6 +136,8 @@ func New(o Options) (*Engine, error) {
 		changed:  make(chan struct{}, 1),
 		sweptIDs: map[string]*entry{},
 		rotated:  map[string]bool{},
+
+		standings: map[sweep.Key]standing{},
 	}
 	e.sweeper = sweep.New(sweep.Options{
 		Options:   o.gathering(),

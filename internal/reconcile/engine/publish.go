@@ -103,6 +103,7 @@ func (e *Engine) Publish() *Snapshot {
 		}
 	}
 	e.addAcks(s)
+	e.addRisks(s)
 	if o.Trades != nil {
 		for i := range s.Rows {
 			s.Rows[i].Trade = o.Trades.TradeOf(&s.Rows[i])
@@ -141,6 +142,7 @@ func (e *Engine) rowOf(en *entry, linked reconcile.Case, defaultChain uint64) Ro
 	return Row{
 		Case:      linked,
 		ChainID:   cmp.Or(en.Execution.ChainID, defaultChain, en.chainID),
+		Wallet:    walletOf(linked, e.options.Policy),
 		Waiting:   en.Result == nil,
 		Checking:  en.fresh || en.refreshing,
 		Agentless: en.Mined() && len(e.options.Policy.AgentsOf(en.Execution)) == 0,

@@ -55,6 +55,7 @@ func (e *Engine) checkChain(ctx context.Context, chainID uint64) {
 			e.runPass(ctx, chainID, once)
 		}
 	}
+	e.assessRisks(ctx, chainID)
 }
 
 func (e *Engine) hasFalseNegative() bool {
@@ -177,6 +178,10 @@ func (e *Engine) startJobs(ctx context.Context, jobs *backgroundJobs) {
 	for _, id := range chainIDs {
 		jobs.startUnlessRunning(job{"pass", id}, func() { e.runPass(ctx, id, live) })
 		jobs.startUnlessRunning(job{"sweep", id}, func() { e.sweep(ctx, id) })
+		jobs.startUnlessRunning(job{"risks", id}, func() {
+			e.assessRisks(ctx, id)
+			wait.For(ctx, time.Second) // each look goes through all the rows
+		})
 	}
 }
 

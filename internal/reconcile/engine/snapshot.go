@@ -33,6 +33,9 @@ type Snapshot struct {
 	Overpaid        []reconcile.Overpayment
 	Rejected        []Rejection
 	Flights         []Flight
+	// Standings has the wallets whose risks are read, the busiest first. Risks has all of theirs, the most pressing first.
+	Standings []Standing
+	Risks     []Risk
 	// Notes say what was assumed in reading the records. Awaited lists those that do not exist yet.
 	Notes, Awaited []string
 	// Latest is, by source or wallet, when its last execution was, or with no times when it last changed.
@@ -59,6 +62,8 @@ type Asked struct {
 type Row struct {
 	reconcile.Case
 	ChainID uint64
+	// Wallet is whose it is, or zero if nothing says.
+	Wallet common.Address
 	// Waiting is set until the first check, and Checking while another is asked for.
 	Waiting, Checking bool
 	// Agentless is set if it is mined, and has no agent to be attributed to.
@@ -72,6 +77,10 @@ type Row struct {
 	Checked
 	// Ack is nil unless this verdict has been acknowledged.
 	Ack *triage.Ack
+	// Note is nil unless someone has left one on it, which closes nothing.
+	Note *triage.Ack
+	// Risks are those that came from its transaction.
+	Risks []Risk
 	// Trade is nil unless it has been investigated, and is one.
 	Trade *losses.Trade
 }

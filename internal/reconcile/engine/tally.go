@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -27,6 +29,8 @@ type Tally struct {
 	OneSided int
 	// Disputed counts those on which two endpoints disagree, and that nobody has acknowledged.
 	Disputed int
+	// SeveralWallets is set if the rows are of more than one wallet or chain.
+	SeveralWallets bool
 	// StaleCause and UncheckedCause are the first such row's.
 	StaleCause, UncheckedCause string
 	// Timeline divides the rows by time, or where they span none by their order.
@@ -44,9 +48,15 @@ type Period struct {
 // Count tallies rows.
 func Count(rows []Row) (t Tally) {
 	cases := make([]reconcile.Case, len(rows))
+	var first *Row
 	for i := range rows {
-		cases[i] = rows[i].Case
-		t.add(&rows[i])
+		row := &rows[i]
+		cases[i] = row.Case
+		t.add(row)
+		if row.ChainID != 0 && row.Wallet != (common.Address{}) {
+			first = cmp.Or(first, row)
+			t.SeveralWallets = t.SeveralWallets || row.ChainID != first.ChainID || row.Wallet != first.Wallet
+		}
 	}
 	t.Summary = reconcile.Summarize(cases)
 	t.Timeline = timeline(rows)

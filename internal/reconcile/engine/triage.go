@@ -20,6 +20,9 @@ func (r Rejection) Subject() triage.Subject { return triage.LineSubject(r.Reject
 // Subject is the row as it is acknowledged.
 func (r *Row) Subject() triage.Subject { return triage.ExecutionSubject(r.Execution, r.Result.Verdict) }
 
+// NoteSubject is the row as a note is left on it, whatever its verdict.
+func (r *Row) NoteSubject() triage.Subject { return triage.ExecutionSubject(r.Execution, triage.Noted) }
+
 // Ackable is false where there is nothing to answer for, or no verdict yet.
 func (r *Row) Ackable() bool {
 	v := r.Result.Verdict
@@ -60,9 +63,14 @@ func (e *Engine) addAcks(s *Snapshot) {
 	for _, line := range e.records.rejected {
 		s.Rejected = append(s.Rejected, Rejection{line, ackOf(triage.LineSubject(line))})
 	}
+	mayHaveNote := e.acks.MayHaveNote()
 	for i := range s.Rows {
-		if row := &s.Rows[i]; row.Ackable() {
+		row := &s.Rows[i]
+		if row.Ackable() {
 			row.Ack = ackOf(row.Subject())
+		}
+		if mayHaveNote(row.Execution) {
+			row.Note = ackOf(row.NoteSubject())
 		}
 	}
 }

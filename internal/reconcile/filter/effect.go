@@ -16,6 +16,7 @@ var landings = []reconcile.Landing{
 // effectWords are the kinds of effect, and then the marks.
 var effectWords = []string{
 	"transfer", "approval", "operator", "owner", "delegation", "deploy", "call", "look-alike", "zero-value", "inferred",
+	"no-contract",
 }
 
 // parseEffect accepts any prefix of a word.

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/forensics"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
 )
@@ -113,6 +114,7 @@ func state(s reconcile.State) Filter {
 var flags = map[string]Filter{
 	"acked":        func(row *engine.Row) bool { return row.Ack != nil },
 	"open":         (*engine.Row).Open,
+	"risky":        func(row *engine.Row) bool { return len(row.Risks) > 0 },
 	"divergent":    state(reconcile.Divergent),
 	"undetermined": state(reconcile.Undetermined),
 	"indicated": func(row *engine.Row) bool {
@@ -180,10 +182,13 @@ var fields = map[string]parser{
 }
 
 func noteOf(row *engine.Row) string {
-	if row.Ack == nil {
-		return ""
+	var text string
+	for _, note := range []*triage.Ack{row.Ack, row.Note} {
+		if note != nil {
+			text += note.Note.Note + "\n"
+		}
 	}
-	return row.Ack.Note.Note
+	return text
 }
 
 // oneOf accepts any prefix of a word.

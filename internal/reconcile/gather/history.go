@@ -122,11 +122,15 @@ func (h *historySearch) byLogs(ctx context.Context, filters []chains.Filter, spa
 	if err != nil {
 		return nil, err
 	}
+	return gaps, h.follow(hashesOf(matches))
+}
+
+func hashesOf(matches []chains.Match) []common.Hash {
 	hashes := make([]common.Hash, len(matches))
 	for i, match := range matches {
 		hashes[i] = match.TxHash
 	}
-	return gaps, h.follow(hashes)
+	return hashes
 }
 
 // byCounters bisects the nonces over a span, which may be empty, and the footprint over its unlogged parts.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/reckon/reckon/reconcile"
 )
 
 // A Book holds the notes that have been read from a Log. It is safe for concurrent use.
@@ -102,6 +104,14 @@ func (b *Book) Lookup() func(Subject) *Ack {
 		}
 		last := len(notes) - 1
 		return &Ack{Note: notes[last], Earlier: notes[:last]}
+	}
+}
+
+// MayHaveNote returns a test that costs far less than a look-up.
+func (b *Book) MayHaveNote() func(*reconcile.Execution) bool {
+	notes := b.finder().notes
+	return func(x *reconcile.Execution) bool {
+		return len(notes) > 0 && len(notes[Subject{ID: x.ID, TxHash: x.TxHash, Verdict: Noted}.key()]) > 0
 	}
 }
 

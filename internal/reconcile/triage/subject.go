@@ -16,6 +16,17 @@ import (
 // Rejected stands for the verdict of a line that could not be read.
 const Rejected = "rejected"
 
+// Noted stands for the verdict under a note that acknowledges nothing.
+const Noted = "note"
+
+// RiskSource stands for the record of a risk.
+const RiskSource = "risk"
+
+// RiskSubject is a risk as it is acknowledged.
+func RiskSubject(id, kind string) Subject {
+	return Subject{Source: RiskSource, ID: id, Fingerprint: id, Verdict: kind}
+}
+
 // A Subject is what gets acknowledged. With another verdict or another hash it is a new one, and open again.
 type Subject struct {
 	Source string      `json:"record"`

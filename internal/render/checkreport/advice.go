@@ -51,7 +51,12 @@ func Advice(row *engine.Row) string {
 		return "One request landed twice: stop the retries, and reclaim or reverse the second."
 	case reconcile.Unreported:
 		return "The wallet did this unrecorded: if nobody knows why, take its key as stolen."
+	case reconcile.Taken:
+		return "Someone else moved it: unless that was agreed, revoke their approval now."
 	case reconcile.Pending:
+		if len(row.Risks) > 0 {
+			return "It is stuck, and may still land: replace it under the same nonce, and send no other."
+		}
 		return "It may still land: do not retry yet."
 	case reconcile.Unattributable:
 		return "Nothing ties it to the agent: check the agent's address, or name its wrapper under [trust] in the config."

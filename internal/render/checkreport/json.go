@@ -20,18 +20,20 @@ import (
 )
 
 type head struct {
-	Version   int                      `json:"version"`
-	Notice    string                   `json:"notice,omitzero"`
-	Summary   summary                  `json:"summary"`
-	Calls     int64                    `json:"rpcCalls"`
-	Endpoints []endpoints.Status       `json:"endpoints"`
-	Rejected  []engine.Rejection       `json:"rejected"`
-	Sweeps    []sweep.Coverage         `json:"sweeps"`
-	Overpaid  []reconcile.Overpayment  `json:"overpaid"`
-	Problems  []string                 `json:"problems"`
-	Notes     []string                 `json:"notes"`
-	Silent    []Silence                `json:"silent"`
-	Flights   []flightreport.FlightLog `json:"flights"`
+	Version     int                      `json:"version"`
+	Notice      string                   `json:"notice,omitzero"`
+	Summary     summary                  `json:"summary"`
+	Calls       int64                    `json:"rpcCalls"`
+	Endpoints   []endpoints.Status       `json:"endpoints"`
+	Rejected    []engine.Rejection       `json:"rejected"`
+	Sweeps      []sweep.Coverage         `json:"sweeps"`
+	Overpaid    []reconcile.Overpayment  `json:"overpaid"`
+	Problems    []string                 `json:"problems"`
+	Notes       []string                 `json:"notes"`
+	Silent      []Silence                `json:"silent"`
+	Flights     []flightreport.FlightLog `json:"flights"`
+	Risks       []engine.Risk            `json:"risks"`
+	RisksUnread []string                 `json:"risksUnread"`
 }
 
 type summary struct {
@@ -66,6 +68,7 @@ type execution struct {
 	Advice    string         `json:"advice,omitzero"`
 	Trade     *losses.Trade  `json:"trade,omitzero"`
 	Triage    *triage.Ack    `json:"triage,omitzero"`
+	Note      *triage.Ack    `json:"note,omitzero"`
 	CheckedAt time.Time      `json:"checkedAt,omitzero"`
 	Stale     string         `json:"stale,omitzero"`
 	History   []store.Change `json:"history"`
@@ -99,6 +102,9 @@ func (c Check) JSON(w io.Writer) error {
 		Notes:     s.Notes,
 		Silent:    c.Silent,
 		Flights:   flightreport.FlightLogs(s),
+
+		Risks:       s.Risks,
+		RisksUnread: s.RisksUnread(),
 	})
 	if err != nil {
 		return err
@@ -128,6 +134,7 @@ func Execution(row *engine.Row) any {
 	return execution{
 		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent, Action: e.Action,
 		Reported: e.Status, Error: e.Error, TxHash: row.Hash(), State: row.Result.Verdict.State(), Result: row.Result,
-		Advice: Advice(row), Trade: row.Trade, Triage: row.Ack, CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
+		Advice: Advice(row), Trade: row.Trade, Triage: row.Ack, Note: row.Note,
+		CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,
 	}
 }

@@ -63,7 +63,7 @@ func Markdown(row *engine.Row) string {
 	for _, relation := range r.Related {
 		related = append(related, text(relation.Text)+": "+code(relation.TxHash))
 	}
-	for _, note := range Notes(row.Ack) {
+	for _, note := range NotesOn(row) {
 		notes = append(notes, text(note))
 	}
 	section("Effects", effects)

@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/risk"
 	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
@@ -21,7 +22,9 @@ type Check struct {
 	Span string
 	// FailOn names undetermined verdicts that count as divergent.
 	FailOn []reconcile.Verdict
-	Silent []Silence
+	// FailOnRisks names the kinds of risk that count as divergent.
+	FailOnRisks []risk.Kind
+	Silent      []Silence
 }
 
 // A Silence is a record with nothing recent in it. Since is zero if it has nothing at all.
@@ -56,13 +59,26 @@ func (c Check) fails(row *engine.Row) bool {
 	return row.Open() || (row.Ack == nil && slices.Contains(c.FailOn, row.Result.Verdict))
 }
 
+func (c Check) failsOn(r engine.Risk) bool {
+	return r.Ack == nil && slices.Contains(c.FailOnRisks, r.Kind)
+}
+
+// RisksUnread says why some wallets' risks are not known.
+func RisksUnread(s *engine.Snapshot) (lines []string) {
+	for _, reason := range s.RisksUnread() {
+		lines = append(lines, "risks could not be read: "+reason)
+	}
+	return lines
+}
+
 // ExitCode sums it up.
 func (c Check) ExitCode() int {
 	switch {
 	case len(c.Silent) > 0, slices.ContainsFunc(c.Rows, func(row engine.Row) bool { return c.fails(&row) }),
+		slices.ContainsFunc(c.Risks, c.failsOn),
 		slices.ContainsFunc(c.Flights, func(f engine.Flight) bool { return f.Faults() > 0 }):
 		return report.ExitDivergent
-	case c.Incomplete():
+	case c.Incomplete(), len(c.FailOnRisks) > 0 && (len(c.RisksUnread()) > 0 || len(c.Standings) == 0):
 		return report.ExitUnchecked
 	}
 	return report.ExitOK

@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/walletreport"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -51,13 +52,18 @@ func (p Plain) Write(w io.Writer, c Check) error {
 					reasons = append(reasons, r.Reason)
 				}
 				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
-			case p.All || state != reconcile.Agrees || row.StandIn || slices.ContainsFunc(r.Related, isPaidTwice):
+			case p.All || state != reconcile.Agrees || row.StandIn || row.Note != nil || slices.ContainsFunc(r.Related, isPaidTwice):
 				listed = append(listed, row)
 			}
 		}
 	}
 	for _, row := range listed {
-		section(entry(row)...)
+		section(entry(row, s.SeveralWallets)...)
+	}
+	for _, r := range s.Risks {
+		if c.failsOn(r) || (!p.Quiet && (r.Ack == nil || p.All)) {
+			section(walletreport.Risk(r, walletreport.Whose(r.ChainID, r.Agent))...)
+		}
 	}
 	for _, reason := range reasons {
 		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+strings.Join(p.shorten(unchecked[reason]), ", "))), indented(reason))
@@ -78,11 +84,14 @@ func (p Plain) shorten(items []string) []string {
 
 func indented(text string) paint.Line { return paint.Join(paint.Gap(4), paint.Text.S(text)) }
 
-func entry(row *engine.Row) []paint.Line {
+func entry(row *engine.Row, sayWhose bool) []paint.Line {
 	r := row.Result
 	lines := []paint.Line{
 		paint.Join(Badge(row), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
 		indented(r.Reason),
+	}
+	if sayWhose {
+		lines[0] = paint.Join(lines[0], paint.Muted.S("  "+Whose(row)))
 	}
 	if did := OnChain(r); did != "" {
 		lines = append(lines, indented("on chain: "+did))
@@ -90,7 +99,7 @@ func entry(row *engine.Row) []paint.Line {
 	if advice := Advice(row); row.Open() || (advice != "" && row.Ack == nil && r.SafeToRetry()) {
 		lines = append(lines, indented("→ "+advice))
 	}
-	for _, note := range Notes(row.Ack) {
+	for _, note := range NotesOn(row) {
 		lines = append(lines, indented(note))
 	}
 	if hash := row.Hash(); hash != (common.Hash{}) {
@@ -145,6 +154,10 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	add(paint.Muted, "", HeldBack(s)...)
 	add(paint.Text, "", Stale(s), OneSided(s))
 	add(paint.Text, "", s.Problems...)
+	add(paint.Text, "", RisksUnread(s)...)
+	if len(c.FailOnRisks) > 0 && len(s.Standings) == 0 {
+		add(paint.Text, "", "no risks were read: neither the record nor --agent names an agent")
+	}
 	add(paint.Text, "note: ", s.Notes...)
 	for _, f := range s.Flights {
 		add(paint.Strong, "", flightreport.FlightFaults(&f))
@@ -176,6 +189,9 @@ func totals(s *engine.Snapshot) []paint.Line {
 	lines := []paint.Line{paint.Join(Rate(s.Summary), paint.Gap(3), Series(States(s.Summary), paint.Gap(3)))}
 	if len(s.Rejected) > 0 {
 		lines[0] = paint.Join(lines[0], paint.Strong.S("   "+show.Count(len(s.Rejected), "line")+" rejected"))
+	}
+	if open := len(s.OpenRisks()); open > 0 {
+		lines[0] = paint.Join(lines[0], paint.Strong.S("   ! "+show.Count(open, "risk")))
 	}
 	if s.HasGaps() {
 		lines[0] = paint.Join(lines[0], paint.Strong.S("   not fully swept"))

@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/walletreport"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/reconcile/record"
 )
@@ -94,10 +99,34 @@ func Title(row *engine.Row) string {
 
 // Said is the agent's own words for a row, or else its claim. It is "" if it gave neither.
 func Said(row *engine.Row) string {
-	if row.Execution.Swept != nil && row.Result.Attribution != nil {
+	if row.Execution.Swept != nil && row.Result.Actual != "" {
 		return ""
 	}
 	return cmp.Or(row.Execution.Action, row.Result.Claimed)
+}
+
+// Whose names a row's wallet and chain, as far as they are known.
+func Whose(row *engine.Row) string {
+	switch {
+	case row.ChainID == 0 && row.Wallet == common.Address{}:
+		return ""
+	case row.ChainID == 0:
+		return show.Name(row.Wallet)
+	case row.Wallet == common.Address{}:
+		return "on " + chains.Known(row.ChainID).Name
+	}
+	return walletreport.Whose(row.ChainID, row.Wallet)
+}
+
+// NotesOn words a row's acknowledgement, and then the notes that were left on it.
+func NotesOn(row *engine.Row) []string {
+	texts := Notes(row.Ack)
+	if row.Note != nil {
+		for _, n := range slices.Backward(append(slices.Clip(row.Note.Earlier), row.Note.Note)) {
+			texts = append(texts, fmt.Sprintf("noted by %s at %s: %s", n.By, show.Time(n.At), n.Note))
+		}
+	}
+	return texts
 }
 
 // OnChain is what a mined action did and cost, or "".

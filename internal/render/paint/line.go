@@ -78,6 +78,9 @@ func (l Line) Fit(width int) Line {
 	return Join(l, Gap(width-l.Width()))
 }
 
+// Right is the line at the right of so many cells.
+func (l Line) Right(width int) Line { return Join(Gap(max(0, width-l.Width())), l).Clip(width) }
+
 // Spread puts right at the far end of a width, or drops it if left needs the room.
 func Spread(left, right Line, width int) Line {
 	gap := width - left.Width() - right.Width()

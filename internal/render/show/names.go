@@ -24,3 +24,13 @@ func Name(a common.Address) string { return cmp.Or(NameOf(a), Short(a)) }
 
 // NameAndHex is a whole address, after its name if it has one.
 func NameAndHex(a common.Address) string { return strings.TrimSpace(NameOf(a) + " " + Hex(a)) }
+
+// ParseName reads a whole address, or the operator's name for one.
+func ParseName(text string) (a common.Address, ok bool) {
+	for address, name := range *names.Load() {
+		if strings.EqualFold(name, text) {
+			return address, true
+		}
+	}
+	return common.HexToAddress(text), common.IsHexAddress(text) && strings.HasPrefix(text, "0x")
+}

@@ -22,6 +22,7 @@ type Kind string
 const (
 	Divergence Kind = "divergence"
 	Resolved   Kind = "resolved"
+	Risk       Kind = "risk"
 	Loss       Kind = "loss"
 	Started    Kind = "investigating"
 	Silent     Kind = "silent"
@@ -31,7 +32,7 @@ const (
 )
 
 // kinds is the order in which a digest has them.
-var kinds = []Kind{Divergence, Loss, Down, Silent, Problem, Resolved, Recovered, Started}
+var kinds = []Kind{Divergence, Risk, Loss, Down, Silent, Problem, Resolved, Recovered, Started}
 
 // An Alert is one thing that an operator should know. Its Title and Text may quote outside text.
 type Alert struct {
@@ -50,6 +51,10 @@ type Alert struct {
 	// These are a divergence's too.
 	Landed  reconcile.Landing  `json:"landed,omitzero"`
 	Effects []reconcile.Effect `json:"effects,omitempty"`
+	// Agent is the wallet of a divergence or a risk. Risk is that one's kind, and Remedy its command.
+	Agent  common.Address `json:"agent,omitzero"`
+	Risk   string         `json:"risk,omitzero"`
+	Remedy string         `json:"remedy,omitzero"`
 }
 
 // A Detection is a transaction for a workflow, in the form that the watcher's own webhook takes.

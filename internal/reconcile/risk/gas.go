@@ -1,0 +1,183 @@
+package risk
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/show"
+)
+
+// This file has the risks that keep the wallet from acting: a stuck transaction, and too little gas.
+
+// stuckAfter is how long a transaction that offers enough may wait.
+const stuckAfter = 5 * time.Minute
+
+// assessMempool names the wallet's first waiting transaction, since all later ones wait for that.
+func (a *assessment) assessMempool() {
+	state := a.state
+	waiting := slices.DeleteFunc(slices.Clone(state.Waiting), func(tx *chains.SignedTx) bool {
+		return tx.From != a.Wallet || tx.Nonce < state.Nonce
+	})
+	if len(waiting) == 0 {
+		a.assessUnreadMempool()
+		return
+	}
+	slices.SortFunc(waiting, func(x, y *chains.SignedTx) int { return cmp.Compare(x.Nonce, y.Nonce) })
+	waiting = slices.CompactFunc(waiting, func(x, y *chains.SignedTx) bool { return x.Nonce == y.Nonce })
+	first := waiting[0]
+	offer := cmp.Or(first.FeeCap, first.GasPrice, new(big.Int))
+	r := Risk{Kind: Stuck, rank: rankStuck, TxHash: first.Hash, Since: a.sentAt(first.Nonce, first.Hash)}
+	behind := max(len(waiting)-1, int(state.PendingNonce)-int(first.Nonce)-1)
+
+	var cause string
+	switch {
+	case first.Nonce > max(state.Nonce, state.PendingNonce):
+		missing := max(state.Nonce, state.PendingNonce)
+		cause = fmt.Sprintf("no transaction has nonce %d", missing)
+		r.Remedy = a.cancel(missing, nil)
+	case state.BaseFee != nil && offer.Cmp(state.BaseFee) < 0:
+		cause = fmt.Sprintf("it offers %s, and the base fee is %s", gwei(offer), gwei(state.BaseFee))
+		r.Remedy = a.replace(first)
+	case a.hasWaitedLong(r.Since):
+		cause = fmt.Sprintf("it offers %s, beside a base fee of %s", gwei(offer), gwei(cmp.Or(state.BaseFee, new(big.Int))))
+		r.Remedy = a.replace(first)
+	default:
+		return
+	}
+	r.Text = fmt.Sprintf("Nonce %d %s: %s.%s", first.Nonce, a.waits(r.Since), cause, behindIt(behind))
+	a.add(r, first.Nonce)
+}
+
+// assessUnreadMempool is for a transaction that is known only by its nonce.
+func (a *assessment) assessUnreadMempool() {
+	nonce := a.state.Nonce
+	since := a.sentAt(nonce, common.Hash{})
+	if a.state.PendingNonce > nonce && a.hasWaitedLong(since) {
+		const text = "Nonce %d %s, and its fee cannot be read.%s"
+		r := Risk{Kind: Stuck, rank: rankStuck, Since: since, Remedy: a.cancel(nonce, nil)}
+		r.Text = fmt.Sprintf(text, nonce, a.waits(since), behindIt(int(a.state.PendingNonce-nonce-1)))
+		a.add(r, nonce)
+	}
+}
+
+// sentAt is when the record says that a waiting transaction was sent, or zero.
+func (a *assessment) sentAt(nonce uint64, hash common.Hash) time.Time {
+	for _, e := range a.Pending {
+		if (e.HasHash() && e.TxHash == hash) || (e.Nonce != nil && *e.Nonce == nonce) {
+			return cmp.Or(e.Began, e.Time)
+		}
+	}
+	return time.Time{}
+}
+
+func (a *assessment) hasWaitedLong(since time.Time) bool {
+	return !since.IsZero() && a.now.Sub(since) > stuckAfter
+}
+
+func (a *assessment) waits(since time.Time) string {
+	if since.IsZero() {
+		return "is stuck"
+	}
+	return "has been stuck for " + show.Age(a.now.Sub(since))
+}
+
+func behindIt(count int) string {
+	switch {
+	case count == 1:
+		return " 1 more waits behind it."
+	case count > 1:
+		return fmt.Sprintf(" %d more wait behind it.", count)
+	}
+	return ""
+}
+
+func gwei(wei *big.Int) string {
+	if wei.Cmp(big.NewInt(100_000)) < 0 {
+		return show.Units(wei, 0) + " wei"
+	}
+	return show.Rounded(wei, 9) + " gwei"
+}
+
+// maxCalldata is the most that a command is made to carry. A longer call is cancelled instead.
+const maxCalldata = 1000
+
+// replace sends the same call again. Only one of the two can land, since they share a nonce.
+func (a *assessment) replace(tx *chains.SignedTx) string {
+	if tx.To == nil || !tx.Readable() || tx.Type > 2 || len(tx.Input) > maxCalldata {
+		return a.cancel(tx.Nonce, tx)
+	}
+	command := "cast send " + show.Hex(*tx.To)
+	if len(tx.Input) > 0 {
+		command += " " + tx.Input.String()
+	}
+	if tx.Value != nil && tx.Value.Sign() > 0 {
+		command += " --value " + tx.Value.String()
+	}
+	return command + a.outbid(tx.Nonce, tx)
+}
+
+// cancel uses up a nonce with an empty transaction. waiting, which may be nil, is the one that has it now.
+func (a *assessment) cancel(nonce uint64, waiting *chains.SignedTx) string {
+	return "cast send " + show.Hex(a.Wallet) + a.outbid(nonce, waiting)
+}
+
+// outbid offers twice the base fee, and more than the tenth extra that nodes ask of a replacement.
+func (a *assessment) outbid(nonce uint64, waiting *chains.SignedTx) string {
+	baseFee := cmp.Or(a.state.BaseFee, new(big.Int))
+	tip, offer := new(big.Int).Div(baseFee, big.NewInt(10)), new(big.Int)
+	if waiting != nil {
+		tip = larger(tip, byAQuarter(cmp.Or(waiting.TipCap, waiting.GasPrice, tip)))
+		offer = byAQuarter(cmp.Or(waiting.FeeCap, waiting.GasPrice, offer))
+	}
+	offer = larger(offer, new(big.Int).Add(new(big.Int).Lsh(baseFee, 1), tip))
+	return fmt.Sprintf(" --nonce %d --gas-price %s --priority-gas-price %s --from %s", nonce, offer, tip, show.Hex(a.Wallet))
+}
+
+func byAQuarter(n *big.Int) *big.Int {
+	more := new(big.Int).Add(n, new(big.Int).Rsh(n, 2))
+	return more.Add(more, common.Big1)
+}
+
+func larger(a, b *big.Int) *big.Int { return slices.MaxFunc([]*big.Int{a, b}, (*big.Int).Cmp) }
+
+// A wallet is low on gas if it cannot pay for a day like its last, or for so many transactions.
+const (
+	day       = 24 * time.Hour
+	fewestTxs = 3
+)
+
+func (a *assessment) assessGas() {
+	spent, count := new(big.Int), int64(0)
+	first := a.state.Head.Time()
+	for _, f := range a.fees {
+		if a.state.Head.Time().Sub(f.at) <= day {
+			spent.Add(spent, f.wei)
+			count++
+			first = slices.MinFunc([]time.Time{first, f.at}, time.Time.Compare)
+		}
+	}
+	if count == 0 || a.state.Gas == nil {
+		return
+	}
+	// A short burst says little of the day to come, so it counts as an hour's.
+	period := max(a.state.Head.Time().Sub(first), time.Hour)
+	perDay := new(big.Int).Mul(spent, big.NewInt(int64(day)))
+	perDay.Div(perDay, big.NewInt(int64(period)))
+	perTx := new(big.Int).Div(spent, big.NewInt(count))
+	needed := larger(perDay, new(big.Int).Mul(perTx, big.NewInt(fewestTxs)))
+	if a.state.Gas.Cmp(needed) >= 0 {
+		return
+	}
+	txsLeft := new(big.Int).Div(a.state.Gas, larger(perTx, common.Big1)).Uint64()
+	week := new(big.Int).Mul(needed, big.NewInt(7))
+	r := Risk{Kind: LowGas, rank: rankLowGas, Remedy: fmt.Sprintf("cast send %s --value %s", show.Hex(a.Wallet), week)}
+	r.Text = fmt.Sprintf("The wallet has %s for gas, enough for about %s, and spends %s a day.",
+		a.coin(a.state.Gas), show.Count(txsLeft, "more transaction"), a.coin(perDay))
+	a.add(r)
+}

@@ -1,0 +1,33 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/reckon/reckon/internal/reconcile/gather"
+)
+
+// KeepHoldings saves a wallet's balances after a block.
+func (s *Store) KeepHoldings(instance int64, wallet common.Address, h gather.KeptHoldings) error {
+	text, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	return s.exec("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, ?)", instance, wallet[:], h.Block.Number, string(text))
+}
+
+// Holdings lists the first few that are kept from a block on.
+func (s *Store) Holdings(instance int64, wallet common.Address, from uint64) (kept []gather.KeptHoldings, err error) {
+	const query = "SELECT holdings FROM holdings WHERE lineage = ? AND wallet = ? AND block >= ? ORDER BY block LIMIT 5"
+	err = s.each(query, []any{instance, wallet[:], from}, func(rows *sql.Rows) error {
+		var text []byte
+		if err := rows.Scan(&text); err != nil {
+			return err
+		}
+		kept = append(kept, gather.KeptHoldings{})
+		return json.Unmarshal(text, &kept[len(kept)-1])
+	})
+	return kept, err
+}
