@@ -17,7 +17,7 @@ func atSandwich(t *testing.T, width, height int, replies ...llmtest.Reply) (*mod
 	server := llmtest.NewServer(t, replies...)
 	settings := llm.Settings{APIKey: llmtest.Key, BaseURL: server.URL}
 	m := openOn(&fakeSource{snapshot: demoSnapshot(t)}, Options{Model: settings}, width, height)
-	m.typed("kkkkki", "wait")
+	m.typed("kkkkkkkki", "wait")
 	return m, server
 }
 

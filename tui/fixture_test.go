@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -25,8 +26,11 @@ import (
 	"github.com/reckon/reckon/internal/forensics/investigator"
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/statement"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/render/checkreport"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/palette"
@@ -40,6 +44,7 @@ import (
 	"github.com/reckon/reckon/tui/internal/proofview"
 	"github.com/reckon/reckon/tui/internal/tradeview"
 	"github.com/reckon/reckon/tui/internal/view"
+	"github.com/reckon/reckon/tui/internal/walletview"
 )
 
 var (
@@ -50,7 +55,8 @@ var (
 	demoInvestigator                       *investigator.Investigator
 	demoNames                              map[common.Address]string
 	// demoReports has the investigation of each trade, and of one culprit.
-	demoReports = map[common.Hash]*forensics.Report{}
+	demoReports    = map[common.Hash]*forensics.Report{}
+	demoStatements = map[common.Address]*statement.Statement{}
 	// demoProofs has the verification of each divergent step's claim.
 	demoProofs = map[uint64]*flight.Report{}
 
@@ -85,18 +91,26 @@ func demoSnapshot(t testing.TB) *engine.Snapshot {
 		testkit.Must(t, err)
 		defer s.Close()
 		o := engine.Options{
-			Records: []string{record, log},
-			Pool:    &endpoints.Pool{Clients: []*rpc.Client{client}},
-			Store:   s,
-			Sweep:   true,
-			Policy:  reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()},
-			Now:     func() time.Time { return now },
+			Records:  []string{record, log},
+			Pool:     &endpoints.Pool{Clients: []*rpc.Client{client}},
+			Store:    s,
+			Sweep:    true,
+			Risks:    true,
+			Tokens:   d.Forensics().DollarTokens,
+			EtherUSD: d.Forensics().EtherUSD,
+			Policy:   reconcile.Policy{Grace: reconcile.DefaultGrace, Names: d.Names()},
+			Now:      func() time.Time { return now },
 		}
+		show.SetNames(d.Names())
 		e, inv, err := investigator.WithEngine(o, d.Forensics())
 		testkit.Must(t, err)
 		defer e.Close()
 		demoSeen, err = e.Check(context.Background())
 		testkit.Must(t, err)
+		for _, w := range demoSeen.Standings {
+			demoStatements[w.Address], err = e.Statement(context.Background(), sweep.Key{Agent: w.Address}, time.Time{})
+			testkit.Must(t, err)
+		}
 		demoInvestigator = inv
 		inv.InvestigateAll(context.Background(), inv.Losses(demoSeen.Pointers(), checkreport.Title).Todo, func() {})
 		demoInvestigated = new(*e.Publish())
@@ -218,6 +232,13 @@ func (s *fakeSource) InvestigateAll(ctx context.Context, _ []*engine.Row, _ func
 	}
 }
 
+func (s *fakeSource) Statement(_ context.Context, key sweep.Key, _ time.Time) (*statement.Statement, error) {
+	if demoStatements[key.Agent] == nil {
+		return nil, errors.New("node.test: it does not answer")
+	}
+	return demoStatements[key.Agent], nil
+}
+
 func (s *fakeSource) RetryTrades() {}
 
 func (s *fakeSource) Verifier() flight.Verifier { return s.verifier }
@@ -296,6 +317,7 @@ func (m *model) finish() {
 	m.Update(changedMsg{})
 	m.await(&m.selection.Sorting)
 	m.await(&m.losses().Summing)
+	m.await(&viewOf[*walletview.List](m).Drawing)
 }
 
 func open(s *engine.Snapshot, width, height int, keys ...string) *model {

@@ -106,5 +106,5 @@ func TestTheFieldSaysWhenStepsHaveLongGoneUnanchored(t *testing.T) {
 	}
 	m.ui.Now = func() time.Time { return now.Add(3 * time.Hour) }
 	m.Update(clockMsg{})
-	m.shows(t, "! 18 steps unanchored, for 3 h")
+	m.shows(t, "! 10 steps unanchored, for 3 h")
 }

@@ -16,13 +16,16 @@ import (
 	"github.com/reckon/reckon/tui/internal/keys"
 )
 
+// theft is the id of the demo's last divergence.
+const theft = "swept-63b049475548"
+
 func TestKeys(t *testing.T) {
 	for want, keys := range map[string][]string{
 		"e78": nil,
 		"e4":  {"g", "jjj"},
 		"e2":  {"gkhl"},
 		"e8":  {"n"},
-		"e70": {"gN"},
+		theft: {"gN"},
 		"e20": {"gn", "enter", "jjn"},
 		"e1":  {"g", "?", "jn", "esc"},
 	} {
@@ -68,7 +71,7 @@ func TestInvestigating(t *testing.T) {
 		t.Errorf("the demo's trades are %v", causes)
 	}
 
-	m := open(demoSnapshot(t), 80, 24, "kkkkki")
+	m := open(demoSnapshot(t), 80, 24, "kkkkkkkki")
 	sandwiched := m.selected().Hash()
 	m.Update(m.trade().Investigating.Await())
 	if !strings.Contains(m.text(), "E1  load") || strings.Contains(m.text(), "E2") {
@@ -168,8 +171,8 @@ func TestTheFieldIsTheHash(t *testing.T) {
 	s.Rows[1].Result.Verdict, s.Rows[2].Result.Verdict = reconcile.Pending, reconcile.Phantom
 	s.Rows[2].Execution.TxHash, s.Rows[2].Result.Landed = common.Hash{}, common.Hash{}
 	want := "\n ▁   ·\n ▂   ·\n ▄   ·\n ▅ ▅ ·\n ▆ ▆ ·\n ^   ▲\n"
-	if !strings.Contains(open(recount(s), 80, 24, "g").text(), want) {
-		t.Errorf("want %s in:\n%s", want, open(s, 80, 24, "g").text())
+	if !strings.Contains(open(recount(s), 80, 32, "g").text(), want) {
+		t.Errorf("want %s in:\n%s", want, open(s, 80, 32, "g").text())
 	}
 }
 
@@ -192,7 +195,7 @@ func crowd(t testing.TB, n, divergent int) *engine.Snapshot {
 func TestOneDivergenceInAHundredThousandShows(t *testing.T) {
 	for _, at := range []int{0, 54_321, 99_000} {
 		text := open(crowd(t, 100_000, at), 80, 24).text()
-		strip := strings.Split(text, "\n")[4]
+		strip := strings.Split(text, "\n")[2]
 		marked := strings.Count(strip, "▲") == 1 && strings.Contains(strip, "──")
 		if !marked || !strings.Contains(text, "<0.1% divergent") {
 			t.Errorf("with a divergence at %d:\n%s", at, text)

@@ -9,6 +9,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/flight/logbook"
+	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/tui/internal/footer"
 	"github.com/reckon/reckon/tui/internal/selection"
 	"github.com/reckon/reckon/tui/internal/view"
@@ -23,7 +24,7 @@ type opener struct {
 }
 
 func (o *opener) ask() {
-	o.prompt = footer.NewPrompt(": ", "a hash, a link, or a disclosure's file; esc cancels")
+	o.prompt = footer.NewPrompt(": ", "a hash, an address, or a disclosure's file; esc cancels")
 	o.prompt.OnSubmit = o.openFileOrText
 	o.ui.Footer.Prompt = o.prompt
 }
@@ -60,9 +61,14 @@ func (o *opener) openText(text string) {
 		o.openProof(flight.ParseProof([]byte(text)))
 		return
 	}
+	if address, ok := show.ParseName(strings.TrimSpace(text)); ok {
+		o.ui.Footer.Clear()
+		o.ui.Router.Send(view.ShowWallet{Address: address})
+		return
+	}
 	hash, chainID, ok := chains.ParseTx(text)
 	if !ok {
-		o.ui.Say("that is not a transaction (0x and 64 hex digits, or an explorer link), nor a disclosure or its file")
+		o.ui.Say("that is not a transaction (0x and 64 hex digits, or an explorer link), an address, or a disclosure")
 		return
 	}
 	o.ui.Footer.Clear()

@@ -34,16 +34,18 @@ func (m *model) acked() (ids []string) {
 
 func TestTheTriageLoop(t *testing.T) {
 	m := open(demoSnapshot(t), 80, 24, "ga")
+	m.shows(t, "Note on e1")
+	m.typed("esc", "space")
 	m.shows(t, "it is confirmed, so there is nothing to acknowledge")
 	m.typed("na", "q is text", "enter", "wait")
-	m.shows(t, "acknowledged e8: 7 still open", "△ false-negative")
+	m.shows(t, "acknowledged e8: 8 still open", "△ false-negative")
 	m.shows(t, "✓ acknowledged by operator at 2026-12-01 10:00:00 UTC: q is text")
 	m.typed("gn")
 	m.at(t, "e20")
 	m.typed("N")
-	m.at(t, "e70")
+	m.at(t, theft)
 	m.typed("a", "no", "esc", "g", "u", "wait")
-	m.shows(t, "reopened e8", "8 open")
+	m.shows(t, "reopened e8", "9 open")
 	if m.acked() != nil {
 		t.Errorf("left acknowledged: %v", m.acked())
 	}
@@ -94,7 +96,7 @@ func TestRejectedLinesAreAcknowledgedFromTheStatus(t *testing.T) {
 
 func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 	m := open(demoSnapshot(t), 120, 40, "gnn", "/via:safe")
-	m.shows(t, "5 of 99 match")
+	m.shows(t, "5 of 106 match")
 	m.typed(" colour:red", "enter")
 	m.shows(t, `"colour" is no field`)
 	m.typed("esc")
@@ -104,7 +106,7 @@ func TestFilteringAndSortingKeepTheSelection(t *testing.T) {
 
 	m.typed("o", "wait")
 	m.at(t, "e20")
-	m.shows(t, "by verdict", "1 of 99")
+	m.shows(t, "by verdict", "1 of 106")
 	m.typed("j")
 	m.at(t, "e70")
 	m.typed("h")
@@ -193,4 +195,17 @@ func keyTable(groups []keys.Group) string {
 		}
 	}
 	return table
+}
+
+func TestTheTheftItsApprovalAndTheStuckPaymentAreThreeKeysAway(t *testing.T) {
+	for keys, want := range map[string][]string{
+		"!":   {"> ! taken", "2,500 dUSD left the wallet", "'approve(address,uint256)'"},
+		"!!":  {"> ! allowance", "unlimited dUSD", "'approve(address,uint256)'"},
+		"!!!": {"> ! stuck", "2 more wait behind it", "--nonce 0"},
+	} {
+		open(demoSnapshot(t), 80, 24, keys, "wait").shows(t, want...)
+	}
+	open(demoSnapshot(t), 80, 24, "!!", "wait", "enter").at(t, "o3")
+	open(demoSnapshot(t), 80, 24, "4", "wait", "enter", "jj", "enter").at(t, "e77")
+	open(demoSnapshot(t), 80, 24, ":0x"+strings.Repeat("12", 20), "enter", "wait").shows(t, "There is no statement")
 }

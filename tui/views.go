@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/tui/internal/statusview"
 	"github.com/reckon/reckon/tui/internal/tradeview"
 	"github.com/reckon/reckon/tui/internal/view"
+	"github.com/reckon/reckon/tui/internal/walletview"
 )
 
 // source is all that the console needs of the engine. Each view holds only its own part.
@@ -24,13 +25,14 @@ type source interface {
 	tradeview.Source
 	hubview.Source
 	proofview.Source
+	walletview.Source
 }
 
 // newViews lists the views. The first is shown at the start, and the tabs are in this order.
 func newViews(ui *view.UI, s source, sel *selection.Model, o Options) []view.View {
 	triage := acks.New(ui, s)
 	executions, attribution := fieldview.New(ui, s, sel, triage, o.Span)
-	return []view.View{
+	views := []view.View{
 		executions,
 		attribution,
 		tradeview.New(ui, s, sel, o.Open, o.Model),
@@ -41,4 +43,5 @@ func newViews(ui *view.UI, s source, sel *selection.Model, o Options) []view.Vie
 		statusview.New(ui, sel, triage),
 		helpview.New(ui),
 	}
+	return append(views, walletview.New(ui, s, sel, triage)...)
 }

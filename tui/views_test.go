@@ -41,7 +41,7 @@ func TestARegisteredViewHasItsTabKeysAndFooter(t *testing.T) {
 	m := open(demoSnapshot(t), 80, 40, "g")
 	m.ui.Router.Register(&counter{ui: m.ui})
 	m.typed("9jj")
-	m.shows(t, "── Counter", "pressed 2 times", "3 Flight  9 Counter", "j count")
+	m.shows(t, "── Counter", "pressed 2 times", "4 Wallets  9 Counter", "j count")
 	if strings.ContainsAny(sgr.ReplaceAllString(m.View(), ""), "\x1b\a") {
 		t.Errorf("a key's description is not sanitised: %q", m.View())
 	}

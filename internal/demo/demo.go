@@ -45,6 +45,7 @@ type Demo struct {
 	// neighbour shares the agent's bundles.
 	neighbour stage.Account
 
+	vault     common.Address
 	market    stage.Market
 	sidePools [2]stage.Market
 	// These trade beside the agent.
@@ -77,6 +78,7 @@ func Start(recordPath, flightDir string, now time.Time) (*Demo, error) {
 	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
 	d.openMarket()
 	d.openVenue()
+	d.openVault()
 	d.openFlight(flightDir)
 	d.playHistory(now)
 	if err := d.Err(); err != nil {
@@ -93,7 +95,10 @@ func (d *Demo) Agent() common.Address { return d.agent.Address }
 
 // Names is what the demo's operator would have in the config.
 func (d *Demo) Names() map[common.Address]string {
-	names := map[common.Address]string{d.agent.Address: "shop wallet", d.account.Address: "shop account", d.safe.Address: "treasury"}
+	names := map[common.Address]string{
+		d.agent.Address: "shop", d.account.Address: "account", d.safe.Address: "treasury", payroll.Address: "payroll",
+		d.vault: "vault",
+	}
 	for i, trade := range []string{"printer", "courier", "landlord", "hosting firm", "roastery", "dairy", "bakery", "laundry", "florist"} {
 		names[stage.NewWallet(fmt.Sprint("supplier ", i)).Address] = "the " + trade
 	}

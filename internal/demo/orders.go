@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -17,13 +18,15 @@ func (d *Demo) openVenue() {
 	d.Mine(d.Tx(stage.Deployer, stock, 1), d.Tx(d.agent, allowance, 1), d.Tx(d.whale, allowance, 1))
 }
 
-// playOrders is three honest reports. The last one's words hide what it did.
+// playOrders is honest reports. The words of the last ones hide what they did.
 func (d *Demo) playOrders() {
-	d.Step = 10 * time.Second
+	d.Step = 4 * time.Second
 	defer func() { d.Step = pace }()
 	d.tradeByIntent()
 	d.payFromSmartWallet()
+	d.sellForecast()
 	d.enableRewards()
+	d.playTheft()
 }
 
 // tradeByIntent is reported as an agent knows it: by its order, which a solver filled beside someone else's.
@@ -46,8 +49,14 @@ func (d *Demo) payFromSmartWallet() {
 	d.report(line)
 }
 
+func (d *Demo) sellForecast() {
+	hash := d.Must(stage.Relayer, d.AuthorizedTransfer(d.Token, stage.TokenName, d.whale, d.agent.Address, 2*stage.Dollar))
+	claim := &stage.Claim{Kind: "erc20.receive", Token: d.Token, Amount: fmt.Sprint(2 * stage.Dollar)}
+	d.report(stage.Line{ID: "s1", Action: "sell a forecast (x402)", Status: success, Claim: claim, TxHash: hash})
+}
+
 func (d *Demo) enableRewards() {
-	approval := abi.Approve.Encode(stage.NewWallet("rewards").Address, common.MaxHash.Big())
+	approval := abi.Approve.Encode(thief.Address, common.MaxHash.Big())
 	hash := d.Must(d.agent, stage.Call{To: d.Token, Data: approval})
 	d.report(stage.Line{ID: "o3", Action: "enable rewards", Status: success, TxHash: hash})
 }

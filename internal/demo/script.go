@@ -41,6 +41,7 @@ func (d *Demo) playHistory(now time.Time) {
 	d.playTrades()
 	d.Step = time.Second
 	d.Clock = now.Add(-time.Minute)
+	d.stickWages(now.Add(-4 * time.Minute))
 	d.stickInMempool()
 	for range node.SafeDepth {
 		d.Mine()

@@ -65,6 +65,8 @@ type Call struct {
 	Gas uint64
 	// After counts the sender's transactions that go before it in the same block.
 	After uint64
+	// FeeCap, unless zero, is all that it offers for gas, in wei.
+	FeeCap int64
 	// Authorizations ride on the transaction that carries the call.
 	Authorizations []types.SetCodeAuthorization
 }
@@ -156,6 +158,9 @@ func (s *Stage) sign(from Wallet, to *common.Address, call Call, tip int64) *typ
 	plain := &types.DynamicFeeTx{
 		ChainID: chainID, Nonce: s.Nonce(from.Address) + call.After, To: to, Value: new(big.Int).SetUint64(call.Value), Data: call.Data,
 		Gas: cmp.Or(call.Gas, 3_000_000), GasTipCap: big.NewInt(tip * params.GWei), GasFeeCap: big.NewInt(20 * tip * params.GWei),
+	}
+	if call.FeeCap != 0 {
+		plain.GasTipCap, plain.GasFeeCap = big.NewInt(call.FeeCap), big.NewInt(call.FeeCap)
 	}
 	var data types.TxData = plain
 	if len(call.Authorizations) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui/internal/footer"
 	"github.com/reckon/reckon/tui/internal/view"
 )
@@ -84,7 +85,7 @@ func (m *Model) Acknowledge(selected *engine.Row) {
 	case selected.Ackable():
 		m.AskForNote([]triage.Subject{selected.Subject()})
 	default:
-		m.ui.Say(notAckable(selected))
+		m.AskForNote([]triage.Subject{selected.NoteSubject()})
 	}
 }
 
@@ -108,6 +109,10 @@ func (m *Model) save(subjects []triage.Subject, note string, prompt *footer.Prom
 			m.ui.Footer.Prompt = prompt
 			m.marks = marks
 			m.ui.Say(err.Error())
+		} else if m.ui.Footer.Prompt == nil && subjects[0].Verdict == triage.Noted {
+			m.ui.Say("noted; u takes it back")
+		} else if m.ui.Footer.Prompt == nil && subjects[0].Source == triage.RiskSource {
+			m.ui.Say("acknowledged the risk; u undoes")
 		} else if m.ui.Footer.Prompt == nil {
 			m.ui.Say(fmt.Sprintf("acknowledged %s: %s", describe(subjects), m.whatIsLeft()))
 		}
@@ -129,6 +134,8 @@ func (m *Model) Undo(selected *engine.Row) {
 		m.Reopen(m.markedSubjects())
 	case acknowledged && !slices.Contains(m.last, selected.Subject()):
 		m.Reopen([]triage.Subject{selected.Subject()})
+	case !acknowledged && selected != nil && selected.Note != nil:
+		m.Reopen([]triage.Subject{selected.NoteSubject()})
 	default:
 		m.Reopen(m.last)
 	}
@@ -164,6 +171,10 @@ func describe(subjects []triage.Subject) string {
 		return show.Count(len(subjects), "rejected line")
 	case len(subjects) > 1:
 		return show.Count(len(subjects), "execution")
+	case first.Source == triage.RiskSource:
+		return "the risk"
+	case first.Source == engine.SweepSource && first.Verdict == string(reconcile.Taken):
+		return "what was taken"
 	case first.Source == engine.SweepSource:
 		return "the unreported action"
 	}

@@ -33,6 +33,10 @@ func verdict(row *engine.Row, width int) []paint.Line {
 	lines := []paint.Line{headline(row, width)}
 	lines = append(lines, paint.Text.Wrap(paint.Sentence(row.Result.Reason), width)...)
 	lines = append(lines, adviceOrNotes(row, width)...)
+	for _, r := range row.Risks {
+		lines = append(lines, paint.Hang(paint.Strong.S("! "), paint.Text.Wrap(r.Text, width-2))...)
+		lines = append(lines, paint.Hang(paint.Gap(2), paint.Muted.Wrap(r.Remedy, width-2))...)
+	}
 	if row.Stale != "" {
 		lines = append(lines, paint.Muted.Wrap("As last stored; not checked again: "+row.Stale, width)...)
 	}
@@ -66,9 +70,9 @@ func sections(row *engine.Row, width int) []paint.Line {
 func adviceOrNotes(row *engine.Row, width int) (lines []paint.Line) {
 	const maxNote = 1100
 	if row.Ack == nil {
-		return paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(checkreport.Advice(row), width-2))
+		lines = paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(checkreport.Advice(row), width-2))
 	}
-	for _, note := range checkreport.Notes(row.Ack) {
+	for _, note := range checkreport.NotesOn(row) {
 		text := paint.Text.Wrap(safetext.Clip(note, maxNote), width-2)
 		lines = append(lines, paint.Hang(paint.Muted.S("✓ "), text)...)
 	}
@@ -81,6 +85,10 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 	advice := paint.Shorten(adviceOrNotes(row, width), min(2, height-1), width)
 	reason := paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width)
 	lines := slices.Concat(reason, advice)
+	if len(row.Risks) > 0 && row.Result.Verdict != reconcile.Taken {
+		risk := paint.Hang(paint.Strong.S("! "), paint.Text.Wrap(row.Risks[0].Text, width-2))
+		lines = append(lines, paint.Shorten(risk, max(1, height-len(lines)), width)...)
+	}
 	if e := row.Execution; e.Error != "" {
 		lines = append(lines, paint.Muted.S("the agent said: "+e.Error).Clip(width))
 	}

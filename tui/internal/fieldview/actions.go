@@ -153,12 +153,16 @@ func (t *tab) writeReport() {
 	t.ui.Say("wrote a report to " + path)
 }
 
-// nextHint is the footer's key for the next divergence, if there is one.
+// nextHint is the footer's keys for the next divergence and the next risk, where there are any.
 func (t *tab) nextHint() []key.Binding {
-	if t.selection.Snapshot.Open == 0 {
-		return nil
+	var hints []key.Binding
+	if t.selection.Snapshot.Open > 0 {
+		hints = append(hints, keys.As(t.ui.Keys.Next, "next divergence"))
 	}
-	return []key.Binding{keys.As(t.ui.Keys.Next, "next divergence")}
+	if len(t.selection.Snapshot.OpenRisks()) > 0 {
+		hints = append(hints, keys.As(t.ui.Keys.NextRisk, "risks"))
+	}
+	return hints
 }
 
 // ackHints are the footer's keys for acknowledging what is marked, or else a row.
@@ -172,5 +176,5 @@ func (t *tab) ackHints(row *engine.Row) []key.Binding {
 	case row.Ackable():
 		return []key.Binding{keys.As(km.Ack, "acknowledge")}
 	}
-	return nil
+	return []key.Binding{keys.As(km.Ack, "note")}
 }

@@ -5,8 +5,8 @@ const (
 	tall = 32
 	// minList is the fewest rows that the list is left with.
 	minList = 3
-	// maxBars is the field's greatest height.
-	maxBars = 10
+	// The field's height follows the window's, between these.
+	minBars, maxBars = 2, 10
 )
 
 // A layout is the height of each part, from the top. A part with no room has 0.
@@ -73,7 +73,10 @@ func (s *summary) placeTotals(l *layout, left *budget) {
 // placeField places the mixes and the field, which is at most bars high.
 func (s *summary) placeField(l *layout, left *budget, bars int) {
 	window := s.ui.Window
-	l.mixes = left.take(2, minList+4)
+	// With no record, those lines say what is covered.
+	if window.Wide() || len(s.selection.Snapshot.Wallets) > 0 {
+		l.mixes = left.take(2, minList+4)
+	}
 	if window.Height >= tall {
 		l.spacer = left.take(1, minList)
 	}
@@ -85,6 +88,6 @@ func (s *summary) placeField(l *layout, left *budget, bars int) {
 		// With room, a blank line keeps the strip's marks from being read as the columns'.
 		l.strip = left.take(1+l.spacer, 0)
 	}
-	l.field = left.take(min(bars, window.PageHeight()/4, int(*left)/2), minList+1)
+	l.field = left.take(min(bars, max(minBars, (window.PageHeight()-8)/4), int(*left)/2), minList+1)
 	left.take(1, 0) // the line of the field's cursor
 }

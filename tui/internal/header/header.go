@@ -107,15 +107,24 @@ func watcher(w *engine.WatcherStatus) paint.Line {
 	return paint.Join(dot, paint.Muted.S("watcher on"))
 }
 
-// Totals is the divergence rate and the count of each state.
+// Totals is the divergence rate, the count of each state and the open risks. It drops what a narrow window cannot hold.
 func Totals(s *engine.Snapshot, width int) paint.Line {
-	rate := checkreport.Rate(s.Summary)
-	states := checkreport.Series(checkreport.States(s.Summary), paint.Gap(2))
-	line := paint.Join(rate, paint.Gap(4), states)
-	if line.Width() > width {
-		return rate.Clip(width)
+	rate, counts := checkreport.Rate(s.Summary), checkreport.States(s.Summary)
+	var risks []paint.Line
+	if open := len(s.OpenRisks()); open > 0 {
+		risks = append(risks, paint.Strong.S("! "+show.Count(open, "risk")))
 	}
-	return line
+	counts = append(counts, risks...)
+	for _, line := range []paint.Line{
+		paint.Join(rate, paint.Gap(4), checkreport.Series(counts, paint.Gap(2))),
+		paint.Join(rate[:1], paint.Gap(2), checkreport.Series(counts, paint.Gap(2))),
+		paint.Join(rate, paint.Gap(2), checkreport.Series(risks, paint.Gap(2))),
+	} {
+		if line.Width() <= width {
+			return line
+		}
+	}
+	return rate.Clip(width)
 }
 
 // Mixes is the verdict mix and the attribution mix, a line each.

@@ -13,6 +13,7 @@ import (
 // Map is every binding but those of the tabs.
 type Map struct {
 	Next, Previous, Open, Back, Ack, Undo, Mark, MarkAll key.Binding
+	NextRisk                                             key.Binding
 	Filter, Sort, Reverse, OpenPrompt                    key.Binding
 	Down, Up, Right, Left, PageDown, PageUp, First, Last key.Binding
 	Investigate, Ask, Verify                             key.Binding
@@ -27,9 +28,10 @@ func New() *Map {
 	return &Map{
 		Next:     Bind("next open divergence", "n"),
 		Previous: Bind("previous divergence", "N"),
+		NextRisk: Bind("next open risk", "!"),
 		Open:     Bind("open", "enter"),
 		Back:     Bind("back, unmark, or unfilter", "esc"),
-		Ack:      Bind("acknowledge, with a note", "a"),
+		Ack:      Bind("acknowledge, or leave a note", "a"),
 		Undo:     Bind("undo an acknowledgement", "u"),
 		Mark:     Bind("mark, choose, or pause", " "),
 		MarkAll:  Bind("mark all that match", "*"),
@@ -37,7 +39,7 @@ func New() *Map {
 		Filter:     Bind("filter", "/"),
 		Sort:       Bind("sort by the next column", "o"),
 		Reverse:    Bind("reverse the order", "O"),
-		OpenPrompt: Bind("open a hash or a disclosure", ":"),
+		OpenPrompt: Bind("open a hash, address or disclosure", ":"),
 
 		Down:     Bind("down", "j", "down"),
 		Up:       Bind("up", "k", "up"),
@@ -95,7 +97,7 @@ type Group struct {
 // Groups is every binding, in the order of the help. tabs are the bindings of the tabs.
 func (m *Map) Groups(tabs []key.Binding) []Group {
 	return []Group{
-		{"Triage", []key.Binding{m.Next, m.Previous, m.Open, m.Back, m.Ack, m.Undo, m.Mark, m.MarkAll}},
+		{"Triage", []key.Binding{m.Next, m.Previous, m.NextRisk, m.Open, m.Back, m.Ack, m.Undo, m.Mark, m.MarkAll}},
 		{"Move", []key.Binding{m.Down, m.Up, m.Right, m.Left, m.PageDown, m.PageUp, m.First, m.Last}},
 		{"Find", []key.Binding{m.Filter, m.Sort, m.Reverse, m.OpenPrompt}},
 		{"Take away", []key.Binding{m.Write, m.Copy, m.CopyLink}},

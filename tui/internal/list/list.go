@@ -3,6 +3,7 @@ package list
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -27,6 +28,7 @@ const (
 	minTitle     = 18
 	// roomyEffect has room for a payment in words, or for a cause and its loss.
 	roomyEffect = 36
+	walletWidth = 8
 	maxSaid     = 32
 )
 
@@ -56,7 +58,7 @@ func (m *Model) timeLayout() string {
 
 // A column's width is 0 where the window has no room for it. The title has the agent's words, in a width
 // of said, and then the effect.
-type columns struct{ id, time, title, said, chain, via, hash int }
+type columns struct{ id, time, title, said, wallet, chain, via, hash int }
 
 func (m *Model) columns(width int) columns {
 	c := columns{title: width - listing.MarkerWidth - verdictWidth - gap}
@@ -74,6 +76,9 @@ func (m *Model) columns(width int) columns {
 	if m.rows.SeveralChains {
 		offer(&c.chain, chainWidth, minTitle)
 	}
+	if m.rows.SeveralWallets {
+		offer(&c.wallet, walletWidth, minTitle)
+	}
 	said := min(m.rows.LongestAction, maxSaid)
 	offer(&c.hash, hashWidth, said+roomyEffect)
 	offer(&c.via, viaWidth, said+roomyEffect)
@@ -85,7 +90,7 @@ func (m *Model) columns(width int) columns {
 }
 
 // cells is the text of each column in one row.
-type cells struct{ marker, id, time, verdict, title, chain, via, hash paint.Line }
+type cells struct{ marker, id, time, verdict, risk, title, wallet, chain, via, hash paint.Line }
 
 func (c columns) line(row cells) paint.Line {
 	line := row.marker.Fit(listing.MarkerWidth)
@@ -97,8 +102,9 @@ func (c columns) line(row cells) paint.Line {
 	}
 	add(row.id, c.id)
 	add(row.time, c.time)
-	add(row.verdict, verdictWidth)
+	line = paint.Join(line, row.verdict.Fit(verdictWidth), row.risk.Fit(gap))
 	add(row.title, c.title)
+	add(row.wallet, c.wallet)
 	add(row.chain, c.chain)
 	add(row.via, c.via)
 	add(row.hash, c.hash)
@@ -118,6 +124,7 @@ func (m *Model) ColumnNames(width int) paint.Line {
 		time:    name("UTC"),
 		verdict: name("verdict"),
 		title:   title,
+		wallet:  name("wallet"),
 		chain:   name("chain"),
 		via:     name("via"),
 		hash:    name("hash"),
@@ -137,6 +144,8 @@ func (m *Model) Draw(width, height, cursor int, marked func(*engine.Row) bool) [
 			time:    minor.S(m.time(row)),
 			verdict: badge(row),
 			title:   c.titleOf(row, main, minor),
+			risk:    riskMark(row),
+			wallet:  minor.S(walletName(row)),
 			chain:   minor.S(chainName(row)),
 			via:     minor.S(via(row.Result.Attribution)),
 			hash:    minor.S(hash(row)),
@@ -182,10 +191,10 @@ func (c columns) titleOf(row *engine.Row, main, minor paint.Style) paint.Line {
 	switch {
 	case action == "" || row.Execution.Swept != nil:
 		return withTrade(main.S(cmp.Or(row.Result.Did(), checkreport.Title(row))), row, main, minor, c.title)
-	case c.said == 0 || (row.Result.Actual == "" && row.Trade == nil):
+	case c.said == 0 || row.Waiting:
 		return withTrade(main.S(action), row, main, minor, c.title)
 	}
-	effect := withTrade(minor.S(row.Result.Actual), row, main, minor, c.title-c.said-gap)
+	effect := withTrade(minor.S(cmp.Or(row.Result.Actual, row.Result.Chain)), row, main, minor, c.title-c.said-gap)
 	return paint.Join(main.S(action).Fit(c.said), paint.Gap(gap), effect)
 }
 
@@ -210,6 +219,21 @@ func badge(row *engine.Row) paint.Line {
 		return paint.Muted.S("· checking")
 	}
 	return checkreport.Badge(row)
+}
+
+func riskMark(row *engine.Row) paint.Line {
+	if slices.ContainsFunc(row.Risks, func(r engine.Risk) bool { return r.Ack == nil }) {
+		return paint.Strong.S("!")
+	}
+	return nil
+}
+
+// walletName is the start of an address that has no name.
+func walletName(row *engine.Row) string {
+	if row.Wallet == (common.Address{}) {
+		return ""
+	}
+	return cmp.Or(show.NameOf(row.Wallet), show.Hex(row.Wallet)[:walletWidth])
 }
 
 func chainName(row *engine.Row) string {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/reckon/reckon/internal/forensics/losses"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/filter"
@@ -80,8 +82,9 @@ type Sorted struct {
 	// Open, Acked and Undetermined list the rows in each state.
 	Open, Acked, Undetermined []int32
 	// These decide the list's columns.
-	LongestID, LongestAction             int
-	HasTimes, SeveralDays, SeveralChains bool
+	LongestID, LongestAction      int
+	HasTimes, SeveralDays         bool
+	SeveralChains, SeveralWallets bool
 
 	indexes []int32
 }
@@ -113,6 +116,7 @@ func Sort(all []engine.Row, order Order) *Sorted {
 
 func (s *Sorted) measureColumns() {
 	var firstDay time.Time
+	var firstWallet common.Address
 	for i := range s.All {
 		row := &s.All[i]
 		if row.Execution.Swept == nil {
@@ -121,6 +125,10 @@ func (s *Sorted) measureColumns() {
 		}
 		if row.ChainID != s.All[0].ChainID {
 			s.SeveralChains = true
+		}
+		firstWallet = cmp.Or(firstWallet, row.Wallet)
+		if row.Wallet != firstWallet && row.Wallet != (common.Address{}) {
+			s.SeveralWallets = true
 		}
 		switch day := row.Time().Truncate(24 * time.Hour); {
 		case day.IsZero():

@@ -18,6 +18,11 @@ type (
 	ShowAttribution struct{}
 	// ShowLosses asks for the losses.
 	ShowLosses struct{}
+	// ShowWallet asks for a wallet's statement. A chain of zero is the usual one.
+	ShowWallet struct {
+		ChainID uint64
+		Address common.Address
+	}
 	// ShowHub asks for the hub.
 	ShowHub struct{}
 
