@@ -20,7 +20,7 @@ type probe struct {
 	learn func(o *outcome, before, after []*big.Int)
 }
 
-var poolFee = abi.NewFunc("fee()").Selector
+var slot0, poolFee = abi.NewFunc("slot0()").Selector, abi.NewFunc("fee()").Selector
 
 func (q *inquiry) probes() (probes []probe) {
 	trader := q.report.Trader

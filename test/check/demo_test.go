@@ -22,14 +22,14 @@ func TestDemoShowsEveryVerdictAndLeavesNothing(t *testing.T) {
 		}
 	}
 	for method, n := range s.Attribution {
-		if n == 0 && method != "recipient" {
+		if n == 0 {
 			t.Errorf("nothing is attributed by %s", method)
 		}
 	}
-	if len(s.Verdicts) != 12 || len(s.Attribution) != 4 || s.Total < 65 || s.Verdicts["confirmed"] < s.Total*3/4 {
+	if len(s.Verdicts) != 13 || len(s.Attribution) != 4 || s.Total < 65 || s.Verdicts["confirmed"] < s.Total*3/4 {
 		t.Errorf("summary: %+v", s)
 	}
-	if got.Version != 1 || got.Code != 1 || s.Divergent != 8 || s.Verifiable != s.Total-3 || s.DivergenceRate != 8/float64(s.Verifiable) {
+	if got.Version != 1 || got.Code != 1 || s.Divergent != 9 || s.Verifiable != s.Total-6 || s.DivergenceRate != 9/float64(s.Verifiable) {
 		t.Errorf("version %d, exit %d, summary %+v", got.Version, got.Code, s)
 	}
 	for id, want := range map[string]string{"o1": "cow proven", "o2": "eip-3009 proven", "o3": "direct proven"} {

@@ -20,7 +20,7 @@ const (
 func TestDemoConsoleOnASilentTerminal(t *testing.T) {
 	t.Parallel()
 	term := harness.NewOperator(t).Console(80, 24, "demo")
-	term.Await("demo: local chain, staged faults", "▲ 8 divergent", "live", "? help")
+	term.Await("demo: local chain, staged faults", "▲ 9 divergent", "live", "? help")
 	term.Press("gn\r") // three keys in one read
 	term.Await("Reported failure, but it succeeded", "relayer", "station", "via gas-station")
 	term.Press("?")

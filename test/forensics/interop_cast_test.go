@@ -12,14 +12,6 @@ import (
 	"github.com/reckon/reckon/test/harness"
 )
 
-func castFolder(t testing.TB) string {
-	found, _ := filepath.Glob(filepath.Join(harness.Peers, "@foundry-rs", "cast-*", "bin"))
-	if len(found) == 0 {
-		t.Fatal("cast is not installed: run make interop")
-	}
-	return found[0]
-}
-
 func TestInteropAReportsCommandsRunInCast(t *testing.T) {
 	t.Parallel()
 	record, url := harness.StartDemo(t)
@@ -32,7 +24,7 @@ func TestInteropAReportsCommandsRunInCast(t *testing.T) {
 	var printed string
 	for _, script := range scripts {
 		sh := exec.Command("/bin/sh", "-e", "-c", script[1])
-		sh.Dir, sh.Env = o.Home, []string{"PATH=" + castFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + url, "FOUNDRY_OFFLINE=true"}
+		sh.Dir, sh.Env = o.Home, []string{"PATH=" + harness.CastFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + url, "FOUNDRY_OFFLINE=true"}
 		output, err := sh.CombinedOutput()
 		if printed += string(output); err != nil {
 			t.Errorf("%v:\n%s\n%s", err, script[1], output)
@@ -55,7 +47,7 @@ func BenchmarkBesideCast(b *testing.B) {
 			for b.Loop() {
 				o := harness.NewOperator(b)
 				own.Add(b, a.url, o.Command("investigate", hash, "--rpc", a.url))
-				cast := exec.Command(filepath.Join(castFolder(b), "cast"), "run", hash, "--rpc-url", a.url, "--no-rpc-rate-limit")
+				cast := exec.Command(filepath.Join(harness.CastFolder(b), "cast"), "run", hash, "--rpc-url", a.url, "--no-rpc-rate-limit")
 				cast.Env = []string{"HOME=" + o.Home, "FOUNDRY_OFFLINE=true"}
 				peer.Add(b, a.url, cast)
 			}

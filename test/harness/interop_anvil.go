@@ -110,3 +110,12 @@ func StartAnvilAs(t *testing.T, chainID uint64, genesis time.Time, flags ...stri
 	t.Cleanup(func() { testkit.Must(t, s.Err()) })
 	return stage.NewWorld(s, Artifact(t, "@openzeppelin/contracts/build/contracts/ERC2771Forwarder.json"))
 }
+
+// CastFolder holds Foundry's cast.
+func CastFolder(t testing.TB) string {
+	found, _ := filepath.Glob(filepath.Join(Peers, "@foundry-rs", "cast-*", "bin"))
+	if len(found) == 0 {
+		t.Fatal("cast is not installed: run make interop")
+	}
+	return found[0]
+}

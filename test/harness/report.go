@@ -16,9 +16,12 @@ type Report struct {
 		Verdicts, Attribution        map[string]int
 	}
 	Executions []Execution
+	Risks      []Risk
 	Rejected   []struct{ ID, Reason string }
 	Overpaid   []struct{ Recipient, Asset, Amount, Text string }
 }
+
+type Risk struct{ ID, Kind, TxHash, Text, Remedy string }
 
 type Execution struct {
 	ID, Source, Action, TxHash, LandedTxHash, Verdict, Reason, Finality, Claimed, Actual, RevertReason string
