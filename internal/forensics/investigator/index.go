@@ -42,6 +42,13 @@ func newIndex(s *store.Store, problems *problems.List, settings forensics.Option
 func (x *Index) Refresh() (changed bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.load()
+	changed, x.changed = x.changed, false
+	return changed
+}
+
+// load needs the lock held.
+func (x *Index) load() {
 	trades, mark, err := x.store.Trades(x.mark)
 	x.problems.StoreRead(err)
 	x.mark = mark
@@ -52,8 +59,6 @@ func (x *Index) Refresh() (changed bool) {
 			x.put(t)
 		}
 	}
-	changed, x.changed = x.changed, false
-	return changed
 }
 
 func (x *Index) put(t *store.Trade) {

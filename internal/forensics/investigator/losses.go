@@ -48,6 +48,7 @@ func (inv *Investigator) Losses(rows []*engine.Row, title func(*engine.Row) stri
 	x, s := inv.Index, inv.Records()
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.load() // or a trade that the watcher has just investigated would be replayed again
 	l := &Losses{Others: x.others(s.Rows)}
 	var entries []losses.Entry
 	for _, row := range l.Left.sift(rows) {
