@@ -49,8 +49,8 @@ type Evidence struct {
 	// Provided, with Exhausted, is what must still hold for that to stand.
 	Provided *chains.SearchTerms `json:"provided,omitzero"`
 
-	// Orders are read only for [Decide], and are not stored.
-	Orders []OrderState `json:"-"`
+	// Orders bear only on whether it landed, and never on the verdict.
+	Orders []OrderState `json:"orders,omitempty"`
 
 	// Answers are keyed by [Query.Key].
 	Answers map[string]Answer `json:"answers,omitzero"`

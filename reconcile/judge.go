@@ -88,7 +88,7 @@ func (j *judgement) run() (done *judgement) {
 		j.note("search", "%s", search)
 	}
 	j.crossCheck()
-	j.Landing = j.decide().Landed
+	j.recordLanding()
 	if facts := j.ActionFacts; facts != nil {
 		facts.Unworded = j.receiptOnly() || len(j.state.open) > 0 || j.ev.Tx.LacksAuthorizations()
 	}

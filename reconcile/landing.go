@@ -116,6 +116,19 @@ const (
 	lookAtIt     = "Do not retry before someone has looked at the transaction."
 )
 
+// recordLanding keeps a result's finality from vouching for a "no" that rests on a younger block.
+func (j *judgement) recordLanding() {
+	d := j.decide()
+	j.Landing = d.Landed
+	switch {
+	case d.Landed != LandedNo:
+	case j.ev.Receipt == nil:
+		j.Finality = d.Finality
+	case j.Finality.reaches(Safe) && !d.Finality.reaches(Safe):
+		j.Landing = LandedPending
+	}
+}
+
 // decide takes every block as settled.
 func (j *judgement) decide() Decision {
 	switch {

@@ -15,18 +15,21 @@ import (
 
 // An OrderState is what the chain shows of one of [OpenOrders].
 type OrderState struct {
-	ID common.Hash
+	// ID and Expiry are those of the order that was read.
+	ID     common.Hash `json:"id"`
+	Expiry uint64      `json:"expiry,omitzero"`
 	// Unread says why the endpoint could not tell.
-	Unread string
+	Unread string `json:"unread,omitzero"`
 	// Spent is set if it was used or cancelled.
-	Spent bool
+	Spent bool `json:"spent,omitzero"`
 	// Expired, for one that is not spent, is the finality of the most settled block that is past its expiry.
-	Expired Finality
+	Expired Finality `json:"expired,omitzero"`
 	// Cancel is the transaction that cancelled it, with no part of it used.
-	Cancel *Successor
+	Cancel *Successor `json:"cancel,omitzero"`
 	// UsedIn is the transaction that used it, and UsedAs the execution as that transaction knows it.
-	UsedIn *Evidence
-	UsedAs *Execution
+	// They are not stored.
+	UsedIn *Evidence  `json:"-"`
+	UsedAs *Execution `json:"-"`
 }
 
 // OpenOrders lists the signed orders on which [Decide] depends: the one that the execution names,
@@ -156,7 +159,8 @@ func (j *judgement) allowForOrders(byTx Decision) Decision {
 	}
 	var decisions []Decision
 	for _, terms := range open {
-		if at := slices.IndexFunc(j.ev.Orders, func(s OrderState) bool { return s.ID == terms.ID }); at >= 0 {
+		isOfTerms := func(s OrderState) bool { return s.ID == terms.ID && s.Expiry == terms.Expiry }
+		if at := slices.IndexFunc(j.ev.Orders, isOfTerms); at >= 0 {
 			decisions = append(decisions, j.decideOrder(terms, j.ev.Orders[at]))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,6 +102,62 @@ func TestAWalletWithCodeHasTwoNonces(t *testing.T) {
 	r.makeSafe()
 	r.want("unknown", "inspect", "may be a user operation's",
 		harness.MadeUp("operation").Hex(), "--agent", agent.Address.Hex(), "--nonce", "0", "--claim", asJSON(r.payment().Claim()))
+
+	// No EntryPoint has come near this one.
+	for range 10 {
+		r.Must(agent, stage.Call{To: payee, Value: 1})
+	}
+	nonce := fmt.Sprint(r.Nonce(agent.Address))
+	r.Must(agent, stage.Call{To: payee, Value: 1})
+	r.makeSafe()
+	r.want("no", "retry", "another call",
+		harness.MadeUp("lost").Hex(), "--agent", agent.Address.Hex(), "--nonce", nonce, "--claim", asJSON(r.payment().Claim()))
+}
+
+func TestAReportFollowsAnAuthorizationToItsEnd(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	signed := r.authorize(r.payer(), 60)
+	relay := r.Send(stage.Relayer, starved(signed.settle))
+	r.mineEmpty(node.FinalDepth)
+	o := harness.NewOperator(t)
+	write := func(validBefore uint64) string {
+		const line = `{"id":%q,"txHash":%q,"status":"failure","agent":%q,"nonce":%q,"validBefore":%d,"claim":%s}` + "\n"
+		var text string
+		for id, hash := range map[string]string{"relayed": relay.Hex(), "lost": ""} {
+			text += fmt.Sprintf(line, id, hash, signed.payer.Address, signed.Nonce, validBefore, asJSON(r.payment().Claim()))
+		}
+		return o.File("agent.jsonl", text)
+	}
+	record := write(signed.ValidBefore)
+	want := func(relayed, lost string, safe int) {
+		t.Helper()
+		var got struct {
+			Executions []struct{ ID, Landed, Advice string }
+		}
+		o.Decode(&got, 0, "check", record, "--rpc", r.url)
+		for _, e := range got.Executions {
+			if strings.Contains(e.Advice, "safe to retry") {
+				safe--
+			}
+			if e.Landed != map[string]string{"relayed": relayed, "lost": lost}[e.ID] {
+				t.Errorf("%+v, want %s and %s", e, relayed, lost)
+			}
+		}
+		if safe != 0 || len(got.Executions) != 2 {
+			t.Errorf("it advises %+v", got)
+		}
+	}
+	want("pending", "pending", 0)
+	r.Clock = r.Clock.Add(time.Hour)
+	r.Mine()
+	want("pending", "no", 0)
+	r.mineEmpty(node.FinalDepth)
+	want("no", "no", 2)
+	want("no", "no", 2)
+	// What is stored of the earlier date says nothing of a later one.
+	write(signed.ValidBefore + 86400)
+	want("pending", "pending", 0)
 }
 
 func TestAnAuthorization(t *testing.T) {

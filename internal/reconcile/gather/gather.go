@@ -104,7 +104,7 @@ func (g *Gatherer) Primary() *Session { return g.sessions[0] }
 
 // NeedsEndpoint reports whether the chain could have anything to say about e.
 func NeedsEndpoint(e *reconcile.Execution, p reconcile.Policy) bool {
-	return e.HasHash() || canSearchByClaim(e, p) || canSearchByNonce(e, p)
+	return e.HasHash() || canSearchByClaim(e, p) || canSearchByNonce(e, p) || namesOrder(e)
 }
 
 // Gather answers every question, calling found, concurrently, as answers come.
@@ -121,6 +121,7 @@ func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func(
 				}
 			}
 			g.crossCheck(ctx, answers)
+			g.addOrderStates(ctx, answers)
 			g.Peers.learn(answers)
 			found(answers)
 		})

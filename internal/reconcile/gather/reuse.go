@@ -49,7 +49,7 @@ func wasSearchedOtherwise(ev *reconcile.Evidence, key string) bool {
 func Settled(f Finding, policy reconcile.Policy) bool {
 	e, ev := f.Execution, f.Evidence
 	switch {
-	case wasSearchedOtherwise(ev, SearchKey(policy.Trust)):
+	case wasSearchedOtherwise(ev, SearchKey(policy.Trust)), awaitsOrder(f):
 		return false
 	case ev.Second != nil && (!CrossChecked(ev) || f.Result.Disputed()):
 		return false

@@ -2,6 +2,7 @@ package gather
 
 import (
 	"context"
+	"math/big"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -125,16 +126,38 @@ func (s search) doubtSuccessor(ctx context.Context, it, next *item, isSameCall b
 	case it.ev.Broadcast != nil:
 		return "", nil
 	}
-	var code hexutil.Bytes
-	call := rpc.GetCode(&code, next.ev.Receipt.From, rpc.Latest)
-	s.Client.Do(ctx, call)
-	if call.Err != nil {
-		return "", call.Err
-	}
-	if len(code) > 0 {
+	mayBe, err := s.mayBeWrappersNonce(ctx, next.ev.Receipt.From, *it.Execution.Nonce)
+	if mayBe {
 		return "the wallet has code, so the nonce that is given may be a user operation's", nil
 	}
-	return "", nil
+	return "", err
+}
+
+// mayBeWrappersNonce reports whether a wallet has code, and a wrapper's count of its actions is near or past a nonce.
+func (s search) mayBeWrappersNonce(ctx context.Context, wallet common.Address, nonce uint64) (bool, error) {
+	// maxQueued is how many of one wallet's operations a bundler may hold.
+	const maxQueued = 10
+	var code hexutil.Bytes
+	getCode := rpc.GetCode(&code, wallet, rpc.Latest)
+	s.Client.Do(ctx, getCode)
+	if err := rpc.FirstError(getCode); err != nil || len(code) == 0 {
+		return false, err
+	}
+	views := s.policy.Trust.Nonces(wallet)
+	counts := make([]hexutil.Bytes, len(views))
+	calls := make([]*rpc.Call, len(views))
+	for i, view := range views {
+		calls[i] = rpc.Simulate(&counts[i], rpc.Message{To: view.To, Data: view.Data}, rpc.Latest)
+	}
+	s.Client.Do(ctx, calls...)
+	least := new(big.Int).SetUint64(nonce - min(nonce, maxQueued))
+	for i, count := range counts {
+		isUnread := calls[i].Err != nil && calls[i].Err.Kind != rpc.Reverted
+		if isUnread || (len(count) == common.HashLength && new(big.Int).SetBytes(count).Cmp(least) >= 0) {
+			return true, ctx.Err()
+		}
+	}
+	return false, nil
 }
 
 func isRetry(e, other *reconcile.Execution) bool {

@@ -20,15 +20,44 @@ import (
 // This file reads whether a signed order is spent. Only a contract's state can show that it is not:
 // a search that finds nothing may have had a gap, or have gone to a node that lags.
 
+// namesOrder reports whether an execution names a signed order whose state can be read.
+func namesOrder(e *reconcile.Execution) bool {
+	return e.Authorization != nil || e.Operation != nil || len(common.FromHex(e.OrderUID)) > common.HashLength
+}
+
+// addOrderStates lets a record's findings say that the orders that they name can no longer land.
+// A use is left to the verdict's own searches, which weigh it against the other lines.
+func (g *Gatherer) addOrderStates(ctx context.Context, findings []Finding) {
+	for i, f := range findings {
+		isOpen := namesOrder(f.Execution) && f.Evidence.Outage == "" && f.Result.Landing != reconcile.LandedYes
+		if !isOpen || g.Primary().terse {
+			continue
+		}
+		states := g.orderStates(ctx, f.Execution, f.Evidence, nil)
+		f.Evidence.Orders = where(states, func(s reconcile.OrderState) bool { return s.UsedIn == nil })
+		findings[i] = NewFinding(f.Question, f.Evidence, f.Instance, g.policy)
+	}
+}
+
+// awaitsOrder reports whether a finding may yet change with its order's state.
+func awaitsOrder(f Finding) bool {
+	isOpen := func(s reconcile.OrderState) bool {
+		return s.Expired != reconcile.Finalized && (s.Cancel == nil || s.Cancel.Finality != reconcile.Finalized)
+	}
+	if !namesOrder(f.Execution) || f.Result.Landing == reconcile.LandedYes {
+		return false
+	}
+	return f.Result.Landing != reconcile.LandedNo || slices.ContainsFunc(f.Evidence.Orders, isOpen)
+}
+
 // orderStates reads the orders that the evidence leaves open, except those that are known with the same expiry.
 func (g *Gatherer) orderStates(
 	ctx context.Context, e *reconcile.Execution, ev *reconcile.Evidence, known []reconcile.OrderState,
 ) []reconcile.OrderState {
 	var states []reconcile.OrderState
 	for _, terms := range reconcile.OpenOrders(e, ev, g.policy) {
-		at := slices.IndexFunc(known, func(s reconcile.OrderState) bool { return s.ID == terms.ID })
-		// The transaction may have shown a later expiry than the line did.
-		if at >= 0 && (known[at].Expired == "" || ev.Receipt == nil) {
+		isOfTerms := func(s reconcile.OrderState) bool { return s.ID == terms.ID && s.Expiry == terms.Expiry }
+		if at := slices.IndexFunc(known, isOfTerms); at >= 0 {
 			states = append(states, known[at])
 		} else {
 			states = append(states, g.orderState(ctx, e, terms))
@@ -56,6 +85,7 @@ func (g *Gatherer) orderState(ctx context.Context, e *reconcile.Execution, terms
 	if best.Expired != "" && e.ChainID == 0 && g.doubt != "" {
 		best.Unread = g.doubt
 	}
+	best.Expiry = terms.Expiry
 	return best
 }
 

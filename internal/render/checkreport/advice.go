@@ -27,7 +27,7 @@ func Advice(row *engine.Row) string {
 			return "The payment failed, though the agent thinks it was paid: take it as unpaid."
 		}
 		return "It failed, though the agent thinks it is done: " + retryClause(row)
-	case reconcile.Confirmed:
+	case reconcile.Confirmed, reconcile.Unverifiable:
 		if r.Landing == reconcile.LandedNo && e.Swept == nil && !e.Superseded && !claimsIncome(e) {
 			return "It did not land: " + retryClause(row)
 		}
@@ -36,7 +36,7 @@ func Advice(row *engine.Row) string {
 			return "No payment to the agent bears it out: take it as unpaid."
 		}
 		if r.Landing == reconcile.LandedNo {
-			return "Its nonce went to another call: " + retryClause(row)
+			return "It can never land: " + retryClause(row)
 		}
 		if !e.HasHash() {
 			return "No transaction bears it out: look at the wallet's history before resending."
@@ -54,6 +54,9 @@ func Advice(row *engine.Row) string {
 	case reconcile.Taken:
 		return "Someone else moved it: unless that was agreed, revoke their approval now."
 	case reconcile.Pending:
+		if r.Landing == reconcile.LandedNo && !claimsIncome(e) {
+			return "It can never land: " + retryClause(row)
+		}
 		if len(row.Risks) > 0 {
 			return "It is stuck, and may still land: replace it under the same nonce, and send no other."
 		}
