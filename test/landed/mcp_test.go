@@ -37,7 +37,7 @@ func TestTheOfficialClientCallsEachTool(t *testing.T) {
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: arguments})
 		testkit.Must(t, err)
 		text := result.Content[0].(*mcp.TextContent).Text
-		if result.IsError != isError || len(text) > 3000 || strings.Count(text, "«") != strings.Count(text, "»") {
+		if result.IsError != isError || len(text) > 4000 || strings.Count(text, "«") != strings.Count(text, "»") {
 			t.Fatalf("%s(%v) gives %s", name, arguments, text)
 		}
 		if !isError {
@@ -61,6 +61,10 @@ func TestTheOfficialClientCallsEachTool(t *testing.T) {
 		`"verdict":"false-negative"`, "do not retry", `"actual":"«sent`)
 	call("investigate", object{"txHash": trade}, false, `"cause":"`, `"replayVerified":true`, `"findings":["«`)
 	call("investigate", object{}, true, "txHash")
+	call("statement", object{"wallet": agent.Address, "since": "3h"}, false,
+		`"balanced":`, `"symbol":"«dUSD»"`, `"closing":"150000000000"`, `"kind":"allowance","text":"«`)
+	call("statement", object{"wallet": "somebody"}, true, "must be an address")
+	call("statement", object{"wallet": agent.Address, "since": "lately"}, true, "since")
 
 	tools, err := session.ListTools(t.Context(), nil)
 	testkit.Must(t, err)

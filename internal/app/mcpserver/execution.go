@@ -117,9 +117,6 @@ func (t Tools) check() tool {
 	}
 }
 
-// maxListed keeps an answer short.
-const maxListed = 10
-
 type checked struct {
 	Version int               `json:"version"`
 	Verdict reconcile.Verdict `json:"verdict"`
@@ -153,12 +150,12 @@ func (t Tools) answerCheck(ctx context.Context, arguments []byte) (any, error) {
 		Reason:      quote(r.Reason),
 		Advice:      checkreport.Advice(&engine.Row{Case: reconcile.Case{Execution: e, Result: r}}),
 		Actual:      quote(r.Did()),
-		MoreEffects: max(0, len(r.Effects)-maxListed),
+		MoreEffects: unlisted(r.Effects),
 		TxHash:      cmp.Or(r.Landed, e.TxHash),
 		Block:       r.Block,
 		Finality:    r.Finality,
 	}
-	for _, effect := range r.Effects[:min(len(r.Effects), maxListed)] {
+	for _, effect := range listed(r.Effects) {
 		answer.Effects = append(answer.Effects, quote(effect.Text))
 	}
 	return answer, nil

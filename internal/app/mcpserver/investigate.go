@@ -69,7 +69,7 @@ func (t Tools) answerInvestigate(ctx context.Context, arguments []byte) (any, er
 		ReplayVerified: r.ReplayVerified,
 		Loss:           r.Loss,
 	}
-	for _, finding := range r.Findings[:min(len(r.Findings), maxListed)] {
+	for _, finding := range listed(r.Findings) {
 		answer.Findings = append(answer.Findings, quote(finding.Text()))
 	}
 	return answer, nil
