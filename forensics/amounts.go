@@ -38,7 +38,8 @@ func (q *inquiry) loss() *Gap {
 		}
 	}
 	// Where no cause of a loss was shown, it is at least the shortfall from the quote.
-	if g, quoted := q.belowQuote(q.realized); quoted && q.significant(g) && (r.Cause == Unknown || r.Cause == PriceImpact) {
+	g, quoted := q.belowQuote(q.realized)
+	if quoted && q.significant(g) && (r.Cause == Unknown || r.Cause == PriceImpact) {
 		total = larger(total, g)
 	}
 	return &total

@@ -216,7 +216,7 @@ func (q *inquiry) keptOf(o *outcome, asset common.Address, most float64) (sum *b
 		}
 		// A pool that passes on some of its input is paying out its own fee.
 		isPoolsFee := slices.ContainsFunc(o.hops, func(s dex.Swap) bool {
-			return s.Address == m.From && s.ID == (common.Hash{}) && s.TokenIn != nil && *s.TokenIn == m.Asset
+			return s.Address == m.From && s.ID == (common.Hash{}) && s.Takes(m.Asset)
 		})
 		net := q.market.folded(o.ledger.Net(m.To))
 		gained := net.Of(asset)
@@ -236,7 +236,8 @@ func (q *inquiry) priceImpact() trial {
 	case c == nil || c.PriceImpact == nil:
 		return untested("the price before the trade is not known for all of its route", q.realized.ref)
 	case !q.significant(Gap{Share: c.PriceImpact.Share}):
-		return ruledOut(fmt.Sprintf("its own size cost it %s, which is below the threshold", c.PriceImpact), q.realized.ref)
+		text := fmt.Sprintf("its own size cost it %s, which is below the threshold", c.PriceImpact)
+		return ruledOut(text, q.realized.ref)
 	}
 	pool := q.market.name(q.routeOf(q.realized).worst)
 	text := fmt.Sprintf("its own size cost it %s: it was large for pool %s", c.PriceImpact, pool)

@@ -140,8 +140,8 @@ func (q *inquiry) material(o *outcome, flows effects.Balances) effects.Balances 
 	}
 	for asset, amount := range flows {
 		isTraded := slices.ContainsFunc(o.hops, func(s dex.Swap) bool {
-			return (s.TokenIn != nil && *s.TokenIn == asset && s.In.CmpAbs(dustLimit) <= 0) ||
-				(s.TokenOut != nil && *s.TokenOut == asset && s.Out.CmpAbs(dustLimit) <= 0)
+			return (s.Takes(asset) && s.In.CmpAbs(dustLimit) <= 0) ||
+				(s.Pays(asset) && s.Out.CmpAbs(dustLimit) <= 0)
 		})
 		if amount.CmpAbs(dustLimit) <= 0 && !isTraded {
 			delete(flows, asset)

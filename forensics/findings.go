@@ -71,7 +71,7 @@ func (q *inquiry) addContext() {
 	}
 	q.addRole()
 	if len(r.Traders) > 1 && !q.chosen {
-		text := "it holds the trades or operations of %d accounts; this is the one of %s, and --trader chooses another"
+		text := "it holds the trades or operations of %d accounts; this is the one of %s, and --agent chooses another"
 		q.find(fmt.Sprintf(text, len(r.Traders), q.market.name(r.Trader[0])), q.loaded)
 	}
 	q.addBackRun()
@@ -85,9 +85,10 @@ func (q *inquiry) addContext() {
 		if len(earlier) > 0 {
 			q.find("by the logs, "+q.name(earlier)+" traded the same way in its pools before it", q.patterns)
 		}
-		text := "it was not replayed, so the flows are from its logs, and lack " + q.market.coinName() + " moved by contracts"
+		coin := q.market.coinName()
+		text := "it was not replayed, so the flows are from its logs, and lack " + coin + " moved by contracts"
 		if q.etherUnseen(q.realized, r.Trader) {
-			text = "it seems to have sold for " + q.market.coinName() + ", which leaves no log: only a replay would show how much"
+			text = "it seems to have sold for " + coin + ", which leaves no log: only a replay would show how much"
 		}
 		q.find(text, q.replayed)
 	}

@@ -24,6 +24,10 @@ const (
 	alwaysUSD     = 500
 )
 
+// maxBundle is how far ahead a searcher's other legs are replayed, to find their bribes.
+// One that is further off is in no bundle with this one, and would cost most of the block's state.
+const maxBundle = 16
+
 // Options tune an investigation.
 type Options struct {
 	// Trader, if not zero, is whose balances to measure. Wallet is who a relayed trade was made for.
@@ -206,7 +210,8 @@ func (q *inquiry) load() {
 		q.txs = append(q.txs, t)
 	}
 	q.chooseWallet()
-	q.realized = q.read(&outcome{succeeded: q.succeeded(q.index)}, q.txs[q.index].Logs, []replay.Call{q.ownCall(q.index)})
+	calls := []replay.Call{q.ownCall(q.index)}
+	q.realized = q.read(&outcome{succeeded: q.succeeded(q.index)}, q.txs[q.index].Logs, calls)
 	q.txs[q.index].Swaps = q.realized.swaps
 	own, receipt := q.txs[q.index], q.block.Receipts[q.index]
 	q.loaded = q.record("load", fields{"txHash": q.report.TxHash},
@@ -218,8 +223,12 @@ func (q *inquiry) load() {
 	q.attack = q.findAttack()
 	found, text := []fields{}, "no linked legs and no passing liquidity surround it"
 	for _, s := range slices.Backward(q.sandwiches) {
-		found = append(found, fields{"pool": s.Buy.Address, "front": s.Front, "back": s.Backs[0], "link": s.Link, "frontIn": s.Buy.In.String(), "backOut": s.Sell.Out.String()})
-		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and %s the other way after it; %s", s.Front, q.market.name(s.Buy.Address), indexes(s.Backs), s.Link)
+		found = append(found, fields{
+			"pool": s.Buy.Address, "front": s.Front, "back": s.Backs[0], "link": s.Link,
+			"frontIn": s.Buy.In.String(), "backOut": s.Sell.Out.String(),
+		})
+		text = fmt.Sprintf("#%d trades the same way in pool %s before it, and %s the other way after it; %s",
+			s.Front, q.market.name(s.Buy.Address), indexes(s.Backs), s.Link)
 	}
 	if len(q.jit) > 0 && len(found) == 0 {
 		text = fmt.Sprintf("#%d adds liquidity to its pool before it, and #%d takes that out after it", q.jit[0][0], q.jit[0][1])
@@ -230,7 +239,8 @@ func (q *inquiry) load() {
 // ownCall is the one call that is known without a replay.
 func (q *inquiry) ownCall(i int) replay.Call {
 	tx := q.block.Txs[i]
-	return replay.Call{From: tx.From, To: *cmp.Or(tx.To, &nobody), Value: tx.Value, Data: tx.Input, Undone: !q.succeeded(i)}
+	to := cmp.Or(tx.To, &nobody)
+	return replay.Call{From: tx.From, To: *to, Value: tx.Value, Data: tx.Input, Undone: !q.succeeded(i)}
 }
 
 func (q *inquiry) succeeded(i int) bool {
@@ -259,7 +269,11 @@ func (q *inquiry) legIndexes() (fronts, all []int) {
 // replay verifies the unchanged order. What later steps will need is run beside it, to share round trips.
 func (q *inquiry) replay(ctx context.Context) error {
 	_, legs := q.legIndexes()
-	legs = sorted(legs, q.attack.legs)
+	for _, leg := range q.attack.legs {
+		if leg <= q.index+maxBundle {
+			legs = sorted(legs, []int{leg})
+		}
+	}
 	views := append(q.market.nameViews(q.realized.ledger), q.priceViews()...)
 	beside := []replay.Experiment{{Txs: q.block.Alone(q.index)}, {Views: views}}
 	for _, leg := range legs {

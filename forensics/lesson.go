@@ -172,7 +172,8 @@ func (q *inquiry) addMiss(limit *limits.Limit, asset common.Address, filled *big
 		format = "it missed its limit by %s: it offered %s, and would have paid %s"
 	}
 	m := q.market
-	q.find(fmt.Sprintf(format, finePercent(q.missed), m.write(asset, limit.Amount), m.write(asset, filled)), q.lifted.ref)
+	text := fmt.Sprintf(format, finePercent(q.missed), m.write(asset, limit.Amount), m.write(asset, filled))
+	q.find(text, q.lifted.ref)
 }
 
 // finePercent is for limits, which are set in hundredths of a percent.

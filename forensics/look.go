@@ -59,7 +59,8 @@ func (q *inquiry) callTree() (tree []Call) {
 		default:
 			text = ""
 		}
-		call := Call{Depth: c.Depth - calls[0].Depth, From: c.From, To: c.To, Delegated: c.Delegated, Value: decimal(c.Value)}
+		call := Call{Depth: c.Depth - calls[0].Depth, From: c.From, To: c.To, Delegated: c.Delegated}
+		call.Value = decimal(c.Value)
 		call.Text = m.symbol(c.To)
 		if text != "" {
 			call.Text += "." + text

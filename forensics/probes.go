@@ -60,7 +60,7 @@ func (q *inquiry) balanceProbes(token common.Address) []probe {
 	for _, account := range q.report.Trader {
 		own.views = append(own.views, replay.View{To: token, Data: abi.BalanceOf.Encode(account)})
 	}
-	seller := slices.IndexFunc(q.realized.hops, func(s dex.Swap) bool { return s.TokenOut != nil && *s.TokenOut == token })
+	seller := slices.IndexFunc(q.realized.hops, func(s dex.Swap) bool { return s.Pays(token) })
 	if !mayRebase || seller < 0 {
 		return []probe{own}
 	}

@@ -108,7 +108,8 @@ func (q *inquiry) addRole() {
 		q.addRace()
 	case r.Role == roleLiquidation:
 		borrower := q.market.name(dex.Liquidated(q.realized.logs)[0])
-		text := fmt.Sprintf("it is a liquidation of %s, in which the trader %s", borrower, q.market.describe(q.realized.flows))
+		text := fmt.Sprintf("it is a liquidation of %s, in which the trader %s",
+			borrower, q.market.describe(q.realized.flows))
 		q.headline(text+q.netOfCosts(), q.realized.ref)
 	}
 	asset, profit, closed := q.cycle(q.realized)
@@ -119,7 +120,8 @@ func (q *inquiry) addRole() {
 	case r.Role != roleArbitrage || r.Summary != nil:
 	case closed:
 		pools := show.Count(len(q.realized.swaps), "pool")
-		text := fmt.Sprintf("it is an arbitrage through %s, for a gross profit of %s", pools, q.market.write(asset, profit))
+		text := fmt.Sprintf("it is an arbitrage through %s, for a gross profit of %s",
+			pools, q.market.write(asset, profit))
 		q.headline(text+q.netOfCosts(), q.realized.ref)
 	default:
 		text := "it is an arbitrage, in which the trader " + q.market.describe(q.material(q.realized, q.realized.flows))
@@ -192,14 +194,16 @@ func (q *inquiry) addRace() {
 			_, _, closed := dex.Cycle(tx.Swaps, q.market.chain)
 			return closed
 		}
-		return slices.ContainsFunc(dex.Liquidated(tx.Logs), func(b common.Address) bool { return slices.Contains(borrowers, b) })
+		isSame := func(borrower common.Address) bool { return slices.Contains(borrowers, borrower) }
+		return slices.ContainsFunc(dex.Liquidated(tx.Logs), isSame)
 	})
 	if at < 0 {
 		q.headline("it is "+kind+" whose chance was gone by the time that it ran", q.alone.ref, q.realized.ref)
 		return
 	}
 	winner := r.Culprits[at]
-	text := fmt.Sprintf("it is %s that lost its race to %s, sent by %s", kind, q.name([]int{winner.Index}), q.market.name(winner.From))
+	text := fmt.Sprintf("it is %s that lost its race to %s, sent by %s",
+		kind, q.name([]int{winner.Index}), q.market.name(winner.From))
 	q.headline(text, q.alone.ref, q.patterns)
 	q.addBid(winner)
 }

@@ -115,12 +115,13 @@ func (q *inquiry) tryStraddle(ctx context.Context, own dex.Swap, leg int, matche
 func (q *inquiry) sandwichAcrossBlocks() trial {
 	s := q.straddle
 	if !q.hasFrontHere() {
-		text := "by the logs, %s in the previous block and %s sandwiched it, at a cost that a replay of this block cannot show"
+		text := "by the logs, %s in the previous block and %s sandwiched it, at a cost that cannot be replayed"
 		return untested(fmt.Sprintf(text, show.Short(s.other), q.name([]int{s.leg})), s.ref)
 	}
 	without := q.without(s.leg)
 	g := q.gap(without, q.realized)
 	q.shortfalls[Sandwich] = g
-	text := fmt.Sprintf("it was sandwiched by %s and %s in the next block, which cost it %s", q.name([]int{s.leg}), show.Short(s.other), g)
+	text := fmt.Sprintf("it was sandwiched by %s and %s in the next block, which cost it %s",
+		q.name([]int{s.leg}), show.Short(s.other), g)
 	return holds("A2/B3", text, s.ref, q.realized.ref, without.ref).weighing(q.significant(g))
 }

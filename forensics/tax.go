@@ -109,7 +109,8 @@ func askedOf(token common.Address, calls []replay.Call) (asked effects.Ledger) {
 			continue
 		}
 		if args, ok := abi.Transfer.Decode(c.Data); ok {
-			asked = append(asked, effects.Effect{Asset: token, From: c.From, To: args.At(0).Address(), Amount: args.At(1).Int()})
+			to := args.At(0).Address()
+			asked = append(asked, effects.Effect{Asset: token, From: c.From, To: to, Amount: args.At(1).Int()})
 		} else if args, ok := abi.TransferFrom.Decode(c.Data); ok {
 			from, to := args.At(0).Address(), args.At(1).Address()
 			asked = append(asked, effects.Effect{Asset: token, From: from, To: to, Amount: args.At(2).Int()})
@@ -134,7 +135,7 @@ func keptInLogs(token common.Address, moves effects.Ledger, hops []dex.Swap) *bi
 			}
 		}
 		// A vault pays for many pools, and to whomever it is told.
-		if s.ID == (common.Hash{}) && s.TokenOut != nil && *s.TokenOut == token && largest.Cmp(s.Out) < 0 {
+		if s.ID == (common.Hash{}) && s.Pays(token) && largest.Cmp(s.Out) < 0 {
 			split.Add(split, s.Out).Sub(split, largest)
 		}
 	}

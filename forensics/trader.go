@@ -88,9 +88,9 @@ func (q *inquiry) chooseWallet() {
 		q.report.Traders = traders
 	}
 	for _, account := range q.named() {
-		moves := tx.Ledger.Net(account)
+		pays := account != tx.From && tx.Ledger.Net(account).Has(-1)
 		isSender := account == tx.From && (len(traders) == 0 || q.senderPays())
-		if slices.Contains(traders, account) || account == q.Wallet || isSender || (moves.Has(-1) && account != tx.From) {
+		if slices.Contains(traders, account) || account == q.Wallet || isSender || pays {
 			q.Wallet = account
 			q.chosen = true
 			return
@@ -269,7 +269,7 @@ func (q *inquiry) gainer(o *outcome, asset common.Address, skip func(common.Addr
 // payer is the first account that was left with less of a token that went into the swaps.
 func (q *inquiry) payer(o *outcome) common.Address {
 	for _, m := range o.ledger {
-		isInput := slices.ContainsFunc(o.hops, func(s dex.Swap) bool { return s.TokenIn != nil && *s.TokenIn == m.Asset })
+		isInput := slices.ContainsFunc(o.hops, func(s dex.Swap) bool { return s.Takes(m.Asset) })
 		// A pool of an unknown make also pays and is paid, but it logs.
 		logs := slices.ContainsFunc(o.logs, func(l chains.Log) bool { return l.Address == m.From })
 		if !isInput || logs || q.isVenue(o, m.From) {

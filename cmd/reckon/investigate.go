@@ -149,7 +149,8 @@ func investigateCommand(flags *shared) *cobra.Command {
 	}
 	own.register(cmd)
 	cmd.Flags().BoolVar(&trail, "trail", false, "also show the evidence, and what was ruled out")
-	cmd.Flags().IntSliceVar(&look.Without, "without", nil, "also run the trade without the earlier transaction at `INDEX`; repeatable")
+	cmd.Flags().IntSliceVar(&look.Without, "without", nil,
+		"also run the trade without the earlier transaction at `INDEX`; repeatable")
 	cmd.Flags().IntVar(&at, "at", 0, "also run the trade just before the transaction at `INDEX`")
 	cmd.Flags().BoolVar(&look.Calls, "trace", false, "also show the tree of calls, decoded")
 	cmd.Flags().BoolVar(&look.Parties, "flows", false, "also show who paid whom, the block's builder included")

@@ -284,7 +284,8 @@ func TestInvestigatingOnPoorEndpoints(t *testing.T) {
 
 	term := o.Console(80, 24, victim.Hex(), "--rpc", harness.ClosedPort(t), "--rpc", proxy.URL)
 	term.Await("sandwich  shown by replay", "front-run")
-	for keys, want := range map[string]string{"t": "+ ", "f": "to the supply", "xwithout 0\r": "In its place and without #0"} {
+	looks := map[string]string{"t": "+ ", "f": "to the supply", "xwithout 0\r": "In its place and without #0"}
+	for keys, want := range looks {
 		term.Forget()
 		term.Press(keys)
 		term.Await(want)

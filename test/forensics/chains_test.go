@@ -75,7 +75,8 @@ func TestTodaysChainsReplay(t *testing.T) {
 					}
 					replayed++
 					if slices.ContainsFunc(block.Receipts[i].Logs, hasSwap) {
-						checkParties(t, block, a.investigateWith(number, i, forensics.Options{Look: forensics.Look{Parties: true}}))
+						options := forensics.Options{Look: forensics.Look{Parties: true}}
+						checkParties(t, block, a.investigateWith(number, i, options))
 					}
 					if receipt := block.Receipts[i]; len(receipt.Logs) > 0 && !tampered {
 						tampered = true

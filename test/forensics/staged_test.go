@@ -5,8 +5,10 @@ import (
 	"math"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
 
+	"github.com/reckon/reckon/internal/demo/contracts"
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/test/harness"
@@ -35,7 +37,8 @@ func TestSandwichesInDisguise(t *testing.T) {
 	// open gives the front leg and the victim's trade, in a fresh pool.
 	open := func(victims uint64, rest func() []*types.Transaction) []*types.Transaction {
 		m = b.newPool(b.base)
-		return append(txs(b.tx(b.searcher, m.Buy(6000*dollars, 0), 0), b.tx(b.trader, m.Buy(victims*dollars, 0), 0)), rest()...)
+		front := b.tx(b.searcher, m.Buy(6000*dollars, 0), 0)
+		return append(txs(front, b.tx(b.trader, m.Buy(victims*dollars, 0), 0)), rest()...)
 	}
 	third := func(after uint64) *types.Transaction { return b.tx(b.searcher, m.Sell(bought/3), after) }
 	b.want("sandwich A2/B3 0:front-run 2:back-run 3:back-run 4:back-run", 1,
@@ -44,7 +47,8 @@ func TestSandwichesInDisguise(t *testing.T) {
 		return txs(b.tx(b.searcher, stage.Transfer(m.Goods, b.user.Address, bought), 1), b.tx(b.user, m.Sell(bought), 0))
 	}))
 	// Around a tiny trade, the same legs lose their fees.
-	b.want("earlier-trade A2/B1 0:earlier-trade", 1, open(1, func() []*types.Transaction { return txs(b.tx(b.searcher, m.Sell(bought), 1)) }))
+	b.want("earlier-trade A2/B1 0:earlier-trade", 1,
+		open(1, func() []*types.Transaction { return txs(b.tx(b.searcher, m.Sell(bought), 1)) }))
 
 	block := open(2000, func() []*types.Transaction { return nil })
 	b.Mine(block...)
@@ -54,7 +58,8 @@ func TestSandwichesInDisguise(t *testing.T) {
 
 	m = b.newPool(b.base)
 	b.Must(b.searcher, m.Buy(6000*dollars, 0))
-	r = b.want("normal-variance A1", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0), b.tx(b.searcher, m.Sell(bought), 0)))
+	r = b.want("normal-variance A1", 0,
+		txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0), b.tx(b.searcher, m.Sell(bought), 0)))
 	harness.WantText(t, fmt.Sprint(r.Findings), "in the previous block and #1")
 }
 
@@ -87,7 +92,8 @@ func TestCausesThatAreNoRivals(t *testing.T) {
 
 	m = b.newPool(b.base)
 	tax := func(percent int) stage.Call { return stage.To(m.Goods, "setTax(uint256)", percent) }
-	r = b.want("state-change A3/B1 0:state-change", 1, txs(b.tx(stage.Deployer, tax(10), 0), b.tx(b.searcher, m.Sell(dollars), 0)))
+	r = b.want("state-change A3/B1 0:state-change", 1,
+		txs(b.tx(stage.Deployer, tax(10), 0), b.tx(b.searcher, m.Sell(dollars), 0)))
 	harness.WantText(t, r.Findings[0].Text, "paid too little", "which is no trade")
 
 	b.Must(stage.Deployer, tax(0))
@@ -96,6 +102,51 @@ func TestCausesThatAreNoRivals(t *testing.T) {
 	if got := runLosses(b.priced(), 0, block[1].Hash().Hex()); cents(got.Summary.LossUsd) != 100_00 {
 		t.Errorf("a new tax of $100 costs %d cents", cents(got.Summary.LossUsd))
 	}
+}
+
+func TestARebaseAndAPause(t *testing.T) {
+	t.Parallel()
+	b := newBazaar(t)
+	m := b.base
+	m.Goods = b.Deploy(stage.Deployer, contracts.Named("Elastic").Creation, "()")
+	m = b.OwnPool(m)
+	b.Must(stage.Deployer, stage.To(m.Goods, "mint(address,uint256)", b.trader.Address, 10_000*dollars))
+	rebase := stage.To(m.Goods, "rebase(uint256,address)", 2, m.Pool)
+	// The buyer holds none of the token before.
+	for _, c := range []struct {
+		who   stage.Wallet
+		trade stage.Call
+	}{{b.trader, m.Sell(3000 * dollars)}, {b.user, m.Buy(1000*dollars, 0)}} {
+		block := txs(b.tx(stage.Deployer, rebase, 0), b.tx(c.who, c.trade, 0))
+		b.want("state-change A1 0:state-change", 1, block)
+		harness.WantText(t, b.priced().Exits(0, "losses", block[1].Hash().Hex()), "$0.00 lost")
+	}
+	pause := b.tx(stage.Deployer, stage.To(m.Goods, "pause()"), 0)
+	r := b.want("state-change A3/B1 0:state-change", 1, txs(pause, b.tx(b.trader, m.Buy(dollars, 0), 0)))
+	harness.WantText(t, r.Findings[0].Text, `"paused"`)
+}
+
+func TestLossesRankRivals(t *testing.T) {
+	t.Parallel()
+	b := newBazaar(t)
+	args := []string{"losses"}
+	for _, winner := range []stage.Wallet{b.trader, b.user, b.user} {
+		cheap, dear := b.newPool(b.base), b.newPool(b.base)
+		b.Must(b.trader, dear.Buy(4500*dollars, 0))
+		cycle := stage.To(cheap.Router, "arbitrage(address,address,bool,address,address,uint256)",
+			cheap.Pool, dear.Pool, false, cheap.Cash, cheap.Goods, 2000*dollars)
+		block := txs(b.tx(winner, cycle, 0), b.tx(b.searcher, cycle, 0))
+		b.Mine(block...)
+		args = append(args, block[1].Hash().Hex())
+	}
+	var got struct {
+		ByRival []struct {
+			Address common.Address
+			Races   int
+		}
+	}
+	b.priced().Decode(&got, 0, args...)
+	harness.WantText(t, fmt.Sprint(got.ByRival), fmt.Sprintf("[{%v 2} {%v 1}]", b.user.Address, b.trader.Address))
 }
 
 func TestAnOperationThatFailsInAGoodBundle(t *testing.T) {
@@ -118,7 +169,8 @@ func TestAnOperationThatFailsInAGoodBundle(t *testing.T) {
 	block := txs(b.tx(b.user, m.Buy(6000*dollars, 0), 0), b.tx(stage.Relayer, bundle, 0))
 	r := b.want("slippage-limit A3/B7 0:earlier-trade", 1, block, "--agent", own.Address.Hex())
 	harness.WantText(t, r.Findings[0].Text, "too little received")
-	if r = investigate(harness.NewOperator(t), block[1].Hash(), b.Node.URL(), "--agent", other.Address.Hex()); r.Cause != "earlier-trade" {
+	r = investigate(harness.NewOperator(t), block[1].Hash(), b.Node.URL(), "--agent", other.Address.Hex())
+	if r.Cause != "earlier-trade" {
 		t.Errorf("the other operation is %s", r.outline())
 	}
 }

@@ -101,7 +101,9 @@ func testKinds(t *testing.T, a *archive) {
 			"allowed 4.76%, and it was filled 130 base units above its minimum", "would have saved 4.3% ($2,223.90)",
 			"price impact 4.2%", "pool fees 0.3%", "WETH/",
 		}},
-		{19933597, 1, forensics.Options{Look: forensics.Look{Parties: true}}, []string{"builder 0x9522", "ETH to the builder"}},
+		{19933597, 1, forensics.Options{Look: forensics.Look{Parties: true}}, []string{
+			"builder 0x9522", "ETH to the builder",
+		}},
 		{block: 15274915, index: 49, want: []string{"missed its limit by 1.83%", "would have got 1,255.15 USDT"}},
 		{block: 17666333, index: 76, want: []string{"V2TooLittleReceived()", "missed its limit by 1.00%"}},
 		{17034869, 26, forensics.Options{Look: forensics.Look{Without: []int{17}, Calls: true}}, []string{
@@ -124,7 +126,8 @@ func TestAnArbitrageThatLeavesDustIsNoTax(t *testing.T) {
 		t.Errorf("got %s", brief(r))
 	}
 	// This one's other venue is unknown.
-	harness.WantText(t, brief(a.investigate(24628608, 60)), "It is an arbitrage, in which the trader gets 0.000108466 ETH")
+	harness.WantText(t, brief(a.investigate(24628608, 60)),
+		"It is an arbitrage, in which the trader gets 0.000108466 ETH")
 }
 
 func TestLoneTradesHaveTheirTraders(t *testing.T) {
@@ -174,7 +177,8 @@ func TestLoneTradesHaveTheirTraders(t *testing.T) {
 	if len(wallets) < 3 {
 		t.Fatalf("the bundle has the traders %v", wallets)
 	}
-	harness.WantText(t, o.Exits(0, "investigate", bundle.Hex(), "--rpc", url), "--trader", strings.ToLower(wallets[1].Hex()))
+	harness.WantText(t, o.Exits(0, "investigate", bundle.Hex(), "--rpc", url),
+		"--agent", strings.ToLower(wallets[1].Hex()))
 	agent := wallets[len(wallets)-1]
 	if got := investigate(o, bundle, url, "--agent", agent.Hex()).Trader; fmt.Sprint(got[0]) != fmt.Sprint(agent) {
 		t.Errorf("for %s, the trader is %v", agent, got)

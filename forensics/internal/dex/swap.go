@@ -145,6 +145,12 @@ func (s Swap) Rate() float64 {
 	return 1 / s.PriceBefore
 }
 
+// Takes reports whether the input is known to be this token.
+func (s Swap) Takes(token common.Address) bool { return s.TokenIn != nil && *s.TokenIn == token }
+
+// Pays reports whether the output is known to be this token.
+func (s Swap) Pays(token common.Address) bool { return s.TokenOut != nil && *s.TokenOut == token }
+
 // IsTokensOwn reports whether a token made the swap, to sell the tax that it has collected.
 func (s Swap) IsTokensOwn() bool {
 	return s.TokenIn != nil && *s.TokenIn != effects.Native && s.Payer == *s.TokenIn

@@ -165,9 +165,11 @@ func (s *Swap) readRange(data []byte) {
 }
 
 var (
-	v2Factory, v2Code = common.HexToAddress("0x5c69bee701ef814a2b6a3edd4b1652cb9cc5aa6f"), common.FromHex("0x96e8ac4277198ff8b6f785478aa9a39f403cb768dd02cbee326c3e7da348845f")
-	v3Factory, v3Code = common.HexToAddress("0x1f98431c8ad98523631ae4a59f267346ea31f984"), common.FromHex("0xe34f199b19b2b4f47f68442619d555527d244f78a3297ea89325f843f87b8b54")
-	v3Salt            = abi.NewTypes("(address,address,uint256)")
+	v2Factory = common.HexToAddress("0x5c69bee701ef814a2b6a3edd4b1652cb9cc5aa6f")
+	v2Code    = common.FromHex("0x96e8ac4277198ff8b6f785478aa9a39f403cb768dd02cbee326c3e7da348845f")
+	v3Factory = common.HexToAddress("0x1f98431c8ad98523631ae4a59f267346ea31f984")
+	v3Code    = common.FromHex("0xe34f199b19b2b4f47f68442619d555527d244f78a3297ea89325f843f87b8b54")
+	v3Salt    = abi.NewTypes("(address,address,uint256)")
 )
 
 // Proven reports whether the pool's address shows that Uniswap's factory made it. Many honest forks are not.
@@ -181,6 +183,7 @@ func (s Swap) Proven() bool {
 	}
 	return crypto.CreateAddress2(v2Factory, crypto.Keccak256Hash(token0[:], token1[:]), v2Code) == s.Address ||
 		slices.ContainsFunc([]int{100, 500, 3000, 10000}, func(fee int) bool {
-			return crypto.CreateAddress2(v3Factory, crypto.Keccak256Hash(v3Salt.Encode(token0, token1, fee)), v3Code) == s.Address
+			salt := crypto.Keccak256Hash(v3Salt.Encode(token0, token1, fee))
+			return crypto.CreateAddress2(v3Factory, salt, v3Code) == s.Address
 		})
 }

@@ -90,7 +90,8 @@ func (l *Limit) plus(part *Limit) *Limit {
 	case part == nil || part.OnInput != l.OnInput:
 		return l
 	}
-	return &Limit{OnInput: l.OnInput, Amount: new(big.Int).Add(l.Amount, part.Amount), words: append(l.words, part.words...)}
+	sum := new(big.Int).Add(l.Amount, part.Amount)
+	return &Limit{OnInput: l.OnInput, Amount: sum, words: append(l.words, part.words...)}
 }
 
 // Lifted is the calldata without the limit. It is nil if that cannot be told from the call's other numbers.

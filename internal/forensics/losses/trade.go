@@ -92,7 +92,7 @@ func Of(r *forensics.Report) *Trade {
 	return t
 }
 
-// lostToOthers is what the gap against the run alone has beyond the sandwich's own cost, if earlier trades are to blame.
+// lostToOthers is the part of the gap beyond the sandwich's own cost, if earlier trades are to blame.
 func lostToOthers(r *forensics.Report, attackers []Attack) float64 {
 	isOther := func(c forensics.Culprit) bool { return c.Role == "earlier-trade" }
 	isPriced := r.Gap != nil && r.Gap.USD != nil && r.Loss != nil && r.Loss.USD != nil

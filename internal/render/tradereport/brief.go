@@ -28,7 +28,8 @@ func Brief(r *forensics.Report, width int) []paint.Line {
 	for _, c := range r.Culprits {
 		culprits = append(culprits, Culprit(c, shortHash))
 	}
-	head := []paint.Line{paint.Spread(Headline(r), paint.Muted.S(Place(r)), width), paint.Muted.S(show.Hex(r.TxHash)), nil}
+	title := paint.Spread(Headline(r), paint.Muted.S(Place(r)), width)
+	head := []paint.Line{title, paint.Muted.S(show.Hex(r.TxHash)), nil}
 	sections := []section{
 		{head, len(head)},
 		{findings, 4},

@@ -136,7 +136,9 @@ func coin(chainID uint64, wei string) string {
 	return wei + " wei"
 }
 
-var roleMarks = map[string]string{"front-run": "F", "back-run": "B", "earlier-trade": "E", "state-change": "S", "jit": "J"}
+var roleMarks = map[string]string{
+	"front-run": "F", "back-run": "B", "earlier-trade": "E", "state-change": "S", "jit": "J",
+}
 
 // BlockStrip draws the block with a cell for each transaction, and marks the trade and its culprits.
 func BlockStrip(r *forensics.Report, width int) (line paint.Line) {

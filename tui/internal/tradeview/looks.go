@@ -68,7 +68,8 @@ func (p *callsPage) items(width int) (items []item) {
 		} else if hasCalls {
 			mark = "+ "
 		}
-		items = append(items, item{lines: tradereport.Call(calls[i], mark, width), toggle: func() { p.open[i] = !p.open[i] }})
+		toggle := func() { p.open[i] = !p.open[i] }
+		items = append(items, item{lines: tradereport.Call(calls[i], mark, width), toggle: toggle})
 	}
 	return items
 }
