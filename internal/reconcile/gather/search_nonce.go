@@ -128,7 +128,7 @@ func (s search) doubtSuccessor(ctx context.Context, it, next *item, isSameCall b
 	}
 	mayBe, err := s.mayBeWrappersNonce(ctx, next.ev.Receipt.From, *it.Execution.Nonce)
 	if mayBe {
-		return "the wallet has code, so the nonce that is given may be a user operation's", nil
+		return "the wallet has code, so the nonce may be a user operation's or another wrapper's", nil
 	}
 	return "", err
 }
