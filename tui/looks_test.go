@@ -9,7 +9,12 @@ import (
 )
 
 func TestLookingIntoATrade(t *testing.T) {
-	m := open(demoSnapshot(t), 80, 24, "kkkkki", "wait")
+	m := open(demoSnapshot(t), 80, 24)
+	for _, r := range demoReports {
+		if r.Cause == forensics.Sandwich && r.Loss.String() == "10.9% ($217.73)" {
+			m.ui.Router.Send(view.ShowReport{Report: r})
+		}
+	}
 	shows := func(text string, want bool) {
 		t.Helper()
 		if strings.Contains(m.text(), text) != want {
