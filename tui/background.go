@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -19,6 +20,8 @@ const (
 	replyStart, replyEnd = "alt+]", "alt+\\"
 	replyPrefix          = "11;rgb"
 	maxReply             = 40
+	// replyWait is how long a reply may take, over a slow link.
+	replyWait = time.Second
 )
 
 // A themeSwitch picks the theme that suits the terminal's background. Nothing waits for the
@@ -29,8 +32,10 @@ type themeSwitch struct {
 	// automatic is false if the operator has named a theme.
 	automatic bool
 
-	inReply bool
-	reply   string
+	// replyDue is zero unless the terminal has been asked, and has yet to answer.
+	replyDue time.Time
+	inReply  bool
+	reply    string
 }
 
 func newThemeSwitch(c *canvas.Canvas, o Options) *themeSwitch {
@@ -53,10 +58,19 @@ func (t *themeSwitch) askTerminal() tea.Cmd {
 	if !t.automatic || t.canvas.Look().Depth == palette.None {
 		return nil
 	}
+	t.replyDue = time.Now().Add(replyWait)
 	return func() tea.Msg {
 		_, _ = io.WriteString(os.Stdout, backgroundQuery) // without an answer the first theme stays
 		return nil
 	}
+}
+
+// quit waits for a reply that may be on its way, which would otherwise be typed at the shell's prompt.
+func (t *themeSwitch) quit() tea.Cmd {
+	if wait := time.Until(t.replyDue); wait > 0 {
+		return tea.Tick(wait, func(time.Time) tea.Msg { return tea.QuitMsg{} })
+	}
+	return tea.Quit
 }
 
 // take reports whether a key is part of the terminal's reply.
@@ -69,6 +83,7 @@ func (t *themeSwitch) take(k tea.KeyMsg) bool {
 	case !t.inReply:
 	case name == replyEnd || name == "ctrl+g" || name == "esc":
 		t.inReply = false
+		t.replyDue = time.Time{}
 		if light, ok := isLight(t.reply); ok && t.automatic {
 			t.set(light)
 		}

@@ -12,9 +12,12 @@ func (m *model) input(msg tea.KeyMsg) {
 		return
 	}
 	for _, k := range splitKeys(msg) {
-		if !m.theme.take(k) {
+		if !m.theme.take(k) && !m.quitting {
 			m.press(k)
 		}
+	}
+	if m.quitting {
+		m.ui.Jobs.Run(m.theme.quit())
 	}
 }
 
@@ -49,7 +52,7 @@ func (m *model) press(k tea.KeyMsg) {
 	case forPrompt:
 		ui.Footer.Press(k)
 	case key.Matches(k, ui.Keys.Quit):
-		ui.Jobs.Run(tea.Quit)
+		m.quitting = true
 	case key.Matches(k, ui.Keys.Suspend):
 		m.suspend()
 	case key.Matches(k, ui.Keys.OpenPrompt):

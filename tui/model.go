@@ -28,6 +28,7 @@ type (
 
 // model is the root. It routes each message to the part that it is for.
 type model struct {
+	quitting  bool
 	ctx       context.Context
 	source    changes
 	options   Options

@@ -33,7 +33,8 @@ func rootCommand() *cobra.Command {
 			"Without a terminal, print the report. With no record, open the configured or the last one.\n" +
 			"Given a wallet's address or name, show what it did in the last 24 hours, or --since then.\n" +
 			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.\n" +
-			"Given --hub and nothing else, browse that flight hub.",
+			"Given --hub and nothing else, browse that flight hub.\n" +
+			"It takes all the flags of reckon check, and with a hash those of reckon investigate.",
 		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…\n  reckon 0xWALLET --since 7d --rpc https://…",
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
@@ -76,10 +77,7 @@ func rootCommand() *cobra.Command {
 	flags.register(cmd)
 	forensic.register(cmd)
 	own.register(cmd, &flags)
-	cmd.AddCommand(checkCommand(&flags), investigateCommand(&flags), demoCommand(&flags), doctorCommand(&flags), paletteCommand(&flags), flightCommand(&flags),
-		importCommand(&flags), exportCommand(&flags), ackCommand(&flags), reportCommand(&flags), lossesCommand(&flags), hubCommand(&flags), watchCommand(&flags), agentCommand(&flags))
-	cmd.AddCommand(landedCommand(&flags), canRetryCommand(&flags), mcpCommand(&flags))
-	cmd.AddCommand(statementCommand(&flags), noteCommand(&flags))
+	addCommands(cmd, &flags)
 	addVersion(cmd, &flags)
 	addCompletions(cmd)
 	return cmd

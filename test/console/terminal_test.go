@@ -91,3 +91,15 @@ func TestCheckDrawsProgressOnATerminal(t *testing.T) {
 		t.Errorf("an interrupted check exits %d", code)
 	}
 }
+
+func TestAQuickQuitStillTakesTheColourReply(t *testing.T) {
+	t.Parallel()
+	term := harness.NewOperator(t).With("COLORTERM=truecolor").Console(80, 24)
+	term.Await(backgroundQuery)
+	term.Press("q")
+	time.Sleep(50 * time.Millisecond)
+	term.Press("\x1b]11;rgb:ffff/ffff/ffff\x1b\\")
+	if output, _ := term.Wait(); strings.Contains(output, "rgb:ffff") {
+		t.Errorf("the reply was echoed: %q", output)
+	}
+}

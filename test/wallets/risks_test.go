@@ -83,13 +83,13 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	harness.WantText(t, o.Exits(1, "check", record, "--rpc", url, "--fail-on", "owner", "-q"), "Ownership of")
 
 	got = o.Check(record, url, "--sweep")
-	if want := "taken taken allowance operator stuck owner no-contract"; got.Code != 1 || kindsOf(got.Risks) != want {
+	if want := "taken taken operator allowance stuck owner no-contract"; got.Code != 1 || kindsOf(got.Risks) != want {
 		t.Fatalf("exit %d, with risks %q, want %q", got.Code, kindsOf(got.Risks), want)
 	}
 	if got.Summary.Verdicts["taken"] != 2 || got.Summary.Divergent != 2 {
 		t.Errorf("verdicts: %v", got.Summary.Verdicts)
 	}
-	taken, allowance, stuck := got.Risks[1], got.Risks[2], got.Risks[4]
+	taken, allowance, stuck := got.Risks[1], got.Risks[3], got.Risks[4]
 	revoke := fmt.Sprintf("cast send %s 'approve(address,uint256)' %s 0", show.Hex(s.Token), show.Hex(thief))
 	if taken.TxHash != theft.Hex() || allowance.TxHash != s.lines[0].TxHash.Hex() {
 		t.Errorf("got %+v and %+v", taken, allowance)

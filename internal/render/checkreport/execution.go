@@ -41,7 +41,7 @@ func Comparison(row *engine.Row) []Aspect {
 		{"expected", r.Expected, r.Shortfall},
 		{"fee", "", r.FeeText},
 		{"time", at(e.Time), at(r.BlockTime)},
-		{"finality", "", string(r.Finality)},
+		{"block is", "", Finality(r.Finality)},
 	}, func(a Aspect) bool { return a.Reported+a.Chain == "" })
 }
 

@@ -109,7 +109,7 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 		lines = append(lines, paint.Muted.S("    landed as "+show.Hex(r.Landed)))
 	}
 	if a := r.Attribution; a != nil {
-		lines = append(lines, paint.Muted.F("    %s via %s, %s; block %s, %s", a.Method, a.Via, a.Strength, show.Number(r.Block), r.Finality))
+		lines = append(lines, paint.Muted.F("    %s; block %s, %s", Attribution(a), show.Number(r.Block), Finality(r.Finality)))
 	}
 	for _, related := range r.Related {
 		if related.Kind == "similar" {

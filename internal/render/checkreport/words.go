@@ -68,7 +68,7 @@ func AttributionMix(s *engine.Snapshot) (items []paint.Line) {
 	for _, method := range reconcile.Methods() {
 		add(s.Summary.Attribution[method], method)
 	}
-	add(s.Summary.Indicated, "only indicated")
+	add(s.Summary.Indicated, "likely but not proven")
 	add(s.Skipped, "skipped (no --agent)")
 	return items
 }
@@ -103,6 +103,26 @@ func Said(row *engine.Row) string {
 		return ""
 	}
 	return cmp.Or(row.Execution.Action, row.Result.Claimed)
+}
+
+// Attribution says how an action is known to be the agent's.
+func Attribution(a *reconcile.Attribution) string {
+	switch {
+	case a.Strength == reconcile.Indicated:
+		return "likely the agent's, via " + a.Via + ", but not proven"
+	case a.Method == "recipient":
+		return "paid to the agent"
+	case a.Via == "direct":
+		return "sent by the agent itself"
+	}
+	return "proven to be the agent's, via " + a.Via
+}
+
+// Finality says how settled a block is.
+func Finality(f reconcile.Finality) string {
+	return map[reconcile.Finality]string{
+		reconcile.Latest: "latest, so a reorg could undo it", reconcile.Safe: "safe from a reorg, not yet final", reconcile.Finalized: "final",
+	}[f]
 }
 
 // Whose names a row's wallet and chain, as far as they are known.

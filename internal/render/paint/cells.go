@@ -20,8 +20,6 @@ func cellsOf(r rune) int {
 		return 1
 	case unicode.In(r, unicode.Mn, unicode.Me):
 		return 0
-	case unicode.Is(unicode.Regional_Indicator, r):
-		return 2 // half a flag is as wide as a whole one
 	}
 	return max(1, narrowAmbiguous.RuneWidth(r))
 }

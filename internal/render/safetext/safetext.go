@@ -28,7 +28,7 @@ func Line(s string) string {
 		return s
 	}
 	var b strings.Builder
-	runes, marks := 0, 0
+	runes, marks, last := 0, 0, ' '
 	for _, r := range s {
 		runes++
 		if runes > maxRunes {
@@ -38,6 +38,11 @@ func Line(s string) string {
 		if unicode.Is(unicode.Variation_Selector, r) {
 			continue // terminals disagree on whether it widens what it follows
 		}
+		// An emoji or a word of another script is drawn unjoined. Among ASCII a joiner only hides, and is shown.
+		if joins(r) && last > unicode.MaxASCII {
+			continue
+		}
+		last = r
 		if unicode.IsMark(r) {
 			marks++
 			if marks > maxMarks {
@@ -51,6 +56,8 @@ func Line(s string) string {
 			r = ' '
 		case control(r):
 			r = utf8.RuneError
+		case unicode.Is(unicode.Regional_Indicator, r):
+			r += 'A' - '\U0001F1E6' // terminals disagree on a flag's width, so it becomes its country's code
 		}
 		b.WriteRune(r)
 	}
@@ -95,6 +102,9 @@ func Marshal(v any) ([]byte, error) {
 	doc, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return JSON(doc), err
 }
+
+// joins is true of the two joiners, and of the tags that make a region's flag.
+func joins(r rune) bool { return unicode.Is(unicode.Join_Control, r) || (r >= 0xE0020 && r <= 0xE007F) }
 
 func control(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)

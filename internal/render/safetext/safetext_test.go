@@ -44,3 +44,13 @@ func TestJSONKeepsValues(t *testing.T) {
 		t.Errorf("decoded to %q, %v", back, err)
 	}
 }
+
+func TestEmojiHaveOneWidthInEveryTerminal(t *testing.T) {
+	for text, want := range map[string]string{
+		"pay 🇩🇪 rent": "pay DE rent", "👩\u200d👧": "👩👧", "می\u200cروم": "میروم", "US\u200dDC": "US\ufffdDC",
+	} {
+		if got := Line(text); got != want {
+			t.Errorf("%q is drawn as %q, want %q", text, got, want)
+		}
+	}
+}

@@ -9,8 +9,6 @@ import (
 	"github.com/reckon/reckon/internal/render/paint"
 )
 
-var eighths = []rune(" ▁▂▃▄▅▆▇█")
-
 // Levels draws a column for each amount. The lowest is the thinnest bar, and not none, since the scale starts there.
 func Levels(amounts []*big.Int, height int) []paint.Line {
 	low := slices.MinFunc(amounts, (*big.Int).Cmp)
@@ -24,7 +22,7 @@ func Levels(amounts []*big.Int, height int) []paint.Line {
 		var bars strings.Builder
 		for _, amount := range amounts {
 			level := 1 + int(math.Round(above(amount)/spread*float64(8*height-1)))
-			bars.WriteRune(eighths[max(0, min(8, level-8*(height-1-row)))])
+			bars.WriteString(paint.Eighths(level - 8*(height-1-row)))
 		}
 		lines[row] = paint.Muted.S(bars.String())
 	}

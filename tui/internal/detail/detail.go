@@ -82,7 +82,7 @@ func adviceOrNotes(row *engine.Row, width int) (lines []paint.Line) {
 // Preview is the gist of an execution, in at most height lines.
 func Preview(row *engine.Row, width, height int) []paint.Line {
 	r := row.Result
-	advice := paint.Shorten(adviceOrNotes(row, width), min(2, height-1), width)
+	advice := paint.Shorten(adviceOrNotes(row, width), max(min(2, height-1), height/2), width)
 	reason := paint.Shorten(paint.Text.Wrap(paint.Sentence(r.Reason), width), height-len(advice), width)
 	lines := slices.Concat(reason, advice)
 	if len(row.Risks) > 0 && row.Result.Verdict != reconcile.Taken {
@@ -101,11 +101,11 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 	}
 	var roles []paint.Line
 	for _, hop := range r.Path {
-		roles = append(roles, paint.Muted.S(cmp.Or(hop.Name, hop.Role)))
+		roles = append(roles, paint.Muted.S(cmp.Or(hop.Name, roleName(hop))))
 	}
 	if len(roles) > 0 {
 		route := checkreport.Series(roles, paint.Muted.S(" → "))
-		lines = append(lines, paint.Spread(route, paint.Muted.S(string(r.Finality)), width))
+		lines = append(lines, paint.Spread(route, paint.Muted.S(checkreport.Finality(r.Finality)), width))
 	}
 	return paint.Head(lines, height)
 }
@@ -146,7 +146,7 @@ func path(hops []reconcile.Hop, width int) []paint.Line {
 		if hop.Role == "agent" {
 			style = paint.Strong
 		}
-		role := style.S(hop.Role)
+		role := style.S(roleName(hop))
 		address := paint.Muted.S(cmp.Or(safetext.Clip(hop.Name, 24), show.Short(hop.Address)))
 		arrow := paint.Rule.S("→ ")
 		if i == 0 {
@@ -167,17 +167,18 @@ func path(hops []reconcile.Hop, width int) []paint.Line {
 	return []paint.Line{roles, addresses}
 }
 
-func attribution(r *reconcile.Result) paint.Line {
-	switch a := r.Attribution; {
-	case a == nil:
-		return paint.Text.S("none")
-	case a.Strength == reconcile.Indicated:
-		return paint.Text.F("only indicated, via %s: weaker than proof", a.Via)
-	case a.Via == "direct":
-		return paint.Text.S("proven")
-	default:
-		return paint.Text.S("proven, via " + a.Via)
+func roleName(hop reconcile.Hop) string {
+	if hop.Role == "station" {
+		return "gas sponsor"
 	}
+	return hop.Role
+}
+
+func attribution(r *reconcile.Result) paint.Line {
+	if r.Attribution == nil {
+		return paint.Text.S("none")
+	}
+	return paint.Text.S(checkreport.Attribution(r.Attribution))
 }
 
 func trials(r *reconcile.Result, width int) (lines []paint.Line) {

@@ -4,7 +4,8 @@ const (
 	// tall is the height from which there are blank lines, column names, and a summary over the pane.
 	tall = 32
 	// minList is the fewest rows that the list is left with.
-	minList = 3
+	minList    = 3
+	maxPreview = 10
 	// The field's height follows the window's, between these.
 	minBars, maxBars = 2, 10
 )
@@ -45,6 +46,10 @@ func (s *summary) listLayout() layout {
 	s.placeField(&l, &left, maxBars)
 	if window.Height >= tall {
 		l.columnNames = left.take(1, minList)
+	}
+	// A short list leaves its blank rows to the preview, so that no advice is cut short beside them.
+	if l.preview > 0 {
+		l.preview += left.take(maxPreview-l.preview, max(minList, len(s.selection.Rows.Listed)))
 	}
 	l.list = int(left)
 	return l

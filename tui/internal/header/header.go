@@ -146,7 +146,7 @@ func mix(label string, items []paint.Line, width int) paint.Line {
 	for shown := len(items); shown > 0; shown-- {
 		candidate := paint.Join(line, checkreport.Series(items[:shown], dot))
 		if shown < len(items) {
-			candidate = paint.Join(candidate, dot, paint.Muted.F("+%d", len(items)-shown))
+			candidate = paint.Join(candidate, dot, paint.Muted.F("%d more under s", len(items)-shown))
 		}
 		if candidate.Width() <= width {
 			return candidate

@@ -64,7 +64,12 @@ func (v *View) Groups() []keys.Group {
 
 func (v *View) content() canvas.Block {
 	c, width := v.ui.Canvas, v.ui.Window.TextWidth()
-	return canvas.Stack(v.keyTables(width), c.Lines(field.Legend()...), c.Lines(filterExamples(width)...))
+	tab := v.ui.Router.Base().Tab()
+	about, words := c.Lines(aboutTab(tab, width)...), c.Lines(slices.Concat(verdicts(width), field.Legend(), []paint.Line{nil})...)
+	if tab == view.FieldTab {
+		return canvas.Stack(about, words, v.keyTables(width), c.Lines(filterExamples(width)...))
+	}
+	return canvas.Stack(about, v.keyTables(width), words, c.Lines(filterExamples(width)...))
 }
 
 // keyTables puts the groups side by side in pairs, where they fit.
@@ -103,10 +108,10 @@ func withAllKeys(bindings []key.Binding) []key.Binding {
 
 func filterExamples(width int) []paint.Line {
 	const termsWidth = 27
-	lines := []paint.Line{nil, paint.Strong.S("Filter")}
+	lines := []paint.Line{paint.Strong.S("Filter")}
 	for _, example := range []struct{ terms, meaning string }{
 		{`invoice "pay rent" 0x34d5`, "words, a phrase, the start of a hash or address"},
-		{"verdict:phantom,false", "any of these; also cause: status: via: method: chain:"},
+		{"verdict:phantom,false", "any of these; also landed: effect: cause: status: via: chain:"},
 		{"to:treasury", "an address or its name; also agent: token:"},
 		{"since:2h until:2026-12-01", "by time; also id: tx: note: record:"},
 		{"open !acked divergent", "by state; ! turns any term round"},

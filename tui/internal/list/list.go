@@ -248,7 +248,7 @@ func via(a *reconcile.Attribution) string {
 	case a == nil:
 		return ""
 	case a.Strength == reconcile.Indicated:
-		return "only indicated"
+		return "not proven"
 	}
 	return a.Via
 }

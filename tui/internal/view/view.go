@@ -61,6 +61,7 @@ var (
 	FieldTab       = Tab{"1", "Field"}
 	InvestigateTab = Tab{"2", "Investigate"}
 	FlightTab      = Tab{"3", "Flight"}
+	WalletsTab     = Tab{"4", "Wallets"}
 )
 
 // Binding is the tab's key.

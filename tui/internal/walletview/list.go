@@ -28,8 +28,6 @@ type Source interface {
 	Statement(ctx context.Context, key sweep.Key, since time.Time) (*statement.Statement, error)
 }
 
-var walletsTab = view.Tab{Key: "4", Name: "Wallets"}
-
 // tab is what the views share. Statements cost calls, so they are drawn up only while the tab is showing, one at a time.
 type tab struct {
 	ui        *view.UI
@@ -46,7 +44,7 @@ type drawn struct {
 }
 
 // Tab implements [view.View].
-func (t *tab) Tab() view.Tab { return walletsTab }
+func (t *tab) Tab() view.Tab { return view.WalletsTab }
 
 // drawNext starts on the first of some wallets that has no statement yet.
 func (t *tab) drawNext(wanted ...sweep.Key) {
@@ -98,7 +96,7 @@ func New(ui *view.UI, source Source, sel *selection.Model, triage *acks.Model) [
 }
 
 // Key implements [view.Entry].
-func (v *List) Key() key.Binding { return walletsTab.Binding() }
+func (v *List) Key() key.Binding { return view.WalletsTab.Binding() }
 
 // Open implements [view.Entry].
 func (v *List) Open() { v.ui.Router.Show(v) }
