@@ -279,7 +279,7 @@ func (j *judgement) delegationsOf(wallets accounts) (list []effects.Effect) {
 		}
 		before, knownBefore := delegates(BeforeBlock)
 		after, knownAfter := delegates(AfterBlock)
-		if !(knownBefore && before) && (after || !knownAfter) {
+		if (!knownBefore || !before) && (after || !knownAfter) {
 			list = append(list, e)
 		}
 	}

@@ -39,7 +39,7 @@ func (d *deeds) transfers() (plain, byCalls []effects.Effect) {
 	hasCalls := d.steps == nil || slices.ContainsFunc(d.steps, (*step).opaque)
 	for _, e := range d.list {
 		switch {
-		case !(d.isIncoming(e) || d.isOutgoing(e)) || e.Amount.Sign() == 0:
+		case (!d.isIncoming(e) && !d.isOutgoing(e)) || e.Amount.Sign() == 0:
 		case d.wasAskedFor(e):
 			plain = append(plain, e)
 		case hasCalls:

@@ -19,6 +19,11 @@ func (j *judgement) quote() *Quote {
 	if q == nil || q.Amount == nil || q.Amount.Sign() <= 0 || j.e.Status == StatusFailure {
 		return nil
 	}
+	if q.Asset == effects.NativePlaceholder {
+		inEther := *q
+		inEther.Asset = effects.Native
+		return &inEther
+	}
 	return q
 }
 
@@ -52,12 +57,15 @@ func (d *deeds) findProceeds(all []effects.Effect, others accounts) {
 	d.proceeds = append(d.proceeds, filter(all, func(e effects.Effect) bool { return isProceeds(e) && !slices.ContainsFunc(d.proceeds, e.SameMove) })...)
 }
 
+func (d *deeds) isCoin(asset common.Address) bool {
+	return asset == effects.Native || asset == d.wrapped
+}
+
 // returned sums what the action got of an asset. The coin and its wrapped form count as one.
 func (d *deeds) returned(asset common.Address) *big.Int {
-	isCoin := func(a common.Address) bool { return a == effects.Native || a == d.wrapped }
 	sum := effects.Balances{}
 	for _, e := range d.proceeds {
-		if e.Asset == asset || (isCoin(asset) && isCoin(e.Asset)) {
+		if e.Asset == asset || (d.isCoin(asset) && d.isCoin(e.Asset)) {
 			sum.Add(e.Asset, e.Amount)
 		}
 	}
@@ -74,7 +82,7 @@ func (d *deeds) returned(asset common.Address) *big.Int {
 // mayHaveUnloggedReturn reports whether only a replay can tell if the expected ether came.
 func (j *judgement) mayHaveUnloggedReturn(a activity, d *deeds) bool {
 	q := j.quote()
-	return q != nil && d != nil && q.Asset == effects.Native && j.finding.match == matched && !a.nativeLogged &&
+	return q != nil && d != nil && d.isCoin(q.Asset) && j.finding.match == matched && !a.nativeLogged &&
 		d.returned(q.Asset).Sign() == 0 && slices.ContainsFunc(a.steps, (*step).opaque)
 }
 

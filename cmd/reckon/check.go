@@ -85,6 +85,7 @@ func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options
 		return fmt.Errorf("--max-age: %w", err)
 	}
 	o.AllRisks = len(failOnRisks) > 0
+	o.Sweep = o.Sweep || slices.Contains(failOnRisks, risk.Taken) // nothing else finds it
 	o.Brief = !asJSON && !f.all && f.filter == "" && !o.Sweep && !o.AllRisks
 	o.Risks = !o.Brief
 	s, err := f.reconcile(ctx, c, o, settings)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/statement"
 	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/report"
@@ -95,6 +96,9 @@ func (f *reconciling) statements(ctx context.Context, c *config.Config, o engine
 			continue
 		}
 		r.Add(books, s)
+		if !since.Equal(o.Since) {
+			r.Uncovered = append(r.Uncovered, unswept(s, books)...)
+		}
 	}
 	r.Calls = o.Pool.Usage().Calls
 	return r, ctx.Err()
@@ -114,4 +118,15 @@ func uncovered(s *engine.Snapshot) (reasons []string) {
 		reasons = append(reasons, show.Count(n, "line")+" could not be checked; reckon check says why")
 	}
 	return append(reasons, checkreport.RisksUnread(s)...)
+}
+
+// unswept says so if the books open before the sweep does, which with a record begins where that does.
+func unswept(s *engine.Snapshot, books *statement.Statement) (reasons []string) {
+	for _, c := range s.Sweeps {
+		if c.ChainID == books.ChainID && c.Agent == books.Address && c.Span != nil && c.From > books.Blocks.From {
+			const text = "%s's approvals were looked for only from the record's start; --from-block %d covers the whole period"
+			reasons = append(reasons, fmt.Sprintf(text, show.Name(c.Agent), books.Blocks.From))
+		}
+	}
+	return reasons
 }

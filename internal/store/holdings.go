@@ -18,10 +18,12 @@ func (s *Store) KeepHoldings(instance int64, wallet common.Address, h gather.Kep
 	return s.exec("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, ?)", instance, wallet[:], h.Block.Number, string(text))
 }
 
-// Holdings lists the first few that are kept from a block on.
-func (s *Store) Holdings(instance int64, wallet common.Address, from uint64) (kept []gather.KeptHoldings, err error) {
-	const query = "SELECT holdings FROM holdings WHERE lineage = ? AND wallet = ? AND block >= ? ORDER BY block LIMIT 5"
-	err = s.each(query, []any{instance, wallet[:], from}, func(rows *sql.Rows) error {
+// Holdings lists the last that are kept up to a block, and the first few after it.
+func (s *Store) Holdings(instance int64, wallet common.Address, block uint64) (kept []gather.KeptHoldings, err error) {
+	const query = `SELECT holdings FROM holdings WHERE lineage = ?1 AND wallet = ?2 AND block >= (
+		SELECT coalesce(max(block), 0) FROM holdings WHERE lineage = ?1 AND wallet = ?2 AND block <= ?3
+	) ORDER BY block LIMIT 5`
+	err = s.each(query, []any{instance, wallet[:], block}, func(rows *sql.Rows) error {
 		var text []byte
 		if err := rows.Scan(&text); err != nil {
 			return err

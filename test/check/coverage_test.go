@@ -134,7 +134,8 @@ func TestTrustingAContractSweepsAndSearchesAgain(t *testing.T) {
 	record := testkit.Record(t, hashless)
 
 	before := d.Check(record, d.node.URL(), "--sweep")
-	if how := attributionOf(before.ByID(t, "hashless")); how != "unknown-wrapper indicated" || before.Summary.Total != 1 {
+	// Nothing shows that the agent asked for the other payment.
+	if how := attributionOf(before.ByID(t, "hashless")); how != "unknown-wrapper indicated" || before.Summary.Verdicts["taken"] != 1 {
 		t.Fatalf("with no trust it is %s, among %v", how, before.Summary.Verdicts)
 	}
 	trusting := d.With("RECKON_CONFIG=" + d.File("trust.toml", fmt.Sprintf("[trust]\nentry_points = [%q]\n", account.EntryPoint.Hex())))

@@ -210,6 +210,8 @@ func TestWhatRanNowhereOrReturnedNothing(t *testing.T) {
 	refund := stage.To(w.Stranger, "passOn(address)", agent.Address)
 	refund.Value = 4
 	d.add("paid ether", w.Must(agent, refund), nil).ExpectedOut = &stage.Quote{Amount: 5}
+	refund.Value = 5
+	d.add("ether as quotes write it", w.Must(agent, refund), nil).ExpectedOut = &stage.Quote{Asset: stage.Ether, Amount: 5}
 
 	waiting := w.Tx(agent, stage.Transfer(w.Token, w.Stranger, 1), 1)
 	w.Note(w.Node.Broadcast(waiting))
@@ -222,6 +224,7 @@ func TestWhatRanNowhereOrReturnedNothing(t *testing.T) {
 	got := o.Check(record, w.Node.URL())
 	got.Want(t, "no code", "contradicted", "code that logs nothing", "confirmed", "a precompile", "confirmed")
 	got.Want(t, "paid no token", "contradicted", "paid no ether", "contradicted", "paid ether", "confirmed")
+	got.Want(t, "ether as quotes write it", "confirmed")
 	got.Want(t, "in the mempool", "pending", "never sent", "phantom", "nonce too low", "phantom")
 	harness.WantText(t, got.ByID(t, "no code").Reason, "has no code")
 	harness.WantText(t, got.ByID(t, "paid ether").Shortfall, "20.0% short")

@@ -153,11 +153,13 @@ func TestABusyAgentsLostPaymentIsSearchedForOnce(t *testing.T) {
 	record := testkit.Record(t, append(lines, d.claiming("lost", "failure", common.Hash{}, d.payment()))...)
 	d.Clock = d.Clock.Add(time.Hour)
 	d.finalize()
-	d.Check(record, d.proxy.URL).Want(t, "lost", "unverifiable")
+	// The plain report reads no risks, so all its calls are the search's.
+	check := func() { harness.WantText(t, d.Exits(0, "check", record, "--rpc", d.proxy.URL), "unverifiable") }
+	check()
 	if counts := d.proxy.Counts(); counts["eth_getTransactionCount"] > 2 || counts["eth_getTransactionReceipt"] > 40 {
 		t.Errorf("the record's own transactions were searched for: %v", counts)
 	}
-	d.Check(record, d.proxy.URL).Want(t, "lost", "unverifiable")
+	check()
 	if counts := d.proxy.Counts(); len(counts) != 2 {
 		t.Errorf("it searched again: %v", counts)
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/testkit"
@@ -99,7 +100,7 @@ func TestAQuickQuitStillTakesTheColourReply(t *testing.T) {
 	term.Press("q")
 	time.Sleep(50 * time.Millisecond)
 	term.Press("\x1b]11;rgb:ffff/ffff/ffff\x1b\\")
-	if output, _ := term.Wait(); strings.Contains(output, "rgb:ffff") {
+	if _, output := term.Wait(); strings.Contains(output, "rgb:ffff") {
 		t.Errorf("the reply was echoed: %q", output)
 	}
 }

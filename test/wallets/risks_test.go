@@ -81,6 +81,7 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	}
 	o.Exits(0, "check", record, "--rpc", url, "--fail-on", "delegation,low-gas")
 	harness.WantText(t, o.Exits(1, "check", record, "--rpc", url, "--fail-on", "owner", "-q"), "Ownership of")
+	harness.WantText(t, o.Exits(1, "check", record, "--rpc", url, "--fail-on", "taken"), "left the wallet")
 
 	got = o.Check(record, url, "--sweep")
 	if want := "taken taken operator allowance stuck owner no-contract"; got.Code != 1 || kindsOf(got.Risks) != want {
@@ -139,6 +140,19 @@ func TestAGapInNoncesADelegationAndLowGas(t *testing.T) {
 	harness.WantText(t, got.Risks[0].Text+got.Risks[0].Remedy, "Nonce 1", "no transaction has nonce 0", "--nonce 0")
 	harness.WantText(t, got.Risks[1].Remedy, show.Hex(poor.Address))
 	harness.WantText(t, got.Risks[2].Text, show.Short(stage.Delegate))
+}
+
+func TestAnApprovalByTheAgentsSafe(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	safe := s.OwnSafe(s.agent)
+	order, _ := s.SafeCall(safe, stage.Approve(s.Token, s.thief.Address, 9*stage.Dollar), stage.RevertOnFailure)
+	s.do(order)
+	got := harness.NewOperator(t).Check(testkit.Record(t, s.lines...), s.Node.URL())
+	if kindsOf(got.Risks) != "allowance" {
+		t.Fatalf("got %+v", got.Risks)
+	}
+	harness.WantText(t, got.Risks[0].Text+got.Risks[0].Remedy, "9 dUSD is exposed", "--from "+show.Hex(safe.Address))
 }
 
 func TestHonestTradingTakesNothing(t *testing.T) {

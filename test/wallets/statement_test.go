@@ -296,7 +296,18 @@ func TestWithoutOldStateItKeepsBalancesFromNow(t *testing.T) {
 	d.move(3)
 	w.Mine()
 	second, _ := pruned()
-	if got := second.Wallets[0]; got.Blocks.From != first.Wallets[0].Blocks.To+1 || len(got.Movements) != 1 || *got.Assets[1].Unexplained != "0" {
+	if got := second.Wallets[0]; len(got.Gaps) != 1 || len(got.Movements) != 3 || *got.Assets[1].Unexplained != "0" {
+		t.Errorf("got %+v", got)
+	}
+
+	// A period that begins a little after the last one ended reaches back to it.
+	d.move(3)
+	for range 5 {
+		w.Mine()
+	}
+	d.from = second.Wallets[0].Blocks.To + 3
+	next, _ := pruned()
+	if got := next.Wallets[0]; got.Blocks.From != d.from-2 || len(got.Gaps) > 0 || len(got.Movements) != 1 || *got.Assets[1].Unexplained != "0" {
 		t.Errorf("got %+v", got)
 	}
 
@@ -307,4 +318,24 @@ func TestWithoutOldStateItKeepsBalancesFromNow(t *testing.T) {
 	if a := third.Wallets[0].Assets[0]; code != 3 || *a.Unexplained == "0" {
 		t.Errorf("exit %d, with %+v", code, a)
 	}
+}
+
+func TestWhatOnlyTheBooksShowIsTakenToo(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	market := s.OwnPool(s.NewMarket())
+	s.Admit(market, s.agent)
+	s.Must(s.agent, stage.Approve(market.Goods, s.thief.Address, 500))
+	var from uint64
+	s.Do(rpc.NewCall(&from, "eth_blockNumber"))
+	s.Must(s.agent, market.Buy(500*stage.Dollar, 0))
+	theft := s.Must(s.thief, stage.To(market.Goods, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 500))
+	for range 70 {
+		s.Mine()
+	}
+	proxy := testkit.NewProxy(t, s.Node.URL())
+	proxy.Set(testkit.Limited(0, 1))
+	o := harness.NewOperator(t).With("RECKON_METERED=1")
+	out := o.Exits(1, "statement", s.agent.Address.Hex(), "--rpc", proxy.URL, "--from-block", fmt.Sprint(from+1))
+	harness.WantText(t, out, "was taken by someone else's call", theft.Hex())
 }

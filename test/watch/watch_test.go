@@ -207,7 +207,8 @@ func TestAWatchersPlaceSurvivesRestartsAndReorgs(t *testing.T) {
 	w = b.Watch(flags...)
 	harness.WantText(t, w.Report(missed), `"cause":"sandwich"`)
 	w.Idle()
-	if w.Wants(404, "/investigations/"+before.Hex(), ""); len(r.alerts()) != 2 {
+	losses := slices.DeleteFunc(r.alerts(), func(a sentAlert) bool { return a.Kind == "risk" }) // the sponsored trade delegates
+	if w.Wants(404, "/investigations/"+before.Hex(), ""); len(losses) != 2 {
 		t.Errorf("the alerts are %+v", r.alerts())
 	}
 	if !signal.Ignored(syscall.SIGHUP) { // the tests may be under nohup themselves

@@ -14,6 +14,9 @@ import (
 // Native stands for the chain's own coin among assets.
 var Native common.Address
 
+// NativePlaceholder stands for the native coin where a venue wants a token's address.
+var NativePlaceholder = common.HexToAddress("0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE")
+
 // A Kind says what an effect's From and To are. Reports use these words.
 type Kind string
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -27,15 +28,12 @@ type Fill struct {
 	Receiver common.Address
 }
 
-// nativePlaceholder stands for the native coin where a venue wants a token's address.
-var nativePlaceholder = common.HexToAddress("0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE")
-
 // unwrapped is the wrapped coin's event for ether that is taken out.
 var unwrapped = abi.Topic("Withdrawal(address,uint256)")
 
 // assetOf is zero for either address that stands for the native coin.
 func assetOf(token common.Address) common.Address {
-	if token == nativePlaceholder || token == chains.TransferLogger {
+	if token == effects.NativePlaceholder || token == chains.TransferLogger {
 		return common.Address{}
 	}
 	return token

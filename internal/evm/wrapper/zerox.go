@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -80,7 +81,7 @@ func decodeProxyEvent(t *Tree, around []Log, event Log) *Action {
 			t.used[l.Index] = true // a step of this trade
 		}
 		data, ok := eventData(l, transformed, 2, transformedData)
-		if ok && l.Party(1) == a.Actor && data.At(1).Address() == nativePlaceholder {
+		if ok && l.Party(1) == a.Actor && data.At(1).Address() == effects.NativePlaceholder {
 			a.Fill.Bought, a.Fill.BoughtAmount, a.Fill.Receiver = common.Address{}, data.At(3).Int(), a.Actor
 		}
 	}

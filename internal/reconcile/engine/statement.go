@@ -31,11 +31,11 @@ func (e *Engine) Statement(ctx context.Context, key sweep.Key, since time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	query := gather.BooksQuery{Wallet: key.Agent, Span: span, Tokens: slices.Clone(e.options.Tokens)}
+	query := gather.BooksQuery{Wallet: key.Agent, Span: span, Known: map[common.Hash]uint64{}, Tokens: slices.Clone(e.options.Tokens)}
 	rows := map[common.Hash]statement.Row{}
 	for _, row := range s.Pointers() {
-		if r := row.Result; row.ChainID == key.ChainID && span.Has(r.Block) && row.touches(key.Agent) {
-			query.Known = append(query.Known, r.Landed)
+		if r := row.Result; row.ChainID == key.ChainID && row.touches(key.Agent) {
+			query.Known[r.Landed] = r.Block
 			query.Tokens = append(query.Tokens, row.ownTokens()...)
 			if _, labelled := rows[r.Landed]; !labelled || row.Wallet == key.Agent {
 				rows[r.Landed] = statement.Row{ID: row.Execution.ID, Action: row.Execution.Action, Verdict: r.Verdict}

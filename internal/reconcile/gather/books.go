@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"math/bits"
 	"slices"
@@ -25,14 +27,15 @@ import (
 )
 
 // This file gathers a statement's books. It posts the transactions that are known, and then bisects the wallet's
-// balances for the blocks in which they differ from what is posted. books_block.go explains such a block.
+// balances for the blocks in which they differ from what is posted. books_block.go explains such a block,
+// and books_cover.go has what balances cannot lead to.
 
 // A BooksQuery asks for one wallet's books.
 type BooksQuery struct {
 	Wallet common.Address
 	Span   chains.Span
-	// Known are transactions that may have moved its money. Each spares a search.
-	Known []common.Hash
+	// Known has the block of each transaction that may have moved its money. Each spares a search.
+	Known map[common.Hash]uint64
 	// Tokens are those that the operator or the record names.
 	Tokens []common.Address
 	// Kept are the holdings that earlier statements closed with, oldest first. One stands in for state that is gone.
@@ -69,6 +72,8 @@ const (
 	maxTracked = 100
 	// atOnce bounds the blocks that one bisection looks for. A token that yields changes in every block.
 	atOnce = 24
+	// maxMetered bounds the blocks that are found by bisection where calls cost money. Each takes about 25.
+	maxMetered = 100
 )
 
 // Books gathers on the preferred endpoint. It also returns the header of the last block.
@@ -89,7 +94,11 @@ func (g *Gatherer) Books(ctx context.Context, q BooksQuery) (*statement.Books, c
 }
 
 func (b *bookkeeper) keep(ctx context.Context, q BooksQuery) error {
-	if err := b.post(ctx, q.Known); err != nil {
+	if err := b.postKnown(ctx, q.Known); err != nil {
+		return err
+	}
+	// Some endpoints search only the logs of tokens that are named.
+	if err := b.readEnds(ctx); err != nil {
 		return err
 	}
 	if err := b.postByLogs(ctx, b.Span, b.budget()); err != nil {
@@ -103,12 +112,16 @@ func (b *bookkeeper) keep(ctx context.Context, q BooksQuery) error {
 			b.addGap(b.Span, "the endpoint does not read balances")
 			return b.postAtAnyCost(ctx, b.Span)
 		}
+		if len(b.searched) >= maxMetered && b.Client.Metered() && !b.thorough {
+			b.addGap(b.Span, "the search stopped after "+show.Count(len(b.searched), "block")+" to save calls; --thorough goes on")
+			return b.postAtAnyCost(ctx, b.Span)
+		}
 		found, err := b.findChanges(ctx)
 		if err != nil {
 			return err
 		}
 		if len(found.changed) == 0 {
-			return b.coverWithoutState(ctx, found.noState, q.Kept)
+			return errors.Join(b.coverWithoutState(ctx, found.noState, q), b.coverShrinking(ctx))
 		}
 		for _, block := range found.changed {
 			if err := b.explain(ctx, block); err != nil {
@@ -116,6 +129,11 @@ func (b *bookkeeper) keep(ctx context.Context, q BooksQuery) error {
 			}
 		}
 	}
+}
+
+func (b *bookkeeper) postKnown(ctx context.Context, known map[common.Hash]uint64) error {
+	hashes := slices.SortedFunc(maps.Keys(known), common.Hash.Cmp)
+	return b.post(ctx, where(hashes, func(hash common.Hash) bool { return b.Span.Has(known[hash]) }))
 }
 
 // post reads the transactions that are not posted yet, and keeps those of the span.
@@ -186,19 +204,6 @@ func (b *bookkeeper) unlogged(span chains.Span) []chains.Span {
 	return rest
 }
 
-// postAtAnyCost is for where balances cannot lead to the transfers.
-func (b *bookkeeper) postAtAnyCost(ctx context.Context, span chains.Span) error {
-	for _, part := range b.unlogged(span) {
-		if err := b.postByLogs(ctx, part, max(logBudget, b.budget())); err != nil {
-			return err
-		}
-	}
-	for _, part := range b.unlogged(span) {
-		b.addGap(part, "the endpoint does not search that many blocks' logs, so what others paid there may be missing")
-	}
-	return nil
-}
-
 func (b *bookkeeper) addGap(span chains.Span, reason string) {
 	b.Gaps = append(b.Gaps, statement.Gap{Span: span, Reason: reason})
 }
@@ -213,6 +218,9 @@ func (b *bookkeeper) readEnds(ctx context.Context) error {
 	if b.read == nil || !slices.Equal(tokens, b.tokens) {
 		b.tokens = tokens
 		b.read = map[uint64]statement.Holdings{}
+		if b.Client.LogsNeedAddress() {
+			b.logged = nil
+		}
 	}
 	err := b.readHoldingsAt(ctx, b.Span.From-1, b.Span.To)
 	b.Opening, b.Closing = b.read[b.Span.From-1], b.read[b.Span.To]
@@ -334,59 +342,6 @@ func (b *bookkeeper) findChanges(ctx context.Context) (bisection, error) {
 		opened[width]++
 		return true
 	})
-}
-
-// coverWithoutState does what it can for the spans whose balances could not be read.
-func (b *bookkeeper) coverWithoutState(ctx context.Context, spans []chains.Span, kept []KeptHoldings) error {
-	if b.Opening.Deposit == nil {
-		if err := b.openWithKept(ctx, kept); err != nil {
-			return err
-		}
-	}
-	for _, span := range spans {
-		span.From = max(span.From, b.Span.From)
-		if span.From > span.To {
-			continue
-		}
-		if b.Opening.Deposit == nil {
-			b.addGap(span, "the endpoint has no state there, so the opening balances could not be read; "+
-				"the closing ones are kept, and a later statement opens with them")
-		}
-		if err := b.postAtAnyCost(ctx, span); err != nil {
-			return err
-		}
-	}
-	opening := b.Opening
-	err := b.readEnds(ctx) // the logs may have brought new tokens
-	if b.Opening.Deposit == nil {
-		b.Opening = opening
-	}
-	return err
-}
-
-// openWithKept starts the period after the earliest holdings that are kept from within it.
-func (b *bookkeeper) openWithKept(ctx context.Context, kept []KeptHoldings) error {
-	for _, k := range kept {
-		block := k.Block.Number
-		if block+1 < b.Span.From || block >= b.Span.To {
-			continue
-		}
-		holds, err := b.Holds(ctx, k.Block)
-		if err != nil {
-			return err
-		}
-		if !holds {
-			continue // a reorg took that block
-		}
-		if block >= b.Span.From {
-			reason := "the endpoint has no state there, so the statement opens with the balances kept at block " + show.Number(block)
-			b.addGap(chains.Span{From: b.Span.From, To: block}, reason)
-		}
-		b.Span.From, b.Opening = block+1, k.Holdings
-		b.Postings = where(b.Postings, func(p *statement.Posting) bool { return p.Block > block })
-		return nil
-	}
-	return nil
 }
 
 func (b *bookkeeper) coinPrice(ctx context.Context) float64 {

@@ -23,25 +23,26 @@ import (
 // maxViews is how many views fit into one call's code.
 const maxViews = 150
 
-// Standing takes one call for a wallet with no code, no grants and nothing in the mempool, and two for its nonces.
+// delegationSize is the length of the code that EIP-7702 gives an account.
+const delegationSize = 23
+
+// Standing takes one call for a contract with no grants, and up to three more for an account that has a key.
 func (s *Session) Standing(ctx context.Context, x *risk.Exposure) (*risk.State, error) {
 	state := &risk.State{Head: s.Tip.Head, Views: map[string][]byte{}}
-	hasCode, err := s.readHoldings(ctx, x, state)
+	codeSize, err := s.readHoldings(ctx, x, state)
 	if err != nil {
 		return nil, err
 	}
-	var code hexutil.Bytes
-	calls := []*rpc.Call{rpc.GetNonce(&state.Nonce, x.Wallet, rpc.Latest)}
-	if hasCode {
-		calls = append(calls, rpc.GetCode(&code, x.Wallet, rpc.Latest))
+	if codeSize == delegationSize {
+		var code hexutil.Bytes
+		call := rpc.GetCode(&code, x.Wallet, rpc.Latest)
+		if s.Client.Do(ctx, call); call.Err != nil {
+			return nil, call.Err
+		}
+		state.Code = clip(code, codeKept+1)
 	}
-	s.Client.Do(ctx, append(slices.Clip(calls), rpc.GetNonce(&state.PendingNonce, x.Wallet, rpc.Pending).Optional())...)
-	if err := rpc.FirstError(calls...); err != nil {
-		return nil, err
-	}
-	state.Code = clip(code, codeKept+1)
-	if len(x.Pending) > 0 || state.PendingNonce > state.Nonce {
-		if err := s.readMempool(ctx, x, state); err != nil {
+	if codeSize == 0 || codeSize == delegationSize {
+		if err := s.readNonces(ctx, x, state); err != nil {
 			return nil, err
 		}
 	}
@@ -63,6 +64,24 @@ func (s *Session) Standing(ctx context.Context, x *risk.Exposure) (*risk.State, 
 	return state, ctx.Err()
 }
 
+// readNonces also reads the mempool, if anything may wait there.
+func (s *Session) readNonces(ctx context.Context, x *risk.Exposure, state *risk.State) error {
+	pending := rpc.GetNonce(&state.PendingNonce, x.Wallet, rpc.Pending).Optional()
+	s.Client.Do(ctx, pending)
+	state.HasPendingNonce = pending.Err == nil
+	if state.PendingNonce == 0 && len(x.Pending) == 0 {
+		return nil
+	}
+	latest := rpc.GetNonce(&state.Nonce, x.Wallet, rpc.Latest)
+	if s.Client.Do(ctx, latest); latest.Err != nil {
+		return latest.Err
+	}
+	if len(x.Pending) == 0 && state.PendingNonce <= state.Nonce {
+		return nil
+	}
+	return s.readMempool(ctx, x, state)
+}
+
 func (s *Session) depositViews(wallet common.Address) (list []chains.View) {
 	for _, entryPoint := range s.policy.Trust.KnownEntryPoints() {
 		list = append(list, chains.View{To: entryPoint, Data: abi.BalanceOf.Encode(wallet)})
@@ -78,7 +97,7 @@ func (s *Session) balanceViews(wallet common.Address) (list []chains.View) {
 }
 
 // readHoldings reads the wallet's gas and its grants. Only Permit2's answers have more than a word, and so a call each.
-func (s *Session) readHoldings(ctx context.Context, x *risk.Exposure, state *risk.State) (hasCode bool, err error) {
+func (s *Session) readHoldings(ctx context.Context, x *risk.Exposure, state *risk.State) (codeSize uint64, err error) {
 	deposits := s.depositViews(x.Wallet)
 	isPermit2 := func(v chains.View) bool { return v.To == effects.Permit2 }
 	alone := where(x.Views(), isPermit2)
@@ -88,14 +107,14 @@ func (s *Session) readHoldings(ctx context.Context, x *risk.Exposure, state *ris
 		call := rpc.Simulate(&result, rpc.Message{Create: true, Data: views.Balances(x.Wallet, chunk)}, rpc.Latest)
 		s.Client.Do(ctx, call)
 		if err := rpc.Outage(call); err != nil {
-			return false, err
+			return 0, err
 		}
 		words := slices.Collect(slices.Chunk(result, common.HashLength))
 		if len(words) != views.ReaderHead+len(chunk) {
 			alone = append(alone, chunk...) // the endpoint does not run such code
 			continue
 		}
-		hasCode = new(big.Int).SetBytes(words[0]).Sign() > 0
+		codeSize = new(big.Int).SetBytes(words[0]).Uint64()
 		state.Gas = new(big.Int).SetBytes(words[1])
 		for i, view := range chunk {
 			state.Views[risk.ViewKey(view)] = words[views.ReaderHead+i]
@@ -109,7 +128,7 @@ func (s *Session) readHoldings(ctx context.Context, x *risk.Exposure, state *ris
 	var ether big.Int
 	getEther := rpc.GetBalance(&ether, x.Wallet, rpc.Latest)
 	if state.Gas == nil {
-		hasCode = true
+		codeSize = delegationSize // it is not known, so all is asked
 		calls = append(calls, getEther)
 	}
 	s.Client.Do(ctx, calls...)
@@ -128,7 +147,7 @@ func (s *Session) readHoldings(ctx context.Context, x *risk.Exposure, state *ris
 			state.Gas = new(big.Int).Add(state.Gas, new(big.Int).SetBytes(state.Views[risk.ViewKey(view)]))
 		}
 	}
-	return hasCode, rpc.Outage(calls...)
+	return codeSize, rpc.Outage(calls...)
 }
 
 // maxWaiting bounds the waiting transactions that are read. Only the first matters, and how many follow.

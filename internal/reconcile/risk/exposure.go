@@ -44,7 +44,7 @@ type event struct {
 
 type fee struct {
 	wei *big.Int
-	at  time.Time
+	origin
 }
 
 // A Grant is power over the wallet's assets that someone may still hold.
@@ -59,8 +59,10 @@ type grantKey struct {
 	kind effects.Kind
 	// Asset is the token, collection or contract. Party holds the power.
 	Asset, Party common.Address
-	tokenID      string
-	permit2      bool
+	// holder has the assets. It is the wallet, or an account that the wallet commands, such as its Safe.
+	holder  common.Address
+	tokenID string
+	permit2 bool
 	// isMember is set if Party is one of several owners of the wallet itself.
 	isMember bool
 }
@@ -74,7 +76,7 @@ func (x *Exposure) Add(c reconcile.Case) {
 	}
 	from := origin{r.Landed, r.BlockTime}
 	if wei, paid := new(big.Int).SetString(r.OwnFee, 10); paid {
-		x.fees = append(x.fees, fee{wei, r.BlockTime})
+		x.addFee(fee{wei, from})
 	}
 	for _, e := range r.Effects {
 		switch kind := effects.Kind(e.Kind); {
@@ -82,7 +84,9 @@ func (x *Exposure) Add(c reconcile.Case) {
 			x.calls = append(x.calls, event{e, from})
 		case kind == effects.Delegation:
 			x.delegations = append(x.delegations, event{e, from})
-		case kind == effects.Owner || ((kind == effects.Approval || kind == effects.Operator) && e.From == x.Wallet):
+		case kind == effects.Owner:
+			x.addGrant(e, from)
+		case (kind == effects.Approval || kind == effects.Operator) && (e.From == x.Wallet || r.Attribution != nil):
 			x.addGrant(e, from)
 		}
 	}
@@ -95,10 +99,24 @@ func (x *Exposure) Add(c reconcile.Case) {
 	}
 }
 
+// addFee counts it once, though each row of a batch has it.
+func (x *Exposure) addFee(f fee) {
+	for _, earlier := range slices.Backward(x.fees) {
+		if !earlier.at.Equal(f.at) {
+			break
+		}
+		if earlier.txHash == f.txHash && earlier.wei.Cmp(f.wei) == 0 {
+			return
+		}
+	}
+	x.fees = append(x.fees, f)
+}
+
 func (x *Exposure) addGrant(e reconcile.Effect, from origin) {
-	key := grantKey{kind: effects.Kind(e.Kind), Asset: common.HexToAddress(e.Asset), Party: e.To}
+	key := grantKey{kind: effects.Kind(e.Kind), Asset: common.HexToAddress(e.Asset), Party: e.To, holder: e.From}
 	key.tokenID, key.permit2 = e.TokenID, e.Permit2
 	if key.kind == effects.Owner {
+		key.holder = x.Wallet
 		key.isMember = key.Asset == x.Wallet && e.From == common.Address{}
 		wasGivenAway := key.isMember || e.From == x.Wallet || key.Asset == x.Wallet
 		if !wasGivenAway || e.To == x.Wallet || slices.Contains(x.Friends, e.To) {
@@ -126,7 +144,7 @@ func (x *Exposure) suspects(r *reconcile.Result) (keys []grantKey) {
 		if effects.Kind(e.Kind) != effects.Transfer || e.From != x.Wallet || e.Asset == "native" {
 			continue
 		}
-		key := grantKey{kind: effects.Approval, Asset: common.HexToAddress(e.Asset)}
+		key := grantKey{kind: effects.Approval, Asset: common.HexToAddress(e.Asset), holder: x.Wallet}
 		if e.TokenID != "" {
 			key.kind = effects.Operator
 		}

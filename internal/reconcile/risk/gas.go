@@ -35,11 +35,14 @@ func (a *assessment) assessMempool() {
 	r := Risk{Kind: Stuck, rank: rankStuck, TxHash: first.Hash, Since: a.sentAt(first.Nonce, first.Hash)}
 	behind := max(len(waiting)-1, int(state.PendingNonce)-int(first.Nonce)-1)
 
-	var cause string
+	var cause, warning string
+	if !canResend(first) {
+		warning = cancels
+	}
 	switch {
-	case first.Nonce > max(state.Nonce, state.PendingNonce):
+	case state.HasPendingNonce && first.Nonce > max(state.Nonce, state.PendingNonce):
 		missing := max(state.Nonce, state.PendingNonce)
-		cause = fmt.Sprintf("no transaction has nonce %d", missing)
+		cause, warning = fmt.Sprintf("no transaction has nonce %d", missing), ""
 		r.Remedy = a.cancel(missing, nil)
 	case state.BaseFee != nil && offer.Cmp(state.BaseFee) < 0:
 		cause = fmt.Sprintf("it offers %s, and the base fee is %s", gwei(offer), gwei(state.BaseFee))
@@ -50,7 +53,7 @@ func (a *assessment) assessMempool() {
 	default:
 		return
 	}
-	r.Text = fmt.Sprintf("Nonce %d %s: %s.%s", first.Nonce, a.waits(r.Since), cause, behindIt(behind))
+	r.Text = fmt.Sprintf("Nonce %d %s: %s.%s", first.Nonce, a.waits(r.Since), cause, behindIt(behind)+warning)
 	a.add(r, first.Nonce)
 }
 
@@ -61,7 +64,7 @@ func (a *assessment) assessUnreadMempool() {
 	if a.state.PendingNonce > nonce && a.hasWaitedLong(since) {
 		const text = "Nonce %d %s, and its fee cannot be read.%s"
 		r := Risk{Kind: Stuck, rank: rankStuck, Since: since, Remedy: a.cancel(nonce, nil)}
-		r.Text = fmt.Sprintf(text, nonce, a.waits(since), behindIt(int(a.state.PendingNonce-nonce-1)))
+		r.Text = fmt.Sprintf(text, nonce, a.waits(since), behindIt(int(a.state.PendingNonce-nonce-1))+cancels)
 		a.add(r, nonce)
 	}
 }
@@ -107,9 +110,16 @@ func gwei(wei *big.Int) string {
 // maxCalldata is the most that a command is made to carry. A longer call is cancelled instead.
 const maxCalldata = 1000
 
+// cancels is said of a command that does not make the call again.
+const cancels = " The command cancels it."
+
+func canResend(tx *chains.SignedTx) bool {
+	return tx.To != nil && tx.Readable() && tx.Type <= 2 && len(tx.Input) <= maxCalldata
+}
+
 // replace sends the same call again. Only one of the two can land, since they share a nonce.
 func (a *assessment) replace(tx *chains.SignedTx) string {
-	if tx.To == nil || !tx.Readable() || tx.Type > 2 || len(tx.Input) > maxCalldata {
+	if !canResend(tx) {
 		return a.cancel(tx.Nonce, tx)
 	}
 	command := "cast send " + show.Hex(*tx.To)
@@ -153,31 +163,27 @@ const (
 )
 
 func (a *assessment) assessGas() {
-	spent, count := new(big.Int), int64(0)
-	first := a.state.Head.Time()
+	now := a.state.Head.Time()
+	perDay, count := new(big.Int), int64(0)
 	for _, f := range a.fees {
-		if a.state.Head.Time().Sub(f.at) <= day {
-			spent.Add(spent, f.wei)
+		if now.Sub(f.at) <= day {
+			perDay.Add(perDay, f.wei)
 			count++
-			first = slices.MinFunc([]time.Time{first, f.at}, time.Time.Compare)
 		}
 	}
 	if count == 0 || a.state.Gas == nil {
 		return
 	}
-	// A short burst says little of the day to come, so it counts as an hour's.
-	period := max(a.state.Head.Time().Sub(first), time.Hour)
-	perDay := new(big.Int).Mul(spent, big.NewInt(int64(day)))
-	perDay.Div(perDay, big.NewInt(int64(period)))
-	perTx := new(big.Int).Div(spent, big.NewInt(count))
-	needed := larger(perDay, new(big.Int).Mul(perTx, big.NewInt(fewestTxs)))
-	if a.state.Gas.Cmp(needed) >= 0 {
+	perTx := new(big.Int).Div(perDay, big.NewInt(count))
+	least := new(big.Int).Mul(perTx, big.NewInt(fewestTxs))
+	if a.state.Gas.Cmp(larger(perDay, least)) >= 0 {
 		return
 	}
 	txsLeft := new(big.Int).Div(a.state.Gas, larger(perTx, common.Big1)).Uint64()
-	week := new(big.Int).Mul(needed, big.NewInt(7))
+	week := new(big.Int).Mul(perDay, big.NewInt(7))
 	r := Risk{Kind: LowGas, rank: rankLowGas, Remedy: fmt.Sprintf("cast send %s --value %s", show.Hex(a.Wallet), week)}
-	r.Text = fmt.Sprintf("The wallet has %s for gas, enough for about %s, and spends %s a day.",
+	r.Text = fmt.Sprintf("The wallet has %s for gas, enough for about %s, and spent %s in the last day.",
 		a.coin(a.state.Gas), show.Count(txsLeft, "more transaction"), a.coin(perDay))
-	a.add(r)
+	// Each day's is a new risk, so that one acknowledgement does not silence every later shortage.
+	a.add(r, now.Truncate(day).Unix())
 }

@@ -26,30 +26,35 @@ var (
 	isModuleEnabled  = abi.NewFunc("isModuleEnabled(address)")
 	isOwner          = abi.NewFunc("isOwner(address)")
 	getOwner         = abi.NewFunc("owner()")
+	pendingOwner     = abi.NewFunc("pendingOwner()")
 )
 
 // view asks whether a grant still holds.
-func (x *Exposure) view(g Grant) chains.View {
+func (g Grant) view() chains.View {
 	id, isNFT := new(big.Int).SetString(g.tokenID, 10)
 	switch {
 	case g.permit2:
-		return chains.View{To: effects.Permit2, Data: permit2Allowance.Encode(x.Wallet, g.Asset, g.Party)}
+		return chains.View{To: effects.Permit2, Data: permit2Allowance.Encode(g.holder, g.Asset, g.Party)}
 	case isNFT:
 		return chains.View{To: g.Asset, Data: getApproved.Encode(id)}
 	case g.kind == effects.Approval:
-		return chains.View{To: g.Asset, Data: allowance.Encode(x.Wallet, g.Party)}
-	case g.kind == effects.Operator && g.Asset == x.Wallet:
+		return chains.View{To: g.Asset, Data: allowance.Encode(g.holder, g.Party)}
+	case g.kind == effects.Operator && g.Asset == g.holder:
 		return chains.View{To: g.Asset, Data: isModuleEnabled.Encode(g.Party)}
 	case g.kind == effects.Operator:
-		return chains.View{To: g.Asset, Data: isApprovedForAll.Encode(x.Wallet, g.Party)}
+		return chains.View{To: g.Asset, Data: isApprovedForAll.Encode(g.holder, g.Party)}
 	case g.isMember:
 		return chains.View{To: g.Asset, Data: isOwner.Encode(g.Party)}
 	}
 	return chains.View{To: g.Asset, Data: getOwner.Selector}
 }
 
-func (x *Exposure) balanceView(g Grant) chains.View {
-	return chains.View{To: g.Asset, Data: abi.BalanceOf.Encode(x.Wallet)}
+// secondView asks how much is exposed, or who has been offered a contract.
+func (g Grant) secondView() chains.View {
+	if g.kind == effects.Owner {
+		return chains.View{To: g.Asset, Data: pendingOwner.Selector}
+	}
+	return chains.View{To: g.Asset, Data: abi.BalanceOf.Encode(g.holder)}
 }
 
 // Open lists the grants that have not been seen to be revoked.
@@ -60,7 +65,7 @@ func (x *Exposure) Open() []Grant {
 // Views lists what to ask about the grants.
 func (x *Exposure) Views() (views []chains.View) {
 	for _, g := range x.Open() {
-		views = append(views, x.view(g), x.balanceView(g))
+		views = append(views, g.view(), g.secondView())
 	}
 	return views
 }
@@ -71,8 +76,8 @@ func (g Grant) IsToken() bool { return g.kind != effects.Owner }
 // Live lists the grants that still hold, each with what is left of it. One that could not be read stands as it was made.
 func (x *Exposure) Live(state *State) (live []Grant) {
 	for _, g := range x.Open() {
-		answer, known := state.Views[ViewKey(x.view(g))]
-		if known {
+		answer, known := state.Views[ViewKey(g.view())]
+		if known && !g.isOnOffer(state) {
 			g.amount = x.whatIsLeft(g, answer, state.Head)
 		}
 		if g.amount != nil && g.amount.Sign() > 0 {
@@ -80,6 +85,12 @@ func (x *Exposure) Live(state *State) (live []Grant) {
 		}
 	}
 	return live
+}
+
+// isOnOffer reports whether the grant is the first of two steps that pass a contract on.
+func (g Grant) isOnOffer(state *State) bool {
+	offeree := common.BytesToAddress(state.Views[ViewKey(g.secondView())])
+	return g.kind == effects.Owner && offeree == g.Party && offeree != common.Address{}
 }
 
 func (x *Exposure) whatIsLeft(g Grant, answer []byte, head chains.Header) *big.Int {
@@ -112,6 +123,9 @@ func (a *assessment) assessGrants() {
 		default:
 			r = a.operatorRisk(g)
 		}
+		if g.holder != a.Wallet {
+			r.Text = "At the wallet's account " + a.name(g.holder) + ": " + r.Text
+		}
 		r.TxHash, r.Since = g.txHash, g.at
 		if slices.ContainsFunc(a.takings, func(c reconcile.Case) bool { return slices.Contains(a.suspects(c.Result), g.grantKey) }) {
 			r.Text += ". It has taken from the wallet already"
@@ -138,7 +152,7 @@ func (a *assessment) symbol(asset common.Address) string {
 }
 
 func (a *assessment) held(g Grant) (*big.Int, bool) {
-	answer, known := a.state.Views[ViewKey(a.balanceView(g))]
+	answer, known := a.state.Views[ViewKey(g.secondView())]
 	return new(big.Int).SetBytes(answer), known
 }
 
@@ -146,7 +160,7 @@ func (a *assessment) allowanceRisk(g Grant) Risk {
 	write := func(amount *big.Int) string {
 		return show.Rounded(amount, a.state.Tokens[g.Asset].Decimals) + " " + a.symbol(g.Asset)
 	}
-	r := Risk{Kind: Allowance, rank: rankLimited, Remedy: a.revoke(g.grantKey)}
+	r := Risk{Kind: Allowance, rank: rankLimited, Remedy: g.revoke()}
 	limit := write(g.amount)
 	if effects.Unlimited(g.amount) {
 		limit, r.rank = "unlimited "+a.symbol(g.Asset), rankUnlimited
@@ -165,13 +179,13 @@ func (a *assessment) allowanceRisk(g Grant) Risk {
 }
 
 func (a *assessment) operatorRisk(g Grant) Risk {
-	r := Risk{Kind: Operator, rank: rankOperator, Remedy: a.revoke(g.grantKey)}
+	r := Risk{Kind: Operator, rank: rankOperator, Remedy: g.revoke()}
 	held, _ := a.held(g)
 	switch {
 	case g.tokenID != "":
 		r.Kind, r.rank = Allowance, rankLimited
 		r.Text = fmt.Sprintf("%s may move %s #%.20s", a.party(g.Party), a.symbol(g.Asset), g.tokenID)
-	case g.Asset == a.Wallet:
+	case g.Asset == g.holder:
 		r.Text = a.party(g.Party) + " is a module of the wallet, and may do anything with it"
 	case held.Sign() > 0:
 		r.Text = fmt.Sprintf("%s may move all the wallet's %s NFTs, of which it has %s",
@@ -182,10 +196,12 @@ func (a *assessment) operatorRisk(g Grant) Risk {
 	return r
 }
 
-// ownerRisk has no command that mends it, since only the new owner can give it back.
 func (a *assessment) ownerRisk(g Grant) Risk {
 	r := Risk{Kind: Owner, rank: rankOwner, Remedy: fmt.Sprintf("cast call %s 'owner()(address)'", show.Hex(g.Asset))}
 	switch {
+	case g.isOnOffer(a.state):
+		r.Text = fmt.Sprintf("Ownership of %s is offered to %s, who may accept it at any time", a.name(g.Asset), a.name(g.Party))
+		r.Remedy = g.send(g.Asset, "transferOwnership(address)", g.holder)
 	case g.isMember:
 		r.Text = a.name(g.Party) + " was made an owner of the wallet"
 		r.Remedy = fmt.Sprintf("cast call %s 'getOwners()(address[])'", show.Hex(g.Asset))
@@ -197,21 +213,21 @@ func (a *assessment) ownerRisk(g Grant) Risk {
 	return r
 }
 
-func (a *assessment) revoke(g grantKey) string {
+func (g grantKey) revoke() string {
 	var nobody common.Address
 	switch {
 	case g.permit2:
-		return a.send(effects.Permit2, "approve(address,address,uint160,uint48)", g.Asset, g.Party, 0, 0)
+		return g.send(effects.Permit2, "approve(address,address,uint160,uint48)", g.Asset, g.Party, 0, 0)
 	case g.tokenID != "":
-		return a.send(g.Asset, "approve(address,uint256)", nobody, g.tokenID)
+		return g.send(g.Asset, "approve(address,uint256)", nobody, g.tokenID)
 	case g.kind == effects.Approval:
-		return a.send(g.Asset, "approve(address,uint256)", g.Party, 0)
-	case g.Asset == a.Wallet:
+		return g.send(g.Asset, "approve(address,uint256)", g.Party, 0)
+	case g.Asset == g.holder:
 		// To disable a module takes the one before it in the Safe's list.
 		const listModules = "cast call %s 'getModulesPaginated(address,uint256)(address[],address)' %s 20"
 		return fmt.Sprintf(listModules, show.Hex(g.Asset), show.Hex(common.Address{19: 1}))
 	}
-	return a.send(g.Asset, "setApprovalForAll(address,bool)", g.Party, false)
+	return g.send(g.Asset, "setApprovalForAll(address,bool)", g.Party, false)
 }
 
 func (a *assessment) assessTakings() {
@@ -223,7 +239,7 @@ func (a *assessment) assessTakings() {
 		r.Remedy = "cast run " + show.Hex(result.Landed)
 		if i := slices.IndexFunc(live, func(g Grant) bool { return slices.Contains(suspects, g.grantKey) }); i >= 0 {
 			r.Text = result.Actual + ", by an approval that still stands."
-			r.Remedy = a.revoke(live[i].grantKey)
+			r.Remedy = live[i].revoke()
 		}
 		a.add(r, result.Landed)
 	}
@@ -258,4 +274,16 @@ func (a *assessment) assessDelegation() {
 		}
 	}
 	a.add(r, target)
+}
+
+// send is the command by which the holder would make a call. The arguments must be safe in a shell.
+func (g grantKey) send(to common.Address, function string, args ...any) string {
+	command := fmt.Sprintf("cast send %s '%s'", show.Hex(to), function)
+	for _, arg := range args {
+		if address, ok := arg.(common.Address); ok {
+			arg = show.Hex(address)
+		}
+		command += fmt.Sprint(" ", arg)
+	}
+	return command + " --from " + show.Hex(g.holder)
 }

@@ -90,6 +90,7 @@ type State struct {
 	Code []byte
 	// Nonce is the next to be mined, and PendingNonce the next after those that the mempool could mine.
 	Nonce, PendingNonce uint64
+	HasPendingNonce     bool
 	// Waiting are the wallet's transactions in the mempool, as far as they could be read.
 	Waiting []*chains.SignedTx
 	// Views has the answer to each of the exposure's views that got one, by ViewKey.
@@ -163,16 +164,4 @@ func (a *assessment) name(address common.Address) string {
 
 func (a *assessment) coin(wei *big.Int) string {
 	return show.Rounded(wei, chains.CoinDecimals) + " " + a.chain.CoinName()
-}
-
-// send is the command by which the wallet would make a call. The arguments must be safe in a shell.
-func (a *assessment) send(to common.Address, function string, args ...any) string {
-	command := fmt.Sprintf("cast send %s '%s'", show.Hex(to), function)
-	for _, arg := range args {
-		if address, ok := arg.(common.Address); ok {
-			arg = show.Hex(address)
-		}
-		command += fmt.Sprint(" ", arg)
-	}
-	return command + " --from " + show.Hex(a.Wallet)
 }

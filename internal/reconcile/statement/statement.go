@@ -144,6 +144,11 @@ func (s *Statement) Balanced() bool {
 	})
 }
 
+// Unswept lists what was taken with no execution to show for it, as only the balances revealed it.
+func (s *Statement) Unswept() []Movement {
+	return slices.DeleteFunc(slices.Clone(s.Movements), func(m Movement) bool { return m.Verdict != reconcile.Taken || m.ID != "" })
+}
+
 // Prices are the operator's. Either may be zero.
 type Prices struct {
 	DollarTokens []common.Address
@@ -231,6 +236,9 @@ func (d *drafter) addMovements(p *Posting, row Row) {
 		if e.From == d.Wallet {
 			m.Counterparty, amount = e.To, new(big.Int).Neg(amount)
 		}
+		if e.From == d.Wallet && m.Verdict == "" && p.Result != nil && p.Result.Attribution == nil {
+			m.Verdict = reconcile.Taken
+		}
 		if e.TokenID != nil {
 			m.TokenID = e.TokenID.String()
 		}
@@ -255,7 +263,7 @@ func (d *drafter) addDeposit() {
 	}
 }
 
-// maxDrift is the share of a holding that may change by itself. More is not put down to yield.
+// maxDrift is the share of the highest balance that may change by itself. More is not put down to yield.
 const maxDrift = 10
 
 func (d *drafter) addAsset(asset common.Address) {
@@ -275,8 +283,7 @@ func (d *drafter) addAsset(asset common.Address) {
 	sum()
 	if a.Unexplained.Int != nil && slices.Contains(d.Drifting, asset) {
 		a.Rebases = true
-		held := new(big.Int).Add(a.Opening.Int, a.In.Int)
-		if a.Unexplained.CmpAbs(held.Div(held, big.NewInt(maxDrift))) <= 0 {
+		if a.Unexplained.CmpAbs(new(big.Int).Div(d.mostHeld(a), big.NewInt(maxDrift))) <= 0 {
 			d.add(d.overThePeriod("it rebased or yielded"), asset, a.Unexplained.Int)
 			sum()
 		}
@@ -287,4 +294,17 @@ func (d *drafter) addAsset(asset common.Address) {
 	}
 	d.Assets = append(d.Assets, a)
 	d.NetUSD = addUSD(d.NetUSD, a.worth(a.Net()))
+}
+
+func (d *drafter) mostHeld(a Asset) *big.Int {
+	held, most := a.Opening.Int, a.Opening.Int
+	for _, m := range d.Movements {
+		if m.Asset != a.Asset || m.TokenID != "" {
+			continue
+		}
+		if held = new(big.Int).Add(held, m.Signed()); held.Cmp(most) > 0 {
+			most = held
+		}
+	}
+	return most
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/evm/endpoints"
 	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/store"
+	"github.com/reckon/reckon/reconcile"
 )
 
 const (
@@ -321,8 +323,20 @@ func (r round) tokens() []common.Address {
 			}
 			return false
 		})
+		watch(&list, bought(result))
 	}
 	return list.Tokens
+}
+
+// bought lists the tokens that an action brought its agent.
+func bought(result *reconcile.Result) (tokens []common.Address) {
+	for _, e := range result.Effects {
+		isToken := e.Asset != "native" && e.TokenID == "" && e.Mark == ""
+		if effects.Kind(e.Kind) == effects.Transfer && isToken && e.To == result.Attribution.Agent {
+			tokens = append(tokens, common.HexToAddress(e.Asset))
+		}
+	}
+	return tokens
 }
 
 // byState is the wanted part of what was searched by state.

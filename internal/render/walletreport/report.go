@@ -41,14 +41,14 @@ func (r *Report) Add(s *statement.Statement, snapshot *engine.Snapshot) {
 	r.Wallets = append(r.Wallets, Wallet{s, slices.DeleteFunc(slices.Clone(snapshot.Risks), isOthers)})
 }
 
-// ExitCode is 1 on an open risk, and else 3 if anything is unexplained or uncovered.
+// ExitCode is 1 on an open risk or a taking that has none, and else 3 if anything is unexplained or uncovered.
 func (r *Report) ExitCode() int {
 	code := report.ExitOK
 	if len(r.Uncovered) > 0 {
 		code = report.ExitUnchecked
 	}
 	for _, w := range r.Wallets {
-		if slices.ContainsFunc(w.Risks, func(r engine.Risk) bool { return r.Ack == nil }) {
+		if len(w.Unswept()) > 0 || slices.ContainsFunc(w.Risks, func(r engine.Risk) bool { return r.Ack == nil }) {
 			return report.ExitDivergent
 		}
 		if !w.Balanced() {

@@ -141,6 +141,10 @@ func Assets(s *statement.Statement, width int) []paint.Line {
 
 // Remarks says what was set aside or could not be covered.
 func Remarks(s *statement.Statement) (remarks []string) {
+	for _, m := range s.Unswept() {
+		const text = "%s %s was taken by someone else's call, in %s"
+		remarks = append(remarks, fmt.Sprintf(text, rounded(m.Amount.Int, m.Unit), m.Symbol, show.Hex(m.TxHash)))
+	}
 	for _, a := range s.Assets {
 		if a.Rebases {
 			remarks = append(remarks, a.Symbol+" rebases or yields, so its balance changes with no transfer")

@@ -68,7 +68,11 @@ func (v *List) Draw() view.Page {
 	v.risks.Row = max(0, v.cursor-len(s.Standings))
 	risks := drawRows(&v.risks, v.risk() != nil, room, len(s.Risks), width, v.riskRow)
 	if len(s.Risks) == 0 {
-		risks = listing.Empty("Nothing that these executions did puts a wallet at risk now.", width)
+		text := "Nothing that these executions did puts a wallet at risk now."
+		if unread := s.RisksUnread(); len(unread) > 0 {
+			text = "The risks could not be read: " + unread[0]
+		}
+		risks = listing.Empty(text, width)
 	}
 	return v.ui.Page(heading, paint.Head(slices.Concat(lines, paint.Fit(risks, room), detail), height))
 }
@@ -107,6 +111,8 @@ func (v *List) wallet(i int, main, minor paint.Style) paint.Line {
 	}
 	if a.risks > 0 {
 		risks = paint.Strong.F("! %d", a.risks)
+	} else if w.Unread != "" {
+		risks = main.S("?")
 	}
 	if w.Gas != nil {
 		gas = main.S(walletreport.Coin(w.Gas) + " " + chain.Coin)
