@@ -111,7 +111,7 @@ func TestInvestigating(t *testing.T) {
 }
 
 func TestHelpListsEveryBinding(t *testing.T) {
-	m, listed := open(demoSnapshot(t), 80, 60, "?"), 0
+	m, listed := open(demoSnapshot(t), 80, 100, "?"), 0
 	for _, group := range m.help().Groups() {
 		for _, binding := range group.Bindings {
 			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {

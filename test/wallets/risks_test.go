@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/reckon/reckon/internal/demo/contracts"
 	"github.com/reckon/reckon/internal/demo/stage"
@@ -131,7 +132,7 @@ func TestAGapInNoncesADelegationAndLowGas(t *testing.T) {
 	poor := stage.NewWallet("poor")
 	s.Must(s.thief, stage.Call{To: poor.Address, Value: stage.Milli / 2})
 	s.agent = poor
-	s.do(stage.Call{To: s.thief.Address, Value: 1, Gas: 21_000})
+	s.do(stage.Call{To: s.thief.Address, Value: 1, Gas: 21_000, FeeCap: 10 * params.GWei})
 
 	got := harness.NewOperator(t).Check(testkit.Record(t, s.lines...), s.Node.URL())
 	if kindsOf(got.Risks) != "stuck low-gas delegation" {

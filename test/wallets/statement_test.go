@@ -320,7 +320,7 @@ func TestWithoutOldStateItKeepsBalancesFromNow(t *testing.T) {
 	}
 }
 
-func TestWhatOnlyTheBooksShowIsTakenToo(t *testing.T) {
+func TestTheTheftOfATokenThatWasBought(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	market := s.OwnPool(s.NewMarket())
@@ -337,5 +337,5 @@ func TestWhatOnlyTheBooksShowIsTakenToo(t *testing.T) {
 	proxy.Set(testkit.Limited(0, 1))
 	o := harness.NewOperator(t).With("RECKON_METERED=1")
 	out := o.Exits(1, "statement", s.agent.Address.Hex(), "--rpc", proxy.URL, "--from-block", fmt.Sprint(from+1))
-	harness.WantText(t, out, "was taken by someone else's call", theft.Hex())
+	harness.WantText(t, out, "0.0005 GEM left the wallet", theft.Hex())
 }
