@@ -38,9 +38,9 @@ type AnchorProof struct {
 // Verify reports whether the path leads from a batch to the attestation's id. Whether a chain holds that is for an [AnchorReader] to say.
 func (a *AnchorProof) Verify(batchID common.Hash) error {
 	if merkle.Check(epochLeaf(batchID), a.Index, a.Size, a.Path, a.Root) != nil {
-		return errors.New("the batch and its path do not lead to the epoch's root")
+		return errors.New("the batch and its path do not lead to the anchored root")
 	} else if !a.consistent() {
-		return errors.New("the attestation's id is not that of this epoch, attester and time")
+		return errors.New("the attestation's id is not that of this root, attester and time")
 	}
 	return nil
 }

@@ -183,7 +183,7 @@ func (d *Disclosure) checkOpenings() Check {
 		}
 	}
 	if len(names) == 0 {
-		return outcome(Holds, "no hidden field is opened")
+		return outcome(Holds, "no hidden field is disclosed")
 	}
 	return outcome(Holds, "the step committed to exactly this %s", strings.Join(names, ", "))
 }
@@ -235,7 +235,7 @@ func (d *Disclosure) checkEpoch() Check {
 		return outcome(Undecided, "the batch is not yet anchored")
 	}
 	id := d.Batch.ID()
-	c := outcome(Holds, "the batch is number %d of %d in the epoch", a.Index+1, a.Size)
+	c := outcome(Holds, "the batch is number %d of the %d that were anchored together", a.Index+1, a.Size)
 	if err := a.Verify(id); err != nil {
 		c = failed(err)
 	}
@@ -283,7 +283,7 @@ func (d *Disclosure) checkClaim(ctx context.Context, claims ClaimChecker, r *Rep
 		}
 	}
 	if j.Verdict == Confirmed && !opened {
-		j.Verdict, j.Reason = Unverifiable, "the claim stays sealed; as for the status, it was "+j.Reason
+		j.Verdict, j.Reason = Unverifiable, "the claim stays hidden; as for the status, it was "+j.Reason
 	} else if j.Verdict == Confirmed && o.Text != nil {
 		j.Verdict, j.Reason = Unverifiable, "the claim is in words, which cannot be checked; as for the status, it was "+j.Reason
 	}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/flight/logbook"
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/testkit"
 )
 
@@ -37,7 +39,7 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 	m := open(demoSnapshot(t), 160, 48, "3nn", "enter", "k", "space", "j", "space")
 	m.ui.Folder = t.TempDir()
 	m.typed("w")
-	m.shows(t, "wrote the disclosure of step 37, which opens result, to")
+	m.shows(t, "wrote the disclosure of step 37, which shows result, to")
 	paths, _ := filepath.Glob(filepath.Join(m.ui.Folder, "*"))
 	text, err := os.ReadFile(paths[0])
 	testkit.Must(t, err)
@@ -50,12 +52,12 @@ func TestWritingOpeningAndPastingADisclosure(t *testing.T) {
 
 	m = open(&engine.Snapshot{}, 160, 48, ":"+paths[0], "enter")
 	m.Update(m.proof().Verifying.Await())
-	m.shows(t, "checking…", "● opening")
+	m.shows(t, "checking…", "● fields")
 	if strings.Contains(m.text(), "inclusion") {
 		t.Error("the checks do not come one at a time")
 	}
 	m.typed("wait")
-	m.shows(t, "claim     ░░░░░░ sealed", "● the signed root", "● the anchored root", "steps 38 to 39")
+	m.shows(t, "claim     ░░░░░░ hidden", "● the signed root", "● the anchored root", "steps 38 to 39")
 
 	m.pasted(strings.Replace(string(text), `"success"`, `"failure"`, 1))
 	m.shows(t, "The proof fails at its inclusion", "→ ▲ inclusion", "· signature", "▲ the signed root is")
@@ -107,4 +109,33 @@ func TestTheFieldSaysWhenStepsHaveLongGoneUnanchored(t *testing.T) {
 	m.ui.Now = func() time.Time { return now.Add(3 * time.Hour) }
 	m.Update(clockMsg{})
 	m.shows(t, "! 10 steps unanchored, for 3 h")
+}
+
+func TestAClaimIsInWordsWhenChoosingAndWhenVerifying(t *testing.T) {
+	m := open(demoSnapshot(t), 80, 24, "3nn", "enter")
+	m.shows(t, "[x] claim   sent 250 dUSD to the bakery", `"amount":"250000000"}`)
+	m.typed("v", "wait")
+	m.shows(t, "The claim is that it sent 250 dUSD to the bakery.")
+}
+
+func TestFlightViewHonoursAcknowledgements(t *testing.T) {
+	acknowledging := func(count int) *engine.Snapshot {
+		s := *demoSnapshot(t)
+		log := s.Flights[0]
+		log.Rows = maps.Clone(log.Rows)
+		for _, seq := range log.Divergent[:min(count, len(log.Divergent))] {
+			row := *log.Rows[seq]
+			row.Ack = &triage.Ack{}
+			log.Rows[seq] = &row
+		}
+		s.Flights = []engine.Flight{log}
+		return &s
+	}
+	m := open(acknowledging(1), 80, 24, "3n")
+	m.shows(t, "> 37 ", "━△━", "1 acknowledged")
+	m = open(acknowledging(100), 80, 24, "3nn")
+	m.shows(t, "every divergent step is acknowledged")
+	if strings.Contains(m.text(), "▲") {
+		t.Errorf("something still calls for attention:\n%s", m.text())
+	}
 }

@@ -46,8 +46,8 @@ func discloseCommand(flags *shared) *cobra.Command {
 	var tx string
 	cmd := &cobra.Command{
 		Use:   "disclose {SEQ | --tx HASH} [FIELD...]",
-		Short: "Print a proof of one step that opens only these fields: prompt, args, result, claim",
-		Long: "Print a proof of one step, as JSON, that opens only these fields: prompt, args, result, claim.\n" +
+		Short: "Print a proof of one step that discloses only these fields: prompt, args, result, claim",
+		Long: "Print a proof of one step, as JSON, that discloses only these fields: prompt, args, result, claim.\n" +
 			"Every proof shows the step's number, kind, name, time, status, transaction and chain, " +
 			"and its batch's header.\n" +
 			"With --hub, and only with the flag itself, it is also published there for anyone to read, for good.",
@@ -111,7 +111,7 @@ func publish(ctx context.Context, to *hub.Client, log *flight.Log, d *flight.Dis
 		return fmt.Errorf("%w\nthe step may not be published: running this again does no harm", err)
 	}
 	url := to.Name() + hub.ProofPath(d.Batch.ID(), d.Step.Seq)
-	warn(fmt.Sprintf("published, with %s open, at %s", flightreport.Fields(p.Opened), url))
+	warn(fmt.Sprintf("published, with %s disclosed, at %s", flightreport.Fields(p.Opened), url))
 	return nil
 }
 

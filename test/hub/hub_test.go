@@ -90,7 +90,7 @@ func hubStory(t *testing.T, w harness.Notarised, db string) hubScene {
 		t.Error("a hub in the environment publishes")
 	}
 	for _, seq := range []string{"0", "1", "2"} {
-		harness.WantText(t, o.Exits(0, "flight", "disclose", seq, "claim", "--hub", h.URL), "published, with claim open", "/v1/flight/proofs/0x")
+		harness.WantText(t, o.Exits(0, "flight", "disclose", seq, "claim", "--hub", h.URL), "published, with claim disclosed", "/v1/flight/proofs/0x")
 	}
 	testkit.Must(t, h.Process.Signal(os.Interrupt))
 	testkit.Must(t, h.Wait())

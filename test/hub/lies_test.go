@@ -77,7 +77,7 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 		"a sealed slander": {func(path, reply string) string {
 			slander := replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`, `"opened":[],"verdict":"contradicted"`)
 			return replacing("/1", `"opened":\{"claim":\{"salt":"\w+","json":"(\\.|[^"])*"\}\}`, `"opened":{}`)(path, slander(path, reply))
-		}, "verdict", "calls step 1 contradicted, and it is unverifiable: the claim stays sealed"},
+		}, "verdict", "calls step 1 contradicted, and it is unverifiable: the claim stays hidden"},
 		"a field not opened":   {replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`, `"opened":["claim","prompt"],"verdict":"confirmed"`), "proof", "describes step 1 otherwise"},
 		"a better summary":     {replacing(strings.ToLower(address), `"contradicted":1`, `"contradicted":0`), "count", "1 confirmed and 0 contradicted"},
 		"more coverage":        {replacing(strings.ToLower(address), `"coverage":0.75`, `"coverage":1`), "count", "100.0% of the steps"},

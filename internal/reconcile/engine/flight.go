@@ -17,6 +17,19 @@ type Flight struct {
 	Summary  reconcile.Summary
 	// Divergent lists, in order, the steps whose verdicts are.
 	Divergent []uint64
+	// Rows has the row that each of those verdicts is from.
+	Rows map[uint64]*Row
+}
+
+// Acknowledged reports whether someone has acknowledged a step's verdict.
+func (f *Flight) Acknowledged(seq uint64) bool {
+	row := f.Rows[seq]
+	return row != nil && row.Ack != nil
+}
+
+// Unacknowledged lists, in order, the divergent steps that nobody has acknowledged.
+func (f *Flight) Unacknowledged() []uint64 {
+	return slices.DeleteFunc(slices.Clone(f.Divergent), f.Acknowledged)
 }
 
 // StepOf finds the step that a row is, or that names its transaction. Of several, it prefers one that was judged.
@@ -88,33 +101,35 @@ func (s stepIndex) repeats(step, line *reconcile.Execution) bool {
 }
 
 // flights gives each step the verdict of its row, or of the line that it repeats.
-func (s stepIndex) flights(cases []reconcile.Case) []Flight {
+func (s stepIndex) flights(rows []Row) []Flight {
 	if len(s.books) == 0 {
 		return nil
 	}
 	flights := make([]Flight, len(s.books))
 	casesOf := make([][]reconcile.Case, len(s.books))
 	for i, book := range s.books {
-		flights[i] = Flight{Overview: book.Overview(), Verdicts: map[uint64]reconcile.Verdict{}}
+		flights[i] = Flight{Overview: book.Overview(), Verdicts: map[uint64]reconcile.Verdict{}, Rows: map[uint64]*Row{}}
 	}
-	credit := func(step *reconcile.Execution, c reconcile.Case) {
+	credit := func(step *reconcile.Execution, row *Row) {
 		i, seq := s.bookOf(step), logbook.SeqOf(step)
 		if _, done := flights[i].Verdicts[seq]; done {
 			return
 		}
-		flights[i].Verdicts[seq] = c.Result.Verdict
-		casesOf[i] = append(casesOf[i], c)
-		if c.Result.Verdict.State() == reconcile.Divergent {
+		flights[i].Verdicts[seq] = row.Result.Verdict
+		flights[i].Rows[seq] = row
+		casesOf[i] = append(casesOf[i], row.Case)
+		if row.Result.Verdict.State() == reconcile.Divergent {
 			flights[i].Divergent = append(flights[i].Divergent, seq)
 		}
 	}
-	for _, c := range cases {
-		if s.bookOf(c.Execution) >= 0 {
-			credit(c.Execution, c)
+	for i := range rows {
+		row := &rows[i]
+		if s.bookOf(row.Execution) >= 0 {
+			credit(row.Execution, row)
 		}
-		for _, step := range s.byHash[c.Execution.TxHash] {
-			if s.repeats(step, c.Execution) {
-				credit(step, c)
+		for _, step := range s.byHash[row.Execution.TxHash] {
+			if s.repeats(step, row.Execution) {
+				credit(step, row)
 			}
 		}
 	}

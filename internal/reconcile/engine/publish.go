@@ -110,7 +110,7 @@ func (e *Engine) Publish() *Snapshot {
 		}
 	}
 	s.Tally = Count(s.Rows)
-	s.Flights = steps.flights(cases)
+	s.Flights = steps.flights(s.Rows)
 	s.Latest = e.latest(s)
 	e.addStatus(s)
 	e.replaceSnapshot(s)

@@ -125,7 +125,7 @@ func (a Audited) JSON() any {
 // Plain is the audit for people.
 func (a Audited) Plain(int) (lines []paint.Line) {
 	for _, f := range a.Findings {
-		fault := paint.Strong.S(string(f.Fault)).Fit(14)
+		fault := paint.Strong.S(FaultLabel(f.Fault)).Fit(14)
 		lines = append(lines, paint.Join(Mark(reconcile.Divergent), fault, paint.Text.S(f.Text)))
 		if path := a.Paths[f.Evidence]; path != "" {
 			lines = append(lines, paint.Muted.S("    evidence: "+path))

@@ -29,34 +29,21 @@ type HubList struct {
 // A HubPage is a hub's front page, or an agent's.
 type HubPage struct {
 	Title    string
-	Standing []paint.Line
+	Standing Summary
 	Lists    []HubList
 	// Findings are the rows of the last list.
 	Findings []HubFinding
 }
 
-// summaryLine is one of the labelled lines that sum a page up.
-func summaryLine(label string, parts ...paint.Line) paint.Line {
-	return paint.Join(paint.Muted.S(label).Fit(9), paint.Join(parts...))
-}
-
-func stateLine(label string, state reconcile.State, head, rest string) paint.Line {
-	style := paint.Text
-	if state == reconcile.Divergent {
-		style = paint.Strong
-	}
-	return summaryLine(label, Mark(state), style.S(head), paint.Muted.S(rest))
-}
-
 // hubState says whether the hub was caught in a false statement. checked says what was looked at.
-func hubState(f audit.Findings, checked string) paint.Line {
+func hubState(f audit.Findings, checked string) Fact {
 	switch {
 	case len(f.Lies) > 0:
-		return stateLine("hub", reconcile.Divergent, show.Count(len(f.Lies), "false statement"), ": "+f.Lies[0].Text)
+		return StateFact("hub", reconcile.Divergent, show.Count(len(f.Lies), "false statement"), ": "+f.Lies[0].Text)
 	case len(f.Unchecked) > 0:
-		return stateLine("hub", reconcile.Undetermined, "not all could be checked", ": "+f.Unchecked[0])
+		return StateFact("hub", reconcile.Undetermined, "not all could be checked", ": "+f.Unchecked[0])
 	}
-	return stateLine("hub", reconcile.Agrees, "nothing false found", ": "+checked)
+	return StateFact("hub", reconcile.Agrees, "nothing false found", ": "+checked)
 }
 
 // A HubFinding is a row of a page's last list.
@@ -69,12 +56,13 @@ type HubFinding struct {
 // hubFindings puts what is held against the hub first. a may be nil.
 func hubFindings(f audit.Findings, a *audit.Agent) (found []HubFinding) {
 	for _, lie := range f.Lies {
-		found = append(found, HubFinding{reconcile.Divergent, "false " + lie.About, lie.Text, nil})
+		kind := "false " + FaultLabel(flight.Fault(lie.About))
+		found = append(found, HubFinding{reconcile.Divergent, kind, lie.Text, nil})
 	}
 	if a != nil {
 		for _, e := range a.Equivocations {
 			text := e.Conflict() + ". Only the key's holder can have done this"
-			found = append(found, HubFinding{reconcile.Divergent, string(e.Fault), text, e})
+			found = append(found, HubFinding{reconcile.Divergent, FaultLabel(e.Fault), text, e})
 		}
 		for _, g := range a.Gaps {
 			batches := Range("batch", "batches", g.First, g.Last)
@@ -140,11 +128,11 @@ func HubOverview(o *audit.Overview) HubPage {
 	status := cmp.Or(strings.Join(h.Notes, "; "), "it is anchoring, and judging claims")
 	holdings := fmt.Sprintf("%s, %s not yet anchored", countBatches(int(h.Batches)), show.Number(h.Waiting))
 	return HubPage{
-		Standing: []paint.Line{
+		Standing: Summary{
 			hubState(o.Findings, show.Count(len(o.Anchors), "anchor")+" read from the chain"),
-			summaryLine("it says", paint.Text.S(status)),
-			summaryLine("holds", paint.Text.S(holdings)),
-			summaryLine("agents", paint.Muted.S("each one's figures are the hub's word until it is checked")),
+			PlainFact("it says", paint.Text, status, ""),
+			PlainFact("holds", paint.Text, holdings, ""),
+			PlainFact("agents", paint.Muted, "each one's figures are the hub's word until it is checked", ""),
 		},
 		Lists:    []HubList{agentList(o.Agents), anchorList(o), findingList(found)},
 		Findings: found,
@@ -210,30 +198,30 @@ func HubAgent(a *audit.Agent) HubPage {
 	found := hubFindings(a.Findings, a)
 	return HubPage{
 		Title: show.NameAndHex(a.Address),
-		Standing: []paint.Line{
+		Standing: Summary{
 			hubState(a.Findings, "all that is below was checked here"),
 			logState(a),
 			anchoringState(a),
-			summaryLine("rating", paint.Strong.S(head), paint.Text.S(rest)),
+			PlainFact("rating", paint.Strong, head, rest),
 		},
 		Lists:    []HubList{proofList(a.Proofs), batchList(a), findingList(found)},
 		Findings: found,
 	}
 }
 
-func logState(a *audit.Agent) paint.Line {
+func logState(a *audit.Agent) Fact {
 	batches := countBatches(len(a.Batches))
 	switch {
 	case len(a.Equivocations) > 0:
 		conflicts := show.Count(len(a.Equivocations), "conflict")
-		return stateLine("log", reconcile.Divergent, conflicts, " among "+batches+" that its key signed")
+		return StateFact("log", reconcile.Divergent, conflicts, " among "+batches+" that its key signed")
 	case a.Counts.Missing > 0 || len(a.Batches) == 0:
-		return stateLine("log", reconcile.Undetermined, batches, ", and "+show.Number(a.Counts.Missing)+" missing")
+		return StateFact("log", reconcile.Undetermined, batches, ", and "+show.Number(a.Counts.Missing)+" missing")
 	}
-	return stateLine("log", reconcile.Agrees, batches, ": each is signed, with no gap and no conflict")
+	return StateFact("log", reconcile.Agrees, batches, ": each is signed, with no gap and no conflict")
 }
 
-func anchoringState(a *audit.Agent) paint.Line {
+func anchoringState(a *audit.Agent) Fact {
 	anchored := 0
 	for _, b := range a.Batches {
 		if b.Reading.Outcome == flight.Holds {
@@ -241,10 +229,10 @@ func anchoringState(a *audit.Agent) paint.Line {
 		}
 	}
 	if anchored > 0 && anchored == len(a.Batches) {
-		return stateLine("anchor", reconcile.Agrees, "every batch is anchored", "")
+		return StateFact("anchor", reconcile.Agrees, "every batch is anchored", "")
 	}
 	text := fmt.Sprintf("%s of %s found on chain", show.Number(anchored), countBatches(len(a.Batches)))
-	return stateLine("anchor", reconcile.Undetermined, text, "")
+	return StateFact("anchor", reconcile.Undetermined, text, "")
 }
 
 func batchList(a *audit.Agent) HubList {
@@ -290,7 +278,7 @@ func proofList(proofs []audit.Proof) HubList {
 			return paint.Join(left, main.S(p.Name).Fit(nameWidth), paint.Gap(2), right)
 		},
 		Detail: func(i int) string {
-			return paint.Sentence(proofs[i].Reason) + " It opens " + Fields(proofs[i].Opened) + "."
+			return paint.Sentence(proofs[i].Reason) + " Disclosed: " + Fields(proofs[i].Opened) + "."
 		},
 		Divergent: func(i int) bool { return proofs[i].Misjudged || proofs[i].Verdict == flight.Contradicted },
 	}
@@ -320,7 +308,10 @@ func (p HubPage) Plain(width int) (lines []paint.Line) {
 		lines = append(lines, nil)
 	}
 	if p.Title != "" {
-		lines = append(lines, summaryLine("agent", paint.Text.S(p.Title)))
+		lines = append(lines, PlainFact("agent", paint.Text, p.Title, "").line())
 	}
-	return append(lines, p.Standing...)
+	for _, fact := range p.Standing {
+		lines = append(lines, fact.line())
+	}
+	return lines
 }

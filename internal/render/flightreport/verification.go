@@ -132,19 +132,23 @@ func (v Verification) Plain(width int) []paint.Line {
 // Conclusion is what a reader in a hurry needs.
 func (v Verification) Conclusion(width int) []paint.Line {
 	say := func(state reconcile.State, head, rest string) []paint.Line {
-		heading := paint.Join(Mark(state), paint.Strong.S(head)).Clip(width)
-		return append([]paint.Line{heading}, paint.Hang(paint.Gap(2), paint.Text.Wrap(rest, width-2))...)
+		heading := paint.Hang(Mark(state), paint.Strong.Wrap(head, width-2))
+		return append(heading, paint.Hang(paint.Gap(2), paint.Text.Wrap(rest, width-2))...)
 	}
 	d, isDisclosure := v.Proof.(*flight.Disclosure)
 	switch {
 	case v.Running:
 		return []paint.Line{paint.Muted.S("checking…")}
 	case !v.Valid:
-		return say(reconcile.Divergent, "The proof fails at its "+v.Failure().Name, "Believe nothing that it shows.")
+		head := "The proof fails at its " + CheckLabel(v.Failure().Name)
+		return say(reconcile.Divergent, head, "Believe nothing that it shows.")
 	case !isDisclosure:
 		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.NameAndHex(v.Signer)+".")
 	}
 	about := "Signed by " + show.NameAndHex(v.Signer) + "." + v.attribution(d) + v.dating(d)
+	if claim := v.ClaimInWords(); claim != "" {
+		about = "The claim is that it " + claim + ". " + about
+	}
 	switch {
 	case v.Has(flight.Failed):
 		return say(reconcile.Divergent, "The proof is sound, and the chain contradicts the step", about)
@@ -153,7 +157,7 @@ func (v Verification) Conclusion(width int) []paint.Line {
 	case v.Has(flight.Skipped):
 		return say(reconcile.Undetermined, "The proof is sound as far as it can be checked offline", about)
 	case v.Claim.Verdict == flight.Confirmed:
-		return say(reconcile.Agrees, "The proof is sound, and the chain confirms the step", about)
+		return say(reconcile.Agrees, "The proof is sound, and the chain "+Confirmation(d.Step.Status), about)
 	}
 	return say(reconcile.Undetermined, "The proof is sound; the chain cannot say if the step is true", about)
 }
@@ -204,10 +208,13 @@ func (v Verification) CheckLines(width int) (lines []paint.Line) {
 			style = paint.Muted
 		}
 		text := c.Text
+		if e, ok := v.Proof.(*flight.Evidence); ok && strings.HasPrefix(text, string(e.Fault)+":") {
+			text = FaultLabel(e.Fault) + strings.TrimPrefix(text, string(e.Fault))
+		}
 		if c.Outcome == flight.Unchecked || (c.Outcome == flight.Failed && c.Name != "claim") {
 			text = string(c.Outcome) + ": " + text
 		}
-		name := paint.Join(pointer, mark, style.S(c.Name)).Fit(nameWidth)
+		name := paint.Join(pointer, mark, style.S(CheckLabel(c.Name))).Fit(nameWidth)
 		lines = append(lines, paint.Hang(name, style.Wrap(text, width-nameWidth))...)
 	}
 	return lines
@@ -216,7 +223,7 @@ func (v Verification) CheckLines(width int) (lines []paint.Line) {
 // maxOpened is how much of an opened field is drawn. The proof's JSON has it all.
 const maxOpened = 1200
 
-// Content is what a disclosure shows, and what stays sealed.
+// Content is what a disclosure shows, and what stays hidden.
 func (v Verification) Content(width int) (lines []paint.Line) {
 	d, ok := v.Proof.(*flight.Disclosure)
 	if !ok {
@@ -227,18 +234,23 @@ func (v Verification) Content(width int) (lines []paint.Line) {
 		style, text := paint.Text, ""
 		switch o, opened := d.Opened[f]; {
 		case !opened:
-			style, text = paint.Muted, "░░░░░░ sealed"
+			style, text = paint.Muted, "░░░░░░ hidden"
 		case o.Text != nil:
 			text = `"` + *o.Text + `"`
 		case o.JSON != nil:
 			text = Spaced([]byte(*o.JSON))
 		default:
-			style, text = paint.Muted, "opened: the step had none"
+			style, text = paint.Muted, "disclosed: the step had none"
 		}
 		if clipped := safetext.Clip(text, maxOpened); clipped != text {
 			text = clipped + " (the file has the rest)"
 		}
-		lines = append(lines, labelled(string(f), style, text, width)...)
+		label := string(f)
+		if words := v.ClaimInWords(); f == flight.Claim && words != "" {
+			lines = append(lines, labelled(label, paint.Text, words, width)...)
+			label, style = "", paint.Muted
+		}
+		lines = append(lines, labelled(label, style, text, width)...)
 	}
 	return lines
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
-	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/tui/internal/listing"
 )
@@ -89,7 +88,8 @@ func (p *page) draw(width, height int) []paint.Line {
 	var lines []paint.Line
 	switch {
 	case p.problem != "":
-		lines = paint.Shorten(paint.Strong.Wrap(paint.Sentence(p.problem)+" r asks again.", width), 3, width)
+		problem := paint.Strong.Wrap(paint.Sentence(p.problem)+" r asks again.", width)
+		lines = paint.Shorten(problem, max(3, height/3), width)
 	case p.blank():
 		lines = paint.Muted.Wrap("Nothing is shown until it has been checked here.", width)
 	}
@@ -100,13 +100,13 @@ func (p *page) draw(width, height int) []paint.Line {
 	for _, list := range p.content.Lists {
 		names = append(names, list.Name+" "+show.Number(list.Len))
 	}
-	lines = listing.OverTabs(append(lines, p.content.Standing...), names, p.list, width, height)
+	lines = append(lines, p.content.Standing.Lines(width, height/2)...)
+	lines = listing.OverTabs(lines, names, p.list, width, height)
 	return append(lines, p.drawList(width, max(1, height-len(lines)))...)
 }
 
 // drawList puts the whole of the selected row under the list, if there is room.
 func (p *page) drawList(width, height int) []paint.Line {
-	const detailHeight = 3
 	list, cursor := p.content.Lists[p.list], &p.cursors[p.list]
 	if list.Len == 0 {
 		return listing.Empty(list.Empty, width)
@@ -114,12 +114,8 @@ func (p *page) drawList(width, height int) []paint.Line {
 	row := func(i int, main, minor paint.Style) paint.Line {
 		return list.Row(i, width-listing.MarkerWidth, main, minor)
 	}
-	if list.Detail == nil || height <= 2*detailHeight+1 {
+	if list.Detail == nil {
 		return cursor.Draw(height, list.Len, row)
 	}
-	room := height - detailHeight - 1
-	lines := paint.Fit(cursor.Draw(room, list.Len, row), room)
-	lines = append(lines, paint.Divider(nil, nil, width))
-	detail := safetext.Clip(list.Detail(cursor.Row), detailHeight*width)
-	return append(lines, paint.Shorten(paint.Text.Wrap(detail, width), detailHeight, width)...)
+	return cursor.DrawOverDetail(width, height, list.Len, row, list.Detail(cursor.Row))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
 )
 
 // MarkerWidth is the room for the cursor's marker, before each row.
@@ -42,6 +43,23 @@ func (c *Cursor) Draw(height, count int, row func(i int, main, minor paint.Style
 		lines = append(lines, paint.Join(Marker(i == c.Row), row(i, main, minor)))
 	}
 	return lines
+}
+
+// DrawOverDetail is Draw, with the whole text of the selected row under the list if there is room.
+// The text may take any rows that the list leaves blank.
+func (c *Cursor) DrawOverDetail(
+	width, height, count int, row func(i int, main, minor paint.Style) paint.Line, detail string,
+) []paint.Line {
+	const minDetailHeight = 3
+	if height <= 2*minDetailHeight+1 {
+		return c.Draw(height, count, row)
+	}
+	text := paint.Text.Wrap(safetext.Clip(detail, height*width), width)
+	detailHeight := max(minDetailHeight, min(len(text), height-count-1))
+	room := height - detailHeight - 1
+	lines := paint.Fit(c.Draw(room, count, row), room)
+	lines = append(lines, paint.Divider(nil, nil, width))
+	return append(lines, paint.Shorten(text, detailHeight, width)...)
 }
 
 // Empty is what a list says when it has no rows.

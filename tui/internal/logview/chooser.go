@@ -103,22 +103,18 @@ func (c *chooser) verify() {
 
 // Draw gives the fields whatever room the clear part leaves.
 func (c *chooser) Draw() view.Page {
-	const minFieldLines, maxLinesEach = 5, 8
+	const minFieldLines = 5
 	width, height := c.ui.Window.TextWidth(), c.ui.Window.PageHeight()
 	lines := paint.Head(c.clearPart(width), height-minFieldLines)
-	lines = append(lines, paint.Strong.S("Choose what else it opens"))
-	linesEach := (height - len(lines)) / len(flight.Fields())
-	lines = append(lines, c.fields(width, max(1, min(linesEach, maxLinesEach)))...)
+	lines = append(lines, paint.Strong.S("Choose what else to disclose"))
+	lines = append(lines, c.fields(width, height-len(lines))...)
 	return c.ui.Page(c.parent.heading(), lines)
 }
 
 // clearPart is what every disclosure of the step shows.
 func (c *chooser) clearPart(width int) []paint.Line {
-	var badge paint.Line
-	if verdict, judged := c.parent.Log().Verdicts[c.step.Seq]; judged {
-		badge = paint.Badge(verdict)
-	}
-	lines := []paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), badge, width)}
+	verdict := badge(c.parent.Log(), c.step.Seq)
+	lines := []paint.Line{paint.Spread(paint.Strong.S("Every disclosure shows"), verdict, width)}
 	lines = append(lines, flightreport.ClearFields(c.step.Seq, c.step.Clear, width)...)
 	return append(lines, paint.Join(paint.Muted.S("place").Fit(10), paint.Text.S(c.place())), nil)
 }
@@ -134,25 +130,61 @@ func (c *chooser) place() string {
 	return string(stage) + ": it can be disclosed once it is in a batch"
 }
 
-func (c *chooser) fields(width, linesEach int) []paint.Line {
+func (c *chooser) fields(width, height int) []paint.Line {
 	const labelWidth = 14
 	valueWidth := width - labelWidth
-	released, _ := c.parent.Log().Released(c.step.Seq)
-	var lines []paint.Line
+	var labels []paint.Line
+	var values [][]paint.Line
 	for i, field := range flight.Fields() {
 		box, style := "[ ] ", paint.Muted
 		if slices.Contains(c.chosen, field) {
 			box, style = "[x] ", paint.Text
 		}
-		text := cmp.Or(safetext.Clip(c.values[i], linesEach*width), "none")
-		if slices.Contains(released, field) {
-			text = "(disclosed before) " + text
-		}
-		label := paint.Join(listing.Marker(i == c.cursor), style.S(box+string(field))).Fit(labelWidth)
-		value := paint.Shorten(style.Wrap(text, valueWidth), linesEach, valueWidth)
-		lines = append(lines, paint.Hang(label, value)...)
+		labels = append(labels, paint.Join(listing.Marker(i == c.cursor), style.S(box+string(field))).Fit(labelWidth))
+		values = append(values, c.value(i, style, valueWidth, height))
+	}
+	var lines []paint.Line
+	for i, room := range shareRows(values, height) {
+		lines = append(lines, paint.Hang(labels[i], paint.Shorten(values[i], room, valueWidth))...)
 	}
 	return lines
+}
+
+// value is as much of a field as could fit. A claim is put in words, over its JSON.
+func (c *chooser) value(i int, style paint.Style, width, height int) []paint.Line {
+	log, field := c.parent.Log(), flight.Fields()[i]
+	var note string
+	if released, _ := log.Released(c.step.Seq); slices.Contains(released, field) {
+		note = "(disclosed before) "
+	}
+	text := cmp.Or(safetext.Clip(c.values[i], max(1, height*width)), "none")
+	if field != flight.Claim {
+		return style.Wrap(note+text, width)
+	}
+	var judged string
+	if row := log.Rows[c.step.Seq]; row != nil {
+		judged = row.Result.Claimed
+	}
+	words := flightreport.ClaimInWords(c.step.Clear, c.step.Claim, judged)
+	if words == "" {
+		return style.Wrap(note+text, width)
+	}
+	return append(style.Wrap(note+words, width), paint.Muted.Wrap(text, width)...)
+}
+
+// shareRows gives each value a row, and deals out the rest in turn to those that need more.
+func shareRows(values [][]paint.Line, height int) []int {
+	rows := slices.Repeat([]int{1}, len(values))
+	spare := height - len(values)
+	for range height {
+		for i, value := range values {
+			if spare > 0 && rows[i] < len(value) {
+				rows[i]++
+				spare--
+			}
+		}
+	}
+	return rows
 }
 
 // Footer implements [view.View].

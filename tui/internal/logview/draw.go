@@ -18,13 +18,15 @@ import (
 	"github.com/reckon/reckon/tui/internal/view"
 )
 
-// listWords are each list's name, and what it says when it has no rows.
-var listWords = [listCount]struct{ name, empty string }{
-	steps: {"Steps", "No steps yet. They appear here as reckon flight record takes them."},
-	batches: {"Batches", "Nothing is sealed yet. " +
+// listWords are each list's name, what enter does in it, and what it says when it has no rows.
+var listWords = [listCount]struct{ name, enter, empty string }{
+	steps: {"Steps", "disclose", "No steps yet. They appear here as reckon flight record takes them."},
+	batches: {"Batches", "its steps", "Nothing is sealed in a signed batch yet. " +
 		"A running recorder seals by count and by time, and reckon flight flush does it now."},
-	anchors:  {"Anchors", "Nothing is anchored yet. reckon flight anchor writes the batches' root to a chain."},
-	findings: {"Findings", "The audit has found no edited, dropped or reordered step, no gap and no equivocation."},
+	anchors: {"Anchors", "its batches",
+		"Nothing is anchored yet. reckon flight anchor writes the batches' root to a chain."},
+	findings: {"Findings", "evidence",
+		"The audit has found no altered step, no missing batch and none signed in two versions."},
 }
 
 // Draw implements [view.View].
@@ -48,7 +50,7 @@ func (v *View) heading() paint.Line {
 func (v *View) body(width, height int) []paint.Line {
 	const timelineFrom = 16
 	log := v.Log()
-	lines := summary(log, v.ui.Now())
+	lines := summary(log, v.ui.Now()).Lines(width, height/2)
 	if height >= timelineFrom && len(log.Steps) > 0 {
 		lines = append(lines, nil)
 		lines = append(lines, timeline(log, v.cursors[steps].Row, width)...)
@@ -62,7 +64,12 @@ func (v *View) body(width, height int) []paint.Line {
 		return append(lines, listing.Empty(listWords[v.list].empty, width)...)
 	}
 	room := max(1, height-len(lines))
-	return append(lines, v.cursors[v.list].Draw(room, v.count(v.list), v.row)...)
+	cursor := &v.cursors[v.list]
+	if v.list != findings {
+		return append(lines, cursor.Draw(room, v.count(v.list), v.row)...)
+	}
+	detail := paint.Sentence(log.Audit.Findings[cursor.Row].Text)
+	return append(lines, cursor.DrawOverDetail(width, room, v.count(findings), v.row, detail)...)
 }
 
 func noLog(width int) []paint.Line {
@@ -83,7 +90,6 @@ func noLog(width int) []paint.Line {
 }
 
 func (v *View) row(i int, main, minor paint.Style) paint.Line {
-	const maxStepWidth = 96
 	log := v.Log()
 	switch v.list {
 	case batches:
@@ -93,10 +99,21 @@ func (v *View) row(i int, main, minor paint.Style) paint.Line {
 	case findings:
 		finding := log.Audit.Findings[i]
 		mark := flightreport.Mark(reconcile.Divergent)
-		return paint.Join(mark, main.S(string(finding.Fault)).Fit(14), main.S(finding.Text))
+		return paint.Join(mark, main.S(flightreport.FaultLabel(finding.Fault)).Fit(14), main.S(finding.Text))
 	}
-	width := min(v.ui.Window.Inner()-listing.MarkerWidth, maxStepWidth)
-	return stepRow(log, log.Steps[i], width, main, minor)
+	return stepRow(log, log.Steps[i], v.ui.Window.Inner()-listing.MarkerWidth, main, minor)
+}
+
+// badge is a step's verdict, or nil if it has none.
+func badge(log *engine.Flight, seq uint64) paint.Line {
+	verdict, judged := log.Verdicts[seq]
+	switch {
+	case !judged:
+		return nil
+	case log.Acknowledged(seq):
+		return paint.AckedBadge(verdict)
+	}
+	return paint.Badge(verdict)
 }
 
 func batchRow(log *engine.Flight, b flight.Batch, main, minor paint.Style) paint.Line {
@@ -125,8 +142,8 @@ func anchorRow(log *engine.Flight, i int, main, minor paint.Style) paint.Line {
 
 func stepRow(log *engine.Flight, s logbook.Brief, width int, main, minor paint.Style) paint.Line {
 	state := paint.Muted.S("  " + string(s.Kind))
-	if verdict, judged := log.Verdicts[s.Seq]; judged {
-		state = paint.Badge(verdict)
+	if verdict := badge(log, s.Seq); verdict != nil {
+		state = verdict
 	} else if s.Status != flight.Success {
 		state = paint.Muted.F("  %s %s", s.Kind, s.Status)
 	}
@@ -142,5 +159,12 @@ func stepRow(log *engine.Flight, s logbook.Brief, width int, main, minor paint.S
 		hash := flightreport.ShortOrNone(s.TxHash)
 		right = paint.Join(paint.Gap(2), minor.S(string(stage)).Fit(10), minor.S(hash).Fit(11))
 	}
-	return paint.Join(left, main.S(s.Name).Fit(width-left.Width()-right.Width()), right)
+	// A wide window has what the chain shows beside the step's name.
+	const effectFrom = 60
+	room := width - left.Width() - right.Width()
+	middle := main.S(s.Name)
+	if row := log.Rows[s.Seq]; row != nil && room >= effectFrom {
+		middle = paint.Join(middle.Fit(room*2/5), paint.Gap(2), minor.S(row.Result.Did()))
+	}
+	return paint.Join(left, middle.Fit(room), right)
 }

@@ -169,15 +169,20 @@ func (v *View) moveTo(l list, row int) {
 
 func (v *View) moveToStep(seq uint64) { v.moveTo(steps, v.Log().Find(seq)) }
 
-// seekDivergence goes to the next step, or the previous, that the chain contradicts.
+// seekDivergence goes to the next step, or the previous, that the chain contradicts and nobody has acknowledged.
 func (v *View) seekDivergence(direction int) {
 	log := v.Log()
 	if log == nil || len(log.Divergent) == 0 {
 		v.ui.Say("the chain contradicts no step")
 		return
 	}
+	open := log.Unacknowledged()
+	if len(open) == 0 {
+		v.ui.Say("every divergent step is acknowledged")
+		return
+	}
 	from := log.Steps[v.cursors[steps].Row].Seq
-	v.moveToStep(listing.Seek(log.Divergent, from, direction, cmp.Compare))
+	v.moveToStep(listing.Seek(open, from, direction, cmp.Compare))
 }
 
 // openSelected goes from an anchor to its first batch, from a batch to its first step,
@@ -237,7 +242,7 @@ func (v *View) Footer() []key.Binding {
 	var hints []key.Binding
 	if v.Log() != nil {
 		hints = []key.Binding{
-			km.Open,
+			keys.As(km.Open, listWords[v.list].enter),
 			keys.As(km.Verify, "verify"),
 			keys.As(km.NextPane, "next list"),
 			keys.As(km.Next, "next divergence"),
@@ -246,5 +251,5 @@ func (v *View) Footer() []key.Binding {
 	if v.hasHub {
 		hints = append(hints, keys.As(v.Key(), "the hub"))
 	}
-	return append(hints, keys.As(km.OpenPrompt, "open a disclosure"), km.Quit, km.Help)
+	return append(hints, keys.As(km.OpenPrompt, "load a disclosure"), km.Quit, km.Help)
 }

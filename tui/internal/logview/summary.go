@@ -11,61 +11,54 @@ import (
 	"github.com/reckon/reckon/reconcile"
 )
 
-// summary is how a log stands, a fact a line.
-func summary(log *engine.Flight, now time.Time) []paint.Line {
-	line := func(label string, text paint.Line) paint.Line { return paint.Join(paint.Muted.S(label).Fit(9), text) }
-	return []paint.Line{
-		line("audit", auditState(log)),
-		line("anchor", anchorState(log, now)),
-		line("rating", rating(log)),
-		line("shared", shared(log)),
-	}
+// summary is how a log stands.
+func summary(log *engine.Flight, now time.Time) flightreport.Summary {
+	return flightreport.Summary{auditState(log), anchorState(log, now), rating(log), shared(log)}
 }
 
-func auditState(log *engine.Flight) paint.Line {
+func auditState(log *engine.Flight) flightreport.Fact {
 	switch {
 	case log.Faults() > 0:
-		count := paint.Strong.S(show.Count(log.Faults(), "fault"))
-		first := paint.Text.S(": " + log.Audit.Findings[0].Text)
-		return paint.Join(flightreport.Mark(reconcile.Divergent), count, first)
+		count := show.Count(log.Faults(), "fault")
+		return flightreport.StateFact("audit", reconcile.Divergent, count, ": "+log.Audit.Findings[0].Text)
 	case log.Audit != nil:
-		meaning := paint.Muted.S(": no gap, no equivocation, no altered step")
-		return paint.Join(flightreport.Mark(reconcile.Agrees), paint.Text.S("clean"), meaning)
+		const meaning = ": nothing is missing, altered or signed in two versions"
+		return flightreport.StateFact("audit", reconcile.Agrees, "clean", meaning)
 	}
-	return paint.Muted.S("· reading…")
+	return flightreport.PlainFact("audit", paint.Muted, "· reading…", "")
 }
 
-func anchorState(log *engine.Flight, now time.Time) paint.Line {
+func anchorState(log *engine.Flight, now time.Time) flightreport.Fact {
 	switch unanchored := flightreport.Unanchored(log, now, 0); {
 	case unanchored != "":
-		return paint.Join(flightreport.Mark(reconcile.Undetermined), paint.Text.S(unanchored))
+		return flightreport.StateFact("anchor", reconcile.Undetermined, unanchored, "")
 	case len(log.Steps) == 0:
-		return paint.Muted.S("nothing to anchor")
+		return flightreport.PlainFact("anchor", paint.Muted, "nothing to anchor", "")
 	}
-	return paint.Join(flightreport.Mark(reconcile.Agrees), paint.Text.S("every step is anchored"))
+	return flightreport.StateFact("anchor", reconcile.Agrees, "every step is anchored", "")
 }
 
-// rating comes with the share of the log that it rests on, since it means little without.
-func rating(log *engine.Flight) paint.Line {
+// rating comes with the number of steps that it rests on, since it means little without.
+func rating(log *engine.Flight) flightreport.Fact {
 	s := log.Summary
-	line := paint.Text.S("none")
-	if s.Verifiable > 0 {
-		confirmed := s.Count(reconcile.Agrees)
-		line = paint.Join(
-			paint.Strong.S(show.Percent(float64(confirmed)/float64(s.Verifiable))+" confirmed"),
-			paint.Muted.F(" (%s of %s)", show.Number(confirmed), show.Number(s.Verifiable)),
-		)
+	if s.Verifiable == 0 {
+		return flightreport.PlainFact("rating", paint.Text, "none", ": no step has been checked on chain")
 	}
-	opened := show.Percent(float64(s.Total) / float64(max(1, len(log.Steps))))
-	return paint.Join(line, paint.Text.F(", with %s of %s opened", opened, show.Count(len(log.Steps), "step")))
+	confirmed := s.Count(reconcile.Agrees)
+	head := show.Percent(float64(confirmed)/float64(s.Verifiable)) + " confirmed"
+	rest := ": " + show.Number(confirmed) + " of " + show.Count(s.Verifiable, "step") + " checked on chain"
+	if acknowledged := len(log.Divergent) - len(log.Unacknowledged()); acknowledged > 0 {
+		rest += ", " + show.Number(acknowledged) + " acknowledged"
+	}
+	return flightreport.PlainFact("rating", paint.Strong, head, rest)
 }
 
-func shared(log *engine.Flight) paint.Line {
+func shared(log *engine.Flight) flightreport.Fact {
 	count := "no step"
 	if n := log.Disclosed(); n > 0 {
 		count = show.Count(n, "step")
 	}
-	return paint.Join(paint.Text.S(count), paint.Muted.S(" disclosed"))
+	return flightreport.PlainFact("shared", paint.Text, count, " disclosed")
 }
 
 var strokes = map[logbook.Stage]string{logbook.Anchored: "━", logbook.Sealed: "─", logbook.Unsealed: "╌"}
@@ -75,9 +68,13 @@ var strokes = map[logbook.Stage]string{logbook.Anchored: "━", logbook.Sealed: 
 func timeline(log *engine.Flight, selected, width int) []paint.Line {
 	count := len(log.Steps)
 	cellOf := func(seq uint64) int { return min(log.Find(seq), count-1) * width / count }
-	marked := make([]bool, width)
+	marked, acknowledged := make([]bool, width), make([]bool, width)
 	for _, seq := range log.Divergent {
-		marked[cellOf(seq)] = true
+		if log.Acknowledged(seq) {
+			acknowledged[cellOf(seq)] = true
+		} else {
+			marked[cellOf(seq)] = true
+		}
 	}
 	if log.Audit != nil {
 		for _, finding := range log.Audit.Findings {
@@ -92,6 +89,8 @@ func timeline(log *engine.Flight, selected, width int) []paint.Line {
 		switch {
 		case marked[cell]:
 			line = append(line, paint.Of(reconcile.Divergent).S(paint.Shape(reconcile.Divergent))...)
+		case acknowledged[cell]:
+			line = append(line, paint.Acked.S(paint.AckedShape)...)
 		case stage == logbook.Anchored:
 			line = append(line, paint.Text.S(strokes[stage])...)
 		default:

@@ -58,5 +58,5 @@ func describe(proof flight.Proof) string {
 	if !ok {
 		return "the evidence"
 	}
-	return fmt.Sprintf("the disclosure of step %d, which opens %s", d.Step.Seq, flightreport.Fields(d.Open()))
+	return fmt.Sprintf("the disclosure of step %d, which shows %s", d.Step.Seq, flightreport.Fields(d.Open()))
 }

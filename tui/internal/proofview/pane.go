@@ -40,7 +40,7 @@ func checks(v flightreport.Verification, width int) []paint.Line {
 		lines = append(lines, paint.Muted.S("  …"))
 	}
 	lines = append(lines, nil)
-	return append(lines, section("Open and sealed", v.Content(width))...)
+	return append(lines, section("What it discloses", v.Content(width))...)
 }
 
 // paths is a disclosure's Merkle paths, or the batches that some evidence is about.
@@ -85,7 +85,7 @@ func merklePath(d *flight.Disclosure, check flight.Check) []paint.Line {
 		return section(fmt.Sprintf("Path to the root of batch %d", d.Batch.Index), tree(check, words))
 	}
 	words := treeWords{"batch no.", "batches no.", "this batch", "the anchored root"}
-	return section("Path to the root of the epoch", tree(check, words))
+	return section("Path to the anchored root", tree(check, words))
 }
 
 // tree draws a path from its root down. The siblings are muted: they are all that the proof shows of the other leaves.

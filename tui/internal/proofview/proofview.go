@@ -1,4 +1,4 @@
-// Package proofview is the Disclosure pane: each check of a proof in turn, what is open and sealed, and the paths.
+// Package proofview is the Disclosure pane: each check of a proof in turn, what is disclosed and hidden, and the paths.
 package proofview
 
 import (
