@@ -116,7 +116,7 @@ func TestInteropPage(t *testing.T) {
 		run  func(dispute, visitor)
 	}{
 		{"verdicts", dispute.verdicts}, {"files", dispute.oddFiles}, {"tampering", dispute.tampering}, {"hostile", dispute.hostileText},
-		{"endpoints", dispute.endpoints}, {"stale", dispute.staleAnswers}, {"links", dispute.links}, {"hub", dispute.atAHub},
+		{"endpoints", dispute.endpoints}, {"stale", dispute.staleAnswers}, {"mistakes", dispute.mistakes}, {"links", dispute.links}, {"hub", dispute.atAHub},
 	} {
 		t.Run(story.name, func(t *testing.T) {
 			d.files.T, v.t = t, t
@@ -137,7 +137,7 @@ func (d dispute) verdicts(v visitor) {
 	v.sees("", "")
 	v.do("choose", d.honest)
 	s := v.sees(offlineHeadline, offlineOutcomes)
-	harness.WantText(v.t, s.Text, "pay invoice 41", `"amount": "250000"`, "sealed", "not compared yet")
+	harness.WantText(v.t, s.Text, "pay invoice 41", `"amount": "250000"`, "hidden", "It sent 250", "not compared yet")
 	if s.State != "undetermined" || s.Announced != s.Headline || !slices.Equal(s.Typed, []string{"https://sepolia.base.org"}) {
 		v.t.Errorf("offline: %+v", s)
 	}
@@ -202,6 +202,37 @@ func (d dispute) verdicts(v visitor) {
 	v.requestedOnly(d.endpoint, d.elsewhere)
 }
 
+func (d dispute) mistakes(v visitor) {
+	const headline, outcomes = "the chain contradicts it", "holds holds holds holds holds failed"
+	v.do("look", 360, "light")
+	v.do("click", "Verify")
+	harness.WantText(v.t, v.sees("", "").Problems, "There is no text to check")
+	mail := d.files.File("mail.txt", "Here is the proof:\n"+d.read(d.honest)+"\nRegards")
+	v.do("paste", mail)
+	harness.WantText(v.t, v.sees("cannot be read as a proof", "").Text, "other text around the proof")
+
+	v.do("drop", d.inflated)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint", d.endpoint)
+	s := v.sees(headline, outcomes)
+	if harness.WantText(v.t, s.Text, "It sent 0.7 dUSD to"); !s.HeadlineInView {
+		v.t.Error("on a phone, the headline is out of view after asking")
+	}
+
+	v.do("paste", d.files.File("url.txt", d.endpoint))
+	harness.WantText(v.t, v.sees(headline, outcomes).Problems, "not a flight disclosure", "still for “inflated.json”")
+	v.asks("Endpoint", harness.ClosedPort(v.t))
+	harness.WantText(v.t, v.sees(headline, outcomes).Problems, "Nothing answers at")
+
+	v.do("paste", d.honest)
+	v.sees(offlineHeadline, offlineOutcomes)
+	v.asks("Endpoint", d.endpoint)
+	v.sees("confirmed by the chain", allHold)
+	v.do("click", "Name a contract or a wallet")
+	v.asks("EAS contract", d.wallet.Hex())
+	harness.WantText(v.t, v.sees("confirmed by the chain", allHold).Problems, "finds no EAS contract", "is unchanged")
+}
+
 func (d dispute) oddFiles(v visitor) {
 	text := d.read(d.honest)
 	little, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
@@ -255,7 +286,7 @@ func (d dispute) hostileText(v visitor) {
 	v.do("drop", d.hostile)
 	s := v.sees(offlineHeadline, "holds holds holds holds skipped undecided")
 	harness.WantText(v.t, s.Text, "<img src=x onerror=alert(1)>", "</pre><script>alert(1)</script><a href=//x>", `"long": "www`)
-	if s.Markup > 0 || s.Codes != "U+202E U+001B U+2066 U+200B U+0000" || strings.ContainsAny(s.Text, "\u202e\x1b\u2066\u200b\x00") {
+	if s.Markup > 0 || s.Codes != "U+202E U+001B U+202E U+001B U+2066 U+200B U+0000" || strings.ContainsAny(s.Text, "\u202e\x1b\u2066\u200b\x00") {
 		v.t.Errorf("hostile text: %+v", s)
 	}
 	v.requestedOnly()

@@ -69,6 +69,8 @@ type pageScreen struct {
 	Typed     []string
 	Markup    int
 	Overflows bool
+
+	HeadlineInView bool
 }
 
 // sees waits for the page, which must then have this in its headline and these outcomes.

@@ -1,6 +1,6 @@
 // Drives Chromium for the verifier page's tests, as a visitor would: a JSON array a line, [action, ...arguments],
 // each answered by {result} or {error}. The browser is $CHROMIUM, or chromium on the PATH.
-/* global document, DataTransfer, DragEvent, innerWidth */
+/* global document, DataTransfer, DragEvent, innerHeight, innerWidth */
 import { existsSync, readFileSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -69,6 +69,7 @@ const actions = {
         announced: document.querySelector('[role="status"]').textContent,
         typed: shown("#ask input").map((input) => input.value),
         markup: shown("#content dd *:not(span, pre, p)").length,
+        headlineInView: shown("#headline").map((node) => node.getBoundingClientRect()).some((box) => box.top >= 0 && box.bottom <= innerHeight),
         overflows: document.documentElement.scrollWidth > innerWidth,
       };
     });

@@ -45,6 +45,8 @@ type Node struct {
 func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.GenesisAlloc) (*Node, error) {
 	stack, err := node.New(&node.Config{
 		HTTPHost: "127.0.0.1", HTTPModules: []string{"eth", "net", "web3"}, HTTPVirtualHosts: []string{"localhost"},
+		// The verifier page may be opened from a file, or from any server. The node has no keys, and its coins no value.
+		HTTPCors:     []string{"*"},
 		HTTPTimeouts: rpc.DefaultHTTPTimeouts, BatchRequestLimit: 1000, P2P: p2p.Config{NoDiscovery: true, NoDial: true},
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -48,7 +49,27 @@ func DecodeProof(in io.Reader) (flight.Proof, error) {
 	if err != nil {
 		return nil, err
 	}
-	return flight.ParseProof(text)
+	p, err := flight.ParseProof(text)
+	if err != nil && hasTextAroundProof(text) {
+		return nil, errTextAroundProof
+	}
+	return p, err
+}
+
+var errTextAroundProof = errors.New("there is other text around the proof, as from a mail: " +
+	"keep only what is from the first { to the last }, with no > before its lines")
+
+// hasTextAroundProof reports whether something comes before or after a proof's JSON.
+func hasTextAroundProof(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	if !bytes.Contains(text, []byte(`"reckon-flight-`)) || !bytes.Contains(text, []byte("{")) {
+		return false
+	}
+	if text[0] != '{' {
+		return true
+	}
+	value, err := jsontext.NewDecoder(bytes.NewReader(text)).ReadValue()
+	return err == nil && len(value) < len(text)
 }
 
 // IsProof reports whether a file starts as reckon's proofs do.

@@ -1,8 +1,10 @@
 package logbook
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding"
@@ -21,6 +23,19 @@ func TestAProofIsToldFromARecordInEachEncoding(t *testing.T) {
 			if IsProof(path) != want {
 				t.Errorf("in %v, IsProof of %q is not %t", e, text, want)
 			}
+		}
+	}
+}
+
+func TestTextAroundAProofGetsAdvice(t *testing.T) {
+	const proof = "{\n\"format\": \"reckon-flight-disclosure\"\n}\n"
+	for text, want := range map[string]bool{
+		"Hello,\n" + proof: true, proof + "Regards": true, "```json\n" + proof + "```": true,
+		"> " + strings.ReplaceAll(proof, "\n", "\n> "): true,
+		proof: false, proof[:len(proof)-3]: false, "Hello": false, "": false,
+	} {
+		if _, err := DecodeProof(strings.NewReader(text)); errors.Is(err, errTextAroundProof) != want {
+			t.Errorf("%q gives %v", text, err)
 		}
 	}
 }

@@ -12,6 +12,9 @@ import (
 
 	"github.com/reckon/reckon/flight"
 	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/render/flightreport"
+	"github.com/reckon/reckon/internal/render/paint"
+	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
 )
 
@@ -45,9 +48,11 @@ func markOf(o flight.Outcome) Mark { return Mark{outcomeStates[o], string(o)} }
 // A Summary is what a reader in a hurry needs. It claims no more than was checked.
 type Summary struct {
 	Mark
-	Headline string   `json:"headline"`
-	Lead     Text     `json:"lead"`
-	Answers  []Answer `json:"answers"`
+	Headline string `json:"headline"`
+	Lead     Text   `json:"lead"`
+	// Step is what the step says. It is empty unless the proof holds.
+	Step    []Fact   `json:"step"`
+	Answers []Answer `json:"answers"`
 }
 
 // An Answer is to one of the questions that a stranger has.
@@ -75,6 +80,7 @@ func (f finding) summary() Summary {
 	s := Summary{
 		Mark:    Mark{Undetermined, "partly verified"},
 		Lead:    line(f.source()),
+		Step:    f.step(d),
 		Answers: []Answer{f.who(), f.when(d), f.whether(d)},
 	}
 	switch claim := f.check("claim").Outcome; {
@@ -83,17 +89,46 @@ func (f finding) summary() Summary {
 	case f.Has(flight.Unchecked):
 		s.Headline = "The signature holds, but the chain could not be fully read"
 	case d.Anchor == nil && claim == flight.Holds:
-		s.Headline = "The chain confirms the step, but it is not anchored"
+		s.Headline = "The chain " + flightreport.Confirmation(d.Step.Status) + ", but it is not anchored"
 	case d.Anchor == nil:
 		s.Headline = "The signature holds, but the step is not anchored"
 	case f.Witness == nil:
 		s.Headline = "The signature holds. The anchor has not been read yet"
+	case claim == flight.Holds && d.Step.Status != flight.Success:
+		s.Mark = Mark{Agrees, "verified " + string(d.Step.Status)}
+		s.Headline = "The chain " + flightreport.Confirmation(d.Step.Status)
+		s.Lead = line(paint.Sentence(f.Claim.Reason) + " " + f.source())
 	case claim == flight.Holds:
 		s.Mark, s.Headline = Mark{Agrees, "verified"}, "Signed, anchored, and confirmed by the chain"
 	default:
 		s.Headline = "Signed and anchored. The chain cannot say if the step is true"
 	}
 	return s
+}
+
+// step is the step's name, its status and its claim, in words.
+func (f finding) step(d *flight.Disclosure) []Fact {
+	const maxClaim = 300
+	claim := f.ClaimInWords()
+	switch o, disclosed := d.Opened[flight.Claim]; {
+	case claim != "" && d.Step.Status != flight.Success:
+		claim = "On success, it would have " + claim
+	case claim != "":
+		claim = "It " + claim
+	case !disclosed:
+		claim = "not disclosed"
+	case o.Text != nil:
+		claim = "“" + safetext.Clip(*o.Text, maxClaim) + "”"
+	case o.JSON != nil:
+		claim = "not of a kind that can be checked: it is shown below"
+	default:
+		claim = "none"
+	}
+	return []Fact{
+		{fmt.Sprint("Step ", d.Step.Seq), line(d.Step.Name)},
+		{"Reported", line(string(d.Step.Status))},
+		{"Claim", line(claim)},
+	}
 }
 
 // evidence is never drawn as agreeing, which a stranger would take for a clean log.
@@ -114,7 +149,8 @@ func (f finding) evidence(fault flight.Fault) Summary {
 func (f finding) failure() Summary {
 	at := slices.IndexFunc(f.Checks, func(c flight.Check) bool { return c.Outcome == flight.Failed })
 	name := f.Checks[at].Name
-	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.", at+1, len(f.Checks), name)
+	label := flightreport.CheckLabel(name)
+	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.", at+1, len(f.Checks), label)
 	if d, ok := f.Proof.(*flight.Disclosure); ok && name == "attestation" {
 		contract := cmp.Or(f.namedEAS, chains.Known(d.Anchor.ChainID).EAS)
 		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(contract))

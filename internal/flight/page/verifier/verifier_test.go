@@ -68,7 +68,10 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 	}
 	claimless := pay(5)
 	claimless.Claim = nil
-	log := sealed(t, agent, pay(5), pay(50), claimless)
+	tooMuch := stage.Transfer(w.Token, w.Stranger, 2*stage.Holdings)
+	failure := flight.Entry{Clear: flight.Clear{Name: "pay", Time: w.Clock, Status: flight.Failure}, Claim: encode(t, tooMuch.Claim())}
+	failure.TxHash = w.Send(stage.Relayer, w.Sponsored(agent, tooMuch))
+	log := sealed(t, agent, pay(5), pay(50), claimless, failure)
 	unanchored := disclosed(t, log, 0, flight.Claim)
 	client, err := rpc.New(url, rpc.Options{})
 	testkit.Must(t, err)
@@ -88,11 +91,14 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 	}{
 		{honest, nil, Undetermined, "has not been read yet", "signed, not read yet, not compared yet", "checked on your device"},
 		{honest, online, Agrees, "confirmed by the chain", "signed, anchored, confirmed", "not a well-known EAS"},
+		{honest, nil, Undetermined, "has not been read yet", "signed, not read yet, not compared yet", "It sent 5 "},
+		{honest, online, Agrees, "confirmed by the chain", "signed, anchored, confirmed", "It sent 0.000005 dUSD to"},
+		{disclosed(t, log, 3, flight.Claim), online, Agrees, "the step failed", "signed, anchored, confirmed", "would have sent"},
 		{unanchored, nil, Undetermined, "is not anchored", "signed, not anchored, not compared yet", "at any time"},
 		{unanchored, online, Undetermined, "but it is not anchored", "signed, not anchored, confirmed", "dev, a test network"},
 		{disclosed(t, log, 1, flight.Claim), online, Divergent, "contradicts it", "signed, anchored, contradicted", "Happened"},
 		{disclosed(t, log, 2, flight.Claim), online, Agrees, "confirmed", "signed, anchored, confirmed", "only its status was compared"},
-		{disclosed(t, log, 1), online, Undetermined, "cannot say", "signed, anchored, unverifiable", "stays sealed"},
+		{disclosed(t, log, 1), online, Undetermined, "cannot say", "signed, anchored, unverifiable", "stays hidden"},
 		{honest, &Choices{Endpoints: []string{url}}, Undetermined, "could not be fully read", "signed, could not be read, confirmed", "under “EAS contract”"},
 		{honest, &Choices{Endpoints: []string{url}, EAS: w.NewNotary().Hex()}, Divergent, "does not hold its anchor", "", "check 5 of 6"},
 		{[]byte(strings.Replace(string(honest), `"pay"`, `"pays"`, 1)), online, Divergent, "not in the signed batch", "", "check 2 of 6"},

@@ -22,6 +22,8 @@ type View struct {
 	Facts  []Fact  `json:"facts"`
 	Fields []Field `json:"fields"`
 	Checks []Check `json:"checks"`
+	// Unread says why the chain left a check unanswered. It is nil if it left none.
+	Unread Text `json:"unread"`
 	// Form is nil if the chain can add nothing.
 	Form *Form `json:"form"`
 	// Report is what reckon flight verify --json prints.
@@ -63,7 +65,7 @@ type finding struct {
 }
 
 var checkWords = map[string]struct{ question, failure string }{
-	"opening":     {"Are the opened fields the ones that were recorded?", "a field is not what was recorded"},
+	"opening":     {"Are the disclosed fields the ones that were recorded?", "a field is not what was recorded"},
 	"inclusion":   {"Is the step part of the batch?", "the step is not in the signed batch"},
 	"signature":   {"Did the agent's key sign?", "its signature does not hold"},
 	"epoch":       {"Is the batch part of what was anchored?", "the batch does not fit its anchor"},
@@ -79,9 +81,12 @@ func (f finding) view() (*View, error) {
 	}
 	v := &View{Summary: f.summary(), Valid: f.Valid, Form: f.form, Report: string(doc)}
 	for _, c := range f.Checks {
+		if c.Outcome == flight.Unchecked && v.Unread == nil {
+			v.Unread = sentence(c.Text)
+		}
 		v.Checks = append(v.Checks, Check{
 			Mark:     markOf(c.Outcome),
-			Name:     c.Name,
+			Name:     flightreport.CheckLabel(c.Name),
 			Question: checkWords[c.Name].question,
 			Text:     sentence(c.Text),
 			Climb:    c.Climb,
@@ -94,7 +99,7 @@ func (f finding) view() (*View, error) {
 			v.Fields = append(v.Fields, fieldOf(p, name))
 		}
 	case *flight.Evidence:
-		v.Facts = []Fact{{"Fault", line(safetext.Clip(string(p.Fault), 40))}}
+		v.Facts = []Fact{{"Fault", line(safetext.Clip(flightreport.FaultLabel(p.Fault), 40))}}
 		for _, b := range p.Batches {
 			steps := flightreport.Range("step", "steps", b.FirstSeq, b.LastSeq)
 			v.Facts = append(v.Facts, Fact{fmt.Sprint("Batch ", b.Index), line(steps + ", id " + show.Hex(b.ID()))})
@@ -124,13 +129,13 @@ func fieldOf(d *flight.Disclosure, name flight.Field) Field {
 	f, value := Field{Name: name}, ""
 	switch o, opened := d.Opened[name]; {
 	case !opened:
-		f.Sealed, f.Note = true, "sealed"
+		f.Sealed, f.Note = true, "hidden"
 	case o.JSON != nil:
 		value = indented(*o.JSON)
 	case o.Text == nil:
-		f.Note = "opened: the step had none"
+		f.Note = "disclosed: the step had none"
 	case *o.Text == "":
-		f.Note = "opened: an empty text"
+		f.Note = "disclosed: an empty text"
 	default:
 		value = *o.Text
 	}

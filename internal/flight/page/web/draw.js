@@ -1,5 +1,5 @@
 // Draws a view. Nothing here parses HTML: every string becomes a text node.
-/* exported $, element, text, drawView, drawProblem, clearView */
+/* exported $, element, text, drawView, drawProblem, drawNotice, clearView */
 "use strict";
 
 const $ = (id) => document.getElementById(id);
@@ -50,7 +50,7 @@ function climb({ leaf, rungs, root }, noun, plural) {
 }
 
 function check(c) {
-  const leaves = c.name === "epoch" ? ["batch", "batches"] : ["step", "steps"];
+  const leaves = c.name === "anchor path" ? ["batch", "batches"] : ["step", "steps"];
   return element("li", { class: "check", "data-state": c.state }, mark(c),
     element("div", {}, element("h3", {}, c.question, " ", element("code", {}, c.name)), paragraph(c.text), c.climb && climb(c.climb, ...leaves)));
 }
@@ -58,7 +58,8 @@ function check(c) {
 function drawSummary(s) {
   $("verdict").dataset.state = s.state;
   $("verdict").replaceChildren(
-    element("div", { class: "summary" }, mark(s), element("h2", { id: "headline" }, s.headline), paragraph(s.lead)),
+    element("div", { class: "summary" }, mark(s), element("h2", { id: "headline" }, s.headline),
+      s.step.length > 0 && element("dl", {}, ...factRows(s.step)), paragraph(s.lead)),
     ...s.answers.map(answer));
   $("verdict").hidden = false;
 }
@@ -77,7 +78,14 @@ function drawView(view) {
 // A problem is no verdict on any proof, so it has no hue.
 function drawProblem(headline, lead) {
   clearView();
-  drawSummary({ state: "idle", word: "not checked", headline, lead, answers: [] });
+  drawSummary({ state: "idle", word: "not checked", headline, lead, step: [], answers: [] });
+}
+
+// A notice is about the visitor's last act, and leaves the verdict as it is. With no runs, it is removed.
+function drawNotice(id, runs) {
+  $(id).replaceChildren(text(runs));
+  $(id).hidden = runs.length === 0;
+  if (runs.length > 0) $(id).scrollIntoView({ block: "nearest" });
 }
 
 function clearView() {

@@ -1,5 +1,5 @@
 // Takes a proof from the visitor, has the worker verify it, and shows the latest answer.
-/* global $, drawView, drawProblem, clearView, drawForm, drawFormProblems, readChoices */
+/* global $, drawView, drawProblem, drawNotice, clearView, drawForm, drawFormProblems, readChoices */
 "use strict";
 
 // The program is at the end of the file, and may still be arriving when a proof does.
@@ -7,8 +7,10 @@ const arrived = new Promise((resolve) => addEventListener("DOMContentLoaded", re
 const workerPolicy = self.trustedTypes?.createPolicy("worker", { createScriptURL: (url) => url });
 
 let worker;
-// The one question whose answer may be shown: { id, file, choices }.
+// The one question whose answer may be shown: { id, origin, file, choices }.
 let latest = { id: 0 };
+// The proof on the screen, if there is one: { origin, file, settled }. It is settled once the chain has answered for it.
+let shown;
 
 function startWorker() {
   const url = URL.createObjectURL(new Blob([$("worker").textContent], { type: "text/javascript" }));
@@ -26,6 +28,8 @@ function startWorker() {
 // Makes every earlier question stale, and returns the new one.
 function begin(progress) {
   $("status").textContent = progress;
+  drawNotice("input-notice", []);
+  drawNotice("ask-notice", []);
   document.querySelector("main").ariaBusy = true;
   return (latest = { id: latest.id + 1 });
 }
@@ -43,33 +47,67 @@ async function send(question, file, choices) {
   if (question === latest) (worker ??= startWorker()).postMessage(question);
 }
 
+// Says what went wrong, and that the result on the screen still stands.
+function keepShown(reason) {
+  const [id, kept] = latest.choices
+    ? ["ask-notice", " The result above is unchanged."]
+    : ["input-notice", ` What you pasted was not used. The result below is still for “${shown.origin}”.`];
+  drawNotice(id, [...reason, { text: kept }]);
+  end($(id).textContent);
+}
+
 function showProblem(headline, reason) {
-  drawProblem(headline, [{ text: reason }]);
-  end(`${headline}. ${reason}`);
+  const runs = typeof reason === "string" ? [{ text: reason }] : reason;
+  if (shown) return keepShown(runs);
+  drawProblem(headline, runs);
+  end($("verdict").innerText);
 }
 
 function showAnswer({ view, problem }) {
-  if (!view) {
-    drawProblem("This cannot be read as a proof", problem);
-    return end($("verdict").innerText);
-  }
-  drawView(view);
-  if (!latest.choices) {
-    drawForm(view.form);
-    return end(view.headline);
-  }
-  const wrong = drawFormProblems(view.form);
-  if (wrong) wrong.focus();
-  else $("verdict").scrollIntoView({ block: "nearest" });
-  end(wrong ? $(`${wrong.id}-problem`).textContent : view.headline);
+  if (!view) showProblem("This cannot be read as a proof", problem);
+  else if (latest.choices) showChainAnswer(view);
+  else showProof(view);
 }
 
-// Opens a proof from a promise of its file. The last one's verdict goes at once.
-async function openProof(origin, promised) {
-  const question = begin("Checking…");
-  clearView();
+function showProof(view) {
+  shown = { origin: latest.origin, file: latest.file, settled: false };
+  showOrigin(latest.origin);
+  drawView(view);
+  drawForm(view.form);
+  end(view.headline);
+}
+
+// An ask that fails takes nothing away from one that was answered.
+function showChainAnswer(view) {
+  const wrong = drawFormProblems(view.form);
+  if (wrong) {
+    wrong.focus();
+    return end($(`${wrong.id}-problem`).textContent);
+  }
+  const settled = view.unread.length === 0 || view.state === "divergent";
+  if (shown.settled && !settled) return keepShown(view.unread);
+  shown.settled = settled;
+  drawView(view);
+  $("verdict").scrollIntoView({ block: "start" });
+  end(view.headline);
+}
+
+function showOrigin(origin) {
   document.body.classList.add("open");
-  $("origin").textContent = origin.replace(/[\p{Cc}\p{Cf}]/gu, "\ufffd");
+  $("origin").textContent = origin;
+  // The address must not go on naming a proof that is no longer the one shown.
+  if (!latest.linked && location.hash) history.replaceState(null, "", location.pathname + location.search);
+}
+
+// Opens a proof from a promise of its file. The last one's verdict goes at once, unless this one is pasted:
+// a paste is easily made by mistake, so it must first turn out to be a proof.
+async function openProof(origin, promised, { pasted = false, linked = false } = {}) {
+  const question = Object.assign(begin("Checking…"), { origin: origin.replace(/[\p{Cc}\p{Cf}]/gu, "\ufffd"), linked });
+  if (!pasted || !shown) {
+    shown = undefined;
+    clearView();
+    showOrigin(question.origin);
+  }
   $("progress").textContent = "Checking…";
   $("progress").hidden = false;
   try {
@@ -79,20 +117,17 @@ async function openProof(origin, promised) {
   }
 }
 
-function openOwn(origin, file) {
-  // The address must not go on naming a proof that is no longer the one shown.
-  if (location.hash) history.replaceState(null, "", location.pathname + location.search);
-  openProof(origin, file);
-}
-
 function openText(pasted) {
   $("pasted").value = "";
-  if (pasted.trim()) openOwn("pasted text", new Blob([pasted]));
+  if (pasted.trim()) return openProof("pasted text", new Blob([pasted]), { pasted: true });
+  const advice = "There is no text to check. Copy the whole disclosure, from { to }, and paste it here, or choose its file.";
+  drawNotice("input-notice", [{ text: advice }]);
+  $("status").textContent = advice;
 }
 
 function openTransfer({ files }, pasted) {
   if (files.length > 1) openProof(`${files.length} files`, Promise.reject(new Error("Give one file at a time.")));
-  else if (files.length === 1) openOwn(files[0].name, files[0]);
+  else if (files.length === 1) openProof(files[0].name, files[0]);
   else openText(pasted);
 }
 
@@ -112,12 +147,12 @@ async function fetchLinked(path) {
 // A link names a proof, and nothing else.
 function openLinked() {
   const path = new URLSearchParams(location.hash.slice(1)).get("proof");
-  if (path) openProof("linked proof", fetchLinked(path));
+  if (path) openProof("linked proof", fetchLinked(path), { linked: true });
 }
 
 $("choose").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", ({ target }) => {
-  openTransfer(target, "");
+  if (target.files.length > 0) openTransfer(target, "");
   target.value = ""; // so that the same file can be chosen again
 });
 $("paste").addEventListener("submit", (event) => {
@@ -126,14 +161,15 @@ $("paste").addEventListener("submit", (event) => {
 });
 $("ask").addEventListener("submit", (event) => {
   event.preventDefault();
-  const { file } = latest;
   $("ask-button").textContent = "Asking…";
-  send(begin("Asking the chain…"), file, readChoices());
+  send(begin("Asking the chain…"), shown.file, readChoices());
 });
 addEventListener("paste", (event) => {
   if (event.target instanceof HTMLInputElement) return;
   event.preventDefault();
-  openTransfer(event.clipboardData, event.clipboardData.getData("text/plain"));
+  const { files } = event.clipboardData;
+  if (files.length === 1) openProof(files[0].name, files[0], { pasted: true });
+  else openText(event.clipboardData.getData("text/plain"));
 });
 addEventListener("dragover", (event) => {
   event.preventDefault();
