@@ -145,7 +145,7 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 		return strings.Join(strings.Fields(o.Piping(stdout).Exits(code, append([]string{"flight", "verify", "-"}, flags...)...)), " ")
 	}
 	harness.WantText(t, verify("0", 0), "unverifiable", "pass --agent", "does not tie that key")
-	harness.WantText(t, verify("0", 0, "--agent", wallet.Address.Hex()), "confirms the step", "whom you named, and not to that key")
+	harness.WantText(t, verify("0", 0, "--agent", wallet.Address.Hex()), "shows how the pending step ended Reported pending, and it succeeded", "whom you named, and not to that key")
 	harness.WantText(t, verify("2", 1), "contradicted")
 	harness.WantText(t, verify("3", 0), "names no chain")
 	harness.WantText(t, verify("3", 1, "--chain", "dev"), "no such transaction")

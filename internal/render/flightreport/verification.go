@@ -157,6 +157,9 @@ func (v Verification) Conclusion(width int) []paint.Line {
 	case v.Has(flight.Skipped):
 		return say(reconcile.Undetermined, "The proof is sound as far as it can be checked offline", about)
 	case v.Claim.Verdict == flight.Confirmed:
+		if d.Step.Status != flight.Success {
+			about = paint.Sentence(v.Claim.Reason) + " " + about
+		}
 		return say(reconcile.Agrees, "The proof is sound, and the chain "+Confirmation(d.Step.Status), about)
 	}
 	return say(reconcile.Undetermined, "The proof is sound; the chain cannot say if the step is true", about)
