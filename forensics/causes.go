@@ -238,7 +238,7 @@ func (q *inquiry) sandwich() trial {
 		return q.sandwichAcrossBlocks()
 	}
 	if len(q.sandwiches) == 0 {
-		return ruledOut("no linked legs surround it", q.patterns)
+		return ruledOut("no linked trades surround it", q.patterns)
 	}
 	fronts, _ := q.legIndexes()
 	s, without := q.sandwiches[0], q.without(fronts...)
@@ -251,7 +251,7 @@ func (q *inquiry) sandwich() trial {
 		}
 		return t
 	case !q.doesBetter(without):
-		return ruledOut("linked legs surround it, but it does no better without the first", q.patterns, without.ref)
+		return ruledOut("linked trades surround it, but it does no better without the first", q.patterns, without.ref)
 	}
 	g := q.gap(without, q.realized)
 	q.shortfalls[Sandwich] = g

@@ -67,7 +67,7 @@ func (q *inquiry) addContext() {
 	q.addLimit()
 	if _, legs := q.legIndexes(); q.held(Sandwich) && len(legs) > 0 && r.Role != roleLeg {
 		takings, seen := q.addAttacker(legs)
-		q.find("over all its legs, "+takings, seen, q.patterns)
+		q.find("over all its trades, "+takings, seen, q.patterns)
 	}
 	q.addRole()
 	if len(r.Traders) > 1 && !q.chosen {

@@ -221,7 +221,7 @@ func (q *inquiry) load() {
 	q.sandwiches = dex.Sandwiches(q.txs, q.index, q.market.chain)
 	q.jit = dex.JIT(q.txs, q.index)
 	q.attack = q.findAttack()
-	found, text := []fields{}, "no linked legs and no passing liquidity surround it"
+	found, text := []fields{}, "no linked trades and no passing liquidity surround it"
 	for _, s := range slices.Backward(q.sandwiches) {
 		found = append(found, fields{
 			"pool": s.Buy.Address, "front": s.Front, "back": s.Backs[0], "link": s.Link,

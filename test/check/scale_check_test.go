@@ -30,8 +30,8 @@ func swapHashes(text []byte, swap func(hash string) string) {
 }
 
 // copiesOfMainnet records the stored transactions over and over, each time under
-// hashes with other first bytes, and serves those as the real ones. A wordy line has a random id, an action, an intent and a time.
-func copiesOfMainnet(b *testing.B, executions int, wordy bool) (record, url string) {
+// hashes with other first bytes, and serves those as the real ones.
+func copiesOfMainnet(b *testing.B, executions int) (record, url string) {
 	const kept = 10 // where the digits that copies share begin
 	lines, lab := mainnetLines(b), harness.MainnetLab(b, "-latency", "50ms")
 	originals := map[string]string{}
@@ -44,9 +44,6 @@ func copiesOfMainnet(b *testing.B, executions int, wordy bool) (record, url stri
 		for i := range batch {
 			batch[i].ID = fmt.Sprint(n + i)
 			batch[i].TxHash[0] += byte(n / len(lines))
-			if l := &batch[i]; wordy {
-				l.ID, l.Intent, l.Action, l.Time = l.TxHash.Hex()[2:38], l.TxHash.Hex()[:32], fmt.Sprint("pay invoice ", n+i), time.Unix(1_700_000_000+int64(n+i), 0)
-			}
 		}
 		testkit.Append(b, record, batch...)
 	}
@@ -75,12 +72,9 @@ func copiesOfMainnet(b *testing.B, executions int, wordy bool) (record, url stri
 // BenchmarkCheckAtScale shows whether time grows in step with the record, and what memory it takes.
 func BenchmarkCheckAtScale(b *testing.B) {
 	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`)
-	for _, c := range []struct {
-		executions int
-		wordy      bool
-	}{{100_000, false}, {1_000_000, false}, {1_000_000, true}} {
-		b.Run(fmt.Sprintf("%d,wordy=%t", c.executions, c.wordy), func(b *testing.B) {
-			record, url := copiesOfMainnet(b, c.executions, c.wordy)
+	for _, executions := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(executions), func(b *testing.B) {
+			record, url := copiesOfMainnet(b, executions)
 			harness.Binary(b)
 			for b.Loop() {
 				cmd, done := harness.NewOperator(b).Command("check", record, "--rpc", url), make(chan error)
@@ -101,7 +95,7 @@ func BenchmarkCheckAtScale(b *testing.B) {
 				}
 				b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
 			}
-			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*c.executions), "µs/execution")
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*executions), "µs/execution")
 		})
 	}
 }

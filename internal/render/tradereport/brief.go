@@ -140,7 +140,7 @@ func net(r *forensics.Report) (text string) {
 	}
 	text = "net of all costs " + show.Dollars(*r.PnL.RealizedUSD)
 	if r.PnL.ExpectedUSD != nil {
-		text += fmt.Sprintf(", and alone %s", show.Dollars(*r.PnL.ExpectedUSD))
+		text += fmt.Sprintf(", against %s had it run alone", show.Dollars(*r.PnL.ExpectedUSD))
 	}
 	return text
 }

@@ -115,7 +115,7 @@ func flowBars(f forensics.Flow, cells int) (lines []paint.Line) {
 	case f.Expected == nil:
 		row(verb, "realized", realized, paint.Text)
 	case expected.Cmp(realized) == 0:
-		row(verb, "unchanged", realized, paint.Text)
+		row(verb, "either way", realized, paint.Text)
 	case expected.Sign()*realized.Sign() < 0:
 		row(opposite, "expected", expected, paint.Muted)
 		row(verb, "realized", realized, paint.Text)
