@@ -9,6 +9,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/abi"
+
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/wrapper"
 )
@@ -110,7 +112,7 @@ func Delivers(e *Execution, ev *Evidence, p Policy, order common.Hash) bool {
 
 // SameCall reports whether the transaction that took e's nonce is e's own call
 // sent again. With neither the original nor a claim to go by, it is unless it
-// has the shape of a cancellation: nothing, sent to oneself.
+// has the shape of a cancellation: nothing, sent to oneself, or a revocation.
 func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 	j := newJudgement(e, ev, p)
 	original, next := j.ev.Broadcast, j.ev.Tx
@@ -121,7 +123,7 @@ func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 		sameValue := fmt.Sprint(original.Value) == fmt.Sprint(next.Value) // either may be nil
 		return sameValue && reflect.DeepEqual(original.To, next.To) && bytes.Equal(original.Input, next.Input)
 	case j.e.Claim == nil || j.claimErr != nil:
-		return !next.Empty()
+		return !next.Empty() && !isRevocation(next.Input)
 	}
 	j = j.run()
 	switch j.finding.match {
@@ -132,6 +134,15 @@ func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 		return j.claimAskedFor(j.steps)
 	}
 	return len(j.steps) > 0
+}
+
+var revoking = []abi.Func{abi.NewFunc("approve(address,uint256)"), abi.NewFunc("setApprovalForAll(address,bool)")}
+
+// isRevocation is true of what an operator sends by hand after a theft, whatever was waiting with that nonce.
+func isRevocation(input []byte) bool {
+	const size = 4 + 2*common.HashLength
+	calls := func(f abi.Func) bool { return bytes.HasPrefix(input, f.Selector) }
+	return len(input) == size && common.BytesToHash(input) == common.Hash{} && slices.ContainsFunc(revoking, calls)
 }
 
 // Claims reports whether the result rests on this effect, named as by [Effects], and could rest on no other.

@@ -52,8 +52,8 @@ func allowance(to common.Address, amount []byte) chains.Log {
 	return emit(usdc, "Approval(address,address,uint256)", amount, agent, to)
 }
 
-func paying(wei int64, ev *reconcile.Evidence) *reconcile.Evidence {
-	ev.Tx.Value = big.NewInt(wei)
+func paying(ev *reconcile.Evidence) *reconcile.Evidence {
+	ev.Tx.Value = big.NewInt(3 * milli)
 	return ev
 }
 
@@ -77,12 +77,12 @@ func TestOneLineSaysWhatItDid(t *testing.T) {
 		"swapped 600 USDC for 0.5 DAI": throughRouter(sell, unwrap(router, 199*milli), transfer(dai, pool, agent, 500*milli)),
 		// What was not needed came back.
 		"swapped 500 USDC for 0.599 DAI":        throughRouter(sell, buy, transfer(usdc, pool, agent, 100*dollar)),
-		"swapped up to 0.003 ETH for 0.599 DAI": paying(3*milli, throughRouter(wrap(router, 2*milli), buy)),
-		"swapped 0.003 ETH for 0.599 DAI":       paying(3*milli, throughRouter(wrap(router, 3*milli), buy)),
-		"wrapped 0.003 ETH":                     paying(3*milli, mined(agent, weth, opaque, wrap(agent, 3*milli))),
+		"swapped up to 0.003 ETH for 0.599 DAI": paying(throughRouter(wrap(router, 2*milli), buy)),
+		"swapped 0.003 ETH for 0.599 DAI":       paying(throughRouter(wrap(router, 3*milli), buy)),
+		"wrapped 0.003 ETH":                     paying(mined(agent, weth, opaque, wrap(agent, 3*milli))),
 		"unwrapped 0.003 WETH":                  mined(agent, weth, opaque, unwrap(agent, 3*milli)),
 		"gave 600 USDC for 0.001 DAI":           throughRouter(sell, transfer(dai, common.Address{}, agent, milli)),
-		"gave 0.003 ETH for vault #7":           paying(3*milli, throughRouter(nft(stranger, agent, 7))),
+		"gave 0.003 ETH for vault #7":           paying(throughRouter(nft(stranger, agent, 7))),
 		"sent 2 NFTs to eve" + call:             throughRouter(nft(agent, stranger, 7), nft(agent, stranger, 8)),
 		"received 0.599 DAI from pool" + call:   throughRouter(buy),
 		"paid 2 recipients 3 USDC" + call: throughRouter(

@@ -110,7 +110,7 @@ func TestAChainFromTheConfig(t *testing.T) {
 	harness.WantText(t, o.Exits(0, "report", "paid", "--config", config, "--rpc", w.Node.URL()), "https://scan.example/world/tx/"+paid.Hex())
 
 	// Without the config, nothing says that its coin is ether.
-	harness.WantText(t, o.Exits(0, "investigate", sent.Hex(), "--rpc", w.Node.URL(), "--eth-usd", "3000"), "the coin of chain 480 is not known")
+	harness.WantText(t, o.Exits(0, "investigate", sent.Hex(), "--rpc", w.Node.URL(), "--eth-usd", "3000", "--trail"), "the coin of chain 480 is not known")
 }
 
 func TestUnichainByName(t *testing.T) {

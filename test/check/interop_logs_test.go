@@ -151,7 +151,7 @@ func TestInteropLogsGiveTheVerdictsOfTheNativeRecord(t *testing.T) {
 	}
 	var consoles []console
 	for _, name := range botLogs {
-		term := harness.NewOperator(t).Console(120, 40, filepath.Join(b.dir, name), "--rpc", url, "--sweep=false")
+		term := harness.NewOperator(t).Console(160, 48, filepath.Join(b.dir, name), "--rpc", url, "--sweep=false")
 		term.Await(name)
 		consoles = append(consoles, term)
 	}

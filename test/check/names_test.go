@@ -105,7 +105,7 @@ func TestNamesAreGivenAndShown(t *testing.T) {
 		o := operator(t)
 		harness.WantText(t, o.Exits(0, "check", "bot", "--all"), "bot "+show.Hex(agent.Address), "to Hosting")
 		harness.WantText(t, o.Exits(0, "check", paid.Hex(), "--agent", "BOT", "--json"), `"direct-sender"`)
-		harness.WantText(t, o.Exits(0, "investigate", paid.Hex(), "--trader", "hosting"), "Trader Hosting")
+		harness.WantText(t, o.Exits(0, "investigate", paid.Hex(), "--trader", "hosting"), "Trader    Hosting")
 		harness.WantText(t, o.Exits(2, "check", "twin"), `[names] has 2 addresses called "twin"`)
 		harness.WantText(t, o.Exits(2, "check", record, "--agent", "bott"), "a name from [names] or an ENS name")
 	})

@@ -25,7 +25,7 @@ func TestDemoConsoleOnASilentTerminal(t *testing.T) {
 	term.Press("gn\r") // three keys in one read
 	term.Await("Reported failure, but it succeeded", "relayer", "station", "via gas-station")
 	term.Press("?")
-	term.Await("previous divergence")
+	term.Await("Each row is an execution")
 	term.Press("\x1b")
 	term.Await("Attribution")
 	output := term.Quit()

@@ -18,7 +18,7 @@ func TestInteropAReportsCommandsRunInCast(t *testing.T) {
 	o := harness.NewOperator(t)
 	reports := o.Exits(0, "report", record, "--rpc", url, "--sweep", "--filter", "divergent")
 	scripts := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(reports, -1)
-	if len(scripts) != 8 {
+	if len(scripts) != 9 {
 		t.Fatalf("there are %d reports:\n%s", len(scripts), reports)
 	}
 	var printed string

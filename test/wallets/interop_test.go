@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/reckon/reckon/internal/demo/contracts"
 	"github.com/reckon/reckon/internal/demo/stage"
@@ -70,7 +71,7 @@ func TestInteropEachRemedyEndsItsRisk(t *testing.T) {
 		t.Fatalf("got %+v", risks)
 	}
 	for _, r := range risks {
-		sh := exec.Command("/bin/sh", "-c", fmt.Sprintf("%s --async --private-key %x", r.Remedy, s.agent.Key().D))
+		sh := exec.Command("/bin/sh", "-c", fmt.Sprintf("%s --async --private-key %x", r.Remedy, crypto.FromECDSA(s.agent.Key())))
 		sh.Env = []string{"PATH=" + harness.CastFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + node.URL(), "FOUNDRY_OFFLINE=true"}
 		if out, err := sh.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", r.Remedy, err, out)

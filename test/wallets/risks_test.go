@@ -96,7 +96,7 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	if taken.TxHash != theft.Hex() || allowance.TxHash != s.lines[0].TxHash.Hex() {
 		t.Errorf("got %+v and %+v", taken, allowance)
 	}
-	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", revoke)
+	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", "Mend the stuck transaction first", revoke)
 	harness.WantText(t, allowance.Text+allowance.Remedy, "unlimited dUSD", "47,499.9 dUSD is exposed", "no contract", revoke)
 	harness.WantText(t, stuck.Text+stuck.Remedy, "it offers 1 wei", "2 more wait behind it", "--nonce 7")
 
@@ -154,6 +154,21 @@ func TestAnApprovalByTheAgentsSafe(t *testing.T) {
 		t.Fatalf("got %+v", got.Risks)
 	}
 	harness.WantText(t, got.Risks[0].Text+got.Risks[0].Remedy, "9 dUSD is exposed", "--from "+show.Hex(safe.Address))
+}
+
+func TestARevocationIsNotTheStuckPaymentSentAgain(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	payment := s.Tx(s.agent, stage.Transfer(s.Token, s.Stranger, 260), 1)
+	s.report("pending", payment.Hash())
+	s.lines[0].Nonce = new(payment.Nonce())
+	s.Must(s.agent, stage.Approve(s.Token, s.thief.Address, 0))
+	record, o := testkit.Record(t, s.lines...), harness.NewOperator(t)
+	got := o.Check(record, s.Node.URL()).ByID(t, "e1")
+	if harness.WantText(t, got.Reason, "cancelled"); got.Landed == "yes" {
+		t.Errorf("got %+v", got)
+	}
+	harness.WantText(t, o.Exits(o.Check(record, s.Node.URL()).Code, "check", record, "--rpc", s.Node.URL()), "only the record was checked")
 }
 
 func TestHonestTradingTakesNothing(t *testing.T) {

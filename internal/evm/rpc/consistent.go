@@ -50,6 +50,9 @@ type servedTx struct {
 	S          *big.Int `json:"s"`
 }
 
+// The linter does not see that generic code calls check.
+var _ = servedTx.check
+
 // check passes a transaction whose hash cannot be worked out: of an unknown type, unsigned, or served in part.
 func (tx servedTx) check() (*chains.Tx, error) {
 	signed := tx.signedData()

@@ -44,10 +44,10 @@ func TestPacingGetsThroughALimiterThatRefusesWholeBatches(t *testing.T) {
 			options := rpc.Options{Metered: &metered, LimitsDir: t.TempDir()}
 			client, err := rpc.New(proxy.URL, options)
 			testkit.Must(t, err)
-			echoAll(t, client, 150)
+			echoAll(t, client, 300)
 			usage := client.Usage()
 			t.Logf("%+v, at %.0f a second", usage, client.Rate())
-			if usage.Calls != 150 || (metered && usage.Refused*5 > usage.Calls) {
+			if usage.Calls != 300 || (metered && usage.Refused*5 > usage.Calls) {
 				t.Errorf("it took %+v", usage)
 			}
 			next, err := rpc.New(proxy.URL, options)

@@ -84,4 +84,4 @@ func (c *code) push(numbers ...int) *code {
 }
 
 // store puts the top of the stack into memory.
-func (c *code) store(offset int) *code { return c.push(offset).op(opMStore) }
+func (c *code) store(offset int) { c.push(offset).op(opMStore) }

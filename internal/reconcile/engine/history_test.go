@@ -31,23 +31,23 @@ func (r *rig) hardRecord() (record string, entryPoint common.Address) {
 		r.Must(stage.Relayer, stage.Bundle(r.Operation(account, stage.Execute(account.Address, c).Data, 0)))
 	}
 	lines := []stage.Line{r.pay("plain", "success")}
-	add := func(id, status string, hash common.Hash, c stage.Call) {
-		lines = append(lines, r.claiming(id, status, hash, c))
+	add := func(id string, hash common.Hash, c stage.Call) {
+		lines = append(lines, r.claiming(id, "failure", hash, c))
 	}
 
 	token, ether := r.payment(), stage.Call{To: stage.Rival.Address, Value: 5}
-	add("landed", "failure", r.Must(r.agent, token), token)
-	add("behind a multicall", "failure", r.Must(r.agent, stage.Aggregate(true, ether)), ether)
+	add("landed", r.Must(r.agent, token), token)
+	add("behind a multicall", r.Must(r.agent, stage.Aggregate(true, ether)), ether)
 	lines = append(lines, r.line("reverted", "success", r.Send(r.agent, stage.Transfer(r.Token, r.Stranger, 9*stage.Holdings))))
 	lines = append(lines, r.line("made up", "success", common.Hash{1}))
 
 	hashless, spedUp, private := stage.Call{To: stage.Rival.Address, Value: 6}, r.payment(), r.payment()
 	r.Must(r.agent, hashless)
-	add("hashless", "failure", common.Hash{}, hashless)
+	add("hashless", common.Hash{}, hashless)
 	r.Must(r.agent, spedUp)
-	add("sped up", "failure", common.Hash{2}, spedUp)
+	add("sped up", common.Hash{2}, spedUp)
 	operate(private)
-	add("private", "failure", common.Hash{}, private)
+	add("private", common.Hash{}, private)
 	lines[len(lines)-1].Agent = account.Address
 
 	r.Must(r.agent, stage.Call{To: stage.Rival.Address, Value: 7})

@@ -129,7 +129,8 @@ func (a *assessment) replace(tx *chains.SignedTx) string {
 	if tx.Value != nil && tx.Value.Sign() > 0 {
 		command += " --value " + tx.Value.String()
 	}
-	return command + a.outbid(tx.Nonce, tx)
+	// An estimate would be made as if the waiting transaction had already run.
+	return command + fmt.Sprint(" --gas-limit ", tx.Gas) + a.outbid(tx.Nonce, tx)
 }
 
 // cancel uses up a nonce with an empty transaction. waiting, which may be nil, is the one that has it now.

@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -121,10 +122,23 @@ func Assess(x *Exposure, state *State, now time.Time) Wallet {
 	a.assessDelegation()
 	a.assessMempool()
 	a.assessGas()
+	a.warnOfReplacing()
 	slices.SortStableFunc(a.risks, Compare)
 	return Wallet{
 		ChainID: x.ChainID, Address: x.Wallet, Block: state.Head.Number, Executions: x.executions,
 		Gas: state.Gas, Holdings: state.Holdings, Risks: a.risks,
+	}
+}
+
+// warnOfReplacing is for the remedies that cast would give a stuck transaction's nonce.
+func (a *assessment) warnOfReplacing() {
+	if !slices.ContainsFunc(a.risks, func(r Risk) bool { return r.Kind == Stuck }) {
+		return
+	}
+	for i, r := range a.risks {
+		if r.Kind != Stuck && strings.HasSuffix(r.Remedy, "--from "+show.Hex(a.Wallet)) {
+			a.risks[i].Text += " Mend the stuck transaction first, or this command may take its place."
+		}
 	}
 }
 

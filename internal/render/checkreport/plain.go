@@ -148,6 +148,9 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	if hinted > 0 && !p.All {
 		add(paint.Muted, "hint: ", show.Count(hinted, "execution")+" made equal payments close in time; --all shows which")
 	}
+	if len(s.Sweeps) == 0 && len(s.Rows) > 0 && !p.Quiet {
+		add(paint.Muted, "hint: ", "only the record was checked; --sweep also looks for thefts, stuck transactions and what it lacks")
+	}
 	if s.Skipped > 0 {
 		add(paint.Text, "", "attribution was skipped for "+show.Count(s.Skipped, "execution")+" with no agent: pass --agent ADDRESS")
 	}
