@@ -298,7 +298,7 @@ func (q *inquiry) etherUnseen(o *outcome, trader []common.Address) bool {
 }
 
 // etherWord is the address by which routers and their events name ether.
-var etherWord = common.HexToHash("0xeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee")
+var etherWord = common.BytesToHash(effects.NativePlaceholder[:])
 
 func namesEther(l chains.Log) bool {
 	return slices.Contains(l.Topics, etherWord) || bytes.Contains(l.Data, etherWord[:])

@@ -136,7 +136,7 @@ func SameCall(e *Execution, ev *Evidence, p Policy) bool {
 	return len(j.steps) > 0
 }
 
-var revoking = []abi.Func{abi.NewFunc("approve(address,uint256)"), abi.NewFunc("setApprovalForAll(address,bool)")}
+var revoking = []abi.Func{abi.Approve, abi.NewFunc("setApprovalForAll(address,bool)")}
 
 // isRevocation is true of what an operator sends by hand after a theft, whatever was waiting with that nonce.
 func isRevocation(input []byte) bool {
