@@ -182,5 +182,5 @@ func (j *judgement) trials(own *wrapper.Action, accepted bool) []Trial {
 	if !accepted {
 		trials[i].Detail += "; that only indicates, and strict mode wants proof"
 	}
-	return slices.Clip(trials[:i+1])
+	return slices.Clone(trials[:i+1])
 }

@@ -118,7 +118,8 @@ func (j *judgement) recordEffects(effects []effect) {
 		}
 		// Naming a token would cost the calls that reading only the receipt saved.
 		unit := j.unit(e.asset, i < maxListed && !j.receiptOnly())
-		p := payment{To: e.to, Name: j.knownName(e.to), Amount: (*math.Decimal256)(e.amount), Unit: unit}
+		amount := new(big.Int).Set(e.amount) // a decoded number has room for 256 bits and more
+		p := payment{To: e.to, Name: j.knownName(e.to), Amount: (*math.Decimal256)(amount), Unit: unit}
 		facts.Payments = append(facts.Payments, p)
 	}
 }

@@ -14,7 +14,9 @@ import (
 // Judge gives an execution its verdict. It sees one execution alone, so it never
 // finds a duplicate: [Link] does.
 func Judge(e *Execution, ev *Evidence, p Policy) Result {
-	return judge(e, ev, p).Result
+	r := judge(e, ev, p).Result
+	r.shareText()
+	return r
 }
 
 // Needs says what more Judge wants to know of a mined transaction. Answers can

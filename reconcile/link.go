@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"slices"
@@ -26,8 +27,9 @@ func Link(cases []Case) []Overpayment {
 		cases:     cases,
 		copied:    map[int]bool{},
 		unchecked: map[sharedKey]int{},
-		holders:   make(map[effectKey]int, len(cases)),
-		retries:   newRetryIndex(),
+		sharedTxs: sharedTxs(cases),
+		holders:   map[effectKey]int{},
+		retries:   newRetryIndex(cases),
 	}
 	for i, c := range reported(cases) {
 		switch {
@@ -60,13 +62,32 @@ func reported(cases []Case) iter.Seq2[int, Case] {
 	}
 }
 
+// sharedTxs has the transactions in which more than one case landed. Sorting takes far less memory than a map of all.
+func sharedTxs(cases []Case) map[common.Hash]bool {
+	landed := make([]*common.Hash, 0, len(cases))
+	for _, c := range reported(cases) {
+		if c.Result.facts().TookEffect {
+			landed = append(landed, &c.Result.Landed)
+		}
+	}
+	slices.SortFunc(landed, func(a, b *common.Hash) int { return bytes.Compare(a[:], b[:]) })
+	shared := map[common.Hash]bool{}
+	for i := 1; i < len(landed); i++ {
+		if *landed[i] == *landed[i-1] {
+			shared[*landed[i]] = true
+		}
+	}
+	return shared
+}
+
 // A linker is the working state of one call to Link. Its maps hold indexes into cases.
 type linker struct {
 	cases []Case
 	// copied has the cases whose Result is the linker's own to change.
 	copied    map[int]bool
 	unchecked map[sharedKey]int
-	// holders has the case that each effect has been given to.
+	sharedTxs map[common.Hash]bool
+	// holders has the case that each effect of a shared transaction has been given to.
 	holders  map[effectKey]int
 	retries  retryIndex
 	overpaid overpayments
@@ -123,6 +144,9 @@ func (l *linker) takeEffect(i int, tried map[string]bool) bool {
 	fitting := r.facts().Effects
 	if len(fitting) == 0 {
 		return true // its claim is wrong, so it takes nothing from another
+	}
+	if !l.sharedTxs[r.Landed] {
+		return true
 	}
 	for _, name := range fitting {
 		key := r.effectKey(name)

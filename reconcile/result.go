@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/ethereum/go-ethereum/common"
 )
@@ -87,6 +88,22 @@ func (r *Result) Clone() *Result {
 		own.Explanation = &Explanation{}
 	}
 	return &own
+}
+
+// shareText keeps one copy of each text that repeats within a result or from one to the next,
+// since a long record's results are all held in memory.
+func (r *Result) shareText() {
+	texts := []*string{&r.Reason, &r.Chain, &r.Claimed, &r.Actual, &r.Fee, &r.OwnFee, &r.FeeText}
+	for i := range r.Effects {
+		texts = append(texts, &r.Effects[i].Asset, &r.Effects[i].Text)
+	}
+	payments := r.facts().Payments
+	for i := range payments {
+		texts = append(texts, &payments[i].Unit.Symbol)
+	}
+	for _, text := range texts {
+		*text = unique.Make(*text).Value()
+	}
 }
 
 // NoVerdict is the result of an execution that could not be checked. outcome is for [Explanation.Chain].

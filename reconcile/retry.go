@@ -34,11 +34,17 @@ type retryIndex struct {
 	byCalls map[requestKey]int
 }
 
-func newRetryIndex() retryIndex {
+func newRetryIndex(cases []Case) retryIndex {
+	claims := 0
+	for _, c := range reported(cases) {
+		if c.Execution.Claim != nil {
+			claims++
+		}
+	}
 	return retryIndex{
 		byID:     map[attemptKey][]int{},
 		byIntent: map[intentKey]int{},
-		byClaim:  map[requestKey]int{},
+		byClaim:  make(map[requestKey]int, claims),
 		byCalls:  map[requestKey]int{},
 	}
 }

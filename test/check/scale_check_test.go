@@ -6,12 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"testing"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -63,7 +59,8 @@ func copiesOfMainnet(b *testing.B, executions int) (record, url string) {
 		defer response.Body.Close()
 		body, _ = io.ReadAll(response.Body)
 		swapHashes(body, func(hash string) string { return asked[hash] })
-		_, _ = w.Write(body)
+		// A signed transaction is refused under any hash but its own, so the copies are served unsigned.
+		_, _ = w.Write(bytes.ReplaceAll(body, []byte(`"r":`), []byte(`"_":`)))
 	}))
 	b.Cleanup(server.Close)
 	return record, server.URL
@@ -71,29 +68,12 @@ func copiesOfMainnet(b *testing.B, executions int) (record, url string) {
 
 // BenchmarkCheckAtScale shows whether time grows in step with the record, and what memory it takes.
 func BenchmarkCheckAtScale(b *testing.B) {
-	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`)
 	for _, executions := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(executions), func(b *testing.B) {
 			record, url := copiesOfMainnet(b, executions)
 			harness.Binary(b)
 			for b.Loop() {
-				cmd, done := harness.NewOperator(b).Command("check", record, "--rpc", url), make(chan error)
-				testkit.Must(b, cmd.Start())
-				go func() { done <- cmd.Wait() }()
-				for running := true; running; {
-					status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may have ended
-					if found := peak.FindSubmatch(status); found != nil {
-						kibibytes, _ := strconv.Atoi(string(found[1]))
-						b.ReportMetric(float64(kibibytes)*1024/1e6, "peak-MB")
-					}
-					select {
-					case err := <-done:
-						testkit.Must(b, err)
-						running = false
-					case <-time.After(10 * time.Millisecond):
-					}
-				}
-				b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+				harness.Measure(b, harness.NewOperator(b).Command("check", record, "--rpc", url), 0)
 			}
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*executions), "µs/execution")
 		})

@@ -2,9 +2,6 @@ package console
 
 import (
 	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -42,24 +39,24 @@ func hundredThousand(b *testing.B) (record, url string) {
 	return testkit.Record(b, lines...), w.Node.URL()
 }
 
-// megabytes is read from /proc, since a child's rusage starts from its parent's size.
-func megabytes(b *testing.B, pid int, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	testkit.Must(b, err)
-	kibibytes, err := strconv.Atoi(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]))
-	testkit.Must(b, err)
-	return float64(kibibytes) * 1024 / 1e6
-}
-
-// BenchmarkConsole opens 100,000 executions at 120x40, with an empty store and then with a full one.
+// BenchmarkConsole opens 100,000 executions at 120x40. It also checks them, since they take a while to mine.
 func BenchmarkConsole(b *testing.B) {
 	record, url := hundredThousand(b)
 	harness.Binary(b)
-	o := harness.NewOperator(b)
-	for _, store := range []string{"empty", "full"} {
-		b.Run(store+" store", func(b *testing.B) {
+	b.Run("check", func(b *testing.B) {
+		harness.Measure(b, harness.NewOperator(b).Command("check", record, "--rpc", url), 1)
+	})
+
+	usual, limited := harness.NewOperator(b), harness.NewOperator(b)
+	limited.Env = append(limited.Env, "GOMEMLIMIT=450MiB")
+	runs := []struct {
+		name     string
+		operator harness.Operator
+	}{{"empty store", usual}, {"full store", usual}, {"empty store, GOMEMLIMIT", limited}}
+	for _, run := range runs {
+		b.Run(run.name, func(b *testing.B) {
 			began := time.Now()
-			screen := o.Console(120, 40, record, "--rpc", url)
+			screen := run.operator.Console(120, 40, record, "--rpc", url)
 			until := func(text, metric string) {
 				for !strings.Contains(screen.Recent(), text) {
 					if time.Sleep(time.Millisecond); time.Since(began) > 5*time.Second {
@@ -84,8 +81,8 @@ func BenchmarkConsole(b *testing.B) {
 			screen.Forget()
 			time.Sleep(20 * time.Second)
 			b.ReportMetric(float64(len(screen.Recent())), "idle-B")
-			b.ReportMetric(megabytes(b, screen.Cmd.Process.Pid, "VmHWM"), "peak-MB")
-			b.ReportMetric(megabytes(b, screen.Cmd.Process.Pid, "RssFile"), "of-which-files-MB")
+			b.ReportMetric(harness.Megabytes(screen.Cmd.Process.Pid, "VmHWM"), "peak-MB")
+			b.ReportMetric(harness.Megabytes(screen.Cmd.Process.Pid, "RssFile"), "of-which-files-MB")
 			b.ReportMetric(0, "ns/op")
 			screen.Quit()
 		})

@@ -28,7 +28,8 @@ type Exposure struct {
 	takings    []reconcile.Case
 	// calls are those to addresses with no code, and delegations the wallet's own.
 	calls, delegations []event
-	fees               []fee
+	// paidGas are the results for which the wallet paid a fee.
+	paidGas []*reconcile.Result
 }
 
 // An origin is the transaction that something came from.
@@ -39,11 +40,6 @@ type origin struct {
 
 type event struct {
 	reconcile.Effect
-	origin
-}
-
-type fee struct {
-	wei *big.Int
 	origin
 }
 
@@ -75,8 +71,8 @@ func (x *Exposure) Add(c reconcile.Case) {
 		x.Pending = append(x.Pending, c.Execution)
 	}
 	from := origin{r.Landed, r.BlockTime}
-	if wei, paid := new(big.Int).SetString(r.OwnFee, 10); paid {
-		x.addFee(fee{wei, from})
+	if r.OwnFee != "" {
+		x.paidGas = append(x.paidGas, r)
 	}
 	for _, e := range r.Effects {
 		switch kind := effects.Kind(e.Kind); {
@@ -97,19 +93,6 @@ func (x *Exposure) Add(c reconcile.Case) {
 			x.Keep(Grant{grantKey: suspect})
 		}
 	}
-}
-
-// addFee counts it once, though each row of a batch has it.
-func (x *Exposure) addFee(f fee) {
-	for _, earlier := range slices.Backward(x.fees) {
-		if !earlier.at.Equal(f.at) {
-			break
-		}
-		if earlier.txHash == f.txHash && earlier.wei.Cmp(f.wei) == 0 {
-			return
-		}
-	}
-	x.fees = append(x.fees, f)
 }
 
 func (x *Exposure) addGrant(e reconcile.Effect, from origin) {

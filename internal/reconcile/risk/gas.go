@@ -163,15 +163,27 @@ const (
 	fewestTxs = 3
 )
 
-func (a *assessment) assessGas() {
-	now := a.state.Head.Time()
-	perDay, count := new(big.Int), int64(0)
-	for _, f := range a.fees {
-		if now.Sub(f.at) <= day {
-			perDay.Add(perDay, f.wei)
-			count++
+// feesSince counts each fee once, though each row of a batch has it.
+func (x *Exposure) feesSince(start time.Time) (sum *big.Int, count int64) {
+	type fee struct {
+		tx  common.Hash
+		wei string
+	}
+	counted := map[fee]bool{}
+	sum = new(big.Int)
+	for _, r := range x.paidGas {
+		wei, isNumber := new(big.Int).SetString(r.OwnFee, 10)
+		if key := (fee{r.Landed, r.OwnFee}); isNumber && !r.BlockTime.Before(start) && !counted[key] {
+			counted[key] = true
+			sum.Add(sum, wei)
 		}
 	}
+	return sum, int64(len(counted))
+}
+
+func (a *assessment) assessGas() {
+	now := a.state.Head.Time()
+	perDay, count := a.feesSince(now.Add(-day))
 	if count == 0 || a.state.Gas == nil {
 		return
 	}
