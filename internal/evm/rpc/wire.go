@@ -56,6 +56,14 @@ func (s *stretch) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 // bodies holds the buffers that replies are read into. Nothing that is decoded may point into one.
 var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
+// recycle drops a large buffer, or in time every connection would hold one as large as the largest reply.
+func recycle(body *bytes.Buffer) {
+	const maxKept = 600_000
+	if body.Cap() <= maxKept {
+		bodies.Put(body)
+	}
+}
+
 func (r reply) failed() bool { return len(r.Error) > 0 && r.Error.Kind() != 'n' }
 
 // exchange makes one HTTP request. It returns an error if the request failed as
@@ -64,7 +72,7 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, calls []*Cal
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	body := bodies.Get().(*bytes.Buffer)
-	defer bodies.Put(body)
+	defer recycle(body)
 	resp, err := c.post(ctx, calls, body)
 	if err != nil {
 		return c.transportError(err)

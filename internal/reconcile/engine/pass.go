@@ -22,7 +22,7 @@ const (
 
 const (
 	// onceInFlight is how many executions such a pass may work on at a time.
-	onceInFlight = 8_000
+	onceInFlight = 16_000
 	// longPass is so many questions that the next pass should not be left to index their answers.
 	longPass = 50_000
 )
