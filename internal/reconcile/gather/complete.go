@@ -79,7 +79,12 @@ func (s *Session) fetchMissingTxs(ctx context.Context, items []*item) {
 // addToStored asks once for the transactions that stored evidence lacks. An endpoint may have pruned them since,
 // and then the evidence stays as it is.
 func (s *Session) addToStored(ctx context.Context, items []*item) {
-	items = where(items, func(it *item) bool { return it.mined() && (it.ev.Tx == nil || it.ev.Tx.LacksAuthorizations()) })
+	lacksTx := func(it *item) bool { return it.mined() && (it.ev.Tx == nil || it.ev.Tx.LacksAuthorizations()) }
+	s.tryForTxs(ctx, where(items, lacksTx))
+}
+
+// tryForTxs asks once for mined items' transactions. No answer is no failure.
+func (s *Session) tryForTxs(ctx context.Context, items []*item) {
 	txs := make([]*chains.Tx, len(items))
 	calls := make([]*rpc.Call, len(items))
 	for i, it := range items {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -46,6 +47,9 @@ func (s *Session) lookUp(ctx context.Context, items []*item, rounds rounds) {
 	})
 	for round := rounds.first; len(open) > 0; round++ {
 		s.askByHash(ctx, open, round)
+		if round == 1 {
+			s.fetchTxsBesideHeaders(ctx, where(open, (*item).mined))
+		}
 		orphaned := s.checkBlocks(ctx, where(open, (*item).mined), round > 1)
 		if round >= roundsIfKnown {
 			s.fail(errors.New("its receipt is from a block that is not on its own chain"), orphaned...)
@@ -162,14 +166,34 @@ func (s *Session) takeLookup(it *item, l *hashLookup) {
 	}
 }
 
-// checkBlocks compares each receipt with the block at its number, and sets its time
-// and finality. It strips, and returns, those whose block has left the chain.
-func (s *Session) checkBlocks(ctx context.Context, items []*item, fresh bool) (orphaned []*item) {
+// fetchTxsBesideHeaders saves a round trip where receipts show that their transactions are needed:
+// the headers that checkBlocks is about to want are fetched meanwhile, and kept by the session.
+func (s *Session) fetchTxsBesideHeaders(ctx context.Context, items []*item) {
+	lacking := where(items, func(it *item) bool {
+		return it.ev.Tx == nil && reconcile.Needs(it.Execution, it.ev, s.policy).Tx
+	})
+	if len(lacking) == 0 {
+		return
+	}
+	numbers := blocksOf(items)
+	var headers sync.WaitGroup
+	headers.Go(func() { _, _ = s.fetchHeaders(ctx, numbers, false) }) // checkBlocks asks again if this fails
+	s.tryForTxs(ctx, lacking)
+	headers.Wait()
+}
+
+func blocksOf(items []*item) []uint64 {
 	numbers := make([]uint64, len(items))
 	for i, it := range items {
 		numbers[i] = it.ev.Receipt.BlockNumber
 	}
-	headers, err := s.fetchHeaders(ctx, numbers, fresh)
+	return numbers
+}
+
+// checkBlocks compares each receipt with the block at its number, and sets its time
+// and finality. It strips, and returns, those whose block has left the chain.
+func (s *Session) checkBlocks(ctx context.Context, items []*item, fresh bool) (orphaned []*item) {
+	headers, err := s.fetchHeaders(ctx, blocksOf(items), fresh)
 	if err != nil {
 		s.fail(err, items...)
 		return nil
