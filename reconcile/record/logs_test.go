@@ -270,3 +270,24 @@ func FuzzLog(f *testing.F) {
 	}
 	fuzz(f, "INFO tx sent $A\n", append(seeds, "tx 0x0a000000… mined\nstatus: 0\nsent userOpHash=$B tx=$C id=1")...)
 }
+
+func TestALogsReferenceIsKeptBesideItsAction(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"level":30,"invoice":"INV-41","txHash":"$A","msg":"payment sent"}`:              "INV-41",
+		`{"level":30,"job_id":7,"invoiceId":41,"txHash":"$A","msg":"payment sent"}`:       "41",
+		`2026-12-01 09:30:00 INFO payment sent order_id=A/7 tx=$A`:                        "A/7",
+		`{"level":30,"txHash":"$A","msg":"payment sent"}`:                                 "",
+		`{"level":30,"invoice":"INV-41","txHash":"$A","msg":"payment sent for INV-41"}`:   "",
+		`{"level":30,"invoice":"lnbc1 pay \u001b[2J","txHash":"$A","msg":"payment sent"}`: "",
+	} {
+		r, err := parse(names.Replace(line+"\n"), Options{})
+		if err != nil || len(r.Executions) != 1 {
+			t.Fatalf("%s: %s", line, gist(r, err))
+		}
+		// Acknowledgements go by the id and the action, so neither may take the reference in.
+		e := r.Executions[0]
+		if e.Reference != want || e.ID != e.TxHash.Hex()[:18] || !strings.HasPrefix(e.Action, "payment sent") {
+			t.Errorf("%s gives %+v, want the reference %q", line, e, want)
+		}
+	}
+}

@@ -233,6 +233,7 @@ func updated(old, next *reconcile.Execution) *reconcile.Execution {
 	e.ChainID = cmp.Or(next.ChainID, e.ChainID)
 	e.Agent = cmp.Or(next.Agent, e.Agent)
 	e.Action = cmp.Or(next.Action, e.Action)
+	e.Reference = cmp.Or(e.Reference, next.Reference)
 	e.TxHash = cmp.Or(next.TxHash, e.TxHash)
 	e.OrderUID = cmp.Or(next.OrderUID, e.OrderUID)
 	e.Error = cmp.Or(next.Error, e.Error)

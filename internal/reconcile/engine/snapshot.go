@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -98,6 +99,14 @@ func (r *Row) Key() Key { return keyOf(r.Execution) }
 
 // Hash is the reported hash, or else that of the transaction found for it, or zero.
 func (r *Row) Hash() common.Hash { return cmp.Or(r.Execution.TxHash, r.Result.Landed) }
+
+// Words are the agent's own for it, or "". A reference comes first, since it is what tells such rows apart.
+func (r *Row) Words() string {
+	if x := r.Execution; x.Reference != "" {
+		return strings.TrimSpace(x.Reference + " " + x.Action)
+	}
+	return r.Execution.Action
+}
 
 // Time is the reported time, or else its block's, or zero.
 func (r *Row) Time() time.Time { return cmp.Or(r.Execution.Time, r.Result.BlockTime) }

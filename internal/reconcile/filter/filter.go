@@ -270,7 +270,8 @@ func words(value string, c Context) (Filter, error) {
 	return func(row *engine.Row) bool {
 		e, r := row.Execution, row.Result
 		texts := [...]string{
-			e.ID, e.Action, e.Error, e.Intent, string(r.Verdict), r.Claimed, r.Actual, r.Revert, noteOf(row),
+			e.ID, e.Action, e.Reference, e.Error, e.Intent,
+			string(r.Verdict), r.Claimed, r.Actual, r.Revert, noteOf(row),
 		}
 		for _, text := range texts {
 			if contains(text, value) {

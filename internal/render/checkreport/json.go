@@ -51,17 +51,18 @@ type summary struct {
 }
 
 type execution struct {
-	ID       string           `json:"id"`
-	Source   string           `json:"source"`
-	Line     int32            `json:"line,omitzero"`
-	Time     time.Time        `json:"time,omitzero"`
-	ChainID  uint64           `json:"chainId,omitzero"`
-	Agent    common.Address   `json:"agent,omitzero"`
-	Action   string           `json:"action,omitzero"`
-	Reported reconcile.Status `json:"reported,omitzero"`
-	Error    string           `json:"error,omitzero"`
-	TxHash   common.Hash      `json:"txHash,omitzero"`
-	State    reconcile.State  `json:"state"`
+	ID        string           `json:"id"`
+	Source    string           `json:"source"`
+	Line      int32            `json:"line,omitzero"`
+	Time      time.Time        `json:"time,omitzero"`
+	ChainID   uint64           `json:"chainId,omitzero"`
+	Agent     common.Address   `json:"agent,omitzero"`
+	Action    string           `json:"action,omitzero"`
+	Reference string           `json:"reference,omitzero"`
+	Reported  reconcile.Status `json:"reported,omitzero"`
+	Error     string           `json:"error,omitzero"`
+	TxHash    common.Hash      `json:"txHash,omitzero"`
+	State     reconcile.State  `json:"state"`
 	*reconcile.Result
 	// NoFacts hides the result's field of this name, which is no part of the report.
 	NoFacts   struct{}       `json:"actionFacts,omitzero"`
@@ -132,7 +133,8 @@ func (c Check) JSON(w io.Writer) error {
 func Execution(row *engine.Row) any {
 	e := row.Execution
 	return execution{
-		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent, Action: e.Action,
+		ID: e.ID, Source: e.Source, Line: e.Line, Time: row.Time(), ChainID: row.ChainID, Agent: e.Agent,
+		Action: e.Action, Reference: e.Reference,
 		Reported: e.Status, Error: e.Error, TxHash: row.Hash(), State: row.Result.Verdict.State(), Result: row.Result,
 		Advice: Advice(row), Trade: row.Trade, Triage: row.Ack, Note: row.Note,
 		CheckedAt: row.CheckedAt.UTC().Truncate(time.Second), Stale: row.Stale, History: row.History,

@@ -191,6 +191,7 @@ func (p *Parser) handOn(o object, l logline.Line, r report) bool {
 	if r.Status == reconcile.StatusFailure && (l.Error != "" || outcomeOf(l, l.Message).Status == r.Status) {
 		r.Error = fields.Excerpt(cmp.Or(l.Error, logline.Describe(l.Message)), maxErrorWidth)
 	}
+	r.Reference = l.Reference()
 	p.emit(o, r.Execution, r.named)
 	p.log.last.Outcome = r.outcome
 	return true
