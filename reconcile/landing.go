@@ -178,6 +178,9 @@ func (j *judgement) decideUnmined() Decision {
 		if ev.Blind != "" {
 			reason = "the endpoint has not seen it, which proves nothing: " + ev.Blind
 		}
+		if ev.Broadcast == nil && (e.Nonce == nil || len(j.agents) == 0) {
+			resend += " If it was sped up or cancelled, ask with its agent and its nonce, which find the replacement."
+		}
 		return undecided(reason, NextResend, resend)
 	case e.Nonce != nil:
 		return undecided("no transaction was found to have used its nonce since it was sent", NextResend, resend)

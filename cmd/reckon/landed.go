@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/app/config"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/hashes"
+	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/gather"
 	"github.com/reckon/reckon/internal/render/checkreport"
 	"github.com/reckon/reckon/internal/render/report"
@@ -223,15 +224,15 @@ func readAttempts(q *gather.Inquiry, paths []string, reading record.Options, sub
 	var all []*reconcile.Execution
 	var rejected []record.Rejection
 	for _, path := range paths {
-		file, err := record.Open(path, reading)
+		file, err := engine.OpenRecord(path, reading, func() {})
 		if err != nil {
 			return "", err
 		}
 		if err := errors.Join(file.ReadAll(), file.Close()); err != nil {
 			return "", err
 		}
-		all = append(all, file.Executions...)
-		rejected = append(rejected, file.Rejected...)
+		all = append(all, file.Held().Executions...)
+		rejected = append(rejected, file.Held().Rejected...)
 	}
 	hash, _, isTx := chains.ParseTx(subject)
 	ids, intents := map[string]bool{}, map[string]bool{}

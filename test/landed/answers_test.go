@@ -3,6 +3,7 @@ package landed
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -433,4 +434,27 @@ func BenchmarkLanded(b *testing.B) {
 		o.Exits(0, "landed", hash, "--rpc", url, "--metered")
 	}
 	b.ReportMetric(float64(harness.LabStats(b, url).Calls)/float64(b.N), "calls/op")
+}
+
+func TestAnIDAmongRecordsThatIncludeAFlightLog(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	agent := r.payer()
+	record := testkit.Record(t, stage.Line{ID: "e1", Status: "failure", TxHash: r.Must(agent, r.payment())})
+	recorder := harness.Recorder(t, agent)
+	step := map[string]any{"kind": "model", "name": "decide", "status": "success"}
+	recorder.Piping(harness.Steps(t, step)).Exits(0, "flight", "record")
+	r.want("yes", "done", "succeeded", filepath.Join(recorder.Home, "log"), record, "e1")
+}
+
+func TestAHashAloneIsToldWhatFindsItsReplacement(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	agent := r.payer()
+	slow := r.Tx(agent, r.payment(), 1)
+	r.Mine(r.Tx(agent, r.payment(), 2))
+	got := r.want("unknown", "resend", "not seen", slow.Hash().Hex())
+	harness.WantText(t, got.Advice, "ask with its agent and its nonce")
+	r.want("yes", "done", "replacement", slow.Hash().Hex(),
+		"--agent", agent.Address.Hex(), "--nonce", fmt.Sprint(slow.Nonce()), "--claim", asJSON(r.payment().Claim()))
 }
