@@ -208,8 +208,10 @@ func (p *pass) nextCheck(o outcome) time.Time {
 		return graceEnd
 	case !needsEndpoint, !p.set.Served(), o.settled && verdict != reconcile.Pending:
 		return time.Time{}
-	case verdict == reconcile.Unchecked, ev.Receipt == nil && ev.Tx != nil, ev.NonceWaits:
+	case verdict == reconcile.Unchecked:
 		return ev.At.Add(p.set.Retry)
+	case ev.Receipt == nil && ev.Tx != nil, ev.NonceWaits:
+		return ev.At.Add(p.mempoolPause(x, ev.At))
 	case awaitsFinality && ev.Second == nil && verdict == reconcile.Confirmed:
 		return time.Time{} // the chain's own changes are watched for
 	}
@@ -222,4 +224,12 @@ func (p *pass) nextCheck(o outcome) time.Time {
 		return next
 	}
 	return graceEnd
+}
+
+// mempoolPause grows as a transaction waits, where calls cost money. A sweep cuts it short when the wallet acts.
+func (p *pass) mempoolPause(x *reconcile.Execution, now time.Time) time.Duration {
+	if !p.set.Primary().Client.Metered() {
+		return p.set.Retry
+	}
+	return max(p.set.Retry, min(now.Sub(x.Time)/10, time.Minute))
 }

@@ -296,3 +296,31 @@ func TestAReplayTellsWhatLogsCannot(t *testing.T) {
 		r.claiming("refused", "success", both, refused), r.claiming("accepted", "success", both, accepted), r.line("late", "success", late.Hash()),
 	))), "confirmed false-positive false-positive confirmed false-positive", `"balance too low", when its block is replayed`)
 }
+
+func TestAStuckTransactionWaitsOnATimerThatItsWalletsNextActionEnds(t *testing.T) {
+	r := newRig(t)
+	first, call := r.pay("first", "success"), r.payment()
+	slow, fast := r.Tx(r.agent, call, 1), r.Tx(r.agent, call, 2)
+	testkit.Must(t, r.node.Broadcast(slow))
+	stuck := r.line("stuck", "pending", slow.Hash())
+	client, err := rpc.New(r.proxy.URL, rpc.Options{Metered: new(true), Backoff: 10 * time.Microsecond})
+	testkit.Must(t, err)
+	o := r.sweeping(testkit.Record(t, first, stuck))
+	o.Pool = pool([]*rpc.Client{client})
+	// The clock stands still, an hour on, so no timer runs out.
+	o.Now = func() time.Time { return stuck.Time.Add(time.Hour) }
+	e := follow(t, o)
+	await(t, e, "confirmed pending")
+	testkit.Eventually(t, "the sweep is done", func() bool {
+		sweeps := e.Snapshot().Sweeps
+		return len(sweeps) == 1 && sweeps[0].Complete
+	})
+	if pause := (&pass{set: e.tracker.Set(r.ChainID)}).mempoolPause(e.Snapshot().Rows[1].Execution, o.Now()); pause != time.Minute {
+		t.Errorf("it is asked about again after %s", pause)
+	}
+
+	r.Mine(fast)
+	if landed := await(t, e, "confirmed confirmed").Rows[1].Result.Landed; landed != fast.Hash() {
+		t.Errorf("landed as %s", landed)
+	}
+}

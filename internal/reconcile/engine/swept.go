@@ -132,8 +132,21 @@ func (e *Engine) addSwept(key sweep.Key, actions []gather.Action) {
 		}
 		en.sweptAt = a.Block
 	}
+	if len(added) > 0 {
+		e.recheckWaiting(key.Agent)
+	}
 	e.mu.Unlock()
 	e.restore(added)
+}
+
+// recheckWaiting ends the timers of a wallet's transactions that wait to be mined, since what
+// the wallet has just done may be one of them, or its replacement. The lock is held.
+func (e *Engine) recheckWaiting(wallet common.Address) {
+	for _, en := range e.entries {
+		if en.wantsNonce && slices.Contains(e.options.Policy.AgentsOf(en.Execution), wallet) {
+			en.nextCheck = e.options.Now()
+		}
+	}
 }
 
 func sweptExecution(key sweep.Key, a gather.Action, noRecord bool) *reconcile.Execution {
