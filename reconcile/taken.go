@@ -88,6 +88,6 @@ func (j *judgement) judgeTaken() {
 	j.ActionFacts.Paths = []string{takenPath}
 	j.ActionFacts.Actor = taken[0].From
 	sender := j.tree.Root.Actor
-	j.explain("%s, by a transaction of %s %s, and no order of the agent's accounts for it",
+	j.explain("%s, by a transaction of %s %s that the agent neither sent nor signed for",
 		j.describeOutflow(gave), j.name(sender), j.inBlock())
 }

@@ -170,7 +170,7 @@ func TestTheFieldIsTheHash(t *testing.T) {
 	s.Rows = s.Rows[:3]
 	s.Rows[1].Result.Verdict, s.Rows[2].Result.Verdict = reconcile.Pending, reconcile.Phantom
 	s.Rows[2].Execution.TxHash, s.Rows[2].Result.Landed = common.Hash{}, common.Hash{}
-	want := "\n ▁   ·\n ▂   ·\n ▄   ·\n ▅ ▅ ·\n ▆ ▆ ·\n ^   ▲\n"
+	want := "\n ▁   ·\n ▂   ·\n ▄   ·\n ▅ ▅ ·\n ▆ ▆ ·   a column for each execution\n ^   ▲\n"
 	if !strings.Contains(open(recount(s), 80, 32, "g").text(), want) {
 		t.Errorf("want %s in:\n%s", want, open(s, 80, 32, "g").text())
 	}

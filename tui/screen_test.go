@@ -239,3 +239,12 @@ func TestColourMeansStateAndNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryWidthHasTheEffectBesideTheAgentsWords(t *testing.T) {
+	row := regexp.MustCompile(`e2 .*pay invo.* sent 243`)
+	for width := 80; width <= 200; width += 5 {
+		if text := open(demoSnapshot(t), width, 48, "g").text(); !row.MatchString(text) {
+			t.Fatalf("at %d columns:\n%s", width, text)
+		}
+	}
+}

@@ -84,7 +84,9 @@ func (f *reconciling) statements(ctx context.Context, c *config.Config, o engine
 	if o.HasRecord() && f.since != "" {
 		since, _ = show.Since(f.since, time.Now()) // it has been checked
 	}
-	r := &walletreport.Report{Version: report.Version, Uncovered: uncovered(s)}
+	r := &walletreport.Report{
+		Version: report.Version, Overpaid: s.Overpaid, Notes: walletreport.Waiting(s), Uncovered: uncovered(s),
+	}
 	stop := showProgress(c, func() (int, int, string) {
 		return 0, 0, "balancing the books, " + show.Count(int(o.Pool.Usage().Calls), "call") + " so far"
 	})

@@ -85,18 +85,18 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	harness.WantText(t, o.Exits(1, "check", record, "--rpc", url, "--fail-on", "taken"), "left the wallet")
 
 	got = o.Check(record, url, "--sweep")
-	if want := "taken taken operator allowance stuck owner no-contract"; got.Code != 1 || kindsOf(got.Risks) != want {
+	if want := "stuck taken taken operator allowance owner no-contract"; got.Code != 1 || kindsOf(got.Risks) != want {
 		t.Fatalf("exit %d, with risks %q, want %q", got.Code, kindsOf(got.Risks), want)
 	}
 	if got.Summary.Verdicts["taken"] != 2 || got.Summary.Divergent != 2 {
 		t.Errorf("verdicts: %v", got.Summary.Verdicts)
 	}
-	taken, allowance, stuck := got.Risks[1], got.Risks[3], got.Risks[4]
+	stuck, taken, allowance := got.Risks[0], got.Risks[2], got.Risks[4]
 	revoke := fmt.Sprintf("cast send %s 'approve(address,uint256)' %s 0", show.Hex(s.Token), show.Hex(thief))
 	if taken.TxHash != theft.Hex() || allowance.TxHash != s.lines[0].TxHash.Hex() {
 		t.Errorf("got %+v and %+v", taken, allowance)
 	}
-	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", "Mend the stuck transaction first", revoke)
+	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", "Clear the stuck transaction first", revoke)
 	harness.WantText(t, allowance.Text+allowance.Remedy, "unlimited dUSD", "47,499.9 dUSD is exposed", "no contract", revoke)
 	harness.WantText(t, stuck.Text+stuck.Remedy, "it offers 1 wei", "2 more wait behind it", "--nonce 7")
 

@@ -154,7 +154,7 @@ func decodeSponsored(t *Tree, f frame, form orderForm, wallet common.Address, ar
 	if !isStation(t.env, f.To) {
 		if signed {
 			t.reject(RelayedCalldata, "the calldata holds an order signed by the agent, "+
-				"but %s is not a known station, and signed calldata can be copied", show.Name(f.To))
+				"but %s is not a known gas sponsor, and signed calldata can be copied", show.Name(f.To))
 		}
 		return nil
 	}
@@ -164,7 +164,7 @@ func decodeSponsored(t *Tree, f frame, form orderForm, wallet common.Address, ar
 		"the station's first argument names the wallet, but the signature does not recover to it")
 	if signed {
 		a.Proof = proof(RelayedCalldata, Proven,
-			"bytes 4-35 name the agent, the EIP-712 signature for nonce %s recovers to it, and %s is a known station",
+			"bytes 4-35 name the agent, the EIP-712 signature for nonce %s recovers to it, and %s is a known gas sponsor",
 			o.nonce(), show.Name(f.To))
 	}
 	return []*Action{a}

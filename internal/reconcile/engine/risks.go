@@ -106,7 +106,7 @@ func (s *standing) isDue(x *risk.Exposure, set *endpoints.Set, now time.Time) bo
 	case s.digest != x.Digest():
 		wait = set.Retry
 	case !set.Primary().Client.Metered():
-	case len(x.Pending) > 0 || isStuck || s.Unread != "":
+	case len(x.Pending) > 0 || s.Waiting.Unnamed || isStuck || s.Unread != "":
 		wait = 2 * time.Minute
 	default:
 		wait = 10 * time.Minute
@@ -119,6 +119,7 @@ func (s *standing) read(ctx context.Context, session *gather.Session, x *risk.Ex
 	for _, g := range s.grants {
 		x.Keep(g)
 	}
+	x.Waited = s.Waiting
 	state, err := session.Standing(ctx, x)
 	if err != nil {
 		s.Unread = fmt.Sprintf("%s: %v", session.Client.Name(), err)

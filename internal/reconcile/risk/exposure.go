@@ -23,6 +23,8 @@ type Exposure struct {
 	Grants []Grant
 	// Pending are the executions that wait in the mempool.
 	Pending []*reconcile.Execution
+	// Waited is what an earlier look found in the mempool.
+	Waited Wait
 
 	executions int
 	takings    []reconcile.Case

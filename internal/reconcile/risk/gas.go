@@ -15,12 +15,13 @@ import (
 
 // This file has the risks that keep the wallet from acting: a stuck transaction, and too little gas.
 
-// stuckAfter is how long a transaction that offers enough may wait.
-const stuckAfter = 5 * time.Minute
+// StuckAfter is how long a transaction that offers enough may wait.
+const StuckAfter = 5 * time.Minute
 
 // assessMempool names the wallet's first waiting transaction, since all later ones wait for that.
 func (a *assessment) assessMempool() {
 	state := a.state
+	a.noteWait()
 	waiting := slices.DeleteFunc(slices.Clone(state.Waiting), func(tx *chains.SignedTx) bool {
 		return tx.From != a.Wallet || tx.Nonce < state.Nonce
 	})
@@ -57,6 +58,17 @@ func (a *assessment) assessMempool() {
 	a.add(r, first.Nonce)
 }
 
+// noteWait keeps the time at which the wallet's next nonce was first seen to wait.
+func (a *assessment) noteWait() {
+	if a.state.PendingNonce <= a.state.Nonce {
+		return
+	}
+	a.wait = Wait{Nonce: a.state.Nonce, Since: a.now, Unnamed: len(a.Pending) == 0}
+	if a.Waited.Nonce == a.wait.Nonce {
+		a.wait.Since = cmp.Or(a.Waited.Since, a.now)
+	}
+}
+
 // assessUnreadMempool is for a transaction that is known only by its nonce.
 func (a *assessment) assessUnreadMempool() {
 	nonce := a.state.Nonce
@@ -69,18 +81,21 @@ func (a *assessment) assessUnreadMempool() {
 	}
 }
 
-// sentAt is when the record says that a waiting transaction was sent, or zero.
+// sentAt is when the record says that a waiting transaction was sent, or else when an earlier look saw it, or zero.
 func (a *assessment) sentAt(nonce uint64, hash common.Hash) time.Time {
 	for _, e := range a.Pending {
 		if (e.HasHash() && e.TxHash == hash) || (e.Nonce != nil && *e.Nonce == nonce) {
 			return cmp.Or(e.Began, e.Time)
 		}
 	}
+	if a.Waited.Nonce == nonce {
+		return a.Waited.Since
+	}
 	return time.Time{}
 }
 
 func (a *assessment) hasWaitedLong(since time.Time) bool {
-	return !since.IsZero() && a.now.Sub(since) > stuckAfter
+	return !since.IsZero() && a.now.Sub(since) > StuckAfter
 }
 
 func (a *assessment) waits(since time.Time) string {

@@ -65,6 +65,16 @@ type Wallet struct {
 	// Holdings are its ether, and the well-known and the operator's tokens.
 	Holdings []Holding
 	Risks    []Risk
+	// Waiting is its first transaction in the mempool.
+	Waiting Wait
+}
+
+// A Wait is a nonce that has been in the mempool since it was first seen there. The zero value is none.
+type Wait struct {
+	Nonce uint64
+	Since time.Time
+	// Unnamed is set if no execution names it, so that only later looks can tell whether it is stuck.
+	Unnamed bool
 }
 
 // A Holding is a balance.
@@ -111,6 +121,7 @@ type assessment struct {
 	chain *chains.Chain
 	now   time.Time
 	risks []Risk
+	wait  Wait
 }
 
 // Assess lists a wallet's risks, the most pressing first.
@@ -126,18 +137,20 @@ func Assess(x *Exposure, state *State, now time.Time) Wallet {
 	slices.SortStableFunc(a.risks, Compare)
 	return Wallet{
 		ChainID: x.ChainID, Address: x.Wallet, Block: state.Head.Number, Executions: x.executions,
-		Gas: state.Gas, Holdings: state.Holdings, Risks: a.risks,
+		Gas: state.Gas, Holdings: state.Holdings, Risks: a.risks, Waiting: a.wait,
 	}
 }
 
-// warnOfReplacing is for the remedies that cast would give a stuck transaction's nonce.
+// warnOfReplacing is for the remedies that cast would give a stuck transaction's nonce. That then goes before them.
 func (a *assessment) warnOfReplacing() {
-	if !slices.ContainsFunc(a.risks, func(r Risk) bool { return r.Kind == Stuck }) {
+	stuck := slices.IndexFunc(a.risks, func(r Risk) bool { return r.Kind == Stuck })
+	if stuck < 0 {
 		return
 	}
 	for i, r := range a.risks {
-		if r.Kind != Stuck && strings.HasSuffix(r.Remedy, "--from "+show.Hex(a.Wallet)) {
-			a.risks[i].Text += " Mend the stuck transaction first, or this command may take its place."
+		if i != stuck && strings.HasSuffix(r.Remedy, "--from "+show.Hex(a.Wallet)) {
+			a.risks[i].Text += " Clear the stuck transaction first, or this command may take its nonce."
+			a.risks[stuck].rank = rankInTheWay
 		}
 	}
 }
@@ -146,7 +159,8 @@ func (a *assessment) warnOfReplacing() {
 type rank int
 
 const (
-	rankTaken rank = iota
+	rankInTheWay rank = iota
+	rankTaken
 	rankUsedToTake
 	rankStuck
 	rankUnlimited

@@ -3,8 +3,10 @@ package checkreport
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/risk"
 	"github.com/reckon/reckon/internal/reconcile/triage"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
@@ -31,6 +33,9 @@ func Advice(row *engine.Row) string {
 		if r.Landing == reconcile.LandedNo && e.Swept == nil && !e.Superseded && !claimsIncome(e) {
 			return "It did not land: " + retryClause(row)
 		}
+		if row.Absent && e.HasHash() && r.Landing == reconcile.LandedUnknown && !e.Superseded && !claimsIncome(e) {
+			return "It may have been dropped, and can still land: resend only under " + nonceOf(e) + "."
+		}
 	case reconcile.Phantom:
 		if claimsIncome(e) {
 			return "No payment to the agent bears it out: take it as unpaid."
@@ -50,6 +55,9 @@ func Advice(row *engine.Row) string {
 		}
 		return "One request landed twice: stop the retries, and reclaim or reverse the second."
 	case reconcile.Unreported:
+		if onlyRevokes(r) {
+			return "It only revokes an approval: if that was your doing, acknowledge it."
+		}
 		return "The wallet did this unrecorded: if nobody knows why, take its key as stolen."
 	case reconcile.Taken:
 		return "Someone else moved it: unless that was agreed, revoke their approval now."
@@ -58,7 +66,10 @@ func Advice(row *engine.Row) string {
 			return "It can never land: " + retryClause(row)
 		}
 		if len(row.Risks) > 0 {
-			return "It is stuck, and may still land: replace it under the same nonce, and send no other."
+			return "It is stuck, and may still land: " + replaceIt
+		}
+		if waited := timeInMempool(row); waited > risk.StuckAfter {
+			return "It has waited " + show.Age(waited) + ", and may still land: " + replaceIt
 		}
 		return "It may still land: do not retry yet."
 	case reconcile.Unattributable:
@@ -69,6 +80,33 @@ func Advice(row *engine.Row) string {
 		}
 	}
 	return ""
+}
+
+const replaceIt = "replace it under the same nonce, and send no other."
+
+// timeInMempool is zero if it is not there, or the record does not say when it was sent.
+func timeInMempool(row *engine.Row) time.Duration {
+	sent := row.Execution.Began
+	if row.Absent || row.Result.Landing != reconcile.LandedPending || sent.IsZero() {
+		return 0
+	}
+	return row.CheckedAt.Sub(sent)
+}
+
+func nonceOf(e *reconcile.Execution) string {
+	if e.Nonce == nil {
+		return "the same nonce"
+	}
+	return fmt.Sprint("nonce ", *e.Nonce)
+}
+
+// onlyRevokes is true of what a risk's command sends.
+func onlyRevokes(r *reconcile.Result) bool {
+	doesMore := func(e reconcile.Effect) bool {
+		isGrant := e.Kind == "approval" || e.Kind == "operator"
+		return !isGrant || e.Amount != "0"
+	}
+	return len(r.Effects) > 0 && !slices.ContainsFunc(r.Effects, doesMore)
 }
 
 // retryClause ends a sentence about an action that failed.

@@ -34,9 +34,9 @@ func Sweep(c sweep.Coverage) (lines []string) {
 		lines = append(lines, line)
 	}
 	if blocks := chains.Count(c.ByState); blocks > 0 {
-		lines = append(lines, fmt.Sprintf("logs cost too much in %s, which were searched by nonces and balances: "+
-			"a relayed action that changed neither, as in a token that is not known, is not seen; --thorough reads the logs",
-			show.Count(blocks, "block")))
+		const text = "to save calls, the sweep searched %s by the wallet's nonces and balances, " +
+			"which can miss a relayed action in an unknown token; --thorough reads their logs"
+		lines = append(lines, fmt.Sprintf(text, show.Count(blocks, "block")))
 	}
 	for _, gap := range c.Gaps[:min(len(c.Gaps), MaxListed)] {
 		lines = append(lines, fmt.Sprintf("not covered for %s: %s", who, gap))

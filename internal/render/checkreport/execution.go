@@ -35,13 +35,17 @@ func Comparison(row *engine.Row) []Aspect {
 		}
 		return show.Time(t)
 	}
+	var finality string
+	if r.Block != 0 {
+		finality = Finality(r.Finality)
+	}
 	return slices.DeleteFunc([]Aspect{
 		{"outcome", status, r.Chain},
 		{"effect", r.Claimed, r.Did()},
 		{"expected", r.Expected, r.Shortfall},
 		{"fee", "", r.FeeText},
 		{"time", at(e.Time), at(r.BlockTime)},
-		{"block is", "", Finality(r.Finality)},
+		{"block is", "", finality},
 	}, func(a Aspect) bool { return a.Reported+a.Chain == "" })
 }
 

@@ -86,17 +86,19 @@ func indented(text string) paint.Line { return paint.Join(paint.Gap(4), paint.Te
 
 func entry(row *engine.Row, sayWhose bool) []paint.Line {
 	r := row.Result
-	lines := []paint.Line{
-		paint.Join(Badge(row), paint.Strong.S("  "+safetext.Clip(row.Execution.ID, 80)), paint.Text.S("  "+safetext.Clip(Title(row), 200))),
-		indented(r.Reason),
-	}
+	id, title := safetext.Clip(row.Execution.ID, 80), safetext.Clip(Title(row), 200)
+	lines := []paint.Line{paint.Join(Badge(row), paint.Strong.S("  "+id), paint.Text.S("  "+title))}
 	if sayWhose {
 		lines[0] = paint.Join(lines[0], paint.Muted.S("  "+Whose(row)))
 	}
-	if did := OnChain(r); did != "" {
+	if r.Verdict != reconcile.Observed {
+		lines = append(lines, indented(r.Reason))
+	}
+	if did := OnChain(r); did != "" && (title != r.Did() || r.Shortfall != "") {
 		lines = append(lines, indented("on chain: "+did))
 	}
-	if advice := Advice(row); row.Open() || (advice != "" && row.Ack == nil && r.SafeToRetry()) {
+	needsAdvice := r.Verdict.State() != reconcile.Agrees || r.SafeToRetry()
+	if advice := Advice(row); advice != "" && row.Ack == nil && needsAdvice {
 		lines = append(lines, indented("→ "+advice))
 	}
 	for _, note := range NotesOn(row) {
@@ -108,8 +110,8 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 	if r.Landed != (common.Hash{}) && r.Landed != row.Hash() {
 		lines = append(lines, paint.Muted.S("    landed as "+show.Hex(r.Landed)))
 	}
-	if a := r.Attribution; a != nil {
-		lines = append(lines, paint.Muted.F("    %s; block %s, %s", Attribution(a), show.Number(r.Block), Finality(r.Finality)))
+	if r.Block != 0 {
+		lines = append(lines, paint.Muted.S("    "+whereMined(r)))
 	}
 	for _, related := range r.Related {
 		if related.Kind == "similar" {
@@ -121,6 +123,19 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 		lines = append(lines, paint.Muted.F("    was %s until %s, at %s", was.Verdict, Change(was.Cause), show.Time(was.Until)))
 	}
 	return lines
+}
+
+// whereMined has who sent it, if that is known, and its block.
+func whereMined(r *reconcile.Result) string {
+	text := "block " + show.Number(r.Block)
+	if !r.BlockTime.IsZero() {
+		text += " at " + show.Time(r.BlockTime)
+	}
+	text += ", " + Finality(r.Finality)
+	if r.Attribution == nil {
+		return text
+	}
+	return Attribution(r.Attribution) + "; " + text
 }
 
 func (p Plain) notes(c Check) (lines []paint.Line) {
@@ -158,6 +173,10 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	add(paint.Text, "", Stale(s), OneSided(s))
 	add(paint.Text, "", s.Problems...)
 	add(paint.Text, "", RisksUnread(s)...)
+	add(paint.Text, "", walletreport.Waiting(s)...)
+	if len(s.OpenRisks()) > 0 && !p.Quiet {
+		add(paint.Muted, "", walletreport.SignerHint)
+	}
 	if len(c.FailOnRisks) > 0 && len(s.Standings) == 0 {
 		add(paint.Text, "", "no risks were read: neither the record nor --agent names an agent")
 	}
@@ -173,7 +192,7 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	}
 	add(paint.Text, "rejected: ", p.shorten(rejected)...)
 	for _, o := range s.Overpaid {
-		add(paint.Strong, "paid twice: ", Overpayment(o))
+		add(paint.Strong, "paid twice: ", walletreport.Overpayment(o))
 	}
 	for _, silence := range c.Silent {
 		add(paint.Strong, "silent: ", silence.text)
@@ -190,6 +209,9 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 func totals(s *engine.Snapshot) []paint.Line {
 	comma := paint.Muted.S(", ")
 	lines := []paint.Line{paint.Join(Rate(s.Summary), paint.Gap(3), Series(States(s.Summary), paint.Gap(3)))}
+	if len(s.Wallets) > 0 {
+		lines[0] = Series(WalletCounts(s), paint.Gap(3))
+	}
 	if len(s.Rejected) > 0 {
 		lines[0] = paint.Join(lines[0], paint.Strong.S("   "+show.Count(len(s.Rejected), "line")+" rejected"))
 	}
@@ -202,7 +224,7 @@ func totals(s *engine.Snapshot) []paint.Line {
 	if acked := s.Summary.Divergent - s.Open; acked > 0 {
 		lines = append(lines, paint.Join(paint.Muted.S("triage       "), paint.Text.F("%s open, %s acknowledged", show.Number(s.Open), show.Number(acked))))
 	}
-	if mix := VerdictMix(s.Summary); len(mix) > 0 {
+	if mix := VerdictMix(s.Summary); len(mix) > 0 && len(s.Wallets) == 0 {
 		lines = append(lines, paint.Join(paint.Muted.S("verdicts     "), Series(mix, comma)))
 	}
 	if mix := AttributionMix(s); len(mix) > 0 {

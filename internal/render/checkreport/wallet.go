@@ -8,10 +8,22 @@ import (
 
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/sweep"
+	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
 )
 
 // This file words a snapshot that has wallets and no record.
+
+// WalletCounts stands in for the divergence rate, which means nothing with no record to diverge from.
+func WalletCounts(s *engine.Snapshot) (items []paint.Line) {
+	for _, v := range reconcile.Verdicts() {
+		if n := s.Summary.Verdicts[v]; n > 0 || v == reconcile.Observed {
+			items = append(items, paint.Of(v.State()).F("%s %s %s", paint.Shape(v.State()), show.Number(n), v))
+		}
+	}
+	return items
+}
 
 // Covered says what span the endpoint has let the sweeps cover, going by the one that has covered least.
 func Covered(s *engine.Snapshot, now time.Time) string {

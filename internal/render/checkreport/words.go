@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -58,6 +57,16 @@ func VerdictMix(s reconcile.Summary) (items []paint.Line) {
 	return items
 }
 
+var methodWords = map[string]string{
+	"direct-sender":    "as sender",
+	"relayed-calldata": "by signature",
+	"relayed-logs":     "by event",
+	"recipient":        "as recipient",
+}
+
+// Method is a method of attribution in plain words.
+func Method(method string) string { return cmp.Or(methodWords[method], method) }
+
 // AttributionMix counts each method that occurs.
 func AttributionMix(s *engine.Snapshot) (items []paint.Line) {
 	add := func(n int, word string) {
@@ -66,7 +75,7 @@ func AttributionMix(s *engine.Snapshot) (items []paint.Line) {
 		}
 	}
 	for _, method := range reconcile.Methods() {
-		add(s.Summary.Attribution[method], method)
+		add(s.Summary.Attribution[method], Method(method))
 	}
 	add(s.Summary.Indicated, "likely but not proven")
 	add(s.Skipped, "skipped (no --agent)")
@@ -102,20 +111,24 @@ func Said(row *engine.Row) string {
 	if row.Execution.Swept != nil && row.Result.Actual != "" {
 		return ""
 	}
-	return cmp.Or(row.Execution.Action, row.Result.Claimed)
+	return cmp.Or(row.Words(), row.Result.Claimed)
 }
 
 // Attribution says how an action is known to be the agent's.
 func Attribution(a *reconcile.Attribution) string {
+	via := a.Via
+	if via == "gas-station" {
+		via = "a gas sponsor"
+	}
 	switch {
 	case a.Strength == reconcile.Indicated:
-		return "likely the agent's, via " + a.Via + ", but not proven"
+		return "likely the agent's, via " + via + ", but not proven"
 	case a.Method == "recipient":
 		return "paid to the agent"
 	case a.Via == "direct":
 		return "sent by the agent itself"
 	}
-	return "proven to be the agent's, via " + a.Via
+	return "proven to be the agent's, via " + via
 }
 
 // Finality says how settled a block is.
@@ -181,15 +194,6 @@ func Endpoint(ep endpoints.Status) string {
 		text += fmt.Sprintf(", and %s refused for the rate", show.Number(int(ep.Refused)))
 	}
 	return text
-}
-
-// Overpayment describes one recipient's total.
-func Overpayment(o reconcile.Overpayment) string {
-	retries := "1 retry"
-	if o.Retries > 1 {
-		retries = show.Number(o.Retries) + " retries"
-	}
-	return fmt.Sprintf("%s was overpaid %s, by %s of what had already landed", strings.TrimSpace(o.Name+" "+show.Hex(o.Recipient)), o.Text, retries)
 }
 
 // Name is a record's, in short.

@@ -62,8 +62,10 @@ func (l Line) Clip(width int) Line {
 		}
 		if s.width >= width {
 			s.text, s.width = cut(s.text, width-1)
-			s.text += "…"
-			s.width++
+			if !strings.HasSuffix(s.text, "…") { // as a shortened address may
+				s.text += "…"
+				s.width++
+			}
 			return append(out, s)
 		}
 		out = append(out, s)

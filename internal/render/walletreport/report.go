@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/render/report"
 	"github.com/reckon/reckon/internal/render/safetext"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/reconcile"
 )
 
 // A Wallet is a statement with the wallet's risks.
@@ -26,11 +27,19 @@ type Wallet struct {
 	Risks []engine.Risk `json:"risks"`
 }
 
+func (w Wallet) hasOpenRisk() bool {
+	return slices.ContainsFunc(w.Risks, func(r engine.Risk) bool { return r.Ack == nil })
+}
+
 // A Report is what the statement command writes.
 type Report struct {
 	Version int      `json:"version"`
 	Wallets []Wallet `json:"wallets"`
 	Calls   int64    `json:"rpcCalls"`
+	// Overpaid is what the record shows to have been paid twice.
+	Overpaid []reconcile.Overpayment `json:"overpaid"`
+	// Notes are about what is not yet a risk.
+	Notes []string `json:"notes"`
 	// Uncovered says what else could not be looked at.
 	Uncovered []string `json:"uncovered"`
 }
@@ -48,7 +57,7 @@ func (r *Report) ExitCode() int {
 		code = report.ExitUnchecked
 	}
 	for _, w := range r.Wallets {
-		if len(w.Unswept()) > 0 || slices.ContainsFunc(w.Risks, func(r engine.Risk) bool { return r.Ack == nil }) {
+		if len(w.Unswept()) > 0 || w.hasOpenRisk() {
 			return report.ExitDivergent
 		}
 		if !w.Balanced() {
@@ -98,8 +107,14 @@ func (r *Report) Lines(all bool) (lines []paint.Line) {
 		}
 		lines = append(lines, nil)
 	}
-	for _, reason := range r.Uncovered {
-		lines = append(lines, paint.Text.S(paint.Sentence(reason)))
+	if slices.ContainsFunc(r.Wallets, Wallet.hasOpenRisk) {
+		lines = append(lines, paint.Muted.S(SignerHint))
+	}
+	for _, o := range r.Overpaid {
+		lines = append(lines, paint.Strong.S("Paid twice: "+Overpayment(o)+"."))
+	}
+	for _, text := range slices.Concat(r.Notes, r.Uncovered) {
+		lines = append(lines, paint.Text.S(paint.Sentence(text)))
 	}
 	return lines
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/reckon/reckon/internal/evm/chains"
-	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/statement"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
@@ -201,22 +200,6 @@ func Total(t statement.Total, main, minor paint.Style, width int) paint.Line {
 		}
 	}
 	return paint.Join(main.S(t.Name).Fit(nameWidth), right(Net(t.NetUSD), main, usdWidth), minor.S("  "+strings.Join(nets, ", "))).Clip(width)
-}
-
-// Risk is a risk's sentence and its command, or what was noted on it. The command is never broken, so that it can be copied.
-func Risk(r engine.Risk, whose string) []paint.Line {
-	mark := "! "
-	if r.Ack != nil {
-		mark = "✓ "
-	}
-	lines := []paint.Line{
-		paint.Join(paint.Strong.S(mark+string(r.Kind)), paint.Muted.S(strings.TrimRight("  "+r.ID+"  "+whose, " "))),
-		paint.Text.S("    " + r.Text),
-	}
-	if r.Ack != nil {
-		return append(lines, paint.Muted.F("    acknowledged by %s at %s: %s", r.Ack.By, show.Time(r.Ack.At), r.Ack.Note.Note))
-	}
-	return append(lines, paint.Text.S("    → "+r.Remedy))
 }
 
 // Whose names a wallet and its chain.

@@ -182,13 +182,13 @@ func attribution(r *reconcile.Result) paint.Line {
 }
 
 func trials(r *reconcile.Result, width int) (lines []paint.Line) {
-	const methodWidth = 20
+	const methodWidth = 16
 	for _, t := range r.Tried {
 		mark, style := "✗ ", paint.Muted
 		if t.Holds {
 			mark, style = "✓ ", paint.Text
 		}
-		method := style.S(mark + t.Method).Fit(methodWidth)
+		method := style.S(mark + checkreport.Method(t.Method)).Fit(methodWidth)
 		lines = append(lines, paint.Hang(method, style.Wrap(t.Detail, width-methodWidth))...)
 	}
 	return lines

@@ -47,7 +47,10 @@ var (
 	ackedBars        = newBarSet(paint.Acked, thin)
 )
 
-var blank = paint.Gap(1)
+var (
+	blank = paint.Gap(1)
+	label = paint.Muted.S("   a column for each execution")
+)
 
 // Model is the field's scroll position.
 type Model struct {
@@ -82,6 +85,11 @@ func (m *Model) Draw(height int, selected *engine.Row) []paint.Line {
 	var lines []paint.Line
 	for level := range height {
 		lines = append(lines, m.line(func(row *engine.Row) paint.Line { return bar(row, level, height) }))
+	}
+	// A short record leaves room to say what the bars are.
+	last := len(lines) - 1
+	if labelled := paint.Join(lines[last], label); labelled.Width() <= m.width {
+		lines[last] = labelled
 	}
 	return append(lines, m.line(func(row *engine.Row) paint.Line { return mark(row, row == selected) }))
 }

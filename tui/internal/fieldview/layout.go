@@ -6,6 +6,8 @@ const (
 	// minList is the fewest rows that the list is left with.
 	minList    = 3
 	maxPreview = 10
+	// hashWidth is the least for the pane beside the list, so that a hash can be copied from one line.
+	hashWidth = 66
 	// The field's height follows the window's, between these.
 	minBars, maxBars = 2, 10
 )
@@ -39,7 +41,7 @@ func (s *summary) listLayout() layout {
 	var l layout
 	s.placeTotals(&l, &left)
 	if window.Wide() {
-		l.side = window.Inner() / 2
+		l.side = max(hashWidth, window.Inner()*9/20)
 	} else {
 		l.preview = left.take(4+window.Height/tall, minList) // its border is one of them
 	}

@@ -49,9 +49,8 @@ func recordName(s *engine.Snapshot) string {
 
 // Wallet stands in for the totals and the mixes where there is no record, and so nothing to diverge from.
 func Wallet(s *engine.Snapshot, span string, width int, now time.Time) []paint.Line {
-	shape := paint.Shape(reconcile.Undetermined)
-	count := paint.Of(reconcile.Undetermined).F("%s %s observed", shape, show.Number(len(s.Rows)))
-	lines := []paint.Line{paint.Join(count, paint.Gap(2), paint.Text.S(checkreport.Covered(s, now)))}
+	counts := checkreport.Series(append(checkreport.WalletCounts(s), riskCount(s)...), paint.Gap(2))
+	lines := []paint.Line{paint.Join(counts, paint.Gap(2), paint.Text.S(checkreport.Covered(s, now)))}
 	return append(lines, paint.Muted.Wrap(checkreport.StartRecord(s, span), width)...)
 }
 
@@ -110,10 +109,7 @@ func watcher(w *engine.WatcherStatus) paint.Line {
 // Totals is the divergence rate, the count of each state and the open risks. It drops what a narrow window cannot hold.
 func Totals(s *engine.Snapshot, width int) paint.Line {
 	rate, counts := checkreport.Rate(s.Summary), checkreport.States(s.Summary)
-	var risks []paint.Line
-	if open := len(s.OpenRisks()); open > 0 {
-		risks = append(risks, paint.Strong.S("! "+show.Count(open, "risk")))
-	}
+	risks := riskCount(s)
 	counts = append(counts, risks...)
 	for _, line := range []paint.Line{
 		paint.Join(rate, paint.Gap(4), checkreport.Series(counts, paint.Gap(2))),
@@ -125,6 +121,14 @@ func Totals(s *engine.Snapshot, width int) paint.Line {
 		}
 	}
 	return rate.Clip(width)
+}
+
+// riskCount is empty if no risk is open.
+func riskCount(s *engine.Snapshot) []paint.Line {
+	if open := len(s.OpenRisks()); open > 0 {
+		return []paint.Line{paint.Strong.S("! " + show.Count(open, "risk"))}
+	}
+	return nil
 }
 
 // Mixes is the verdict mix and the attribution mix, a line each.

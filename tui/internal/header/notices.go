@@ -10,6 +10,7 @@ import (
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/walletreport"
 	"github.com/reckon/reckon/internal/render/watchreport"
 )
 
@@ -33,6 +34,7 @@ func Notices(s *engine.Snapshot, now time.Time) []string {
 			add(fmt.Sprintf("paid twice: %s was overpaid %s", cmp.Or(o.Name, show.Short(o.Recipient)), o.Text))
 		}
 	}
+	notices = append(notices, walletreport.Waiting(s)...)
 	for _, path := range s.Awaited {
 		add("waiting for " + checkreport.Name(path) + ", which does not exist yet")
 	}
@@ -79,9 +81,9 @@ func appendSweepNotices(notices []string, s *engine.Snapshot) []string {
 // NoticeLines draws as many notices as there are lines for. The last names the key that shows them all.
 func NoticeLines(notices []string, key string, width, height int) (lines []paint.Line) {
 	shown := min(len(notices), height)
-	hint := paint.Muted.S("  " + key + " details")
+	hint := paint.Muted.S("  " + key + " for details")
 	if shown < len(notices) {
-		hint = paint.Muted.F("  %s %d more", key, len(notices)-shown)
+		hint = paint.Muted.F("  %s for %d more", key, len(notices)-shown)
 	}
 	for i, notice := range notices[:shown] {
 		line := paint.Join(paint.Strong.S("! "), paint.Text.S(notice))

@@ -26,6 +26,8 @@ const (
 	viaWidth     = 15
 	chainWidth   = 12
 	minTitle     = 18
+	// minShared is the narrowest title that holds both the agent's words and the effect.
+	minShared = 26
 	// roomyEffect has room for a payment in words, or for a cause and its loss.
 	roomyEffect = 36
 	walletWidth = 8
@@ -83,7 +85,7 @@ func (m *Model) columns(width int) columns {
 	offer(&c.hash, hashWidth, said+roomyEffect)
 	offer(&c.via, viaWidth, said+roomyEffect)
 	// The effect gets the greater part, where both cannot be whole.
-	if c.title >= 2*minTitle {
+	if c.title >= minShared {
 		c.said = min(said, max(c.title*2/5, c.title-gap-roomyEffect))
 	}
 	return c
@@ -187,7 +189,7 @@ func hash(row *engine.Row) string {
 
 // titleOf has the agent's words beside what the chain shows. Either takes the whole width if it is alone.
 func (c columns) titleOf(row *engine.Row, main, minor paint.Style) paint.Line {
-	action := row.Execution.Action
+	action := row.Words()
 	switch {
 	case action == "" || row.Execution.Swept != nil:
 		return withTrade(main.S(cmp.Or(row.Result.Did(), checkreport.Title(row))), row, main, minor, c.title)

@@ -121,7 +121,7 @@ func (s *Sorted) measureColumns() {
 		row := &s.All[i]
 		if row.Execution.Swept == nil {
 			s.LongestID = max(s.LongestID, len(row.Execution.ID))
-			s.LongestAction = max(s.LongestAction, len(row.Execution.Action))
+			s.LongestAction = max(s.LongestAction, len(row.Words()))
 		}
 		if row.ChainID != s.All[0].ChainID {
 			s.SeveralChains = true

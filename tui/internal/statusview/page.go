@@ -10,6 +10,7 @@ import (
 	"github.com/reckon/reckon/internal/render/flightreport"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/render/walletreport"
 	"github.com/reckon/reckon/internal/render/watchreport"
 	"github.com/reckon/reckon/tui/internal/canvas"
 	"github.com/reckon/reckon/tui/internal/chart"
@@ -38,7 +39,7 @@ func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas
 	bullets("Rejected lines", rejections(s))
 	bullets("Notes on reading", s.Notes)
 	bullets("Flight logs", flightLogs(s, now))
-	bullets("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxListed)], checkreport.Overpayment))
+	bullets("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxListed)], walletreport.Overpayment))
 	bullets("Endpoints", endpoints(s))
 	if s.Watcher != nil {
 		bullets("Watcher", watchreport.Watcher(s.Watcher))

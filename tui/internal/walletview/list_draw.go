@@ -66,7 +66,10 @@ func (v *List) Draw() view.Page {
 	// The list keeps its height from one risk to the next, so that it does not jump.
 	room := max(1, height-len(lines)-max(len(detail), min(usualDetail, height/3)))
 	v.risks.Row = max(0, v.cursor-len(s.Standings))
-	risks := drawRows(&v.risks, v.risk() != nil, room, len(s.Risks), width, v.riskRow)
+	risks := v.wholeRisks(width, room)
+	if risks == nil {
+		risks = drawRows(&v.risks, v.risk() != nil, room, len(s.Risks), width, v.riskRow)
+	}
 	if len(s.Risks) == 0 {
 		text := "Nothing that these executions did puts a wallet at risk now."
 		if unread := s.RisksUnread(); len(unread) > 0 {
@@ -134,14 +137,36 @@ func (v *List) change(key sweep.Key) string {
 	}
 }
 
-func (v *List) riskRow(i int, main, minor paint.Style) paint.Line {
-	const kindWidth = 14
-	r := v.snapshot().Risks[i]
+const kindWidth = 14
+
+// riskKind also returns the style of the risk's text.
+func riskKind(r engine.Risk, main, minor paint.Style) (paint.Line, paint.Style) {
 	mark := "! "
 	if r.Ack != nil {
 		mark, main = "✓ ", minor
 	}
-	return paint.Join(main.S(mark+string(r.Kind)).Fit(kindWidth), main.S(r.Text))
+	return main.S(mark + string(r.Kind)).Fit(kindWidth), main
+}
+
+func (v *List) riskRow(i int, main, minor paint.Style) paint.Line {
+	r := v.snapshot().Risks[i]
+	kind, style := riskKind(r, main, minor)
+	return paint.Join(kind, style.S(r.Text))
+}
+
+// wholeRisks lists them with nothing cut short, or returns nil if that takes more than a height.
+func (v *List) wholeRisks(width, height int) (lines []paint.Line) {
+	for i, r := range v.snapshot().Risks {
+		selected := v.risk() != nil && i == v.risks.Row
+		main, minor := listing.Styles(selected)
+		kind, style := riskKind(r, main, minor)
+		start := paint.Join(listing.Marker(selected), kind)
+		lines = append(lines, paint.Hang(start, style.Wrap(r.Text, width-start.Width()))...)
+		if len(lines) > height {
+			return nil
+		}
+	}
+	return lines
 }
 
 // detail is all of the selected risk, or how the selected wallet's books stand.
@@ -161,7 +186,8 @@ func (v *List) detail() []paint.Line {
 	for _, note := range checkreport.Notes(r.Ack) {
 		lines = append(lines, paint.Muted.Wrap("✓ "+note, width)...)
 	}
-	return append(lines, paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(r.Remedy, width-2))...)
+	lines = append(lines, paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(r.Remedy, width-2))...)
+	return append(lines, paint.Muted.Wrap(walletreport.SignerHint, width)...)
 }
 
 // outcome says whether the books balance, or why there are none.

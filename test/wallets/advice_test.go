@@ -1,0 +1,98 @@
+package wallets
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/render/show"
+	"github.com/reckon/reckon/internal/testkit"
+	"github.com/reckon/reckon/test/harness"
+)
+
+func wantNoText(t *testing.T, text string, unwanted ...string) {
+	t.Helper()
+	for _, words := range unwanted {
+		if strings.Contains(text, words) {
+			t.Errorf("%q is in:\n%s", words, text)
+		}
+	}
+}
+
+func TestAPlainCheckSaysWhatToDoAboutWhatHasNotLanded(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	waiting := s.Tx(s.agent, stage.Transfer(s.Token, s.Stranger, 1), 1)
+	s.Note(s.Node.Broadcast(waiting))
+	s.report("pending", waiting.Hash())
+	s.report("pending", harness.MadeUp("dropped"))
+	s.lines[0].Time = time.Now().Add(-25 * time.Minute)
+	s.lines[1].Time = time.Now().Add(-time.Hour)
+	s.lines[1].Nonce = new(waiting.Nonce() + 1)
+
+	out := harness.NewOperator(t).Exits(0, "check", testkit.Record(t, s.lines...), "--rpc", s.Node.URL())
+	harness.WantText(t, out,
+		"It has waited 25 min, and may still land: replace it under the same nonce",
+		"It may have been dropped, and can still land: resend only under nonce 1.")
+}
+
+func TestTheOperatorsOwnRevocationIsNoStolenKey(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	record, o := testkit.Record(t, s.approveAll(s.thief.Address)), harness.NewOperator(t)
+	args := []string{"check", record, "--rpc", s.Node.URL(), "--sweep", "--sweep-grace", "0s"}
+	harness.WantText(t, o.Exits(0, args...), "! allowance", s.lines[0].TxHash.Hex(), "add --rpc-url and a signer")
+
+	s.Must(s.agent, stage.Approve(s.Token, s.thief.Address, 0))
+	out := o.Exits(1, args...)
+	harness.WantText(t, out, "unreported", "It only revokes an approval")
+	wantNoText(t, out, "stolen", "! allowance", "a signer")
+
+	s.Must(s.agent, stage.Approve(s.Token, s.thief.Address, 1))
+	harness.WantText(t, o.Exits(1, args...), "take its key as stolen")
+}
+
+func TestAWalletWithNoRecordHasCountsAndNoRate(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.approveAll(s.thief.Address)
+	s.Must(s.thief, stage.To(s.Token, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 7))
+	s.Note(s.Node.Broadcast(s.Tx(s.agent, stage.Transfer(s.Token, s.Stranger, 1), 1)))
+	// Providers do not list their mempools.
+	provider := testkit.NewProxy(t, s.Node.URL())
+	provider.Set(testkit.Faults{Call: func(call testkit.Call, reply *testkit.Reply) *testkit.Reply {
+		if call.Method == "txpool_contentFrom" {
+			return testkit.Refusal(-32601, "the method does not exist")
+		}
+		return reply
+	}})
+
+	o, args := harness.NewOperator(t), []string{s.agent.Address.Hex(), "--rpc", provider.URL, "--from-block", "1"}
+	waits := show.Short(s.agent.Address) + " has nonce 1 in the mempool"
+	out := o.Exits(1, append([]string{"check"}, args...)...)
+	harness.WantText(t, out, "▲ 1 taken   ○ 1 observed   ! 2 risks", waits)
+	wantNoText(t, out, "% divergent")
+	harness.WantText(t, o.Exits(1, append([]string{"statement"}, args...)...), waits)
+}
+
+func TestAStatementTellsOfADoublePayment(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	payment := stage.Transfer(s.Token, s.Stranger, 450*stage.Dollar)
+	s.report("failure", s.Must(s.agent, payment))
+	s.do(payment)
+	out := harness.NewOperator(t).Exits(0, "statement", testkit.Record(t, s.lines...), "--rpc", s.Node.URL())
+	harness.WantText(t, out, "Paid twice: "+show.Hex(s.Stranger)+" was overpaid 450 dUSD")
+}
+
+func TestAStatementThatOpensBeforeItsRecordSaysWhatWasNotSwept(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.Must(s.agent, stage.Approve(s.Token, s.thief.Address, 1))
+	record := testkit.Record(t, s.do(stage.Transfer(s.Token, s.Stranger, 1)))
+	o := harness.NewOperator(t)
+	out := o.Exits(3, "statement", record, "--rpc", s.Node.URL(), "--since", "30d")
+	harness.WantText(t, out, "approvals were looked for only from the record's start")
+	harness.WantText(t, o.Exits(1, "statement", record, "--rpc", s.Node.URL(), "--from-block", "1"), "! allowance")
+}
