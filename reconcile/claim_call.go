@@ -85,7 +85,8 @@ func (j *judgement) allowForNoCode() {
 	if f.steps[0].Value.Sign() > 0 {
 		j.finding.match = mismatched
 	}
-	j.note("claim", "%s has no code on %s, so nothing ran: the chain may be the wrong one", j.name(c.To), j.chain().Name)
+	const text = "%s has no code on %s, so nothing ran: the chain may be the wrong one"
+	j.note("claim", text, j.name(c.To), j.chain().Name)
 }
 
 // hadNoCode is false unless the endpoint says so. Where its old state is gone, the latest must do.

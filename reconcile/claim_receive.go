@@ -76,6 +76,7 @@ func checkIncome(c *Claim, a activity) finding {
 	if len(income) == 0 {
 		return finding{match: movedNothing, steps: a.steps}
 	}
-	rounded := slices.ContainsFunc(income, func(e effect) bool { return e.asset == c.Token && roundsTo(e.amount, c.Amount) })
+	isRounded := func(e effect) bool { return e.asset == c.Token && roundsTo(e.amount, c.Amount) }
+	rounded := slices.ContainsFunc(income, isRounded)
 	return finding{match: mismatched, steps: a.steps, effects: income, rounded: rounded}
 }

@@ -72,7 +72,8 @@ func (j *judgement) deedsOf(a activity) *deeds {
 	if !a.nativeLogged && d.fills == nil {
 		d.inferEther(all)
 		d.mayBeRefunded = d.wasPartlyWrapped(all)
-		d.mayBePaidEther = slices.ContainsFunc(inside, effects.MaySwapEther) || slices.ContainsFunc(a.steps, (*step).boughtUnseen)
+		d.mayBePaidEther = slices.ContainsFunc(inside, effects.MaySwapEther) ||
+			slices.ContainsFunc(a.steps, (*step).boughtUnseen)
 	}
 	d.findProceeds(all, j.policy.Agents)
 	d.list = append(d.list, j.callsOf(a.steps)...)
@@ -243,7 +244,10 @@ func (s *step) ranUnseen() bool {
 func (j *judgement) withoutBookkeeping(list []effects.Effect) (kept []effects.Effect) {
 	for i, e := range list {
 		isBeside := func(k int) bool {
-			return k >= 0 && k < len(list) && list[k].Kind == effects.Transfer && list[k].Asset == e.Asset && list[k].From == e.From
+			if k < 0 || k >= len(list) {
+				return false
+			}
+			return list[k].Kind == effects.Transfer && list[k].Asset == e.Asset && list[k].From == e.From
 		}
 		mayBeSpending := e.Kind == effects.Approval && !e.Permit2 && (isBeside(i-1) || isBeside(i+1))
 		if !mayBeSpending || j.wasGranted(e) {
@@ -263,7 +267,8 @@ func (j *judgement) wasGranted(e effects.Effect) bool {
 	return isLargest || (isNamed && e.Amount.Sign() > 0)
 }
 
-// delegationsOf lists the wallets' EIP-7702 authorizations, but for those that their code shows to have changed nothing.
+// delegationsOf lists the wallets' EIP-7702 authorizations, but for those that their code shows to
+// have changed nothing.
 func (j *judgement) delegationsOf(wallets accounts) (list []effects.Effect) {
 	if j.ev.Tx == nil {
 		return nil

@@ -17,7 +17,8 @@ func (d *deeds) inferEther(all []effects.Effect) {
 	soldToken := slices.ContainsFunc(d.list, func(e effects.Effect) bool {
 		return d.isOutgoing(e) && e.Asset != effects.Native && e.Amount.Sign() > 0
 	})
-	hasEther := slices.ContainsFunc(d.list, func(e effects.Effect) bool { return e.Asset == effects.Native && d.isIncoming(e) })
+	isEtherIn := func(e effects.Effect) bool { return e.Asset == effects.Native && d.isIncoming(e) }
+	hasEther := slices.ContainsFunc(d.list, isEtherIn)
 	if !soldToken || hasEther || !d.steps[0].ownsLogs() {
 		return
 	}

@@ -19,7 +19,9 @@ import (
 func (j *judgement) headline(d *deeds) string {
 	plain, _ := d.transfers()
 	paid, pulled := d.net(plain)
-	return joinClauses(j.describeMoney(d), j.describePayments(paid), j.describeIncome(pulled), j.describeGrants(d, nil)) + j.throughCall(d)
+	text := joinClauses(j.describeMoney(d), j.describePayments(paid), j.describeIncome(pulled),
+		j.describeGrants(d, nil))
+	return text + j.throughCall(d)
 }
 
 func joinClauses(clauses ...string) string {
@@ -51,7 +53,8 @@ func (d *deeds) transfers() (plain, byCalls []effects.Effect) {
 
 func (d *deeds) wasAskedFor(e effects.Effect) bool {
 	isIt := func(m move) bool { return !m.approval && m.asset == e.Asset && m.to == e.To }
-	return slices.ContainsFunc(d.steps, func(s *step) bool { return !s.opaque() && slices.ContainsFunc(s.intended, isIt) })
+	asksForIt := func(s *step) bool { return !s.opaque() && slices.ContainsFunc(s.intended, isIt) }
+	return slices.ContainsFunc(d.steps, asksForIt)
 }
 
 // flows nets what the calls moved, so that a refund or a flash loan does not read as a trade.
@@ -124,7 +127,8 @@ func (j *judgement) describeMoney(d *deeds) string {
 	case len(gave) > 0 && len(got) > 0:
 		return j.describeExchange(d, gave, got)
 	case len(gave) > 0 && d.mayBePaidEther && gave[0].Asset != effects.Native:
-		return "sold " + j.describeFlows(gave, unit.writeRounded) + ", perhaps for " + j.chain().CoinName() + ", which leaves no log"
+		sold := j.describeFlows(gave, unit.writeRounded)
+		return "sold " + sold + ", perhaps for " + j.chain().CoinName() + ", which leaves no log"
 	default:
 		return j.describePayments(gave) + j.describeIncome(got)
 	}
@@ -256,7 +260,8 @@ func (d *deeds) isUsedUp(i int) bool {
 	allowance := d.list[i]
 	spent := new(big.Int)
 	for _, e := range d.list[i+1:] {
-		isSameAsset := e.Asset == allowance.Asset && e.From == allowance.From && fmt.Sprint(e.TokenID) == fmt.Sprint(allowance.TokenID)
+		isSameAsset := e.Asset == allowance.Asset && e.From == allowance.From &&
+			fmt.Sprint(e.TokenID) == fmt.Sprint(allowance.TokenID)
 		switch {
 		case !isSameAsset:
 		case e.Kind == effects.Approval && e.To == allowance.To && e.Permit2 == allowance.Permit2:

@@ -54,7 +54,8 @@ func (d *deeds) findProceeds(all []effects.Effect, others accounts) {
 	}
 	isProceeds := func(e effects.Effect) bool { return e.IsPayment() && e.From != e.To && recipients.has(e.To) }
 	d.proceeds = filter(d.list, isProceeds)
-	d.proceeds = append(d.proceeds, filter(all, func(e effects.Effect) bool { return isProceeds(e) && !slices.ContainsFunc(d.proceeds, e.SameMove) })...)
+	isMore := func(e effects.Effect) bool { return isProceeds(e) && !slices.ContainsFunc(d.proceeds, e.SameMove) }
+	d.proceeds = append(d.proceeds, filter(all, isMore)...)
 }
 
 func (d *deeds) isCoin(asset common.Address) bool {

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -91,7 +90,7 @@ func (j *judgement) attributeToRecipient(paid effect) {
 	j.Attribution = &Attribution{Method: byRecipient, Via: via, Strength: Proven, Agent: paid.to}
 	j.ActionFacts.Actor = paid.to
 	j.ActionFacts.Target = paid.to
-	detail := fmt.Sprintf("the line claims a payment to the agent, and the transaction has one from %s", j.name(paid.from))
+	detail := "the line claims a payment to the agent, and the transaction has one from " + j.name(paid.from)
 	j.Tried = []Trial{{Method: byRecipient, Holds: true, Detail: detail}}
 
 	j.Path = []Hop{j.hop("sender", root.Actor)}

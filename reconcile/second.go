@@ -38,7 +38,8 @@ func agree(a, b *Evidence) bool {
 	x, y := a.Receipt, b.Receipt
 	sameStatus := x.Status == nil || y.Status == nil || *x.Status == *y.Status
 	sameCall := a.Tx == nil || b.Tx == nil ||
-		(a.Tx.From == b.Tx.From && reflect.DeepEqual(a.Tx.To, b.Tx.To) && bytes.Equal(a.Tx.Input, b.Tx.Input) && fmt.Sprint(a.Tx.Value) == fmt.Sprint(b.Tx.Value))
+		(a.Tx.From == b.Tx.From && reflect.DeepEqual(a.Tx.To, b.Tx.To) &&
+			bytes.Equal(a.Tx.Input, b.Tx.Input) && fmt.Sprint(a.Tx.Value) == fmt.Sprint(b.Tx.Value))
 	return x.TxHash == y.TxHash && x.BlockHash == y.BlockHash && sameStatus && sameCall &&
 		slices.EqualFunc(x.Logs, y.Logs, chains.Log.Equal)
 }
@@ -47,7 +48,8 @@ func describeAnswer(ev *Evidence) string {
 	switch r := ev.Receipt; {
 	case r != nil:
 		return fmt.Sprintf("%s has it in block %s (%s) with %s and %s",
-			ev.Endpoint, show.Number(r.BlockNumber), show.Short(r.BlockHash), statusWords(r), show.Count(len(r.Logs), "log"))
+			ev.Endpoint, show.Number(r.BlockNumber), show.Short(r.BlockHash),
+			statusWords(r), show.Count(len(r.Logs), "log"))
 	case ev.Tx != nil:
 		return ev.Endpoint + " knows it, with no receipt"
 	}

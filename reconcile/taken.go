@@ -35,7 +35,8 @@ func (j *judgement) takings() (list []effects.Effect) {
 			continue
 		}
 		list = append(list, filter(effects.InLog(log.Log), func(e effects.Effect) bool {
-			return e.Kind == effects.Transfer && e.Amount.Sign() > 0 && e.From != e.To && slices.Contains(j.agents, e.From)
+			movesValue := e.Kind == effects.Transfer && e.Amount.Sign() > 0 && e.From != e.To
+			return movesValue && slices.Contains(j.agents, e.From)
 		})...)
 	}
 	return list

@@ -96,7 +96,8 @@ func (a Accounts) Unreported(swept []Case, now time.Time, grace time.Duration) (
 			indexes = append(indexes, i)
 		}
 	}
-	slices.SortStableFunc(indexes, func(i, j int) int { return swept[i].Result.BlockTime.Compare(swept[j].Result.BlockTime) })
+	oldestFirst := func(i, j int) int { return swept[i].Result.BlockTime.Compare(swept[j].Result.BlockTime) }
+	slices.SortStableFunc(indexes, oldestFirst)
 	return indexes, recent
 }
 

@@ -15,7 +15,8 @@ func (s *Store) KeepHoldings(instance int64, wallet common.Address, h gather.Kep
 	if err != nil {
 		return err
 	}
-	return s.exec("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, ?)", instance, wallet[:], h.Block.Number, string(text))
+	const insert = "INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, ?)"
+	return s.exec(insert, instance, wallet[:], h.Block.Number, string(text))
 }
 
 // Holdings lists the last that are kept up to a block, and the first few after it.

@@ -150,7 +150,8 @@ func (o *observer) lookAtRows(s *engine.Snapshot, now time.Time) (unfinished boo
 		}
 	}
 	maps.DeleteFunc(o.seen, func(_ engine.Key, seen *rowState) bool { return seen.look != o.looks })
-	if !o.enqueue(s, changed, now) || !o.announce(slices.Concat(o.verdicts(changed), o.divergences(due, s.SeveralWallets))...) {
+	if !o.enqueue(s, changed, now) ||
+		!o.announce(slices.Concat(o.verdicts(changed), o.divergences(due, s.SeveralWallets))...) {
 		return true
 	}
 	for _, row := range changed {

@@ -47,7 +47,9 @@ type storeKey struct{ source, key string }
 func storeKeyOf(x *reconcile.Execution) storeKey { return storeKey{x.Source, x.Key()} }
 
 // readBySource calls read once for each source, with its executions' keys.
-func readBySource[V any](c *cache, executions []*reconcile.Execution, read func(string, []string) (map[string]V, error)) map[storeKey]V {
+func readBySource[V any](
+	c *cache, executions []*reconcile.Execution, read func(string, []string) (map[string]V, error),
+) map[storeKey]V {
 	keys := map[string][]string{}
 	for _, x := range executions {
 		keys[x.Source] = append(keys[x.Source], x.Key())

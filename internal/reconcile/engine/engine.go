@@ -23,7 +23,8 @@ import (
 
 // Options say what to reconcile, and against what.
 type Options struct {
-	// Records are paths of record files and of flight logs' folders. Feeds are other sources, which the engine then owns.
+	// Records are paths of record files and of flight logs' folders.
+	// Feeds are other sources, which the engine then owns.
 	Records []string
 	Feeds   []Feed
 	Reading record.Options

@@ -108,7 +108,9 @@ func (s stepIndex) flights(rows []Row) []Flight {
 	flights := make([]Flight, len(s.books))
 	casesOf := make([][]reconcile.Case, len(s.books))
 	for i, book := range s.books {
-		flights[i] = Flight{Overview: book.Overview(), Verdicts: map[uint64]reconcile.Verdict{}, Rows: map[uint64]*Row{}}
+		flights[i] = Flight{
+			Overview: book.Overview(), Verdicts: map[uint64]reconcile.Verdict{}, Rows: map[uint64]*Row{},
+		}
 	}
 	credit := func(step *reconcile.Execution, row *Row) {
 		i, seq := s.bookOf(step), logbook.SeqOf(step)

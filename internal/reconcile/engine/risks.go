@@ -154,7 +154,8 @@ func (e *Engine) exposures(chainID uint64) []*risk.Exposure {
 	for _, wallet := range assessed {
 		x := &risk.Exposure{ChainID: chainID, Wallet: wallet, Friends: wallets}
 		cases := byWallet[wallet]
-		slices.SortStableFunc(cases, func(a, b reconcile.Case) int { return cmp.Compare(a.Result.Block, b.Result.Block) })
+		byBlock := func(a, b reconcile.Case) int { return cmp.Compare(a.Result.Block, b.Result.Block) }
+		slices.SortStableFunc(cases, byBlock)
 		for _, c := range cases {
 			x.Add(c)
 		}

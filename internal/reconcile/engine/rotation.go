@@ -14,7 +14,9 @@ import (
 
 // formerAccounts has what the open records accounted for before they were rotated, in those of the
 // actions' transactions that the current accounts lack. firstBlock is where the open records begin, or nil.
-func (e *Engine) formerAccounts(actions []gather.Action, current reconcile.Accounts, firstBlock *uint64) reconcile.Accounts {
+func (e *Engine) formerAccounts(
+	actions []gather.Action, current reconcile.Accounts, firstBlock *uint64,
+) reconcile.Accounts {
 	e.cache.index()
 	former := reconcile.Accounts{}
 	for _, action := range actions {

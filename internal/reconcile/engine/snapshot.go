@@ -34,7 +34,8 @@ type Snapshot struct {
 	Overpaid        []reconcile.Overpayment
 	Rejected        []Rejection
 	Flights         []Flight
-	// Standings has the wallets whose risks are read, the busiest first. Risks has all of theirs, the most pressing first.
+	// Standings has the wallets whose risks are read, the busiest first.
+	// Risks has all of theirs, the most pressing first.
 	Standings []Standing
 	Risks     []Risk
 	// Notes say what was assumed in reading the records. Awaited lists those that do not exist yet.
@@ -153,7 +154,8 @@ func (s *Snapshot) HasGaps() bool {
 func (s *Snapshot) NothingSwept() bool {
 	isUnswept := func(row Row) bool {
 		isOnChain := row.Result.Landed != common.Hash{}
-		return isOnChain && !slices.ContainsFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.ChainID == row.ChainID })
+		coversIt := func(c sweep.Coverage) bool { return c.ChainID == row.ChainID }
+		return isOnChain && !slices.ContainsFunc(s.Sweeps, coversIt)
 	}
 	return s.Asked.Sweep && (len(s.Sweeps) == 0 || slices.ContainsFunc(s.Rows, isUnswept))
 }

@@ -31,7 +31,9 @@ func (e *Engine) Statement(ctx context.Context, key sweep.Key, since time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	query := gather.BooksQuery{Wallet: key.Agent, Span: span, Known: map[common.Hash]uint64{}, Tokens: slices.Clone(e.options.Tokens)}
+	query := gather.BooksQuery{
+		Wallet: key.Agent, Span: span, Known: map[common.Hash]uint64{}, Tokens: slices.Clone(e.options.Tokens),
+	}
 	rows := map[common.Hash]statement.Row{}
 	for _, row := range s.Pointers() {
 		if r := row.Result; row.ChainID == key.ChainID && row.touches(key.Agent) {
@@ -50,12 +52,16 @@ func (e *Engine) Statement(ctx context.Context, key sweep.Key, since time.Time) 
 		return nil, err
 	}
 	if books.Closing.Deposit != nil {
-		e.problems.StoreWrite(e.options.Store.KeepHoldings(instance, key.Agent, gather.KeptHoldings{Block: last, Holdings: books.Closing}))
+		kept := gather.KeptHoldings{Block: last, Holdings: books.Closing}
+		e.problems.StoreWrite(e.options.Store.KeepHoldings(instance, key.Agent, kept))
 	}
-	return statement.Draw(books, rows, statement.Prices{DollarTokens: e.options.Tokens, EtherUSD: e.options.EtherUSD}), nil
+	prices := statement.Prices{DollarTokens: e.options.Tokens, EtherUSD: e.options.EtherUSD}
+	return statement.Draw(books, rows, prices), nil
 }
 
-func (e *Engine) period(ctx context.Context, session *gather.Session, s *Snapshot, key sweep.Key, since time.Time) (span chains.Span, err error) {
+func (e *Engine) period(
+	ctx context.Context, session *gather.Session, s *Snapshot, key sweep.Key, since time.Time,
+) (span chains.Span, err error) {
 	head := session.Tip.Head
 	span.To = head.Number
 	swept := slices.IndexFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.Key == key && c.Span != nil })
@@ -73,9 +79,12 @@ func (e *Engine) period(ctx context.Context, session *gather.Session, s *Snapsho
 
 // touches reports whether the row is a wallet's, or one of its effects is.
 func (r *Row) touches(wallet common.Address) bool {
-	return r.Result.Landed != common.Hash{} && (r.Wallet == wallet || slices.ContainsFunc(r.Result.Effects, func(e reconcile.Effect) bool {
+	if r.Result.Landed == (common.Hash{}) {
+		return false
+	}
+	return r.Wallet == wallet || slices.ContainsFunc(r.Result.Effects, func(e reconcile.Effect) bool {
 		return e.From == wallet || e.To == wallet
-	}))
+	})
 }
 
 // ownTokens lists those that the row claims or has lost, and that are therefore no spam.

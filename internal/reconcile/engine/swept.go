@@ -87,7 +87,8 @@ func (e *Engine) planSweep(chainID uint64) sweep.Plan {
 	}
 	if limit := e.options.MaxSwept; limit > 0 && len(plan.Agents) > limit {
 		e.problems.Set("sweep", fmt.Errorf(
-			"the record has %d agents, so only those given by --agent are swept; pass --sweep to sweep all", len(plan.Agents)))
+			"the record has %d agents, so only those given by --agent are swept; pass --sweep to sweep all",
+			len(plan.Agents)))
 		plan.Agents = policy.Agents
 	}
 	return plan

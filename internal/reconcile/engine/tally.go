@@ -70,7 +70,8 @@ func (t *Tally) add(row *Row) {
 	}
 	if row.Waiting {
 		t.Waiting++
-	} else if row.Result.Verdict == reconcile.Unchecked && row.Result.Block == 0 { // a mined one only waits on another row
+	} else if row.Result.Verdict == reconcile.Unchecked && row.Result.Block == 0 {
+		// A mined one only waits on another row.
 		t.UncheckedCause = cmp.Or(t.UncheckedCause, row.Result.Reason)
 	}
 	if row.Stale != "" {

@@ -12,7 +12,9 @@ import (
 )
 
 // Alone judges one execution that is in no record, and stores nothing. It fails if there can be no verdict.
-func Alone(ctx context.Context, pool *endpoints.Pool, e *reconcile.Execution, policy reconcile.Policy) (Finding, error) {
+func Alone(
+	ctx context.Context, pool *endpoints.Pool, e *reconcile.Execution, policy reconcile.Policy,
+) (Finding, error) {
 	return alone(ctx, pool, Question{Execution: e}, policy)
 }
 

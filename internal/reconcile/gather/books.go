@@ -113,7 +113,8 @@ func (b *bookkeeper) keep(ctx context.Context, q BooksQuery) error {
 			return b.postAtAnyCost(ctx, b.Span)
 		}
 		if len(b.searched) >= maxMetered && b.Client.Metered() && !b.thorough {
-			b.addGap(b.Span, "the search stopped after "+show.Count(len(b.searched), "block")+" to save calls; --thorough goes on")
+			searched := show.Count(len(b.searched), "block")
+			b.addGap(b.Span, "the search stopped after "+searched+" to save calls; --thorough goes on")
 			return b.postAtAnyCost(ctx, b.Span)
 		}
 		found, err := b.findChanges(ctx)
@@ -210,7 +211,8 @@ func (b *bookkeeper) addGap(span chains.Span, reason string) {
 
 // readEnds reads the opening and the closing balances, again if the postings have brought new tokens.
 func (b *bookkeeper) readEnds(ctx context.Context) error {
-	tokens := slices.Concat(b.Named, where(b.Moved(), func(t common.Address) bool { return !slices.Contains(b.Named, t) }))
+	unnamed := where(b.Moved(), func(t common.Address) bool { return !slices.Contains(b.Named, t) })
+	tokens := slices.Concat(b.Named, unnamed)
 	b.Tokens = b.tokenNames(ctx, slices.Concat(tokens, b.collections()))
 	// Where there are too many, spam gives way first.
 	tokens = slices.Concat(slices.DeleteFunc(slices.Clone(tokens), b.IsSpam), where(tokens, b.IsSpam))
@@ -238,7 +240,8 @@ func (b *bookkeeper) collections() (list []common.Address) {
 	return list
 }
 
-// holdingsCall reads all balances after a block. take keeps them, and reports false if the endpoint does not run such code.
+// holdingsCall reads all balances after a block.
+// take keeps them, and reports false if the endpoint does not run such code.
 func (b *bookkeeper) holdingsCall(block uint64) (call *rpc.Call, take func() bool) {
 	list := b.depositViews(b.Wallet)
 	deposits := len(list)
@@ -314,7 +317,8 @@ func (b *bookkeeper) findChanges(ctx context.Context) (bisection, error) {
 		return nonNegative(binary.BigEndian.Uint64(crypto.Keccak256(text.Bytes())))
 	}
 	b.rounds++
-	c := &counter{name: fmt.Sprint("books ", b.Wallet, " ", b.rounds), call: func(block uint64) (*rpc.Call, func() int64) {
+	name := fmt.Sprint("books ", b.Wallet, " ", b.rounds)
+	c := &counter{name: name, call: func(block uint64) (*rpc.Call, func() int64) {
 		call, take := b.holdingsCall(block)
 		return call, func() int64 {
 			if !take() {

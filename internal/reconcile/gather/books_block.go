@@ -93,7 +93,9 @@ func (b *bookkeeper) explainEther(ctx context.Context, number uint64, left func(
 		return err
 	}
 	withNoTx := func(cause string, wei *big.Int) {
-		p := &statement.Posting{Block: number, Index: math.MaxUint64, Time: block.Time(), Fee: new(big.Int), Cause: cause}
+		p := &statement.Posting{
+			Block: number, Index: math.MaxUint64, Time: block.Time(), Fee: new(big.Int), Cause: cause,
+		}
 		p.AddEther(b.Wallet, wei)
 		b.Postings = append(b.Postings, p)
 	}
@@ -116,7 +118,9 @@ func (b *bookkeeper) explainEther(ctx context.Context, number uint64, left func(
 }
 
 // explainByReplay is for where no transaction names the wallet, or several do.
-func (b *bookkeeper) explainByReplay(ctx context.Context, suspects []*statement.Posting, others []common.Hash, left func() *big.Int) error {
+func (b *bookkeeper) explainByReplay(
+	ctx context.Context, suspects []*statement.Posting, others []common.Hash, left func() *big.Int,
+) error {
 	var hashes []common.Hash
 	for _, p := range suspects {
 		hashes = append(hashes, p.TxHash)
@@ -147,7 +151,8 @@ func (b *bookkeeper) explainByReplay(ctx context.Context, suspects []*statement.
 	return nil
 }
 
-// replayedChange is the net of the ether that a transaction's calls moved to the wallet, or nil if it cannot be replayed.
+// replayedChange is the net of the ether that a transaction's calls moved to the wallet, or nil if it
+// cannot be replayed.
 func (b *bookkeeper) replayedChange(ctx context.Context, hash common.Hash) (*big.Int, error) {
 	var receipt *chains.Receipt
 	call := rpc.GetReceipt(&receipt, hash)

@@ -75,7 +75,8 @@ func (b *bookkeeper) coverWithoutState(ctx context.Context, spans []chains.Span,
 	return err
 }
 
-// firstKept is the earliest of the holdings that are from the period, or from at most twice its length before. It may be nil.
+// firstKept is the earliest of the holdings that are from the period, or from at most twice its length before.
+// It may be nil.
 func (b *bookkeeper) firstKept(ctx context.Context, kept []KeptHoldings) (*KeptHoldings, error) {
 	for _, k := range kept {
 		if block := k.Block.Number; block+2*b.Span.Len() < b.Span.From || block >= b.Span.To {
@@ -98,7 +99,8 @@ func (b *bookkeeper) openWith(kept *KeptHoldings) {
 		b.Opening.Balances[asset] = new(big.Int).Sub(amount, booked.Of(asset))
 	}
 	if block >= b.Span.From {
-		const reason = "the endpoint has no state there, so the opening balances are worked back from those kept at its end"
+		const reason = "the endpoint has no state there, " +
+			"so the opening balances are worked back from those kept at its end"
 		b.addGap(chains.Span{From: b.Span.From, To: block}, reason)
 	}
 }

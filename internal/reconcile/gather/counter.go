@@ -21,7 +21,8 @@ type counter struct {
 	name string
 	// call reads it after a block. value takes the call's result, if that has not failed.
 	call func(block uint64) (call *rpc.Call, value func() int64)
-	// isRaisedBy reports whether a transaction raised it by one. It is nil for one that does not count, and only changes.
+	// isRaisedBy reports whether a transaction raised it by one.
+	// It is nil for one that does not count, and only changes.
 	isRaisedBy func(*reconcile.Evidence) bool
 	// neverFalls is set if it cannot be reset, so that too small a rise shows that the endpoint is wrong.
 	neverFalls bool
@@ -193,7 +194,8 @@ func (v interval) middle() uint64 {
 // contradictsReceipts is true of an endpoint that gives its latest state for every block.
 // On a chain that logs its fees, a transaction need not use the account's own nonce.
 func (s *Session) contradictsReceipts(v interval) bool {
-	return v.lo.counter.neverFalls && v.hi.value-v.lo.value < int64(len(v.known())) && !chains.Known(s.Tip.ChainID).LogsFees
+	return v.lo.counter.neverFalls && v.hi.value-v.lo.value < int64(len(v.known())) &&
+		!chains.Known(s.Tip.ChainID).LogsFees
 }
 
 // A bisection is where in a span the counters changed, and where they could not be read.
@@ -206,7 +208,9 @@ type bisection struct {
 const maxOpen = 256
 
 // bisect looks only into the intervals that wanted accepts.
-func (s *Session) bisect(ctx context.Context, counters []*counter, span chains.Span, wanted func(interval) bool) (bisection, error) {
+func (s *Session) bisect(
+	ctx context.Context, counters []*counter, span chains.Span, wanted func(interval) bool,
+) (bisection, error) {
 	var found bisection
 	var open []interval
 	var unread []*reading

@@ -59,7 +59,8 @@ type Cache interface {
 	// Evidence returns, for each question, evidence from this chain instance: the execution's own,
 	// or else that of a transaction with its hash, or nil.
 	Evidence(instance int64, questions []Question) []*reconcile.Evidence
-	// WasReported reports whether another line of an execution's record named a transaction, before it was rotated away.
+	// WasReported reports whether another line of an execution's record named a transaction, before it was
+	// rotated away.
 	WasReported(tx common.Hash, besides *reconcile.Execution) bool
 }
 

@@ -117,7 +117,9 @@ func (h *historySearch) byCheapLogs(ctx context.Context, span chains.Span) (unlo
 	return chains.Merge(unlogged), nil
 }
 
-func (h *historySearch) byLogs(ctx context.Context, filters []chains.Filter, span chains.Span, budget int) ([]Gap, error) {
+func (h *historySearch) byLogs(
+	ctx context.Context, filters []chains.Filter, span chains.Span, budget int,
+) ([]Gap, error) {
 	matches, gaps, err := h.logs(ctx, filters, span, budget)
 	if err != nil {
 		return nil, err

@@ -36,7 +36,9 @@ func (s *Session) affordsLogs(span chains.Span) bool {
 }
 
 // logs runs filters over a span. A refusal is a gap; no answer is an error.
-func (s *Session) logs(ctx context.Context, filters []chains.Filter, span chains.Span, budget int) ([]chains.Match, []Gap, error) {
+func (s *Session) logs(
+	ctx context.Context, filters []chains.Filter, span chains.Span, budget int,
+) ([]chains.Match, []Gap, error) {
 	var found []chains.Match
 	var refused []chains.Span
 	var reason string

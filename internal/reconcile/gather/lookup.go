@@ -225,7 +225,8 @@ func (s *Session) orphan(it *item, replaced bool) {
 		it.ev.Broadcast = was.Tx
 	}
 	if !replaced {
-		it.ev.Blind = fmt.Sprintf("it was in block %s, which the endpoint does not have: it lags, or its chain was rewound",
+		it.ev.Blind = fmt.Sprintf(
+			"it was in block %s, which the endpoint does not have: it lags, or its chain was rewound",
 			show.Number(was.Receipt.BlockNumber))
 	}
 }

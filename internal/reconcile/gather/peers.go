@@ -166,7 +166,8 @@ func (p *Peers) namedIn(span chains.Span, agent common.Address, instance int64) 
 			continue
 		}
 		r := peer.Result
-		if r.Landed == peer.Execution.TxHash && span.Has(r.Block) && r.Attribution != nil && r.Attribution.Agent == agent {
+		isAgents := r.Attribution != nil && r.Attribution.Agent == agent
+		if isAgents && r.Landed == peer.Execution.TxHash && span.Has(r.Block) {
 			results = append(results, r)
 		}
 	}

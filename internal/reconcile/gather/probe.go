@@ -105,7 +105,9 @@ func (s *Session) probeLogs(ctx context.Context, a *Abilities) {
 }
 
 // oldest bisects for the first block, from a number on, that is served and for which has holds.
-func (s *Session) oldest(ctx context.Context, from uint64, has func(block uint64) (bool, error)) (*chains.Header, error) {
+func (s *Session) oldest(
+	ctx context.Context, from uint64, has func(block uint64) (bool, error),
+) (*chains.Header, error) {
 	var found *chains.Header
 	lo, hi := min(from, s.Tip.Head.Number), s.Tip.Head.Number+1
 	// Most endpoints have it all, so the far end is tried first.

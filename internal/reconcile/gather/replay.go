@@ -81,7 +81,8 @@ func answerFrom(calls []replay.Call, q reconcile.Query) reconcile.Answer {
 			matches++
 			continue
 		}
-		return reconcile.Answer{Reverted: call.Undone, Data: clip(call.Revert, maxAnswer), Payments: paymentsOf(calls[i:])}
+		revert := clip(call.Revert, maxAnswer)
+		return reconcile.Answer{Reverted: call.Undone, Data: revert, Payments: paymentsOf(calls[i:])}
 	}
 	return reconcile.Answer{Refused: true, Unsupported: "the replay does not make that call"}
 }

@@ -64,7 +64,10 @@ func Settled(f Finding, policy reconcile.Policy) bool {
 	case shouldAskAgain(e, ev, policy, RefusedBy(ev)):
 		return false
 	}
-	return ev.Exhausted || ev.Tx == nil || f.Result.TookEffect() || reconcile.Needs(e, ev, policy).Order == common.Hash{}
+	if ev.Exhausted || ev.Tx == nil || f.Result.TookEffect() {
+		return true
+	}
+	return reconcile.Needs(e, ev, policy).Order == common.Hash{}
 }
 
 // survivesBadReplies reports whether a result is one that dropped logs or a changed call could not have caused.
@@ -199,7 +202,8 @@ func (g *Gatherer) isDisputed(e *reconcile.Execution, ev *reconcile.Evidence) bo
 // One that a search found is searched for again.
 func (it *item) useFallback() {
 	old := it.fallback
-	if old != nil && old.Finality == reconcile.Finalized && old.Route == "" && it.ev.Receipt == nil && it.ev.Outage == "" {
+	wasFinal := old != nil && old.Finality == reconcile.Finalized && old.Route == ""
+	if wasFinal && it.ev.Receipt == nil && it.ev.Outage == "" {
 		it.ev = old
 	}
 }

@@ -38,7 +38,8 @@ func (s *Session) scan(ctx context.Context, blocks bisection, use func(block uin
 		}
 		for _, n := range chunk {
 			// A block in which the state changed cannot be empty.
-			if len(served) > 0 && served[0].Number == n && len(served[0].Transactions) == 0 && slices.Contains(blocks.changed, n) {
+			isEmpty := len(served) > 0 && served[0].Number == n && len(served[0].Transactions) == 0
+			if isEmpty && slices.Contains(blocks.changed, n) {
 				served = served[1:]
 			}
 			if len(served) == 0 || served[0].Number != n {
@@ -53,7 +54,8 @@ func (s *Session) scan(ctx context.Context, blocks bisection, use func(block uin
 		}
 	}
 	return slices.Concat(
-		gapsOf(tooLong, LacksState, "the endpoint has no state there, so actions that leave no log could not be sought"),
+		gapsOf(tooLong, LacksState,
+			"the endpoint has no state there, so actions that leave no log could not be sought"),
 		gapsOf(unserved, LacksBlocks, "the endpoint does not serve them"),
 	), nil
 }

@@ -156,7 +156,9 @@ func (it *item) adopt(lead *item) {
 }
 
 // examine fetches leads in full, as if each were e's transaction, reached by route.
-func (s search) examine(ctx context.Context, e *reconcile.Execution, route reconcile.Route, leads ...common.Hash) ([]*item, error) {
+func (s search) examine(
+	ctx context.Context, e *reconcile.Execution, route reconcile.Route, leads ...common.Hash,
+) ([]*item, error) {
 	items := make([]*item, len(leads))
 	for i, hash := range leads {
 		items[i] = s.newItem(e, hash)

@@ -97,7 +97,9 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 
 // claimHistory is a search of one agent's history that adds to candidates.
 // It passes over the transactions that the record names, which a later version of it may not.
-func (s search) claimHistory(ctx context.Context, it *item, agent common.Address, span chains.Span, candidates *[]*item) *historySearch {
+func (s search) claimHistory(
+	ctx context.Context, it *item, agent common.Address, span chains.Span, candidates *[]*item,
+) *historySearch {
 	e := it.Execution
 	h := s.searchHistory(agent, s.tokensOf(e))
 	for _, r := range s.peers.namedIn(span, agent, s.Instance) {
@@ -157,7 +159,9 @@ func (s search) firstFree(it *item, candidates []*item, taken map[string]bool, e
 }
 
 // whyIncomplete says why a search that found nothing proves nothing, or returns "".
-func (s search) whyIncomplete(ctx context.Context, e *reconcile.Execution, gaps []Gap, candidates []*item) (string, error) {
+func (s search) whyIncomplete(
+	ctx context.Context, e *reconcile.Execution, gaps []Gap, candidates []*item,
+) (string, error) {
 	lacks, err := s.lacks(ctx, began(e))
 	if why := cmp.Or(lacks, s.lags(e.Time)); why != "" || err != nil {
 		return why, err

@@ -39,7 +39,8 @@ func (s search) unknownHashes(ctx context.Context, cohort []*item) error {
 
 // catchUp looks, for hashes whose searches were exhausted, only at what has happened since.
 func (s search) catchUp(ctx context.Context, items []*item) error {
-	if err := s.ownHashesSince(ctx, where(items, func(it *item) bool { return it.ev.Provided.GoesOnFrom != 0 })); err != nil {
+	goesOn := func(it *item) bool { return it.ev.Provided.GoesOnFrom != 0 }
+	if err := s.ownHashesSince(ctx, where(items, goesOn)); err != nil {
 		return err
 	}
 	for _, it := range where(items, func(it *item) bool { return it.unknown() && it.ev.Successor == nil }) {

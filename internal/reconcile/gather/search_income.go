@@ -28,7 +28,9 @@ type incomeSearch struct {
 
 // incomeHistory is claimHistory for a claim to have been paid. Another line may name the transaction,
 // as the payer's does, and still leave this payment free.
-func (s search) incomeHistory(ctx context.Context, it *item, agent common.Address, taken map[string]bool, candidates *[]*item) incomeSearch {
+func (s search) incomeHistory(
+	ctx context.Context, it *item, agent common.Address, taken map[string]bool, candidates *[]*item,
+) incomeSearch {
 	e := it.Execution
 	h := s.searchHistory(agent, nil)
 	h.wantsIncome = true

@@ -166,7 +166,9 @@ func isRetry(e, other *reconcile.Execution) bool {
 
 // nonceUse finds the transaction with which an account used a nonce, or zero.
 // Where state is gone, it reads the blocks around the time given.
-func (s *Session) nonceUse(ctx context.Context, account common.Address, nonce uint64, span chains.Span, at time.Time) (common.Hash, []Gap, error) {
+func (s *Session) nonceUse(
+	ctx context.Context, account common.Address, nonce uint64, span chains.Span, at time.Time,
+) (common.Hash, []Gap, error) {
 	own := accountNonce(account)
 	latest := &reading{counter: own, block: span.To}
 	if err := s.read(ctx, latest); err != nil {

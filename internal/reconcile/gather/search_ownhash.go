@@ -98,7 +98,8 @@ func (s search) ownHashes(ctx context.Context, items []*item) error {
 		if it.isOrder() {
 			o.noteUnfilled(it, w.Span, covered)
 		} else {
-			it.noteSearch(o.gaps, "no user operation or Safe transaction with this hash was found in %s", spanWords(covered))
+			const text = "no user operation or Safe transaction with this hash was found in %s"
+			it.noteSearch(o.gaps, text, spanWords(covered))
 		}
 		if o.byState {
 			s.noteByState(it)
@@ -298,7 +299,9 @@ func (o *ownHashSearch) afar(ctx context.Context, near chains.Span) (chains.Span
 }
 
 // inLogs gives each open item the transaction of a span that carried its hash, if there is one.
-func (o *ownHashSearch) inLogs(ctx context.Context, filters []chains.Filter, span chains.Span, budget int) ([]Gap, error) {
+func (o *ownHashSearch) inLogs(
+	ctx context.Context, filters []chains.Filter, span chains.Span, budget int,
+) ([]Gap, error) {
 	var gaps []Gap
 	for _, filter := range filters {
 		if len(o.open()) == 0 {
@@ -344,7 +347,8 @@ func (o *ownHashSearch) adoptBest(it *item, candidates []*item) {
 	isAgents := func(c *item) bool { return reconcile.Judge(it.Execution, c.ev, o.policy).Attribution != nil }
 	best := candidates[max(0, slices.IndexFunc(candidates, isAgents))]
 	it.ev.Searches = nil
-	it.noteSearch(nil, "it is the own hash of a user operation, a Safe transaction or an order, carried by transaction %s",
+	it.noteSearch(nil,
+		"it is the own hash of a user operation, a Safe transaction or an order, carried by transaction %s",
 		show.Short(best.hash))
 	it.adopt(best)
 }

@@ -123,7 +123,8 @@ func (x *Exposure) Keep(old Grant) {
 	}
 }
 
-// suspects lists the grants by which a transaction's sender, or the contract that it called, could have taken what it did.
+// suspects lists the grants by which a transaction's sender, or the contract that it called, could
+// have taken what it did.
 func (x *Exposure) suspects(r *reconcile.Result) (keys []grantKey) {
 	for _, e := range r.Effects {
 		if effects.Kind(e.Kind) != effects.Transfer || e.From != x.Wallet || e.Asset == "native" {

@@ -49,7 +49,8 @@ func (a *assessment) assessMempool() {
 		cause = fmt.Sprintf("it offers %s, and the base fee is %s", gwei(offer), gwei(state.BaseFee))
 		r.Remedy = a.replace(first)
 	case a.hasWaitedLong(r.Since):
-		cause = fmt.Sprintf("it offers %s, beside a base fee of %s", gwei(offer), gwei(cmp.Or(state.BaseFee, new(big.Int))))
+		baseFee := cmp.Or(state.BaseFee, new(big.Int))
+		cause = fmt.Sprintf("it offers %s, beside a base fee of %s", gwei(offer), gwei(baseFee))
 		r.Remedy = a.replace(first)
 	default:
 		return
@@ -162,7 +163,8 @@ func (a *assessment) outbid(nonce uint64, waiting *chains.SignedTx) string {
 		offer = byAQuarter(cmp.Or(waiting.FeeCap, waiting.GasPrice, offer))
 	}
 	offer = larger(offer, new(big.Int).Add(new(big.Int).Lsh(baseFee, 1), tip))
-	return fmt.Sprintf(" --nonce %d --gas-price %s --priority-gas-price %s --from %s", nonce, offer, tip, show.Hex(a.Wallet))
+	const flags = " --nonce %d --gas-price %s --priority-gas-price %s --from %s"
+	return fmt.Sprintf(flags, nonce, offer, tip, show.Hex(a.Wallet))
 }
 
 func byAQuarter(n *big.Int) *big.Int {

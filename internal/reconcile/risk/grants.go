@@ -59,7 +59,8 @@ func (g Grant) secondView() chains.View {
 
 // Open lists the grants that have not been seen to be revoked.
 func (x *Exposure) Open() []Grant {
-	return slices.DeleteFunc(slices.Clone(x.Grants), func(g Grant) bool { return g.amount != nil && g.amount.Sign() == 0 })
+	isRevoked := func(g Grant) bool { return g.amount != nil && g.amount.Sign() == 0 }
+	return slices.DeleteFunc(slices.Clone(x.Grants), isRevoked)
 }
 
 // Views lists what to ask about the grants.
@@ -73,7 +74,8 @@ func (x *Exposure) Views() (views []chains.View) {
 // IsToken reports whether the grant's asset has a symbol to ask for.
 func (g Grant) IsToken() bool { return g.kind != effects.Owner }
 
-// Live lists the grants that still hold, each with what is left of it. One that could not be read stands as it was made.
+// Live lists the grants that still hold, each with what is left of it.
+// One that could not be read stands as it was made.
 func (x *Exposure) Live(state *State) (live []Grant) {
 	for _, g := range x.Open() {
 		answer, known := state.Views[ViewKey(g.view())]
@@ -127,7 +129,8 @@ func (a *assessment) assessGrants() {
 			r.Text = "At the wallet's account " + a.name(g.holder) + ": " + r.Text
 		}
 		r.TxHash, r.Since = g.txHash, g.at
-		if slices.ContainsFunc(a.takings, func(c reconcile.Case) bool { return slices.Contains(a.suspects(c.Result), g.grantKey) }) {
+		usedIt := func(c reconcile.Case) bool { return slices.Contains(a.suspects(c.Result), g.grantKey) }
+		if slices.ContainsFunc(a.takings, usedIt) {
 			r.Text += ". It has taken from the wallet already"
 			r.rank = rankUsedToTake
 		}
@@ -200,7 +203,8 @@ func (a *assessment) ownerRisk(g Grant) Risk {
 	r := Risk{Kind: Owner, rank: rankOwner, Remedy: fmt.Sprintf("cast call %s 'owner()(address)'", show.Hex(g.Asset))}
 	switch {
 	case g.isOnOffer(a.state):
-		r.Text = fmt.Sprintf("Ownership of %s is offered to %s, who may accept it at any time", a.name(g.Asset), a.name(g.Party))
+		const text = "Ownership of %s is offered to %s, who may accept it at any time"
+		r.Text = fmt.Sprintf(text, a.name(g.Asset), a.name(g.Party))
 		r.Remedy = g.send(g.Asset, "transferOwnership(address)", g.holder)
 	case g.isMember:
 		r.Text = a.name(g.Party) + " was made an owner of the wallet"
@@ -208,7 +212,8 @@ func (a *assessment) ownerRisk(g Grant) Risk {
 	case g.Party == common.Address{}:
 		r.Text = "Ownership of " + a.name(g.Asset) + " was given up, for good"
 	default:
-		r.Text = fmt.Sprintf("Ownership of %s was given to %s, and only its owner can give it back", a.name(g.Asset), a.name(g.Party))
+		const text = "Ownership of %s was given to %s, and only its owner can give it back"
+		r.Text = fmt.Sprintf(text, a.name(g.Asset), a.name(g.Party))
 	}
 	return r
 }
@@ -253,8 +258,10 @@ func (a *assessment) assessCalls() {
 			continue
 		}
 		named[call.To] = true
-		const text = "Calldata was sent to %s, which has no code on %s: nothing ran, and the chain may be the wrong one."
-		r := Risk{Kind: NoContract, rank: rankNoContract, TxHash: call.txHash, Since: call.at, Remedy: "cast code " + show.Hex(call.To)}
+		const text = "Calldata was sent to %s, which has no code on %s: " +
+			"nothing ran, and the chain may be the wrong one."
+		r := Risk{Kind: NoContract, rank: rankNoContract, TxHash: call.txHash, Since: call.at}
+		r.Remedy = "cast code " + show.Hex(call.To)
 		r.Text = fmt.Sprintf(text, a.name(call.To), a.chain.Name)
 		a.add(r, call.To, call.txHash)
 	}
@@ -266,7 +273,8 @@ func (a *assessment) assessDelegation() {
 		return
 	}
 	r := Risk{Kind: Delegation, rank: rankDelegation}
-	r.Text = fmt.Sprintf("The wallet runs the code of %s by EIP-7702, so that code may do anything with it.", a.name(target))
+	const text = "The wallet runs the code of %s by EIP-7702, so that code may do anything with it."
+	r.Text = fmt.Sprintf(text, a.name(target))
 	r.Remedy = fmt.Sprintf("cast send %s --auth %s --from %[1]s", show.Hex(a.Wallet), show.Hex(common.Address{}))
 	for _, made := range a.delegations {
 		if made.From == a.Wallet && made.To == target {

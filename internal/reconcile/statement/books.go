@@ -77,7 +77,9 @@ type Posting struct {
 // Post reads a transaction for the wallet. What passes between it and the EntryPoints stays its own, as its deposit.
 func Post(wallet common.Address, ev *reconcile.Evidence, r *reconcile.Result, entryPoints []common.Address) *Posting {
 	receipt, chain := ev.Receipt, chains.Known(ev.ChainID)
-	p := &Posting{Block: receipt.BlockNumber, Index: receipt.Index, Time: ev.BlockTime, TxHash: receipt.TxHash, Result: r}
+	p := &Posting{
+		Block: receipt.BlockNumber, Index: receipt.Index, Time: ev.BlockTime, TxHash: receipt.TxHash, Result: r,
+	}
 	p.Fee = amountOf(r.OwnFee)
 	p.crowd = map[common.Address]int{}
 	succeeded := receipt.Status == nil || *receipt.Status == 1
@@ -95,16 +97,19 @@ func Post(wallet common.Address, ev *reconcile.Evidence, r *reconcile.Result, en
 			payments = append(payments, value)
 		}
 	}
-	for _, e := range effects.Read(receipt.Logs, payments, func(token common.Address) bool { return isWrapped[token] }) {
+	wraps := func(token common.Address) bool { return isWrapped[token] }
+	for _, e := range effects.Read(receipt.Logs, payments, wraps) {
 		p.crowd[e.Asset]++
-		isDeposit := e.Asset == effects.Native && (slices.Contains(entryPoints, e.From) || slices.Contains(entryPoints, e.To))
+		withEntryPoint := slices.Contains(entryPoints, e.From) || slices.Contains(entryPoints, e.To)
+		isDeposit := e.Asset == effects.Native && withEntryPoint
 		isEmptyCall := e.Kind == effects.Transfer && e.Asset == effects.Native && e.Amount.Sign() == 0
 		if e.Kind == effects.Transfer && (e.From == wallet) != (e.To == wallet) && !isDeposit && !isEmptyCall {
 			p.Transfers = append(p.Transfers, e)
 		}
 	}
 	const plainTransferGas = 21_000
-	p.MayMoveEther = succeeded && (receipt.GasUsed != plainTransferGas || ev.Tx == nil || ev.Tx.Type == chains.OPDepositTx)
+	isPlainTransfer := receipt.GasUsed == plainTransferGas && ev.Tx != nil && ev.Tx.Type != chains.OPDepositTx
+	p.MayMoveEther = succeeded && !isPlainTransfer
 	return p
 }
 

@@ -146,7 +146,8 @@ func (s *Statement) Balanced() bool {
 
 // Unswept lists what was taken with no execution to show for it, as only the balances revealed it.
 func (s *Statement) Unswept() []Movement {
-	return slices.DeleteFunc(slices.Clone(s.Movements), func(m Movement) bool { return m.Verdict != reconcile.Taken || m.ID != "" })
+	isKnown := func(m Movement) bool { return m.Verdict != reconcile.Taken || m.ID != "" }
+	return slices.DeleteFunc(slices.Clone(s.Movements), isKnown)
 }
 
 // Prices are the operator's. Either may be zero.

@@ -128,7 +128,8 @@ func watch(progress *store.Sweep, tokens []common.Address) {
 		return
 	}
 	for _, span := range progress.ByState {
-		gap := gather.Gap{Span: span, Lacks: gather.LacksLogs, Reason: "it has yet to be searched for a newly known token"}
+		const reason = "it has yet to be searched for a newly known token"
+		gap := gather.Gap{Span: span, Lacks: gather.LacksLogs, Reason: reason}
 		progress.Gaps = append(slices.Clip(progress.Gaps), gap)
 	}
 	progress.ByState = nil

@@ -258,7 +258,8 @@ func (r round) validProgress(ctx context.Context) (*store.Sweep, error) {
 		}
 		if !holds {
 			progress.Readings = nil
-			progress.ByState = chains.Without(progress.ByState, chains.Span{From: min(progress.Final, head.Number) + 1, To: math.MaxUint64})
+			undone := chains.Span{From: min(progress.Final, head.Number) + 1, To: math.MaxUint64}
+			progress.ByState = chains.Without(progress.ByState, undone)
 			progress.Covered.To = min(progress.Covered.To, progress.Final, head.Number)
 			clear(r.examined)
 		}
@@ -370,7 +371,8 @@ func (r round) examinedBefore(block uint64) (hashes []common.Hash) {
 func (r round) keepExamined(examined map[common.Hash]uint64) {
 	maps.Copy(r.examined, examined)
 	shallowFrom := r.progress.ShallowFrom
-	maps.DeleteFunc(r.examined, func(_ common.Hash, block uint64) bool { return shallowFrom == 0 || block < shallowFrom })
+	isDeep := func(_ common.Hash, block uint64) bool { return shallowFrom == 0 || block < shallowFrom }
+	maps.DeleteFunc(r.examined, isDeep)
 }
 
 func (r round) updateCoverage(ctx context.Context, progress *store.Sweep) {

@@ -73,7 +73,8 @@ func Advice(row *engine.Row) string {
 		}
 		return "It may still land: do not retry yet."
 	case reconcile.Unattributable:
-		return "Nothing ties it to the agent: check the agent's address, or name its wrapper under [trust] in the config."
+		return "Nothing ties it to the agent: check the agent's address, " +
+			"or name its wrapper under [trust] in the config."
 	case reconcile.Unchecked:
 		if !row.Waiting {
 			return "There is no verdict yet: reckon doctor tests the endpoint."

@@ -42,7 +42,8 @@ func Sweep(c sweep.Coverage) (lines []string) {
 		lines = append(lines, fmt.Sprintf("not covered for %s: %s", who, gap))
 	}
 	if more := len(c.Gaps) - MaxListed; more > 0 {
-		lines = append(lines, fmt.Sprintf("not covered for %s: %s more, which --json lists", who, show.Count(more, "span")))
+		spans := show.Count(more, "span")
+		lines = append(lines, fmt.Sprintf("not covered for %s: %s more, which --json lists", who, spans))
 	}
 	if c.Error != "" {
 		lines = append(lines, fmt.Sprintf("the sweep of %s did not finish: %s", who, c.Error))
@@ -53,7 +54,8 @@ func Sweep(c sweep.Coverage) (lines []string) {
 // Share says how much of a sweep with gaps was covered.
 func Share(c sweep.Coverage) string {
 	if len(c.Gaps) == 0 {
-		return fmt.Sprintf("the sweep of %s starts only at block %s, the endpoint's first", Swept(c), show.Number(c.Span.From))
+		const text = "the sweep of %s starts only at block %s, the endpoint's first"
+		return fmt.Sprintf(text, Swept(c), show.Number(c.Span.From))
 	}
 	all := c.Span.Len()
 	covered := all - min(all, c.Uncovered())
@@ -116,7 +118,8 @@ func ShortfallLines(s *engine.Snapshot) (lines []paint.Line) {
 // HeldBack counts the swept actions that no open record has, and that are no rows all the same.
 func HeldBack(s *engine.Snapshot) (lines []string) {
 	if s.Recent > 0 {
-		lines = append(lines, "not in the record yet, and too new to call unreported (--sweep-grace): "+show.Count(s.Recent, "action"))
+		const text = "not in the record yet, and too new to call unreported (--sweep-grace): "
+		lines = append(lines, text+show.Count(s.Recent, "action"))
 	}
 	if s.Rotated > 0 {
 		lines = append(lines, "accounted for by the record before it was rotated: "+show.Count(s.Rotated, "action"))

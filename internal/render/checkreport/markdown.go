@@ -58,7 +58,11 @@ func Markdown(row *engine.Row) string {
 		path = append(path, strings.TrimSpace(hop.Role+": "+code(hop.Address)+" "+text(hop.Name)))
 	}
 	for _, t := range r.Tried {
-		tried = append(tried, fmt.Sprintf("%s %s: %s", t.Method, map[bool]string{true: "holds", false: "does not hold"}[t.Holds], text(t.Detail)))
+		outcome := "does not hold"
+		if t.Holds {
+			outcome = "holds"
+		}
+		tried = append(tried, fmt.Sprintf("%s %s: %s", t.Method, outcome, text(t.Detail)))
 	}
 	for _, relation := range r.Related {
 		related = append(related, text(relation.Text)+": "+code(relation.TxHash))
@@ -72,7 +76,9 @@ func Markdown(row *engine.Row) string {
 	section("Attribution", tried)
 	section("Related", related)
 	section("Triage", notes)
-	fmt.Fprintf(&b, "\n## Check it yourself\n\nWith Foundry's `cast`, and `ETH_RPC_URL` set to an endpoint that you trust:\n\n```sh\n%s```\n", castCommands(row))
+	b.WriteString("\n## Check it yourself\n\n")
+	b.WriteString("With Foundry's `cast`, and `ETH_RPC_URL` set to an endpoint that you trust:\n\n")
+	fmt.Fprintf(&b, "```sh\n%s```\n", castCommands(row))
 	return b.String()
 }
 
@@ -87,9 +93,14 @@ func castCommands(row *engine.Row) string {
 	if r.Attribution != nil {
 		actor = r.Attribution.Agent
 	}
-	add(strings.TrimSuffix(fmt.Sprint("The chain, which should be ", row.ChainID), ", which should be 0"), "cast chain-id")
+	chain := "The chain"
+	if row.ChainID != 0 {
+		chain += fmt.Sprint(", which should be ", row.ChainID)
+	}
+	add(chain, "cast chain-id")
 	if e.HasHash() && e.TxHash != r.Landed {
-		add("The reported hash has no receipt, so this prints null", "cast rpc eth_getTransactionReceipt %s", show.Hex(e.TxHash))
+		const purpose = "The reported hash has no receipt, so this prints null"
+		add(purpose, "cast rpc eth_getTransactionReceipt %s", show.Hex(e.TxHash))
 	}
 	if r.Landed != (common.Hash{}) {
 		add("Its sender and its calldata", "cast tx %s", show.Hex(r.Landed))
@@ -102,8 +113,10 @@ func castCommands(row *engine.Row) string {
 				parties, to = "'' "+parties, actor
 			}
 			const purpose = "What the token logged of the agent there. The claim is %s base units (%#x) for %s"
-			const logs = "cast logs --from-block %d --to-block %[1]d --address %s '%s(address indexed,address indexed,uint256)' %s"
-			add(fmt.Sprintf(purpose, c.Amount, c.Amount, show.Hex(to)), logs, r.Block, show.Hex(c.Token), event, parties)
+			const logs = "cast logs --from-block %d --to-block %[1]d --address %s " +
+				"'%s(address indexed,address indexed,uint256)' %s"
+			comment := fmt.Sprintf(purpose, c.Amount, c.Amount, show.Hex(to))
+			add(comment, logs, r.Block, show.Hex(c.Token), event, parties)
 		}
 		add("Every call that it made. An old block needs an archive endpoint", "cast run %s", show.Hex(r.Landed))
 	} else if !e.Time.IsZero() {
@@ -128,5 +141,6 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 // SaveMarkdown writes a row's report to a folder.
 func SaveMarkdown(dir string, row *engine.Row) (path string, err error) {
 	id := row.Execution.ID
-	return report.Save(dir, "report-"+unsafeInName.ReplaceAllString(id[:min(len(id), 24)], "-"), ".md", []byte(Markdown(row)))
+	name := "report-" + unsafeInName.ReplaceAllString(id[:min(len(id), 24)], "-")
+	return report.Save(dir, name, ".md", []byte(Markdown(row)))
 }

@@ -48,7 +48,8 @@ func Silences(s *engine.Snapshot, maxAge time.Duration, now time.Time) (silent [
 		if latest := s.Latest[source]; latest.IsZero() {
 			silent = append(silent, Silence{source, latest, name + " has no execution with a time"})
 		} else if age := now.Sub(latest); age > maxAge {
-			silent = append(silent, Silence{source, latest.UTC(), fmt.Sprintf("%s has had nothing new for %s, since %s", name, show.Age(age), show.Time(latest))})
+			text := fmt.Sprintf("%s has had nothing new for %s, since %s", name, show.Age(age), show.Time(latest))
+			silent = append(silent, Silence{source, latest.UTC(), text})
 		}
 	}
 	return silent

@@ -52,7 +52,9 @@ func (p Plain) Write(w io.Writer, c Check) error {
 					reasons = append(reasons, r.Reason)
 				}
 				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
-			case p.All || state != reconcile.Agrees || row.StandIn || row.Note != nil || slices.ContainsFunc(r.Related, isPaidTwice):
+			case p.All, state != reconcile.Agrees:
+				listed = append(listed, row)
+			case row.StandIn, row.Note != nil, slices.ContainsFunc(r.Related, isPaidTwice):
 				listed = append(listed, row)
 			}
 		}
@@ -66,7 +68,8 @@ func (p Plain) Write(w io.Writer, c Check) error {
 		}
 	}
 	for _, reason := range reasons {
-		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+strings.Join(p.shorten(unchecked[reason]), ", "))), indented(reason))
+		ids := strings.Join(p.shorten(unchecked[reason]), ", ")
+		section(paint.Join(paint.Badge(reconcile.Unchecked), paint.Text.S("  "+ids)), indented(reason))
 	}
 	section(p.notes(c)...)
 	_, _ = out.WriteString(p.Painter.Lines(totals(s)))
@@ -120,7 +123,8 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 	}
 	if n := len(row.History); n > 0 {
 		was := row.History[n-1]
-		lines = append(lines, paint.Muted.F("    was %s until %s, at %s", was.Verdict, Change(was.Cause), show.Time(was.Until)))
+		const text = "    was %s until %s, at %s"
+		lines = append(lines, paint.Muted.F(text, was.Verdict, Change(was.Cause), show.Time(was.Until)))
 	}
 	return lines
 }
@@ -161,13 +165,16 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 		}
 	}
 	if hinted > 0 && !p.All {
-		add(paint.Muted, "hint: ", show.Count(hinted, "execution")+" made equal payments close in time; --all shows which")
+		executions := show.Count(hinted, "execution")
+		add(paint.Muted, "hint: ", executions+" made equal payments close in time; --all shows which")
 	}
 	if len(s.Sweeps) == 0 && len(s.Rows) > 0 && !p.Quiet {
-		add(paint.Muted, "hint: ", "only the record was checked; --sweep also looks for thefts, stuck transactions and what it lacks")
+		const hint = "only the record was checked; --sweep also looks for thefts, stuck transactions and what it lacks"
+		add(paint.Muted, "hint: ", hint)
 	}
 	if s.Skipped > 0 {
-		add(paint.Text, "", "attribution was skipped for "+show.Count(s.Skipped, "execution")+" with no agent: pass --agent ADDRESS")
+		executions := show.Count(s.Skipped, "execution")
+		add(paint.Text, "", "attribution was skipped for "+executions+" with no agent: pass --agent ADDRESS")
 	}
 	add(paint.Muted, "", HeldBack(s)...)
 	add(paint.Text, "", Stale(s), OneSided(s))
@@ -222,7 +229,8 @@ func totals(s *engine.Snapshot) []paint.Line {
 		lines[0] = paint.Join(lines[0], paint.Strong.S("   not fully swept"))
 	}
 	if acked := s.Summary.Divergent - s.Open; acked > 0 {
-		lines = append(lines, paint.Join(paint.Muted.S("triage       "), paint.Text.F("%s open, %s acknowledged", show.Number(s.Open), show.Number(acked))))
+		counts := paint.Text.F("%s open, %s acknowledged", show.Number(s.Open), show.Number(acked))
+		lines = append(lines, paint.Join(paint.Muted.S("triage       "), counts))
 	}
 	if mix := VerdictMix(s.Summary); len(mix) > 0 && len(s.Wallets) == 0 {
 		lines = append(lines, paint.Join(paint.Muted.S("verdicts     "), Series(mix, comma)))

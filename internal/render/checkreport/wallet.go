@@ -27,7 +27,8 @@ func WalletCounts(s *engine.Snapshot) (items []paint.Line) {
 
 // Covered says what span the endpoint has let the sweeps cover, going by the one that has covered least.
 func Covered(s *engine.Snapshot, now time.Time) string {
-	if i := slices.IndexFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.Span == nil }); i >= 0 && s.Sweeps[i].Error != "" {
+	i := slices.IndexFunc(s.Sweeps, func(c sweep.Coverage) bool { return c.Span == nil })
+	if i >= 0 && s.Sweeps[i].Error != "" {
 		return "nothing covered: " + s.Sweeps[i].Error
 	} else if i >= 0 || len(s.Sweeps) == 0 {
 		return "looking through the newest blocks…"

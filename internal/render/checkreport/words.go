@@ -29,7 +29,8 @@ func Rate(s reconcile.Summary) paint.Line {
 	if s.Divergent > 0 {
 		style = paint.Of(reconcile.Divergent)
 	}
-	return paint.Join(style.S(show.Percent(s.DivergenceRate)+" divergent"), paint.Muted.F(" (%s of %s)", show.Number(s.Divergent), show.Number(s.Verifiable)))
+	terms := paint.Muted.F(" (%s of %s)", show.Number(s.Divergent), show.Number(s.Verifiable))
+	return paint.Join(style.S(show.Percent(s.DivergenceRate)+" divergent"), terms)
 }
 
 // States counts each state. An empty one has no colour, having nothing to mean.
@@ -134,7 +135,9 @@ func Attribution(a *reconcile.Attribution) string {
 // Finality says how settled a block is.
 func Finality(f reconcile.Finality) string {
 	return map[reconcile.Finality]string{
-		reconcile.Latest: "latest, so a reorg could undo it", reconcile.Safe: "safe from a reorg, not yet final", reconcile.Finalized: "final",
+		reconcile.Latest:    "latest, so a reorg could undo it",
+		reconcile.Safe:      "safe from a reorg, not yet final",
+		reconcile.Finalized: "final",
 	}[f]
 }
 
@@ -220,7 +223,10 @@ func Stale(s *engine.Snapshot) string {
 // Change describes what ended an earlier verdict.
 func Change(cause string) string {
 	return map[string]string{
-		"reorg": "a reorg", "reset": "the chain being replaced", "record": "an update in the record", "recheck": "a later check",
+		"reorg":   "a reorg",
+		"reset":   "the chain being replaced",
+		"record":  "an update in the record",
+		"recheck": "a later check",
 	}[cause]
 }
 
@@ -229,5 +235,6 @@ func OneSided(s *engine.Snapshot) string {
 	if !s.Asked.CrossCheck || s.OneSided == 0 {
 		return ""
 	}
-	return show.Count(s.OneSided, "verdict") + " could not be cross-checked: no second endpoint for the chain could tell"
+	verdicts := show.Count(s.OneSided, "verdict")
+	return verdicts + " could not be cross-checked: no second endpoint for the chain could tell"
 }

@@ -143,7 +143,8 @@ func (v Verification) Conclusion(width int) []paint.Line {
 		head := "The proof fails at its " + CheckLabel(v.Failure().Name)
 		return say(reconcile.Divergent, head, "Believe nothing that it shows.")
 	case !isDisclosure:
-		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+show.NameAndHex(v.Signer)+".")
+		signer := show.NameAndHex(v.Signer)
+		return say(reconcile.Agrees, "The evidence holds", "It is about the log signed by "+signer+".")
 	}
 	about := "Signed by " + show.NameAndHex(v.Signer) + "." + v.attribution(d) + v.dating(d)
 	if claim := v.ClaimInWords(); claim != "" {
@@ -176,7 +177,8 @@ func (v Verification) attribution(d *flight.Disclosure) string {
 	case claim.Actor == v.Signer:
 		return " The chain indicates, short of proof, that this key caused the transaction."
 	case claim.Actor != common.Address{}:
-		return " The chain ties the transaction to " + show.NameAndHex(claim.Actor) + ", whom you named, and not to that key."
+		actor := show.NameAndHex(claim.Actor)
+		return " The chain ties the transaction to " + actor + ", whom you named, and not to that key."
 	}
 	return " The chain does not tie that key to the transaction."
 }

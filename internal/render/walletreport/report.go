@@ -90,7 +90,8 @@ func (r *Report) Lines(all bool) (lines []paint.Line) {
 				}
 			}
 			if more := len(list) - len(shown); more > 0 {
-				lines = append(lines, paint.Muted.F("and %s more (--all lists them, and each movement)", show.Number(more)))
+				const text = "and %s more (--all lists them, and each movement)"
+				lines = append(lines, paint.Muted.F(text, show.Number(more)))
 			}
 		}
 		totals("By counterparty", w.Counterparties)
@@ -131,7 +132,8 @@ func (r *Report) CSV(out io.Writer) error {
 			}
 		}
 		for _, a := range s.Assets {
-			row(statement.Movement{Time: s.Since, Block: s.Blocks.From, Direction: "opening", Unit: a.Unit}, a.Opening.Int)
+			first := statement.Movement{Time: s.Since, Block: s.Blocks.From, Direction: "opening", Unit: a.Unit}
+			row(first, a.Opening.Int)
 		}
 		for _, m := range s.Movements {
 			row(m, m.Signed())
@@ -166,7 +168,9 @@ func cellsOf(s *statement.Statement, m statement.Movement, amount *big.Int) []st
 	}
 	return []string{
 		m.Time.UTC().Format(time.RFC3339), fmt.Sprint(s.ChainID), show.Hex(s.Address), fmt.Sprint(m.Block), hash,
-		string(m.Direction), outside(m.Symbol), units, usd, m.Asset, safetext.Cell(m.TokenID), safetext.Cell(amount.String()),
-		party, outside(partyName(s, m.Counterparty)), outside(m.ID), outside(m.Action), string(m.Verdict), outside(m.Text),
+		string(m.Direction), outside(m.Symbol), units, usd,
+		m.Asset, safetext.Cell(m.TokenID), safetext.Cell(amount.String()),
+		party, outside(partyName(s, m.Counterparty)),
+		outside(m.ID), outside(m.Action), string(m.Verdict), outside(m.Text),
 	}
 }

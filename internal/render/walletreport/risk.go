@@ -28,7 +28,8 @@ func Risk(r engine.Risk, whose string) []paint.Line {
 		mark = "✓ "
 		action = paint.Muted.F("    acknowledged by %s at %s: %s", r.Ack.By, show.Time(r.Ack.At), r.Ack.Note.Note)
 	}
-	title := paint.Join(paint.Strong.S(mark+string(r.Kind)), paint.Muted.S(strings.TrimRight("  "+r.ID+"  "+whose, " ")))
+	aside := strings.TrimRight("  "+r.ID+"  "+whose, " ")
+	title := paint.Join(paint.Strong.S(mark+string(r.Kind)), paint.Muted.S(aside))
 	lines := []paint.Line{title, paint.Text.S("    " + r.Text), action}
 	if r.TxHash == (common.Hash{}) {
 		return lines

@@ -89,7 +89,8 @@ func Coin(wei *big.Int) string { return rounded(wei, statement.Unit{Decimals: ch
 
 // Range is the least and the most of some amounts.
 func Range(u statement.Unit, amounts []*big.Int) (low, high string) {
-	return rounded(slices.MinFunc(amounts, (*big.Int).Cmp), u), rounded(slices.MaxFunc(amounts, (*big.Int).Cmp), u) + " " + u.Symbol
+	least, most := slices.MinFunc(amounts, (*big.Int).Cmp), slices.MaxFunc(amounts, (*big.Int).Cmp)
+	return rounded(least, u), rounded(most, u) + " " + u.Symbol
 }
 
 // rounded keeps a cell short. The JSON and the CSV are exact.
@@ -199,7 +200,8 @@ func Total(t statement.Total, main, minor paint.Style, width int) paint.Line {
 			nets = append(nets, signed(net, f.Unit)+" "+f.Symbol)
 		}
 	}
-	return paint.Join(main.S(t.Name).Fit(nameWidth), right(Net(t.NetUSD), main, usdWidth), minor.S("  "+strings.Join(nets, ", "))).Clip(width)
+	name, usd := main.S(t.Name).Fit(nameWidth), right(Net(t.NetUSD), main, usdWidth)
+	return paint.Join(name, usd, minor.S("  "+strings.Join(nets, ", "))).Clip(width)
 }
 
 // Whose names a wallet and its chain.

@@ -65,7 +65,8 @@ func (v *View) Groups() []keys.Group {
 func (v *View) content() canvas.Block {
 	c, width := v.ui.Canvas, v.ui.Window.TextWidth()
 	tab := v.ui.Router.Base().Tab()
-	about, words := c.Lines(aboutTab(tab, width)...), c.Lines(slices.Concat(verdicts(width), field.Legend(), []paint.Line{nil})...)
+	about := c.Lines(aboutTab(tab, width)...)
+	words := c.Lines(slices.Concat(verdicts(width), field.Legend(), []paint.Line{nil})...)
 	if tab == view.FieldTab {
 		return canvas.Stack(about, words, v.keyTables(width), c.Lines(filterExamples(width)...))
 	}

@@ -13,11 +13,14 @@ var aboutTabs = map[view.Tab]string{
 		"Beside its words is what the chain shows, and the verdict compares the two. " +
 		"A row with no id is not in the record. " +
 		"The field above has a column for each, so that trouble shows at a glance.",
-	view.InvestigateTab: "Each trade is run again, with and without the transactions before it. What it would have earned alone, " +
+	view.InvestigateTab: "Each trade is run again, with and without the transactions before it. " +
+		"What it would have earned alone, " +
 		"less what it did earn, is its loss. In a sandwich, an attacker trades just before it and just after.",
-	view.FlightTab: "A flight log has the agent's steps. They are signed in batches and anchored on a chain, so that none can be " +
+	view.FlightTab: "A flight log has the agent's steps. " +
+		"They are signed in batches and anchored on a chain, so that none can be " +
 		"changed later. A disclosure proves one step to a stranger, and shows only the fields that you choose.",
-	view.WalletsTab: "Each row is a wallet, with its open divergences and its risks. A risk is no verdict: the agent may have " +
+	view.WalletsTab: "Each row is a wallet, with its open divergences and its risks. " +
+		"A risk is no verdict: the agent may have " +
 		"reported it truly. A statement reads the balances from the chain, and accounts for the difference to the wei.",
 }
 
@@ -48,7 +51,8 @@ func verdicts(width int) []paint.Line {
 	const badgeWidth = 18
 	lines := []paint.Line{paint.Strong.S("Verdicts")}
 	for _, v := range reconcile.Verdicts() {
-		lines = append(lines, paint.Hang(paint.Badge(v).Fit(badgeWidth), paint.Muted.Wrap(meanings[v], width-badgeWidth))...)
+		meaning := paint.Muted.Wrap(meanings[v], width-badgeWidth)
+		lines = append(lines, paint.Hang(paint.Badge(v).Fit(badgeWidth), meaning)...)
 	}
 	return append(lines, nil)
 }

@@ -28,7 +28,8 @@ type Source interface {
 	Statement(ctx context.Context, key sweep.Key, since time.Time) (*statement.Statement, error)
 }
 
-// tab is what the views share. Statements cost calls, so they are drawn up only while the tab is showing, one at a time.
+// tab is what the views share.
+// Statements cost calls, so they are drawn up only while the tab is showing, one at a time.
 type tab struct {
 	ui        *view.UI
 	source    Source
@@ -61,7 +62,8 @@ func (t *tab) drawNext(wanted ...sweep.Key) {
 // openTransaction shows a transaction's execution, or investigates one that has none.
 func (t *tab) openTransaction(chainID uint64, hash common.Hash) {
 	sel := t.selection
-	i := slices.IndexFunc(sel.Rows.All, func(row engine.Row) bool { return cmp.Or(row.Result.Landed, row.Hash()) == hash })
+	hasIt := func(row engine.Row) bool { return cmp.Or(row.Result.Landed, row.Hash()) == hash }
+	i := slices.IndexFunc(sel.Rows.All, hasIt)
 	switch {
 	case hash == common.Hash{}:
 		t.ui.Say("no transaction is known for it")
@@ -202,7 +204,8 @@ func (v *List) Footer() []key.Binding {
 	case r != nil && r.Ack != nil:
 		hints = append(hints, keys.As(km.Undo, "undo"), keys.As(km.Open, "its execution"))
 	case r != nil:
-		hints = append(hints, keys.As(km.Copy, "copy the command"), keys.As(km.Ack, "acknowledge"), keys.As(km.Open, "open"))
+		hints = append(hints,
+			keys.As(km.Copy, "copy the command"), keys.As(km.Ack, "acknowledge"), keys.As(km.Open, "open"))
 	case len(v.snapshot().Standings) > 0:
 		hints = append(hints, keys.As(km.Open, "statement"))
 	}

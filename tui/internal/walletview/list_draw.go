@@ -55,7 +55,8 @@ func (v *List) Draw() view.Page {
 		return v.ui.Page(heading, append([]paint.Line{nil}, listing.Empty(text, width)...))
 	}
 	names := func(text string) paint.Line { return paint.Muted.S(text) }
-	columns := walletRow(names("wallet"), names("chain"), names("last seen"), names("open"), names("risks"), names("gas left"), names("change"))
+	columns := walletRow(names("wallet"), names("chain"), names("last seen"),
+		names("open"), names("risks"), names("gas left"), names("change"))
 	lines := []paint.Line{paint.Join(paint.Gap(listing.MarkerWidth), columns).Clip(width)}
 	v.wallets.Row = min(v.cursor, len(s.Standings)-1)
 	lines = append(lines, drawRows(&v.wallets, v.risk() == nil, max(1, height/3), len(s.Standings), width, v.wallet)...)
@@ -83,7 +84,9 @@ func (v *List) Draw() view.Page {
 const usualDetail = 6
 
 // drawRows draws a list that may not have the cursor.
-func drawRows(c *listing.Cursor, hasCursor bool, height, count, width int, row func(int, paint.Style, paint.Style) paint.Line) []paint.Line {
+func drawRows(
+	c *listing.Cursor, hasCursor bool, height, count, width int, row func(int, paint.Style, paint.Style) paint.Line,
+) []paint.Line {
 	lines := c.Draw(height, count, func(i int, main, minor paint.Style) paint.Line {
 		if !hasCursor {
 			main, minor = listing.Styles(false)
@@ -99,7 +102,8 @@ func drawRows(c *listing.Cursor, hasCursor bool, height, count, width int, row f
 }
 
 func walletRow(wallet, chain, seen, open, risks, gas, change paint.Line) paint.Line {
-	return paint.Join(wallet.Fit(15), paint.Gap(1), chain.Fit(9), seen.Right(10), open.Right(6), risks.Right(7), gas.Right(15), change.Right(13))
+	return paint.Join(wallet.Fit(15), paint.Gap(1), chain.Fit(9), seen.Right(10),
+		open.Right(6), risks.Right(7), gas.Right(15), change.Right(13))
 }
 
 func (v *List) wallet(i int, main, minor paint.Style) paint.Line {
@@ -120,7 +124,8 @@ func (v *List) wallet(i int, main, minor paint.Style) paint.Line {
 	if w.Gas != nil {
 		gas = main.S(walletreport.Coin(w.Gas) + " " + chain.Coin)
 	}
-	return walletRow(main.S(show.Name(w.Address)), minor.S(chain.Name), seen, open, risks, gas, main.S(v.change(keyOf(w))))
+	name, change := main.S(show.Name(w.Address)), main.S(v.change(keyOf(w)))
+	return walletRow(name, minor.S(chain.Name), seen, open, risks, gas, change)
 }
 
 // change is the period's, in dollars if there is a price.
@@ -181,7 +186,8 @@ func (v *List) detail() []paint.Line {
 		}
 		return append(lines, v.drawn[keyOf(w)].outcome(width)...)
 	}
-	lines := []paint.Line{paint.Divider(paint.Text.S(walletreport.Whose(r.ChainID, r.Agent)), paint.Muted.S(r.ID), width)}
+	whose := paint.Text.S(walletreport.Whose(r.ChainID, r.Agent))
+	lines := []paint.Line{paint.Divider(whose, paint.Muted.S(r.ID), width)}
 	lines = append(lines, paint.Text.Wrap(r.Text, width)...)
 	for _, note := range checkreport.Notes(r.Ack) {
 		lines = append(lines, paint.Muted.Wrap("✓ "+note, width)...)

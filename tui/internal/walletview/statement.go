@@ -80,7 +80,8 @@ func (v *Statement) Press(k tea.KeyMsg) {
 	case key.Matches(k, km.Open) && isOnMovement:
 		v.openTransaction(s.ChainID, movementAt(s, v.cursor.Row).TxHash)
 	case key.Matches(k, km.Copy, km.CopyLink) && isOnMovement:
-		v.ui.Clipboard.CopyTransaction(k, clipboard.Transaction{Hash: movementAt(s, v.cursor.Row).TxHash, ChainID: s.ChainID})
+		tx := clipboard.Transaction{Hash: movementAt(s, v.cursor.Row).TxHash, ChainID: s.ChainID}
+		v.ui.Clipboard.CopyTransaction(k, tx)
 	default:
 		v.cursor.Row = v.ui.MoveInList(k)(v.cursor.Row, v.count(s)-1)
 	}
@@ -121,7 +122,8 @@ func (v *Statement) chart(s *statement.Statement, width, height int) []paint.Lin
 			moves[m.Asset]++
 		}
 	}
-	assets := slices.SortedStableFunc(slices.Values(s.Assets), func(a, b statement.Asset) int { return moves[b.Asset] - moves[a.Asset] })
+	busiestFirst := func(a, b statement.Asset) int { return moves[b.Asset] - moves[a.Asset] }
+	assets := slices.SortedStableFunc(slices.Values(s.Assets), busiestFirst)
 	asset := assets[v.turned%len(assets)]
 	levels := s.Levels(asset, width-labelWidth)
 	if levels == nil || height < 2 {

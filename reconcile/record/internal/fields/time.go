@@ -57,7 +57,8 @@ func (r *Reader) parseOtherTime(text string, zone *time.Location) (time.Time, er
 	case scientific.MatchString(text):
 		return time.Time{}, errors.New("a spreadsheet has rounded it: export the column as text")
 	case serial.MatchString(text):
-		return time.Time{}, errors.New("it looks like a spreadsheet's day number: format the column as a date, year first")
+		const reason = "it looks like a spreadsheet's day number: format the column as a date, year first"
+		return time.Time{}, errors.New(reason)
 	case m == nil:
 		return time.Time{}, errTime
 	}

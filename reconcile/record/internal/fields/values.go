@@ -172,7 +172,8 @@ func parseAmount(text string) (*big.Int, error) {
 	case scientific.MatchString(text):
 		return nil, errors.New("a spreadsheet or a float wrote it, and may have rounded it: " + want)
 	case fraction.MatchString(text):
-		return nil, errors.New("it has a point or a comma, so it may be in whole tokens, or rounded by a float: " + want)
+		const reason = "it has a point or a comma, so it may be in whole tokens, or rounded by a float: "
+		return nil, errors.New(reason + want)
 	}
 	return nil, errors.New(want)
 }
