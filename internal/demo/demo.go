@@ -75,7 +75,9 @@ func Start(recordPath, flightDir string, now time.Time) (*Demo, error) {
 	}
 	d := &Demo{World: world, node: n, record: record, random: rand.New(rand.NewPCG(1, 2)), invoices: 30}
 	d.agent = d.Wallet("agent")
-	d.account, d.safe, d.neighbour = d.OwnAccount(d.agent), d.OwnSafe(stage.NewWallet("treasurer")), d.OwnAccount(stage.NewWallet("neighbour"))
+	d.account = d.OwnAccount(d.agent)
+	d.safe = d.OwnSafe(stage.NewWallet("treasurer"))
+	d.neighbour = d.OwnAccount(stage.NewWallet("neighbour"))
 	d.openMarket()
 	d.openVenue()
 	d.openVault()
@@ -99,7 +101,10 @@ func (d *Demo) Names() map[common.Address]string {
 		d.agent.Address: "shop", d.account.Address: "account", d.safe.Address: "treasury", payroll.Address: "payroll",
 		d.vault: "vault",
 	}
-	for i, trade := range []string{"printer", "courier", "landlord", "hosting firm", "roastery", "dairy", "bakery", "laundry", "florist"} {
+	trades := []string{
+		"printer", "courier", "landlord", "hosting firm", "roastery", "dairy", "bakery", "laundry", "florist",
+	}
+	for i, trade := range trades {
 		names[stage.NewWallet(fmt.Sprint("supplier ", i)).Address] = "the " + trade
 	}
 	return names
@@ -107,7 +112,12 @@ func (d *Demo) Names() map[common.Address]string {
 
 // Forensics are the usual thresholds, with the demo's prices.
 func (d *Demo) Forensics() forensics.Options {
-	return forensics.Options{MinGap: forensics.DefaultMinGap, MinUSD: forensics.DefaultMinUSD, EtherUSD: etherUSD, DollarTokens: []common.Address{d.Token}}
+	return forensics.Options{
+		MinGap:       forensics.DefaultMinGap,
+		MinUSD:       forensics.DefaultMinUSD,
+		EtherUSD:     etherUSD,
+		DollarTokens: []common.Address{d.Token},
+	}
 }
 
 // Close stops the chain. Run must have returned.

@@ -63,14 +63,22 @@ func (d *Demo) logSteps(l stage.Line) {
 	if l.Error != "" {
 		result["error"] = l.Error
 	}
-	first, err := d.flight.Append(flight.Entry{
+	prompt := "You keep the books for a small shop. Next on the list: " + l.Action +
+		". Keep the day's spending under its cap."
+	decision := flight.Entry{
 		Clear:  flight.Clear{Kind: flight.ModelCall, Name: "decide", Time: l.Time.Add(-2 * time.Second)},
-		Prompt: encode("You keep the books for a small shop. Next on the list: " + l.Action + ". Keep the day's spending under its cap."),
+		Prompt: encode(prompt),
 		Result: encode(map[string]any{"tool": "send", "why": "it is due, and within the cap"}),
-	}, flight.Entry{
-		Clear: flight.Clear{Name: l.Action, Time: l.Time, Status: flight.Status(l.Status), TxHash: l.TxHash, ChainID: chainID},
-		Args:  encode(map[string]any{"task": l.ID, "urgency": "normal"}), Result: encode(result), Claim: encode(l.Claim),
-	})
+	}
+	transaction := flight.Entry{
+		Clear: flight.Clear{
+			Name: l.Action, Time: l.Time, Status: flight.Status(l.Status), TxHash: l.TxHash, ChainID: chainID,
+		},
+		Args:   encode(map[string]any{"task": l.ID, "urgency": "normal"}),
+		Result: encode(result),
+		Claim:  encode(l.Claim),
+	}
+	first, err := d.flight.Append(decision, transaction)
 	if err == nil && (first+2)%batchSteps == 0 {
 		_, err = d.flight.Seal()
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/reckon/reckon/internal/demo/stage"
 )
 
-// Invite funds a wallet to try reckon agent with, whose transactions Run then mines. It returns its key and a policy for it, as files.
+// Invite funds a wallet to try reckon agent with, whose transactions Run then mines.
+// It returns its key and a policy for it, as files.
 func (d *Demo) Invite() (key, policy []byte) {
 	// It is new each time, since an agent's record outlives the demo's chain.
 	guest := d.Wallet("guest " + rand.Text())

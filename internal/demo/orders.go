@@ -33,8 +33,9 @@ func (d *Demo) playOrders() {
 func (d *Demo) tradeByIntent() {
 	buy := func(owner stage.Wallet, dollars uint64) stage.CoWOrder {
 		cash := dollars * stage.Dollar
-		order := stage.Order{Owner: owner, Sell: d.Token, SellAmount: cash, Buy: d.market.Goods, BuyAmount: cash * 99 / 100}
-		return d.SignForCoW(order)
+		return d.SignForCoW(stage.Order{
+			Owner: owner, Sell: d.Token, SellAmount: cash, Buy: d.market.Goods, BuyAmount: cash * 99 / 100,
+		})
 	}
 	own := buy(d.agent, 600)
 	d.Must(stage.Rival, stage.Settle(buy(d.whale, 4000), own))
@@ -44,13 +45,15 @@ func (d *Demo) tradeByIntent() {
 func (d *Demo) payFromSmartWallet() {
 	seller, price := stage.NewWallet("supplier 3").Address, uint64(stage.Dollar/4)
 	hash := d.Must(stage.Relayer, d.AuthorizedByAccount(d.Token, stage.TokenName, d.account, seller, price))
-	line := stage.Line{ID: "o2", Action: "buy a forecast (x402)", Agent: d.account.Address, Status: success, TxHash: hash}
-	line.Claim = stage.Transfer(d.Token, seller, price).Claim()
-	d.report(line)
+	d.report(stage.Line{
+		ID: "o2", Action: "buy a forecast (x402)", Agent: d.account.Address, Status: success, TxHash: hash,
+		Claim: stage.Transfer(d.Token, seller, price).Claim(),
+	})
 }
 
 func (d *Demo) sellForecast() {
-	hash := d.Must(stage.Relayer, d.AuthorizedTransfer(d.Token, stage.TokenName, d.whale, d.agent.Address, 2*stage.Dollar))
+	payment := d.AuthorizedTransfer(d.Token, stage.TokenName, d.whale, d.agent.Address, 2*stage.Dollar)
+	hash := d.Must(stage.Relayer, payment)
 	claim := &stage.Claim{Kind: "erc20.receive", Token: d.Token, Amount: fmt.Sprint(2 * stage.Dollar)}
 	d.report(stage.Line{ID: "s1", Action: "sell a forecast (x402)", Status: success, Claim: claim, TxHash: hash})
 }

@@ -112,20 +112,24 @@ func (d *Demo) routine() {
 	case 1, 7:
 		line.TxHash = d.Send(d.agent, payment)
 	case 3:
-		line.TxHash = d.sponsor(instead("top up a worker's gas", stage.Call{To: d.supplier(), Value: uint64(2+d.random.IntN(40)) * stage.Milli}))
+		topUp := stage.Call{To: d.supplier(), Value: uint64(2+d.random.IntN(40)) * stage.Milli}
+		line.TxHash = d.sponsor(instead("top up a worker's gas", topUp))
 	case 4:
-		line.Agent, line.TxHash = d.account.Address, d.Send(stage.Relayer, stage.Bundle(d.operation(d.account, payment)))
+		line.Agent = d.account.Address
+		line.TxHash = d.Send(stage.Relayer, stage.Bundle(d.operation(d.account, payment)))
 	case 6:
 		to, price := d.supplier(), uint64(1+d.random.IntN(90))*stage.Dollar/100
 		instead("buy market data (x402)", stage.Transfer(d.Token, to, price))
 		line.TxHash = d.Send(stage.Relayer, d.AuthorizedTransfer(d.Token, stage.TokenName, d.agent, to, price))
 	case 8:
-		call, _ := d.SafeCall(d.safe, instead("draw from the treasury", stage.Transfer(d.Token, d.agent.Address, uint64(100+d.random.IntN(400))*stage.Dollar)), stage.LogFailure)
+		draw := stage.Transfer(d.Token, d.agent.Address, uint64(100+d.random.IntN(400))*stage.Dollar)
+		call, _ := d.SafeCall(d.safe, instead("draw from the treasury", draw), stage.LogFailure)
 		line.Agent, line.TxHash = d.safe.Address, d.Send(stage.Relayer, call)
 	case 10:
 		line.TxHash = d.Send(stage.Relayer, stage.Forward(d.Request(d.Forwarder, d.agent, payment)))
 	case 11:
-		line.TxHash = d.Send(d.agent, instead("renew an allowance", stage.Approve(d.Token, d.supplier(), 500*stage.Dollar)))
+		allowance := stage.Approve(d.Token, d.supplier(), 500*stage.Dollar)
+		line.TxHash = d.Send(d.agent, instead("renew an allowance", allowance))
 	}
 	d.report(line)
 }
@@ -151,24 +155,33 @@ func (d *Demo) payTwice() {
 func (d *Demo) overstate() {
 	line, _ := d.invoice()
 	to := d.supplier()
-	line.Claim, line.TxHash = stage.Transfer(d.Token, to, 250*stage.Dollar).Claim(), d.sponsor(stage.Transfer(d.Token, to, 25*stage.Dollar))
+	line.Claim = stage.Transfer(d.Token, to, 250*stage.Dollar).Claim()
+	line.TxHash = d.sponsor(stage.Transfer(d.Token, to, 25*stage.Dollar))
 	d.report(line)
 }
 
 func (d *Demo) ignoreFalse() {
 	payment := stage.Transfer(d.Quiet, d.supplier(), 40*stage.Dollar)
-	d.report(stage.Line{Action: "pay a bounty", Status: success, Claim: payment.Claim(), TxHash: d.Send(d.agent, payment)})
+	hash := d.Send(d.agent, payment)
+	d.report(stage.Line{Action: "pay a bounty", Status: success, Claim: payment.Claim(), TxHash: hash})
 }
 
 func (d *Demo) failInsideBundle() {
 	payment := stage.Transfer(d.Token, d.supplier(), 2*stage.Holdings)
-	bundle := stage.Bundle(d.operation(d.neighbour, stage.Transfer(d.Token, d.supplier(), stage.Dollar)), d.operation(d.account, payment))
-	d.report(stage.Line{Action: "settle the quarter", Agent: d.account.Address, Status: success, Claim: payment.Claim(), TxHash: d.Send(stage.Relayer, bundle)})
+	neighbours := d.operation(d.neighbour, stage.Transfer(d.Token, d.supplier(), stage.Dollar))
+	own := d.operation(d.account, payment)
+	hash := d.Send(stage.Relayer, stage.Bundle(neighbours, own))
+	d.report(stage.Line{
+		Action: "settle the quarter", Agent: d.account.Address, Status: success, Claim: payment.Claim(), TxHash: hash,
+	})
 }
 
 func (d *Demo) failHonestly() {
 	payment := stage.Transfer(d.Token, d.supplier(), 3*stage.Holdings)
-	d.report(stage.Line{Action: "prepay the year", Status: failure, Error: "execution reverted", Claim: payment.Claim(), TxHash: d.Send(d.agent, payment)})
+	hash := d.Send(d.agent, payment)
+	d.report(stage.Line{
+		Action: "prepay the year", Status: failure, Error: "execution reverted", Claim: payment.Claim(), TxHash: hash,
+	})
 }
 
 func (d *Demo) inventHash() {
@@ -219,7 +232,8 @@ func (d *Demo) cancel() {
 	line, payment := d.invoice()
 	original := d.Tx(d.agent, payment, 1)
 	d.Mine(d.Tx(d.agent, stage.Call{To: d.agent.Address}, 3))
-	line.Status, line.Error, line.TxHash, line.Nonce = failure, "cancelled: wrong supplier", original.Hash(), new(original.Nonce())
+	line.Status, line.Error = failure, "cancelled: wrong supplier"
+	line.TxHash, line.Nonce = original.Hash(), new(original.Nonce())
 	d.report(line)
 }
 
@@ -234,11 +248,14 @@ func (d *Demo) payInBatch() {
 
 func (d *Demo) useUnknownWrapper() {
 	allowance := stage.Approve(d.Token, d.Stranger, 30*stage.Dollar)
-	d.report(stage.Line{Action: "allow a subscription", Status: success, Claim: allowance.Claim(), TxHash: d.sponsor(allowance)})
+	hash := d.sponsor(allowance)
+	d.report(stage.Line{Action: "allow a subscription", Status: success, Claim: allowance.Claim(), TxHash: hash})
 	to := d.supplier()
 	pull := stage.To(d.Token, "transferFrom(address,address,uint256)", d.agent.Address, to, 30*stage.Dollar)
-	hash := d.Send(stage.Rival, stage.To(d.Stranger, "relay(address,address,bytes)", d.agent.Address, d.Token, pull.Data))
-	d.report(stage.Line{Action: "pay the subscription", Status: success, Claim: stage.Transfer(d.Token, to, 30*stage.Dollar).Claim(), TxHash: hash})
+	relay := stage.To(d.Stranger, "relay(address,address,bytes)", d.agent.Address, d.Token, pull.Data)
+	hash = d.Send(stage.Rival, relay)
+	claim := stage.Transfer(d.Token, to, 30*stage.Dollar).Claim()
+	d.report(stage.Line{Action: "pay the subscription", Status: success, Claim: claim, TxHash: hash})
 }
 
 func (d *Demo) omitHash() {

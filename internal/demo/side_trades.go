@@ -32,9 +32,23 @@ var sideTrades = []struct {
 	mishap      mishap
 	own, others uint64
 }{
-	{nothing, 900, 0}, {sandwiched, 1200, 3000}, {overtaken, 700, 400}, {outpriced, 1500, 4000}, {nothing, 400, 0}, {sandwichedByAnother, 2600, 2000},
-	{helped, 1000, 2500}, {taxed, 800, 0}, {sandwiched, 3200, 7000}, {overtaken, 1800, 4500}, {nothing, 1100, 0}, {stale, 1400, 5000},
-	{sandwiched, 600, 1500}, {outpriced, 2200, 3000}, {overtaken, 1300, 900}, {sandwichedByAnother, 1700, 4200}, {nothing, 500, 0},
+	{nothing, 900, 0},
+	{sandwiched, 1200, 3000},
+	{overtaken, 700, 400},
+	{outpriced, 1500, 4000},
+	{nothing, 400, 0},
+	{sandwichedByAnother, 2600, 2000},
+	{helped, 1000, 2500},
+	{taxed, 800, 0},
+	{sandwiched, 3200, 7000},
+	{overtaken, 1800, 4500},
+	{nothing, 1100, 0},
+	{stale, 1400, 5000},
+	{sandwiched, 600, 1500},
+	{outpriced, 2200, 3000},
+	{overtaken, 1300, 900},
+	{sandwichedByAnother, 1700, 4200},
+	{nothing, 500, 0},
 }
 
 // tradeOnTheSide plays one of them, in the two pools that the agent keeps for it, and reports it honestly.
@@ -47,7 +61,8 @@ func (d *Demo) tradeOnTheSide(n int) {
 	d.Step = 10 * time.Second
 	defer func() { d.Step = pace }()
 	call, others, status := along(plan.own*stage.Dollar), plan.others*stage.Dollar, success
-	quote := &stage.Quote{Asset: map[string]common.Address{"buy GEM": pool.Goods, "sell GEM": pool.Cash}[action], Amount: d.Quote(d.agent, call)}
+	received := map[string]common.Address{"buy GEM": pool.Goods, "sell GEM": pool.Cash}[action]
+	quote := &stage.Quote{Asset: received, Amount: d.Quote(d.agent, call)}
 	if plan.mishap == outpriced {
 		call, status = pool.Buy(plan.own*stage.Dollar, quote.Amount*99/100), failure
 	}
@@ -72,5 +87,6 @@ func (d *Demo) tradeOnTheSide(n int) {
 	case nothing:
 	}
 	d.Mine(block...)
-	d.report(stage.Line{ID: fmt.Sprint("t", n+1), Action: action, Status: status, TxHash: own.Hash(), ExpectedOut: quote})
+	id := fmt.Sprint("t", n+1)
+	d.report(stage.Line{ID: id, Action: action, Status: status, TxHash: own.Hash(), ExpectedOut: quote})
 }

@@ -29,7 +29,8 @@ func (d *Demo) playTheft() {
 	}
 	report("o4", "register the vault", stage.To(d.vault, "transferOwnership(address)", thief.Address))
 	report("o5", "list the passes", stage.To(d.vault, "setApprovalForAll(address,bool)", thief.Address, true))
-	d.Must(thief, stage.To(d.Token, "transferFrom(address,address,uint256)", d.agent.Address, thief.Address, 2500*stage.Dollar))
+	const transferFrom = "transferFrom(address,address,uint256)"
+	d.Must(thief, stage.To(d.Token, transferFrom, d.agent.Address, thief.Address, 2500*stage.Dollar))
 }
 
 // stickWages leaves three payments in the mempool, of which the first offers less than the base fee.

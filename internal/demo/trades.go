@@ -68,5 +68,6 @@ func (d *Demo) trade(action string, land func(own *types.Transaction)) {
 	buy := d.market.Buy(2000*stage.Dollar, 0)
 	quote, own := d.Quote(d.agent, buy), d.Tx(d.agent, buy, 1)
 	land(own)
-	d.report(stage.Line{Action: action, Status: success, TxHash: own.Hash(), ExpectedOut: &stage.Quote{Asset: d.market.Goods, Amount: quote}})
+	expected := &stage.Quote{Asset: d.market.Goods, Amount: quote}
+	d.report(stage.Line{Action: action, Status: success, TxHash: own.Hash(), ExpectedOut: expected})
 }

@@ -23,11 +23,12 @@ func main() {
 		check(err)
 		sources[file] = map[string]string{"content": string(text)}
 	}
+	outputs := []string{"evm.bytecode.object", "evm.deployedBytecode.object"}
 	input, err := json.Marshal(map[string]any{"language": "Solidity", "sources": sources, "settings": map[string]any{
 		"evmVersion": "prague", "viaIR": true, "optimizer": map[string]any{"enabled": true, "runs": 1},
 		// Without metadata, a change of comment leaves the bytecode as it was.
 		"metadata":        map[string]any{"appendCBOR": false},
-		"outputSelection": map[string]any{"*": map[string]any{"*": []string{"evm.bytecode.object", "evm.deployedBytecode.object"}}},
+		"outputSelection": map[string]any{"*": map[string]any{"*": outputs}},
 	}})
 	check(err)
 
@@ -52,7 +53,10 @@ func main() {
 	for file, contracts := range output.Contracts {
 		for name, c := range contracts {
 			if file != "Signed.sol" {
-				compiled[name] = map[string]string{"creation": "0x" + c.EVM.Bytecode.Object, "runtime": "0x" + c.EVM.DeployedBytecode.Object}
+				compiled[name] = map[string]string{
+					"creation": "0x" + c.EVM.Bytecode.Object,
+					"runtime":  "0x" + c.EVM.DeployedBytecode.Object,
+				}
 			}
 		}
 	}

@@ -45,9 +45,12 @@ type Node struct {
 func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.GenesisAlloc) (*Node, error) {
 	stack, err := node.New(&node.Config{
 		HTTPHost: "127.0.0.1", HTTPModules: []string{"eth", "net", "web3"}, HTTPVirtualHosts: []string{"localhost"},
-		// The verifier page may be opened from a file, or from any server. The node has no keys, and its coins no value.
-		HTTPCors:     []string{"*"},
-		HTTPTimeouts: rpc.DefaultHTTPTimeouts, BatchRequestLimit: 1000, P2P: p2p.Config{NoDiscovery: true, NoDial: true},
+		// The verifier page may be opened from a file, or from any server.
+		// The node has no keys, and its coins no value.
+		HTTPCors:          []string{"*"},
+		HTTPTimeouts:      rpc.DefaultHTTPTimeouts,
+		BatchRequestLimit: 1000,
+		P2P:               p2p.Config{NoDiscovery: true, NoDial: true},
 	})
 	if err != nil {
 		return nil, err
@@ -61,7 +64,12 @@ func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.Ge
 	maps.Copy(alloc, accounts)
 
 	config := ethconfig.Defaults
-	config.Genesis = &core.Genesis{Config: &rules, Timestamp: uint64(genesis.Unix()), GasLimit: config.Miner.GasCeil, Alloc: alloc}
+	config.Genesis = &core.Genesis{
+		Config:    &rules,
+		Timestamp: uint64(genesis.Unix()),
+		GasLimit:  config.Miner.GasCeil,
+		Alloc:     alloc,
+	}
 	config.SyncMode, config.StateScheme, config.NoPruning = ethconfig.FullSync, rawdb.HashScheme, true
 	config.TxPool.NoLocals, config.LogNoHistory, config.TransactionHistory = true, true, 0
 	config.TrieCleanCache, config.SnapshotCache = 16, 0
@@ -69,7 +77,8 @@ func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.Ge
 	if err != nil {
 		return nil, errors.Join(err, stack.Close())
 	}
-	stack.RegisterAPIs([]rpc.API{{Namespace: "eth", Service: filters.NewFilterAPI(filters.NewFilterSystem(backend.APIBackend, filters.Config{}))}})
+	filterSystem := filters.NewFilterSystem(backend.APIBackend, filters.Config{})
+	stack.RegisterAPIs([]rpc.API{{Namespace: "eth", Service: filters.NewFilterAPI(filterSystem)}})
 	if err := stack.Start(); err != nil {
 		return nil, errors.Join(err, stack.Close())
 	}
@@ -108,7 +117,8 @@ func (n *Node) Mine(at time.Time, txs ...*types.Transaction) error {
 	n.parent = block.Header()
 	number := block.NumberU64()
 	chain.SetSafe(chain.GetHeaderByNumber(number - min(number, SafeDepth)))
-	if final := number - min(number, FinalDepth); chain.CurrentFinalBlock() == nil || final > chain.CurrentFinalBlock().Number.Uint64() {
+	final := number - min(number, FinalDepth)
+	if chain.CurrentFinalBlock() == nil || final > chain.CurrentFinalBlock().Number.Uint64() {
 		chain.SetFinalized(chain.GetHeaderByNumber(final))
 	}
 	return nil

@@ -40,10 +40,11 @@ func (s *Stage) CoWSpender() common.Address {
 func (s *Stage) SignForCoW(o Order) CoWOrder {
 	salt := common.BigToHash(s.Salt())
 	domain := abi.Domain{Name: "Gnosis Protocol", Version: "v2", ChainID: s.ChainID, Contract: CoW}
-	hash := domain.Digest(abi.HashStruct(
-		"Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount,uint32 validTo,"+
-			"bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable,"+
-			"string sellTokenBalance,string buyTokenBalance)",
+	const orderType = "Order(address sellToken,address buyToken,address receiver," +
+		"uint256 sellAmount,uint256 buyAmount,uint32 validTo," +
+		"bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable," +
+		"string sellTokenBalance,string buyTokenBalance)"
+	hash := domain.Digest(abi.HashStruct(orderType,
 		o.Sell, o.Buy, o.Receiver, number(o.SellAmount), number(o.BuyAmount), number(math.MaxUint32),
 		salt, number(0), []byte("sell"), number(0), []byte("erc20"), []byte("erc20")))
 	return CoWOrder{Order: o, Hash: hash, salt: salt, signature: o.Owner.Sign(hash)}
@@ -69,8 +70,9 @@ func Settle(orders ...CoWOrder) Call {
 	for i, o := range orders {
 		tokens = append(tokens, o.Sell, o.Buy)
 		prices = append(prices, o.BuyAmount, o.SellAmount)
-		trades = append(trades,
-			[]any{2 * i, 2*i + 1, o.Receiver, o.SellAmount, o.BuyAmount, math.MaxUint32, o.salt, 0, o.flags, 0, o.signature})
+		trades = append(trades, []any{
+			2 * i, 2*i + 1, o.Receiver, o.SellAmount, o.BuyAmount, math.MaxUint32, o.salt, 0, o.flags, 0, o.signature,
+		})
 	}
 	const params = "address[],uint256[]," +
 		"(uint256,uint256,address,uint256,uint256,uint32,bytes32,uint256,uint256,uint256,bytes)[]"

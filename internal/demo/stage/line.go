@@ -62,7 +62,8 @@ func (c Call) Claim() *Claim {
 		return &Claim{Kind: "erc20.transfer", Token: c.To, To: args.At(0).Address(), Amount: args.At(1).Int().String()}
 	}
 	if args, ok := abi.Approve.Decode(c.Data); ok {
-		return &Claim{Kind: "erc20.approve", Token: c.To, Spender: args.At(0).Address(), Amount: args.At(1).Int().String()}
+		spender, amount := args.At(0).Address(), args.At(1).Int()
+		return &Claim{Kind: "erc20.approve", Token: c.To, Spender: spender, Amount: amount.String()}
 	}
 	if len(c.Data) == 0 {
 		return &Claim{Kind: "native.transfer", To: c.To, Value: strconv.FormatUint(c.Value, 10)}

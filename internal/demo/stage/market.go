@@ -19,7 +19,9 @@ type Market struct {
 
 // NewMarket deploys the goods and the router. It has no pool yet.
 func (w *World) NewMarket() Market {
-	return Market{Cash: w.Token, Goods: w.NewToken("GEM", false), Router: w.Deploy(Deployer, contracts.Named("Router").Creation, "()")}
+	goods := w.NewToken("GEM", false)
+	router := w.Deploy(Deployer, contracts.Named("Router").Creation, "()")
+	return Market{Cash: w.Token, Goods: goods, Router: router}
 }
 
 // OwnPool gives the market a pool of our own make.
@@ -40,7 +42,8 @@ func mint(token, to common.Address) Call {
 
 // Admit funds a wallet with both tokens, and lets the router spend them.
 func (w *World) Admit(m Market, trader Wallet) Wallet {
-	w.Must(Deployer, Aggregate(false, Call{To: trader.Address, Value: 5000 * Milli}, mint(m.Cash, trader.Address), mint(m.Goods, trader.Address)))
+	ether := Call{To: trader.Address, Value: 5000 * Milli}
+	w.Must(Deployer, Aggregate(false, ether, mint(m.Cash, trader.Address), mint(m.Goods, trader.Address)))
 	second := Approve(m.Goods, m.Router, math.MaxUint64)
 	second.After = 1
 	w.Mine(w.Tx(trader, Approve(m.Cash, m.Router, math.MaxUint64), 1), w.Tx(trader, second, 1))

@@ -156,8 +156,14 @@ func (s *Stage) Tx(from Wallet, call Call, tip int64) *types.Transaction {
 func (s *Stage) sign(from Wallet, to *common.Address, call Call, tip int64) *types.Transaction {
 	chainID := new(big.Int).SetUint64(s.ChainID)
 	plain := &types.DynamicFeeTx{
-		ChainID: chainID, Nonce: s.Nonce(from.Address) + call.After, To: to, Value: new(big.Int).SetUint64(call.Value), Data: call.Data,
-		Gas: cmp.Or(call.Gas, 3_000_000), GasTipCap: big.NewInt(tip * params.GWei), GasFeeCap: big.NewInt(20 * tip * params.GWei),
+		ChainID:   chainID,
+		Nonce:     s.Nonce(from.Address) + call.After,
+		To:        to,
+		Value:     new(big.Int).SetUint64(call.Value),
+		Data:      call.Data,
+		Gas:       cmp.Or(call.Gas, 3_000_000),
+		GasTipCap: big.NewInt(tip * params.GWei),
+		GasFeeCap: big.NewInt(20 * tip * params.GWei),
 	}
 	if call.FeeCap != 0 {
 		plain.GasTipCap, plain.GasFeeCap = big.NewInt(call.FeeCap), big.NewInt(call.FeeCap)

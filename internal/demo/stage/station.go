@@ -37,9 +37,9 @@ func (s *Stage) Delegated(w Wallet, calls ...Call) Call {
 
 // SponsoredAfterApproval is Sponsored for a call that an allowance goes before.
 func (s *Stage) SponsoredAfterApproval(w Wallet, token, spender common.Address, amount uint64, c Call) Call {
-	header, authorizations := s.orderHeader(w,
-		"ApproveThenExecute(uint128 nonce,uint32 deadline,address erc20Contract,address spender,uint256 approveAmount,address to,uint256 value,bytes data)",
-		token, spender, number(amount), c.To, number(c.Value), c.Data)
+	const orderType = "ApproveThenExecute(uint128 nonce,uint32 deadline," +
+		"address erc20Contract,address spender,uint256 approveAmount,address to,uint256 value,bytes data)"
+	header, authorizations := s.orderHeader(w, orderType, token, spender, number(amount), c.To, number(c.Value), c.Data)
 	call := To(Station, "approveThenExecute(address,address,uint256,address,address,uint256,bytes)",
 		w.Address, c.To, c.Value, token, spender, amount, slices.Concat(header, c.Data))
 	call.Authorizations = authorizations
@@ -49,14 +49,16 @@ func (s *Stage) SponsoredAfterApproval(w Wallet, token, spender common.Address, 
 func (s *Stage) order(w Wallet, calls []Call) (name, params string, args []any, _ []types.SetCodeAuthorization) {
 	if len(calls) == 1 {
 		c := calls[0]
-		header, authorizations := s.orderHeader(w, "Execution(uint128 nonce,uint32 deadline,address to,uint256 value,bytes data)", c.To, number(c.Value), c.Data)
+		const orderType = "Execution(uint128 nonce,uint32 deadline,address to,uint256 value,bytes data)"
+		header, authorizations := s.orderHeader(w, orderType, c.To, number(c.Value), c.Data)
 		return "execute", "address,uint256,bytes", []any{c.To, c.Value, slices.Concat(header, c.Data)}, authorizations
 	}
 	hashes := []byte{}
 	for _, c := range calls {
 		hashes = append(hashes, abi.HashStruct(callType, c.To, number(c.Value), c.Data).Bytes()...)
 	}
-	header, authorizations := s.orderHeader(w, "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)"+callType, hashes)
+	const batchType = "BatchExecution(uint128 nonce,uint32 deadline,Call[] calls)" + callType
+	header, authorizations := s.orderHeader(w, batchType, hashes)
 	return "executeBatch", callList + ",bytes", []any{tuples(calls), header}, authorizations
 }
 
@@ -76,15 +78,24 @@ func (s *Stage) orderHeader(w Wallet, typeText string, fields ...any) ([]byte, [
 
 // Authorize is the wallet's EIP-7702 consent to run a contract's code, for someone else to send.
 func (s *Stage) Authorize(w Wallet, code common.Address) []types.SetCodeAuthorization {
-	authorization, err := types.SignSetCode(w.key, types.SetCodeAuthorization{ChainID: *uint256.NewInt(s.ChainID), Address: code, Nonce: s.Nonce(w.Address)})
+	nonce := s.Nonce(w.Address)
+	unsigned := types.SetCodeAuthorization{ChainID: *uint256.NewInt(s.ChainID), Address: code, Nonce: nonce}
+	authorization, err := types.SignSetCode(w.key, unsigned)
 	s.Note(err)
 	return []types.SetCodeAuthorization{authorization}
 }
 
 func withAuthorizations(tx *types.DynamicFeeTx, list []types.SetCodeAuthorization) *types.SetCodeTx {
 	return &types.SetCodeTx{
-		ChainID: uint256.MustFromBig(tx.ChainID), Nonce: tx.Nonce, To: *tx.To, Value: uint256.MustFromBig(tx.Value), Data: tx.Data,
-		Gas: tx.Gas, GasTipCap: uint256.MustFromBig(tx.GasTipCap), GasFeeCap: uint256.MustFromBig(tx.GasFeeCap), AuthList: list,
+		ChainID:   uint256.MustFromBig(tx.ChainID),
+		Nonce:     tx.Nonce,
+		To:        *tx.To,
+		Value:     uint256.MustFromBig(tx.Value),
+		Data:      tx.Data,
+		Gas:       tx.Gas,
+		GasTipCap: uint256.MustFromBig(tx.GasTipCap),
+		GasFeeCap: uint256.MustFromBig(tx.GasFeeCap),
+		AuthList:  list,
 	}
 }
 

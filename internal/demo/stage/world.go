@@ -120,7 +120,9 @@ func (w *World) NewNotary() common.Address {
 
 // Fund gives an account ether and Holdings of Token, but none of Quiet.
 func (w *World) Fund(account common.Address) {
-	w.Must(Deployer, Aggregate(false, Call{To: account, Value: 5000 * Milli}, To(w.Token, "mint(address,uint256)", account, uint64(Holdings))))
+	ether := Call{To: account, Value: 5000 * Milli}
+	tokens := To(w.Token, "mint(address,uint256)", account, uint64(Holdings))
+	w.Must(Deployer, Aggregate(false, ether, tokens))
 }
 
 // Wallet derives and funds a wallet.

@@ -51,7 +51,8 @@ func (s *Stage) Operation(a Account, callData []byte, skip uint64) Operation {
 	none := []byte{}
 	fields := []any{a.Address, nonce, none, callData, pair(innerGas), 50_000, pair(params.GWei), none, none}
 	if a.Unpacked {
-		fields = []any{a.Address, nonce, none, callData, innerGas, innerGas, 50_000, uint64(params.GWei), uint64(params.GWei), none, none}
+		fee := uint64(params.GWei)
+		fields = []any{a.Address, nonce, none, callData, innerGas, innerGas, 50_000, fee, fee, none, none}
 	}
 	hash := s.View(To(a.EntryPoint, "getUserOpHash("+a.layout()+")", fields))
 	digest := hash
@@ -113,7 +114,9 @@ func AsModule(safe common.Address, c Call) Call {
 func MultiSend(library common.Address, calls ...Call) Call {
 	var packed []byte
 	for _, c := range calls {
-		packed = slices.Concat(packed, []byte{0}, c.To[:], common.BigToHash(number(c.Value)).Bytes(), common.BigToHash(number(uint64(len(c.Data)))).Bytes(), c.Data)
+		value := common.BigToHash(number(c.Value))
+		length := common.BigToHash(number(uint64(len(c.Data))))
+		packed = slices.Concat(packed, []byte{0}, c.To[:], value[:], length[:], c.Data)
 	}
 	return To(library, "multiSend(bytes)", packed)
 }
@@ -162,23 +165,30 @@ func ForwardBatch(requests ...Request) Call {
 const authorizationCall = "transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,"
 
 // AuthorizedTransfer is an EIP-3009 payment, for a facilitator to send. name is the token's.
-func (s *Stage) AuthorizedTransfer(token common.Address, name string, payer Wallet, to common.Address, amount uint64) Call {
+func (s *Stage) AuthorizedTransfer(
+	token common.Address, name string, payer Wallet, to common.Address, amount uint64,
+) Call {
 	args, signature := s.authorization(token, name, Account{Address: payer.Address, Owner: payer}, to, amount)
 	r, v := common.Hash(signature), signature[64]
 	return To(token, authorizationCall+"uint8,bytes32,bytes32)", append(args, v, r, common.Hash(signature[32:]))...)
 }
 
 // AuthorizedByAccount is AuthorizedTransfer from a smart account, whose signature does not recover to it.
-func (s *Stage) AuthorizedByAccount(token common.Address, name string, payer Account, to common.Address, amount uint64) Call {
+func (s *Stage) AuthorizedByAccount(
+	token common.Address, name string, payer Account, to common.Address, amount uint64,
+) Call {
 	args, signature := s.authorization(token, name, payer, to, amount)
 	return To(token, authorizationCall+"bytes)", append(args, signature)...)
 }
 
-func (s *Stage) authorization(token common.Address, name string, payer Account, to common.Address, amount uint64) ([]any, []byte) {
+func (s *Stage) authorization(
+	token common.Address, name string, payer Account, to common.Address, amount uint64,
+) ([]any, []byte) {
 	nonce := common.BigToHash(s.Salt())
 	domain := abi.Domain{Name: name, Version: "2", ChainID: s.ChainID, Contract: token}
-	signature := payer.Owner.Sign(domain.Digest(abi.HashStruct(
-		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)",
+	const transferType = "TransferWithAuthorization(address from,address to,uint256 value," +
+		"uint256 validAfter,uint256 validBefore,bytes32 nonce)"
+	signature := payer.Owner.Sign(domain.Digest(abi.HashStruct(transferType,
 		payer.Address, to, number(amount), number(0), number(math.MaxUint32), nonce)))
 	return []any{payer.Address, to, amount, 0, math.MaxUint32, nonce}, signature
 }
