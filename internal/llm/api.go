@@ -46,8 +46,20 @@ func NewAPI(s Settings) (*API, error) {
 	}
 	client := &http.Client{CheckRedirect: httpcall.Stay}
 	// These go to single services. The SDK's whole client would also look for credentials of its own.
-	options := []option.RequestOption{option.WithHTTPClient(client), option.WithBaseURL(base.String()), option.WithAPIKey(key), option.WithMaxRetries(0)}
-	return &API{key: key, host: base.Host, model: cmp.Or(s.Model, defaultModel), timeout: cmp.Or(s.Timeout, defaultTimeout), options: options, pause: wait.For}, nil
+	options := []option.RequestOption{
+		option.WithHTTPClient(client),
+		option.WithBaseURL(base.String()),
+		option.WithAPIKey(key),
+		option.WithMaxRetries(0),
+	}
+	return &API{
+		key:     key,
+		host:    base.Host,
+		model:   cmp.Or(s.Model, defaultModel),
+		timeout: cmp.Or(s.Timeout, defaultTimeout),
+		options: options,
+		pause:   wait.For,
+	}, nil
 }
 
 // Model is the name of the model that is asked.
@@ -72,7 +84,8 @@ func (a *API) Answer(ctx context.Context, q Question) ([]byte, error) {
 		return nil, errBadSchema
 	}
 	format := map[string]any{"type": "json_schema", "schema": json.RawMessage(q.Schema)}
-	r, err := a.send(ctx, q.System, []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(q.Prompt))}, nil, option.WithJSONSet("output_config.format", format))
+	messages := []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(q.Prompt))}
+	r, err := a.send(ctx, q.System, messages, nil, option.WithJSONSet("output_config.format", format))
 	switch {
 	case err != nil:
 		return nil, err

@@ -66,7 +66,8 @@ func (c *Chat) Ask(ctx context.Context, question string) (o Outcome, err error) 
 		}
 		var results []anthropic.ContentBlockParamUnion
 		for _, call := range r.calls {
-			result, err := "", error(Mistake(fmt.Sprintf("this question's %d calls are spent: answer from what you have", c.MaxCalls)))
+			const spent = "this question's %d calls are spent: answer from what you have"
+			result, err := "", error(Mistake(fmt.Sprintf(spent, c.MaxCalls)))
 			if o.Calls < c.MaxCalls {
 				o.Calls++
 				result, err = c.run(ctx, call)

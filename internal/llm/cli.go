@@ -24,13 +24,16 @@ type CLI struct {
 
 // NewCLI finds the command. It runs nothing.
 func NewCLI(s Settings) (*CLI, error) {
-	s.Command, s.Timeout, s.APIKey = cmp.Or(s.Command, "claude"), cmp.Or(s.Timeout, defaultTimeout), strings.TrimSpace(s.APIKey)
+	s.Command = cmp.Or(s.Command, "claude")
+	s.Timeout = cmp.Or(s.Timeout, defaultTimeout)
+	s.APIKey = strings.TrimSpace(s.APIKey)
 	path, err := exec.LookPath(s.Command)
 	if err == nil {
 		path, err = filepath.Abs(path) // it runs in another folder
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the command %q is not installed: install Claude Code, or give its path in RECKON_CLAUDE or as model.command in the config", s.Command)
+		const advice = "install Claude Code, or give its path in RECKON_CLAUDE or as model.command in the config"
+		return nil, fmt.Errorf("the command %q is not installed: %s", s.Command, advice)
 	}
 	if s.BaseURL != "" {
 		base, err := parseBase(s.BaseURL)
@@ -69,8 +72,9 @@ func (c *CLI) Answer(ctx context.Context, q Question) ([]byte, error) {
 	}
 	switch parsed := json.Unmarshal(stdout, &result) == nil && result.Type == "result"; {
 	case parsed && result.IsError:
-		return nil, fmt.Errorf("claude gave no answer (%s): run claude by hand, to see that it is signed in and can reach its service",
-			c.quote(cmp.Or(result.Result, strings.Join(result.Errors, "; "), result.Subtype)))
+		const advice = "run claude by hand, to see that it is signed in and can reach its service"
+		said := c.quote(cmp.Or(result.Result, strings.Join(result.Errors, "; "), result.Subtype))
+		return nil, fmt.Errorf("claude gave no answer (%s): %s", said, advice)
 	case err != nil:
 		return nil, err
 	case !parsed:
@@ -117,7 +121,10 @@ func (c *CLI) run(ctx context.Context, stdin string, args ...string) ([]byte, er
 	defer cancel()
 	var stdout, stderr capped
 	cmd := exec.CommandContext(limited, c.path, args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, c.environment(), strings.NewReader(stdin), &stdout, &stderr
+	cmd.Dir = dir
+	cmd.Env = c.environment()
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err = cmd.Start(); err == nil {
@@ -128,17 +135,21 @@ func (c *CLI) run(ctx context.Context, stdin string, args ...string) ([]byte, er
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case limited.Err() != nil:
-		return nil, fmt.Errorf("claude did not finish within %s: try again, or raise model.timeout in the config", c.settings.Timeout)
+		const advice = "try again, or raise model.timeout in the config"
+		return nil, fmt.Errorf("claude did not finish within %s: %s", c.settings.Timeout, advice)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return stdout.data, fmt.Errorf("claude failed (%s): check that it is up to date, and runs by hand", c.quote(strings.TrimSuffix(err.Error()+": "+string(stderr.data), ": ")))
+		said := c.quote(strings.TrimSuffix(err.Error()+": "+string(stderr.data), ": "))
+		return stdout.data, fmt.Errorf("claude failed (%s): check that it is up to date, and runs by hand", said)
 	}
 	return stdout.data, nil
 }
 
 // inherited is all of the environment that the command is given. A wallet's key may be under any name.
 var inherited = []string{
-	"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
-	"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
+	"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR",
+	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
+	"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy",
+	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
 	"CLAUDE_CONFIG_DIR", signInToken,
 }
 

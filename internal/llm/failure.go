@@ -36,25 +36,37 @@ func (a *API) explain(err error, status int, header http.Header) *failure {
 		return f
 	}
 	kind, said := a.whatWasSaid(err)
+	isStream := strings.HasPrefix(header.Get("Content-Type"), "text/event-stream")
 	switch {
 	case errors.Is(err, errSilent):
-		return &failure{cause: fmt.Sprintf("%s was silent for %s", a.host, a.timeout), advice: "try again, or raise model.timeout in the config"}
+		return &failure{
+			cause:  fmt.Sprintf("%s was silent for %s", a.host, a.timeout),
+			advice: "try again, or raise model.timeout in the config",
+		}
 	case errors.Is(err, errEndless):
 		return &failure{cause: a.host + " sent a reply without end", advice: checkURL}
 	case status == 0:
 		if inner, ok := errors.AsType[*url.Error](err); ok {
 			err = inner.Err
 		}
-		return &failure{cause: fmt.Sprintf("cannot reach %s (%s)", a.host, quote(err.Error(), a.key)), advice: "check the network, and the service's URL", passing: true}
-	case status/100 == 2 && kind == "" && !strings.HasPrefix(header.Get("Content-Type"), "text/event-stream"), status/100 == 3:
-		return &failure{cause: fmt.Sprintf("%s does not answer as the Messages API does (HTTP %d)", a.host, status), advice: checkURL}
+		return &failure{
+			cause:   fmt.Sprintf("cannot reach %s (%s)", a.host, quote(err.Error(), a.key)),
+			advice:  "check the network, and the service's URL",
+			passing: true,
+		}
+	case status/100 == 2 && kind == "" && !isStream, status/100 == 3:
+		return &failure{
+			cause:  fmt.Sprintf("%s does not answer as the Messages API does (HTTP %d)", a.host, status),
+			advice: checkURL,
+		}
 	case status/100 == 2 && kind == "":
 		return &failure{cause: "the reply from " + a.host + " broke off", advice: tryLater, passing: true}
 	}
 	f := &failure{}
 	f.retryAfter, _ = httpcall.RetryAfter(header)
 	// An error in mid-stream has only its kind to go by.
-	switch status = cmp.Or(statusOf[kind], status); {
+	status = cmp.Or(statusOf[kind], status)
+	switch {
 	case status == http.StatusUnauthorized:
 		f.cause, f.advice = "refuses ANTHROPIC_API_KEY", "check that the key is whole and not revoked"
 	case status == http.StatusPaymentRequired, status == http.StatusForbidden:
@@ -66,14 +78,18 @@ func (a *API) explain(err error, status int, header http.Header) *failure {
 	case status == statusOverloaded:
 		f.cause, f.advice, f.passing = "is overloaded", tryLater, true
 	case status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict:
-		f.cause, f.advice = fmt.Sprintf("refuses the request with HTTP %d", status), "check the account and RECKON_MODEL, or ask for less"
+		f.cause = fmt.Sprintf("refuses the request with HTTP %d", status)
+		f.advice = "check the account and RECKON_MODEL, or ask for less"
 	default:
-		f.cause, f.advice, f.passing = "failed with "+cmp.Or(quote(kind, a.key), fmt.Sprint("HTTP ", status)), tryLater, true
+		f.cause = "failed with " + cmp.Or(quote(kind, a.key), fmt.Sprint("HTTP ", status))
+		f.advice, f.passing = tryLater, true
 	}
-	if f.cause = a.host + " " + f.cause; said != "" {
+	f.cause = a.host + " " + f.cause
+	if said != "" {
 		f.cause += " (" + said + ")"
 	}
-	if f.passing = f.passing && header.Get("X-Should-Retry") != "false"; f.retryAfter > maxWait {
+	f.passing = f.passing && header.Get("X-Should-Retry") != "false"
+	if f.retryAfter > maxWait {
 		f.advice = "try again in " + f.retryAfter.Round(time.Second).String()
 	}
 	return f

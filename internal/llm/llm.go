@@ -41,7 +41,8 @@ type Brain interface {
 }
 
 // ErrNoKey is why the API cannot be used.
-var ErrNoKey = errors.New("there is no key for the model service: set ANTHROPIC_API_KEY to one from platform.claude.com")
+var ErrNoKey = errors.New("there is no key for the model service: " +
+	"set ANTHROPIC_API_KEY to one from platform.claude.com")
 
 // parseBase does not quote the URL, which may hold a gateway's secret.
 func parseBase(base string) (*url.URL, error) {
@@ -49,7 +50,8 @@ func parseBase(base string) (*url.URL, error) {
 	if err == nil && u.Hostname() != "" && httpcall.Confidential(u) {
 		return u, nil
 	}
-	return nil, errors.New("the model service's URL (ANTHROPIC_BASE_URL, or model.base_url) must start with https://, since the key is sent to it")
+	return nil, errors.New("the model service's URL (ANTHROPIC_BASE_URL, or model.base_url) " +
+		"must start with https://, since the key is sent to it")
 }
 
 // quote fits another program's words into an error, less any secret that they repeat.

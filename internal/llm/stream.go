@@ -39,7 +39,10 @@ type call struct {
 }
 
 // send asks again after a failure that may pass. The SDK's own retries would miss those in mid-stream.
-func (a *API) send(ctx context.Context, system string, messages []anthropic.MessageParam, onRetry func(string), options ...option.RequestOption) (*reply, error) {
+func (a *API) send(
+	ctx context.Context, system string, messages []anthropic.MessageParam, onRetry func(string),
+	options ...option.RequestOption,
+) (*reply, error) {
 	params := anthropic.MessageNewParams{Model: anthropic.Model(a.model), MaxTokens: maxTokens, Messages: messages}
 	if system != "" {
 		params.System = []anthropic.TextBlockParam{{Text: system}}
@@ -68,7 +71,9 @@ func (a *API) send(ctx context.Context, system string, messages []anthropic.Mess
 	}
 }
 
-func (a *API) stream(ctx context.Context, params anthropic.MessageNewParams, options []option.RequestOption) (*reply, error) {
+func (a *API) stream(
+	ctx context.Context, params anthropic.MessageNewParams, options []option.RequestOption,
+) (*reply, error) {
 	messages := anthropic.NewMessageService(a.options...)
 	stream := messages.NewStreaming(ctx, params, options...)
 	defer stream.Close()
@@ -99,7 +104,8 @@ func (a *API) read(message *anthropic.Message, inputs map[int64][]byte) (*reply,
 	for i, block := range message.Content {
 		switch block.Type {
 		case "text":
-			if r.text += block.Text; !blank(block.Text) {
+			r.text += block.Text
+			if !blank(block.Text) {
 				r.blocks = append(r.blocks, anthropic.NewTextBlock(block.Text))
 			}
 		case "tool_use":
@@ -107,7 +113,8 @@ func (a *API) read(message *anthropic.Message, inputs map[int64][]byte) (*reply,
 			if len(c.input) == 0 && !r.cutShort {
 				c.input = block.Input
 			}
-			r.calls, r.blocks = append(r.calls, c), append(r.blocks, anthropic.NewToolUseBlock(c.id, c.objectOrEmpty(), c.name))
+			r.calls = append(r.calls, c)
+			r.blocks = append(r.blocks, anthropic.NewToolUseBlock(c.id, c.objectOrEmpty(), c.name))
 		case "thinking", "redacted_thinking":
 			r.blocks = append(r.blocks, block.ToParam())
 		}
@@ -124,25 +131,28 @@ var (
 func (a *API) attempt(ctx context.Context, request func(context.Context, option.RequestOption) error) *failure {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence, whole := time.AfterFunc(a.timeout, func() { cancel(errSilent) }), time.AfterFunc(max(maxAttempt, a.timeout), func() { cancel(errEndless) })
+	silence := time.AfterFunc(a.timeout, func() { cancel(errSilent) })
+	whole := time.AfterFunc(max(maxAttempt, a.timeout), func() { cancel(errEndless) })
 	defer silence.Stop()
 	defer whole.Stop()
 	var status int
 	var header http.Header
-	err := request(ctx, option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	watch := func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 		response, err := next(r)
 		if err == nil {
 			size := 0
 			status, header = response.StatusCode, response.Header
 			response.Body = watched{response.Body, func(n int) {
 				silence.Reset(a.timeout)
-				if size += n; size > maxReply {
+				size += n
+				if size > maxReply {
 					cancel(errEndless)
 				}
 			}}
 		}
 		return response, err
-	}))
+	}
+	err := request(ctx, option.WithMiddleware(watch))
 	if err == nil {
 		return nil
 	}

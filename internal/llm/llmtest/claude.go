@@ -44,7 +44,8 @@ func (c *Claude) Env() []string { return []string{"RECKON_CLAUDE=" + c.Path} }
 
 // Answer changes the structured answer.
 func (c *Claude) Answer(answer string) {
-	c.write("result", `{"type":"result","subtype":"success","is_error":false,"result":"","structured_output":`+answer+"}\n")
+	const opening = `{"type":"result","subtype":"success","is_error":false,"result":"","structured_output":`
+	c.write("result", opening+answer+"}\n")
 	c.Run(`cat "$here/result"`)
 }
 
@@ -54,7 +55,8 @@ func (c *Claude) Run(commands string) { c.write("behaviour", commands+"\n") }
 // SignOut has it say that nobody is signed in.
 func (c *Claude) SignOut() { c.write("signed-out", "") }
 
-// Kept is what it noted of the last question: "args", "env" or "stdin", or "folder" for its working folder and what was in it.
+// Kept is what it noted of the last question: "args", "env" or "stdin",
+// or "folder" for its working folder and what was in it.
 func (c *Claude) Kept(name string) string {
 	text, _ := os.ReadFile(filepath.Join(filepath.Dir(c.Path), name)) // it is empty until then
 	return strings.TrimSuffix(string(text), "\n")

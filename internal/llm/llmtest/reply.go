@@ -93,7 +93,8 @@ func (e *events) send(kind string, data object) {
 func (e *events) block(start object, deltaKind, field, content string, last ...object) {
 	e.send("content_block_start", object{"index": e.blocks, "content_block": start})
 	for piece := range slices.Chunk([]rune(content), 7) {
-		e.send("content_block_delta", object{"index": e.blocks, "delta": object{"type": deltaKind, field: string(piece)}})
+		delta := object{"type": deltaKind, field: string(piece)}
+		e.send("content_block_delta", object{"index": e.blocks, "delta": delta})
 	}
 	for _, delta := range last {
 		e.send("content_block_delta", object{"index": e.blocks, "delta": delta})
@@ -115,14 +116,18 @@ func (r Reply) write(w http.ResponseWriter, request *http.Request, model string,
 	}})
 	e.send("ping", object{})
 	if r.Thinking != "" {
-		e.block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", r.Thinking, object{"type": "signature_delta", "signature": signature})
+		start := object{"type": "thinking", "thinking": "", "signature": ""}
+		last := object{"type": "signature_delta", "signature": signature}
+		e.block(start, "thinking_delta", "thinking", r.Thinking, last)
 	}
 	if r.Text != "" {
 		e.block(object{"type": "text", "text": ""}, "text_delta", "text", r.Text)
 	}
 	for i, call := range r.Calls {
 		stop = "tool_use"
-		e.block(object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d_%d", number, i), "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Input)
+		id := fmt.Sprintf("toolu_%d_%d", number, i)
+		start := object{"type": "tool_use", "id": id, "name": call.Name, "input": object{}}
+		e.block(start, "input_json_delta", "partial_json", call.Input)
 	}
 	switch r.Break {
 	case Cut:
@@ -133,7 +138,10 @@ func (r Reply) write(w http.ResponseWriter, request *http.Request, model string,
 	case OverloadedMidway:
 		e.send("error", Overloaded().errorBody())
 	default:
-		e.send("message_delta", object{"delta": object{"stop_reason": cmp.Or(r.Stop, stop), "stop_sequence": nil}, "usage": object{"output_tokens": 1}})
+		e.send("message_delta", object{
+			"delta": object{"stop_reason": cmp.Or(r.Stop, stop), "stop_sequence": nil},
+			"usage": object{"output_tokens": 1},
+		})
 		e.send("message_stop", object{})
 	}
 }

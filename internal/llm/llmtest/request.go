@@ -141,7 +141,8 @@ func (m Message) validate(awaited []string) (calls []string, err error) {
 
 // validateSchema refuses what structured outputs do not support.
 func validateSchema(schema object) error {
-	for _, keyword := range []string{"oneOf", "not", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"} {
+	unsupported := []string{"oneOf", "not", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"}
+	for _, keyword := range unsupported {
 		if schema[keyword] != nil {
 			return fmt.Errorf("%s is not supported", keyword)
 		}

@@ -34,7 +34,8 @@ func NewServer(t testing.TB, replies ...Reply) *Server {
 	routes.HandleFunc("GET /v1/models/{name}", func(w http.ResponseWriter, r *http.Request) {
 		if name := r.PathValue("name"); admit(w, r, name) {
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(object{"type": "model", "id": name, "display_name": name}) // the client may have gone
+			model := object{"type": "model", "id": name, "display_name": name}
+			_ = json.NewEncoder(w).Encode(model) // the client may have gone
 		}
 	})
 	server := httptest.NewServer(routes)
