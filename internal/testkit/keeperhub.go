@@ -59,7 +59,14 @@ type KeeperHub struct {
 
 // NewKeeperHub serves an account with no runs. now is the clock of its ranges and its rate limit.
 func NewKeeperHub(t testing.TB, wallet string, now func() time.Time) *KeeperHub {
-	k := &KeeperHub{wallet: wallet, now: now, limit: 60, runs: map[string]*KeeperHubRun{}, workflows: map[string]Object{}, requests: map[string]int{}}
+	k := &KeeperHub{
+		wallet:    wallet,
+		now:       now,
+		limit:     60,
+		runs:      map[string]*KeeperHubRun{},
+		workflows: map[string]Object{},
+		requests:  map[string]int{},
+	}
 	mux := http.NewServeMux()
 	for route, answer := range map[string]func(*http.Request) any{
 		"/api/user":                             func(*http.Request) any { return Object{"walletAddress": k.wallet} },
@@ -123,13 +130,20 @@ func (k *KeeperHub) Requests() (byRoute map[string]int, refused int) {
 func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, answer func(*http.Request) any) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.requests[route]++; k.fault != nil && k.fault(w, r) {
+	k.requests[route]++
+	if k.fault != nil && k.fault(w, r) {
 		return
 	}
-	if k.used++; k.now().Sub(k.window) >= time.Minute {
+	k.used++
+	if k.now().Sub(k.window) >= time.Minute {
 		k.window, k.used = k.now(), 1
 	}
-	for name, value := range map[string]int64{"Limit": int64(k.limit), "Remaining": int64(max(0, k.limit-k.used)), "Reset": k.window.Add(time.Minute).Unix() + 1} {
+	rateLimit := map[string]int64{
+		"Limit":     int64(k.limit),
+		"Remaining": int64(max(0, k.limit-k.used)),
+		"Reset":     k.window.Add(time.Minute).Unix() + 1,
+	}
+	for name, value := range rateLimit {
 		w.Header().Set("X-RateLimit-"+name, fmt.Sprint(value))
 	}
 	status, body := http.StatusOK, any(nil)
@@ -137,7 +151,8 @@ func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, 
 	case strings.HasPrefix(r.UserAgent(), "Go-http-client"):
 		status = http.StatusForbidden
 	case r.Header.Get("Authorization") != "Bearer "+KeeperHubKey:
-		status, body = http.StatusUnauthorized, Object{"error": "unauthorized", "detail": "no such key: " + r.Header.Get("Authorization")}
+		status = http.StatusUnauthorized
+		body = Object{"error": "unauthorized", "detail": "no such key: " + r.Header.Get("Authorization")}
 	case k.used > k.limit:
 		k.refused++
 		w.Header().Set("Retry-After", "60")
@@ -153,7 +168,11 @@ func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, 
 		} else if body.(Object) == nil {
 			status, body = http.StatusNotFound, Object{"error": "Execution not found"}
 		} else if word, ok := body.(Object)["status"].(string); ok {
-			w.Header().Set("X-Poll-Interval-Hint", map[bool]string{true: "2", false: "0"}[slices.Contains([]string{"pending", "running", "unconfirmed", "phantom"}, word)])
+			hint := "0"
+			if slices.Contains([]string{"pending", "running", "unconfirmed", "phantom"}, word) {
+				hint = "2"
+			}
+			w.Header().Set("X-Poll-Interval-Hint", hint)
 		}
 	}
 	w.WriteHeader(status)
@@ -162,7 +181,8 @@ func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, 
 
 func (k *KeeperHub) list(r *http.Request) any {
 	q, end := r.URL.Query(), k.now()
-	start := end.Add(-cmp.Or(map[string]time.Duration{"1h": 1, "7d": 7 * 24, "30d": 30 * 24}[q.Get("range")], 24) * time.Hour)
+	rangeHours := map[string]time.Duration{"1h": 1, "7d": 7 * 24, "30d": 30 * 24}
+	start := end.Add(-cmp.Or(rangeHours[q.Get("range")], 24) * time.Hour)
 	moment := func(name string) time.Time {
 		t, _ := time.Parse(time.RFC3339, q.Get(name)) // zero if absent
 		return t
@@ -170,8 +190,10 @@ func (k *KeeperHub) list(r *http.Request) any {
 	if q.Get("range") == "custom" {
 		start, end = moment("customStart"), moment("customEnd")
 	}
-	runs := slices.SortedFunc(maps.Values(k.runs), func(a, b *KeeperHubRun) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
-	runs = slices.DeleteFunc(runs, func(run *KeeperHubRun) bool { return run.Started.Before(start) || !run.Started.Before(end) })
+	newestFirst := func(a, b *KeeperHubRun) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) }
+	outOfRange := func(run *KeeperHubRun) bool { return run.Started.Before(start) || !run.Started.Before(end) }
+	runs := slices.SortedFunc(maps.Values(k.runs), newestFirst)
+	runs = slices.DeleteFunc(runs, outOfRange)
 	total := len(runs)
 	limit, _ := strconv.Atoi(q.Get("limit"))
 	page, _ := strconv.Atoi(q.Get("page"))
@@ -186,14 +208,30 @@ func (k *KeeperHub) list(r *http.Request) any {
 		runs = runs[:limit]
 		answer["nextCursor"] = runs[limit-1].Started
 	}
+	listedStatus := map[string]string{
+		"completed": "success", "failed": "error", "unconfirmed": "running", "phantom": "pending",
+	}
 	for _, run := range runs {
-		status := cmp.Or(map[string]string{"completed": "success", "failed": "error", "unconfirmed": "running", "phantom": "pending"}[run.Status], run.Status)
-		entry := Object{"id": run.ID, "source": "workflow", "status": status, "startedAt": run.Started, "workflowId": run.Workflow, "workflowName": run.Workflow,
-			"transactionHashes": append([]Object{}, run.Hashes...), "gasUsedWei": run.Fields["gasUsedWei"], "error": run.Fields["error"]}
+		entry := Object{
+			"id":                run.ID,
+			"source":            "workflow",
+			"status":            cmp.Or(listedStatus[run.Status], run.Status),
+			"startedAt":         run.Started,
+			"workflowId":        run.Workflow,
+			"workflowName":      run.Workflow,
+			"transactionHashes": append([]Object{}, run.Hashes...),
+			"gasUsedWei":        run.Fields["gasUsedWei"],
+			"error":             run.Fields["error"],
+		}
 		if run.Workflow == "" {
-			entry["source"], entry["directType"], entry["network"], entry["error"] = "direct", run.Fields["type"], run.Fields["network"], nil
+			entry["source"] = "direct"
+			entry["directType"] = run.Fields["type"]
+			entry["network"] = run.Fields["network"]
+			entry["error"] = nil
 			if hash := run.Fields["transactionHash"]; hash != nil && !run.NoHashInList {
-				entry["transactionHashes"] = []Object{{"hash": hash, "nodeId": "direct", "nodeName": "Direct execution", "network": run.Fields["network"]}}
+				entry["transactionHashes"] = []Object{{
+					"hash": hash, "nodeId": "direct", "nodeName": "Direct execution", "network": run.Fields["network"],
+				}}
 			}
 		}
 		listed = append(listed, entry)
@@ -228,7 +266,12 @@ func (k *KeeperHub) runStatus(r *http.Request) any {
 	if run == nil {
 		return Object(nil)
 	}
-	return Object{"status": run.Status, "nodeStatuses": []Object{}, "errorContext": nil, "transactionHashes": append([]Object{}, run.Hashes...)}
+	return Object{
+		"status":            run.Status,
+		"nodeStatuses":      []Object{},
+		"errorContext":      nil,
+		"transactionHashes": append([]Object{}, run.Hashes...),
+	}
 }
 
 func (k *KeeperHub) logs(r *http.Request) any {
@@ -238,5 +281,12 @@ func (k *KeeperHub) logs(r *http.Request) any {
 	}
 	logs := append([]Object{}, run.Logs...)
 	slices.Reverse(logs)
-	return Object{"logs": logs, "execution": Object{"id": run.ID, "workflowId": run.Workflow, "status": run.Status, "startedAt": run.Started, "executionTrace": run.Trace}}
+	execution := Object{
+		"id":             run.ID,
+		"workflowId":     run.Workflow,
+		"status":         run.Status,
+		"startedAt":      run.Started,
+		"executionTrace": run.Trace,
+	}
+	return Object{"logs": logs, "execution": execution}
 }

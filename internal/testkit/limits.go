@@ -46,7 +46,8 @@ func LogsUpTo(head uint64, reply *Reply) *Reply {
 	if json.Unmarshal(reply.Result, &logs) != nil {
 		return nil
 	}
-	logs = slices.DeleteFunc(logs, func(l Object) bool { return hexutil.MustDecodeUint64(l["blockNumber"].(string)) > head })
+	afterHead := func(l Object) bool { return hexutil.MustDecodeUint64(l["blockNumber"].(string)) > head }
+	logs = slices.DeleteFunc(logs, afterHead)
 	text, _ := json.Marshal(logs) // it came from JSON
 	return Result(string(text))
 }

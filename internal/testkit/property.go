@@ -13,7 +13,8 @@ import (
 // or -rapid.checks says otherwise. The test must not be parallel.
 func Check(t *testing.T, checks int, property func(*rapid.T)) {
 	t.Helper()
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(checks), "rapid.nofailfile": "true"} {
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(checks), "rapid.nofailfile": "true"}
+	for name, value := range defaults {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			Must(t, f.Value.Set(value))
 			defer func() { Must(t, f.Value.Set(f.DefValue)) }()

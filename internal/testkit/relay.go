@@ -80,12 +80,16 @@ func readTransfer(body Object, chainID uint64, extra uint64) (call stage.Call, e
 		scale = stage.Dollar
 	}
 	amount, ok := new(big.Rat).SetString(text("amount"))
+	isDecimal := ok && strings.Trim(text("amount"), "0123456789.") == ""
+	if isDecimal {
+		amount.Mul(amount, big.NewRat(scale, 1))
+	}
 	switch {
 	case fmt.Sprint(body["chainId"]) != fmt.Sprint(chainID) || body["network"] != nil:
 		return call, fmt.Errorf("unsupported chain: %v", body["chainId"])
 	case !common.IsHexAddress(to) || (to != strings.ToLower(to) && to != common.HexToAddress(to).Hex()):
 		return call, fmt.Errorf("invalid recipient address: %s", to)
-	case !ok || strings.Trim(text("amount"), "0123456789.") != "" || !amount.Mul(amount, big.NewRat(scale, 1)).IsInt() || !amount.Num().IsUint64():
+	case !isDecimal || !amount.IsInt() || !amount.Num().IsUint64():
 		return call, fmt.Errorf("invalid amount: %v", body["amount"])
 	case token != "":
 		return stage.Transfer(common.HexToAddress(token), common.HexToAddress(to), amount.Num().Uint64()+extra), nil
@@ -100,14 +104,22 @@ func (k *KeeperHub) transfer(r *http.Request) (answer any) {
 	}
 	simulate, isFlag := body["simulate"].(bool)
 	if (body["simulate"] != nil && !isFlag) || r.URL.Query().Has("simulate") {
-		return response{http.StatusBadRequest, Object{"error": "simulate must be a boolean", "code": "unsupported_param"}}
+		refusal := Object{"error": "simulate must be a boolean", "code": "unsupported_param"}
+		return response{http.StatusBadRequest, refusal}
 	}
 	k.relay.chain(func(w *stage.World) {
 		switch call, err := readTransfer(body, w.ChainID, 0); {
 		case err != nil:
 			answer = response{http.StatusBadRequest, Object{"error": err.Error()}}
 		case simulate:
-			answer = Object{"success": true, "status": "simulated", "from": k.wallet, "to": call.To.Hex(), "value": fmt.Sprint(call.Value), "wouldRevert": false}
+			answer = Object{
+				"success":     true,
+				"status":      "simulated",
+				"from":        k.wallet,
+				"to":          call.To.Hex(),
+				"value":       fmt.Sprint(call.Value),
+				"wouldRevert": false,
+			}
 		default:
 			answer = k.execute(w, r.Header.Get("Idempotency-Key"), body)
 		}
@@ -118,19 +130,26 @@ func (k *KeeperHub) transfer(r *http.Request) (answer any) {
 func (k *KeeperHub) execute(w *stage.World, key string, body Object) response {
 	x := k.relay
 	var m Mishap
-	if x.keys = append(x.keys, key); len(x.mishaps) > 0 {
+	x.keys = append(x.keys, key)
+	if len(x.mishaps) > 0 {
 		m, x.mishaps = x.mishaps[0], x.mishaps[1:]
 	}
 	if m.LoseRequest || m.Refuse != 0 {
 		return response{m.Refuse, m.Body}
 	}
 	kept, known := x.kept[key]
-	if known && !reflect.DeepEqual(kept.request, body) {
-		return response{http.StatusConflict, Object{"code": "idempotency_conflict", "retryable": false, "originalExecutionId": kept.reply["executionId"]}}
-	} else if known {
+	switch {
+	case known && !reflect.DeepEqual(kept.request, body):
+		return response{http.StatusConflict, Object{
+			"code": "idempotency_conflict", "retryable": false, "originalExecutionId": kept.reply["executionId"],
+		}}
+	case known:
 		kept.reply["idempotentReplay"] = true
-	} else if kept = (keptReply{body, k.run(w, m, body)}); key != "" && m.Status != "failed" {
-		x.kept[key] = kept
+	default:
+		kept = keptReply{body, k.run(w, m, body)}
+		if key != "" && m.Status != "failed" {
+			x.kept[key] = kept
+		}
 	}
 	if m.LoseReply {
 		return response{}
@@ -139,8 +158,14 @@ func (k *KeeperHub) execute(w *stage.World, key string, body Object) response {
 }
 
 func (k *KeeperHub) run(w *stage.World, m Mishap, body Object) (reply Object) {
-	run := &KeeperHubRun{ID: fmt.Sprintf("direct%015d", len(k.runs)), Status: "completed", Started: k.now(), Fields: Object{"type": "transfer", "network": fmt.Sprint(w.ChainID)}}
-	if k.runs[run.ID] = run; m.Status != "" {
+	run := &KeeperHubRun{
+		ID:      fmt.Sprintf("direct%015d", len(k.runs)),
+		Status:  "completed",
+		Started: k.now(),
+		Fields:  Object{"type": "transfer", "network": fmt.Sprint(w.ChainID)},
+	}
+	k.runs[run.ID] = run
+	if m.Status != "" {
 		run.Status = m.Status
 	}
 	reply = Object{"executionId": run.ID, "status": run.Status}
@@ -154,7 +179,9 @@ func (k *KeeperHub) run(w *stage.World, m Mishap, body Object) (reply Object) {
 		if m.LastOnly {
 			receipts = nil
 		}
-		if receipts = append(receipts, Object{"hash": hash, "chainId": w.ChainID, "verified": true, "receiptStatus": "success"}); !m.NoHash {
+		receipt := Object{"hash": hash, "chainId": w.ChainID, "verified": true, "receiptStatus": "success"}
+		receipts = append(receipts, receipt)
+		if !m.NoHash {
 			run.Fields["transactionHash"], run.Fields["receipts"] = hash, receipts
 		}
 		if !m.NoHash && !m.ReplyLacksHash && run.Status == "completed" {

@@ -109,7 +109,8 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// Serve starts a program, which is stopped with the test, and returns the first line of its output that has marker in it.
+// Serve starts a program, which is stopped with the test,
+// and returns the first line of its output that has marker in it.
 func Serve(t testing.TB, cmd *exec.Cmd, marker string) string {
 	t.Helper()
 	stdout, err := cmd.StdoutPipe()
