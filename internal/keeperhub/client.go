@@ -51,17 +51,21 @@ type Client struct {
 
 // NewClient checks the key's kind and the URL, which may be "". It sends nothing.
 func NewClient(base, key string) (*Client, error) {
-	switch key = strings.TrimSpace(key); {
+	key = strings.TrimSpace(key)
+	switch {
 	case key == "":
-		return nil, errors.New("set KH_API_KEY to an organisation's key, which starts with kh_: the scope mcp:read is enough to read, and mcp:write to send")
+		return nil, errors.New("set KH_API_KEY to an organisation's key, which starts with kh_: " +
+			"the scope mcp:read is enough to read, and mcp:write to send")
 	case strings.HasPrefix(key, "wfb_"):
-		return nil, errors.New("KH_API_KEY is a wfb_ key, which can only trigger webhooks: reading needs an organisation's key, which starts with kh_")
+		return nil, errors.New("KH_API_KEY is a wfb_ key, which can only trigger webhooks: " +
+			"reading needs an organisation's key, which starts with kh_")
 	}
 	u, err := parseBase(base)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{base: u, key: key, sleep: wait.For, now: time.Now, http: &http.Client{CheckRedirect: httpcall.Stay}}, nil
+	client := &http.Client{CheckRedirect: httpcall.Stay}
+	return &Client{base: u, key: key, sleep: wait.For, now: time.Now, http: client}, nil
 }
 
 func (c *Client) awaitAllowance(ctx context.Context) bool {
@@ -102,7 +106,9 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 	return header, err
 }
 
-func (c *Client) read(ctx context.Context, path string, query url.Values, into any) (header http.Header, passing bool, err error) {
+func (c *Client) read(
+	ctx context.Context, path string, query url.Values, into any,
+) (header http.Header, passing bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	request, err := c.request(ctx, http.MethodGet, strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil)
@@ -116,7 +122,8 @@ func (c *Client) read(ctx context.Context, path string, query url.Values, into a
 		return nil, status == http.StatusTooManyRequests || status >= 500, c.refusal(status, path, body)
 	}
 	if err := reply.Decode(body, into); err != nil {
-		return nil, true, fmt.Errorf("its reply to %s is not the JSON that was expected: %s", path, safetext.Clip(err.Error(), 120))
+		cause := safetext.Clip(err.Error(), 120)
+		return nil, true, fmt.Errorf("its reply to %s is not the JSON that was expected: %s", path, cause)
 	}
 	return header, false, nil
 }
@@ -126,7 +133,11 @@ func (c *Client) request(ctx context.Context, method, target string, body io.Rea
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + c.key}, "User-Agent": {"reckon"}, "Accept": {"application/json"}}
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + c.key},
+		"User-Agent":    {"reckon"},
+		"Accept":        {"application/json"},
+	}
 	return request, nil
 }
 
@@ -179,7 +190,8 @@ func (c *Client) refusal(status int, path string, body []byte) error {
 	case status == http.StatusForbidden && said.Error == "insufficient_scope" && path == transferRoute:
 		return fmt.Errorf("KH_API_KEY may not send, for which it needs the scope mcp:write: %s", words)
 	case status == http.StatusForbidden && path != transferRoute:
-		return fmt.Errorf("KH_API_KEY may not read %s, for which it needs the scope mcp:read: %s", path, cmp.Or(words, "HTTP 403"))
+		return fmt.Errorf("KH_API_KEY may not read %s, for which it needs the scope mcp:read: %s",
+			path, cmp.Or(words, "HTTP 403"))
 	}
 	return fmt.Errorf("HTTP %d %s", status, cmp.Or(words, http.StatusText(status)))
 }

@@ -67,7 +67,8 @@ func (im *Import) Run(ctx context.Context, ledger *Ledger) (t Tally, err error) 
 		if im.Agent, err = im.Client.Wallet(ctx); err != nil {
 			return t, err
 		}
-		if im.asked = true; im.Agent == (common.Address{}) {
+		im.asked = true
+		if im.Agent == (common.Address{}) {
 			im.note("the organisation has no wallet, so the lines name no agent: pass --agent ADDRESS")
 		}
 	}
@@ -82,7 +83,8 @@ func (im *Import) Run(ctx context.Context, ledger *Ledger) (t Tally, err error) 
 		run, err := im.complete(ctx, listed)
 		if errors.Is(err, errNotFound) {
 			t.Missing++
-			im.note(fmt.Sprintf("neither status route knows %.40q: it is mistyped, or another organisation's", listed.ID))
+			const unknownRun = "neither status route knows %.40q: it is mistyped, or another organisation's"
+			im.note(fmt.Sprintf(unknownRun, listed.ID))
 			continue
 		} else if err != nil {
 			return t, err

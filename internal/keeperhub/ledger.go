@@ -89,7 +89,8 @@ func (l *Ledger) resume(file *os.File) error {
 			return file.Truncate(size)
 		case len(bytes.TrimSpace(text)) == 0:
 		case !whole || old.Mark.Run == "":
-			return fmt.Errorf("its line %d is not an import's, and no other record is written to: name a new file", number)
+			const foreignLine = "its line %d is not an import's, and no other record is written to: name a new file"
+			return fmt.Errorf(foreignLine, number)
 		default:
 			l.note(old)
 		}

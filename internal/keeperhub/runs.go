@@ -44,7 +44,12 @@ type page struct {
 // between is always a custom range: any other reaches back 30 days at most, and one that is not known means 24 hours.
 func between(from, to time.Time) url.Values {
 	const layout = "2006-01-02T15:04:05.000Z"
-	return url.Values{"range": {"custom"}, "customStart": {from.UTC().Format(layout)}, "customEnd": {to.UTC().Format(layout)}, "limit": {strconv.Itoa(pageSize)}}
+	return url.Values{
+		"range":       {"custom"},
+		"customStart": {from.UTC().Format(layout)},
+		"customEnd":   {to.UTC().Format(layout)},
+		"limit":       {strconv.Itoa(pageSize)},
+	}
 }
 
 // list returns the runs started since a time, oldest first, and how many more KeeperHub counts than it gave.
@@ -131,13 +136,17 @@ func (c *Client) addLogs(ctx context.Context, run *reply.Run) error {
 		Execution reply.Run   `json:"execution"`
 		Logs      []reply.Log `json:"logs"`
 	}
-	if _, err := c.get(ctx, "/api/workflows/executions/"+url.PathEscape(run.Name())+"/logs", nil, &answer); err != nil && !errors.Is(err, errNotFound) {
+	path := "/api/workflows/executions/" + url.PathEscape(run.Name()) + "/logs"
+	if _, err := c.get(ctx, path, nil, &answer); err != nil && !errors.Is(err, errNotFound) {
 		return err
 	}
 	row := answer.Execution
 	run.Logs, run.Trace = answer.Logs, row.Trace
-	run.WorkflowID, run.StartedAt, run.CompletedAt = cmp.Or(run.WorkflowID, row.WorkflowID), cmp.Or(run.StartedAt, row.StartedAt), cmp.Or(run.CompletedAt, row.CompletedAt)
-	run.Error, run.GasUsed = cmp.Or(run.Error, row.Error), cmp.Or(run.GasUsed, row.GasUsed)
+	run.WorkflowID = cmp.Or(run.WorkflowID, row.WorkflowID)
+	run.StartedAt = cmp.Or(run.StartedAt, row.StartedAt)
+	run.CompletedAt = cmp.Or(run.CompletedAt, row.CompletedAt)
+	run.Error = cmp.Or(run.Error, row.Error)
+	run.GasUsed = cmp.Or(run.GasUsed, row.GasUsed)
 	return nil
 }
 

@@ -132,12 +132,13 @@ var ErrRefused = errors.New("refused")
 // error but ErrRefused the transfer may have been made. The run may lack its status or its id.
 func (c *Client) Send(ctx context.Context, t Transfer, key string) (*reply.Run, error) {
 	status, a, err := c.post(ctx, t, key)
+	inconclusive := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
 	switch {
 	case status == http.StatusConflict && a.Original != "":
 		return &reply.Run{ID: a.Original}, nil
 	case a.Name() != "" || (err == nil && a.Status != ""):
 		return &a.Run, nil
-	case status/100 == 4 && !slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, status):
+	case status/100 == 4 && !slices.Contains(inconclusive, status):
 		return nil, fmt.Errorf("%w by %w", ErrRefused, err)
 	}
 	return nil, cmp.Or(err, c.blame(errors.New("its reply names no execution")))

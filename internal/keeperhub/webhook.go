@@ -14,7 +14,8 @@ func WebhookURL(base, workflow, key string) (string, error) {
 	case !workflowID.MatchString(workflow):
 		return "", errors.New("a KeeperHub workflow is named by its id, the last part of its page's URL")
 	case strings.HasPrefix(key, "kh_"):
-		return "", errors.New("that is a kh_ key, an organisation's, which KeeperHub's webhook route refuses: set KH_WEBHOOK_KEY to a user's webhook key, which starts with wfb_")
+		return "", errors.New("that is a kh_ key, an organisation's, which KeeperHub's webhook route refuses: " +
+			"set KH_WEBHOOK_KEY to a user's webhook key, which starts with wfb_")
 	case !strings.HasPrefix(key, "wfb_"):
 		return "", errors.New("set KH_WEBHOOK_KEY to a user's webhook key, which starts with wfb_")
 	}

@@ -26,7 +26,9 @@ var statuses = map[string]reconcile.Status{
 
 // conclusive has the receipt statuses that say how a transaction ended. not_found and timeout do not.
 var conclusive = map[string]reconcile.Status{
-	"success": reconcile.StatusSuccess, "reverted": reconcile.StatusFailure, "safe_inner_failure": reconcile.StatusFailure,
+	"success":            reconcile.StatusSuccess,
+	"reverted":           reconcile.StatusFailure,
+	"safe_inner_failure": reconcile.StatusFailure,
 }
 
 // mayStillLand is how long a bundle that missed its blocks can yet turn into a success or an error.
@@ -100,7 +102,8 @@ func (b *builder) addWrite(w Write, action string, status reconcile.Status, prob
 		return
 	case err != nil && network != "" && network != "unknown":
 		// On a default chain it would be a phantom.
-		b.notes = append(b.notes, fmt.Sprintf("transactions on %.30q, a network that reckon does not know, are left out", network))
+		note := fmt.Sprintf("transactions on %.30q, a network that reckon does not know, are left out", network)
+		b.notes = append(b.notes, note)
 		return
 	case b.hashes[hash]:
 		return
@@ -135,7 +138,10 @@ func outputOf(value []byte) (o output) {
 func (b *builder) direct() {
 	kind, result, status := cmp.Or(b.Type, b.DirectType), outputOf(b.Result), b.reported()
 	action := strings.TrimSpace(kind + " " + result.Call.Function)
-	writes := slices.Concat(b.Receipts, b.Writes, []Write{{Hash: b.Hash, ChainID: result.ChainID}, {Hash: result.Hash, ChainID: result.ChainID}})
+	writes := slices.Concat(b.Receipts, b.Writes, []Write{
+		{Hash: b.Hash, ChainID: result.ChainID},
+		{Hash: result.Hash, ChainID: result.ChainID},
+	})
 	if hash, _, ok := chains.ParseTx(b.Link); ok && hash != (common.Hash{}) {
 		writes = append(writes, Write{Hash: hash.Hex()})
 	}
@@ -143,7 +149,8 @@ func (b *builder) direct() {
 	for _, w := range writes {
 		own := status
 		if b.Hash != "" && !strings.EqualFold(w.Hash, b.Hash) {
-			own = cmp.Or(conclusive[w.ReceiptStatus], reconcile.StatusPending) // an earlier try, of which the status says nothing
+			// It is an earlier try, of which the status says nothing.
+			own = cmp.Or(conclusive[w.ReceiptStatus], reconcile.StatusPending)
 		}
 		b.addWrite(w, action, own, b.Error)
 	}
@@ -152,18 +159,23 @@ func (b *builder) direct() {
 	}
 	e := b.add(action, status, b.Error)
 	isValue := b.Result.Kind() != 0 && b.Result.Kind() != 'n' && b.Result.Kind() != '{'
+	notExecuted := result.Executed != nil && !*result.Executed
+	isReadKind := kind != "" && !directWrites[kind] && !writesOnChain(kind)
 	switch {
 	case status != reconcile.StatusSuccess:
-	case isValue, result.Value != nil, result.Executed != nil && !*result.Executed, kind != "" && !directWrites[kind] && !writesOnChain(kind):
+	case isValue, result.Value != nil, notExecuted, isReadKind:
 		e.ReadOnly = true
 	// Only the status route has the last word on a hash, and only its body has these times.
 	case b.Source != "" || (b.CreatedAt.IsZero() && b.CompletedAt.IsZero()):
 		e.Status = reconcile.StatusPending
-		b.notes = append(b.notes, "a reply that says completed and omits the hash is read as pending: reckon import keeperhub --id ID asks the status route for it")
+		b.notes = append(b.notes, "a reply that says completed and omits the hash is read as pending: "+
+			"reckon import keeperhub --id ID asks the status route for it")
 	}
 }
 
-var directWrites = map[string]bool{"transfer": true, "contract-call": true, "check-and-execute": true, "protocol-action": true, "gas-top-up": true}
+var directWrites = map[string]bool{
+	"transfer": true, "contract-call": true, "check-and-execute": true, "protocol-action": true, "gas-top-up": true,
+}
 
 func (b *builder) workflow() {
 	status, problem := b.reported(), cmp.Or(b.Error, b.Context.Error)
@@ -174,8 +186,15 @@ func (b *builder) workflow() {
 	writes := slices.Clone(b.Writes)
 	// An old run has its hashes only in its logs.
 	for _, log := range slices.Backward(b.Logs) {
-		if out := outputOf(log.Output); out.Hash != "" && (writesOnChain(log.NodeType) || b.Workflow.writes(log.NodeID)) {
-			writes = append(writes, Write{Hash: out.Hash, NodeID: log.NodeID, NodeName: log.NodeName, ChainID: out.ChainID, Network: outputOf(log.Input).Network})
+		out := outputOf(log.Output)
+		if out.Hash != "" && (writesOnChain(log.NodeType) || b.Workflow.writes(log.NodeID)) {
+			writes = append(writes, Write{
+				Hash:     out.Hash,
+				NodeID:   log.NodeID,
+				NodeName: log.NodeName,
+				ChainID:  out.ChainID,
+				Network:  outputOf(log.Input).Network,
+			})
 		}
 	}
 	stepStatus := stepStatuses(steps)
@@ -246,12 +265,14 @@ func (b *builder) addUndone(writes []Write) {
 		case log.Status == "error" && !wrote[log.NodeID]:
 			b.add(log.NodeName, reconcile.StatusFailure, cmp.Or(log.Error, out.Error))
 		case log.Status == "success" && (out.Error != "" || (!wrote[log.NodeID] && log.Output.Kind() == '{')):
-			b.add(log.NodeName, reconcile.StatusSuccess, cmp.Or(out.Error, "the run is green, but this write step returned no hash"))
+			problem := cmp.Or(out.Error, "the run is green, but this write step returned no hash")
+			b.add(log.NodeName, reconcile.StatusSuccess, problem)
 		}
 	}
 	for _, node := range b.neverRan() {
 		if !wrote[node.ID] {
-			e := b.add(cmp.Or(node.Data.Label, node.ID), reconcile.StatusSuccess, "the run is green, but this write step never ran")
+			name := cmp.Or(node.Data.Label, node.ID)
+			e := b.add(name, reconcile.StatusSuccess, "the run is green, but this write step never ran")
 			if id, err := chains.ParseID(string(node.config().Network)); err == nil {
 				e.ChainID = id
 			}

@@ -90,7 +90,8 @@ type Moment struct{ time.Time }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (m *Moment) UnmarshalJSON(value []byte) error {
-	if t, err := time.Parse(`"`+time.RFC3339Nano+`"`, string(value)); err == nil && t.Year() >= 1970 && t.Year() < 9999 {
+	t, err := time.Parse(`"`+time.RFC3339Nano+`"`, string(value))
+	if err == nil && t.Year() >= 1970 && t.Year() < 9999 {
 		m.Time = t.UTC()
 	}
 	return nil
@@ -106,7 +107,8 @@ func (r *Run) Name() string { return cmp.Or(r.ExecutionID, r.ID) }
 
 // Direct is false for a workflow's run.
 func (r *Run) Direct() bool {
-	return r.Source == "direct" || (r.Source == "" && r.Writes == nil && r.Nodes == nil && r.WorkflowID == "" && r.Logs == nil)
+	hasWorkflowFields := r.Writes != nil || r.Nodes != nil || r.WorkflowID != "" || r.Logs != nil
+	return r.Source == "direct" || (r.Source == "" && !hasWorkflowFields)
 }
 
 var idShape = regexp.MustCompile(`^[a-z0-9]{19,23}$`)
@@ -114,10 +116,14 @@ var idShape = regexp.MustCompile(`^[a-z0-9]{19,23}$`)
 // Is reports whether an object is in a shape that only KeeperHub's replies have. get gives a member's text by its name.
 func Is(get func(key string) string) bool {
 	has := func(key string) bool { return get(key) != "" }
-	switch id := get("executionId"); {
+	id := get("executionId")
+	hasDirectStatus := func() bool {
+		return statuses[get("status")] != "" && (has("transactionLink") || has("sponsored") || idShape.MatchString(id))
+	}
+	switch {
 	case has("transactionHashes"):
 		return !strings.HasPrefix(strings.TrimLeft(get("transactionHashes"), "[ \r\n\t"), `"`)
-	case id != "" && (has("receipts") || (statuses[get("status")] != "" && (has("transactionLink") || has("sponsored") || idShape.MatchString(id)))):
+	case id != "" && (has("receipts") || hasDirectStatus()):
 		return true
 	case has("httpStatus"):
 		return has("response") || has("responseRaw")
@@ -139,7 +145,8 @@ const maxWrapping = 8
 
 func savedWithin(text []byte, depth int) (executions []*reconcile.Execution, notes []string, err error) {
 	if depth < 0 {
-		return nil, nil, fmt.Errorf("it is a reply inside more than %d others, which none of KeeperHub's is", maxWrapping)
+		return nil, nil, fmt.Errorf("it is a reply inside more than %d others, which none of KeeperHub's is",
+			maxWrapping)
 	}
 	var saved struct {
 		Run
@@ -153,7 +160,8 @@ func savedWithin(text []byte, depth int) (executions []*reconcile.Execution, not
 		Executed    *bool            `json:"executed"`
 	}
 	if err := Decode(text, &saved); err != nil {
-		return nil, nil, fmt.Errorf("it is not a reply of KeeperHub's that reckon knows: %s", safetext.Clip(err.Error(), 120))
+		cause := safetext.Clip(err.Error(), 120)
+		return nil, nil, fmt.Errorf("it is not a reply of KeeperHub's that reckon knows: %s", cause)
 	}
 	run := &saved.Run
 	switch {
@@ -165,7 +173,10 @@ func savedWithin(text []byte, depth int) (executions []*reconcile.Execution, not
 		for _, step := range saved.Steps {
 			// Polling that starts with a 404 has not failed if it ends with an answer.
 			more, said, stepErr := savedWithin(step, depth-1)
-			if executions, notes, err = append(executions, more...), append(notes, said...), stepErr; len(executions) > 0 {
+			executions = append(executions, more...)
+			notes = append(notes, said...)
+			err = stepErr
+			if len(executions) > 0 {
 				err = nil
 			}
 		}
@@ -177,7 +188,8 @@ func savedWithin(text []byte, depth int) (executions []*reconcile.Execution, not
 	case saved.Execution != nil:
 		run, saved.Execution.Logs = saved.Execution, append([]Log{}, saved.Rows...)
 	case run.Status == "" && run.Error != "":
-		return nil, nil, fmt.Errorf("it is an error of KeeperHub's, %q, which says nothing of how an execution ended", safetext.Clip(string(run.Error), 80))
+		return nil, nil, fmt.Errorf("it is an error of KeeperHub's, %q, which says nothing of how an execution ended",
+			safetext.Clip(string(run.Error), 80))
 	}
 	if run.Status == "" {
 		return nil, nil, errors.New("it is a reply of KeeperHub's with no status")

@@ -45,23 +45,28 @@ func (n Node) config() (c config) {
 }
 
 var (
-	writeVerb = regexp.MustCompile(`^(batch-)?(transfer|approve|write|supply|withdraw|borrow|repay|swap|deposit|stake|unstake|claim|mint|burn|redeem|wrap|unwrap|bridge|exchange|liquidate|(add|remove)-liquidity|set-collateral)\b`)
+	writeVerb = regexp.MustCompile(`^(batch-)?(transfer|approve|write|supply|withdraw|borrow|repay|swap|deposit|` +
+		`stake|unstake|claim|mint|burn|redeem|wrap|unwrap|bridge|exchange|liquidate|` +
+		`(add|remove)-liquidity|set-collateral)\b`)
 	branching = regexp.MustCompile(`(?i)condition|for.?each|switch|loop|filter|collect`)
 )
 
-// writesOnChain goes by an action's verb, as in web3/transfer-funds or aave-v3/supply. Protocols come and go too fast for a list.
+// writesOnChain goes by an action's verb, as in web3/transfer-funds or aave-v3/supply.
+// Protocols come and go too fast for a list.
 func writesOnChain(actionType string) bool {
 	_, verb, _ := strings.Cut(actionType, "/")
 	return writeVerb.MatchString(verb)
 }
 
-// An action with no type is dropped from its run without a word. It was meant to write unless its settings show otherwise.
+// An action with no type is dropped from its run without a word.
+// It was meant to write unless its settings show otherwise.
 func (n Node) writes() bool {
 	c := n.config()
 	var settings map[string]any
 	_ = Decode(n.Data.Config, &settings) // it may be absent
-	typeless := n.Type == "action" && c.ActionType == "" && (c.Network != "" || len(settings) == 0 || settings["amount"] != nil || settings["contractAddress"] != nil)
-	return n.enabled() && (writesOnChain(c.ActionType) || typeless)
+	typeless := n.Type == "action" && c.ActionType == ""
+	mayWrite := c.Network != "" || len(settings) == 0 || settings["amount"] != nil || settings["contractAddress"] != nil
+	return n.enabled() && (writesOnChain(c.ActionType) || (typeless && mayWrite))
 }
 
 func (n Node) enabled() bool { return n.Data.Enabled == nil || *n.Data.Enabled }
