@@ -77,7 +77,8 @@ func (t chainTable) row(name string, readAddress addressReader) (row *chains.Cha
 	}
 	if t.Explorer != "" {
 		link, err := url.Parse(t.Explorer)
-		if err != nil || !strings.HasPrefix(link.Scheme, "http") || link.Host == "" || link.User != nil || link.RawQuery+link.Fragment != "" {
+		isWebURL := err == nil && strings.HasPrefix(link.Scheme, "http") && link.Host != ""
+		if !isWebURL || link.User != nil || link.RawQuery+link.Fragment != "" {
 			return nil, errors.New("explorer: give the URL that /tx/HASH is added to, as https://worldscan.org")
 		}
 		row.Explorers = append([]string{strings.TrimSuffix(link.String(), "/")}, builtIn.Explorers...)
@@ -112,8 +113,10 @@ func (t chainTable) addStablecoins(row *chains.Chain, readAddress addressReader)
 		if err != nil {
 			return err
 		}
-		if !symbol.MatchString(coin.Symbol) || coin.Decimals == nil || *coin.Decimals < 0 || *coin.Decimals > maxDecimals {
-			return fmt.Errorf(`stablecoins: give %s a symbol and its decimals, as symbol = "USDC", decimals = 6`, coin.Address)
+		validDecimals := coin.Decimals != nil && *coin.Decimals >= 0 && *coin.Decimals <= maxDecimals
+		if !symbol.MatchString(coin.Symbol) || !validDecimals {
+			const example = `symbol = "USDC", decimals = 6`
+			return fmt.Errorf("stablecoins: give %s a symbol and its decimals, as %s", coin.Address, example)
 		}
 		row.Tokens[address] = chains.Token{Symbol: coin.Symbol, Decimals: *coin.Decimals, Dollar: true}
 	}

@@ -24,11 +24,17 @@ func (c colours) over(theme palette.Theme) (_ palette.Theme, err error) {
 	if c == (colours{}) {
 		return theme, nil
 	}
-	for _, o := range []struct {
+	overrides := []struct {
 		role  palette.Role
 		hex   string
 		index *int
-	}{{palette.Teal, c.Teal, c.Teal256}, {palette.Indigo, c.Indigo, c.Indigo256}, {palette.Amber, c.Amber, c.Amber256}, {palette.Text, c.Text, c.Text256}} {
+	}{
+		{palette.Teal, c.Teal, c.Teal256},
+		{palette.Indigo, c.Indigo, c.Indigo256},
+		{palette.Amber, c.Amber, c.Amber256},
+		{palette.Text, c.Text, c.Text256},
+	}
+	for _, o := range overrides {
 		if o.hex != "" && err == nil {
 			theme, err = theme.WithHex(o.role, o.hex)
 		}

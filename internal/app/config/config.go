@@ -177,7 +177,9 @@ func Load(ctx context.Context, path string, flags Settings, getenv func(string) 
 	if len(flags.Agents)+len(env.Agents) > 0 {
 		f.Agents = nil
 	}
-	c.Policy.Grace, c.Theme, c.Color, c.ASCII = reconcile.DefaultGrace, "auto", "auto", strings.HasPrefix(getenv("TERM"), "vt")
+	c.Theme, c.Color = "auto", "auto"
+	c.ASCII = strings.HasPrefix(getenv("TERM"), "vt")
+	c.Policy.Grace = reconcile.DefaultGrace
 	c.SweepGrace = defaultSweepGrace
 	if c.Model, err = c.modelSettings(f.Model, getenv); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
@@ -239,13 +241,16 @@ func (c *Config) read(path string, getenv func(string) string, f *file) error {
 	meta, err := toml.Decode(string(text), f)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "rpc") {
 		// The parser quotes the text at fault, which here may hold a key.
-		return fmt.Errorf(`%s: line %d: write rpc as a list of quoted URLs: rpc = ["https://…"]`, path, syntax.Position.Line)
+		const advice = `write rpc as a list of quoted URLs: rpc = ["https://…"]`
+		return fmt.Errorf("%s: line %d: %s", path, syntax.Position.Line, advice)
 	}
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "headers") {
-		return fmt.Errorf(`%s: line %d: write each header under [headers."HOST"], as Name = "value"`, path, syntax.Position.Line)
+		const advice = `write each header under [headers."HOST"], as Name = "value"`
+		return fmt.Errorf("%s: line %d: %s", path, syntax.Position.Line, advice)
 	}
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok && strings.HasPrefix(syntax.LastKey, "model") {
-		return fmt.Errorf("%s: line %d: write each setting of [model] as a quoted string, and keep the key in ANTHROPIC_API_KEY", path, syntax.Position.Line)
+		const advice = "write each setting of [model] as a quoted string, and keep the key in ANTHROPIC_API_KEY"
+		return fmt.Errorf("%s: line %d: %s", path, syntax.Position.Line, advice)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
@@ -261,13 +266,25 @@ func fromEnvironment(getenv func(string) string) (Settings, error) {
 		return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
 	}
 	s := Settings{
-		RPC: list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))), Chain: getenv("RECKON_CHAIN"), Agents: list(getenv("RECKON_AGENT")),
-		Grace: getenv("RECKON_GRACE"), SweepGrace: getenv("RECKON_SWEEP_GRACE"),
-		Theme: getenv("RECKON_THEME"), Color: getenv("RECKON_COLOR"), EAS: getenv("RECKON_EAS"),
-		Acks: getenv("RECKON_ACKS"), Author: getenv("RECKON_AUTHOR"), KeeperHub: getenv("RECKON_KEEPERHUB_URL"),
-		Flight: Flight{Dir: getenv("RECKON_FLIGHT_DIR"), Keystore: getenv("RECKON_FLIGHT_KEYSTORE"), Hub: getenv("RECKON_HUB")},
+		RPC:        list(cmp.Or(getenv("RECKON_RPC"), getenv("ETH_RPC_URL"))),
+		Chain:      getenv("RECKON_CHAIN"),
+		Agents:     list(getenv("RECKON_AGENT")),
+		Grace:      getenv("RECKON_GRACE"),
+		SweepGrace: getenv("RECKON_SWEEP_GRACE"),
+		Theme:      getenv("RECKON_THEME"),
+		Color:      getenv("RECKON_COLOR"),
+		EAS:        getenv("RECKON_EAS"),
+		Acks:       getenv("RECKON_ACKS"),
+		Author:     getenv("RECKON_AUTHOR"),
+		KeeperHub:  getenv("RECKON_KEEPERHUB_URL"),
+		Flight: Flight{
+			Dir:      getenv("RECKON_FLIGHT_DIR"),
+			Keystore: getenv("RECKON_FLIGHT_KEYSTORE"),
+			Hub:      getenv("RECKON_HUB"),
+		},
 	}
-	for name, setting := range map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII, "RECKON_METERED": &s.Metered} {
+	switches := map[string]**bool{"RECKON_STRICT": &s.Strict, "RECKON_ASCII": &s.ASCII, "RECKON_METERED": &s.Metered}
+	for name, setting := range switches {
 		switch value := strings.ToLower(getenv(name)); value {
 		case "":
 		case "1", "true", "0", "false":
@@ -297,7 +314,9 @@ func (c *Config) apply(s Settings) (err error) {
 		}
 	}
 	// A later rule for a field replaces an earlier one.
-	c.Reading.Map, c.Reading.Dates, c.KeeperHub = append(c.Reading.Map, s.Map...), cmp.Or(s.Dates, c.Reading.Dates), cmp.Or(s.KeeperHub, c.KeeperHub)
+	c.Reading.Map = append(c.Reading.Map, s.Map...)
+	c.Reading.Dates = cmp.Or(s.Dates, c.Reading.Dates)
+	c.KeeperHub = cmp.Or(s.KeeperHub, c.KeeperHub)
 	if err := c.Reading.Validate(); err != nil {
 		return err
 	}
@@ -327,16 +346,20 @@ func (c *Config) apply(s Settings) (err error) {
 			return err
 		}
 	}
-	if c.Acks, c.Author = cmp.Or(s.Acks, c.Acks), cmp.Or(s.Author, c.Author); s.ASCII != nil {
+	c.Acks = cmp.Or(s.Acks, c.Acks)
+	c.Author = cmp.Or(s.Author, c.Author)
+	if s.ASCII != nil {
 		c.ASCII = *s.ASCII
 	}
 	if s.Strict != nil {
 		c.Policy.Strict = *s.Strict
 	}
-	if c.Theme = cmp.Or(s.Theme, c.Theme); !slices.Contains([]string{"auto", "dark", "light"}, c.Theme) {
+	c.Theme = cmp.Or(s.Theme, c.Theme)
+	if !slices.Contains([]string{"auto", "dark", "light"}, c.Theme) {
 		return fmt.Errorf("theme: %.20q is not auto, dark or light", c.Theme)
 	}
-	if c.Color = cmp.Or(s.Color, c.Color); c.Color != "auto" {
+	c.Color = cmp.Or(s.Color, c.Color)
+	if c.Color != "auto" {
 		if _, err := palette.ParseDepth(c.Color); err != nil {
 			return fmt.Errorf("color: %w", err)
 		}

@@ -55,7 +55,10 @@ func (q Equipment) examine(ctx context.Context, conf *config.Config, examined []
 	case len(policy.Chains) == 0 || len(policy.Recipients) == 0 || len(policy.Limits) == 0:
 		c.add(fault, "policy", policy.Path+" allows nothing", "give it chains, recipients and limits")
 	default:
-		c.ok("policy", "%s allows %s, %s and %s", policy.Path, show.Count(len(policy.Chains), "chain"), show.Count(len(policy.Recipients), "recipient"), show.Count(len(policy.Limits), "asset"))
+		c.ok("policy", "%s allows %s, %s and %s", policy.Path,
+			show.Count(len(policy.Chains), "chain"),
+			show.Count(len(policy.Recipients), "recipient"),
+			show.Count(len(policy.Limits), "asset"))
 	}
 
 	switch {
@@ -65,8 +68,10 @@ func (q Equipment) examine(ctx context.Context, conf *config.Config, examined []
 		c.ok("key", "none; only reckon agent needs one")
 	default:
 		c.ok("key", "%s, via %s", show.NameAndHex(q.Executor.Wallet()), q.Executor.Name())
-		if _, byRule := q.Brain.(agent.Rule); byRule && policy != nil && !slices.Contains(policy.Recipients, q.Executor.Wallet()) {
-			c.add(fault, "recipients", "the rule pays the wallet itself, which the policy does not allow", "add the wallet to recipients")
+		_, byRule := q.Brain.(agent.Rule)
+		if byRule && policy != nil && !slices.Contains(policy.Recipients, q.Executor.Wallet()) {
+			c.add(fault, "recipients", "the rule pays the wallet itself, which the policy does not allow",
+				"add the wallet to recipients")
 		}
 		// A store that cannot be opened has a check of its own.
 		if s, err := store.Open(conf.Home); err == nil {
@@ -77,7 +82,10 @@ func (q Equipment) examine(ctx context.Context, conf *config.Config, examined []
 	return c.list
 }
 
-func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, pool *endpoints.Pool, s *store.Store, policy *agent.Policy, examined []Endpoint, now time.Time) {
+func (q Equipment) examineWallet(
+	ctx context.Context, c *checks, fault string, pool *endpoints.Pool, s *store.Store,
+	policy *agent.Policy, examined []Endpoint, now time.Time,
+) {
 	wallet := q.Executor.Wallet()
 	if err := agent.RebuildSpending(s); err != nil {
 		c.add(fault, "spending", err.Error(), "")
@@ -92,7 +100,8 @@ func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, p
 		spent, err := s.Spending(policy.Budget(now, wallet))
 		for _, asset := range assets {
 			if err == nil && policy.Left(asset, spent).Sign() == 0 {
-				c.add(warning, "ceiling", "nothing is left of the day's for "+show.Asset(asset), "wait, or raise per_day")
+				c.add(warning, "ceiling", "nothing is left of the day's for "+show.Asset(asset),
+					"wait, or raise per_day")
 			}
 		}
 	}
@@ -103,13 +112,15 @@ func (q Equipment) examineWallet(ctx context.Context, c *checks, fault string, p
 	}
 	for _, f := range agent.ReadFunds(ctx, pool, wallet, chains, assets) {
 		if f.Err != nil {
-			c.add(fault, "funding", fmt.Sprintf("not known on %s: %v", f.Name, f.Err), "pass --rpc URL for each of the policy's chains")
+			c.add(fault, "funding", fmt.Sprintf("not known on %s: %v", f.Name, f.Err),
+				"pass --rpc URL for each of the policy's chains")
 			continue
 		}
 		var held []string
 		empty := 0
 		for _, h := range f.Holdings {
-			if held = append(held, h.Words(h.Balance)); h.Balance == "0" {
+			held = append(held, h.Words(h.Balance))
+			if h.Balance == "0" {
 				empty++
 			}
 		}

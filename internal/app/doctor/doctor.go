@@ -56,7 +56,9 @@ func (c *checks) ok(name, format string, args ...any) {
 }
 
 // Examine runs every check.
-func Examine(ctx context.Context, c *config.Config, records []string, equipment Equipment, terminal Terminal, now time.Time) *Findings {
+func Examine(
+	ctx context.Context, c *config.Config, records []string, equipment Equipment, terminal Terminal, now time.Time,
+) *Findings {
 	f := &Findings{Version: report.Version}
 	needs := map[uint64]time.Time{}
 	var recordChecks []Check
@@ -81,21 +83,32 @@ func Examine(ctx context.Context, c *config.Config, records []string, equipment 
 	}
 	wg.Wait()
 
-	f.Checks = slices.Concat(slices.Concat(endpointChecks...), examineCoverage(f.Endpoints, needs, len(c.Endpoints) == 0),
-		recordChecks, examineStore(ctx, c), equipment.examine(ctx, c, f.Endpoints, now), terminal.examine())
+	f.Checks = slices.Concat(
+		slices.Concat(endpointChecks...),
+		examineCoverage(f.Endpoints, needs, len(c.Endpoints) == 0),
+		recordChecks,
+		examineStore(ctx, c),
+		equipment.examine(ctx, c, f.Endpoints, now),
+		terminal.examine(),
+	)
 	f.OK = !slices.ContainsFunc(f.Checks, func(c Check) bool { return c.Level == problem })
 	return f
 }
 
 // Lines is the findings for a person. Colour means an execution's state, so they have none.
 func (f *Findings) Lines() (lines []paint.Line) {
+	marks := map[string]paint.Line{
+		fine:    paint.Muted.S("ok"),
+		warning: paint.Strong.S("warning"),
+		problem: paint.Strong.S("PROBLEM"),
+	}
 	counts := map[string]int{}
 	for i, c := range f.Checks {
 		if i == 0 || f.Checks[i-1].Subject != c.Subject {
 			lines = append(lines, nil, paint.Strong.S(c.Subject))
 		}
-		mark := map[string]paint.Line{fine: paint.Muted.S("ok"), warning: paint.Strong.S("warning"), problem: paint.Strong.S("PROBLEM")}[c.Level]
-		lines = append(lines, paint.Join(paint.Gap(2), mark.Fit(9), paint.Muted.S(c.Name).Fit(14), paint.Text.S(c.Text)))
+		mark, name := marks[c.Level].Fit(9), paint.Muted.S(c.Name).Fit(14)
+		lines = append(lines, paint.Join(paint.Gap(2), mark, name, paint.Text.S(c.Text)))
 		if c.Remedy != "" {
 			lines = append(lines, paint.Join(paint.Gap(25), paint.Text.S("→ "+c.Remedy)))
 		}

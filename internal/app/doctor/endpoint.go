@@ -54,7 +54,9 @@ type endpointExam struct {
 }
 
 // examineEndpoint is given, for each chain, the time of the records' oldest execution.
-func examineEndpoint(ctx context.Context, client *rpc.Client, needs map[uint64]time.Time, now time.Time) (Endpoint, []Check) {
+func examineEndpoint(
+	ctx context.Context, client *rpc.Client, needs map[uint64]time.Time, now time.Time,
+) (Endpoint, []Check) {
 	e := endpointExam{checks: checks{subject: "endpoint " + client.Name()}, Endpoint: Endpoint{Name: client.Name()}}
 	tip, err := endpoints.ReadTip(ctx, client)
 	if err != nil {
@@ -157,7 +159,8 @@ func (e *endpointExam) examineLogs() {
 	case e.session.Client.LogsNeedAddress() && e.abilities.ReadsFootprints:
 		e.ok("logs", "only those of named contracts, so wallets are searched by their nonces and balances")
 	case e.abilities.LogError != "":
-		e.add(warning, "logs", "it would not search them: "+e.abilities.LogError, "for sweeps and smart accounts, "+otherService)
+		e.add(warning, "logs", "it would not search them: "+e.abilities.LogError,
+			"for sweeps and smart accounts, "+otherService)
 	case e.LogRange == 0:
 		e.ok("logs", "no limit met")
 	case e.LogRange < narrowLogs && !stateWillDo:
@@ -214,7 +217,8 @@ func examineCoverage(endpoints []Endpoint, needs map[uint64]time.Time, public bo
 		name := chains.Known(id).Name
 		switch {
 		case id == 0 && len(served) > 1:
-			c.add(problem, "no chainId", "some executions name no chain, and the endpoints serve several", "pass --chain NAME")
+			c.add(problem, "no chainId", "some executions name no chain, and the endpoints serve several",
+				"pass --chain NAME")
 		case id == 0:
 		case served[id] == 0:
 			c.add(problem, name, "no endpoint that answers serves it", "pass --rpc with an endpoint for "+name)

@@ -72,7 +72,8 @@ func (t Terminal) examine() []Check {
 		c.ok("size", "%s", size)
 	}
 	if t.Depth == palette.Basic {
-		c.add(warning, "colours", "16, which cannot be promised to look distinct", "pass --color 256 if the terminal has them")
+		c.add(warning, "colours", "16, which cannot be promised to look distinct",
+			"pass --color 256 if the terminal has them")
 	} else {
 		c.ok("colours", "%s (TERM=%s)", t.Depth, t.Getenv("TERM"))
 	}

@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// Stay is a CheckRedirect that follows none. A redirect would hand a key to another host, or turn a post into a get that delivers nothing.
+// Stay is a CheckRedirect that follows none. A redirect would hand a key to another host,
+// or turn a post into a get that delivers nothing.
 func Stay(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Loopback reports whether a URL is of this machine.

@@ -17,8 +17,13 @@ const partingPatience = 5 * time.Second
 // Run serves until ctx ends. complain is told of faulty connections.
 func Run(ctx context.Context, listener net.Listener, handler http.Handler, complain func(string)) error {
 	server := &http.Server{
-		Handler: handler, ErrorLog: log.New(logWriter(complain), "", 0), MaxHeaderBytes: 16 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler:           handler,
+		ErrorLog:          log.New(logWriter(complain), "", 0),
+		MaxHeaderBytes:    16 << 10,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       2 * time.Minute,
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()
