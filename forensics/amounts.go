@@ -66,7 +66,13 @@ func (q *inquiry) fillAmounts() {
 	}
 	for _, asset := range sortedAssets(expected.flows, q.realized.flows) {
 		token := q.market.tokens[asset]
-		r.Flows = append(r.Flows, Flow{show.Asset(asset), token.Symbol, token.Decimals, ifKnown(expected.flows.Of(asset)), q.realized.flows.Of(asset).String()})
+		r.Flows = append(r.Flows, Flow{
+			Asset:    show.Asset(asset),
+			Symbol:   token.Symbol,
+			Decimals: token.Decimals,
+			Expected: ifKnown(expected.flows.Of(asset)),
+			Realized: q.realized.flows.Of(asset).String(),
+		})
 	}
 	none := dex.Swap{In: new(big.Int), Out: new(big.Int)}
 	in := func(swaps []dex.Swap, s dex.Swap) dex.Swap {

@@ -116,16 +116,21 @@ func (q *inquiry) concludeUnknown() {
 	r := q.report
 	text := "no cause could be shown, since it could not be run alone"
 	if g, quoted := q.belowQuote(q.realized); quoted && q.significant(g) {
-		r.Code, r.Significant, text = "A2/B9", true, fmt.Sprintf("it returned %s less than its quote, and no one cause accounts for that", g)
+		r.Code = "A2/B9"
+		r.Significant = true
+		text = fmt.Sprintf("it returned %s less than its quote, and no one cause accounts for that", g)
 	} else if q.alone.known() {
-		r.Code, text = "A2/B9", "no one cause accounts for the result"
+		r.Code = "A2/B9"
+		text = "no one cause accounts for the result"
 	}
 	if !q.alone.known() {
 		r.Basis = "logs"
 	}
 	r.Findings = append(r.Findings, cite(text, q.realized.ref, q.replayed))
+	statusWords := map[string]string{RuledOut: "ruled out", Untested: "untested"}
 	for _, h := range r.Hypotheses {
-		r.Findings = append(r.Findings, Finding{fmt.Sprintf("%s is %s: %s", h.Cause, map[string]string{RuledOut: "ruled out", Untested: "untested"}[h.Status], h.Finding.text), h.Finding.cites})
+		sentence := fmt.Sprintf("%s is %s: %s", h.Cause, statusWords[h.Status], h.Finding.text)
+		r.Findings = append(r.Findings, Finding{sentence, h.Finding.cites})
 	}
 }
 
@@ -210,13 +215,17 @@ func (q *inquiry) slippageLimit() trial {
 		return ruledOut("no earlier trade made it revert", q.realized.ref, refs...)
 	case len(txs) > 0 && !slices.ContainsFunc(q.removals, func(r removal) bool { return r.known() && r.succeeded }):
 		// In a race, leaving the winner out lets the next in line win.
-		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds alone; %s wrote what it read", q.reason(q.realized), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
+		text := fmt.Sprintf("it reverted (%s), and succeeds alone; %s wrote what it read",
+			q.reason(q.realized), q.name(txs))
+		return holds("A3/B7", text, q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
 	case len(txs) > 0:
-		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without %s", q.reason(q.realized), q.name(txs)), q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
+		text := fmt.Sprintf("it reverted (%s), and succeeds without %s", q.reason(q.realized), q.name(txs))
+		return holds("A3/B7", text, q.realized.ref, append(refs, q.alone.ref)...).weighing(true)
 	case !q.alone.known():
 		return q.needsAlone()
 	case q.alone.succeeded:
-		return holds("A3/B7", fmt.Sprintf("it reverted (%s), and succeeds without the transactions before it", q.reason(q.realized)), q.realized.ref, q.alone.ref).weighing(true)
+		text := fmt.Sprintf("it reverted (%s), and succeeds without the transactions before it", q.reason(q.realized))
+		return holds("A3/B7", text, q.realized.ref, q.alone.ref).weighing(true)
 	}
 	return ruledOut("it fails alone too", q.alone.ref)
 }
@@ -230,7 +239,8 @@ func (q *inquiry) reverted() trial {
 	case q.alone.succeeded:
 		return ruledOut("it succeeds alone", q.alone.ref)
 	}
-	return holds("A3/B9", "it reverted, and does so at the top of the block too: "+q.reason(q.realized), q.realized.ref, q.alone.ref).weighing(true)
+	text := "it reverted, and does so at the top of the block too: " + q.reason(q.realized)
+	return holds("A3/B9", text, q.realized.ref, q.alone.ref).weighing(true)
 }
 
 func (q *inquiry) sandwich() trial {
@@ -245,8 +255,10 @@ func (q *inquiry) sandwich() trial {
 	legs := fmt.Sprintf("it was sandwiched by %s and %s", q.name(fronts), q.name(s.Backs))
 	switch {
 	case !without.known():
-		t := holds("A2/B3", legs+"; the logs show the pattern, but the loss could not be replayed", q.patterns, q.replayed)
-		if t.fromLogs = true; without != nil {
+		text := legs + "; the logs show the pattern, but the loss could not be replayed"
+		t := holds("A2/B3", text, q.patterns, q.replayed)
+		t.fromLogs = true
+		if without != nil {
 			t.cites = append(t.cites, without.ref.id)
 		}
 		return t
@@ -255,7 +267,8 @@ func (q *inquiry) sandwich() trial {
 	}
 	g := q.gap(without, q.realized)
 	q.shortfalls[Sandwich] = g
-	return holds("A2/B3", fmt.Sprintf("%s, which cost it %s", legs, g), q.patterns, q.realized.ref, without.ref).weighing(q.significant(g))
+	text := fmt.Sprintf("%s, which cost it %s", legs, g)
+	return holds("A2/B3", text, q.patterns, q.realized.ref, without.ref).weighing(q.significant(g))
 }
 
 func (q *inquiry) earlierTrade() trial {
@@ -282,18 +295,22 @@ func (q *inquiry) earlierTrade() trial {
 	case g.Share <= 0:
 		return ruledOut("it does no better alone", q.realized.ref, best.ref)
 	case !q.significant(g):
-		return ruledOut(fmt.Sprintf("earlier transactions cost it %s, which is not significant", g), q.realized.ref, best.ref)
+		text := fmt.Sprintf("earlier transactions cost it %s, which is not significant", g)
+		return ruledOut(text, q.realized.ref, best.ref)
 	case q.held(StateChange):
 		return ruledOut("no earlier trade set it back", q.realized.ref, refs...)
 	case len(others) == 0 && q.report.Cause == Sandwich:
 		return ruledOut("the sandwich is the only earlier trade that matters", q.realized.ref, refs...)
 	case q.report.Cause == Sandwich:
-		return holds("A2/B1", "it also lost to "+q.name(others)+", which says nothing of intent", q.realized.ref, refs...)
+		text := "it also lost to " + q.name(others) + ", which says nothing of intent"
+		return holds("A2/B1", text, q.realized.ref, refs...)
 	case len(txs) == 0:
-		return ruledOut(fmt.Sprintf("it does %s better alone, but no earlier transaction could be shown to be why", g), q.realized.ref, best.ref)
+		text := fmt.Sprintf("it does %s better alone, but no earlier transaction could be shown to be why", g)
+		return ruledOut(text, q.realized.ref, best.ref)
 	default:
 		q.shortfalls[EarlierTrade] = g
-		return holds("A2/B1", fmt.Sprintf("it lost %s to %s, which ran first; that says nothing of intent", g, q.name(txs)), q.realized.ref, append(refs, best.ref)...).weighing(true)
+		text := fmt.Sprintf("it lost %s to %s, which ran first; that says nothing of intent", g, q.name(txs))
+		return holds("A2/B1", text, q.realized.ref, append(refs, best.ref)...).weighing(true)
 	}
 }
 
@@ -338,10 +355,13 @@ func (q *inquiry) staleQuote() trial {
 	case q.tokenTax().status == Holds && !q.significant(withoutTax(g, q.taxAlone().Share)):
 		return ruledOut("the quote was within reach but for the token's tax", q.alone.ref)
 	}
-	if q.shortfalls[StaleQuote] = g; q.movedBefore {
-		return holds("A2/B2", fmt.Sprintf("the quote was already %s out of reach at the top of the block, and the previous block moved the pool", g), q.alone.ref, q.previous).weighing(true)
+	q.shortfalls[StaleQuote] = g
+	text := fmt.Sprintf("the quote was already %s out of reach at the top of the block", g)
+	if q.movedBefore {
+		text += ", and the previous block moved the pool"
+		return holds("A2/B2", text, q.alone.ref, q.previous).weighing(true)
 	}
-	return holds("A2/B4", fmt.Sprintf("the quote was already %s out of reach at the top of the block", g), q.alone.ref, q.previous).weighing(true)
+	return holds("A2/B4", text, q.alone.ref, q.previous).weighing(true)
 }
 
 // withoutTax is the part of a shortfall that a tax of this share does not account for.
@@ -393,7 +413,8 @@ func (q *inquiry) normalVariance() trial {
 	case g.Share == 0:
 		return holds("A1", "it did exactly as well as it would have alone", q.realized.ref, q.alone.ref)
 	}
-	return holds("A2/B9", fmt.Sprintf("it did %s worse than alone, which is not significant", g), q.realized.ref, q.alone.ref)
+	text := fmt.Sprintf("it did %s worse than alone, which is not significant", g)
+	return holds("A2/B9", text, q.realized.ref, q.alone.ref)
 }
 
 // name lists transactions by place and hash.

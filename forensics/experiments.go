@@ -116,7 +116,8 @@ func (q *inquiry) runAlone(ctx context.Context) error {
 }
 
 func sameResult(a, b *outcome) bool {
-	return a.succeeded == b.succeeded && maps.EqualFunc(a.flows, b.flows, func(x, y *big.Int) bool { return x.Cmp(y) == 0 })
+	sameAmount := func(x, y *big.Int) bool { return x.Cmp(y) == 0 }
+	return a.succeeded == b.succeeded && maps.EqualFunc(a.flows, b.flows, sameAmount)
 }
 
 // removeWriters runs the trade without each earlier transaction that wrote what it read, and without all.
@@ -126,7 +127,8 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 		return nil
 	}
 	own := q.block.Alone(q.index)
-	writers := slices.DeleteFunc(q.block.Writers(q.index, q.alone.run), func(i int) bool { return slices.Contains(own, i) })
+	writers := q.block.Writers(q.index, q.alone.run)
+	writers = slices.DeleteFunc(writers, func(i int) bool { return slices.Contains(own, i) })
 	// Those that traded in its pools are the likeliest, and must not be crowded out.
 	var sharing, others []int
 	for _, i := range writers {
@@ -140,7 +142,8 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 	slices.Sort(writers)
 	text := "no earlier transaction wrote what it read"
 	if len(writers) > 0 {
-		text = fmt.Sprintf("%s wrote what it read: %s", show.Count(len(writers), "earlier transaction"), indexes(writers))
+		text = fmt.Sprintf("%s wrote what it read: %s",
+			show.Count(len(writers), "earlier transaction"), indexes(writers))
 	}
 	q.record("writers", fields{}, fields{"writers": writers, "tried": tried}, "%s", text)
 
@@ -163,14 +166,16 @@ func (q *inquiry) removeWriters(ctx context.Context) error {
 	}
 	var idle []int
 	for i, o := range outcomes {
-		if q.removals = append(q.removals, removal{sets[i], o}); len(sets[i]) == 1 && o.known() && sameResult(o, q.realized) {
+		q.removals = append(q.removals, removal{sets[i], o})
+		if len(sets[i]) == 1 && o.known() && sameResult(o, q.realized) {
 			idle = append(idle, sets[i][0])
 		} else {
 			q.recordRun("without", fields{"removed": sets[i]}, o, "without "+indexes(sets[i]))
 		}
 	}
 	if len(idle) > 0 {
-		same := q.record("without", fields{"removedInTurn": idle}, fields{"known": true, "changed": false}, "leaving out any one of %s changes nothing", indexes(idle))
+		same := q.record("without", fields{"removedInTurn": idle}, fields{"known": true, "changed": false},
+			"leaving out any one of %s changes nothing", indexes(idle))
 		for _, r := range q.removals {
 			if r.ref == (ref{}) {
 				r.ref = same

@@ -9,7 +9,9 @@ import (
 )
 
 func (q *inquiry) held(cause Cause) bool {
-	return slices.ContainsFunc(q.report.Hypotheses, func(h Hypothesis) bool { return h.Cause == cause && h.Status == Holds })
+	return slices.ContainsFunc(q.report.Hypotheses, func(h Hypothesis) bool {
+		return h.Cause == cause && h.Status == Holds
+	})
 }
 
 func (q *inquiry) find(text string, first ref, more ...ref) {
@@ -20,7 +22,8 @@ func (q *inquiry) find(text string, first ref, more ...ref) {
 func (q *inquiry) listCulprits() {
 	r := q.report
 	add := func(i int, role string) {
-		if slices.ContainsFunc(r.Culprits, func(c Culprit) bool { return c.Index == i && (c.Role == role || role != "jit") }) {
+		isListed := func(c Culprit) bool { return c.Index == i && (c.Role == role || role != "jit") }
+		if slices.ContainsFunc(r.Culprits, isListed) {
 			return
 		}
 		c := Culprit{TxHash: q.block.Txs[i].Hash, Index: i, From: q.txs[i].From, Role: role}
@@ -78,7 +81,8 @@ func (q *inquiry) addContext() {
 	if !r.ReplayVerified {
 		var earlier []int
 		for i, tx := range q.txs[:q.index] {
-			if slices.ContainsFunc(q.realized.swaps, func(s dex.Swap) bool { return slices.ContainsFunc(tx.Swaps, s.SameWay) }) {
+			alsoMade := func(s dex.Swap) bool { return slices.ContainsFunc(tx.Swaps, s.SameWay) }
+			if slices.ContainsFunc(q.realized.swaps, alsoMade) {
 				earlier = append(earlier, i)
 			}
 		}
@@ -110,9 +114,17 @@ func (q *inquiry) addBackRun() {
 		}
 		if asset, profit, closed := dex.Cycle(q.txs[next].Swaps, q.market.chain); closed && profit.Sign() > 0 {
 			legs = append(legs, next)
-			seen := q.record("back-run", fields{"pool": s.Address}, fields{"index": next, "txHash": q.block.Txs[next].Hash, "asset": show.Asset(asset), "profit": profit.String()},
+			result := fields{
+				"index":  next,
+				"txHash": q.block.Txs[next].Hash,
+				"asset":  show.Asset(asset),
+				"profit": profit.String(),
+			}
+			seen := q.record("back-run", fields{"pool": s.Address}, result,
 				"#%d is the next swap in pool %s, and closes a cycle", next, q.market.name(s.Address))
-			q.find(fmt.Sprintf("it left %s behind, which %s took by arbitrage; that did not lower its output", q.market.write(asset, profit), q.name([]int{next})), seen)
+			text := fmt.Sprintf("it left %s behind, which %s took by arbitrage; that did not lower its output",
+				q.market.write(asset, profit), q.name([]int{next}))
+			q.find(text, seen)
 		}
 	}
 }

@@ -214,9 +214,17 @@ func (q *inquiry) load() {
 	q.realized = q.read(&outcome{succeeded: q.succeeded(q.index)}, q.txs[q.index].Logs, calls)
 	q.txs[q.index].Swaps = q.realized.swaps
 	own, receipt := q.txs[q.index], q.block.Receipts[q.index]
-	q.loaded = q.record("load", fields{"txHash": q.report.TxHash},
-		fields{"block": q.block.Number, "index": q.index, "from": own.From, "to": own.To, "succeeded": q.realized.succeeded, "gasUsed": receipt.GasUsed, "swaps": len(own.Swaps)},
-		"it %s at index %d of block %s, with %s", ending(q.realized.succeeded), q.index, show.Number(q.block.Number), show.Count(len(own.Swaps), "swap"))
+	result := fields{
+		"block":     q.block.Number,
+		"index":     q.index,
+		"from":      own.From,
+		"to":        own.To,
+		"succeeded": q.realized.succeeded,
+		"gasUsed":   receipt.GasUsed,
+		"swaps":     len(own.Swaps),
+	}
+	q.loaded = q.record("load", fields{"txHash": q.report.TxHash}, result, "it %s at index %d of block %s, with %s",
+		ending(q.realized.succeeded), q.index, show.Number(q.block.Number), show.Count(len(own.Swaps), "swap"))
 
 	q.sandwiches = dex.Sandwiches(q.txs, q.index, q.market.chain)
 	q.jit = dex.JIT(q.txs, q.index)
@@ -231,9 +239,11 @@ func (q *inquiry) load() {
 			s.Front, q.market.name(s.Buy.Address), indexes(s.Backs), s.Link)
 	}
 	if len(q.jit) > 0 && len(found) == 0 {
-		text = fmt.Sprintf("#%d adds liquidity to its pool before it, and #%d takes that out after it", q.jit[0][0], q.jit[0][1])
+		text = fmt.Sprintf("#%d adds liquidity to its pool before it, and #%d takes that out after it",
+			q.jit[0][0], q.jit[0][1])
 	}
-	q.patterns = q.record("neighbours", fields{"transactions": len(q.txs)}, fields{"sandwiches": found, "jit": q.jit}, "%s", text)
+	patterns := fields{"sandwiches": found, "jit": q.jit}
+	q.patterns = q.record("neighbours", fields{"transactions": len(q.txs)}, patterns, "%s", text)
 }
 
 // ownCall is the one call that is known without a replay.

@@ -17,7 +17,8 @@ import (
 )
 
 // A Lab looks further into a finished investigation. Each look adds to the trail of a report of its own, and
-// concludes nothing. There, whatever a contract or an endpoint wrote is between « and ». It is not safe for concurrent use.
+// concludes nothing. There, whatever a contract or an endpoint wrote is between « and ».
+// It is not safe for concurrent use.
 type Lab struct{ q *inquiry }
 
 // ErrArgument is wrapped by the error of a look that was asked for wrongly.
@@ -37,9 +38,14 @@ func Reopen(ctx context.Context, block *replay.Block, r *Report, options Options
 	if err != nil {
 		return nil, err
 	}
-	if again.Cause != r.Cause || !slices.EqualFunc(again.Trail, r.Trail, func(a, b Evidence) bool { return saysTheSame(a.Text, b.Text) }) ||
-		!slices.EqualFunc(again.Findings, r.Findings, func(a, b Finding) bool { return saysTheSame(a.text, b.text) }) {
-		return nil, errors.New("the investigation no longer comes out as it did, on other state or with other options: run it again, and then ask")
+	sameEvidence := func(a, b Evidence) bool { return saysTheSame(a.Text, b.Text) }
+	sameFinding := func(a, b Finding) bool { return saysTheSame(a.text, b.text) }
+	reproduced := again.Cause == r.Cause &&
+		slices.EqualFunc(again.Trail, r.Trail, sameEvidence) &&
+		slices.EqualFunc(again.Findings, r.Findings, sameFinding)
+	if !reproduced {
+		return nil, errors.New("the investigation no longer comes out as it did, " +
+			"on other state or with other options: run it again, and then ask")
 	}
 	return &Lab{q}, nil
 }
@@ -80,12 +86,15 @@ func (q *inquiry) compare(o *outcome, name string, result fields) string {
 	difference := effects.Balances{}
 	var by []string
 	for _, asset := range sortedAssets(o.flows, q.realized.flows) {
-		if difference.Add(asset, new(big.Int).Sub(q.realized.flows.Of(asset), o.flows.Of(asset))); difference[asset] != nil {
+		difference.Add(asset, new(big.Int).Sub(q.realized.flows.Of(asset), o.flows.Of(asset)))
+		if difference[asset] != nil {
 			by = append(by, q.market.write(asset, difference[asset]))
 		}
 	}
 	g, how := q.gap(o, q.realized), "worse"
-	if result["gap"], result["difference"] = g, q.market.amounts(difference); g.Share < 0 {
+	result["gap"] = g
+	result["difference"] = q.market.amounts(difference)
+	if g.Share < 0 {
 		how = "better"
 	}
 	return fmt.Sprintf("; the real trade did %s %s than %s, a difference of %s", g, how, name, strings.Join(by, ", "))
@@ -96,9 +105,19 @@ func (l *Lab) Trade() {
 	q, r := l.q, l.q.report
 	tx, gas := q.block.Txs[q.index], q.block.Receipts[q.index].GasUsed
 	result := fields{
-		"txHash": r.TxHash, "from": tx.From, "to": tx.To, "trader": r.Trader, "time": show.Time(r.BlockTime), "gasUsed": gas, "gasLimit": tx.Gas,
-		"fee": q.market.amount(effects.Native, q.fee(q.index)), "pnl": r.PnL, "loss": r.Loss, "culprits": r.Culprits,
-		"realized": q.market.amounts(q.realized.flows), "swaps": q.swaps(q.realized.swaps),
+		"txHash":   r.TxHash,
+		"from":     tx.From,
+		"to":       tx.To,
+		"trader":   r.Trader,
+		"time":     show.Time(r.BlockTime),
+		"gasUsed":  gas,
+		"gasLimit": tx.Gas,
+		"fee":      q.market.amount(effects.Native, q.fee(q.index)),
+		"pnl":      r.PnL,
+		"loss":     r.Loss,
+		"culprits": r.Culprits,
+		"realized": q.market.amounts(q.realized.flows),
+		"swaps":    q.swaps(q.realized.swaps),
 	}
 	if r.Cost != nil {
 		result["cost"] = r.Cost
@@ -115,8 +134,9 @@ func (l *Lab) Trade() {
 		result["quote"] = q.Quote.String()
 	}
 	compared := q.compare(q.alone, "alone", result)
-	q.record("trade", fields{}, result, "#%d of %s in block %s %s, for %s of gas: the trader %s%s", q.index, show.Count(r.BlockSize, "transaction"), show.Number(r.Block),
-		ending(q.realized.succeeded), q.market.write(effects.Native, q.fee(q.index)), q.market.describe(q.realized.flows), compared)
+	q.record("trade", fields{}, result, "#%d of %s in block %s %s, for %s of gas: the trader %s%s",
+		q.index, show.Count(r.BlockSize, "transaction"), show.Number(r.Block), ending(q.realized.succeeded),
+		q.market.write(effects.Native, q.fee(q.index)), q.market.describe(q.realized.flows), compared)
 }
 
 // place checks a place between transactions, and words it. nil is the trade's own.
@@ -173,13 +193,16 @@ func (q *inquiry) simulate(ctx context.Context, before *int, without []int) (*si
 		setting = "in its place"
 	}
 	without = slices.Compact(slices.Sorted(slices.Values(without)))
-	order := slices.Concat(replay.UpTo(at-1), slices.DeleteFunc(q.block.Alone(q.index), func(i int) bool { return i < at }))
+	ownLater := slices.DeleteFunc(q.block.Alone(q.index), func(i int) bool { return i < at })
+	order := slices.Concat(replay.UpTo(at-1), ownLater)
 	for _, i := range without {
 		if i == q.index || !slices.Contains(order, i) {
-			return nil, fmt.Errorf("%w: only a transaction that would run before the trade can be left out", ErrArgument)
+			const format = "%w: only a transaction that would run before the trade can be left out"
+			return nil, fmt.Errorf(format, ErrArgument)
 		}
 	}
-	order = append(slices.DeleteFunc(order, func(i int) bool { return i == q.index || slices.Contains(without, i) }), q.index)
+	order = slices.DeleteFunc(order, func(i int) bool { return i == q.index || slices.Contains(without, i) })
+	order = append(order, q.index)
 	if len(without) > 0 {
 		setting += " and without " + indexes(without)
 	}

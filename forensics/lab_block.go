@@ -71,9 +71,11 @@ func (l *Lab) List(from *int, inPools bool) error {
 	}
 	text := "no other touches the trade's pools"
 	if len(sharing) > 0 {
-		text = fmt.Sprintf("the trade's pools are touched by %s: %s", show.Count(len(sharing), "other"), indexes(sharing))
+		text = fmt.Sprintf("the trade's pools are touched by %s: %s",
+			show.Count(len(sharing), "other"), indexes(sharing))
 	}
-	q.record("transactions", fields{"from": from, "inPools": inPools}, fields{"transactions": rows, "hasMore": start+len(rows) < len(kept)},
+	result := fields{"transactions": rows, "hasMore": start+len(rows) < len(kept)}
+	q.record("transactions", fields{"from": from, "inPools": inPools}, result,
 		"block %s has %s, and %s", show.Number(q.block.Number), show.Count(len(q.txs), "transaction"), text)
 	return nil
 }
@@ -89,12 +91,24 @@ func (l *Lab) Trace(ctx context.Context, index int) error {
 		return err
 	}
 	tx, receipt, r := q.txs[index], q.block.Receipts[index], results[0]
-	replayed, moves, how := r.Unknown == "" && r.Differs(receipt) == "", tx.Ledger, ending(q.succeeded(index))
-	result := fields{"txHash": receipt.TxHash, "from": tx.From, "to": tx.To, "succeeded": q.succeeded(index), "gasUsed": receipt.GasUsed, "replayed": replayed}
+	replayed := r.Unknown == "" && r.Differs(receipt) == ""
+	moves := tx.Ledger
+	how := ending(q.succeeded(index))
+	result := fields{
+		"txHash":    receipt.TxHash,
+		"from":      tx.From,
+		"to":        tx.To,
+		"succeeded": q.succeeded(index),
+		"gasUsed":   receipt.GasUsed,
+		"replayed":  replayed,
+	}
 	if replayed {
 		o := q.observe(r)
-		if moves, result["calls"] = o.ledger, q.calls(r.Calls); !o.succeeded {
-			result["reason"], how = q.reason(o), fmt.Sprintf("%s (%s)", how, q.reason(o))
+		moves = o.ledger
+		result["calls"] = q.calls(r.Calls)
+		if !o.succeeded {
+			result["reason"] = q.reason(o)
+			how = fmt.Sprintf("%s (%s)", how, q.reason(o))
 		}
 		how += " in " + show.Count(len(r.Calls), "call")
 	} else {
@@ -109,12 +123,15 @@ func (l *Lab) Trace(ctx context.Context, index int) error {
 		row["from"], row["to"] = m.From, m.To
 		transfers = append(transfers, row)
 	}
-	result["transfers"], result["swaps"], result["fee"] = transfers, q.swaps(tx.Swaps), q.market.amount(effects.Native, q.fee(index))
+	result["transfers"] = transfers
+	result["swaps"] = q.swaps(tx.Swaps)
+	result["fee"] = q.market.amount(effects.Native, q.fee(index))
 	text := fmt.Sprintf("its sender %s %s", q.market.name(tx.From), q.market.describe(moves.Net(tx.From)))
 	if held := moves.Net(tx.To); len(held) > 0 && tx.To != tx.From {
 		text += fmt.Sprintf(", and its callee %s %s", q.market.name(tx.To), q.market.describe(held))
 	}
-	q.record("trace", fields{"index": index}, result, "#%d %s with %s and %s; %s", index, how, show.Count(len(moves), "transfer"), show.Count(len(tx.Swaps), "swap"), text)
+	q.record("trace", fields{"index": index}, result, "#%d %s with %s and %s; %s",
+		index, how, show.Count(len(moves), "transfer"), show.Count(len(tx.Swaps), "swap"), text)
 	return nil
 }
 

@@ -46,8 +46,12 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 	if at == 0 {
 		answers = results[0].Before
 	}
-	if (at > 0 && !q.report.ReplayVerified) || slices.ContainsFunc(answers, func(a []byte) bool { return len(a) < 32 }) || len(answers[2]) < 64 {
-		q.record("pool", inputs, fields{"known": false}, "%s, pool %s cannot be read: state is lacking, or it does not answer as a %s pool does", where, q.market.name(address), protocol)
+	lacksState := at > 0 && !q.report.ReplayVerified
+	isShort := func(answer []byte) bool { return len(answer) < 32 }
+	if lacksState || slices.ContainsFunc(answers, isShort) || len(answers[2]) < 64 {
+		q.record("pool", inputs, fields{"known": false},
+			"%s, pool %s cannot be read: state is lacking, or it does not answer as a %s pool does",
+			where, q.market.name(address), protocol)
 		return nil
 	}
 	word := func(answer, i int) *big.Int { return new(big.Int).SetBytes(answers[answer][32*i : 32*i+32]) }
@@ -55,7 +59,8 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 	if err := q.learnNames(ctx, effects.Ledger{{Asset: token0}, {Asset: token1}}); err != nil {
 		return err
 	}
-	m, result := q.market, fields{"known": true, "pool": address, "protocol": protocol, "token0": token0, "token1": token1}
+	m := q.market
+	result := fields{"known": true, "pool": address, "protocol": protocol, "token0": token0, "token1": token1}
 	// The price is the ratio of these.
 	side0, side1 := word(2, 0), word(2, 1)
 	var text string

@@ -56,7 +56,11 @@ func (m market) revertReason(data []byte) string {
 }
 
 func newMarket(chainID uint64) market {
-	m := market{chain: chains.Known(chainID), tokens: map[common.Address]chains.Token{}, usd: map[common.Address]float64{}}
+	m := market{
+		chain:  chains.Known(chainID),
+		tokens: map[common.Address]chains.Token{},
+		usd:    map[common.Address]float64{},
+	}
 	maps.Copy(m.tokens, m.chain.Tokens)
 	m.tokens[effects.Native] = chains.Token{Symbol: m.chain.Coin, Decimals: chains.CoinDecimals}
 	for address, token := range m.chain.Tokens {
@@ -85,8 +89,12 @@ func (m market) ledger(logs []chains.Log, calls []replay.Call) effects.Ledger {
 // nameViews asks for the names of a ledger's tokens.
 func (m market) nameViews(l effects.Ledger) (views []replay.View) {
 	for _, move := range l {
-		if _, named := m.tokens[move.Asset]; !named && len(views) < 2*maxNamed && !slices.ContainsFunc(views, func(v replay.View) bool { return v.To == move.Asset }) {
-			views = append(views, replay.View{To: move.Asset, Data: abi.Decimals.Selector}, replay.View{To: move.Asset, Data: abi.Symbol.Selector})
+		_, named := m.tokens[move.Asset]
+		asksForIt := func(v replay.View) bool { return v.To == move.Asset }
+		if !named && len(views) < 2*maxNamed && !slices.ContainsFunc(views, asksForIt) {
+			decimals := replay.View{To: move.Asset, Data: abi.Decimals.Selector}
+			symbol := replay.View{To: move.Asset, Data: abi.Symbol.Selector}
+			views = append(views, decimals, symbol)
 		}
 	}
 	return views

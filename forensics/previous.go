@@ -72,7 +72,8 @@ func (q *inquiry) lookBack(ctx context.Context) error {
 			}
 		}
 		move := fields{"pool": s.Address, "swaps": len(inPool)}
-		text = fmt.Sprintf("the previous block has %s in pool %s", show.Count(len(inPool), "swap"), q.market.name(s.Address))
+		text = fmt.Sprintf("the previous block has %s in pool %s",
+			show.Count(len(inPool), "swap"), q.market.name(s.Address))
 		if rate := last.PriceAfter / start; rate > 0 {
 			if !s.ZeroForOne {
 				rate = 1 / rate

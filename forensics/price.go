@@ -121,7 +121,8 @@ func (q *inquiry) recordPrice(coinUSD float64, source string) ref {
 	m, result := q.market, fields{"etherUsd": nil}
 	switch {
 	case m.chain.Coin == "":
-		return q.record("price", fields{}, result, "the coin of %s is not known, so it has no price: name it under [chains] in the config", m.chain.Name)
+		return q.record("price", fields{}, result,
+			"the coin of %s is not known, so it has no price: name it under [chains] in the config", m.chain.Name)
 	case coinUSD == 0:
 		return q.record("price", fields{}, result, "no price for %s was found", m.coinName())
 	case m.chain.CoinIsEther():

@@ -96,7 +96,8 @@ func (q *inquiry) chooseWallet() {
 			return
 		}
 	}
-	if len(traders) > 0 && (q.Wallet == nobody || slices.Contains(makers, q.Wallet) || slices.Contains(idle, q.Wallet)) {
+	mayReplaceWallet := q.Wallet == nobody || slices.Contains(makers, q.Wallet) || slices.Contains(idle, q.Wallet)
+	if len(traders) > 0 && mayReplaceWallet {
 		q.Wallet = traders[0]
 	}
 }

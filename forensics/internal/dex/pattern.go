@@ -194,7 +194,8 @@ func link(span []Tx, buy Swap) string {
 	// A leg may route what it buys on through another pool, and keep that pool's token.
 	for _, onward := range a.Swaps {
 		if t := onward.TokenOut; t != nil && a.To == b.To && !a.swapsIn(a.To) {
-			if held := Float(a.Ledger.Net(a.To).Of(*t)); held >= Float(onward.Out)/2 && -Float(b.Ledger.Net(a.To).Of(*t)) >= held/2 {
+			held := Float(a.Ledger.Net(a.To).Of(*t))
+			if held >= Float(onward.Out)/2 && -Float(b.Ledger.Net(a.To).Of(*t)) >= held/2 {
 				return "both call one contract, which holds the position between them"
 			}
 		}
@@ -220,7 +221,9 @@ func JIT(block []Tx, trade int) (pairs [][2]int) {
 				// The position manager owns everyone's positions, but pays with nobody's tokens.
 				linked := a.From == b.From || (a.To == b.To && a.Ledger.Net(a.To).Has(-1))
 				burns := slices.ContainsFunc(b.Logs, func(l chains.Log) bool {
-					return l.Address == mint.Address && l.Is(v3Burn, 4) && slices.Equal(l.Topics[1:], mint.Topics[1:]) && len(l.Data) >= 32 && wordAt(l.Data, 0).Sign() > 0
+					burnsPosition := l.Address == mint.Address && l.Is(v3Burn, 4) &&
+						slices.Equal(l.Topics[1:], mint.Topics[1:])
+					return burnsPosition && len(l.Data) >= 32 && wordAt(l.Data, 0).Sign() > 0
 				})
 				if pair := [2]int{before, after}; linked && burns && !slices.Contains(pairs, pair) {
 					pairs = append(pairs, pair)
