@@ -71,7 +71,8 @@ func (l *Log) Audit(ctx context.Context, elsewhere ...Batch) (*Audit, error) {
 	a.Batches, a.Anchors = len(batches), len(anchors)
 	for _, b := range elsewhere {
 		if b.Agent != l.agent || b.Verify() != nil {
-			return nil, fmt.Errorf("a batch to compare with is not signed by this log's key, which is that of %s", show.Hex(l.agent))
+			return nil, fmt.Errorf("a batch to compare with is not signed by this log's key, which is that of %s",
+				show.Hex(l.agent))
 		}
 	}
 	own := a.signed(batches)
@@ -100,12 +101,13 @@ func (a *Audit) signed(batches []Batch) (own []Batch) {
 	for _, b := range batches {
 		switch err := b.Verify(); {
 		case err != nil:
-			a.add(Finding{Fault: Forged, Text: fmt.Sprintf("batch %d does not verify: %v", b.Index, err), Batch: &b.Index})
+			a.addBatchFault(Forged, b.Index, "batch %d does not verify: %v", b.Index, err)
 		case b.Agent != a.Agent:
-			a.add(Finding{Fault: Forged, Text: fmt.Sprintf("batch %d is signed by another key, that of %s", b.Index, show.Hex(b.Agent)), Batch: &b.Index})
+			a.addBatchFault(Forged, b.Index, "batch %d is signed by another key, that of %s",
+				b.Index, show.Hex(b.Agent))
 		default:
 			if n := len(own); n > 0 && (b.Index < own[n-1].Index || b.Header == own[n-1].Header) {
-				a.add(Finding{Fault: Reordered, Text: fmt.Sprintf("batch %d is stored out of its place", b.Index), Batch: &b.Index})
+				a.addBatchFault(Reordered, b.Index, "batch %d is stored out of its place", b.Index)
 			}
 			own = append(own, b)
 		}
@@ -136,8 +138,9 @@ func (a *Audit) checkHeaders(own, elsewhere []Batch) {
 			a.add(Finding{Fault: e.Fault, Text: text, Batch: &b.Index, Evidence: e})
 		}
 		if e == nil || e.Fault != Equivocation {
-			if earlier = &b; !held[b.Index] {
-				a.add(Finding{Fault: Gap, Text: fmt.Sprintf("batch %d is held elsewhere, and this log lacks it", b.Index), Batch: &b.Index})
+			earlier = &b
+			if !held[b.Index] {
+				a.addBatchFault(Gap, b.Index, "batch %d is held elsewhere, and this log lacks it", b.Index)
 			}
 		}
 	}
@@ -145,18 +148,25 @@ func (a *Audit) checkHeaders(own, elsewhere []Batch) {
 
 func (a *Audit) checkAnchors(anchors []Anchor, own []Batch) {
 	place := func(index uint64) int {
-		at, _ := slices.BinarySearchFunc(own, index, func(b Batch, index uint64) int { return cmp.Compare(b.Index, index) })
+		at, _ := slices.BinarySearchFunc(own, index, func(b Batch, index uint64) int {
+			return cmp.Compare(b.Index, index)
+		})
 		return at
 	}
 	for _, anchor := range anchors {
-		end := anchor.FirstBatch + anchor.Size
+		first := anchor.FirstBatch
+		end := first + anchor.Size
 		switch {
-		case !anchor.consistent() || end <= anchor.FirstBatch:
-			a.add(Finding{Fault: Edited, Text: fmt.Sprintf("the anchor of batch %d is not as it was attested", anchor.FirstBatch), Batch: &anchor.FirstBatch})
+		case !anchor.consistent() || end <= first:
+			a.addBatchFault(Edited, first, "the anchor of batch %d is not as it was attested", first)
 		case end > nextIndex(own):
-			a.add(Finding{Fault: Gap, Text: fmt.Sprintf("batch %d is anchored, and the log ends before it", end-1), Batch: new(end - 1)})
-		case anchor.of(own[place(anchor.FirstBatch):place(end)]) == nil:
-			a.add(Finding{Fault: Edited, Text: fmt.Sprintf("batches %d to %d are not those that were anchored", anchor.FirstBatch, end-1), Batch: &anchor.FirstBatch})
+			a.addBatchFault(Gap, end-1, "batch %d is anchored, and the log ends before it", end-1)
+		case anchor.of(own[place(first):place(end)]) == nil:
+			a.addBatchFault(Edited, first, "batches %d to %d are not those that were anchored", first, end-1)
 		}
 	}
+}
+
+func (a *Audit) addBatchFault(fault Fault, index uint64, format string, args ...any) {
+	a.add(Finding{Fault: fault, Text: fmt.Sprintf(format, args...), Batch: &index})
 }

@@ -110,8 +110,10 @@ func signedBy(signer common.Address, digest common.Hash, signature []byte) error
 	if len(signature) != crypto.SignatureLength || (signature[64] != 27 && signature[64] != 28) {
 		return errors.New("a signature is 65 bytes, of which the last is 27 or 28")
 	}
+	r := new(big.Int).SetBytes(signature[:32])
+	s := new(big.Int).SetBytes(signature[32:64])
 	// Anyone can turn a signature into a second valid one, with a high s.
-	if !crypto.ValidateSignatureValues(signature[64]-27, new(big.Int).SetBytes(signature[:32]), new(big.Int).SetBytes(signature[32:64]), true) {
+	if !crypto.ValidateSignatureValues(signature[64]-27, r, s, true) {
 		return errors.New("the signature has a high s, or a value out of range")
 	}
 	if !abi.SignedBy(signer, digest, signature) {

@@ -35,7 +35,8 @@ type AnchorProof struct {
 	Attestation
 }
 
-// Verify reports whether the path leads from a batch to the attestation's id. Whether a chain holds that is for an [AnchorReader] to say.
+// Verify reports whether the path leads from a batch to the attestation's id.
+// Whether a chain holds that is for an [AnchorReader] to say.
 func (a *AnchorProof) Verify(batchID common.Hash) error {
 	if merkle.Check(epochLeaf(batchID), a.Index, a.Size, a.Path, a.Root) != nil {
 		return errors.New("the batch and its path do not lead to the anchored root")
@@ -73,7 +74,13 @@ func (l *Log) Disclose(seq uint64, opened ...Field) (*Disclosure, error) {
 	} else if at < 0 {
 		return nil, fmt.Errorf("step %d %w", seq, ErrUnsealed)
 	}
-	d := &Disclosure{Format: disclosureFormat, Version: Version, Step: step.stub(), Opened: map[Field]Opening{}, Batch: batches[at]}
+	d := &Disclosure{
+		Format:  disclosureFormat,
+		Version: Version,
+		Step:    step.stub(),
+		Opened:  map[Field]Opening{},
+		Batch:   batches[at],
+	}
 	tree, err := l.treeOf(d.Batch)
 	if err != nil {
 		return nil, err

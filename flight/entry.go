@@ -24,7 +24,11 @@ import (
 const MaxEntry = 16 << 20
 
 // foreign reads an agent's JSON as it is. A repeated key or half of a surrogate pair is its own business.
-var foreign = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+var foreign = json.JoinOptions(
+	jsontext.AllowDuplicateNames(true),
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.PreserveRawStrings(true),
+)
 
 // ParseEntry reads a JSON object with the fields of an [Entry]. It refuses a field
 // that it does not know, which would otherwise be lost. Null means absent, and defaults are filled in.

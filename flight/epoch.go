@@ -74,8 +74,10 @@ type Attestation struct {
 // a hash of all the rest, so that none of it can be changed alone, even offline.
 func (e Epoch) Attestation(attester common.Address, time uint64) Attestation {
 	schema, zeros := SchemaUID(), func(n int) []byte { return make([]byte, n) }
-	// The zeros are the recipient; the expiry, revocability and reference; and the count of identical attestations before it.
-	packed := slices.Concat(schema[:], zeros(20), attester[:], binary.BigEndian.AppendUint64(nil, time), zeros(8+1+32), e.Data(), zeros(4))
+	timestamp := binary.BigEndian.AppendUint64(nil, time)
+	// The zeros are the recipient; the expiry, revocability and reference;
+	// and the count of identical attestations before it.
+	packed := slices.Concat(schema[:], zeros(20), attester[:], timestamp, zeros(8+1+32), e.Data(), zeros(4))
 	return Attestation{e, attester, time, crypto.Keccak256Hash(packed)}
 }
 

@@ -68,7 +68,8 @@ func faultBetween(earlier *Batch, later Batch) (*Evidence, string) {
 	return nil, ""
 }
 
-// conflict says what is wrong between two headers of one agent in order of index, or with earlier nil in the first that is held.
+// conflict says what is wrong between two headers of one agent in order of index,
+// or with earlier nil in the first that is held.
 func conflict(earlier *Header, h Header) (Fault, string) {
 	switch {
 	case earlier == nil && h.Index > 0:
@@ -79,7 +80,8 @@ func conflict(earlier *Header, h Header) (Fault, string) {
 	case earlier.Index == h.Index:
 		return Equivocation, fmt.Sprintf("two different batches are signed as number %d", h.Index)
 	case h.FirstSeq <= earlier.LastSeq:
-		return Overlap, fmt.Sprintf("batch %d starts at step %d, though batch %d runs to step %d", h.Index, h.FirstSeq, earlier.Index, earlier.LastSeq)
+		return Overlap, fmt.Sprintf("batch %d starts at step %d, though batch %d runs to step %d",
+			h.Index, h.FirstSeq, earlier.Index, earlier.LastSeq)
 	case h.Index > earlier.Index+1:
 		return Gap, missing(earlier.Index+1, h.Index-1)
 	case h.FirstSeq != earlier.LastSeq+1 || h.PrevHead != earlier.Head:
@@ -118,7 +120,8 @@ func (e *Evidence) checkSignatures(r *Report) Check {
 		}
 	}
 	r.Signer = agent
-	return outcome(Holds, "the key of %s signed %s", show.Hex(agent), []string{"the batch", "both batches"}[len(e.Batches)-1])
+	what := []string{"the batch", "both batches"}[len(e.Batches)-1]
+	return outcome(Holds, "the key of %s signed %s", show.Hex(agent), what)
 }
 
 func (e *Evidence) checkFault() Check {
@@ -127,14 +130,16 @@ func (e *Evidence) checkFault() Check {
 		if merkle.New(e.Leaves).Root() == last.Root {
 			return outcome(Failed, "these steps are the ones that were signed")
 		}
-		return outcome(Holds, "altered: the auditor's copy of steps %d to %d is not what was signed in batch %d. Anyone can alter a copy, so this blames nobody",
+		return outcome(Holds, "altered: the auditor's copy of steps %d to %d is not what was signed in batch %d. "+
+			"Anyone can alter a copy, so this blames nobody",
 			last.FirstSeq, last.LastSeq, last.Index)
 	}
 	switch fault, text := e.conflict(); {
 	case fault == "" || fault != e.Fault:
 		return outcome(Failed, "the batches show no %.20s", e.Fault)
 	case fault == Gap:
-		return outcome(Holds, "gap: %s from the auditor's copy. Anyone can leave a batch out, so this blames nobody: ask the agent for it", text)
+		return outcome(Holds, "gap: %s from the auditor's copy. "+
+			"Anyone can leave a batch out, so this blames nobody: ask the agent for it", text)
 	default:
 		return outcome(Holds, "%s: %s. Only the key's holder can have done this", fault, text)
 	}

@@ -46,9 +46,13 @@ func (w *Writer) claimKey() (last *pledge, unlock func(), err error) {
 	switch {
 	case err != nil || !found:
 	case w.keeps(note.Dir) && !sameFolder(note.Dir, w.log.dir):
-		err = fmt.Errorf("one key keeps one log, and %s keeps the one in %s: a second would sign each batch index twice. Record there, or use a new key", show.Hex(w.log.agent), note.Dir)
+		const format = "one key keeps one log, and %s keeps the one in %s: " +
+			"a second would sign each batch index twice. Record there, or use a new key"
+		err = fmt.Errorf(format, show.Hex(w.log.agent), note.Dir)
 	case note.Last != nil && !w.keeps(w.log.dir):
-		err = fmt.Errorf("one key keeps one log, and %s has signed batches of one that was in %s: a new one would sign their indexes again. Restore it, or use a new key", show.Hex(w.log.agent), note.Dir)
+		const format = "one key keeps one log, and %s has signed batches of one that was in %s: " +
+			"a new one would sign their indexes again. Restore it, or use a new key"
+		err = fmt.Errorf(format, show.Hex(w.log.agent), note.Dir)
 	}
 	if err != nil {
 		unlock()

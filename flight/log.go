@@ -53,7 +53,8 @@ func Open(dir string) (*Log, error) {
 	case !found || id.Format != logFormat:
 		return nil, fmt.Errorf("%w in %s", ErrNoLog, dir)
 	case id.Version != Version:
-		return nil, fmt.Errorf("the log in %s has format %d, and this version knows only %d: upgrade reckon", dir, id.Version, Version)
+		return nil, fmt.Errorf("the log in %s has format %d, and this version knows only %d: upgrade reckon",
+			dir, id.Version, Version)
 	}
 	return &Log{dir, id.Agent}, nil
 }

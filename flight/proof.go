@@ -27,7 +27,8 @@ var ErrNotAProof = errors.New("it is not a flight disclosure, nor an audit's evi
 // ParseProof reads a proof's JSON. Layout and the order of keys are free, but each
 // value has one spelling, and a member that is unknown, repeated or missing is refused.
 func ParseProof(text []byte) (Proof, error) {
-	if text = bytes.TrimPrefix(text, []byte("\ufeff")); len(text) > MaxProof {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if len(text) > MaxProof {
 		return nil, fmt.Errorf("it is larger than %d MiB, which no proof is", MaxProof>>20)
 	}
 	var kind struct {
@@ -50,7 +51,8 @@ func ParseProof(text []byte) (Proof, error) {
 		return nil, ErrNotAProof
 	}
 	if string(kind.Version) != fmt.Sprint(Version) {
-		return nil, fmt.Errorf("its version is %.20s, and this program knows only %d: upgrade it", kind.Version, Version)
+		return nil, fmt.Errorf("its version is %.20s, and this program knows only %d: upgrade it",
+			kind.Version, Version)
 	}
 	if err := decode(text, p); err != nil {
 		return nil, explain(err)
@@ -88,7 +90,8 @@ func sameSpelling(text []byte, p Proof) error {
 		x, errGiven := a.ReadToken()
 		y, errWanted := b.ReadToken()
 		if errGiven != nil || errWanted != nil || x.Kind() != y.Kind() || x.String() != y.String() {
-			return fmt.Errorf("near %.80q a member is missing, empty or misspelled: hex is in lower case, and nothing is null",
+			return fmt.Errorf("near %.80q a member is missing, empty or misspelled: "+
+				"hex is in lower case, and nothing is null",
 				"/"+strings.TrimPrefix(string(b.StackPointer()), "/"))
 		}
 	}
@@ -109,7 +112,9 @@ func (d *Disclosure) validate() error {
 	if _, offset := d.Step.Time.Zone(); offset != 0 {
 		return errors.New("the step's time is not in UTC")
 	}
-	if a := d.Anchor; d.Step.Seq > limit.Number || (a != nil && max(a.Index, a.Size, a.ChainID, a.Time) > limit.Number) {
+	a := d.Anchor
+	anchorTooLarge := a != nil && max(a.Index, a.Size, a.ChainID, a.Time) > limit.Number
+	if d.Step.Seq > limit.Number || anchorTooLarge {
 		return errors.New("a number is larger than JSON keeps exact")
 	}
 	return d.Step.validate()

@@ -91,7 +91,8 @@ func (w *Writer) lockOrCreate() error {
 	case err != nil:
 		return err
 	case existing.agent != l.agent:
-		return fmt.Errorf("the log in %s is signed by %s, and this key is that of %s: one log has one key", l.dir, show.Hex(existing.agent), show.Hex(l.agent))
+		return fmt.Errorf("the log in %s is signed by %s, and this key is that of %s: one log has one key",
+			l.dir, show.Hex(existing.agent), show.Hex(l.agent))
 	}
 	return nil
 }
@@ -163,10 +164,17 @@ func (w *Writer) honour(p *pledge) error {
 	switch {
 	case p == nil, p.Index+1 < next, p.Index+1 == next && p.Header == w.last.Header:
 		return nil
-	case p.Index == next && p.Size() > 0 && p.Size() <= uint64(len(w.unsealed)) && w.headerOf(w.unsealed[:p.Size()]) == p.Header:
+	case p.Index == next && w.coversUnsealed(p.Header):
 		_, err := w.signAndStore(*p)
 		return err
 	}
-	return fmt.Errorf("%w: this key has signed a batch %d that %s does not hold, so that is an old or cut copy. Going on would sign the index twice: restore the whole log, or use a new key",
-		ErrDamaged, p.Index, w.log.dir)
+	const format = "%w: this key has signed a batch %d that %s does not hold, so that is an old or cut copy. " +
+		"Going on would sign the index twice: restore the whole log, or use a new key"
+	return fmt.Errorf(format, ErrDamaged, p.Index, w.log.dir)
+}
+
+// coversUnsealed reports whether h is the header that the first unsealed steps would get.
+func (w *Writer) coversUnsealed(h Header) bool {
+	size := h.Size()
+	return size > 0 && size <= uint64(len(w.unsealed)) && w.headerOf(w.unsealed[:size]) == h
 }

@@ -47,7 +47,10 @@ func (s *Step) appendLine(b []byte) []byte {
 }
 
 // storedOrder is the members of a line. Each comes at most once, and in this order.
-var storedOrder = []string{"seq", "kind", "name", "time", "status", "txHash", "chainId", "prompt", "args", "result", "claim", "salts", "prev", "hash"}
+var storedOrder = []string{
+	"seq", "kind", "name", "time", "status", "txHash", "chainId",
+	"prompt", "args", "result", "claim", "salts", "prev", "hash",
+}
 
 // parseStep reads a line, without checking its hash.
 func parseStep(line []byte) (s Step, err error) {

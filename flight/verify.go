@@ -226,7 +226,8 @@ func (d *Disclosure) checkSignature(r *Report) Check {
 		return failed(err)
 	}
 	r.Signer = d.Batch.Agent
-	return outcome(Holds, "the key of %s signed the batch, by %s", show.Hex(r.Signer), map[Scheme]string{EIP712: "EIP-712", EIP191: "EIP-191"}[d.Batch.Scheme])
+	schemeNames := map[Scheme]string{EIP712: "EIP-712", EIP191: "EIP-191"}
+	return outcome(Holds, "the key of %s signed the batch, by %s", show.Hex(r.Signer), schemeNames[d.Batch.Scheme])
 }
 
 func (d *Disclosure) checkEpoch() Check {
@@ -273,7 +274,10 @@ func (d *Disclosure) checkClaim(ctx context.Context, claims ClaimChecker, r *Rep
 	switch {
 	// A sealed claim might lead to the transaction that a step does not name.
 	case d.Step.TxHash == common.Hash{} && claim == nil && (d.Step.Kind != Transaction || !opened):
-		j = &Judgement{Verdict: Unverifiable, Reason: "the step names no transaction and shows no claim, so the chain has nothing to say"}
+		j = &Judgement{
+			Verdict: Unverifiable,
+			Reason:  "the step names no transaction and shows no claim, so the chain has nothing to say",
+		}
 	case claims == nil:
 		return outcome(Skipped, "offline: the step was not compared with the chain")
 	default:
@@ -283,10 +287,13 @@ func (d *Disclosure) checkClaim(ctx context.Context, claims ClaimChecker, r *Rep
 		}
 	}
 	if j.Verdict == Confirmed && !opened {
-		j.Verdict, j.Reason = Unverifiable, "the claim stays hidden; as for the status, it was "+j.Reason
+		j.Verdict = Unverifiable
+		j.Reason = "the claim stays hidden; as for the status, it was " + j.Reason
 	} else if j.Verdict == Confirmed && o.Text != nil {
-		j.Verdict, j.Reason = Unverifiable, "the claim is in words, which cannot be checked; as for the status, it was "+j.Reason
+		j.Verdict = Unverifiable
+		j.Reason = "the claim is in words, which cannot be checked; as for the status, it was " + j.Reason
 	}
 	r.Claim = j
-	return outcome(map[Verdict]Outcome{Confirmed: Holds, Contradicted: Failed, Unverifiable: Undecided}[j.Verdict], "%s: %s", j.Verdict, j.Reason)
+	outcomes := map[Verdict]Outcome{Confirmed: Holds, Contradicted: Failed, Unverifiable: Undecided}
+	return outcome(outcomes[j.Verdict], "%s: %s", j.Verdict, j.Reason)
 }

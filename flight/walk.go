@@ -68,7 +68,8 @@ func (w *walker) take(line []byte) {
 	if err != nil {
 		// A line that does not even look like a step stands for none.
 		if _, ok := seqOf(line); !ok {
-			w.fault(Edited, span{w.next, w.next}, "line %d of %s, where step %d should be, is not a step", w.Steps, stepsFile, w.next)
+			w.fault(Edited, span{w.next, w.next},
+				"line %d of %s, where step %d should be, is not a step", w.Steps, stepsFile, w.next)
 			w.gather(w.next, merkle.Leaf(line))
 			return
 		}
@@ -91,7 +92,8 @@ func (w *walker) take(line []byte) {
 	default:
 		w.skipTo(s.Seq)
 		if w.head != nil && s.Prev != *w.head {
-			w.fault(BrokenLink, span{s.Seq - min(s.Seq, 1), s.Seq}, "step %d does not follow the step before it: one of them was rewritten", s.Seq)
+			w.fault(BrokenLink, span{s.Seq - min(s.Seq, 1), s.Seq},
+				"step %d does not follow the step before it: one of them was rewritten", s.Seq)
 		}
 		w.advance(hash, &hash)
 	}
@@ -148,11 +150,12 @@ func (w *walker) gather(seq uint64, leaf common.Hash) {
 }
 
 func (w *walker) closeBatchesBefore(seq uint64) {
-	for ; w.current < len(w.batches) && w.batches[w.current].LastSeq < seq; w.current, w.leaves = w.current+1, w.leaves[:0] {
+	for w.current < len(w.batches) && w.batches[w.current].LastSeq < seq {
 		switch b := w.batches[w.current]; {
 		case merkle.New(w.leaves).Root() == b.Root:
 			if uint64(len(w.leaves)) != b.Size() || w.leaves[len(w.leaves)-1] != b.Head {
-				w.fault(BrokenLink, span{b.LastSeq, b.LastSeq}, "batch %d does not end at the step that it names as its head", b.Index)
+				w.fault(BrokenLink, span{b.LastSeq, b.LastSeq},
+					"batch %d does not end at the step that it names as its head", b.Index)
 			}
 		case len(w.altered) < maxFindings:
 			w.altered[b.Index] = newEvidence(Altered, b)
@@ -160,6 +163,8 @@ func (w *walker) closeBatchesBefore(seq uint64) {
 		default:
 			w.Unlisted++
 		}
+		w.current++
+		w.leaves = w.leaves[:0]
 	}
 }
 
@@ -174,7 +179,8 @@ func (w *walker) report() {
 	// A forger who also mends the hashes and links is caught by the root alone.
 	for _, b := range w.batches {
 		if w.altered[b.Index] != nil && !slices.ContainsFunc(w.faults, func(f stepFault) bool { return f.within(b) }) {
-			w.fault(Edited, span{b.FirstSeq, b.LastSeq}, "steps %d to %d are not those that were signed in batch %d", b.FirstSeq, b.LastSeq, b.Index)
+			w.fault(Edited, span{b.FirstSeq, b.LastSeq},
+				"steps %d to %d are not those that were signed in batch %d", b.FirstSeq, b.LastSeq, b.Index)
 		}
 	}
 	slices.SortStableFunc(w.faults, func(a, b stepFault) int { return cmp.Compare(a.first, b.first) })

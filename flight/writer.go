@@ -67,9 +67,16 @@ func OpenWriter(dir string, key *ecdsa.PrivateKey, options Options) (*Writer, er
 		return nil, err
 	}
 	if options.SealAfter < 0 || options.SealAfter > MaxBatch || options.SealEvery < 0 {
-		return nil, fmt.Errorf("a batch is sealed after at most %d steps, and neither that nor its time can be negative", MaxBatch)
+		const format = "a batch is sealed after at most %d steps, and neither that nor its time can be negative"
+		return nil, fmt.Errorf(format, MaxBatch)
 	}
-	w := &Writer{key: key, options: options, wake: make(chan struct{}, 1), closing: make(chan struct{}), waiting: time.Now()}
+	w := &Writer{
+		key:     key,
+		options: options,
+		wake:    make(chan struct{}, 1),
+		closing: make(chan struct{}),
+		waiting: time.Now(),
+	}
 	if err := w.start(dir); err != nil {
 		return nil, errors.Join(err, w.release())
 	}

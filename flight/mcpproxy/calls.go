@@ -19,7 +19,11 @@ func (t *tap) fromClient(via *channel, messages []message) error {
 	calls := make([]*call, len(messages))
 	for i, m := range messages {
 		if m.method == callMethod {
-			calls[i] = &call{seq: uint64(len(steps)), tool: m.params.Get("name").Text(), args: bytes.Clone(m.params.Get("arguments"))}
+			calls[i] = &call{
+				seq:  uint64(len(steps)),
+				tool: m.params.Get("name").Text(),
+				args: bytes.Clone(m.params.Get("arguments")),
+			}
 			steps = append(steps, callStep(calls[i], m))
 		} else if m.unreadable() {
 			steps = append(steps, unreadableStep(m.raw))
@@ -36,7 +40,12 @@ func (t *tap) fromClient(via *channel, messages []message) error {
 			}
 			if m.method != "" && m.id.Present() {
 				t.waiting = append(t.waiting, &request{
-					via: via, method: m.method, id: bytes.Clone(m.id), key: keyOf(m.id), call: calls[i], task: m.params.Get("taskId").Text(),
+					via:    via,
+					method: m.method,
+					id:     bytes.Clone(m.id),
+					key:    keyOf(m.id),
+					call:   calls[i],
+					task:   m.params.Get("taskId").Text(),
 				})
 			} else if m.method == "notifications/cancelled" {
 				outcomes = append(outcomes, t.cancel(via, m.params)...)
@@ -104,7 +113,8 @@ func (t *tap) answer(via *channel, m message) []outcome {
 	return nil
 }
 
-// taskState reads a report on a task. In revision 2025-11-25 that never has the result, for which tasks/result is still to ask.
+// taskState reads a report on a task.
+// In revision 2025-11-25 that never has the result, for which tasks/result is still to ask.
 func (t *tap) taskState(via *channel, id string, state lax.Members) []outcome {
 	task, status := t.waiting.findTask(via, id), state.Get("status").Text()
 	if task == nil || !slices.Contains([]string{"completed", "failed", "cancelled"}, status) {

@@ -140,7 +140,8 @@ func (x *exchange) end(status int, err error) {
 	session := x.via.session
 	switch {
 	case status >= 300:
-		o := outcome{kind: "error", status: flight.Failure, reason: fmt.Sprint("the server answered with HTTP status ", status)}
+		reason := fmt.Sprint("the server answered with HTTP status ", status)
+		o := outcome{kind: "error", status: flight.Failure, reason: reason}
 		if x.fault != nil {
 			o.answer = errorAnswer(x.fault)
 		}

@@ -35,8 +35,13 @@ func (p Proxy) Serve(ctx context.Context, listener net.Listener, upstream *url.U
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
-		ForceAttemptHTTP2: true, DisableCompression: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second,
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     90 * time.Second,
 	}
 	defer transport.CloseIdleConnections()
 	g := &gateway{tap: p.newTap(), upstream: upstream, names: names, transport: transport, stopping: ctx}
@@ -77,7 +82,8 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "reckon: "+err.Error(), status)
 		return
 	}
-	x := &exchange{gateway: g, request: r, via: &channel{session: g.sessionOf(r), resumes: r.Header.Get("Last-Event-ID")}}
+	via := &channel{session: g.sessionOf(r), resumes: r.Header.Get("Last-Event-ID")}
+	x := &exchange{gateway: g, request: r, via: via}
 	if g.fromClient(x.via, messages) != nil {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusServiceUnavailable)
@@ -92,7 +98,12 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer context.AfterFunc(g.stopping, cancel)()
 	}
 	proxy := httputil.ReverseProxy{
-		Rewrite: g.rewrite, Transport: g.transport, FlushInterval: -1, ErrorLog: quiet, ModifyResponse: x.watch, ErrorHandler: x.fail,
+		Rewrite:        g.rewrite,
+		Transport:      g.transport,
+		FlushInterval:  -1,
+		ErrorLog:       quiet,
+		ModifyResponse: x.watch,
+		ErrorHandler:   x.fail,
 	}
 	proxy.ServeHTTP(w, r.WithContext(ctx))
 }
@@ -102,12 +113,14 @@ func (g *gateway) admit(w http.ResponseWriter, r *http.Request) (messages []mess
 	// The upstream sees its own name as the Host, so the check against DNS rebinding falls to the proxy.
 	host := (&url.URL{Host: r.Host}).Hostname()
 	if _, err := netip.ParseAddr(host); err != nil && !g.isOwn(host) {
-		return nil, http.StatusForbidden, fmt.Errorf("%.80q is not the proxy's name: use its address, or listen on that name", host)
+		const format = "%.80q is not the proxy's name: use its address, or listen on that name"
+		return nil, http.StatusForbidden, fmt.Errorf(format, host)
 	}
 	// Nor may a web page borrow the credentials in the upstream's URL.
 	if origin := r.Header.Get("Origin"); origin != "" {
 		if page, err := url.Parse(origin); err != nil || !g.isOwn(page.Hostname()) {
-			return nil, http.StatusForbidden, fmt.Errorf("it comes from a web page at %.80q", strings.Replace(origin, "://", " ", 1))
+			shown := strings.Replace(origin, "://", " ", 1)
+			return nil, http.StatusForbidden, fmt.Errorf("it comes from a web page at %.80q", shown)
 		}
 	}
 	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
@@ -164,7 +177,8 @@ func (g *gateway) rewrite(r *httputil.ProxyRequest) {
 		to.Path, to.RawPath = g.upstream.Path, g.upstream.RawPath
 	}
 	// A redirect that adds a slash must not lose the key in the query.
-	if strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(g.upstream.Path, "/") && !strings.Contains(to.RawQuery, g.upstream.RawQuery) {
+	samePath := strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(g.upstream.Path, "/")
+	if samePath && !strings.Contains(to.RawQuery, g.upstream.RawQuery) {
 		to.RawQuery = strings.TrimSuffix(g.upstream.RawQuery+"&"+to.RawQuery, "&")
 	}
 	if user := g.upstream.User; user != nil && r.Out.Header.Get("Authorization") == "" {
@@ -177,6 +191,7 @@ func (g *gateway) rewrite(r *httputil.ProxyRequest) {
 		}
 	}
 	// Only what the proxy can read is offered.
-	offers := slices.DeleteFunc(strings.Split(r.In.Header.Get("Accept-Encoding"), ","), func(offer string) bool { return !strings.Contains(offer, "gzip") })
+	offers := strings.Split(r.In.Header.Get("Accept-Encoding"), ",")
+	offers = slices.DeleteFunc(offers, func(offer string) bool { return !strings.Contains(offer, "gzip") })
 	r.Out.Header.Set("Accept-Encoding", cmp.Or(strings.TrimSpace(strings.Join(offers, ",")), "identity"))
 }

@@ -57,7 +57,9 @@ func readMessage(value lax.Value) message {
 	if slices.ContainsFunc(members, func(member lax.Member) bool {
 		return strings.EqualFold(member.Name, "method") && strings.EqualFold(member.Value.Text(), callMethod)
 	}) {
-		m.disputed = m.method != callMethod || members.Disputed("method", "id", "params") || m.params.Disputed("name", "arguments") ||
+		m.disputed = m.method != callMethod ||
+			members.Disputed("method", "id", "params") ||
+			m.params.Disputed("name", "arguments") ||
 			!members.Get("params").Is('{')
 		m.method = callMethod
 	}
@@ -71,7 +73,9 @@ func refusal(messages []message) (lines []byte) {
 		if m.method == "" || !m.id.Present() {
 			continue
 		}
-		reply := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":"reckon cannot record, so it did not forward this request"}}`, m.id)
+		const format = `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,` +
+			`"message":"reckon cannot record, so it did not forward this request"}}`
+		reply := fmt.Appendf(nil, format, m.id)
 		if m.batched {
 			batch = append(batch, reply)
 		} else {

@@ -72,7 +72,12 @@ func (t *tap) stepsOf(o outcome) (steps []flight.Entry) {
 		status = flight.Pending // an approval may have landed before the swap failed
 	}
 	for _, pick := range picks {
-		clear := flight.Clear{Name: stepName(o.call.tool), Status: cmp.Or(pick.Status, status), TxHash: pick.Hash, ChainID: pick.ChainID}
+		clear := flight.Clear{
+			Name:    stepName(o.call.tool),
+			Status:  cmp.Or(pick.Status, status),
+			TxHash:  pick.Hash,
+			ChainID: pick.ChainID,
+		}
 		if len(picks) == 1 && status == flight.Failure {
 			clear.Status = status // whatever else it says, the client was told that the call failed
 		}
@@ -88,7 +93,8 @@ func (t *tap) picks(o outcome) []txhash.Pick {
 	}
 	picks := txhash.Call{Tool: o.call.tool, Args: o.call.args, Sends: sends, ChainID: t.ChainID}.In(o.answer)
 	if len(picks) > maxPicks {
-		t.Warn(fmt.Sprintf("the answer to step %d names %d transactions, which is taken for a listing: none gets a step", o.call.seq, len(picks)))
+		const format = "the answer to step %d names %d transactions, which is taken for a listing: none gets a step"
+		t.Warn(fmt.Sprintf(format, o.call.seq, len(picks)))
 		return nil
 	}
 	return picks
@@ -101,7 +107,8 @@ func matches(patterns []string, tool string) bool {
 	})
 }
 
-// step fits the values into so much space. The result has the first claim on it, as the call's own step has the arguments.
+// step fits the values into so much space.
+// The result has the first claim on it, as the call's own step has the arguments.
 func (n note) step(clear flight.Clear, args, result []byte, space int) flight.Entry {
 	e := flight.Entry{Clear: clear}
 	e.Result = n.fit(flight.Result, result, space)
@@ -161,7 +168,8 @@ func quote(text []byte) []byte {
 	return append(quoted, '"')
 }
 
-// escapeInvalid writes each byte that is not UTF-8 as half a surrogate pair, as Python's surrogateescape does, so that none is lost.
+// escapeInvalid writes each byte that is not UTF-8 as half a surrogate pair,
+// as Python's surrogateescape does, so that none is lost.
 func escapeInvalid(value []byte) (escaped []byte) {
 	if utf8.Valid(value) {
 		return value

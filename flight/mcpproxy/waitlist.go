@@ -33,7 +33,8 @@ type call struct {
 	ended bool
 }
 
-// A request is one of the client's that awaits an answer. Those that are not calls wait too, so that their answers are not taken for a call's.
+// A request is one of the client's that awaits an answer.
+// Those that are not calls wait too, so that their answers are not taken for a call's.
 type request struct {
 	via    *channel
 	method string

@@ -69,7 +69,10 @@ func Check(leaf common.Hash, index, size uint64, path []common.Hash, root common
 	for i, sibling := range path {
 		proof[i] = tlog.Hash(sibling)
 	}
-	if index >= size || size > maxSize || tlog.CheckRecord(proof, int64(size), tlog.Hash(root), int64(index), tlog.Hash(leaf)) != nil {
+	if index >= size || size > maxSize {
+		return errNotIncluded
+	}
+	if tlog.CheckRecord(proof, int64(size), tlog.Hash(root), int64(index), tlog.Hash(leaf)) != nil {
 		return errNotIncluded
 	}
 	return nil
