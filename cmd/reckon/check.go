@@ -29,10 +29,13 @@ type checking struct {
 
 func (f *checking) register(cmd *cobra.Command, flags *shared) {
 	f.reconciling.register(cmd, flags)
-	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 on these undetermined `VERDICTS` too, or on an open risk: risk, or a kind such as allowance")
+	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil,
+		"exit 1 on these undetermined `VERDICTS` too, or on an open risk: risk, or a kind such as allowance")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list confirmed executions too in the plain report")
-	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "print nothing on exit 0, and otherwise only what is behind the exit code")
-	cmd.Flags().StringVar(&f.maxAge, "max-age", "", "exit 1 if a record has had nothing new for this `DURATION`, as 6h or 2d")
+	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false,
+		"print nothing on exit 0, and otherwise only what is behind the exit code")
+	cmd.Flags().StringVar(&f.maxAge, "max-age", "",
+		"exit 1 if a record has had nothing new for this `DURATION`, as 6h or 2d")
 }
 
 // failing reads --fail-on.
@@ -46,8 +49,8 @@ func (f *checking) failing() (verdicts []reconcile.Verdict, risks []risk.Kind, e
 		case slices.Contains(reconcile.Verdicts(), v) && v.State() == reconcile.Undetermined:
 			verdicts = append(verdicts, v)
 		default:
-			const text = "--fail-on: %.30q is not an undetermined verdict: give pending, unverifiable, unattributable, " +
-				"unchecked or observed; or risk, or one of %v"
+			const text = "--fail-on: %.30q is not an undetermined verdict: " +
+				"give pending, unverifiable, unattributable, unchecked or observed; or risk, or one of %v"
 			return nil, nil, fmt.Errorf(text, word, risk.Kinds)
 		}
 	}
@@ -61,9 +64,13 @@ func checkCommand(flags *shared) *cobra.Command {
 		Short: "Reconcile records with the chain, and report",
 		Long: "Reconcile records with the chain, and report. A record is JSON Lines, JSON, CSV, a Markdown table,\n" +
 			"a list of hashes, Foundry's broadcast, KeeperHub's replies or a flight log; - is standard input.\n\n" +
-			"Exit codes: 0 nothing diverges, or all is acknowledged; 1 a divergence; 2 bad usage or unreadable input;\n" +
+			"Exit codes: 0 nothing diverges, or all is acknowledged; 1 a divergence; " +
+			"2 bad usage or unreadable input;\n" +
 			"3 no divergence, but an execution is unchecked, a line was rejected, or a sweep failed or has gaps.",
-		Example: "  reckon check agent.jsonl --rpc https://… --json\n  reckon check 0xWALLET --since 7d --rpc https://…",
+		Example: examples(
+			"reckon check agent.jsonl --rpc https://… --json",
+			"reckon check 0xWALLET --since 7d --rpc https://…",
+		),
 		RunE: func(cmd *cobra.Command, records []string) error {
 			return own.run(cmd, flags, records, func(c *config.Config, o engine.Options) error {
 				return own.check(cmd.Context(), c, o, usualSettings(c), flags.json, "")
@@ -75,7 +82,9 @@ func checkCommand(flags *shared) *cobra.Command {
 }
 
 // check reconciles once, writes the report, and returns its exit code as the error.
-func (f *checking) check(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, asJSON bool, notice string) error {
+func (f *checking) check(
+	ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, asJSON bool, notice string,
+) error {
 	failOn, failOnRisks, err := f.failing()
 	if err != nil {
 		return err

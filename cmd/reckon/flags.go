@@ -23,18 +23,22 @@ type shared struct {
 func (f *shared) register(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	flags.StringArrayVarP(&f.settings.RPC, "rpc", "r", nil,
-		"a JSON-RPC endpoint's `URL` or Foundry alias; repeat for more chains, failover and cross-checks (also --rpc-url)")
+		"a JSON-RPC endpoint's `URL` or Foundry alias; "+
+			"repeat for more chains, failover and cross-checks (also --rpc-url)")
 	cmd.SetGlobalNormalizationFunc(foundryNames)
-	flags.BoolVar(&f.metered, "metered", false, "spend as few calls as will do (default unless the endpoint is on this machine)")
+	flags.BoolVar(&f.metered, "metered", false,
+		"spend as few calls as will do (default unless the endpoint is on this machine)")
 	flags.Int64Var(&f.settings.MaxCalls, "max-calls", 0, "make at most `N` calls; the same command goes on from there")
 	flags.StringVar(&f.chain, "chain", "", "the chain of executions that name none, by `NAME|ID`")
 	flags.StringSliceVar(&f.settings.Agents, "agent", nil,
 		"the `ADDRESS` or name of executions that name no agent, and one to sweep; repeatable")
 	flags.StringArrayVar(&f.settings.ABI, "abi", nil,
 		"decode with the ABI, the artifact, or the folder such as Foundry's out at this `PATH`; repeatable")
-	flags.StringVar(&f.settings.Grace, "grace", "", "how long an unknown hash stays pending, as a `DURATION` (default 10m)")
+	flags.StringVar(&f.settings.Grace, "grace", "",
+		"how long an unknown hash stays pending, as a `DURATION` (default 10m)")
 	flags.BoolVar(&f.strict, "strict", false, "refuse attribution that is only indicated")
-	flags.StringVar(&f.settings.EAS, "eas", "", "the `ADDRESS` of the EAS contract to trust with anchors (default the chain's well-known one)")
+	flags.StringVar(&f.settings.EAS, "eas", "",
+		"the `ADDRESS` of the EAS contract to trust with anchors (default the chain's well-known one)")
 	flags.StringVar(&f.settings.Flight.Hub, "hub", "", "a flight hub's `URL`, to post signed headers to and to browse")
 	flags.BoolVar(&f.json, "json", false, "write the result as JSON")
 	flags.StringVar(&f.path, "config", "", "the config `FILE` (default $XDG_CONFIG_HOME/reckon/config.toml)")
@@ -64,8 +68,10 @@ func (f *shared) load(cmd *cobra.Command) (_ *config.Config, err error) {
 
 func (f *shared) registerReading(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.settings.Map, "map", nil, "where a record keeps a field, as `FIELD=PATH`; or FIELD==VALUE, or status.WORD=STATUS; repeatable")
-	flags.StringVar(&f.settings.Zone, "zone", "", "the `ZONE` of a record's times that name none, as Europe/Berlin or +02:00 (default UTC)")
+	flags.StringArrayVar(&f.settings.Map, "map", nil,
+		"where a record keeps a field, as `FIELD=PATH`; or FIELD==VALUE, or status.WORD=STATUS; repeatable")
+	flags.StringVar(&f.settings.Zone, "zone", "",
+		"the `ZONE` of a record's times that name none, as Europe/Berlin or +02:00 (default UTC)")
 	flags.StringVar(&f.settings.Dates, "dates", "", "the `ORDER` of a record's dates such as 01/02/2026: dmy or mdy")
 }
 

@@ -19,7 +19,8 @@ func addCommands(root *cobra.Command, flags *shared) {
 		}
 	}
 	group("Start here:", demoCommand, doctorCommand)
-	group("Did it happen?", checkCommand, landedCommand, canRetryCommand, watchCommand, ackCommand, noteCommand, reportCommand)
+	group("Did it happen?",
+		checkCommand, landedCommand, canRetryCommand, watchCommand, ackCommand, noteCommand, reportCommand)
 	group("Where is my money?", statementCommand)
 	group("Why did it earn less?", investigateCommand, lossesCommand)
 	group("Can I prove it to someone else?", flightCommand, hubCommand)

@@ -31,8 +31,10 @@ type investigating struct {
 
 func (f *investigating) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.quote, "expected-out", "", "the trade's quote in base units, as `[ASSET:]AMOUNT`, where ASSET is an address or native")
-	flags.StringVar(&f.trader, "trader", "", "the `ADDRESS` whose balances to measure (default the sender, its wallet or its bot)")
+	flags.StringVar(&f.quote, "expected-out", "",
+		"the trade's quote in base units, as `[ASSET:]AMOUNT`, where ASSET is an address or native")
+	flags.StringVar(&f.trader, "trader", "",
+		"the `ADDRESS` whose balances to measure (default the sender, its wallet or its bot)")
 	f.registerThresholds(cmd)
 }
 
@@ -41,7 +43,8 @@ func (f *investigating) registerThresholds(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.minGap, "min-gap", "5%", "the `PERCENT` above which a gap is significant")
 	flags.Float64Var(&f.minUSD, "min-usd", forensics.DefaultMinUSD, "the `DOLLARS` above which a gap is significant")
-	flags.Float64Var(&f.etherUSD, "eth-usd", 0, "ether's price in `DOLLARS`, where it is the chain's coin (default from the chain's pools)")
+	flags.Float64Var(&f.etherUSD, "eth-usd", 0,
+		"ether's price in `DOLLARS`, where it is the chain's coin (default from the chain's pools)")
 }
 
 func (f *investigating) options() (forensics.Options, error) {
@@ -154,7 +157,8 @@ func investigateCommand(flags *shared) *cobra.Command {
 	cmd.Flags().IntVar(&at, "at", 0, "also run the trade just before the transaction at `INDEX`")
 	cmd.Flags().BoolVar(&look.Calls, "trace", false, "also show the tree of calls, decoded")
 	cmd.Flags().BoolVar(&look.Parties, "flows", false, "also show who paid whom, the block's builder included")
-	cmd.Flags().StringVar(&question, "ask", "", "put a `QUESTION` to a model, and show those of its sentences that the evidence bears out")
+	cmd.Flags().StringVar(&question, "ask", "",
+		"put a `QUESTION` to a model, and show those of its sentences that the evidence bears out")
 	return cmd
 }
 
@@ -178,7 +182,13 @@ func showStatus(c *config.Config, text string) {
 	}
 }
 
-func withInvestigation(ctx context.Context, c *config.Config, inv *investigator.Investigator, q investigator.Inquiry, use func(*forensics.Report) error) error {
+func withInvestigation(
+	ctx context.Context,
+	c *config.Config,
+	inv *investigator.Investigator,
+	q investigator.Inquiry,
+	use func(*forensics.Report) error,
+) error {
 	warnOfPublicEndpoint(c, cmp.Or(q.ChainID, inv.Pool.ChainID))
 	q.OnStep = func(step forensics.Evidence) { showStatus(c, step.ID+" "+step.Text) }
 	r, err := inv.Investigate(ctx, q)

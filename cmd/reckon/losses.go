@@ -27,11 +27,16 @@ func lossesCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "losses [WALLET... | RECORD... | TXHASH...]",
 		Short: "Investigate every trade, and say where the money went",
-		Long: "Investigate every trade of a wallet, a record or a list of hashes, and sum up the losses by cause, pool and\n" +
+		Long: "Investigate every trade of a wallet, a record or a list of hashes, " +
+			"and sum up the losses by cause, pool and\n" +
 			"attacker. A wallet is followed for the last 24 hours, or --since then. Each report is kept, so an\n" +
-			"interrupted run goes on where it stopped. Exits 0 for any loss, and 3 if a trade could not be looked at,\n" +
+			"interrupted run goes on where it stopped. " +
+			"Exits 0 for any loss, and 3 if a trade could not be looked at,\n" +
 			"or the search for trades has gaps.",
-		Example: "  reckon losses --agent 0x… --since 7d --rpc https://…\n  reckon losses agent.jsonl --csv > losses.csv",
+		Example: examples(
+			"reckon losses --agent 0x… --since 7d --rpc https://…",
+			"reckon losses agent.jsonl --csv > losses.csv",
+		),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			thresholds, err := forensic.options()
 			switch {
@@ -65,7 +70,9 @@ func lossesCommand(flags *shared) *cobra.Command {
 	return cmd
 }
 
-func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options) (l tradereport.Losses, err error) {
+func (f *reconciling) sumLosses(
+	ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options,
+) (l tradereport.Losses, err error) {
 	e, inv, err := investigator.WithEngine(o, settings)
 	if err != nil {
 		return l, err
@@ -86,12 +93,14 @@ func (f *reconciling) sumLosses(ctx context.Context, c *config.Config, o engine.
 	inv.InvestigateAll(ctx, todo, func() { done.Add(1) })
 	stop()
 	if ctx.Err() != nil {
-		warn(fmt.Sprintf("%s of %s investigations are kept: the same command goes on from there", show.Number(int(done.Load())), show.Number(len(todo))))
+		warn(fmt.Sprintf("%s of %s investigations are kept: the same command goes on from there",
+			show.Number(int(done.Load())), show.Number(len(todo))))
 		return l, ctx.Err()
 	}
 	// A filter may go by cause, which is known only now.
 	s = f.narrow(c, e.Publish())
-	return tradereport.Losses{Losses: inv.Losses(s.Pointers(), checkreport.Title), Snapshot: s, Names: c.Policy.Names}, nil
+	summed := inv.Losses(s.Pointers(), checkreport.Title)
+	return tradereport.Losses{Losses: summed, Snapshot: s, Names: c.Policy.Names}, nil
 }
 
 func writeLosses(c *config.Config, l tradereport.Losses, format string) error {

@@ -44,7 +44,9 @@ func showProgress(c *config.Config, progress func() (done, total int, doing stri
 func progressBar(done, total int, doing string) paint.Line {
 	const cells = 24
 	filled := cells * done / max(total, 1)
-	return paint.Join(paint.Text.S(strings.Repeat("━", filled)), paint.Rule.S(strings.Repeat("─", cells-filled)), paint.Muted.S(" "+doing))
+	full := paint.Text.S(strings.Repeat("━", filled))
+	empty := paint.Rule.S(strings.Repeat("─", cells-filled))
+	return paint.Join(full, empty, paint.Muted.S(" "+doing))
 }
 
 // A stage is a part of the work that has a bar of its own.
@@ -77,7 +79,8 @@ func (s *stage) ofCheck(p engine.Progress) (done, total int, doing string) {
 		doing = fmt.Sprintf("%d%% swept", 100*done/total) + s.timeLeft("sweep", done, total)
 	default:
 		done, total = p.Done, p.Total
-		doing = fmt.Sprintf("%s of %s checked", show.Number(done), show.Number(total)) + s.timeLeft("check", done, total)
+		doing = fmt.Sprintf("%s of %s checked", show.Number(done), show.Number(total))
+		doing += s.timeLeft("check", done, total)
 	}
 	return done, total, doing + ", " + show.Count(int(p.Calls), "call")
 }

@@ -48,7 +48,8 @@ type reconciling struct {
 }
 
 func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
-	cmd.Flags().BoolVar(&f.sweep, "sweep", false, "also look for actions that the record lacks, as the console does unless this is false")
+	cmd.Flags().BoolVar(&f.sweep, "sweep", false,
+		"also look for actions that the record lacks, as the console does unless this is false")
 	cmd.Flags().Uint64Var(&f.fromBlock, "from-block", 0, "sweep from block `N` (default the record's first)")
 	cmd.Flags().StringVar(&flags.settings.SweepGrace, "sweep-grace", "",
 		"how long an agent has to report an action before it is unreported, as a `DURATION` (default 30s)")
@@ -58,8 +59,10 @@ func (f *reconciling) register(cmd *cobra.Command, flags *shared) {
 	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "fetch again what is stored as final, and sweep again")
 	cmd.Flags().BoolVar(&f.keeperHub, "keeperhub", false, "follow the KeeperHub account of KH_API_KEY as a record")
 	cmd.Flags().StringVar(&f.since, "since", "", "only the executions since `WHEN`, as 24h, 7d or 2026-12-01")
-	cmd.Flags().StringVar(&f.filter, "filter", "", "only the executions that match `TERMS`, as 'verdict:phantom chain:base !acked'")
-	cmd.Flags().StringVar(&flags.settings.Acks, "acks", "", "keep acknowledgements in this text `FILE`, and not in the store")
+	cmd.Flags().StringVar(&f.filter, "filter", "",
+		"only the executions that match `TERMS`, as 'verdict:phantom chain:base !acked'")
+	cmd.Flags().StringVar(&flags.settings.Acks, "acks", "",
+		"keep acknowledgements in this text `FILE`, and not in the store")
 	flags.registerURL(cmd)
 	flags.registerReading(cmd)
 }
@@ -80,7 +83,9 @@ func engineOptions(c *config.Config, s *store.Store) engine.Options {
 }
 
 // run gives use the options for an engine on the records that were named, or else on the usual ones.
-func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use func(*config.Config, engine.Options) error) error {
+func (f *reconciling) run(
+	cmd *cobra.Command, flags *shared, args []string, use func(*config.Config, engine.Options) error,
+) error {
 	c, err := flags.load(cmd)
 	if err != nil {
 		return err
@@ -91,8 +96,11 @@ func (f *reconciling) run(cmd *cobra.Command, flags *shared, args []string, use 
 	}
 	if len(given.wallets) > 0 {
 		c.Policy.Agents = given.wallets
-	} else if f.orWallet && given.none() && !f.keeperHub && cmd.Flags().Changed("agent") && (!f.orPipe || f.since != "" || !stdinSpeaks(time.Second)) {
-		given.wallets = c.Policy.Agents
+	} else if f.orWallet && given.none() && !f.keeperHub && cmd.Flags().Changed("agent") {
+		recordIsPiped := f.orPipe && f.since == "" && stdinSpeaks(time.Second)
+		if !recordIsPiped {
+			given.wallets = c.Policy.Agents
+		}
 	}
 	if f.crossCheck && len(c.Endpoints) < 2 {
 		return errors.New("--cross-check takes two endpoints: pass --rpc URL twice")
@@ -166,7 +174,12 @@ func (f *reconciling) narrowing(c *config.Config) (filter.Filter, error) {
 	if _, err := show.Since(f.since, time.Now()); f.since != "" && err != nil {
 		return nil, fmt.Errorf("--since: %w", err)
 	}
-	keep, err := filter.Parse(f.terms(), filter.Context{Names: c.Policy.Names, Now: time.Now(), KeepUnchecked: true, KeepUnexplained: f.unexplained})
+	keep, err := filter.Parse(f.terms(), filter.Context{
+		Names:           c.Policy.Names,
+		Now:             time.Now(),
+		KeepUnchecked:   true,
+		KeepUnexplained: f.unexplained,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("--filter: %w", err)
 	}
@@ -196,8 +209,11 @@ func (f *reconciling) usual(c *config.Config, s *store.Store, sweeping bool) (re
 			warn("cannot read which record was last opened: " + err.Error())
 		}
 		for _, path := range last {
-			if info, err := os.Stat(path); err == nil && (info.Mode().IsRegular() || info.IsDir()) && path != record.Stdin {
-				records, f.asBefore = append(records, path), true
+			info, err := os.Stat(path)
+			isFileOrFolder := err == nil && (info.Mode().IsRegular() || info.IsDir())
+			if isFileOrFolder && path != record.Stdin {
+				records = append(records, path)
+				f.asBefore = true
 			}
 		}
 	}
@@ -232,11 +248,14 @@ func stdinSpeaks(patience time.Duration) bool {
 	}
 }
 
-var errNoRecord = errors.New("there is no record to check: name one, as in reckon check agent.jsonl --rpc URL, or try reckon demo\n" +
+var errNoRecord = errors.New("there is no record to check: " +
+	"name one, as in reckon check agent.jsonl --rpc URL, or try reckon demo\n" +
 	"to go by a wallet alone, give its address in place of the record")
 
 // reconcile checks the records once, with a progress bar on a terminal.
-func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options) (*engine.Snapshot, error) {
+func (f *reconciling) reconcile(
+	ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options,
+) (*engine.Snapshot, error) {
 	e, _, err := investigator.WithEngine(o, settings)
 	if err != nil {
 		return nil, err
@@ -245,7 +264,9 @@ func (f *reconciling) reconcile(ctx context.Context, c *config.Config, o engine.
 	return f.reconcileIn(ctx, e, c, o)
 }
 
-func (f *reconciling) reconcileIn(ctx context.Context, e *engine.Engine, c *config.Config, o engine.Options) (*engine.Snapshot, error) {
+func (f *reconciling) reconcileIn(
+	ctx context.Context, e *engine.Engine, c *config.Config, o engine.Options,
+) (*engine.Snapshot, error) {
 	if !o.HasWork() {
 		return nil, errNoRecord
 	}

@@ -35,7 +35,11 @@ func rootCommand() *cobra.Command {
 			"Given a transaction's hash or explorer link, investigate it. Given a disclosure, verify it.\n" +
 			"Given --hub and nothing else, browse that flight hub.\n" +
 			"It takes all the flags of reckon check, and with a hash those of reckon investigate.",
-		Example:       "  reckon demo\n  reckon agent.jsonl --rpc https://…\n  reckon 0xWALLET --since 7d --rpc https://…",
+		Example: examples(
+			"reckon demo",
+			"reckon agent.jsonl --rpc https://…",
+			"reckon 0xWALLET --since 7d --rpc https://…",
+		),
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -46,7 +50,8 @@ func rootCommand() *cobra.Command {
 			}
 			inquiry, isTx := asInquiry(args)
 			if !isTx && (forensic.quote != "" || forensic.trader != "") {
-				return errors.New("--expected-out and --trader go with one transaction's hash: a record gives each quote as expectedOut")
+				return errors.New("--expected-out and --trader go with one transaction's hash: " +
+					"a record gives each quote as expectedOut")
 			}
 			if isTx || (len(args) == 1 && logbook.IsProof(args[0])) {
 				return openOne(cmd, &flags, args[0], inquiry, &forensic, thresholds)

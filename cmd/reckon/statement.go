@@ -26,10 +26,14 @@ func statementCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "statement {WALLET... | RECORD...}",
 		Short: "Account for a wallet's money to the wei, and name what puts it at risk",
-		Long: "Account for each wallet's money: its opening balances, what came and went, its fees and its closing balances.\n" +
+		Long: "Account for each wallet's money: " +
+			"its opening balances, what came and went, its fees and its closing balances.\n" +
 			"The period is the record's, or a day, unless --since or --from-block is given.\n\n" +
 			"Exit codes: 0 it balances; 1 a risk is open; 2 bad usage; 3 something is unexplained or not covered.",
-		Example: examples("reckon statement 0xWALLET --since 7d --rpc https://…", "reckon statement agent.jsonl --csv > books.csv"),
+		Example: examples(
+			"reckon statement 0xWALLET --since 7d --rpc https://…",
+			"reckon statement agent.jsonl --csv > books.csv",
+		),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if own.filter != "" {
 				return errors.New("--filter does not apply: books that leave something out cannot balance")
@@ -65,7 +69,9 @@ func statementCommand(flags *shared) *cobra.Command {
 }
 
 // statements reconciles first, since the executions label the movements and spare most of the search.
-func (f *reconciling) statements(ctx context.Context, c *config.Config, o engine.Options) (*walletreport.Report, error) {
+func (f *reconciling) statements(
+	ctx context.Context, c *config.Config, o engine.Options,
+) (*walletreport.Report, error) {
 	o.Risks, o.AllRisks = true, true
 	o.SweepGrace = 0 // what was taken a second ago is missing all the same
 	e, err := engine.New(o)
@@ -94,7 +100,8 @@ func (f *reconciling) statements(ctx context.Context, c *config.Config, o engine
 	for _, w := range s.Standings {
 		books, err := e.Statement(ctx, sweep.Key{ChainID: w.ChainID, Agent: w.Address}, since)
 		if err != nil {
-			r.Uncovered = append(r.Uncovered, fmt.Sprintf("there is no statement for %s: %v", show.Name(w.Address), err))
+			reason := fmt.Sprintf("there is no statement for %s: %v", show.Name(w.Address), err)
+			r.Uncovered = append(r.Uncovered, reason)
 			continue
 		}
 		r.Add(books, s)
@@ -126,7 +133,8 @@ func uncovered(s *engine.Snapshot) (reasons []string) {
 func unswept(s *engine.Snapshot, books *statement.Statement) (reasons []string) {
 	for _, c := range s.Sweeps {
 		if c.ChainID == books.ChainID && c.Agent == books.Address && c.Span != nil && c.From > books.Blocks.From {
-			const text = "%s's approvals were looked for only from the record's start; --from-block %d covers the whole period"
+			const text = "%s's approvals were looked for only from the record's start; " +
+				"--from-block %d covers the whole period"
 			reasons = append(reasons, fmt.Sprintf(text, show.Name(c.Agent), books.Blocks.From))
 		}
 	}
