@@ -59,9 +59,12 @@ func (t Theme) Contrasts(depth Depth) (contrasts []Contrast) {
 // Check returns an error, naming the worst pair, if any distance or contrast is below its floor.
 func (t Theme) Check() error {
 	for _, depth := range []Depth{True, Indexed} {
-		p := slices.MinFunc(t.Pairs(depth), func(a, b Pair) int { return cmp.Compare(a.Distance-a.Floor, b.Distance-b.Floor) })
+		p := slices.MinFunc(t.Pairs(depth), func(a, b Pair) int {
+			return cmp.Compare(a.Distance-a.Floor, b.Distance-b.Floor)
+		})
 		if p.Distance < p.Floor {
-			return fmt.Errorf("%s %s and %s %s are only %.1f apart with %s vision (CIEDE2000, %s), and must be at least %.0f",
+			return fmt.Errorf("%s %s and %s %s are only %.1f apart with %s vision "+
+				"(CIEDE2000, %s), and must be at least %.0f",
 				p.A, t.RGB(p.A, depth), p.B, t.RGB(p.B, depth), p.Distance, p.Vision, depth, p.Floor)
 		}
 		c := slices.MinFunc(t.Contrasts(depth), func(a, b Contrast) int { return cmp.Compare(a.Ratio, b.Ratio) })

@@ -179,7 +179,8 @@ func (t Theme) WithHex(role Role, hex string) (Theme, error) {
 // WithIndex returns the theme with a role's 256-colour index set. See Check.
 func (t Theme) WithIndex(role Role, index int) (Theme, error) {
 	if index < firstFixedIndex || index > 255 {
-		return t, fmt.Errorf("%s has index %d: give one from 16 to 255, since the first 16 vary by terminal", role, index)
+		return t, fmt.Errorf("%s has index %d: give one from 16 to 255, since the first 16 vary by terminal",
+			role, index)
 	}
 	t.swatches[role].index = index
 	return t, nil
