@@ -96,7 +96,9 @@ func (b *batch) runOn(ctx context.Context, conn endpoints.Conn) error {
 }
 
 // locateAll settles the plain payments, and groups the rest by block.
-func (b *batch) locateAll(ctx context.Context, session *gather.Session, candidates []*candidate) (blocks [][]*candidate) {
+func (b *batch) locateAll(
+	ctx context.Context, session *gather.Session, candidates []*candidate,
+) (blocks [][]*candidate) {
 	hashes := make([]common.Hash, len(candidates))
 	for i, c := range candidates {
 		hashes[i] = c.row.Result.Landed
@@ -133,7 +135,9 @@ func (b *batch) report(c *candidate, done bool) {
 
 func (b *batch) investigateBlock(ctx context.Context, candidates []*candidate) {
 	// The last one's replay fetches the state of all before it, in the fewest round trips.
-	slices.SortFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.tx.Receipt.Index, a.tx.Receipt.Index) })
+	slices.SortFunc(candidates, func(a, b *candidate) int {
+		return cmp.Compare(b.tx.Receipt.Index, a.tx.Receipt.Index)
+	})
 	block, err := b.loadBlock(ctx, candidates[0].tx)
 	for _, c := range candidates {
 		if err != nil {

@@ -182,7 +182,9 @@ func (inv *Investigator) locate(ctx context.Context, q Inquiry) (answers []chan 
 	return answers, nil
 }
 
-func (inv *Investigator) investigateOn(ctx context.Context, tx locatedTx, options forensics.Options) (*forensics.Report, error) {
+func (inv *Investigator) investigateOn(
+	ctx context.Context, tx locatedTx, options forensics.Options,
+) (*forensics.Report, error) {
 	if tx.Err != nil {
 		return nil, tx.Err
 	}
@@ -222,7 +224,9 @@ func (inv *Investigator) loadBlock(ctx context.Context, tx locatedTx) (*replay.B
 	return block, nil
 }
 
-func (inv *Investigator) investigateIn(ctx context.Context, block *replay.Block, tx locatedTx, options forensics.Options) (*forensics.Report, error) {
+func (inv *Investigator) investigateIn(
+	ctx context.Context, block *replay.Block, tx locatedTx, options forensics.Options,
+) (*forensics.Report, error) {
 	options.Wallet = cmp.Or(options.Wallet, tx.Wallet)
 	index := slices.IndexFunc(block.Txs, func(t *chains.SignedTx) bool { return t.Hash == tx.Receipt.TxHash })
 	if index < 0 {
@@ -306,7 +310,9 @@ func (inv *Investigator) OpenLab(ctx context.Context, q Inquiry, r *forensics.Re
 	return nil, cmp.Or(ctx.Err(), errors.New(strings.Join(failures, "; ")))
 }
 
-func (inv *Investigator) openLabOn(ctx context.Context, tx locatedTx, r *forensics.Report, options forensics.Options) (*forensics.Lab, error) {
+func (inv *Investigator) openLabOn(
+	ctx context.Context, tx locatedTx, r *forensics.Report, options forensics.Options,
+) (*forensics.Lab, error) {
 	if tx.Err != nil {
 		return nil, tx.Err
 	}

@@ -92,7 +92,8 @@ func (inv *Investigator) keepPayment(tx locatedTx) error {
 	return inv.keep(summary, nil, inv.Settings)
 }
 
-// storedReplay is the report that a full replay of a transaction has given, in this block and with these options, or nil.
+// storedReplay is the report that a full replay of a transaction has given,
+// in this block and with these options, or nil.
 func (inv *Investigator) storedReplay(tx locatedTx, options forensics.Options) (*forensics.Report, error) {
 	key := losses.Key{ChainID: tx.Tip.ChainID, TxHash: tx.Receipt.TxHash}
 	t, err := inv.Store.Trade(key)
@@ -106,7 +107,8 @@ func (inv *Investigator) storedReplay(tx locatedTx, options forensics.Options) (
 	if err != nil || r == nil {
 		return nil, err
 	}
-	samePlace := r.Block == tx.Receipt.BlockNumber && uint64(r.Index) == tx.Receipt.Index && r.BlockTime.Equal(tx.BlockTime)
+	samePlace := r.Block == tx.Receipt.BlockNumber && uint64(r.Index) == tx.Receipt.Index &&
+		r.BlockTime.Equal(tx.BlockTime)
 	// One bundle can hold several wallets' trades.
 	wallet := cmp.Or(options.Wallet, tx.Wallet)
 	sameWallet := wallet == (common.Address{}) || slices.Contains(r.Trader, wallet)
