@@ -176,7 +176,13 @@ func SeqOf(x *reconcile.Execution) uint64 { return uint64(x.Line - 1) }
 
 // Execution is a step as the reconciler takes it. A claim in words is none, and so is one that it returns an error for.
 func Execution(step flight.Clear, claim []byte) (x *reconcile.Execution, err error) {
-	x = &reconcile.Execution{Time: step.Time, ChainID: step.ChainID, Action: step.Name, Status: reconcile.Status(step.Status), TxHash: step.TxHash}
+	x = &reconcile.Execution{
+		Time:    step.Time,
+		ChainID: step.ChainID,
+		Action:  step.Name,
+		Status:  reconcile.Status(step.Status),
+		TxHash:  step.TxHash,
+	}
 	if len(claim) > 0 && claim[0] != '"' {
 		if x.Claim, err = record.ParseClaim(claim); err != nil {
 			x.Claim = nil

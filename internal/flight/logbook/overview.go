@@ -116,7 +116,8 @@ func (o *Overview) Released(seq uint64) (fields []flight.Field, disclosed bool) 
 			fields, disclosed = append(fields, r.Fields...), true
 		}
 	}
-	return slices.DeleteFunc(flight.Fields(), func(f flight.Field) bool { return !slices.Contains(fields, f) }), disclosed
+	isHidden := func(f flight.Field) bool { return !slices.Contains(fields, f) }
+	return slices.DeleteFunc(flight.Fields(), isHidden), disclosed
 }
 
 // Disclosed counts the steps that have been.

@@ -102,10 +102,12 @@ func (p Pipe) read(ctx context.Context, in *bufio.Reader, groups chan<- group) {
 	for number := 1; ; number++ {
 		var line []byte
 		line, g.end = readLine(in)
-		if queued += len(line); len(bytes.TrimSpace(line)) > 0 {
+		queued += len(line)
+		if len(bytes.TrimSpace(line)) > 0 {
 			p.take(&g, number, line)
 		}
-		if waiting, _ := in.Peek(in.Buffered()); g.end == nil && queued < readAhead && bytes.IndexByte(waiting, '\n') >= 0 {
+		waiting, _ := in.Peek(in.Buffered())
+		if g.end == nil && queued < readAhead && bytes.IndexByte(waiting, '\n') >= 0 {
 			continue
 		}
 		select {
@@ -136,7 +138,8 @@ func readLine(in *bufio.Reader) (line []byte, err error) {
 }
 
 func (p Pipe) take(g *group, number int, line []byte) {
-	e, err := flight.Entry{}, fmt.Errorf("it is longer than %d MiB: record a digest of so large a value", flight.MaxEntry>>20)
+	var e flight.Entry
+	err := fmt.Errorf("it is longer than %d MiB: record a digest of so large a value", flight.MaxEntry>>20)
 	if len(line) <= maxLine {
 		e, err = flight.ParseEntry(line)
 	}

@@ -150,7 +150,8 @@ func (f finding) failure() Summary {
 	at := slices.IndexFunc(f.Checks, func(c flight.Check) bool { return c.Outcome == flight.Failed })
 	name := f.Checks[at].Name
 	label := flightreport.CheckLabel(name)
-	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.", at+1, len(f.Checks), label)
+	lead := fmt.Sprintf("It stops at check %d of %d, the %s. Believe nothing that it shows.",
+		at+1, len(f.Checks), label)
 	if d, ok := f.Proof.(*flight.Disclosure); ok && name == "attestation" {
 		contract := cmp.Or(f.namedEAS, chains.Known(d.Anchor.ChainID).EAS)
 		lead += fmt.Sprintf(" %s The anchor was looked for in the contract at %s.", f.source(), show.Hex(contract))
