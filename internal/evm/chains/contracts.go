@@ -180,7 +180,10 @@ var contracts = []struct {
 	{"UniversalRouter", "0x7e4f6c5e954da5c61b3423d81e2277431ac043f3", on{11155111}},
 	{"VelodromeRouter", "0xa062ae8a9c5e11aaa026fc2670b0d65ccc8b2858", on{10}},
 	{"VeloraRouter", "0x6a000f20005980200259b80c5102003040001068", on{1, 10, 56, 100, 137, 8453, 42161}},
-	{"ZeroExAllowanceHolder", "0x0000000000001ff3684f28c67538d4d072c22734", on{1, 10, 56, 100, 137, 8453, 42161, 11155111}},
+	{
+		"ZeroExAllowanceHolder", "0x0000000000001ff3684f28c67538d4d072c22734",
+		on{1, 10, 56, 100, 137, 8453, 42161, 11155111},
+	},
 	{"ZeroEx", "0xdef1c0ded9bec7f1a1670819833240f027b25eff", on{1, 56, 137, 8453, 42161, 43114, 11155111}},
 	{"ZeroEx", "0xdef1abe32c034e558cdd535791643c58a13acc10", on{10}},
 }

@@ -93,7 +93,8 @@ func fungible(kind Kind) func(chains.Log) []Effect {
 func oneNFT(kind Kind) func(chains.Log) []Effect {
 	return func(l chains.Log) []Effect {
 		id := l.Topics[3].Big()
-		return []Effect{{Kind: kind, Asset: l.Address, From: l.Party(1), To: l.Party(2), TokenID: id, Amount: common.Big1}}
+		e := Effect{Kind: kind, Asset: l.Address, From: l.Party(1), To: l.Party(2), TokenID: id, Amount: common.Big1}
+		return []Effect{e}
 	}
 }
 
@@ -167,7 +168,8 @@ func removedOwner(l chains.Log) []Effect {
 
 func module(enabled int64) func(chains.Log) []Effect {
 	return func(l chains.Log) []Effect {
-		return []Effect{{Kind: Operator, Asset: l.Address, From: l.Address, To: onlyAddress(l), Amount: big.NewInt(enabled)}}
+		e := Effect{Kind: Operator, Asset: l.Address, From: l.Address, To: onlyAddress(l), Amount: big.NewInt(enabled)}
+		return []Effect{e}
 	}
 }
 

@@ -28,7 +28,8 @@ func Imitated(chain *chains.Chain, symbol string) string {
 func LooksLike(symbol, real string) bool {
 	want := visible(real)
 	return len(want) > 0 && slices.EqualFunc(visible(symbol), want, func(r, w rune) bool {
-		isForeign := r > unicode.MaxASCII && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
+		isForeign := r > unicode.MaxASCII &&
+			!unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
 		return r == w || (isForeign && unicode.IsLetter(r))
 	})
 }

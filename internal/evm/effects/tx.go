@@ -32,7 +32,8 @@ var create2Factory = common.HexToAddress("0x4e59b44847b379578588920cA78FbF26c0B4
 // OfCall is what a call that succeeded is known to be from its calldata alone: a deployment, or just a call.
 func OfCall(from, to common.Address, data []byte) Effect {
 	if to == create2Factory && len(data) > 32 {
-		return Effect{Kind: Deploy, From: from, To: crypto.CreateAddress2(to, [32]byte(data), crypto.Keccak256(data[32:]))}
+		created := crypto.CreateAddress2(to, [32]byte(data), crypto.Keccak256(data[32:]))
+		return Effect{Kind: Deploy, From: from, To: created}
 	}
 	return Effect{Kind: Call, From: from, To: to}
 }

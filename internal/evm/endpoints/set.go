@@ -19,7 +19,8 @@ type Set struct {
 	Doubt string
 	// Reorgs counts those that the endpoints have been seen to go through.
 	Reorgs int
-	// Poll is how often the preferred endpoint's head is read, and Retry how soon it may be asked again after a failure.
+	// Poll is how often the preferred endpoint's head is read,
+	// and Retry how soon it may be asked again after a failure.
 	Poll, Retry time.Duration
 }
 
@@ -85,7 +86,9 @@ func (s *Set) Freshest() *Set {
 	if !s.Served() {
 		return s
 	}
-	best := slices.MaxFunc(s.Conns, func(a, b Conn) int { return cmp.Compare(a.Tip.Head.Timestamp, b.Tip.Head.Timestamp) })
+	best := slices.MaxFunc(s.Conns, func(a, b Conn) int {
+		return cmp.Compare(a.Tip.Head.Timestamp, b.Tip.Head.Timestamp)
+	})
 	if best.Tip.Head.Time().Sub(s.Primary().Tip.Head.Time()) <= maxLag {
 		return s
 	}

@@ -46,7 +46,9 @@ func (m *machine) forceBranch(pc uint64, op byte, _, _ uint64, scope tracing.OpC
 		return
 	}
 	stack := scope.StackData()
-	target, condition, rest := &stack[len(stack)-1], &stack[len(stack)-2], stack[max(0, len(stack)-2-reach):len(stack)-2]
+	target := &stack[len(stack)-1]
+	condition := &stack[len(stack)-2]
+	rest := stack[max(0, len(stack)-2-reach) : len(stack)-2]
 	taken := branch{frame.Contract.CodeHash, pc, !condition.IsZero()}
 	avoid, known := m.block.deadEnds[taken]
 	if !known && m.walked < maxWalked {
@@ -144,7 +146,8 @@ func (w *walk) from(pc uint64, stack []uint64) bool {
 		case op == vm.AND && stack[top] != opaque && stack[top-1] != opaque: // a function's address is often masked
 			stack = append(stack[:top-1], stack[top]&stack[top-1])
 		default:
-			stack = append(stack[:len(stack)-pops], slices.Repeat([]uint64{opaque}, int(params.StackLimit)+pops-limit)...)
+			pushes := int(params.StackLimit) + pops - limit
+			stack = append(stack[:len(stack)-pops], slices.Repeat([]uint64{opaque}, pushes)...)
 		}
 	}
 	return false

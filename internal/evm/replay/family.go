@@ -4,7 +4,8 @@ import "github.com/reckon/reckon/internal/evm/chains"
 
 // A family is how one kind of node executes a block. Each embeds ethereum, and replaces what it does otherwise.
 type family interface {
-	// load completes a block that has just been fetched, and lists the rules that it may have run under, likeliest first.
+	// load completes a block that has just been fetched,
+	// and lists the rules that it may have run under, likeliest first.
 	load(b *Block) []rules
 	// setUp adds the family's context and precompiles to a new machine.
 	setUp(m *machine)

@@ -17,7 +17,8 @@ func (b *Budget) spend(calls int) *Error {
 		return nil
 	}
 	b.refund(calls)
-	return &Error{Kind: Transient, Message: fmt.Sprintf("the %d calls that --max-calls allows are spent", b.Max), refused: true}
+	message := fmt.Sprintf("the %d calls that --max-calls allows are spent", b.Max)
+	return &Error{Kind: Transient, Message: message, refused: true}
 }
 
 func (b *Budget) refund(calls int) {

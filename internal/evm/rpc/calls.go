@@ -51,7 +51,11 @@ func (c *Call) worthRepeating(attempts int) bool {
 // mayBeTooWide reports whether a call's error, which gives no other cause, may come from its range.
 func (c *Call) mayBeTooWide() bool {
 	err := c.Err
-	return c.wide && err != nil && !err.Lasting() && !err.overRate && !err.refused && !isLagging.MatchString(err.Message)
+	if !c.wide || err == nil {
+		return false
+	}
+	hasOtherCause := err.Lasting() || err.overRate || err.refused || isLagging.MatchString(err.Message)
+	return !hasOtherCause
 }
 
 // NewCall makes a call whose result must not be null.
@@ -108,7 +112,9 @@ func (r Ref) fits(h *chains.Header) bool {
 func GetChainID(into *uint64) *Call { return NewCall(into, "eth_chainId") }
 
 // checked makes a look-up whose reply is also tested against itself, unless the fields that this takes are unreadable.
-func checked[Served interface{ check() (*T, error) }, T any](into **T, hashOf func(*T) common.Hash, method string, hash common.Hash) *Call {
+func checked[Served interface{ check() (*T, error) }, T any](
+	into **T, hashOf func(*T) common.Hash, method string, hash common.Hash,
+) *Call {
 	isAsked := func(value *T) (*T, error) {
 		if hashOf(value) != hash {
 			return nil, errNotAsked

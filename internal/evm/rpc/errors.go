@@ -47,7 +47,12 @@ func (e *Error) Error() string { return e.Message }
 // Lasting reports whether the endpoint answered that it cannot serve the
 // request, as opposed to failing to answer.
 func (e *Error) Lasting() bool {
-	return e.Kind == Unsupported || e.Kind == Pruned || e.Kind == TooWide || e.Kind == NeedsAddress || e.Kind == Reverted
+	switch e.Kind {
+	case Unsupported, Pruned, TooWide, NeedsAddress, Reverted:
+		return true
+	default:
+		return false
+	}
 }
 
 func anyOf(patterns ...string) *regexp.Regexp {
@@ -73,7 +78,8 @@ var messageKinds = []struct {
 	{TooWide, anyOf(`reducing your block range`)},
 	{Transient, isLagging},
 	{Transient, anyOf(`timed? ?out`, `try again`, `no backend`, `busy`)},
-	{Pruned, anyOf(`prun`, `missing trie`, `historical state`, `state .*(not |un)available`, `no state (available|found)`,
+	{Pruned, anyOf(`prun`, `missing trie`, `historical state`,
+		`state .*(not |un)available`, `no state (available|found)`,
 		`unknown state`, `metadata is not found`, `state histories`, `archive`, `BlockOutOfRange`)},
 	{TooWide, anyOf(`range`, `(more than|at most) [\d,]+ (results|logs|blocks)`, `response (size|too large)`,
 		`exceeds? (the )?(max|limit)`, `too many (logs|results|blocks)`)},

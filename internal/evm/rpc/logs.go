@@ -26,7 +26,9 @@ var errOverBudget = &Error{Kind: TooWide, Message: "the endpoint's limit on log 
 
 // Logs finds the logs of a span in chain order, in as many queries as the
 // endpoint's range limit needs, up to budget. It returns what it could not cover.
-func (c *Client) Logs(ctx context.Context, f chains.Filter, span chains.Span, budget int) (found []chains.Match, gaps []Gap) {
+func (c *Client) Logs(
+	ctx context.Context, f chains.Filter, span chains.Span, budget int,
+) (found []chains.Match, gaps []Gap) {
 	// After a refusal the new width is a guess, so one query tests it before many are sent.
 	guessing := false
 	for open := []chains.Span{span}; len(open) > 0; {
@@ -60,7 +62,8 @@ func (c *Client) Logs(ctx context.Context, f chains.Filter, span chains.Span, bu
 			case err.Kind == NeedsAddress:
 				c.limits.learn(func(l *limits) { l.NeedsAddress.lower(1, statedLife) })
 				gaps = append(gaps, Gap{s, err})
-			case (err.Kind == TooWide || err.Kind == batchTooLarge) && s.Len() > 1, calls[i].mayBeTooWide() && ctx.Err() == nil:
+			case (err.Kind == TooWide || err.Kind == batchTooLarge) && s.Len() > 1,
+				calls[i].mayBeTooWide() && ctx.Err() == nil:
 				budget, guessing = budget+1, true // a refusal teaches the limit; it covers nothing
 				open = append(open, c.narrow(s, err)...)
 			default:
@@ -125,7 +128,8 @@ func statedLimit(message string, refused uint64) (limit uint64) {
 		_, message, _ = strings.Cut(message, ": ")
 	}
 	for _, text := range statedNumber.FindAllString(message, -1) {
-		if n, err := strconv.ParseUint(strings.ReplaceAll(text, ",", ""), 10, 64); err == nil && n > 1 && n < cmp.Or(limit, refused) {
+		n, err := strconv.ParseUint(strings.ReplaceAll(text, ",", ""), 10, 64)
+		if err == nil && n > 1 && n < cmp.Or(limit, refused) {
 			limit = n
 		}
 	}

@@ -21,7 +21,9 @@ const (
 func (c *Client) Do(ctx context.Context, calls ...*Call) {
 	for asked := 0; len(calls) > 0 && asked < asksForBlock; asked++ {
 		c.inBatches(ctx, calls, c.batch())
-		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return call.missed == nil || !call.missed() })
+		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool {
+			return call.missed == nil || !call.missed()
+		})
 	}
 }
 

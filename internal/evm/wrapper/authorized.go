@@ -82,7 +82,8 @@ func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Actio
 		a.Proof = authorizationProof(event)
 	case slices.ContainsFunc(domains, isAccepted):
 		a.Proof = proof(RelayedCalldata, Proven,
-			"the agent's own account accepts the authorization's signature, which is bound to token %s", show.Name(f.To))
+			"the agent's own account accepts the authorization's signature, which is bound to token %s",
+			show.Name(f.To))
 	}
 	return a
 }

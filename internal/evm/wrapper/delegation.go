@@ -87,7 +87,8 @@ func (t *Tree) redemption(f frame, delegator common.Address) *Action {
 			a.Outcome = Succeeded
 		}
 	case a.NoCode:
-		a.Proof = proof(RelayedCalldata, Named, "the call names the agent as delegator, but the manager has no code here")
+		a.Proof = proof(RelayedCalldata, Named,
+			"the call names the agent as delegator, but the manager has no code here")
 	default:
 		a.Outcome = Failed
 		a.Undelivered = true

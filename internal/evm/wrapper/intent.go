@@ -133,7 +133,9 @@ func (t *Tree) pickBought(a *Action, transfers []transfer) {
 	}
 	fill.Bought = transfers[i].asset
 	fill.Receiver = transfers[i].to
-	fill.BoughtAmount = total(transfers, func(x transfer) bool { return x.asset == fill.Bought && x.to == fill.Receiver })
+	fill.BoughtAmount = total(transfers, func(x transfer) bool {
+		return x.asset == fill.Bought && x.to == fill.Receiver
+	})
 }
 
 // pickOwners is for logs that are known to be one order's.

@@ -155,7 +155,8 @@ func (t *Tree) indicatedMaker(before []Log, event Log, hash common.Hash) *Action
 	}
 	a := filledOrder(via1inch, "an OrderFilled", event, sold[0].from, hash)
 	a.Proof = proof(RelayedLogs, Indicated,
-		"log %d is an OrderFilled from %s, after a token left the agent, but the calldata does not show whose order it is",
+		"log %d is an OrderFilled from %s, after a token left the agent, "+
+			"but the calldata does not show whose order it is",
 		event.Index, show.Name(event.Address))
 	t.pickSold(a, sold)
 	_, since := splitAt(before, sold[0].Log)

@@ -202,7 +202,8 @@ func (t *Tree) permitProof(f frame, s signedTransfer, isLogged bool) Proof {
 	case !t.isAgent(s.owner):
 	case isKnown && hasRun:
 		return proof(RelayedCalldata, Proven,
-			"Permit2 accepted the agent's signature for spender %s, and the token logged the transfer", show.Name(s.spender))
+			"Permit2 accepted the agent's signature for spender %s, and the token logged the transfer",
+			show.Name(s.spender))
 	case t.signs(s.owner, t.permitDigest(s.permits, s.isBatch, s.spender, s.witness), s.signature):
 		return proof(RelayedCalldata, Proven,
 			"the Permit2 signature is the agent's, and is bound to spender %s", show.Name(s.spender))
@@ -253,7 +254,8 @@ func decodePermitEvent(t *Tree, around []Log, event Log) *Action {
 	}
 	a := &Action{
 		Actor: owner, Via: viaPermit2, Carrier: permit2Contract, Outcome: Succeeded, picked: true,
-		Proof: proof(RelayedLogs, Proven, "log %d is Permit2's Permit, for an allowance that the agent signed", event.Index),
+		Proof: proof(RelayedLogs, Proven,
+			"log %d is Permit2's Permit, for an allowance that the agent signed", event.Index),
 	}
 	// One signature can set the allowances of several tokens.
 	var tokens []common.Address
@@ -265,6 +267,7 @@ func decodePermitEvent(t *Tree, around []Log, event Log) *Action {
 		}
 	}
 	_, after := splitAt(around, a.Logs[0])
-	t.pick(a, t.freeTransfers(after, func(x transfer) bool { return x.from == owner && slices.Contains(tokens, x.asset) }))
+	isPermitted := func(x transfer) bool { return x.from == owner && slices.Contains(tokens, x.asset) }
+	t.pick(a, t.freeTransfers(after, isPermitted))
 	return a
 }

@@ -30,7 +30,8 @@ func decodeSpentPermit(t *Tree, around []Log, sent transfer) *Action {
 			Actor: sent.from, Via: viaPermit2, Carrier: permit2Contract, Outcome: Succeeded, picked: true,
 			Order: permitOrder(sent.from, p.nonce),
 			Proof: proof(RelayedCalldata, Proven,
-				"the calldata holds a permit whose nonce Permit2 used for the agent in this block, and log %d shows %s leaving it",
+				"the calldata holds a permit whose nonce Permit2 used for the agent in this block, "+
+					"and log %d shows %s leaving it",
 				sent.Index, show.Short(sent.asset)),
 		}
 		t.pick(a, t.freeTransfers(around, func(x transfer) bool {

@@ -41,7 +41,8 @@ func decodeSponsoredCall(t *Tree, f frame) []*Action {
 			"the agent's own EIP-7702 code accepted the call, and log %d shows the wallet acting", spent.Index)
 	// Code that takes any calldata would succeed without running anything. It would take a bare selector too.
 	case f.outcome == Succeeded && t.env.State.Reverts(f.To, f.Data[:selectorSize]):
-		a.Proof = proof(RelayedCalldata, Proven, "the agent's own EIP-7702 code has this function, and accepted the order")
+		a.Proof = proof(RelayedCalldata, Proven,
+			"the agent's own EIP-7702 code has this function, and accepted the order")
 	default:
 		return nil
 	}

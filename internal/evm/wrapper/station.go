@@ -164,7 +164,8 @@ func decodeSponsored(t *Tree, f frame, form orderForm, wallet common.Address, ar
 		"the station's first argument names the wallet, but the signature does not recover to it")
 	if signed {
 		a.Proof = proof(RelayedCalldata, Proven,
-			"bytes 4-35 name the agent, the EIP-712 signature for nonce %s recovers to it, and %s is a known gas sponsor",
+			"bytes 4-35 name the agent, the EIP-712 signature for nonce %s recovers to it, "+
+				"and %s is a known gas sponsor",
 			o.nonce(), show.Name(f.To))
 	}
 	return []*Action{a}

@@ -46,7 +46,8 @@ var (
 
 const (
 	slippageType           = "Slippage(address recipient,address buyToken,uint256 minAmountOut)"
-	slippageAndActionsType = "SlippageAndActions(address recipient,address buyToken,uint256 minAmountOut,bytes[] actions)"
+	slippageAndActionsType = "SlippageAndActions(" +
+		"address recipient,address buyToken,uint256 minAmountOut,bytes[] actions)"
 )
 
 func proxyHash(l chains.Log) common.Hash {
@@ -71,7 +72,8 @@ func decodeProxyEvent(t *Tree, around []Log, event Log) *Action {
 		t.rejectEmitter(event, a.Actor, "0x's Exchange Proxy")
 		return nil
 	}
-	logs := logsBefore(around, event, func(l Log) bool { return l.Address == event.Address && l.Is(metaTransaction, 2) })
+	isMetaTransaction := func(l Log) bool { return l.Address == event.Address && l.Is(metaTransaction, 2) }
+	logs := logsBefore(around, event, isMetaTransaction)
 	t.pickOwners(a, logs)
 	for _, l := range logs {
 		if l.Address != event.Address {
