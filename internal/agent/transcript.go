@@ -27,7 +27,8 @@ func (t *Transcript) Opening() []paint.Line {
 	if o.Execute {
 		mode = "executing"
 	}
-	wallet := paint.Text.F("%s, via %s; brain %s", show.NameAndHex(o.Executor.Wallet()), o.Executor.Name(), o.Brain.Name())
+	wallet := paint.Text.F("%s, via %s; brain %s",
+		show.NameAndHex(o.Executor.Wallet()), o.Executor.Name(), o.Brain.Name())
 	return []paint.Line{
 		paint.Join(paint.Strong.S("reckon agent"), paint.Gap(2), paint.Strong.S(mode)),
 		labelled("wallet", wallet)[0],
