@@ -45,6 +45,7 @@ func Link(cases []Case) []Overpayment {
 			l.withholdIfOriginalUnchecked(i)
 		}
 	}
+	l.hintAtEqualCalls()
 	return l.overpaid.list()
 }
 

@@ -84,7 +84,29 @@ func (l *linker) linkRetry(i int) {
 	case l.retriesFailure(sameCalls, i):
 		l.linkFailure(sameCalls, i)
 	case sameClaim != none && len(l.cases[i].Result.facts().Payments) > 0 && l.within(hintWindow, sameClaim, i):
-		l.relate(sameClaim, i, "similar", "", " made an equal payment at about the same time; nothing else links them")
+		l.hint(sameClaim, i)
+	}
+}
+
+func (l *linker) hint(earlier, later int) {
+	l.relate(earlier, later, "similar", "", " made an equal payment at about the same time; nothing else links them")
+}
+
+// hintAtEqualCalls is the hint for payments with no claim, as an ordinary log's are, and a bare wallet's.
+func (l *linker) hintAtEqualCalls() {
+	latest := map[requestKey]int{}
+	for i, c := range l.cases {
+		facts := c.Result.facts()
+		isKnownPayment := len(facts.Payments) > 0 && facts.Calls != common.Hash{}
+		if !isKnownPayment || c.Execution == nil || c.Execution.Claim != nil {
+			continue
+		}
+		key := c.requestKey(facts.Calls)
+		k, paid := latest[key]
+		latest[key] = i
+		if paid && len(c.Result.Related) == 0 && mayBeRetry(l.cases[k], c) && l.within(hintWindow, k, i) {
+			l.hint(k, i)
+		}
 	}
 }
 

@@ -2,17 +2,22 @@ package tui
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/reckon/reckon/internal/reconcile/engine"
+	"github.com/reckon/reckon/internal/reconcile/statement"
+	"github.com/reckon/reckon/internal/reconcile/sweep"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/reconcile"
 	"github.com/reckon/reckon/tui/internal/keys"
@@ -208,4 +213,36 @@ func TestTheTheftItsApprovalAndTheStuckPaymentAreThreeKeysAway(t *testing.T) {
 	open(demoSnapshot(t), 80, 24, "!!", "wait", "enter").at(t, "o3")
 	open(demoSnapshot(t), 80, 24, "4", "wait", "enter", "jj", "enter").at(t, "e77")
 	open(demoSnapshot(t), 80, 24, ":0x"+strings.Repeat("12", 20), "enter", "wait").shows(t, "There is no statement")
+}
+
+// A countingSource counts the statements that it is asked for.
+type countingSource struct {
+	*fakeSource
+	statements atomic.Int64
+}
+
+func (s *countingSource) Statement(ctx context.Context, key sweep.Key, since time.Time) (*statement.Statement, error) {
+	s.statements.Add(1)
+	return s.fakeSource.Statement(ctx, key, since)
+}
+
+func TestAWalletsChangeIsWorkedOutAgainOnceItHasActed(t *testing.T) {
+	source := &countingSource{fakeSource: &fakeSource{snapshot: demoSnapshot(t)}}
+	m := openOn(source, Options{}, 80, 24)
+	// after counts the statements that it takes to show the wallets so much later.
+	after := func(wait time.Duration) int64 {
+		m.ui.Now = func() time.Time { return now.Add(wait) }
+		m.typed("4", "wait", "wait", "wait", "wait", "wait")
+		return source.statements.Swap(0)
+	}
+	first := after(0)
+	source.snapshot = variant(t, func(_ *engine.Row, e *reconcile.Execution, r *reconcile.Result) {
+		if e.ID == "e2" {
+			r.Block = 1_000_000
+		}
+	})
+	m.selection.Refresh()
+	if soon, later := after(time.Second), after(time.Minute); first != 4 || soon != 0 || later != 1 {
+		t.Errorf("it drew up %d statements, then %d, then %d", first, soon, later)
+	}
 }

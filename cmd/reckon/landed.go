@@ -250,7 +250,7 @@ func readAttempts(q *gather.Inquiry, paths []string, reading record.Options, sub
 		}
 	}
 	if len(q.Attempts) == 0 {
-		return "", fmt.Errorf("the record has no execution %.40q", hashes.HideSecrets(subject))
+		return "", noSuchExecution(subject, all)
 	}
 	first := q.Attempts[0]
 	for _, r := range rejected {
@@ -259,4 +259,19 @@ func readAttempts(q *gather.Inquiry, paths []string, reading record.Options, sub
 		}
 	}
 	return "", nil
+}
+
+// noSuchExecution names the ids behind a reference. That is no id itself, since it may cover an approval and a payment.
+func noSuchExecution(subject string, all []*reconcile.Execution) error {
+	var ids []string
+	for _, e := range all {
+		if e.Reference == subject {
+			ids = append(ids, e.ID)
+		}
+	}
+	if len(ids) > 0 {
+		const text = "%q is no id: ask about %.200s, or pass --map id=FIELD if it should land only once"
+		return fmt.Errorf(text, subject, strings.Join(slices.Compact(ids), " and "))
+	}
+	return fmt.Errorf("the record has no execution %.40q", hashes.HideSecrets(subject))
 }

@@ -71,7 +71,7 @@ func TestAWalletWithNoRecordHasCountsAndNoRate(t *testing.T) {
 	o, args := harness.NewOperator(t), []string{s.agent.Address.Hex(), "--rpc", provider.URL, "--from-block", "1"}
 	waits := show.Short(s.agent.Address) + " has nonce 1 in the mempool"
 	out := o.Exits(1, append([]string{"check"}, args...)...)
-	harness.WantText(t, out, "▲ 1 taken   ○ 1 observed   ! 2 risks", waits)
+	harness.WantText(t, out, "▲ 1 taken   ○ 1 observed   ! 2 risks", waits, "waits with nonce 1, and this command may replace it")
 	wantNoText(t, out, "% divergent")
 	harness.WantText(t, o.Exits(1, append([]string{"statement"}, args...)...), waits)
 }
@@ -95,4 +95,53 @@ func TestAStatementThatOpensBeforeItsRecordSaysWhatWasNotSwept(t *testing.T) {
 	out := o.Exits(3, "statement", record, "--rpc", s.Node.URL(), "--since", "30d")
 	harness.WantText(t, out, "approvals were looked for only from the record's start")
 	harness.WantText(t, o.Exits(1, "statement", record, "--rpc", s.Node.URL(), "--from-block", "1"), "! allowance")
+}
+
+func TestATheftIsAcknowledgedOnce(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.approveAll(s.thief.Address)
+	theft := s.Must(s.thief, stage.To(s.Token, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 7))
+	s.do(stage.Approve(s.Token, s.thief.Address, 0))
+	o := harness.NewOperator(t)
+	args := []string{testkit.Record(t, s.lines...), "--rpc", s.Node.URL()}
+	sweeping := append([]string{"--sweep", "--sweep-grace", "0s"}, args...)
+
+	out := o.Exits(1, append([]string{"check"}, sweeping...)...)
+	harness.WantText(t, out, "has no approval now")
+	wantNoText(t, out, "revoke their approval", "a signer")
+	o.Exits(1, append([]string{"statement"}, args...)...)
+	o.Exits(0, append([]string{"ack", theft.Hex(), "--note", "reported"}, sweeping...)...)
+	harness.WantText(t, o.Exits(0, append([]string{"statement"}, args...)...), "✓ taken")
+}
+
+func TestEqualPaymentsWithNoClaimGetAHint(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	for _, amount := range []uint64{450, 450, 451} {
+		s.do(stage.Transfer(s.Token, s.Stranger, amount))
+	}
+	o := harness.NewOperator(t)
+	for _, subject := range []string{testkit.Record(t, s.lines...), s.agent.Address.Hex()} {
+		out := o.Exits(0, "check", subject, "--rpc", s.Node.URL(), "--from-block", "1")
+		harness.WantText(t, out, "2 executions made equal payments")
+	}
+}
+
+func TestAnInvoiceInALogLeadsToItsExecutions(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	var log string
+	var ids []string
+	for range 2 {
+		hash := s.Must(s.agent, stage.Transfer(s.Token, s.Stranger, 450)).Hex()
+		log += `{"level":30,"invoice":"INV-7","txHash":"` + hash + `","msg":"payment confirmed"}` + "\n"
+		ids = append(ids, hash[:18])
+	}
+	o := harness.NewOperator(t).With("RECKON_RPC=" + s.Node.URL())
+	file := o.File("bot.log", log)
+	harness.WantText(t, o.Exits(0, "check", file, "--all", "--filter", "inv-7"), "INV-7 payment confirmed", "2 confirmed")
+	harness.WantText(t, o.Exits(2, "can-retry", file, "INV-7"), "ask about "+strings.Join(ids, " and "))
+	o.Exits(1, "can-retry", file, "INV-7", "--map", "id=invoice")
+	harness.WantText(t, o.Exits(1, "check", file, "--map", "intent=invoice"), "duplicate", "paid twice")
 }

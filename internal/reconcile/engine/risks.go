@@ -184,11 +184,25 @@ func walletOf(c reconcile.Case, policy reconcile.Policy) common.Address {
 // addRisks gives a snapshot its wallets' risks, and each row those that came from it. The lock is held.
 func (e *Engine) addRisks(s *Snapshot) {
 	ackOf := e.acks.Lookup()
+	// A taking is a row as well as a risk, and is acknowledged once.
+	type taking struct {
+		wallet common.Address
+		tx     common.Hash
+	}
+	takenAcks := map[taking]*triage.Ack{}
+	for i := range s.Rows {
+		if row := &s.Rows[i]; row.Ack != nil && row.Result.Verdict == reconcile.Taken {
+			takenAcks[taking{row.Wallet, row.Result.Landed}] = row.Ack
+		}
+	}
 	for _, w := range e.standings {
 		s.Standings = append(s.Standings, w.Standing)
 		for _, found := range w.Risks {
 			r := Risk{Risk: found}
 			r.Ack = ackOf(r.Subject())
+			if r.Ack == nil && r.Kind == risk.Taken {
+				r.Ack = takenAcks[taking{r.Agent, r.TxHash}]
+			}
 			s.Risks = append(s.Risks, r)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
 )
@@ -55,7 +56,8 @@ func (a *assessment) assessMempool() {
 	default:
 		return
 	}
-	r.Text = fmt.Sprintf("Nonce %d %s: %s.%s", first.Nonce, a.waits(r.Since), cause, behindIt(behind)+warning)
+	r.Text = fmt.Sprintf("Nonce %d %s: %s.", first.Nonce, a.waits(r.Since), cause)
+	r.Text += a.whatItPays(first) + behindIt(behind) + warning
 	a.add(r, first.Nonce)
 }
 
@@ -68,6 +70,30 @@ func (a *assessment) noteWait() {
 	if a.Waited.Nonce == a.wait.Nonce {
 		a.wait.Since = cmp.Or(a.Waited.Since, a.now)
 	}
+}
+
+// whatItPays is a sentence for a plain payment, so that nobody signs its calldata unread, and else "".
+func (a *assessment) whatItPays(tx *chains.SignedTx) string {
+	var payment string
+	args, isTransfer := abi.Transfer.Decode(tx.Input)
+	switch {
+	case tx.To == nil:
+		return ""
+	case len(tx.Input) == 0 && tx.Value != nil && tx.Value.Sign() > 0:
+		payment = a.coin(tx.Value) + " to " + a.name(*tx.To)
+	case isTransfer && a.state.Tokens[*tx.To].Symbol != "":
+		token := a.state.Tokens[*tx.To]
+		amount := show.Units(args.At(1).Int(), token.Decimals)
+		payment = amount + " " + token.Symbol + " to " + a.name(args.At(0).Address())
+	default:
+		return ""
+	}
+	for _, e := range a.Pending {
+		if e.TxHash == tx.Hash && e.Reference != "" {
+			return " It sends " + payment + ", for " + e.Reference + "."
+		}
+	}
+	return " It sends " + payment + "."
 }
 
 // assessUnreadMempool is for a transaction that is known only by its nonce.

@@ -240,14 +240,30 @@ func (a *assessment) assessTakings() {
 	for _, c := range a.takings {
 		result, suspects := c.Result, a.suspects(c.Result)
 		r := Risk{Kind: Taken, rank: rankTaken, TxHash: result.Landed, Since: result.BlockTime}
-		r.Text = result.Actual + ", by someone else's call."
+		standing := slices.IndexFunc(live, func(g Grant) bool { return slices.Contains(suspects, g.grantKey) })
+		r.Revoked = standing < 0 && len(suspects) > 0 && !slices.ContainsFunc(suspects, a.isUnread)
 		r.Remedy = "cast run " + show.Hex(result.Landed)
-		if i := slices.IndexFunc(live, func(g Grant) bool { return slices.Contains(suspects, g.grantKey) }); i >= 0 {
+		switch {
+		case standing >= 0:
 			r.Text = result.Actual + ", by an approval that still stands."
-			r.Remedy = live[i].revoke()
+			r.Remedy = live[standing].revoke()
+		case r.Revoked:
+			r.Text = result.Actual + ", by someone else's call. They have no approval now."
+		default:
+			r.Text = result.Actual + ", by someone else's call."
+		}
+		if standing < 0 {
+			r.Text += " The command replays that call."
 		}
 		a.add(r, result.Landed)
 	}
+}
+
+// isUnread reports whether a grant was neither seen to be revoked, nor asked about with success.
+func (a *assessment) isUnread(key grantKey) bool {
+	isOpen := slices.ContainsFunc(a.Open(), func(g Grant) bool { return g.grantKey == key })
+	_, answered := a.state.Views[ViewKey(Grant{grantKey: key}.view())]
+	return isOpen && !answered
 }
 
 // assessCalls names only the latest call to each address.

@@ -49,9 +49,14 @@ type Risk struct {
 	Text   string      `json:"text"`
 	// Remedy is a cast command. It is made only of our own words, numbers and hex, so that it is safe to paste.
 	Remedy string `json:"remedy"`
+	// Revoked is set on a taking once the approvals that could have allowed it are gone.
+	Revoked bool `json:"revoked,omitzero"`
 
 	rank rank
 }
+
+// Sends reports whether the remedy makes a transaction, and does not only look.
+func (r Risk) Sends() bool { return strings.HasPrefix(r.Remedy, "cast send ") }
 
 // A Wallet is one address on one chain, as it stood at a block.
 type Wallet struct {
@@ -141,16 +146,19 @@ func Assess(x *Exposure, state *State, now time.Time) Wallet {
 	}
 }
 
-// warnOfReplacing is for the remedies that cast would give a stuck transaction's nonce. That then goes before them.
+// warnOfReplacing is for the remedies that cast would give a waiting transaction's nonce.
+// If that is stuck, it goes before them.
 func (a *assessment) warnOfReplacing() {
 	stuck := slices.IndexFunc(a.risks, func(r Risk) bool { return r.Kind == Stuck })
-	if stuck < 0 {
-		return
-	}
 	for i, r := range a.risks {
-		if i != stuck && strings.HasSuffix(r.Remedy, "--from "+show.Hex(a.Wallet)) {
+		switch {
+		case i == stuck || !strings.HasSuffix(r.Remedy, "--from "+show.Hex(a.Wallet)):
+		case stuck >= 0:
 			a.risks[i].Text += " Clear the stuck transaction first, or this command may take its nonce."
 			a.risks[stuck].rank = rankInTheWay
+		case a.wait != Wait{}:
+			const text = " A transaction waits with nonce %d, and this command may replace it."
+			a.risks[i].Text += fmt.Sprintf(text, a.wait.Nonce)
 		}
 	}
 }

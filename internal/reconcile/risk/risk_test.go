@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/reckon/reckon/internal/evm/abi"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/reconcile"
@@ -121,5 +122,30 @@ func TestANonceThatNoExecutionNamesIsStuckOnceItHasBeenSeenToWait(t *testing.T) 
 	wantNone(t, look(1, 8*time.Minute))
 	if want := (Wait{Nonce: 1, Since: noon.Add(8 * time.Minute), Unnamed: true}); last.Waiting != want {
 		t.Errorf("got %+v", last.Waiting)
+	}
+}
+
+func TestAStuckPaymentSaysWhatItPays(t *testing.T) {
+	x, state := exposureTo(), underpriced(0)
+	state.Waiting[0].Input = abi.Transfer.Encode(stranger, big.NewInt(260_500_000))
+	state.Tokens = map[common.Address]chains.Token{vault: {Symbol: "USDC", Decimals: 6}}
+	x.Pending = []*reconcile.Execution{{Reference: "INV-7"}}
+	wantOne(t, Assess(x, state, noon), Stuck, "It sends 260.5 USDC to "+show.Short(stranger)+", for INV-7.")
+}
+
+func TestATakingIsCalledRevokedOnlyOnTheChainsWord(t *testing.T) {
+	taken := reconcile.Effect{Kind: "transfer", Asset: show.Hex(vault), From: wallet, To: stranger, Amount: "1"}
+	r := &reconcile.Result{Verdict: reconcile.Taken, Particulars: &reconcile.Particulars{}}
+	r.Explanation = &reconcile.Explanation{Effects: []reconcile.Effect{taken}, Path: []reconcile.Hop{{Address: stranger}}}
+	x := exposureTo()
+	x.Add(reconcile.Case{Execution: &reconcile.Execution{}, Result: r})
+
+	state := stateAt(noon)
+	if unread := wantOne(t, Assess(x, state, noon), Taken, "cast run"); unread.Revoked {
+		t.Errorf("got %+v", unread)
+	}
+	state.Views[ViewKey(chains.View{To: vault, Data: allowance.Encode(wallet, stranger)})] = make([]byte, 32)
+	if gone := wantOne(t, Assess(x, state, noon), Taken, "no approval now", "cast run"); !gone.Revoked || gone.Sends() {
+		t.Errorf("got %+v", gone)
 	}
 }

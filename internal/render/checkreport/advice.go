@@ -60,6 +60,9 @@ func Advice(row *engine.Row) string {
 		}
 		return "The wallet did this unrecorded: if nobody knows why, take its key as stolen."
 	case reconcile.Taken:
+		if slices.ContainsFunc(row.Risks, func(r engine.Risk) bool { return r.Revoked }) {
+			return "Someone else moved it, and has no approval now: acknowledge it once you know how."
+		}
 		return "Someone else moved it: unless that was agreed, revoke their approval now."
 	case reconcile.Pending:
 		if r.Landing == reconcile.LandedNo && !claimsIncome(e) {

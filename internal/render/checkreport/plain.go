@@ -181,8 +181,8 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	add(paint.Text, "", s.Problems...)
 	add(paint.Text, "", RisksUnread(s)...)
 	add(paint.Text, "", walletreport.Waiting(s)...)
-	if len(s.OpenRisks()) > 0 && !p.Quiet {
-		add(paint.Muted, "", walletreport.SignerHint)
+	if !p.Quiet {
+		add(paint.Muted, "", walletreport.SignerHint(s.Risks...))
 	}
 	if len(c.FailOnRisks) > 0 && len(s.Standings) == 0 {
 		add(paint.Text, "", "no risks were read: neither the record nor --agent names an agent")

@@ -70,7 +70,9 @@ func (r *Report) ExitCode() int {
 // Lines is the report for people. Unless all is set, it has only the largest totals and no movements.
 func (r *Report) Lines(all bool) (lines []paint.Line) {
 	const width, maxTotals = 100, 5
+	var risks []engine.Risk
 	for _, w := range r.Wallets {
+		risks = append(risks, w.Risks...)
 		title := paint.Strong.S(show.NameAndHex(w.Address) + " on " + chains.Known(w.ChainID).Name)
 		lines = append(lines, title, paint.Muted.S(Period(w.Statement)), nil)
 		lines = append(lines, Assets(w.Statement, 80)...)
@@ -108,8 +110,8 @@ func (r *Report) Lines(all bool) (lines []paint.Line) {
 		}
 		lines = append(lines, nil)
 	}
-	if slices.ContainsFunc(r.Wallets, Wallet.hasOpenRisk) {
-		lines = append(lines, paint.Muted.S(SignerHint))
+	if hint := SignerHint(risks...); hint != "" {
+		lines = append(lines, paint.Muted.S(hint))
 	}
 	for _, o := range r.Overpaid {
 		lines = append(lines, paint.Strong.S("Paid twice: "+Overpayment(o)+"."))

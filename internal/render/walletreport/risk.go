@@ -16,8 +16,13 @@ import (
 
 // This file words what has cost a wallet money, or may.
 
-// SignerHint says what a risk's command lacks.
-const SignerHint = "reckon never sends a command: add --rpc-url and a signer, such as --ledger."
+// SignerHint says what the open risks' commands lack, or returns "" if none sends anything.
+func SignerHint(risks ...engine.Risk) string {
+	if !slices.ContainsFunc(risks, func(r engine.Risk) bool { return r.Ack == nil && r.Sends() }) {
+		return ""
+	}
+	return "reckon never sends a command: add --rpc-url and a signer, such as --ledger."
+}
 
 // Risk is a risk's sentence and its command, or what was noted on it.
 // The command is never broken, so that it can be copied.

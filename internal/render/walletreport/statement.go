@@ -56,7 +56,7 @@ func netChange(s *statement.Statement) string {
 	}
 	text := " Net change: " + Net(s.NetUSD)
 	if len(unpriced) > 0 {
-		text += ", without " + strings.Join(unpriced, ", ")
+		text += ", without " + strings.Join(unpriced, ", ") + " (no price)"
 	}
 	return text + "."
 }

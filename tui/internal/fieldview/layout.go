@@ -80,8 +80,9 @@ func (s *summary) placeTotals(l *layout, left *budget) {
 // placeField places the mixes and the field, which is at most bars high.
 func (s *summary) placeField(l *layout, left *budget, bars int) {
 	window := s.ui.Window
-	// With no record, those lines say what is covered.
-	if window.Wide() || len(s.selection.Snapshot.Wallets) > 0 {
+	// With no record, those lines say how to start one. In a short window a notice matters more.
+	hasHint := len(s.selection.Snapshot.Wallets) > 0 && (l.notices == 0 || window.Height >= tall)
+	if window.Wide() || hasHint {
 		l.mixes = left.take(2, minList+4)
 	}
 	if window.Height >= tall {

@@ -20,7 +20,7 @@ type summary struct {
 	field  field.Model
 	folded bool
 	// notices are those of the snapshot noticesOf.
-	notices   []string
+	notices   []paint.Line
 	noticesOf *engine.Snapshot
 }
 
@@ -61,6 +61,7 @@ func (s *summary) draw(l layout) (top canvas.Block, rate paint.Line) {
 		wallet := header.Wallet(snapshot, s.span, width, s.ui.Now())
 		add(wallet[:1], l.totals)
 		add(wallet[1:], l.mixes)
+		rate = nil // there is no record to diverge from
 	case len(snapshot.Rows) > 0:
 		add([]paint.Line{totals}, l.totals)
 		add(header.Mixes(snapshot, width), l.mixes)

@@ -14,8 +14,18 @@ import (
 	"github.com/reckon/reckon/internal/render/watchreport"
 )
 
-// Notices lists what needs attention, most pressing first.
-func Notices(s *engine.Snapshot, now time.Time) []string {
+// Notices lists what needs attention, most pressing first, and then what was assumed in reading.
+func Notices(s *engine.Snapshot, now time.Time) (lines []paint.Line) {
+	for _, warning := range warnings(s, now) {
+		lines = append(lines, paint.Join(paint.Strong.S("! "), paint.Text.S(warning)))
+	}
+	for _, note := range s.Notes {
+		lines = append(lines, paint.Muted.S(note))
+	}
+	return lines
+}
+
+func warnings(s *engine.Snapshot, now time.Time) []string {
 	notices := append(outages(s), s.Problems...)
 	add := func(text string) {
 		if text != "" {
@@ -38,7 +48,6 @@ func Notices(s *engine.Snapshot, now time.Time) []string {
 	for _, path := range s.Awaited {
 		add("waiting for " + checkreport.Name(path) + ", which does not exist yet")
 	}
-	notices = append(notices, s.Notes...)
 	for _, ep := range s.Endpoints {
 		if ep.Public && ep.Error == "" {
 			add("using the public endpoint " + ep.Name + "; pass --rpc for your own")
@@ -79,14 +88,13 @@ func appendSweepNotices(notices []string, s *engine.Snapshot) []string {
 }
 
 // NoticeLines draws as many notices as there are lines for. The last names the key that shows them all.
-func NoticeLines(notices []string, key string, width, height int) (lines []paint.Line) {
+func NoticeLines(notices []paint.Line, key string, width, height int) (lines []paint.Line) {
 	shown := min(len(notices), height)
 	hint := paint.Muted.S("  " + key + " for details")
 	if shown < len(notices) {
 		hint = paint.Muted.F("  %s for %d more", key, len(notices)-shown)
 	}
-	for i, notice := range notices[:shown] {
-		line := paint.Join(paint.Strong.S("! "), paint.Text.S(notice))
+	for i, line := range notices[:shown] {
 		if i == shown-1 {
 			line = paint.Join(line.Clip(width-hint.Width()), hint)
 		}

@@ -63,32 +63,50 @@ func (v *View) Groups() []keys.Group {
 }
 
 func (v *View) content() canvas.Block {
-	c, width := v.ui.Canvas, v.ui.Window.TextWidth()
+	c, window := v.ui.Canvas, v.ui.Window
+	width := window.TextWidth()
+	// A wide window has the words beside the keys.
+	beside := window.Inner() - 2*keyColumn - canvas.SplitWidth
+	isSplit := beside >= minWords
+	if isSplit {
+		width = min(width, beside)
+	}
 	tab := v.ui.Router.Base().Tab()
 	about := c.Lines(aboutTab(tab, width)...)
 	words := c.Lines(slices.Concat(verdicts(width), field.Legend(), []paint.Line{nil})...)
-	if tab == view.FieldTab {
-		return canvas.Stack(about, words, v.keyTables(width), c.Lines(filterExamples(width)...))
+	filter := c.Lines(filterExamples(width)...)
+	switch {
+	case isSplit:
+		return c.Split(c.Widen(canvas.Stack(about, words, filter), width), v.keyTables(2*keyColumn))
+	case tab == view.FieldTab:
+		return canvas.Stack(about, words, v.keyTables(width), filter)
 	}
-	return canvas.Stack(about, v.keyTables(width), words, c.Lines(filterExamples(width)...))
+	return canvas.Stack(about, v.keyTables(width), words, filter)
 }
+
+const (
+	// keyColumn is the width of one group of keys.
+	keyColumn = 38
+	// minWords is that of the field's legend, which does not wrap.
+	minWords = 76
+)
 
 // keyTables puts the groups side by side in pairs, where they fit.
 func (v *View) keyTables(width int) canvas.Block {
-	const column, maxGap = 37, 8
+	const maxGap = 8
 	c := v.ui.Canvas
 	var tables []canvas.Block
 	for _, group := range v.Groups() {
 		title := c.Lines(paint.Strong.S(group.Title))
 		tables = append(tables, canvas.Stack(title, c.KeyTable(withAllKeys(group.Bindings)), c.Lines(nil)))
 	}
-	spare := width - 2*column
+	spare := width - 2*keyColumn
 	if spare < 0 {
 		return canvas.Stack(tables...)
 	}
 	var pairs []canvas.Block
 	for pair := range slices.Chunk(tables, 2) {
-		pair[0] = c.Widen(pair[0], column+min(spare, maxGap))
+		pair[0] = c.Widen(pair[0], keyColumn+min(spare, maxGap))
 		pairs = append(pairs, canvas.Beside(pair...))
 	}
 	return canvas.Stack(pairs...)

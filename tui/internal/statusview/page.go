@@ -40,6 +40,7 @@ func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas
 	bullets("Notes on reading", s.Notes)
 	bullets("Flight logs", flightLogs(s, now))
 	bullets("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxListed)], walletreport.Overpayment))
+	bullets("Mempool", walletreport.Waiting(s))
 	bullets("Endpoints", endpoints(s))
 	if s.Watcher != nil {
 		bullets("Watcher", watchreport.Watcher(s.Watcher))

@@ -42,6 +42,7 @@ type tab struct {
 type drawn struct {
 	*statement.Statement
 	err error
+	at  time.Time
 }
 
 // Tab implements [view.View].
@@ -49,13 +50,18 @@ func (t *tab) Tab() view.Tab { return view.WalletsTab }
 
 // drawNext starts on the first of some wallets that has no statement yet.
 func (t *tab) drawNext(wanted ...sweep.Key) {
-	i := slices.IndexFunc(wanted, func(k sweep.Key) bool { return t.drawn[k] == drawn{} })
+	t.drawFirst(wanted, func(k sweep.Key) bool { return t.drawn[k] == drawn{} })
+}
+
+// drawFirst starts on the first of some wallets that is due.
+func (t *tab) drawFirst(wanted []sweep.Key, isDue func(sweep.Key) bool) {
+	i := slices.IndexFunc(wanted, isDue)
 	if i < 0 || t.Drawing.Running() {
 		return
 	}
 	t.Drawing = t.ui.Jobs.Start(func(ctx context.Context, post job.Post) {
 		s, err := t.source.Statement(ctx, wanted[i], time.Time{})
-		post(func() { t.drawn[wanted[i]] = drawn{s, err} })
+		post(func() { t.drawn[wanted[i]] = drawn{s, err, t.ui.Now()} })
 	})
 }
 
@@ -148,7 +154,17 @@ func (v *List) Sync() {
 			wanted = append(wanted, keyOf(w))
 		}
 		v.drawNext(wanted...)
+		v.drawFirst(wanted, v.isOutdated)
 	}
+}
+
+// redrawAfter keeps a busy wallet's statement from costing calls at every block.
+const redrawAfter = 30 * time.Second
+
+// isOutdated reports whether a wallet has a row in a later block than its statement has.
+func (v *List) isOutdated(key sweep.Key) bool {
+	d := v.drawn[key]
+	return d.Statement != nil && v.activity[key].lastBlock > d.Blocks.To && v.ui.Now().Sub(d.at) >= redrawAfter
 }
 
 // seekRisk goes to the next risk that is open, or with a step of -1 the previous.

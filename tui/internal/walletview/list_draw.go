@@ -20,6 +20,7 @@ import (
 // An activity is what a wallet's rows add up to.
 type activity struct {
 	lastSeen    time.Time
+	lastBlock   uint64
 	open, risks int
 }
 
@@ -32,6 +33,7 @@ func activityIn(s *engine.Snapshot) map[sweep.Key]activity {
 		if row.Result.Attribution != nil && row.Result.BlockTime.After(a.lastSeen) {
 			a.lastSeen = row.Result.BlockTime
 		}
+		a.lastBlock = max(a.lastBlock, row.Result.Block)
 		if row.Open() {
 			a.open++
 		}
@@ -67,7 +69,7 @@ func (v *List) Draw() view.Page {
 	// The list keeps its height from one risk to the next, so that it does not jump.
 	room := max(1, height-len(lines)-max(len(detail), min(usualDetail, height/3)))
 	v.risks.Row = max(0, v.cursor-len(s.Standings))
-	risks := v.wholeRisks(width, room)
+	risks := v.wrappedRisks(width, room)
 	if risks == nil {
 		risks = drawRows(&v.risks, v.risk() != nil, room, len(s.Risks), width, v.riskRow)
 	}
@@ -159,17 +161,19 @@ func (v *List) riskRow(i int, main, minor paint.Style) paint.Line {
 	return paint.Join(kind, style.S(r.Text))
 }
 
-// wholeRisks lists them with nothing cut short, or returns nil if that takes more than a height.
-func (v *List) wholeRisks(width, height int) (lines []paint.Line) {
-	for i, r := range v.snapshot().Risks {
+// wrappedRisks shares a height out among the risks, or returns nil if there are more of them than lines.
+func (v *List) wrappedRisks(width, height int) (lines []paint.Line) {
+	risks := v.snapshot().Risks
+	if len(risks) > height {
+		return nil
+	}
+	for i, r := range risks {
 		selected := v.risk() != nil && i == v.risks.Row
 		main, minor := listing.Styles(selected)
 		kind, style := riskKind(r, main, minor)
 		start := paint.Join(listing.Marker(selected), kind)
-		lines = append(lines, paint.Hang(start, style.Wrap(r.Text, width-start.Width()))...)
-		if len(lines) > height {
-			return nil
-		}
+		textWidth, share := width-start.Width(), (height-len(lines))/(len(risks)-i)
+		lines = append(lines, paint.Hang(start, paint.Shorten(style.Wrap(r.Text, textWidth), share, textWidth))...)
 	}
 	return lines
 }
@@ -193,7 +197,7 @@ func (v *List) detail() []paint.Line {
 		lines = append(lines, paint.Muted.Wrap("✓ "+note, width)...)
 	}
 	lines = append(lines, paint.Hang(paint.Muted.S("→ "), paint.Strong.Wrap(r.Remedy, width-2))...)
-	return append(lines, paint.Muted.Wrap(walletreport.SignerHint, width)...)
+	return append(lines, paint.Muted.Wrap(walletreport.SignerHint(*r), width)...)
 }
 
 // outcome says whether the books balance, or why there are none.
