@@ -92,19 +92,19 @@ func (l *linker) hint(earlier, later int) {
 	l.relate(earlier, later, "similar", "", " made an equal payment at about the same time; nothing else links them")
 }
 
-// hintAtEqualCalls is the hint for payments with no claim, as an ordinary log's are, and a bare wallet's.
+// hintAtEqualCalls is for a wallet with no record, where nothing else could show that a payment was a retry.
 func (l *linker) hintAtEqualCalls() {
 	latest := map[requestKey]int{}
 	for i, c := range l.cases {
 		facts := c.Result.facts()
 		isKnownPayment := len(facts.Payments) > 0 && facts.Calls != common.Hash{}
-		if !isKnownPayment || c.Execution == nil || c.Execution.Claim != nil {
+		if !isKnownPayment || c.Execution == nil || c.Result.Verdict != Observed {
 			continue
 		}
 		key := c.requestKey(facts.Calls)
 		k, paid := latest[key]
 		latest[key] = i
-		if paid && len(c.Result.Related) == 0 && mayBeRetry(l.cases[k], c) && l.within(hintWindow, k, i) {
+		if paid && mayBeRetry(l.cases[k], c) && l.within(hintWindow, k, i) {
 			l.hint(k, i)
 		}
 	}

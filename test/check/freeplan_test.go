@@ -130,7 +130,7 @@ func TestADayOnAFreePlan(t *testing.T) {
 		}
 		url, o := day.Provider(t, "-provider", "base-public"), unaware()
 		args := []string{"check", day.Wallets[2].Hex(), "--since", "4h", "--rpc", url}
-		harness.WantText(t, o.Exits(0, args...), "searched by nonces and balances", "--thorough")
+		harness.WantText(t, o.Exits(0, args...), "by the wallet's nonces and balances", "--thorough")
 		if got := o.Report(append(args, "--thorough")...); got.Summary.Total != 2 {
 			t.Errorf("--thorough finds %v", got.Summary.Verdicts)
 		}

@@ -23,7 +23,7 @@ func TestDemoConsoleOnASilentTerminal(t *testing.T) {
 	term := harness.NewOperator(t).Console(80, 24, "demo")
 	term.Await("demo: local chain, staged faults", "▲ 9 divergent", "live", "? help")
 	term.Press("gn\r") // three keys in one read
-	term.Await("Reported failure, but it succeeded", "relayer", "station", "via gas-station")
+	term.Await("Reported failure, but it succeeded", "relayer", "via a gas sponsor")
 	term.Press("?")
 	term.Await("Each row is an execution")
 	term.Press("\x1b")

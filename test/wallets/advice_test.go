@@ -115,17 +115,14 @@ func TestATheftIsAcknowledgedOnce(t *testing.T) {
 	harness.WantText(t, o.Exits(0, append([]string{"statement"}, args...)...), "✓ taken")
 }
 
-func TestEqualPaymentsWithNoClaimGetAHint(t *testing.T) {
+func TestABareWalletsEqualPaymentsGetAHint(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	for _, amount := range []uint64{450, 450, 451} {
 		s.do(stage.Transfer(s.Token, s.Stranger, amount))
 	}
-	o := harness.NewOperator(t)
-	for _, subject := range []string{testkit.Record(t, s.lines...), s.agent.Address.Hex()} {
-		out := o.Exits(0, "check", subject, "--rpc", s.Node.URL(), "--from-block", "1")
-		harness.WantText(t, out, "2 executions made equal payments")
-	}
+	out := harness.NewOperator(t).Exits(0, "check", s.agent.Address.Hex(), "--rpc", s.Node.URL(), "--from-block", "1")
+	harness.WantText(t, out, "2 executions made equal payments")
 }
 
 func TestAnInvoiceInALogLeadsToItsExecutions(t *testing.T) {

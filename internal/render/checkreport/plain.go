@@ -99,6 +99,8 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 	}
 	if did := OnChain(r); did != "" && (title != r.Did() || r.Shortfall != "") {
 		lines = append(lines, indented("on chain: "+did))
+	} else if r.FeeText != "" {
+		lines = append(lines, indented("fee "+r.FeeText))
 	}
 	needsAdvice := r.Verdict.State() != reconcile.Agrees || r.SafeToRetry()
 	if advice := Advice(row); advice != "" && row.Ack == nil && needsAdvice {
