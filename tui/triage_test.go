@@ -246,3 +246,12 @@ func TestAWalletsChangeIsWorkedOutAgainOnceItHasActed(t *testing.T) {
 		t.Errorf("it drew up %d statements, then %d, then %d", first, soon, later)
 	}
 }
+
+func TestRisksThatCouldNotBeReadAreNoAllClear(t *testing.T) {
+	s := *demoSnapshot(t)
+	s.Risks = nil
+	s.Standings = []engine.Standing{{Wallet: s.Standings[0].Wallet}}
+	open(&s, 80, 24, "4", "wait").shows(t, "Nothing that these executions did puts a wallet at risk")
+	s.Standings[0].Unread = "node.test: it does not answer"
+	open(&s, 80, 24, "4", "wait").shows(t, "The risks could not be read: node.test")
+}
