@@ -53,6 +53,7 @@ generate:
 golden:
 	go test ./tui -run 'Golden|Manual' -update
 
+# The figures of docs/performance.md, in about 35 minutes. Needs npm and Debian's postgresql.
 bench: $(PEERS)
 	go test -tags interop -run '^$$' -bench 'CheckMainnet|DemoStart|BesideViem' -benchtime 5x ./test/check
 	go test -p 1 -tags interop -run '^$$' -bench 'Investigate|BesideCast|CheckAtScale' -benchtime 1x -timeout 40m ./test/check ./test/forensics
@@ -62,7 +63,7 @@ bench: $(PEERS)
 	go test -p 1 -run '^$$' -bench Flight -benchtime 3x ./test/flight
 	go test -p 1 -run '^$$' -bench 'DeadEndpoint|Console' -benchtime 1x -timeout 30m ./test/check ./test/console
 	$(WITH_POSTGRES) go test -p 1 -run '^$$' -bench Hub -benchtime 1x ./test/hub
-	go test -p 1 -run '^$$' -bench . ./tui ./internal/reconcile/engine ./reconcile/record
+	go test -p 1 -run '^$$' -bench . ./tui ./reconcile/record
 
 # It includes go vet.
 $(LINT):
