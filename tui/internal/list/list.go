@@ -32,6 +32,8 @@ const (
 	roomyEffect = 36
 	walletWidth = 8
 	maxSaid     = 32
+	// minWords is the least that is worth showing of an effect beside a cause.
+	minWords = 10
 )
 
 // Model is the list's scroll position.
@@ -210,7 +212,7 @@ func withTrade(line paint.Line, row *engine.Row, main, minor paint.Style, width 
 		found = paint.Join(found, main.S(" "+loss))
 	}
 	found = found.Clip(width)
-	if room := width - found.Width() - 1; room >= 4 {
+	if room := width - found.Width() - 1; room >= minWords {
 		return paint.Join(line.Fit(room), paint.Gap(1), found)
 	}
 	return found
