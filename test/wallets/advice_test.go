@@ -27,13 +27,13 @@ func TestAPlainCheckSaysWhatToDoAboutWhatHasNotLanded(t *testing.T) {
 	s.Note(s.Node.Broadcast(waiting))
 	s.report("pending", waiting.Hash())
 	s.report("pending", harness.MadeUp("dropped"))
-	s.lines[0].Time = time.Now().Add(-25 * time.Minute)
+	s.lines[0].Time = time.Now().Add(-190 * time.Minute)
 	s.lines[1].Time = time.Now().Add(-time.Hour)
 	s.lines[1].Nonce = new(waiting.Nonce() + 1)
 
 	out := harness.NewOperator(t).Exits(0, "check", testkit.Record(t, s.lines...), "--rpc", s.Node.URL())
 	harness.WantText(t, out,
-		"It has waited 25 min, and may still land: replace it under the same nonce",
+		"It has waited 3 h, and may still land: replace it under the same nonce",
 		"It may have been dropped, and can still land: resend only under nonce 1.")
 }
 
