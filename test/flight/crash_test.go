@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -174,22 +173,14 @@ func BenchmarkFlight(b *testing.B) {
 			cmd := o.Command("flight", "record")
 			// A reader that is no file makes it a pipe.
 			cmd.Stdin = io.NewSectionReader(file, 0, 1<<40)
-			testkit.Must(b, cmd.Run())
-			reportMemory(b, cmd)
+			harness.Measure(b, cmd, 0)
 		}
 		b.ReportMetric(million*float64(b.N)/b.Elapsed().Seconds(), "steps/s")
 	})
 	b.Run("audit", func(b *testing.B) {
 		for b.Loop() {
-			cmd := o.Command("flight", "audit")
-			out, err := cmd.Output()
-			testkit.Must(b, err)
-			harness.WantText(b, string(out), "clean: 1,000,000 steps")
-			reportMemory(b, cmd)
+			out := harness.Measure(b, o.Command("flight", "audit"), 0)
+			harness.WantText(b, out, "clean: 1,000,000 steps")
 		}
 	})
-}
-
-func reportMemory(b *testing.B, cmd *exec.Cmd) {
-	b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
 }

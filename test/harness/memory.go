@@ -26,7 +26,8 @@ func Megabytes(pid int, field string) float64 {
 }
 
 // Measure runs a command that must exit with a code, and reports its peak memory and processor time.
-func Measure(b *testing.B, cmd *exec.Cmd, wantCode int) {
+// It returns all that the command wrote.
+func Measure(b *testing.B, cmd *exec.Cmd, wantCode int) string {
 	var output bytes.Buffer
 	cmd.Stdout = &output
 	cmd.Stderr = &output
@@ -48,4 +49,5 @@ func Measure(b *testing.B, cmd *exec.Cmd, wantCode int) {
 	}
 	b.ReportMetric(peak, "peak-MB")
 	b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+	return output.String()
 }
