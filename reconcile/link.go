@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 	"slices"
@@ -71,7 +70,7 @@ func sharedTxs(cases []Case) map[common.Hash]bool {
 			landed = append(landed, &c.Result.Landed)
 		}
 	}
-	slices.SortFunc(landed, func(a, b *common.Hash) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(landed, func(a, b *common.Hash) int { return a.Cmp(*b) })
 	shared := map[common.Hash]bool{}
 	for i := 1; i < len(landed); i++ {
 		if *landed[i] == *landed[i-1] {

@@ -96,9 +96,11 @@ func (l *linker) hint(earlier, later int) {
 func (l *linker) hintAtEqualCalls() {
 	latest := map[requestKey]int{}
 	for i, c := range l.cases {
+		if c.Execution == nil || c.Result == nil || c.Result.Verdict != Observed {
+			continue
+		}
 		facts := c.Result.facts()
-		isKnownPayment := len(facts.Payments) > 0 && facts.Calls != common.Hash{}
-		if !isKnownPayment || c.Execution == nil || c.Result.Verdict != Observed {
+		if len(facts.Payments) == 0 || facts.Calls == (common.Hash{}) {
 			continue
 		}
 		key := c.requestKey(facts.Calls)

@@ -195,10 +195,8 @@ func (e *Engine) Recheck(keys ...Key) {
 }
 
 // allEntries needs the lock held.
-func (e *Engine) allEntries(yield func(*entry) bool) { yieldAll(yield, e.entries, e.swept) }
-
-func yieldAll(yield func(*entry) bool, lists ...[]*entry) {
-	for _, list := range lists {
+func (e *Engine) allEntries(yield func(*entry) bool) {
+	for _, list := range [][]*entry{e.entries, e.swept} {
 		for _, en := range list {
 			if !yield(en) {
 				return

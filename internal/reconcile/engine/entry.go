@@ -30,8 +30,8 @@ type entry struct {
 	settled bool
 	absent  bool
 	hasTx   bool
-	// wantsNonce is set if it has been in the mempool, and nothing is known to have used its nonce.
-	wantsNonce bool
+	// replaceable is set if it has been in the mempool, and nothing is known to have used its nonce.
+	replaceable bool
 	// wordsAsked is set once a pass has fetched what it could of the words.
 	wordsAsked bool
 	// secondAsked is set once a second endpoint has been asked, and crossChecked if that gave its opinion.
@@ -83,7 +83,8 @@ func (en *entry) take(o outcome) {
 	en.refusedBy = gather.RefusedBy(ev)
 	en.settled = o.settled
 	en.hasTx = ev.Tx != nil
-	en.wantsNonce = ev.Receipt == nil && ev.Successor == nil && (ev.Tx != nil || ev.Broadcast != nil || ev.NonceWaits)
+	wasInMempool := ev.Tx != nil || ev.Broadcast != nil || ev.NonceWaits
+	en.replaceable = wasInMempool && ev.Receipt == nil && ev.Successor == nil
 	en.wordsAsked = o.WithWords
 	en.crossChecked = gather.CrossChecked(ev)
 	en.secondAsked = en.crossChecked

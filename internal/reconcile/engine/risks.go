@@ -133,11 +133,12 @@ func (s *standing) read(ctx context.Context, session *gather.Session, x *risk.Ex
 func (e *Engine) exposures(chainID uint64) []*risk.Exposure {
 	policy, defaultChain := e.options.Policy, e.tracker.DefaultChain()
 	e.mu.Lock()
+	swept, _ := e.unreported()
 	byWallet := map[common.Address][]reconcile.Case{}
 	for _, agent := range policy.Agents {
 		byWallet[agent] = nil
 	}
-	for en := range e.rowEntries {
+	for _, en := range slices.Concat(e.entries, swept) {
 		if cmp.Or(en.Execution.ChainID, defaultChain, en.chainID) == chainID && en.Result != nil {
 			wallet := walletOf(en.asCase(), policy)
 			byWallet[wallet] = append(byWallet[wallet], en.asCase())
@@ -162,12 +163,6 @@ func (e *Engine) exposures(chainID uint64) []*risk.Exposure {
 		list = append(list, x)
 	}
 	return list
-}
-
-// rowEntries yields the records' entries, and then the swept ones that are rows. The lock is held.
-func (e *Engine) rowEntries(yield func(*entry) bool) {
-	swept, _ := e.unreported()
-	yieldAll(yield, e.entries, swept)
 }
 
 // walletOf is whose an execution is, or zero if nothing says.

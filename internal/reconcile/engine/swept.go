@@ -144,7 +144,7 @@ func (e *Engine) addSwept(key sweep.Key, actions []gather.Action) {
 // the wallet has just done may be one of them, or its replacement. The lock is held.
 func (e *Engine) recheckWaiting(wallet common.Address) {
 	for _, en := range e.entries {
-		if en.wantsNonce && slices.Contains(e.options.Policy.AgentsOf(en.Execution), wallet) {
+		if en.replaceable && slices.Contains(e.options.Policy.AgentsOf(en.Execution), wallet) {
 			en.nextCheck = e.options.Now()
 		}
 	}

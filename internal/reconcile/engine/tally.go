@@ -71,7 +71,7 @@ func (t *Tally) add(row *Row) {
 	if row.Waiting {
 		t.Waiting++
 	} else if row.Result.Verdict == reconcile.Unchecked && row.Result.Block == 0 {
-		// A mined one only waits on another row.
+		// One that has a block only waits on another row, and so names no cause.
 		t.UncheckedCause = cmp.Or(t.UncheckedCause, row.Result.Reason)
 	}
 	if row.Stale != "" {

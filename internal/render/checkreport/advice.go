@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/reconcile/risk"
 	"github.com/reckon/reckon/internal/reconcile/triage"
@@ -107,7 +108,8 @@ func nonceOf(e *reconcile.Execution) string {
 // onlyRevokes is true of what a risk's command sends.
 func onlyRevokes(r *reconcile.Result) bool {
 	doesMore := func(e reconcile.Effect) bool {
-		isGrant := e.Kind == "approval" || e.Kind == "operator"
+		kind := effects.Kind(e.Kind)
+		isGrant := kind == effects.Approval || kind == effects.Operator
 		return !isGrant || e.Amount != "0"
 	}
 	return len(r.Effects) > 0 && !slices.ContainsFunc(r.Effects, doesMore)

@@ -52,9 +52,7 @@ func (p Plain) Write(w io.Writer, c Check) error {
 					reasons = append(reasons, r.Reason)
 				}
 				unchecked[r.Reason] = append(unchecked[r.Reason], safetext.Clip(row.Execution.ID, 40))
-			case p.All, state != reconcile.Agrees:
-				listed = append(listed, row)
-			case row.StandIn, row.Note != nil, slices.ContainsFunc(r.Related, isPaidTwice):
+			case p.All || state != reconcile.Agrees || isNotable(row):
 				listed = append(listed, row)
 			}
 		}
@@ -74,6 +72,11 @@ func (p Plain) Write(w io.Writer, c Check) error {
 	section(p.notes(c)...)
 	_, _ = out.WriteString(p.Painter.Lines(totals(s)))
 	return out.Flush()
+}
+
+// isNotable is true of a row that is listed even if it is confirmed.
+func isNotable(row *engine.Row) bool {
+	return row.StandIn || row.Note != nil || slices.ContainsFunc(row.Result.Related, isPaidTwice)
 }
 
 func isPaidTwice(r reconcile.Relation) bool { return r.Kind == "paid-twice" }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/endpoints"
+	"github.com/reckon/reckon/internal/evm/wrapper"
 	"github.com/reckon/reckon/internal/reconcile/engine"
 	"github.com/reckon/reckon/internal/render/paint"
 	"github.com/reckon/reckon/internal/render/show"
@@ -59,10 +60,10 @@ func VerdictMix(s reconcile.Summary) (items []paint.Line) {
 }
 
 var methodWords = map[string]string{
-	"direct-sender":    "as sender",
-	"relayed-calldata": "by signature",
-	"relayed-logs":     "by event",
-	"recipient":        "as recipient",
+	wrapper.DirectSender:    "as sender",
+	wrapper.RelayedCalldata: "by signature",
+	wrapper.RelayedLogs:     "by event",
+	"recipient":             "as recipient",
 }
 
 // Method is a method of attribution in plain words.
@@ -126,7 +127,7 @@ func Attribution(a *reconcile.Attribution) string {
 		return "likely the agent's, via " + via + ", but not proven"
 	case a.Method == "recipient":
 		return "paid to the agent"
-	case a.Via == "direct":
+	case a.Via == wrapper.ViaDirect:
 		return "sent by the agent itself"
 	}
 	return "proven to be the agent's, via " + via
