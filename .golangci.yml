@@ -12,6 +12,6 @@ linters:
     rules:
       # Tables of cases and scripts read better unbroken.
       - linters: [lll]
-        path: _test\.go$|^test/|llmtest/claude\.go$
+        path: _test\.go$
 issues:
   max-same-issues: 0

@@ -1,5 +1,7 @@
 LINT_VERSION := 2.12.2
 LINT := .tools/$(LINT_VERSION)/bin/golangci-lint
+# The linter's cache holds files' paths, so no two checkouts may share it.
+export GOLANGCI_LINT_CACHE := $(abspath .tools/lint-cache)
 PEERS := test/interop/node_modules/.package-lock.json
 
 WITH_POSTGRES := pg_virtualenv -t -o fsync=on env RECKON_TEST_POSTGRES=postgres://

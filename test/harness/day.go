@@ -71,6 +71,10 @@ func (d *Day) Provider(t testing.TB, flags ...string) string {
 // It sends one request at a time, since rpclab's short replies from an upstream share a buffer.
 func (d *Day) Operator(t testing.TB, client ...string) Operator {
 	o := NewOperator(t)
-	lines := []string{"metered = true", "[prices]", fmt.Sprintf("dollar_tokens = [%q]", d.Token.Hex()), "[client]", "concurrency = 1"}
+	lines := []string{
+		"metered = true",
+		"[prices]", fmt.Sprintf("dollar_tokens = [%q]", d.Token.Hex()),
+		"[client]", "concurrency = 1",
+	}
 	return o.With("RECKON_CONFIG=" + o.File("config.toml", strings.Join(append(lines, client...), "\n")))
 }

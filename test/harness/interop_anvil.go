@@ -87,7 +87,8 @@ func StartAnvil(t *testing.T, genesis time.Time, flags ...string) *stage.World {
 func StartAnvilAs(t *testing.T, chainID uint64, genesis time.Time, flags ...string) *stage.World {
 	program := filepath.Join(Peers, "@foundry-rs", "anvil-"+runtime.GOOS+"-"+runtime.GOARCH, "bin", "anvil")
 	cmd := exec.Command(program, append([]string{
-		"--chain-id", strconv.FormatUint(chainID, 10), "--port", "0", "--no-mining", "--order", "fifo", "--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
+		"--chain-id", strconv.FormatUint(chainID, 10), "--port", "0", "--no-mining", "--order", "fifo",
+		"--timestamp", strconv.FormatInt(genesis.Unix(), 10), "--cache-path", t.TempDir(),
 	}, flags...)...)
 	cmd.Env = []string{"FOUNDRY_OFFLINE=true", "HOME=" + t.TempDir()}
 	a := Anvil{T: t, Endpoint: "http://" + strings.TrimPrefix(testkit.Serve(t, cmd, "Listening on "), "Listening on ")}

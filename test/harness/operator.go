@@ -67,7 +67,8 @@ func (o Operator) Command(args ...string) *exec.Cmd {
 		o.Program = Binary(o.T)
 	}
 	cmd := exec.Command(o.Program, args...)
-	cmd.Dir, cmd.Env = o.Home, append([]string{"HOME=" + o.Home, "TMPDIR=" + o.Home, "TERM=xterm-256color", "LANG=C.UTF-8"}, o.Env...)
+	cmd.Dir = o.Home
+	cmd.Env = append([]string{"HOME=" + o.Home, "TMPDIR=" + o.Home, "TERM=xterm-256color", "LANG=C.UTF-8"}, o.Env...)
 	if o.stdin != "" {
 		cmd.Stdin = strings.NewReader(o.stdin)
 	}

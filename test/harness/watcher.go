@@ -57,7 +57,8 @@ func (w *watcher) Logged() string {
 func (o Operator) Watch(args ...string) *watcher { return o.StartWatcher(o.WatchCommand(args...)) }
 
 func (o Operator) WatchCommand(args ...string) *exec.Cmd {
-	return o.With("RECKON_WEBHOOK_TOKEN=" + WatchToken).Command(append([]string{"watch", "--json", "--listen", "0", "--digest", "200ms"}, args...)...)
+	args = append([]string{"watch", "--json", "--listen", "0", "--digest", "200ms"}, args...)
+	return o.With("RECKON_WEBHOOK_TOKEN=" + WatchToken).Command(args...)
 }
 
 func (o Operator) WatchUnderNohup(args ...string) *watcher {
@@ -109,7 +110,11 @@ func (w *watcher) AwaitLog(text string) {
 
 // Open posts a body, or with none gets. headers are names and values in turn.
 func (w *watcher) Open(path, body string, headers ...string) (*http.Response, error) {
-	request, _ := http.NewRequestWithContext(w.t.Context(), map[bool]string{true: "GET", false: "POST"}[body == ""], w.url+path, strings.NewReader(body))
+	method := http.MethodPost
+	if body == "" {
+		method = http.MethodGet
+	}
+	request, _ := http.NewRequestWithContext(w.t.Context(), method, w.url+path, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+WatchToken)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])

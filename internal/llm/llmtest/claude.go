@@ -20,8 +20,8 @@ const script = `#!/bin/sh
 PATH=/usr/bin:/bin here=${0%/*}
 case $1 in
 --version) echo '2.1.358 (Claude Code)'; exit ;;
---help) echo --print --output-format --tools --strict-mcp-config --setting-sources --safe-mode --disable-slash-commands \
-	--no-session-persistence --permission-mode --json-schema; exit ;;
+--help) echo --print --output-format --tools --strict-mcp-config --setting-sources --safe-mode \
+	--disable-slash-commands --no-session-persistence --permission-mode --json-schema; exit ;;
 auth) [ -e "$here/signed-out" ] && echo '{"loggedIn":false}' && exit 1; echo '{"loggedIn":true}'; exit ;;
 esac
 printf '%s\n' "$@" >"$here/args"
