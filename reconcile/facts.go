@@ -25,21 +25,20 @@ type actionFacts struct {
 	RelayedFor common.Address `json:"relayedFor,omitzero"`
 	// Attempt is what a failed action tried to do.
 	Attempt string `json:"attempt,omitzero"`
+	// Paths are the actions in the transaction that the execution resolves to.
+	Paths []string `json:"paths,omitempty"`
+	// Effects names the effects that would each satisfy the execution.
+	Effects  []string  `json:"effects,omitempty"`
+	Payments []payment `json:"payments,omitempty"`
+	// Calls is equal for actions that made the same innermost calls, and zero if those are not known.
+	Calls common.Hash `json:"calls"`
+
+	TookEffect bool `json:"tookEffect"`
+	OnlyPaid   bool `json:"onlyPaid"`
 	// Income is set if the action is somebody else's payment to Actor.
 	Income bool `json:"income,omitzero"`
 	// Disputed is set if two endpoints disagree, and then nothing else is.
 	Disputed bool `json:"disputed,omitzero"`
-	// Paths are the actions in the transaction that the execution resolves to.
-	Paths []string `json:"paths,omitempty"`
-	// Effects names the effects that would each satisfy the execution.
-	Effects []string `json:"effects,omitempty"`
-
-	TookEffect bool      `json:"tookEffect"`
-	OnlyPaid   bool      `json:"onlyPaid"`
-	Payments   []payment `json:"payments,omitempty"`
-
-	// Calls is equal for actions that made the same innermost calls, and zero if those are not known.
-	Calls common.Hash `json:"calls"`
 	// CallsLogged is set if the logs alone give Calls, as they do for a plain token transfer.
 	CallsLogged bool `json:"callsLogged"`
 	// ReceiptOnly is set if the transaction itself was not asked for.

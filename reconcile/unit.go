@@ -14,9 +14,9 @@ import (
 
 // A unit writes an asset's amounts. Without a symbol they are base units.
 type unit struct {
-	Asset    common.Address `json:"asset"`
 	Symbol   string         `json:"symbol,omitempty"`
 	Decimals int            `json:"decimals"`
+	Asset    common.Address `json:"asset"`
 	// LookAlike is set if the token has taken the symbol of the coin, or of a well-known token. Symbol then says so.
 	LookAlike bool `json:"lookAlike,omitzero"`
 }

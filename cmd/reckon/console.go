@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -42,6 +43,8 @@ func console(
 	ctx context.Context, c *config.Config, o engine.Options, settings forensics.Options, look tui.Options,
 	beside ...func(context.Context) error,
 ) error {
+	// A console holds every result for as long as it is open, and mostly waits, so it trades processor time for memory.
+	debug.SetGCPercent(40)
 	o.Risks = true
 	e, inv, err := investigator.WithEngine(o, settings)
 	if err != nil {

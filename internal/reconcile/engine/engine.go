@@ -118,6 +118,7 @@ type Engine struct {
 	// rotated has the swept actions that only an earlier version of a record accounts for.
 	rotated   map[string]bool
 	standings map[sweep.Key]standing
+	results   latestResults
 }
 
 // New opens the records. It reads nothing yet.
@@ -139,6 +140,7 @@ func New(o Options) (*Engine, error) {
 		rotated:  map[string]bool{},
 
 		standings: map[sweep.Key]standing{},
+		results:   latestResults{},
 	}
 	e.sweeper = sweep.New(sweep.Options{
 		Options:   o.gathering(),

@@ -183,6 +183,7 @@ func (p *pass) settle(ctx context.Context, findings []gather.Finding) {
 			en.checked.Stale = o.Result.Reason
 			en.wordsAsked = o.WithWords
 		} else {
+			p.results.share(o.Result)
 			en.take(o)
 		}
 		// The gatherer has had its chance, so the same verdict is not put to it again and again.

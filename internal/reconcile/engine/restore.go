@@ -49,6 +49,7 @@ func (e *Engine) restoreChunk(chunk []*entry) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for i, en := range restored {
+		e.results.share(outcomes[i].Result)
 		en.take(outcomes[i])
 		en.due = en.fresh || !en.settled || en.Result.Verdict == reconcile.Pending
 		en.chainSeen = chainState{chainID: en.chainID, instance: en.Instance, askedOf: en.refusedBy}

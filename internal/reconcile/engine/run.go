@@ -72,11 +72,13 @@ func (e *Engine) sharesAHash() bool {
 	defer e.mu.Unlock()
 	seen := map[common.Hash]bool{}
 	for _, en := range e.entries {
-		if en.Mined() && seen[en.Result.Landed] {
-			return true
-		} else if en.Mined() {
-			seen[en.Result.Landed] = true
+		if !en.Mined() {
+			continue
 		}
+		if seen[en.Result.Landed] {
+			return true
+		}
+		seen[en.Result.Landed] = true
 	}
 	return false
 }

@@ -96,9 +96,13 @@ func (e *Engine) planSweep(chainID uint64) sweep.Plan {
 
 // addSwept makes an entry of each action that no mined execution accounts for, or did before its record was rotated.
 func (e *Engine) addSwept(key sweep.Key, actions []gather.Action) {
-	if len(actions) == 0 {
-		return
+	// The store gives a wallet's whole history at once, and comparing all of it in one go takes much memory.
+	for chunk := range slices.Chunk(actions, 25_000) {
+		e.addSweptChunk(key, chunk)
 	}
+}
+
+func (e *Engine) addSweptChunk(key sweep.Key, actions []gather.Action) {
 	hashes := map[common.Hash]bool{}
 	for _, a := range actions {
 		hashes[a.TxHash] = true

@@ -123,8 +123,8 @@ func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func(
 			}
 			g.crossCheck(ctx, answers)
 			g.addOrderStates(ctx, answers)
+			found(answers) // first, since it may change the results, and searches read those of peers
 			g.Peers.learn(answers)
-			found(answers)
 		})
 		questions = where(questions, f.isOpen)
 		if len(questions) == 0 {
