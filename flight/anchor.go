@@ -105,7 +105,8 @@ func (l *Log) Anchor(ctx context.Context, n Notary) (made []Anchor, err error) {
 		if err := appendValue(file, Anchor{first, receipt}); err != nil {
 			return made, fmt.Errorf("cannot store the anchor; run this again, and it will not be sent twice: %w", err)
 		}
-		made, first = append(made, Anchor{first, receipt}), first+a.Epoch.Size
+		made = append(made, Anchor{first, receipt})
+		first = first + a.Epoch.Size
 	}
 	return made, lines.Remove(journal)
 }

@@ -68,7 +68,8 @@ func (l *Log) Audit(ctx context.Context, elsewhere ...Batch) (*Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.Batches, a.Anchors = len(batches), len(anchors)
+	a.Batches = len(batches)
+	a.Anchors = len(anchors)
 	for _, b := range elsewhere {
 		if b.Agent != l.agent || b.Verify() != nil {
 			return nil, fmt.Errorf("a batch to compare with is not signed by this log's key, which is that of %s",

@@ -22,7 +22,8 @@ func findings(t *testing.T, l *Log, elsewhere ...Batch) string {
 			text += fmt.Sprint(" ", *f.Seq)
 		}
 		if f.Evidence != nil {
-			if text += " proven"; !accepts(encode(t, f.Evidence)) {
+			text += " proven"
+			if !accepts(encode(t, f.Evidence)) {
 				t.Errorf("the evidence of %q is refused: %+v", f.Text, Verify(f.Evidence))
 			}
 		}
@@ -36,7 +37,8 @@ func forge(t *testing.T, lines []string, seq, mended int) []string {
 	var prev common.Hash
 	for i := seq; i < min(seq+mended, len(lines)); i++ {
 		s, err := parseStep([]byte(lines[i]))
-		if must(t, err); i == seq {
+		must(t, err)
+		if i == seq {
 			s.Prompt = []byte(`"forged"`)
 		} else {
 			s.Prev = prev
@@ -76,7 +78,8 @@ func TestAuditFindsWhatWasDoneToTheSteps(t *testing.T) {
 		{"edited 4 proven", func(l []string) []string { return forge(t, l, 5, 9) }},
 	} {
 		l := clone(t, original)
-		if rewrite(t, l, stepsFile, c.change); findings(t, l) != c.want {
+		rewrite(t, l, stepsFile, c.change)
+		if findings(t, l) != c.want {
 			t.Errorf("found %q, want %q", findings(t, l), c.want)
 		}
 	}
@@ -84,7 +87,8 @@ func TestAuditFindsWhatWasDoneToTheSteps(t *testing.T) {
 	l := clone(t, original)
 	rewrite(t, l, stepsFile, edit(1, "secret", "public"))
 	_, err := l.Disclose(1)
-	if wantError(t, err, "not as it was signed"); !Verify(disclose(t, l, 2)).Valid {
+	wantError(t, err, "not as it was signed")
+	if !Verify(disclose(t, l, 2)).Valid {
 		t.Error("an edited step's neighbour can no longer be proven")
 	}
 }
@@ -117,13 +121,15 @@ func TestAuditFindsWhatWasDoneToTheBatches(t *testing.T) {
 		{"reordered", func(l []string) []string { l[0], l[1] = l[1], l[0]; return l }},
 	} {
 		l := clone(t, original)
-		if rewrite(t, l, batchesFile, c.change); findings(t, l) != c.want {
+		rewrite(t, l, batchesFile, c.change)
+		if findings(t, l) != c.want {
 			t.Errorf("found %q, want %q", findings(t, l), c.want)
 		}
 	}
 
 	again, err := sign(batches[1].Header, EIP191, keyOf(1))
-	if must(t, err); findings(t, original, again) != "" || findings(t, original, twin) != "equivocation proven" {
+	must(t, err)
+	if findings(t, original, again) != "" || findings(t, original, twin) != "equivocation proven" {
 		t.Errorf("with another's copy: %q, and %q", findings(t, original, again), findings(t, original, twin))
 	}
 
@@ -131,11 +137,13 @@ func TestAuditFindsWhatWasDoneToTheBatches(t *testing.T) {
 	cut := clone(t, original)
 	rewrite(t, cut, stepsFile, func(l []string) []string { return l[:6] })
 	rewrite(t, cut, batchesFile, func(l []string) []string { return l[:3] })
-	if must(t, os.Remove(cut.path(pledgeFile))); findings(t, cut) != "" || findings(t, cut, batches[3]) != "gap" {
+	must(t, os.Remove(cut.path(pledgeFile)))
+	if findings(t, cut) != "" || findings(t, cut, batches[3]) != "gap" {
 		t.Errorf("a cut tail: %q, and %q", findings(t, cut), findings(t, cut, batches[3]))
 	}
 	anchored(t, original)
-	if must(t, os.WriteFile(cut.path(anchorsFile), read(t, original, anchorsFile), 0o600)); findings(t, cut) != "gap" {
+	must(t, os.WriteFile(cut.path(anchorsFile), read(t, original, anchorsFile), 0o600))
+	if findings(t, cut) != "gap" {
 		t.Errorf("a cut tail that was anchored: %q", findings(t, cut))
 	}
 }

@@ -119,7 +119,8 @@ func (l *Log) treeOf(b Batch) (*merkle.Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		if leaves = append(leaves, s.Hash); uint64(len(leaves)) == b.Size() {
+		leaves = append(leaves, s.Hash)
+		if uint64(len(leaves)) == b.Size() {
 			break
 		}
 	}

@@ -86,7 +86,8 @@ func (c *Clear) set(name string, value jsontext.Value) (err error) {
 		want = "give a time with its zone, such as 2026-12-01T09:30:00Z"
 	case "txHash":
 		// Some wallets print these when they have no hash.
-		if want = "a hash is 0x and 64 hex digits"; text != "" && text != "0x" {
+		want = "a hash is 0x and 64 hex digits"
+		if text != "" && text != "0x" {
 			err = c.TxHash.UnmarshalText([]byte(text))
 		}
 	case "chainId":
@@ -113,7 +114,8 @@ func (e Entry) draft(now time.Time) (Step, error) {
 		if err != nil {
 			return Step{}, fmt.Errorf("%q %w", fields[i], err)
 		}
-		*value, size = compact, size+len(compact)
+		*value = compact
+		size = size + len(compact)
 	}
 	if size > MaxEntry {
 		return Step{}, fmt.Errorf("the step is larger than %d MiB: record a digest of so large a value", MaxEntry>>20)
@@ -122,7 +124,8 @@ func (e Entry) draft(now time.Time) (Step, error) {
 	if e.TxHash != (common.Hash{}) || e.Claim != nil {
 		kind = Transaction
 	}
-	e.Kind, e.Status = cmp.Or(e.Kind, kind), cmp.Or(e.Status, Success)
+	e.Kind = cmp.Or(e.Kind, kind)
+	e.Status = cmp.Or(e.Status, Success)
 	if e.Time.IsZero() {
 		e.Time = now
 	}

@@ -42,7 +42,8 @@ func (l *Log) scan(name string, early func([]byte) bool) iter.Seq2[lines.Line, e
 func readAll[T any](l *Log, name string, unreadable func(number int)) (values []T, err error) {
 	number := 0
 	for line, err := range l.scan(name, nil) {
-		if number++; err != nil {
+		number++
+		if err != nil {
 			return nil, err
 		}
 		var v T

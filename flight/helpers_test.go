@@ -43,7 +43,8 @@ func record(t testing.TB, w *Writer, from, n int) {
 		entries[i] = entry(from + i)
 	}
 	first, err := w.Append(entries...)
-	if must(t, err); first != uint64(from) {
+	must(t, err)
+	if first != uint64(from) {
 		t.Fatalf("the first seq is %d, want %d", first, from)
 	}
 }
@@ -111,7 +112,8 @@ func clone(t testing.TB, l *Log) *Log {
 func wantClean(t testing.TB, l *Log, steps uint64) {
 	t.Helper()
 	a, err := l.Audit(t.Context())
-	if must(t, err); len(a.Findings) > 0 || a.Steps != steps {
+	must(t, err)
+	if len(a.Findings) > 0 || a.Steps != steps {
 		t.Fatalf("the audit has %d steps, want %d; and finds %+v", a.Steps, steps, a.Findings)
 	}
 }

@@ -30,7 +30,8 @@ func (w *Writer) seal(size int, rest bool) (sealed []Batch, err error) {
 		if b, err = w.signAndStore(pledge{w.headerOf(leaves[:n]), w.options.Scheme}); err != nil {
 			return sealed, w.fail(fmt.Errorf("cannot seal a batch: %w", err))
 		}
-		sealed, leaves = append(sealed, b), leaves[n:]
+		sealed = append(sealed, b)
+		leaves = leaves[n:]
 	}
 	return sealed, err
 }
@@ -39,7 +40,9 @@ func (w *Writer) seal(size int, rest bool) (sealed []Batch, err error) {
 func (w *Writer) headerOf(leaves []common.Hash) Header {
 	h := Header{Agent: w.log.agent, Head: leaves[len(leaves)-1], Root: merkle.New(leaves).Root()}
 	if w.last != nil {
-		h.Index, h.FirstSeq, h.PrevHead = w.last.Index+1, w.last.LastSeq+1, w.last.Head
+		h.Index = w.last.Index + 1
+		h.FirstSeq = w.last.LastSeq + 1
+		h.PrevHead = w.last.Head
 	}
 	h.LastSeq = h.FirstSeq + uint64(len(leaves)) - 1
 	return h
@@ -62,7 +65,8 @@ func (w *Writer) signAndStore(p pledge) (Batch, error) {
 		return Batch{}, err
 	}
 	w.mu.Lock()
-	w.last, w.unsealed = &b, w.unsealed[b.Size():]
+	w.last = &b
+	w.unsealed = w.unsealed[b.Size():]
 	w.mu.Unlock()
 	if w.options.OnSeal != nil {
 		w.options.OnSeal(b, nil)

@@ -66,7 +66,8 @@ func TestRFC6962Vectors(t *testing.T) {
 			t.Errorf("%s: refused is %t", c.File, refused)
 		}
 	}
-	if t.Logf("%d cases, of which %d reach the tree", len(cases), checked); len(cases) != 98 {
+	t.Logf("%d cases, of which %d reach the tree", len(cases), checked)
+	if len(cases) != 98 {
 		t.Error("want 98 cases")
 	}
 }
@@ -82,7 +83,8 @@ func TestEIP712Vectors(t *testing.T) {
 	message := abi.HashStruct("Mail(Person from,Person to,string contents)"+person,
 		abi.HashStruct(person, []byte("Cow"), mail.Signer), abi.HashStruct(person, []byte("Bob"), common.HexToAddress(strings.Repeat("b", 40))), []byte("Hello, Bob!"))
 	signature, err := signDigest(abi.Digest(mail.DomainSeparator, message), crypto.ToECDSAUnsafe(crypto.Keccak256([]byte("cow"))))
-	if must(t, err); message != mail.StructHash || !bytes.Equal(signature, append(append(mail.R[:], mail.S[:]...), mail.V)) {
+	must(t, err)
+	if message != mail.StructHash || !bytes.Equal(signature, append(append(mail.R[:], mail.S[:]...), mail.V)) {
 		t.Errorf("the mail hashes to %s, and is signed as %x", message, signature)
 	}
 	must(t, signedBy(mail.Signer, mail.Digest, signature))
@@ -140,7 +142,8 @@ func TestTheFormatPageIsTrue(t *testing.T) {
 		must(t, err)
 		must(t, err2)
 		must(t, w.syncTo(uint64(seq+1)))
-		if want = append(want, steps[0].Hash.Hex()); seq >= 2 {
+		want = append(want, steps[0].Hash.Hex())
+		if seq >= 2 {
 			_, err = w.Seal()
 			must(t, err)
 		}

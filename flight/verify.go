@@ -141,7 +141,8 @@ func (v Verifier) Verify(ctx context.Context, p Proof) *Report {
 			c = check()
 		}
 		c.Name, r.Valid = name, r.Valid && (c.Outcome != Failed || name == "claim")
-		if r.Checks = append(r.Checks, c); v.OnCheck != nil {
+		r.Checks = append(r.Checks, c)
+		if v.OnCheck != nil {
 			v.OnCheck(c)
 		}
 	}
@@ -189,7 +190,9 @@ func (d *Disclosure) checkOpenings() Check {
 }
 
 func (d *Disclosure) included() error {
-	s, b, hash := d.Step, d.Batch, d.Step.hash()
+	s := d.Step
+	b := d.Batch
+	hash := d.Step.hash()
 	switch {
 	case !b.holds(s.Seq):
 		return fmt.Errorf("step %d is outside the batch, which has %d to %d", s.Seq, b.FirstSeq, b.LastSeq)

@@ -68,7 +68,8 @@ func variants(v any, path string, put func(any), try func(what string)) {
 		attempt("with another member", more)
 		for _, name := range slices.Sorted(maps.Keys(v)) {
 			// Leaving out an opening or the anchor gives a true proof of less.
-			if less := maps.Clone(v); path != "/opened" && name != "anchor" {
+			if path != "/opened" && name != "anchor" {
+				less := maps.Clone(v)
 				delete(less, name)
 				attempt("without "+name, less)
 			}
@@ -106,11 +107,13 @@ func TestChangingAnyValueFailsEvenOffline(t *testing.T) {
 		must(t, json.Unmarshal(encode(t, disclose(t, l, seq, Prompt, Result, Claim)), &doc))
 		tried := 0
 		variants(doc, "", func(other any) { doc = other }, func(what string) {
-			if tried++; accepts(encode(t, doc)) {
+			tried++
+			if accepts(encode(t, doc)) {
 				t.Errorf("accepted with %s", what)
 			}
 		})
-		if t.Logf("%d changes", tried); tried < 1500 || !accepts(encode(t, doc)) {
+		t.Logf("%d changes", tried)
+		if tried < 1500 || !accepts(encode(t, doc)) {
 			t.Errorf("after %d changes, the original is not accepted", tried)
 		}
 	}
@@ -155,7 +158,8 @@ func TestKnownAttacksAreRefused(t *testing.T) {
 		"inclusion: the step and its path": func(d *Disclosure) { d.Path, d.Batch.LastSeq = d.Path[1:], 1 },
 	} {
 		d := disclose(t, l, 0, Prompt)
-		if attack(d); !strings.HasPrefix(firstFailure(d), want) {
+		attack(d)
+		if !strings.HasPrefix(firstFailure(d), want) {
 			t.Errorf("the first failure is %q, want %q", firstFailure(d), want)
 		}
 	}

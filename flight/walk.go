@@ -46,7 +46,8 @@ func (l *Log) walk(ctx context.Context, a *Audit, batches []Batch, end uint64) e
 	var sealed uint64
 	for _, b := range batches {
 		if b.FirstSeq >= sealed {
-			w.batches, sealed = append(w.batches, b), b.LastSeq+1
+			w.batches = append(w.batches, b)
+			sealed = b.LastSeq + 1
 		}
 	}
 	for line, err := range l.scan(stepsFile, nil) {

@@ -126,7 +126,9 @@ func (w *Writer) write(steps []Step, stubs []Stub) (first uint64, err error) {
 	for i := range steps {
 		s := &steps[i]
 		stubs[i].Seq, stubs[i].Prev = w.next, w.head
-		s.Seq, s.Prev, s.Hash = w.next, w.head, stubs[i].hash()
+		s.Seq = w.next
+		s.Prev = w.head
+		s.Hash = stubs[i].hash()
 		text = append(s.appendLine(text), '\n')
 		w.follow(s.Hash)
 	}
@@ -137,7 +139,9 @@ func (w *Writer) write(steps []Step, stubs []Stub) (first uint64, err error) {
 }
 
 func (w *Writer) follow(hash common.Hash) {
-	w.next, w.head, w.unsealed = w.next+1, hash, append(w.unsealed, hash)
+	w.next++
+	w.head = hash
+	w.unsealed = append(w.unsealed, hash)
 }
 
 // syncTo returns once every step before end is on disk.
@@ -145,7 +149,9 @@ func (w *Writer) syncTo(end uint64) error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
 	w.mu.Lock()
-	written, done, err := w.next, w.durable >= end, w.err
+	written := w.next
+	done := w.durable >= end
+	err := w.err
 	w.mu.Unlock()
 	if done {
 		return nil

@@ -42,7 +42,8 @@ func TestValuesKeepTheirBytes(t *testing.T) {
 
 func TestParseEntry(t *testing.T) {
 	e, err := ParseEntry([]byte("\ufeff" + `{"name":"pay","time":"2026-12-01T10:30:00.1239+01:00","chainId":"0x14a34","txHash":"0x` + strings.Repeat("AB", 32) + `","status":null}` + "\r\n"))
-	if must(t, err); e.Kind != Transaction || e.Status != Success || e.ChainID != 84532 || e.Time.Format(time.RFC3339Nano) != "2026-12-01T09:30:00.123Z" || e.TxHash[31] != 0xab {
+	must(t, err)
+	if e.Kind != Transaction || e.Status != Success || e.ChainID != 84532 || e.Time.Format(time.RFC3339Nano) != "2026-12-01T09:30:00.123Z" || e.TxHash[31] != 0xab {
 		t.Errorf("read as %+v", e)
 	}
 	for line, want := range map[string]string{
@@ -96,7 +97,8 @@ func TestConcurrentAppendsAndSealingByCount(t *testing.T) {
 	wg.Wait()
 	must(t, w.Close())
 	batches, err := w.Log().Batches()
-	if must(t, err); len(batches) != 14 || batches[13].LastSeq != 97 {
+	must(t, err)
+	if len(batches) != 14 || batches[13].LastSeq != 97 {
 		t.Errorf("%d batches", len(batches))
 	}
 	if _, err := w.Log().Disclose(98); !errors.Is(err, ErrUnsealed) {
@@ -135,7 +137,8 @@ func TestSealingByTimeAndOnRequest(t *testing.T) {
 		t.Errorf("a second writer gets %v", err)
 	}
 	sealed, err := w.Log().AskToSeal(t.Context())
-	if must(t, err); len(sealed) != 1 || sealed[0].LastSeq != 2 {
+	must(t, err)
+	if len(sealed) != 1 || sealed[0].LastSeq != 2 {
 		t.Errorf("sealed %+v", sealed)
 	}
 	record(t, w, 3, 1)
@@ -234,7 +237,8 @@ func TestAWriterRefusesADamagedTailUntouched(t *testing.T) {
 		rewrite(t, l, stepsFile, change)
 		before := read(t, l, stepsFile)
 		_, err := OpenWriter(l.dir, keyOf(1), Options{})
-		if wantError(t, err, want); !errors.Is(err, ErrDamaged) || !bytes.Equal(before, read(t, l, stepsFile)) {
+		wantError(t, err, want)
+		if !errors.Is(err, ErrDamaged) || !bytes.Equal(before, read(t, l, stepsFile)) {
 			t.Errorf("%s: the file was changed, or the error is %v", want, err)
 		}
 	}
@@ -312,7 +316,8 @@ func TestAnchoringTakesOnlyWhatTheChainLacks(t *testing.T) {
 		for _, a := range made {
 			got += fmt.Sprint(a.FirstBatch, "+", a.Size)
 		}
-		if must(t, err); got != want {
+		must(t, err)
+		if got != want {
 			t.Errorf("anchored %q, want %q", got, want)
 		}
 	}

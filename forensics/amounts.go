@@ -19,7 +19,8 @@ func (q *inquiry) loss() *Gap {
 	}
 	for _, cause := range []Cause{Sandwich, EarlierTrade} {
 		if g, holds := q.shortfalls[cause]; holds {
-			inBlock, measured = larger(inBlock, g), true
+			inBlock = larger(inBlock, g)
+			measured = true
 		}
 	}
 	if !measured && (q.realized.succeeded || !r.ReplayVerified) {
@@ -130,7 +131,8 @@ func (q *inquiry) fillPnL(expected *outcome) {
 		}
 		return nil
 	}
-	r.PnL.ExpectedUSD, r.PnL.RealizedUSD = net(expected), net(q.realized)
+	r.PnL.ExpectedUSD = net(expected)
+	r.PnL.RealizedUSD = net(q.realized)
 }
 
 func (q *inquiry) fee(i int) *big.Int {

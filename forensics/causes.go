@@ -66,7 +66,9 @@ func (q *inquiry) conclude() {
 	r.Reverted = !q.realized.succeeded
 	r.Role = q.role()
 	r.Cost = q.measureCost()
-	r.Cause, r.Code, r.Basis = Unknown, "A9", "replay"
+	r.Cause = Unknown
+	r.Code = "A9"
+	r.Basis = "replay"
 	for _, h := range []struct {
 		cause Cause
 		test  func() trial
@@ -96,8 +98,12 @@ func (q *inquiry) conclude() {
 		if t.status != Holds || (h.cause == NormalVariance && r.Cause != Unknown) {
 			continue
 		}
-		if r.Findings = append(r.Findings, t.Finding); r.Cause == Unknown {
-			if r.Cause, r.Code, r.Significant = h.cause, t.code, t.significant; t.fromLogs || !r.ReplayVerified {
+		r.Findings = append(r.Findings, t.Finding)
+		if r.Cause == Unknown {
+			r.Cause = h.cause
+			r.Code = t.code
+			r.Significant = t.significant
+			if t.fromLogs || !r.ReplayVerified {
 				r.Basis = "logs"
 			}
 		}
@@ -153,7 +159,8 @@ func (q *inquiry) matters(d direction) (txs []int, refs []ref) {
 		// Leaving a bystander out can trip another's limit. The effect is then that other's.
 		tripped := slices.ContainsFunc(r.flipped, func(i int) bool { return changes(q.without(i)) })
 		if len(r.txs) == 1 && changes(r.outcome) && (!tripped || q.pushes(r.txs[0], d)) {
-			txs, refs = append(txs, r.txs[0]), append(refs, r.ref)
+			txs = append(txs, r.txs[0])
+			refs = append(refs, r.ref)
 		}
 	}
 	if len(txs) > 0 || len(q.removals) == 0 {
@@ -164,7 +171,8 @@ func (q *inquiry) matters(d direction) (txs []int, refs []ref) {
 	if !changes(all.outcome) && !changes(q.alone) {
 		return nil, nil
 	}
-	if txs = slices.DeleteFunc(slices.Clone(all.txs), func(i int) bool { return !q.pushes(i, d) }); len(txs) == 0 {
+	txs = slices.DeleteFunc(slices.Clone(all.txs), func(i int) bool { return !q.pushes(i, d) })
+	if len(txs) == 0 {
 		txs = all.txs
 	}
 	return txs, []ref{all.ref}
@@ -185,12 +193,14 @@ func (q *inquiry) gap(want, got *outcome) Gap {
 	g := q.pricedGap(want, want.flows, got.flows)
 	if flows := restated(want, got); flows != nil {
 		// A rebase changes the trade's size too, and with that its impact a little.
-		if g = q.pricedGap(want, flows, got.flows); math.Abs(g.Share) < q.MinGap {
+		g = q.pricedGap(want, flows, got.flows)
+		if math.Abs(g.Share) < q.MinGap {
 			return Gap{USD: new(0.0)}
 		}
 	}
 	if wanted := q.exchanges(want); wanted != q.exchanges(got) && (g.USD == nil || *g.USD == 0) {
-		if g = (Gap{Share: -1}); wanted {
+		g = Gap{Share: -1}
+		if wanted {
 			g.Share = 1
 		}
 	}
@@ -394,7 +404,8 @@ func (q *inquiry) benefited() trial {
 		text += ", thanks to " + q.name(txs)
 	}
 	if len(q.jit) > 0 && slices.Contains(txs, q.jit[0][0]) {
-		text, refs = text+", which added liquidity just for it", append(refs, q.patterns)
+		text = text + ", which added liquidity just for it"
+		refs = append(refs, q.patterns)
 	}
 	return holds("A1", text, q.realized.ref, append(refs, q.alone.ref)...)
 }

@@ -17,7 +17,9 @@ import (
 
 // changesState reports whether a transaction is no trade, and no rival for the same prize.
 func (q *inquiry) changesState(i int) bool {
-	tx, own, other := q.txs[i], q.block.Txs[q.index], q.block.Txs[i]
+	tx := q.txs[i]
+	own := q.block.Txs[q.index]
+	other := q.block.Txs[i]
 	sameCall := tx.To == q.txs[q.index].To && len(own.Input) >= 4 && bytes.HasPrefix(other.Input, own.Input[:4])
 	isJIT := slices.ContainsFunc(q.jit, func(pair [2]int) bool { return pair[0] == i })
 	if len(tx.Swaps) > 0 || len(dex.Liquidated(tx.Logs)) > 0 || sameCall || isJIT {

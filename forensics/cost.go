@@ -188,7 +188,8 @@ func (q *inquiry) routerFee(o *outcome, t tax) (fee *Gap, to []common.Address) {
 		size := math.Abs(dex.Float(flows[asset]))
 		amount, takers := q.keptOf(o, asset, size*maxRouterFee)
 		// Part of what others gained is then the tax, or what the token sold its tax for.
-		if missing := new(big.Int).Sub(atPools.Of(asset), flows[asset]); o.sellsTax || t.kept[asset] != nil {
+		if o.sellsTax || t.kept[asset] != nil {
+			missing := new(big.Int).Sub(atPools.Of(asset), flows[asset])
 			amount = smaller(amount, missing.Sub(missing, t.kept.Of(asset)))
 		}
 		if asset == *got {

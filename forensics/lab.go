@@ -53,7 +53,8 @@ func Reopen(ctx context.Context, block *replay.Block, r *Report, options Options
 // saysTheSame passes over outside text, since an endpoint may word each refusal anew.
 func saysTheSame(fenced, plain string) (same bool) {
 	for _, part := range safetext.AroundFences(fenced) {
-		if _, plain, same = strings.Cut(plain, part); !same {
+		_, plain, same = strings.Cut(plain, part)
+		if !same {
 			break
 		}
 	}

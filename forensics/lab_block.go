@@ -90,7 +90,9 @@ func (l *Lab) Trace(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
-	tx, receipt, r := q.txs[index], q.block.Receipts[index], results[0]
+	tx := q.txs[index]
+	receipt := q.block.Receipts[index]
+	r := results[0]
 	replayed := r.Unknown == "" && r.Differs(receipt) == ""
 	moves := tx.Ledger
 	how := ending(q.succeeded(index))

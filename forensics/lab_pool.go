@@ -68,13 +68,15 @@ func (l *Lab) Pool(ctx context.Context, address common.Address, before *int) err
 		result["reserves"] = []fields{m.amount(token0, side0), m.amount(token1, side1)}
 		text = fmt.Sprintf("holds %s and %s", m.write(token0, side0), m.write(token1, side1))
 	} else {
-		result["sqrtPriceX96"], result["liquidity"] = side0.String(), word(3, 0).String()
+		result["sqrtPriceX96"] = side0.String()
+		result["liquidity"] = word(3, 0).String()
 		side0, side1 = new(big.Int).Lsh(big.NewInt(1), 192), new(big.Int).Mul(side0, side0)
 		text = "has an active liquidity of " + show.Units(word(3, 0), 0)
 	}
 	if side0.Sign() > 0 && side1.Sign() > 0 {
 		prices := []string{m.rate(token0, side0, token1, side1), m.rate(token1, side1, token0, side0)}
-		result["prices"], text = prices, text+"; before fees, "+strings.Join(prices, ", and ")
+		result["prices"] = prices
+		text = text + "; before fees, " + strings.Join(prices, ", and ")
 	}
 	q.record("pool", inputs, result, "%s, pool %s %s", where, q.market.name(address), text)
 	return nil

@@ -104,7 +104,8 @@ func (q *inquiry) addLimit() {
 	// A fee or a tax may be taken after the router's check.
 	atPools := q.realized.succeeded && filled != nil && marginOf(limit, filled).Sign() < 0
 	if atPools {
-		if _, filled = q.limited(run, limit, true); marginOf(limit, filled).Sign() < 0 {
+		_, filled = q.limited(run, limit, true)
+		if marginOf(limit, filled).Sign() < 0 {
 			return
 		}
 	}

@@ -153,7 +153,8 @@ func (m market) pricesFor(trade effects.Balances) map[common.Address]float64 {
 	prices, worth := maps.Clone(m.usd), 0.0
 	var unpriced []common.Address
 	for asset, amount := range trade {
-		if worth += dex.Float(amount) * prices[asset]; prices[asset] == 0 {
+		worth += dex.Float(amount) * prices[asset]
+		if prices[asset] == 0 {
 			unpriced = append(unpriced, asset)
 		}
 	}
@@ -179,7 +180,8 @@ func worth(b effects.Balances, prices map[common.Address]float64) *float64 {
 func (m market) inCoin(b effects.Balances) *big.Int {
 	b = m.folded(b)
 	wei := new(big.Int).Set(b.Of(effects.Native))
-	if delete(b, effects.Native); len(b) == 0 {
+	delete(b, effects.Native)
+	if len(b) == 0 {
 		return wei
 	}
 	usd := worth(b, m.usd)
@@ -192,9 +194,12 @@ func (m market) inCoin(b effects.Balances) *big.Int {
 
 // gap is how much worse got is than want. Extra input counts as lost output does.
 func (m market) gap(want, got effects.Balances) Gap {
-	want, got = m.folded(want), m.folded(got)
+	want = m.folded(want)
+	got = m.folded(got)
 	dropDust(want, got)
-	lost, gained, spent := effects.Balances{}, effects.Balances{}, effects.Balances{}
+	lost := effects.Balances{}
+	gained := effects.Balances{}
+	spent := effects.Balances{}
 	var g Gap
 	for _, asset := range sortedAssets(want, got) {
 		lost.Add(asset, new(big.Int).Sub(want.Of(asset), got.Of(asset)))
@@ -213,7 +218,8 @@ func (m market) gap(want, got effects.Balances) Gap {
 		}
 	}
 	prices := m.pricesFor(want)
-	if g.USD = worth(lost, prices); g.USD != nil {
+	g.USD = worth(lost, prices)
+	if g.USD != nil {
 		for _, side := range []effects.Balances{spent, gained} {
 			if size := worth(side, prices); size != nil && *size != 0 && *g.USD != 0 {
 				g.Share = *g.USD / math.Abs(*size)

@@ -62,7 +62,8 @@ func (m market) priceInSwaps(txs []dex.Tx) float64 {
 			}
 			wei, dollars := s.In, dex.Float(s.Out)*m.usd[*s.TokenOut]
 			if m.isWrapped(*s.TokenOut) {
-				wei, dollars = s.Out, dex.Float(s.In)*m.usd[*s.TokenIn]
+				wei = s.Out
+				dollars = dex.Float(s.In) * m.usd[*s.TokenIn]
 			}
 			if dollars >= minPricingUSD {
 				prices = append(prices, dollars/dex.Float(wei))

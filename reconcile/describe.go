@@ -63,7 +63,8 @@ func (j *judgement) describeAction(a activity, d *deeds) {
 	}
 	j.Actual = j.describeFinding(a, d)
 	j.Effects = j.listEffects(d)
-	j.FeeText, j.OwnFee = j.describeFee(d), j.ownFee(d)
+	j.FeeText = j.describeFee(d)
+	j.OwnFee = j.ownFee(d)
 }
 
 // describeFinding starts from what the claim is about, so that the two can be compared.
@@ -116,7 +117,8 @@ func (j *judgement) describeBystander(d *deeds) {
 		j.Actual = "reverted"
 	}
 	j.Effects = j.listEffects(d)
-	j.FeeText, j.OwnFee = j.describeFee(d), j.ownFee(d)
+	j.FeeText = j.describeFee(d)
+	j.OwnFee = j.ownFee(d)
 }
 
 func (j *judgement) describeClaim() string {

@@ -288,7 +288,8 @@ func TestLink(t *testing.T) {
 			}
 			got += ", "
 		}
-		if got += fmt.Sprint(totals); got != c.want || len(alone.Related) > 0 {
+		got += fmt.Sprint(totals)
+		if got != c.want || len(alone.Related) > 0 {
 			t.Errorf("%s: %s, want %s; its input has %v", name, got, c.want, alone.Related)
 		}
 	}
@@ -301,7 +302,8 @@ func TestARetryIsNotPassedWhileItsOriginalIsUnchecked(t *testing.T) {
 		{Execution: first, Result: new(judge(first, &reconcile.Evidence{Outage: "down"}, reconcile.Policy{}))},
 		{Execution: retry, Result: new(judge(retry, mined(agent, token, nil), reconcile.Policy{}))},
 	}
-	if reconcile.Link(cases); cases[1].Result.Verdict != reconcile.Unchecked {
+	reconcile.Link(cases)
+	if cases[1].Result.Verdict != reconcile.Unchecked {
 		t.Errorf("the retry is %s", cases[1].Result.Verdict)
 	}
 }
@@ -348,7 +350,8 @@ func FuzzCalldata(f *testing.F) {
 				t.Errorf("proven: %+v", r)
 			}
 			e := reported(reconcile.StatusFailure, claim)
-			if e.Agent = stranger; judge(e, ev, reconcile.Policy{}).Attribution == nil {
+			e.Agent = stranger
+			if judge(e, ev, reconcile.Policy{}).Attribution == nil {
 				t.Error("the sender was not attributed")
 			}
 		}

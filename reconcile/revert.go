@@ -52,7 +52,8 @@ func (j *judgement) reasonFromCall(s *step) (reason string) {
 	if s.by != j.tree.Root && !s.Hidden && !s.Delegate {
 		queries = append(queries, Query{From: s.by.Actor, To: s.To, Value: s.Value, Data: s.Data})
 	}
-	if tx := j.ev.Tx; j.tree.Root.Outcome == wrapper.Failed {
+	if j.tree.Root.Outcome == wrapper.Failed {
+		tx := j.ev.Tx
 		queries = append(queries, Query{From: tx.From, To: *tx.To, Value: tx.Value, Data: tx.Input})
 	}
 	for _, q := range queries {

@@ -114,7 +114,8 @@ func TestHelpListsEveryBinding(t *testing.T) {
 	m, listed := open(demoSnapshot(t), 80, 100, "?"), 0
 	for _, group := range m.help().Groups() {
 		for _, binding := range group.Bindings {
-			if listed++; !strings.Contains(m.text(), binding.Help().Desc) {
+			listed++
+			if !strings.Contains(m.text(), binding.Help().Desc) {
 				t.Errorf("the help lacks %q", binding.Help().Desc)
 			}
 		}

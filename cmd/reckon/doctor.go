@@ -61,12 +61,14 @@ func doctorCommand(flags *shared) *cobra.Command {
 // equipment leaves out a part that is simply not set up, unless a flag shows that an agent is wanted.
 func (f *equipping) equipment(ctx context.Context, c *config.Config) doctor.Equipment {
 	q := doctor.Equipment{Wanted: *f != equipping{}, Policy: f.policyPath()}
-	if q.Brain, q.BrainErr = f.findBrain(c); errors.Is(q.BrainErr, errNoBrain) && !q.Wanted {
+	q.Brain, q.BrainErr = f.findBrain(c)
+	if errors.Is(q.BrainErr, errNoBrain) && !q.Wanted {
 		q.Brain, q.BrainErr = nil, nil
 	}
 	q.Executor, q.ExecutorErr = f.findExecutor(ctx, c)
 	if _, keyless := q.Executor.(agent.Onlooker); keyless || errors.Is(q.ExecutorErr, errNoWallet) {
-		if q.Executor, q.ExecutorErr = nil, nil; q.Wanted {
+		q.Executor, q.ExecutorErr = nil, nil
+		if q.Wanted {
 			q.ExecutorErr = errNoWallet
 		}
 	}

@@ -50,7 +50,8 @@ func (f *investigating) registerThresholds(cmd *cobra.Command) {
 func (f *investigating) options() (forensics.Options, error) {
 	o := forensics.Options{MinUSD: f.minUSD, EtherUSD: f.etherUSD}
 	percent, err := strconv.ParseFloat(strings.TrimSuffix(f.minGap, "%"), 64)
-	if o.MinGap = percent / 100; err != nil || !(percent >= 0 && percent <= 100) {
+	o.MinGap = percent / 100
+	if err != nil || !(percent >= 0 && percent <= 100) {
 		return o, fmt.Errorf("--min-gap: %.20q is not a percentage such as 5 or 0.5%%", f.minGap)
 	}
 	if !(o.MinUSD >= 0 && o.EtherUSD >= 0) || math.IsInf(o.MinUSD+o.EtherUSD, 0) {
@@ -84,7 +85,8 @@ func (f *investigating) inquiry(c *config.Config, q investigator.Inquiry) (_ inv
 		q.QuoteAsset = &token
 	}
 	var ok bool
-	if q.Quote, ok = new(big.Int).SetString(amount, 10); !ok || q.Quote.Sign() <= 0 || q.Quote.BitLen() > 256 {
+	q.Quote, ok = new(big.Int).SetString(amount, 10)
+	if !ok || q.Quote.Sign() <= 0 || q.Quote.BitLen() > 256 {
 		return q, fmt.Errorf("--expected-out: %.80q is not a whole number of base units, such as 250000", amount)
 	}
 	return q, nil
@@ -92,7 +94,8 @@ func (f *investigating) inquiry(c *config.Config, q investigator.Inquiry) (_ inv
 
 // priced adds the config's prices.
 func priced(c *config.Config, o forensics.Options) forensics.Options {
-	o.DollarTokens, o.EtherUSD = c.DollarTokens, cmp.Or(o.EtherUSD, c.EtherUSD)
+	o.DollarTokens = c.DollarTokens
+	o.EtherUSD = cmp.Or(o.EtherUSD, c.EtherUSD)
 	return o
 }
 

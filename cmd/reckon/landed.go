@@ -157,7 +157,8 @@ func splitSubject(args []string) (records []string, subject string, err error) {
 	if len(args) == 0 {
 		return nil, "", nil
 	}
-	records, subject = args[:len(args)-1], strings.TrimSpace(args[len(args)-1])
+	records = args[:len(args)-1]
+	subject = strings.TrimSpace(args[len(args)-1])
 	if subject == "" {
 		// A script's variable is empty. The flags alone would ask about something else.
 		return nil, "", errors.New("the hash or id is empty")

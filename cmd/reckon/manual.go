@@ -79,7 +79,8 @@ func asMarkdown(cmd *cobra.Command) {
 		}
 		f.Usage = literally(usage)
 		if value != "" {
-			f.DefValue, f.Value = literally(value), unquoted{f.Value}
+			f.DefValue = literally(value)
+			f.Value = unquoted{f.Value}
 		}
 	})
 }

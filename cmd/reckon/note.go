@@ -37,7 +37,8 @@ func noteCommand(flags *shared) *cobra.Command {
 				}
 				verb, err := "noted", error(nil)
 				if undo {
-					verb, err = "unnoted", c.engine.Reopen(subjects)
+					verb = "unnoted"
+					err = c.engine.Reopen(subjects)
 				} else {
 					err = c.engine.Acknowledge(subjects, text)
 				}

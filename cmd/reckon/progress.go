@@ -75,7 +75,8 @@ func (s *stage) ofCheck(p engine.Progress) (done, total int, doing string) {
 	case p.Loading:
 		return p.Done, p.Total, "reading"
 	case p.Done == p.Total && p.ToSweep > 0:
-		done, total = int(p.Swept), int(p.ToSweep)
+		done = int(p.Swept)
+		total = int(p.ToSweep)
 		doing = fmt.Sprintf("%d%% swept", 100*done/total) + s.timeLeft("sweep", done, total)
 	default:
 		done, total = p.Done, p.Total

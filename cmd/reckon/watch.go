@@ -156,7 +156,8 @@ func (f *watchFlags) findReceivers(c *config.Config) error {
 		{"--webhook", "RECKON_ALERT_URL", f.webhook, alert.Webhook},
 	} {
 		if len(kind.urls) == 0 {
-			kind.flag, kind.urls = kind.variable, strings.Fields(os.Getenv(kind.variable))
+			kind.flag = kind.variable
+			kind.urls = strings.Fields(os.Getenv(kind.variable))
 		}
 		for _, url := range kind.urls {
 			if err := add(kind.flag, kind.service, url, ""); err != nil {

@@ -90,7 +90,8 @@ func (t *tap) answer(via *channel, m message) []outcome {
 	switch r.method {
 	case callMethod:
 		o := t.outcomeOf(r.call, m.result, m.fault)
-		if o.unsure = !sure; o.task != "" {
+		o.unsure = !sure
+		if o.task != "" {
 			t.waiting = append(t.waiting, &request{via: via, call: r.call, task: o.task})
 		}
 		return []outcome{o}
@@ -153,15 +154,21 @@ func (t *tap) outcomeOf(c *call, result, fault lax.Value) outcome {
 	members := result.Members()
 	switch resultType, handle := members.Get("resultType").Text(), members.Get("task").Members().Get("taskId"); {
 	case fault.Present():
-		o.kind, o.status, o.answer = "error", flight.Failure, errorAnswer(fault)
+		o.kind = "error"
+		o.status = flight.Failure
+		o.answer = errorAnswer(fault)
 	case members.Get("isError").Is('t'):
 		o.kind, o.status = "error", flight.Failure
 	case resultType == "input_required":
 		o.kind, o.status = resultType, flight.Pending
 	case resultType == "task":
-		o.kind, o.status, o.task = "task", flight.Pending, members.Get("taskId").Text()
+		o.kind = "task"
+		o.status = flight.Pending
+		o.task = members.Get("taskId").Text()
 	case handle.Present() && len(members.Get("content").Members()) == 0:
-		o.kind, o.status, o.task = "task", flight.Pending, handle.Text()
+		o.kind = "task"
+		o.status = flight.Pending
+		o.task = handle.Text()
 	}
 	c.ended = o.status != flight.Pending
 	return o
@@ -178,8 +185,10 @@ func unanswered(reason string) outcome {
 // ofEach ends the calls among requests, but for those that have ended already.
 func (o outcome) ofEach(requests []*request) (outcomes []outcome) {
 	for _, r := range requests {
-		if o.call = r.call; r.call != nil && !r.call.ended {
-			r.call.ended, outcomes = true, append(outcomes, o)
+		o.call = r.call
+		if r.call != nil && !r.call.ended {
+			r.call.ended = true
+			outcomes = append(outcomes, o)
 		}
 	}
 	return outcomes

@@ -50,7 +50,9 @@ func (x *exchange) watch(response *http.Response) error {
 		x.end(response.StatusCode, nil) // its header is all that the client waits for
 		return nil
 	}
-	status, header, body := response.StatusCode, response.Header.Clone(), response.Body
+	status := response.StatusCode
+	header := response.Header.Clone()
+	body := response.Body
 	out, in := io.Pipe()
 	response.Body = out
 	x.reading.Go(func() {
@@ -85,7 +87,8 @@ func (x *exchange) read(body io.Reader, header http.Header) error {
 			return err
 		}
 		messages := readMessages(value)
-		if x.fromServer(x.via, messages); len(messages) == 1 && messages[0].fault.Is('{') {
+		x.fromServer(x.via, messages)
+		if len(messages) == 1 && messages[0].fault.Is('{') {
 			x.fault = bytes.Clone(messages[0].fault)
 		}
 	}

@@ -142,7 +142,9 @@ func (g *gateway) admit(w http.ResponseWriter, r *http.Request) (messages []mess
 	} else if err != nil {
 		return nil, http.StatusBadRequest, fmt.Errorf("cannot read its body: %w", err)
 	}
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
+	r.TransferEncoding = nil
 	messages = readMessages(text)
 	if !g.isUpstream(r.URL.Path) && g.sessionOf(r) == "" && !bytes.Contains(text, []byte("jsonrpc")) {
 		// The host's other routes take OAuth's secrets, which are no business of the log's.
@@ -172,7 +174,10 @@ func endpointSession(u *url.URL) string { return "endpoint " + u.Path + "?" + u.
 
 func (g *gateway) rewrite(r *httputil.ProxyRequest) {
 	to := r.Out.URL
-	r.Out.Host, to.Scheme, to.Host, to.RawQuery = "", g.upstream.Scheme, g.upstream.Host, r.In.URL.RawQuery
+	r.Out.Host = ""
+	to.Scheme = g.upstream.Scheme
+	to.Host = g.upstream.Host
+	to.RawQuery = r.In.URL.RawQuery
 	if g.isUpstream(to.Path) {
 		to.Path, to.RawPath = g.upstream.Path, g.upstream.RawPath
 	}

@@ -123,7 +123,8 @@ func TestAStreamIsNotHeldBack(t *testing.T) {
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
 		for i := range events {
-			if events[i] = strings.ReplaceAll(events[i], "\n", c.end); c.encoding != "" {
+			events[i] = strings.ReplaceAll(events[i], "\n", c.end)
+			if c.encoding != "" {
 				fmt.Fprint(packer, events[i])
 				testkit.Must(t, packer.Flush())
 				events[i] = string(packed.Next(packed.Len()))

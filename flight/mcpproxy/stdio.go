@@ -42,7 +42,8 @@ func (p Proxy) Relay(fromClient io.Reader, toClient io.Writer, fromServer io.Rea
 
 	err := eachRun(fromServer, func(lines []byte) bool {
 		t.fromServer(via, readLines(lines))
-		if tell(lines); t.err() != nil {
+		tell(lines)
+		if t.err() != nil {
 			hangUp()
 		}
 		return true

@@ -202,7 +202,8 @@ func TestALargeValueIsDigested(t *testing.T) {
 func TestAbandonedCallsAreBounded(t *testing.T) {
 	pings := strings.Repeat(`,{"id":2,"method":"ping"}`, maxWaiting)
 	j := converse(t, Proxy{}, callOf("1", "a"), "["+pings[1:]+"]")
-	if j.want("a pending", "a failure unanswered of 0"); !bytes.Contains(j.steps()[1].Prompt, []byte("too many")) {
+	j.want("a pending", "a failure unanswered of 0")
+	if !bytes.Contains(j.steps()[1].Prompt, []byte("too many")) {
 		t.Errorf("the reason is %s", j.steps()[1].Prompt)
 	}
 }

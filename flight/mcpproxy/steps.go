@@ -81,7 +81,8 @@ func (t *tap) stepsOf(o outcome) (steps []flight.Entry) {
 		if len(picks) == 1 && status == flight.Failure {
 			clear.Status = status // whatever else it says, the client was told that the call failed
 		}
-		steps, space = append(steps, n.step(clear, o.call.args, o.answer, space)), maxRepeated
+		steps = append(steps, n.step(clear, o.call.args, o.answer, space))
+		space = maxRepeated
 	}
 	return steps
 }
@@ -131,7 +132,8 @@ func (n *note) fit(field flight.Field, value []byte, space int) []byte {
 		if slices.Contains(n.Quoted, field) {
 			kept = quote(value)
 		}
-		if kept = escapeInvalid(kept); len(kept) <= space {
+		kept = escapeInvalid(kept)
+		if len(kept) <= space {
 			return kept
 		}
 	}

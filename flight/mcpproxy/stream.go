@@ -115,7 +115,8 @@ func (r *lineReader) next() (line []byte, err error) {
 			return line, err
 		}
 		secondHalf := r.afterCR && b == '\n'
-		if r.afterCR = b == '\r'; secondHalf {
+		r.afterCR = b == '\r'
+		if secondHalf {
 			continue
 		} else if b == '\r' || b == '\n' {
 			return line, nil

@@ -74,13 +74,15 @@ func (w waitlist) find(via *channel, id lax.Value) (best *request, sure bool) {
 		}
 		fit := 1
 		for _, holds := range []bool{own, r.id.Is('"') == id.Is('"'), bytes.Equal(r.id, id), !r.cancelled} {
-			if fit *= 2; holds {
+			fit *= 2
+			if holds {
 				fit++
 			}
 		}
 		// A cancelled request may yet be answered, so it loses the answer but leaves a doubt.
 		if fit > bestFit {
-			best, bestFit, sure = r, fit, fit/2 != bestFit/2
+			sure = fit/2 != bestFit/2
+			best, bestFit = r, fit
 		} else if fit/2 == bestFit/2 {
 			sure = false
 		}

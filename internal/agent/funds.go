@@ -47,7 +47,8 @@ func ReadFunds(
 	all := make([]Funds, len(chainIDs))
 	for i, id := range chainIDs {
 		f := &all[i]
-		f.ChainID, f.Name = id, chains.Known(id).Name
+		f.ChainID = id
+		f.Name = chains.Known(id).Name
 		f.Err = pool.OnChain(ctx, id, func(s endpoints.Conn) (err error) {
 			f.Block = s.Tip.Head.Number
 			f.Holdings, err = holdings(ctx, s, wallet, assets)
@@ -87,7 +88,8 @@ func holdings(
 		h.Asset = show.Asset(asset)
 		h.Balance = new(big.Int).SetBytes(a.balance[:min(len(a.balance), 32)]).String()
 		if asset == gate.Native {
-			h.Symbol, h.Decimals = known.CoinName(), new(nativeDecimals)
+			h.Symbol = known.CoinName()
+			h.Decimals = new(nativeDecimals)
 			h.Balance = coins.String()
 		} else if token, ok := known.Tokens[asset]; ok {
 			h.Symbol, h.Decimals = token.Symbol, &token.Decimals

@@ -136,7 +136,8 @@ func (d *Demo) Run(ctx context.Context) error {
 		d.Clock = time.Now().Truncate(time.Second)
 	}
 	for round := 1; ctx.Err() == nil && d.Err() == nil; round++ {
-		if d.playLive(round, awaitBlock); round%10 == 2 {
+		d.playLive(round, awaitBlock)
+		if round%10 == 2 {
 			awaitBlock()
 			d.tradeLive(awaitBlock)
 		}

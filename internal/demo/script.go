@@ -30,7 +30,8 @@ func (d *Demo) playHistory(now time.Time) {
 			d.routine()
 		}
 		scene()
-		if d.tradeOnTheSide(i); i%6 == 5 {
+		d.tradeOnTheSide(i)
+		if i%6 == 5 {
 			d.anchor()
 		}
 	}
@@ -54,13 +55,16 @@ func (d *Demo) playLive(round int, awaitBlock func()) {
 	tx := d.Tx(stage.Relayer, d.Sponsored(d.agent, payment), 1)
 	awaitBlock()
 	d.Note(d.node.Broadcast(tx))
-	line.Status, line.TxHash, line.Time = pending, tx.Hash(), d.Clock.UTC()
+	line.Status = pending
+	line.TxHash = tx.Hash()
+	line.Time = d.Clock.UTC()
 	line = d.report(line)
 	d.mineForGuest()
 
 	awaitBlock()
 	d.Mine(tx)
-	if line.Status = success; round%12 == 0 {
+	line.Status = success
+	if round%12 == 0 {
 		line.Status, line.Error = failure, "30 status polls, each a 404"
 	}
 	d.report(line)
@@ -103,7 +107,8 @@ func (d *Demo) routine() {
 	line, payment := d.invoice()
 	instead := func(action string, c stage.Call) stage.Call {
 		d.invoices--
-		line.Action, line.Claim = action, c.Claim()
+		line.Action = action
+		line.Claim = c.Claim()
 		return c
 	}
 	switch d.executions % 12 {
@@ -124,7 +129,8 @@ func (d *Demo) routine() {
 	case 8:
 		draw := stage.Transfer(d.Token, d.agent.Address, uint64(100+d.random.IntN(400))*stage.Dollar)
 		call, _ := d.SafeCall(d.safe, instead("draw from the treasury", draw), stage.LogFailure)
-		line.Agent, line.TxHash = d.safe.Address, d.Send(stage.Relayer, call)
+		line.Agent = d.safe.Address
+		line.TxHash = d.Send(stage.Relayer, call)
 	case 10:
 		line.TxHash = d.Send(stage.Relayer, stage.Forward(d.Request(d.Forwarder, d.agent, payment)))
 	case 11:
@@ -137,7 +143,9 @@ func (d *Demo) routine() {
 // loseSponsoredReply is the founding case: the relayer's transaction landed, and the agent called it a failure.
 func (d *Demo) loseSponsoredReply() {
 	line, payment := d.invoice()
-	line.Status, line.Error, line.TxHash = failure, "30 status polls, each a 404", d.sponsor(payment)
+	line.Status = failure
+	line.Error = "30 status polls, each a 404"
+	line.TxHash = d.sponsor(payment)
 	d.report(line)
 }
 
@@ -148,7 +156,8 @@ func (d *Demo) payTwice() {
 	first.Status, first.Error = failure, "timed out waiting for the relayer"
 	d.sponsor(payment)
 	d.report(first)
-	line.Action, line.TxHash = line.Action+" (retry)", d.Send(d.agent, payment)
+	line.Action = line.Action + " (retry)"
+	line.TxHash = d.Send(d.agent, payment)
 	d.report(line)
 }
 
@@ -224,7 +233,8 @@ func (d *Demo) speedUp() {
 	line, payment := d.invoice()
 	slow := d.Tx(d.agent, payment, 1)
 	d.Mine(d.Tx(d.agent, payment, 3))
-	line.TxHash, line.Nonce = slow.Hash(), new(slow.Nonce())
+	line.TxHash = slow.Hash()
+	line.Nonce = new(slow.Nonce())
 	d.report(line)
 }
 
@@ -233,7 +243,8 @@ func (d *Demo) cancel() {
 	original := d.Tx(d.agent, payment, 1)
 	d.Mine(d.Tx(d.agent, stage.Call{To: d.agent.Address}, 3))
 	line.Status, line.Error = failure, "cancelled: wrong supplier"
-	line.TxHash, line.Nonce = original.Hash(), new(original.Nonce())
+	line.TxHash = original.Hash()
+	line.Nonce = new(original.Nonce())
 	d.report(line)
 }
 
@@ -268,6 +279,7 @@ func (d *Demo) stickInMempool() {
 	line, payment := d.invoice()
 	tx := d.Tx(stage.Rival, stage.Forward(d.Request(d.Forwarder, d.agent, payment)), 1)
 	d.Note(d.node.Broadcast(tx))
-	line.Status, line.TxHash = pending, tx.Hash()
+	line.Status = pending
+	line.TxHash = tx.Hash()
 	d.report(line)
 }

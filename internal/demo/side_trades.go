@@ -53,18 +53,24 @@ var sideTrades = []struct {
 
 // tradeOnTheSide plays one of them, in the two pools that the agent keeps for it, and reports it honestly.
 func (d *Demo) tradeOnTheSide(n int) {
-	plan, pool, action := sideTrades[n], d.sidePools[n%2], "buy GEM"
+	plan := sideTrades[n]
+	pool := d.sidePools[n%2]
+	action := "buy GEM"
 	along, against := func(amount uint64) stage.Call { return pool.Buy(amount, 0) }, pool.Sell
 	if n%4 >= 2 && plan.mishap != taxed && plan.mishap != outpriced {
-		along, against, action = against, along, "sell GEM"
+		along, against = against, along
+		action = "sell GEM"
 	}
 	d.Step = 10 * time.Second
 	defer func() { d.Step = pace }()
-	call, others, status := along(plan.own*stage.Dollar), plan.others*stage.Dollar, success
+	call := along(plan.own * stage.Dollar)
+	others := plan.others * stage.Dollar
+	status := success
 	received := map[string]common.Address{"buy GEM": pool.Goods, "sell GEM": pool.Cash}[action]
 	quote := &stage.Quote{Asset: received, Amount: d.Quote(d.agent, call)}
 	if plan.mishap == outpriced {
-		call, status = pool.Buy(plan.own*stage.Dollar, quote.Amount*99/100), failure
+		call = pool.Buy(plan.own*stage.Dollar, quote.Amount*99/100)
+		status = failure
 	}
 	own := d.Tx(d.agent, call, 1)
 	block := []*types.Transaction{own}

@@ -44,7 +44,8 @@ func (d *Demo) stickWages(sentAt time.Time) {
 		tx := d.Tx(payroll, wage, 1)
 		d.Note(d.node.Broadcast(tx))
 		line := stage.Line{ID: id, Action: "pay a worker", Agent: payroll.Address, Status: pending, TxHash: tx.Hash()}
-		line.Time, line.Claim = sentAt.UTC(), wage.Claim()
+		line.Time = sentAt.UTC()
+		line.Claim = wage.Claim()
 		d.report(line)
 	}
 }

@@ -13,7 +13,8 @@ func (d *Demo) openMarket() {
 	d.sidePools = [2]stage.Market{d.OwnPool(d.market), d.OwnPool(d.market)}
 	d.Admit(d.market, d.agent)
 	d.secondSearcher = d.Admit(d.market, stage.NewWallet("second searcher"))
-	d.searcher, d.whale = d.Admit(d.market, stage.NewWallet("searcher")), d.Admit(d.market, stage.NewWallet("whale"))
+	d.searcher = d.Admit(d.market, stage.NewWallet("searcher"))
+	d.whale = d.Admit(d.market, stage.NewWallet("whale"))
 }
 
 // playTrades is five honest reports of trades, four of which returned less than their quotes.

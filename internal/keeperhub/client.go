@@ -77,7 +77,8 @@ func (c *Client) awaitAllowance(ctx context.Context) bool {
 func (c *Client) persist(ctx context.Context, ask func() (passing bool, err error)) (err error) {
 	for try := 0; try < tries && c.awaitAllowance(ctx); try++ {
 		var passing bool
-		if passing, err = ask(); !passing {
+		passing, err = ask()
+		if !passing {
 			break
 		}
 		if !c.notBefore.After(c.now()) {

@@ -76,7 +76,10 @@ func (f *Feed) sync() error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.current, f.notes, f.err = err == nil && t.Missing == 0, t.Notes, nil; err != nil {
+	f.current = err == nil && t.Missing == 0
+	f.notes = t.Notes
+	f.err = nil
+	if err != nil {
 		f.err = fmt.Errorf("cannot import from KeeperHub: %w", err)
 	}
 	return f.err
@@ -88,14 +91,18 @@ func (f *Feed) ReadAll() error {
 		return err
 	}
 	err := f.File.ReadAll()
-	f.Partial, f.Notes, f.Modified = !f.current, f.notes, time.Time{}
+	f.Partial = !f.current
+	f.Notes = f.notes
+	f.Modified = time.Time{}
 	return err
 }
 
 // Poll reads what has been imported, and keeps importing in the background.
 func (f *Feed) Poll(now time.Time) error {
 	f.mu.Lock()
-	current, notes, failure := f.current, f.notes, f.err
+	current := f.current
+	notes := f.notes
+	failure := f.err
 	f.mu.Unlock()
 	if !f.polled {
 		f.polled = true
@@ -106,7 +113,8 @@ func (f *Feed) Poll(now time.Time) error {
 		})
 	}
 	err := f.File.Poll(now)
-	if f.Partial, f.Notes = !current, notes; !current && failure == nil && len(notes) == 0 {
+	f.Partial, f.Notes = !current, notes
+	if !current && failure == nil && len(notes) == 0 {
 		f.Notes = []string{"importing from KeeperHub…"}
 	}
 	return errors.Join(err, failure)

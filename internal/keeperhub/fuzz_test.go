@@ -91,7 +91,8 @@ func FuzzImport(f *testing.F) {
 		r, err := record.Open(name, record.Options{})
 		testkit.Must(t, err)
 		defer r.Close()
-		if testkit.Must(t, r.ReadAll()); len(r.Rejected) > 0 {
+		testkit.Must(t, r.ReadAll())
+		if len(r.Rejected) > 0 {
 			t.Errorf("%+v is rejected in %s", r.Rejected, &out)
 		}
 		for _, e := range r.Executions {

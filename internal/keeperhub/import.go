@@ -62,7 +62,10 @@ func (im *Import) note(texts ...string) {
 // Run adds to the ledger whatever is new or has changed, oldest first, so that it can be interrupted anywhere.
 func (im *Import) Run(ctx context.Context, ledger *Ledger) (t Tally, err error) {
 	im.workflows, im.notes = map[string]*reply.Workflow{}, nil
-	defer func() { t.Notes, t.Unsettled = im.notes, len(ledger.unsettled()) }()
+	defer func() {
+		t.Notes = im.notes
+		t.Unsettled = len(ledger.unsettled())
+	}()
 	if im.Agent == (common.Address{}) && !im.asked {
 		if im.Agent, err = im.Client.Wallet(ctx); err != nil {
 			return t, err
@@ -99,13 +102,15 @@ func (im *Import) Run(ctx context.Context, ledger *Ledger) (t Tally, err error) 
 			mark.Source = "direct"
 		}
 		if listed.Status != "" {
-			mark.Listed, mark.Started = summary(listed), listed.StartedAt.Time
+			mark.Listed = summary(listed)
+			mark.Started = listed.StartedAt.Time
 		}
 		lines, err := ledger.add(mark, executions)
 		if err != nil {
 			return t, err
 		}
-		t.Runs, t.Lines = t.Runs+min(lines, 1), t.Lines+lines
+		t.Runs = t.Runs + min(lines, 1)
+		t.Lines = t.Lines + lines
 	}
 	return t, nil
 }
@@ -129,7 +134,8 @@ func (im *Import) wanted(ctx context.Context, ledger *Ledger, t *Tally) (runs []
 	if err != nil {
 		return nil, err
 	}
-	if t.Missing = missing; missing > 0 {
+	t.Missing = missing
+	if missing > 0 {
 		im.note("KeeperHub counts " + show.Count(missing, "run") + " more than it listed")
 	}
 	unsettled := ledger.unsettled()
@@ -152,7 +158,8 @@ func (im *Import) complete(ctx context.Context, listed *reply.Run) (*reply.Run, 
 		switch {
 		case err == nil:
 			run = status
-			run.Writes, run.Network = append(run.Writes, listed.Writes...), cmp.Or(run.Network, listed.Network)
+			run.Writes = append(run.Writes, listed.Writes...)
+			run.Network = cmp.Or(run.Network, listed.Network)
 			if run.Source == "" && len(run.Writes) > 0 {
 				run.Source = "direct"
 			}
@@ -177,7 +184,8 @@ func (im *Import) complete(ctx context.Context, listed *reply.Run) (*reply.Run, 
 		}
 		im.workflows[run.WorkflowID] = w
 	}
-	if run.Workflow = im.workflows[run.WorkflowID]; !unnamed && run.NeedsLogs() {
+	run.Workflow = im.workflows[run.WorkflowID]
+	if !unnamed && run.NeedsLogs() {
 		return run, im.Client.addLogs(ctx, run)
 	}
 	return run, nil

@@ -75,7 +75,8 @@ func (r *rig) executions() []*reconcile.Execution {
 	f, err := record.Open(r.path, record.Options{})
 	testkit.Must(r.t, err)
 	defer f.Close()
-	if testkit.Must(r.t, f.ReadAll()); len(f.Rejected) > 0 {
+	testkit.Must(r.t, f.ReadAll())
+	if len(f.Rejected) > 0 {
 		r.t.Errorf("rejected: %v", f.Rejected)
 	}
 	return f.Executions
@@ -95,7 +96,8 @@ func (r *rig) says(id string) string {
 		if e.ReadOnly {
 			part += " read-only"
 		}
-		if parts = append(parts, part); e.Agent != wallet {
+		parts = append(parts, part)
+		if e.Agent != wallet {
 			r.t.Errorf("%s is by %s", e.ID, e.Agent)
 		}
 	}
@@ -197,7 +199,8 @@ func TestPagingLosesNothingAndKeepsToTheRateLimit(t *testing.T) {
 	for i := range 450 {
 		one := direct("failed", "error", "no funds")
 		// A run a day, far beyond any named range, and then a crowd in one millisecond, across two page edges.
-		if one.ID, one.Started = fmt.Sprintf("run%03d", i), start.AddDate(0, 0, min(i, 220)-400); i > 430 {
+		one.ID, one.Started = fmt.Sprintf("run%03d", i), start.AddDate(0, 0, min(i, 220)-400)
+		if i > 430 {
 			one.Started = start.Add(time.Duration(i-500) * time.Minute)
 		}
 		r.Put(one)
@@ -238,7 +241,8 @@ func TestResumingAddsOnlyWhatChanged(t *testing.T) {
 	testkit.Must(t, err)
 	for cut := len(whole); cut >= 0; cut -= 37 {
 		testkit.Must(t, os.WriteFile(r.path, whole[:cut], 0o600))
-		if r.run(); all() != want || r.run().Lines != 0 {
+		r.run()
+		if all() != want || r.run().Lines != 0 {
 			t.Fatalf("cut at byte %d, it resumes to %s", cut, all())
 		}
 	}
@@ -265,7 +269,8 @@ func TestFaults(t *testing.T) {
 		faults = faults[1:]
 		return true
 	})
-	if r.run(); r.says("one") != "failure" || r.now().Sub(start) != (45+2+4)*time.Second {
+	r.run()
+	if r.says("one") != "failure" || r.now().Sub(start) != (45+2+4)*time.Second {
 		t.Errorf("it waited %s, and has %q", r.now().Sub(start), r.says("one"))
 	}
 

@@ -102,13 +102,15 @@ func (l *Ledger) resume(file *os.File) error {
 func (l line) gist() string { return fmt.Sprint(l.Status, l.TxHash, l.ChainID, l.ReadOnly, l.Agent) }
 
 func (l *Ledger) note(written line) {
-	l.marks[written.Mark.Run], l.said[written.ID] = written.Mark, written.gist()
+	l.marks[written.Mark.Run] = written.Mark
+	l.said[written.ID] = written.gist()
 }
 
 // add writes the executions that are new or have changed, and returns how many lines that took.
 func (l *Ledger) add(m mark, executions []*reconcile.Execution) (int, error) {
 	old := l.marks[m.Run]
-	m.Listed, m.Started = cmp.Or(m.Listed, old.Listed), cmp.Or(m.Started, old.Started)
+	m.Listed = cmp.Or(m.Listed, old.Listed)
+	m.Started = cmp.Or(m.Started, old.Started)
 	var lines []line
 	for i, e := range executions {
 		// Until its last line is written, the run is unsettled.

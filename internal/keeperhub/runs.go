@@ -62,7 +62,9 @@ func (c *Client) list(ctx context.Context, since time.Time) (runs []*reply.Run, 
 		p.Runs = slices.DeleteFunc(p.Runs, func(r *reply.Run) bool { return r == nil || r.ID == "" })
 		for _, r := range p.Runs {
 			if !seen[r.ID] {
-				seen[r.ID], runs, fresh = true, append(runs, r), fresh+1
+				seen[r.ID] = true
+				runs = append(runs, r)
+				fresh = fresh + 1
 			}
 		}
 		return p, fresh, err
@@ -75,7 +77,8 @@ func (c *Client) list(ctx context.Context, since time.Time) (runs []*reply.Run, 
 		if err != nil {
 			return nil, 0, err
 		}
-		if total = max(total, p.Total); p.Next == "" || fresh == 0 {
+		total = max(total, p.Total)
+		if p.Next == "" || fresh == 0 {
 			break
 		}
 		query.Set("cursor", p.Next)

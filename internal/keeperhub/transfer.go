@@ -80,14 +80,16 @@ func (c *Client) post(ctx context.Context, t Transfer, key string) (status int, 
 		return 0, a, err
 	}
 	request.ContentLength = int64(len(body))
-	if request.Header.Set("Content-Type", "application/json"); key != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if key != "" {
 		request.Header.Set("Idempotency-Key", key)
 	}
 	status, _, body, err = c.exchange(request)
 	if err != nil {
 		return 0, a, c.blame(err)
 	}
-	if unread := reply.Decode(body, &a); status/100 != 2 {
+	unread := reply.Decode(body, &a)
+	if status/100 != 2 {
 		err = c.refusal(status, transferRoute, body)
 	} else if unread != nil {
 		err = errors.New("its reply is not the JSON that was expected")
@@ -108,7 +110,8 @@ func (c *Client) Simulate(ctx context.Context, from common.Address, t Transfer) 
 	})
 	target, value := t.To, t.Amount
 	if t.Token != (common.Address{}) {
-		target, value = t.Token, new(big.Int)
+		target = t.Token
+		value = new(big.Int)
 	}
 	switch {
 	case a.Name() != "" || a.Hash != "":
@@ -155,7 +158,8 @@ func (c *Client) Since(ctx context.Context, t time.Time) (mayHaveFailed, underWa
 	runs, missing, err := c.list(ctx, t.Add(-clockSlack))
 	for _, r := range runs {
 		if r.Direct() && r.Status != "success" {
-			mayHaveFailed, underWay = true, underWay || !r.Settled(c.now())
+			mayHaveFailed = true
+			underWay = underWay || !r.Settled(c.now())
 		}
 	}
 	return mayHaveFailed || missing > 0, underWay, err

@@ -82,7 +82,8 @@ func TestPassingFailuresAreWaitedOut(t *testing.T) {
 		}
 		server.Respond(func(llmtest.Request) llmtest.Reply { return c.reply })
 		_, err := api.Answer(t.Context(), question)
-		if wantError(t, err, c.final); len(server.Requests()) != 2+tries {
+		wantError(t, err, c.final)
+		if len(server.Requests()) != 2+tries {
 			t.Errorf("%s: %d requests in all", name, len(server.Requests()))
 		}
 	}
@@ -136,7 +137,8 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 	}
 	for want, s := range map[string]Settings{"ANTHROPIC_API_KEY to": {APIKey: " "}, "no key has": {APIKey: "sk-ant a"}, "https://": at("http://model.test/secret")} {
 		_, err := NewAPI(s)
-		if wantError(t, err, want); errors.Is(err, ErrNoKey) != (s.APIKey == " ") {
+		wantError(t, err, want)
+		if errors.Is(err, ErrNoKey) != (s.APIKey == " ") {
 			t.Errorf("%v is taken for ErrNoKey, or should be", err)
 		}
 	}

@@ -83,7 +83,9 @@ func (c *Chat) Ask(ctx context.Context, question string) (o Outcome, err error) 
 			messages = append(messages, anthropic.NewUserMessage(results...))
 		}
 		if last || len(results) == 0 {
-			c.history, o.Text, o.CutShort = messages, r.text, r.cutShort
+			c.history = messages
+			o.Text = r.text
+			o.CutShort = r.cutShort
 			return o, nil
 		}
 	}

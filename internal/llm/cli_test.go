@@ -87,7 +87,8 @@ func TestStoppingTheCommandKillsItsChildren(t *testing.T) {
 	go func() {
 		// The pipe opens once the child runs, and ends only when that is dead.
 		file, err := os.Open(pipe)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			_, err = io.ReadAll(file)
 			file.Close()
 		}

@@ -74,9 +74,13 @@ func (a *API) explain(err error, status int, header http.Header) *failure {
 	case status == http.StatusNotFound:
 		f.cause, f.advice = "does not know the model "+a.model, "set RECKON_MODEL to one that it has, or "+checkURL
 	case status == http.StatusTooManyRequests:
-		f.cause, f.advice, f.passing = "is limiting this key's rate", tryLater, true
+		f.cause = "is limiting this key's rate"
+		f.advice = tryLater
+		f.passing = true
 	case status == statusOverloaded:
-		f.cause, f.advice, f.passing = "is overloaded", tryLater, true
+		f.cause = "is overloaded"
+		f.advice = tryLater
+		f.passing = true
 	case status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict:
 		f.cause = fmt.Sprintf("refuses the request with HTTP %d", status)
 		f.advice = "check the account and RECKON_MODEL, or ask for less"

@@ -20,7 +20,8 @@ func TestJobsAreQueuedOnceForTheSameTerms(t *testing.T) {
 		for _, j := range jobs {
 			got = append(got, int(j.TxHash[0]))
 		}
-		if testkit.Must(t, err); fmt.Sprint(got) != want {
+		testkit.Must(t, err)
+		if fmt.Sprint(got) != want {
 			t.Fatalf("%v are due, want %s", got, want)
 		}
 		return jobs
@@ -77,7 +78,8 @@ func TestWhatQueuesAJobAnew(t *testing.T) {
 		{"a chain taken back", Job{State: Queued}, asking(0), true, 0},
 	} {
 		was, add := c.was, asking(1)
-		if was.TxHash, was.ChainID, was.Attempts = (common.Hash{byte(i)}), 1, 3; was.Terms != "" {
+		was.TxHash, was.ChainID, was.Attempts = (common.Hash{byte(i)}), 1, 3
+		if was.Terms != "" {
 			add = finding
 		}
 		testkit.Must(t, errors.Join(add(was), s.UpdateJob(was), c.again(was)))

@@ -70,7 +70,8 @@ func TestTransactionsAreFoundByTheirPresentHash(t *testing.T) {
 	s := open(t, t.TempDir())
 	save := func(key string, hash common.Hash) {
 		v := verdict(key, reconcile.Confirmed, 100, 7)
-		if v.Evidence.Receipt.TxHash = hash; hash == (common.Hash{}) {
+		v.Evidence.Receipt.TxHash = hash
+		if hash == (common.Hash{}) {
 			v.Evidence.Receipt = nil
 		}
 		testkit.Must(t, s.SaveVerdicts([]Verdict{v}))
@@ -184,7 +185,8 @@ func TestAcknowledgementsOutlastTheirMigration(t *testing.T) {
 	if ack := read(); ack == nil || ack.Note.Note != "refunded" {
 		t.Fatalf("the acknowledgement is %+v", ack)
 	}
-	if testkit.Must(t, book.Write([]triage.Subject{subject}, triage.Note{}, true)); read() != nil {
+	testkit.Must(t, book.Write([]triage.Subject{subject}, triage.Note{}, true))
+	if read() != nil {
 		t.Error("it cannot be undone")
 	}
 }

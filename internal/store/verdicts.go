@@ -58,7 +58,9 @@ func (v Verdict) columns() ([]any, error) {
 	var txHash, blockHash, account any
 	var block int64
 	if r := v.Evidence.Receipt; r != nil {
-		txHash, blockHash, block = r.TxHash[:], r.BlockHash[:], int64(r.BlockNumber)
+		txHash = r.TxHash[:]
+		blockHash = r.BlockHash[:]
+		block = int64(r.BlockNumber)
 	}
 	if v.Account != nil {
 		account, err = chains.Marshal(v.Account)

@@ -97,7 +97,9 @@ func (k *KeeperHub) Put(runs ...KeeperHubRun) {
 
 // Define adds a workflow whose nodes follow one another after a trigger. Each is "id=actionType".
 func (k *KeeperHub) Define(id string, updated time.Time, steps ...string) {
-	nodes, edges, previous := []Object{{"id": "trigger", "type": "trigger"}}, []Object{}, "trigger"
+	nodes := []Object{{"id": "trigger", "type": "trigger"}}
+	edges := []Object{}
+	previous := "trigger"
 	for _, step := range steps {
 		node, action, _ := strings.Cut(step, "=")
 		config := Object{"network": "1337"}
@@ -105,7 +107,8 @@ func (k *KeeperHub) Define(id string, updated time.Time, steps ...string) {
 			config["actionType"] = action
 		}
 		nodes = append(nodes, Object{"id": node, "type": "action", "data": Object{"label": node, "config": config}})
-		edges, previous = append(edges, Object{"source": previous, "target": node}), node
+		edges = append(edges, Object{"source": previous, "target": node})
+		previous = node
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -123,7 +126,9 @@ func (k *KeeperHub) SetFault(fault func(w http.ResponseWriter, r *http.Request) 
 func (k *KeeperHub) Requests() (byRoute map[string]int, refused int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	byRoute, refused, k.requests, k.refused = k.requests, k.refused, map[string]int{}, 0
+	byRoute, refused = k.requests, k.refused
+	k.requests = map[string]int{}
+	k.refused = 0
 	return byRoute, refused
 }
 
@@ -136,7 +141,8 @@ func (k *KeeperHub) serve(w http.ResponseWriter, r *http.Request, route string, 
 	}
 	k.used++
 	if k.now().Sub(k.window) >= time.Minute {
-		k.window, k.used = k.now(), 1
+		k.window = k.now()
+		k.used = 1
 	}
 	rateLimit := map[string]int64{
 		"Limit":     int64(k.limit),
@@ -188,7 +194,8 @@ func (k *KeeperHub) list(r *http.Request) any {
 		return t
 	}
 	if q.Get("range") == "custom" {
-		start, end = moment("customStart"), moment("customEnd")
+		start = moment("customStart")
+		end = moment("customEnd")
 	}
 	newestFirst := func(a, b *KeeperHubRun) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) }
 	outOfRange := func(run *KeeperHubRun) bool { return run.Started.Before(start) || !run.Started.Before(end) }
@@ -245,7 +252,8 @@ func (k *KeeperHub) find(r *http.Request, direct bool) *KeeperHubRun {
 	if run == nil || (run.Workflow == "") != direct {
 		return nil
 	}
-	if run.HiddenFor--; run.HiddenFor >= 0 {
+	run.HiddenFor--
+	if run.HiddenFor >= 0 {
 		return nil
 	}
 	return run

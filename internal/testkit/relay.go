@@ -75,7 +75,9 @@ func (k *KeeperHub) Keys() []string {
 // readTransfer takes whole units, of 18 decimals or of a staged token's 6, as the service does.
 func readTransfer(body Object, chainID uint64, extra uint64) (call stage.Call, err error) {
 	text := func(name string) string { s, _ := body[name].(string); return s }
-	to, token, scale := text("recipientAddress"), text("tokenAddress"), int64(1e18)
+	to := text("recipientAddress")
+	token := text("tokenAddress")
+	scale := int64(1e18)
 	if token != "" {
 		scale = stage.Dollar
 	}

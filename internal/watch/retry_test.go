@@ -67,7 +67,8 @@ func TestWhatBecomesOfAJob(t *testing.T) {
 			j, runs, done := store.Job{TxHash: common.Hash{1}, Terms: c.terms, State: store.Queued, Due: start}, c.runs, 0
 			for j.State == store.Queued && j.Attempts < 1000 {
 				next, before := runs[0], len(alertsOf(t, w))
-				if done++; done == next.times && len(runs) > 1 {
+				done++
+				if done == next.times && len(runs) > 1 {
 					runs, done = runs[1:], 0
 				}
 				s := &engine.Snapshot{Endpoints: []endpoints.Status{{ChainID: 1, Head: 1001, Up: !next.down}}}

@@ -233,7 +233,8 @@ func (f *File) readWhole(growing bool) error {
 	began := time.Now()
 	f.Behind = false
 	// A file that is being written is often wrong for a moment. It is read again once it lies still.
-	if err := f.parser.Read(io.NewSectionReader(f.file, 0, math.MaxInt64)); !growing {
+	err := f.parser.Read(io.NewSectionReader(f.file, 0, math.MaxInt64))
+	if !growing {
 		f.err = err
 	}
 	f.again = time.Now().Add(4 * time.Since(began).Truncate(10*time.Millisecond))

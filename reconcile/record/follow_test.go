@@ -87,13 +87,15 @@ func TestFollowingJSONLines(t *testing.T) {
 
 func TestFollowingAFileThatDoesNotExistYet(t *testing.T) {
 	f := follow(t)
-	if f.want(); !f.Awaited || f.ReadAll() == nil {
+	f.want()
+	if !f.Awaited || f.ReadAll() == nil {
 		t.Error("it is not awaited, or is no error to read whole")
 	}
 	f.write(os.O_APPEND, "{'id':'a','sta")
 	f.want()
 	f.write(os.O_APPEND, "tus':'pending'}\n")
-	if f.want(0); f.Awaited || !f.Executions[0].Time.Equal(arrival) {
+	f.want(0)
+	if f.Awaited || !f.Executions[0].Time.Equal(arrival) {
 		t.Errorf("once there, it gives %+v", f.Executions[0])
 	}
 }
@@ -105,16 +107,19 @@ func TestAnEditInTheMiddleOfALongFile(t *testing.T) {
 	}
 	f := follow(t)
 	f.write(os.O_APPEND, strings.Join(lines, ""))
-	if testkit.Must(t, f.Poll(arrival)); !f.Behind || len(f.Changed()) != slice {
+	testkit.Must(t, f.Poll(arrival))
+	if !f.Behind || len(f.Changed()) != slice {
 		t.Fatal("the first poll does not stop early")
 	}
-	if testkit.Must(t, f.Poll(arrival)); f.Behind || len(f.Changed()) != 10 || !f.Executions[slice+9].Time.IsZero() {
+	testkit.Must(t, f.Poll(arrival))
+	if f.Behind || len(f.Changed()) != 10 || !f.Executions[slice+9].Time.IsZero() {
 		t.Fatal("the second poll does not finish, or takes old lines for new")
 	}
 	lines[500], f.age = strings.Replace(lines[500], "success", "failure", 1), time.Second
 	f.write(0, strings.Join(lines, ""))
 	f.want(500)
-	if f.want(); len(f.Executions) != slice+10 {
+	f.want()
+	if len(f.Executions) != slice+10 {
 		t.Error("the edited line became a second execution")
 	}
 }
@@ -133,7 +138,8 @@ func TestFollowingOtherFormats(t *testing.T) {
 	f.write(os.O_TRUNC, "[{'id':'a','status':'ok','hash':'$A'},\n{'id':'c','sta")
 	f.want(0) // it is on another line now
 	f.age = time.Minute
-	if f.touch(); f.Poll(arrival) == nil {
+	f.touch()
+	if f.Poll(arrival) == nil {
 		t.Error("a document that stays cut short is no error")
 	}
 	f.write(os.O_APPEND, "tus':'ok'}]")

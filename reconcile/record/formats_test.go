@@ -135,7 +135,8 @@ func TestEachFormatHoweverItIsSaved(t *testing.T) {
 		plain, _ := parse(names.Replace(sample), Options{})
 		for how, save := range savings {
 			r, err := parse(save(names.Replace(sample)), Options{})
-			if wantGist(t, name+", "+how, gist(r, err), sampleGist); err == nil && !strings.Contains(how, "hashes") && outline(r) != outline(plain) {
+			wantGist(t, name+", "+how, gist(r, err), sampleGist)
+			if err == nil && !strings.Contains(how, "hashes") && outline(r) != outline(plain) {
 				t.Errorf("%s, %s: the ids change, to %s", name, how, outline(r))
 			}
 		}
@@ -268,7 +269,8 @@ func TestALargeArrayInAnObjectIsStreamed(t *testing.T) {
 		items = append(items, fmt.Sprintf(item, i))
 	}
 	r, err := parse(`{"chainId":10,"data":{"items":[`+strings.Join(items, ",")+`]}}`, Options{})
-	if testkit.Must(t, err); len(r.Executions) != 70 || r.Executions[69].ChainID != 10 {
+	testkit.Must(t, err)
+	if len(r.Executions) != 70 || r.Executions[69].ChainID != 10 {
 		t.Errorf("%d executions", len(r.Executions))
 	}
 }

@@ -126,7 +126,8 @@ func (r *Record) restart() {
 // Put adds an execution, which the record then owns, or updates the one with its id.
 // arrived, unless zero, stands in for a missing time.
 func (r *Record) Put(line int, e *reconcile.Execution, arrived time.Time) {
-	e.Source, e.Line = r.source, int32(line)
+	e.Source = r.source
+	e.Line = int32(line)
 	if err := r.merge(e, arrived); err != nil {
 		r.Reject(line, []byte(e.ID), err.Error())
 	}

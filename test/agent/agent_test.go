@@ -40,7 +40,8 @@ func TestEachStepIsRecordedAndNoSecretIs(t *testing.T) {
 	for via, sending := range map[string]string{"key": "execute? execute", "keeperhub": "execute"} {
 		p := c.payer(t, via)
 		p.acts(0, "dry-run", "--execute=false")
-		if p.hasPaid(0); p.rpc.Counts()["eth_sendRawTransaction"]+len(p.hub.Keys()) > 0 {
+		p.hasPaid(0)
+		if p.rpc.Counts()["eth_sendRawTransaction"]+len(p.hub.Keys()) > 0 {
 			t.Fatal("a dry run sent something")
 		}
 		p.model.Script(llmtest.Overloaded(), llmtest.RateLimited("0"), proposing(p.coins(1001)), proposing("null"), proposing(p.coins(1000)), proposing(p.tokens(c.Quiet, 5)))
@@ -105,7 +106,8 @@ func TestAHostileModelGetsNothingPastTheGate(t *testing.T) {
 		return proposing(toThief)
 	})
 	said := p.Exits(0, p.args("--count", fmt.Sprint(len(hostile)+1))...)
-	if harness.WantText(t, said, fmt.Sprintf("0 paid, %d refused", len(hostile)+1)); strings.ContainsAny(said, "\x1b\a") {
+	harness.WantText(t, said, fmt.Sprintf("0 paid, %d refused", len(hostile)+1))
+	if strings.ContainsAny(said, "\x1b\a") {
 		t.Errorf("an escape reached the terminal: %q", said)
 	}
 	equal(t, "transactions sent", p.rpc.Counts()["eth_sendRawTransaction"]+len(p.hub.Keys()), 0)
@@ -121,7 +123,8 @@ func TestTheClaudeCommandAsABrain(t *testing.T) {
 	claude := llmtest.NewClaude(t, `{"reason":"it is due","proposal":`+p.tokens(p.chain.Token, invoice)+`}`)
 	p.Operator = p.With(claude.Env()...)
 	p.acts(0, "paid", "--brain", "cli")
-	if p.hasPaid(1); strings.Contains(claude.Kept("env"), "RECKON_AGENT_KEY") || strings.Contains(claude.Kept("env"), "KH_API_KEY") {
+	p.hasPaid(1)
+	if strings.Contains(claude.Kept("env"), "RECKON_AGENT_KEY") || strings.Contains(claude.Kept("env"), "KH_API_KEY") {
 		t.Error("the command was given the means to pay")
 	}
 	claude.Run("echo 'out of credit' >&2; exit 1")
@@ -150,7 +153,8 @@ func TestTheDaysCeilingHoldsAcrossRestartsAndAgents(t *testing.T) {
 		})
 	}
 	all.Wait()
-	if p.hasPaid(5); codes != [3]int{} || strings.Count(strings.Join(said[:], ""), "refuses:") != 5 {
+	p.hasPaid(5)
+	if codes != [3]int{} || strings.Count(strings.Join(said[:], ""), "refuses:") != 5 {
 		t.Errorf("exits %v:\n%s", codes, said)
 	}
 	harness.WantText(t, p.acts(0, "refused").Cycles[0].Reason, "12000000 is over the 6000000 that is left")
@@ -207,7 +211,8 @@ func TestDoctorOnAnAgent(t *testing.T) {
 	wrong := p.With("KH_API_KEY=kh_wrong", "ANTHROPIC_API_KEY=sk-wrong")
 	wrong.Exits(0, "doctor")
 	said := wrong.Exits(3, "doctor", "--brain", "api")
-	if harness.WantText(t, said, "refuses KH_API_KEY", "ANTHROPIC_API_KEY"); strings.Contains(said, "wrong") {
+	harness.WantText(t, said, "refuses KH_API_KEY", "ANTHROPIC_API_KEY")
+	if strings.Contains(said, "wrong") {
 		t.Errorf("a key is shown:\n%s", said)
 	}
 }

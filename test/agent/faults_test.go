@@ -64,7 +64,8 @@ func TestEachOfKeeperHubsTraps(t *testing.T) {
 			}
 			p.hasPaid(want.invoices)
 			// What moved counts, and not only what was meant.
-			if p.allow(2 * invoice); r.Halted != nil {
+			p.allow(2 * invoice)
+			if r.Halted != nil {
 				p.Exits(0, "ack", r.Record, "--all", "--sweep", "--grace", "1s")
 				p.acts(0, map[bool]string{true: "paid", false: "refused"}[want.invoices < 2], "--grace", "1s")
 			}

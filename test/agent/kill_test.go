@@ -44,7 +44,8 @@ func (p payer) killedAfter(n int, flags ...string) bool {
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		name, _, _ := strings.Cut(lines.Text(), " ")
 		if slices.Contains([]string{"observe", "propose", "gate", "simulate", "intent", "execute", "find", "reconcile"}, name) {
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				_ = cmd.Process.Kill() // it may have ended
 			}
 		}
@@ -87,7 +88,8 @@ func TestKilledAnywhereTheAgentPaysExactlyOnce(t *testing.T) {
 			for trial(func(p payer) bool { return p.killedAt(request) }) {
 				request += 1 + request/12*4
 			}
-			if t.Logf("killed after each of %d steps, and at requests up to %d", step-1, request); step < 9 || request < 12 {
+			t.Logf("killed after each of %d steps, and at requests up to %d", step-1, request)
+			if step < 9 || request < 12 {
 				t.Error("the run is shorter than it should be")
 			}
 		})

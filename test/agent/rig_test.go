@@ -93,7 +93,8 @@ func (c *liveChain) payer(t *testing.T, via string) payer {
 	p.proposes(p.tokens(c.Token, invoice))
 	config := p.File("config.toml", fmt.Sprintf("rpc = [%q]\nkeeperhub_url = %q\n[client]\npoll = \"50ms\"\n", p.rpc.URL, p.hub.URL))
 	p.Operator = p.With(p.model.Env()...).With("RECKON_CONFIG="+config, "RECKON_POLICY=policy.toml")
-	if p.Operator = p.With("KH_API_KEY=" + testkit.KeeperHubKey); via == "key" {
+	p.Operator = p.With("KH_API_KEY=" + testkit.KeeperHubKey)
+	if via == "key" {
 		p.Operator = p.With(fmt.Sprintf("RECKON_AGENT_KEY=%x", crypto.FromECDSA(p.wallet.Key())))
 	}
 	return p
@@ -198,7 +199,8 @@ func (p payer) steps(r agentRun) string {
 	p.Decode(&log, 0, "flight", "list", "--dir", r.Flight)
 	var names []string
 	for _, s := range log.Steps {
-		if names = append(names, s.Name+map[string]string{"failure": "!", "pending": "?"}[s.Status]); s.Stage != "sealed" {
+		names = append(names, s.Name+map[string]string{"failure": "!", "pending": "?"}[s.Status])
+		if s.Stage != "sealed" {
 			p.T.Errorf("%s is %s", s.Name, s.Stage)
 		}
 	}

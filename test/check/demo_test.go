@@ -57,7 +57,8 @@ func TestDemoServesOtherCommands(t *testing.T) {
 		return o.Report("check", "--config", served.Config).Summary.Total > before.Total
 	})
 	stdout, _, code := o.Run("doctor", "--config", served.Config)
-	if harness.WantText(t, stdout, "dev (id 1337)", "the whole history", "at least 100 calls", "problems: 0"); code != 0 {
+	harness.WantText(t, stdout, "dev (id 1337)", "the whole history", "at least 100 calls", "problems: 0")
+	if code != 0 {
 		t.Errorf("doctor exits %d", code)
 	}
 }

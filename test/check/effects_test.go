@@ -258,7 +258,8 @@ func TestRealTradesListWhatTheyReceived(t *testing.T) {
 				}
 			}
 			for _, want := range received[e.ID] {
-				if found++; !slices.Contains(got, want) {
+				found++
+				if !slices.Contains(got, want) {
 					t.Errorf("%s on chain %s: %s is not among %v", e.ID, chain, want, got)
 				}
 			}

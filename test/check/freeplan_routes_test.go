@@ -37,7 +37,8 @@ func TestSignedOrdersOnAFreePlan(t *testing.T) {
 		scenes = append(scenes, func() {
 			p := b.payment()
 			lose(stage.Line{ID: name, Agent: b.agent, Claim: p.Claim()}, b.land(p))
-			if p = b.payment(); !b.tokensOnly {
+			p = b.payment()
+			if !b.tokensOnly {
 				p = stage.Call{To: b.recipient(), Value: stage.Milli}
 			}
 			want[b.land(p).Hex()] = "unreported"
@@ -51,7 +52,8 @@ func TestSignedOrdersOnAFreePlan(t *testing.T) {
 			lose(stage.Line{ID: name, Agent: b.agent, Claim: b.sale(own)}, hash)
 			hash, _, _, _ = b.beside(nil)
 			want[hash.Hex()] = "unreported"
-			if hash, _, _, uids := b.beside(nil); name == "0x" {
+			hash, _, _, uids := b.beside(nil)
+			if name == "0x" {
 				want[hash.Hex()] = "unreported"
 			} else {
 				lose(stage.Line{ID: name + " order", Agent: b.agent, OrderUID: uids[0]}, hash)

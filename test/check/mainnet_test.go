@@ -58,7 +58,8 @@ func wantVerdicts(t *testing.T, got harness.Report, want []string) {
 	for i, e := range got.Executions {
 		if e.Verdict != want[i] {
 			t.Errorf("%s %s is %s, want %s: %s", e.ID, e.TxHash, e.Verdict, want[i], e.Reason)
-			if wrong++; wrong == 5 {
+			wrong++
+			if wrong == 5 {
 				t.FailNow()
 			}
 		}
@@ -97,7 +98,8 @@ func TestMainnet(t *testing.T) {
 	for name, url := range map[string]string{"good": good, "bad": harness.MainnetLab(t, "-fail", "0.15", "-null", "0.05", "-max-batch", "10")} {
 		t.Run("flipped, on a "+name+" endpoint", func(t *testing.T) {
 			got := harness.NewOperator(t).Check(flipped, url)
-			if wantVerdicts(t, got, want); got.Code != 1 {
+			wantVerdicts(t, got, want)
+			if got.Code != 1 {
 				t.Errorf("exit %d, want 1", got.Code)
 			}
 		})

@@ -52,7 +52,8 @@ func TestExportsOpenAgainWithTheSameVerdicts(t *testing.T) {
 	testkit.Must(t, err)
 	for _, row := range rows {
 		for cell := range strings.SplitSeq(strings.Join(row, ";"), ";") {
-			if cell = strings.TrimSpace(cell); cell != "" && (strings.ContainsAny(cell[:1], "=+-@") || (len(cell) > 15 && strings.Trim(cell, "0123456789") == "")) {
+			cell = strings.TrimSpace(cell)
+			if cell != "" && (strings.ContainsAny(cell[:1], "=+-@") || (len(cell) > 15 && strings.Trim(cell, "0123456789") == "")) {
 				t.Errorf("a spreadsheet would run or round %q", cell)
 			}
 		}

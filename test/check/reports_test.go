@@ -61,7 +61,8 @@ func TestPublicReports(t *testing.T) {
 			repay := stage.To(s.Stranger, "repay(address,uint256,uint256,address)", s.Token, 5, 2, s.agent.Address)
 			hash := s.sponsor(repay)
 			got := s.check(s.line("repay", "failure", common.Hash{}, repay.Claim()))
-			if got.Want(s.t, "repay", "false-negative"); got.Executions[0].TxHash != hash.Hex() {
+			got.Want(s.t, "repay", "false-negative")
+			if got.Executions[0].TxHash != hash.Hex() {
 				s.t.Errorf("found %s, want %s", got.Executions[0].TxHash, hash)
 			}
 		},
@@ -79,7 +80,8 @@ func TestPublicReports(t *testing.T) {
 			hashless := s.line("done", "success", common.Hash{}, s.payment.Claim())
 			for _, lines := range [][]stage.Line{{hashless, s.line("done", "success", hash, nil)}, {hashless}} {
 				got := s.check(lines...)
-				if got.Want(s.t, "done", "confirmed"); got.Summary.Total != 1 || got.Summary.Attribution["relayed-calldata"] != 1 {
+				got.Want(s.t, "done", "confirmed")
+				if got.Summary.Total != 1 || got.Summary.Attribution["relayed-calldata"] != 1 {
 					s.t.Errorf("summary: %+v", got.Summary)
 				}
 			}
@@ -90,7 +92,8 @@ func TestPublicReports(t *testing.T) {
 			replay := first
 			replay.ID = "b"
 			got := s.check(first, replay)
-			if got.Want(s.t, "a", "confirmed"); got.Summary.Total != 1 {
+			got.Want(s.t, "a", "confirmed")
+			if got.Summary.Total != 1 {
 				s.t.Errorf("a replay made %d executions", got.Summary.Total)
 			}
 		},
@@ -117,7 +120,8 @@ func TestPublicReports(t *testing.T) {
 			call, safeHash := s.SafeCall(safe, s.payment, stage.RevertOnFailure)
 			hash := s.Must(stage.Relayer, call)
 			got := s.checkAs(safe.Address, s.Node.URL(), s.line("safe", "success", safeHash, s.payment.Claim()))
-			if got.Want(s.t, "safe", "confirmed"); got.Executions[0].LandedTxHash != hash.Hex() {
+			got.Want(s.t, "safe", "confirmed")
+			if got.Executions[0].LandedTxHash != hash.Hex() {
 				s.t.Errorf("landed as %s, want %s", got.Executions[0].LandedTxHash, hash)
 			}
 		},
@@ -143,7 +147,8 @@ func TestPublicReports(t *testing.T) {
 			tx := s.Tx(stage.Relayer, s.AuthorizedTransfer(s.Token, stage.TokenName, s.agent, s.Stranger, 1), 1)
 			s.Note(s.Node.Broadcast(tx))
 			got := s.check(s.line("settle", "pending", tx.Hash(), nil), s.line("settle", "failure", common.Hash{}, nil))
-			if got.Want(s.t, "settle", "pending"); got.Executions[0].TxHash != tx.Hash().Hex() {
+			got.Want(s.t, "settle", "pending")
+			if got.Executions[0].TxHash != tx.Hash().Hex() {
 				s.t.Errorf("the hash became %q", got.Executions[0].TxHash)
 			}
 		},

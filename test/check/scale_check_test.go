@@ -19,7 +19,8 @@ import (
 func swapHashes(text []byte, swap func(hash string) string) {
 	const length = 2 + 2*common.HashLength
 	for at := bytes.Index(text, []byte(`"0x`)); at >= 0 && at+length+1 < len(text); at = bytes.Index(text, []byte(`"0x`)) {
-		if text = text[at+1:]; text[length] == '"' {
+		text = text[at+1:]
+		if text[length] == '"' {
 			copy(text, swap(string(text[:length])))
 		}
 	}

@@ -86,7 +86,8 @@ func (b *table) stageOutcomes() {
 }
 
 func (b *table) stageClaims() {
-	if nothing := stage.Transfer(b.Quiet, b.recipient(), stage.Dollar); !b.checksTransfers {
+	nothing := stage.Transfer(b.Quiet, b.recipient(), stage.Dollar)
+	if !b.checksTransfers {
 		b.add("returned false", b.land(nothing), nothing.Claim(), "contradicted", "confirmed")
 	}
 	for id, misstate := range map[string]func(*stage.Claim){
@@ -189,7 +190,8 @@ func runTable(t *testing.T, w *stage.World, r route) {
 		path := b.record(t, status, "landed")
 		bad.Set(testkit.Faults{Call: testkit.Unindexed})
 		harness.NewOperator(t).Check(path, bad.URL).Want(t, "landed", "unverifiable")
-		if unlogged := b.record(t, status, "ether, passed on"); !b.tokensOnly {
+		unlogged := b.record(t, status, "ether, passed on")
+		if !b.tokensOnly {
 			bad.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
 				if c.Method == "eth_getBalance" {
 					return testkit.Refusal(-32000, "missing trie node")
@@ -208,7 +210,8 @@ func runTable(t *testing.T, w *stage.World, r route) {
 func (b *table) record(t *testing.T, status string, ids ...string) string {
 	var lines []stage.Line
 	for _, row := range b.rows {
-		if row.Status = status; len(ids) == 0 || slices.Contains(ids, row.ID) {
+		row.Status = status
+		if len(ids) == 0 || slices.Contains(ids, row.ID) {
 			lines = append(lines, row.Line)
 		}
 	}

@@ -59,7 +59,8 @@ func BenchmarkConsole(b *testing.B) {
 			screen := run.operator.Console(120, 40, record, "--rpc", url)
 			until := func(text, metric string) {
 				for !strings.Contains(screen.Recent(), text) {
-					if time.Sleep(time.Millisecond); time.Since(began) > 5*time.Second {
+					time.Sleep(time.Millisecond)
+					if time.Since(began) > 5*time.Second {
 						time.Sleep(200 * time.Millisecond)
 					}
 				}

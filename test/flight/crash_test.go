@@ -49,10 +49,12 @@ func (a acknowledged) feed(t *testing.T, cmd *exec.Cmd, run int, started, first 
 			break
 		}
 		seq, err := strconv.ParseUint(strings.TrimSpace(line), 10, 64)
-		if testkit.Must(t, err); a[seq] != "" {
+		testkit.Must(t, err)
+		if a[seq] != "" {
 			t.Fatalf("seq %d was given to %s, and again in run %d", seq, a[seq], run)
 		}
-		if a[seq] = fmt.Sprintf("%d.%d", run, i); i == 0 {
+		a[seq] = fmt.Sprintf("%d.%d", run, i)
+		if i == 0 {
 			first()
 		}
 	}
@@ -66,12 +68,14 @@ func (a acknowledged) wantAllKept(t *testing.T, o harness.Operator, seen []fligh
 	testkit.Must(t, err)
 	kept := 0
 	for s, err := range log.Steps(0) {
-		if testkit.Must(t, err); a[s.Seq] == s.Name {
+		testkit.Must(t, err)
+		if a[s.Seq] == s.Name {
 			kept++
 		}
 	}
 	audit, err := log.Audit(t.Context(), seen...)
-	if testkit.Must(t, err); kept != len(a) || kept == 0 || len(audit.Findings) > 0 || audit.Unsealed > 0 {
+	testkit.Must(t, err)
+	if kept != len(a) || kept == 0 || len(audit.Findings) > 0 || audit.Unsealed > 0 {
 		t.Errorf("%d of %d acknowledged steps are kept, and the audit gives %+v", kept, len(a), audit)
 	}
 	t.Logf("%d acknowledged steps, %d stored, %d batches", len(a), audit.Steps, audit.Batches)
@@ -92,7 +96,8 @@ func TestTwoHundredKillsLoseNoStep(t *testing.T) {
 		if run%4 == 0 {
 			started, first = kill(60*time.Millisecond), started
 		}
-		if stderr := acks.feed(t, cmd, run, started, first); cmd.ProcessState.ExitCode() != -1 {
+		stderr := acks.feed(t, cmd, run, started, first)
+		if cmd.ProcessState.ExitCode() != -1 {
 			t.Fatalf("run %d ended by itself: %s", run, stderr)
 		}
 		// Whatever a reader could have seen signed must stay the only batch of its index.
@@ -146,7 +151,8 @@ func TestARunningRecorderServesOthers(t *testing.T) {
 	ask("\n"+`{"name":"c"}`+"\n", `{"line":4,"seq":1}`)
 	harness.WantText(t, keyless.Exits(0, "flight", "flush", "--dir", "log"), "sealed batch 1: step 1")
 	testkit.Must(t, in.Close())
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 3 {
 		t.Errorf("with a rejected line it exits %d", cmd.ProcessState.ExitCode())
 	}
 }

@@ -66,7 +66,8 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 	}
 	verify := func(code int, outcomes, path string, flags ...string) (v harness.Verification) {
 		t.Helper()
-		if stranger.Decode(&v, code, append([]string{"flight", "verify", path}, flags...)...); v.Outcomes() != outcomes {
+		stranger.Decode(&v, code, append([]string{"flight", "verify", path}, flags...)...)
+		if v.Outcomes() != outcomes {
 			t.Errorf("the checks are %q, want %q: %+v", v.Outcomes(), outcomes, v)
 		}
 		return v
@@ -98,7 +99,8 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 	if !v.Anchored || v.Witness.Block != made[0].Block || v.Signer != agent.Address || !v.Claim.SignerTied || v.Claim.Verdict != "confirmed" {
 		t.Errorf("anchored in block %d, and verified as %+v", made[0].Block, v)
 	}
-	if v = verify(1, "holds holds holds holds holds failed", disclose("--tx", fmt.Sprint(inflated["txHash"]), "claim"), online...); !v.Valid || v.Claim.Verdict != "contradicted" {
+	v = verify(1, "holds holds holds holds holds failed", disclose("--tx", fmt.Sprint(inflated["txHash"]), "claim"), online...)
+	if !v.Valid || v.Claim.Verdict != "contradicted" {
 		t.Errorf("the inflated claim: %+v", v)
 	}
 	verify(0, "holds holds holds holds holds undecided", disclose("2", "args"), online...)
@@ -115,7 +117,8 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 
 	// The log is a record too, from which its own anchoring is not missing.
 	r := o.Check("log", w.Node.URL(), "--sweep")
-	if r.Want(t, "step-1", "confirmed", "step-2", "contradicted", "step-3", "false-positive"); r.Summary.Total != 3 {
+	r.Want(t, "step-1", "confirmed", "step-2", "contradicted", "step-3", "false-positive")
+	if r.Summary.Total != 3 {
 		t.Errorf("as a record: %+v", r.Executions)
 	}
 	return []string{honest, disclose("3", "claim", "args")}
@@ -156,7 +159,8 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 	record := testkit.Record(t, stage.Line{ID: "paid", Status: "success", TxHash: hash, Claim: payment.Claim()})
 	for want, records := range map[string][]string{"step-0": {"log"}, "paid": {"log", record}} {
 		r := o.Report(append([]string{"check", "--agent", wallet.Address.Hex()}, records...)...)
-		if r.Want(t, want, "confirmed", "step-2", "contradicted"); r.Summary.Total != 4 {
+		r.Want(t, want, "confirmed", "step-2", "contradicted")
+		if r.Summary.Total != 4 {
 			t.Errorf("%v: %+v", records, r.Executions)
 		}
 	}
@@ -189,14 +193,16 @@ func TestAnchoringSendsNothingTwice(t *testing.T) {
 	for _, mined := range []bool{false, true, false, false, true} {
 		var victim atomic.Pointer[exec.Cmd]
 		proxy.Set(testkit.Faults{Call: func(call testkit.Call, _ *testkit.Reply) *testkit.Reply {
-			if cmd := victim.Load(); call.Method == "eth_sendRawTransaction" {
+			cmd := victim.Load()
+			if call.Method == "eth_sendRawTransaction" {
 				_ = cmd.Process.Kill() // it may have been already
 			}
 			return nil
 		}})
 		cmd := o.Command(anchor...)
 		testkit.Must(t, cmd.Start())
-		if victim.Store(cmd); cmd.Wait() == nil {
+		victim.Store(cmd)
+		if cmd.Wait() == nil {
 			t.Fatal("it ended without sending")
 		}
 		if mined {
@@ -206,7 +212,8 @@ func TestAnchoringSendsNothingTwice(t *testing.T) {
 	proxy.Set(testkit.Faults{})
 	seal()
 	out, _ := whileMining(o, func() { w.MinePending(payer.Address) }, anchor...)
-	if harness.WantText(t, out, "anchored batch 0 in", "anchored batch 1 in"); w.Nonce(payer.Address) != 3 {
+	harness.WantText(t, out, "anchored batch 0 in", "anchored batch 1 in")
+	if w.Nonce(payer.Address) != 3 {
 		t.Errorf("%d transactions were sent, for a schema and two epochs", w.Nonce(payer.Address))
 	}
 

@@ -126,7 +126,8 @@ func TestInteropPage(t *testing.T) {
 			v.requestedOnly("file://" + d.html)
 			story.run(d, v)
 			var faults []string
-			if v.get(&faults, "faults"); len(faults) > 0 {
+			v.get(&faults, "faults")
+			if len(faults) > 0 {
 				t.Errorf("the browser reports %q", faults)
 			}
 		})
@@ -149,7 +150,8 @@ func (d dispute) verdicts(v visitor) {
 	v.sees("Signed, anchored, and confirmed", allHold)
 	v.do("click", "Merkle path")
 	s = v.sees("Signed, anchored, and confirmed", allHold)
-	if harness.WantText(v.t, s.Text, "on the right, the hash of step 1", "That is the root", "a test network"); s.State != "agrees" || s.Announced != s.Headline {
+	harness.WantText(v.t, s.Text, "on the right, the hash of step 1", "That is the root", "a test network")
+	if s.State != "agrees" || s.Announced != s.Headline {
 		v.t.Errorf("online: %+v", s)
 	}
 	v.agreesWithCommand(d.honest, "--rpc", d.endpoint)
@@ -157,7 +159,8 @@ func (d dispute) verdicts(v visitor) {
 
 	// The endpoint is remembered, and not asked until the visitor says so.
 	v.do("paste", d.inflated)
-	if s = v.sees(offlineHeadline, offlineOutcomes); !slices.Equal(s.Typed, []string{d.endpoint}) {
+	s = v.sees(offlineHeadline, offlineOutcomes)
+	if !slices.Equal(s.Typed, []string{d.endpoint}) {
 		v.t.Fatalf("the form has %q", s.Typed)
 	}
 	v.requestedOnly()
@@ -215,7 +218,8 @@ func (d dispute) mistakes(v visitor) {
 	v.sees(offlineHeadline, offlineOutcomes)
 	v.asks("Endpoint", d.endpoint)
 	s := v.sees(headline, outcomes)
-	if harness.WantText(v.t, s.Text, "It sent 0.7 dUSD to"); !s.HeadlineInView {
+	harness.WantText(v.t, s.Text, "It sent 0.7 dUSD to")
+	if !s.HeadlineInView {
 		v.t.Error("on a phone, the headline is out of view after asking")
 	}
 
@@ -273,7 +277,8 @@ func (d dispute) tampering(v visitor) {
 		path := d.files.File("edited.json", c.edited)
 		v.do("drop", path)
 		s := v.sees(c.headline, c.outcomes)
-		if harness.WantText(v.t, s.Text, "Believe nothing", "What it says, unproven"); s.State != "divergent" || len(s.Typed) > 0 {
+		harness.WantText(v.t, s.Text, "Believe nothing", "What it says, unproven")
+		if s.State != "divergent" || len(s.Typed) > 0 {
 			v.t.Errorf("a failed proof: %+v", s)
 		}
 		v.agreesWithCommand(path, "--offline")

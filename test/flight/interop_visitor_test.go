@@ -52,7 +52,8 @@ func (v visitor) get(result any, action ...any) {
 		Error  string
 	}{Result: result}
 	testkit.Must(v.t, json.NewEncoder(v.actions).Encode(action))
-	if testkit.Must(v.t, v.answers.Decode(&answer)); answer.Error != "" {
+	testkit.Must(v.t, v.answers.Decode(&answer))
+	if answer.Error != "" {
 		v.t.Fatalf("%v: %s", action, answer.Error)
 	}
 }
@@ -77,7 +78,8 @@ type pageScreen struct {
 // With RECKON_SCREENSHOTS set to a folder, it leaves a picture there.
 func (v visitor) sees(headline, outcomes string) (s pageScreen) {
 	v.t.Helper()
-	if v.get(&s, "read"); !strings.Contains(s.Headline, headline) || s.Outcomes != outcomes || s.Overflows {
+	v.get(&s, "read")
+	if !strings.Contains(s.Headline, headline) || s.Outcomes != outcomes || s.Overflows {
 		v.t.Fatalf("want %q and %q, and see %+v", headline, outcomes, s)
 	}
 	if dir := os.Getenv("RECKON_SCREENSHOTS"); dir != "" {
@@ -106,7 +108,8 @@ func (v visitor) requestedOnly(want ...string) {
 		got[i] = strings.TrimSuffix(got[i], "/")
 	}
 	slices.Sort(got)
-	if got = slices.Compact(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	got = slices.Compact(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		v.t.Errorf("the page requested %q, want %q", got, want)
 	}
 }

@@ -99,7 +99,8 @@ func connect(t testing.TB, o *harness.Operator, transport, bank string) (session
 			url = testkit.Serve(t, cmd, "http://")
 			stop = func() { testkit.Must(t, errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())) }
 		}
-		if link = (&mcp.StreamableClientTransport{Endpoint: url}); transport == "sse" {
+		link = &mcp.StreamableClientTransport{Endpoint: url}
+		if transport == "sse" {
 			link = &mcp.SSEClientTransport{Endpoint: url}
 		}
 	}
@@ -159,7 +160,8 @@ func TestProxyWithTheOfficialSDK(t *testing.T) {
 			}
 			calls.Wait()
 			r := o.Check("log", w.Node.URL())
-			if r.Want(t, "step-1", "confirmed"); r.Code != 0 || r.Summary.Total != 1 {
+			r.Want(t, "step-1", "confirmed")
+			if r.Code != 0 || r.Summary.Total != 1 {
 				t.Errorf("ordinary calls give exit code %d: %+v", r.Code, r.Executions)
 			}
 			useTool(t, session, "transfer", "reverts")
@@ -191,7 +193,8 @@ func TestProxyIsItsServerToTheClient(t *testing.T) {
 	t.Parallel()
 	o := harness.Recorder(t, stage.NewWallet("agent")).With("RECKON_ANCHOR_KEY=k", "RECKON_FLIGHT_PASSWORD=p", "RECKON_FLIGHT_PASSWORD_FILE=f", "WALLET_KEY=kept")
 	stdout, stderr, code := o.Piping(rawCall).Run("flight", "proxy", "/bin/sh", "-c", "read call; env; printf 'no end'; echo dying >&2; exit 7")
-	if harness.WantText(t, stdout, "WALLET_KEY=kept"); code != 7 || !strings.HasSuffix(stdout, "no end") || !strings.HasSuffix(stderr, "dying\n") {
+	harness.WantText(t, stdout, "WALLET_KEY=kept")
+	if code != 7 || !strings.HasSuffix(stdout, "no end") || !strings.HasSuffix(stderr, "dying\n") {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)
 	}
 	for _, name := range []string{"FLIGHT_KEY", "ANCHOR_KEY", "PASSWORD"} {
@@ -209,7 +212,8 @@ func TestProxyIsItsServerToTheClient(t *testing.T) {
 		testkit.Must(t, errors.Join(inErr, outErr, cmd.Start()))
 		_, err := bufio.NewReader(out).ReadString('\n')
 		testkit.Must(t, errors.Join(err, cmd.Process.Signal(syscall.SIGTERM)))
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != want {
+		err = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != want {
 			t.Errorf("%s ends with %v, want %d", script, err, want)
 		}
 	}
@@ -221,7 +225,8 @@ func TestProxyOnAFullDisk(t *testing.T) {
 	cmd := harness.Recorder(t, stage.NewWallet("agent")).Piping(call).Command("flight", "proxy", "--", "/bin/cat")
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 8; exec "$@"`, "sh"}, cmd.Args...)
 	out, err := cmd.CombinedOutput()
-	if harness.WantText(t, string(out), `"id":1,"error"`, "reckon: the recorder failed", "file too large"); cmd.ProcessState.ExitCode() != 2 || bytes.Contains(out, []byte("xxx")) {
+	harness.WantText(t, string(out), `"id":1,"error"`, "reckon: the recorder failed", "file too large")
+	if cmd.ProcessState.ExitCode() != 2 || bytes.Contains(out, []byte("xxx")) {
 		t.Errorf("it ends with %v: %.500s", err, out)
 	}
 }

@@ -114,7 +114,8 @@ func TestAnalystAnswersFromItsTools(t *testing.T) {
 		{"the real trade did the same as that"},
 	} {
 		e, said := a.Trail[len(plain.Trail)+i], a.Analyst.Sentences[i]
-		if harness.WantText(t, fmt.Sprint(e), want...); e.ID != fmt.Sprint("E", len(plain.Trail)+i+1) || !slices.Equal(said.Cites, []string{e.ID}) {
+		harness.WantText(t, fmt.Sprint(e), want...)
+		if e.ID != fmt.Sprint("E", len(plain.Trail)+i+1) || !slices.Equal(said.Cites, []string{e.ID}) {
 			t.Errorf("%s is cited as %v", e.ID, said.Cites)
 		}
 	}
@@ -170,11 +171,13 @@ func TestAnalystChangesNothingThatIsShownAsFact(t *testing.T) {
 	}
 	after["rpcCalls"] = before["rpcCalls"] // a second run finds some of the state in the store
 	delete(after, "analyst")
-	if after["trail"] = after["trail"].([]any)[:own]; fmt.Sprint(after) != fmt.Sprint(before) {
+	after["trail"] = after["trail"].([]any)[:own]
+	if fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Errorf("the report has become\n%v\nfrom\n%v", after, before)
 	}
 	sent := model.Requests()[2].Body
-	if harness.WantText(t, sent, "$77 [E1]", "has repaid it all"); strings.Contains(sent, secret) || strings.Contains(sent, llmtest.Key) || strings.Contains(sent, "127.0.0.1") {
+	harness.WantText(t, sent, "$77 [E1]", "has repaid it all")
+	if strings.Contains(sent, secret) || strings.Contains(sent, llmtest.Key) || strings.Contains(sent, "127.0.0.1") {
 		t.Errorf("the model was sent a secret, or the endpoint's name:\n%s", sent)
 	}
 	if text := o.With(model.Env()...).Exits(0, "investigate", s.victim.Hex(), "--rpc", url, "--ask", "\x1b[2Jwell?"); strings.Contains(text, "\x1b") {
@@ -193,7 +196,8 @@ func TestAnalystWithoutWhatItNeeds(t *testing.T) {
 		t.Error("it investigated before finding that it could not ask")
 	}
 	text := o.With(model.Env()...).With("ANTHROPIC_API_KEY=sk-ant-revoked").Exits(3, append(args, "why?")...)
-	if harness.WantText(t, text, "sandwich  A2/B3", "refuses ANTHROPIC_API_KEY"); strings.Contains(text, "sk-ant") {
+	harness.WantText(t, text, "sandwich  A2/B3", "refuses ANTHROPIC_API_KEY")
+	if strings.Contains(text, "sk-ant") {
 		t.Errorf("the key is in:\n%s", text)
 	}
 
@@ -238,7 +242,8 @@ func TestARunOutOfOrderIsNotTakenForTheRealOne(t *testing.T) {
 	testkit.Must(t, err)
 	// It is second here too.
 	_, err = block.Run(t.Context(), replay.Experiment{Txs: []int{2, 1}})
-	if testkit.Must(t, err); block.Real(1).Differs(receipt) != "" {
+	testkit.Must(t, err)
+	if block.Real(1).Differs(receipt) != "" {
 		t.Error(block.Real(1).Differs(receipt))
 	}
 }

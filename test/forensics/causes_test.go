@@ -261,10 +261,12 @@ func TestInvestigatingOnPoorEndpoints(t *testing.T) {
 	} {
 		proxy.Set(testkit.Faults{Call: fault})
 		r := investigate(harness.NewOperator(t), victim, proxy.URL)
-		if harness.WantText(t, fmt.Sprint(r.Trail), advice); r.Cause != "sandwich" || r.Basis != "logs" || r.ReplayVerified || r.Flows[0].Expected != "" {
+		harness.WantText(t, fmt.Sprint(r.Trail), advice)
+		if r.Cause != "sandwich" || r.Basis != "logs" || r.ReplayVerified || r.Flows[0].Expected != "" {
 			t.Errorf("got %+v", r)
 		}
-		if r = investigate(harness.NewOperator(t), victim, proxy.URL, "--rpc", w.Node.URL()); r.Basis != "replay" {
+		r = investigate(harness.NewOperator(t), victim, proxy.URL, "--rpc", w.Node.URL())
+		if r.Basis != "replay" {
 			t.Errorf("a second endpoint leaves the basis as %s", r.Basis)
 		}
 	}

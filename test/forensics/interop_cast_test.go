@@ -26,7 +26,8 @@ func TestInteropAReportsCommandsRunInCast(t *testing.T) {
 		sh := exec.Command("/bin/sh", "-e", "-c", script[1])
 		sh.Dir, sh.Env = o.Home, []string{"PATH=" + harness.CastFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + url, "FOUNDRY_OFFLINE=true"}
 		output, err := sh.CombinedOutput()
-		if printed += string(output); err != nil {
+		printed += string(output)
+		if err != nil {
 			t.Errorf("%v:\n%s\n%s", err, script[1], output)
 		}
 	}

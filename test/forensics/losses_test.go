@@ -82,7 +82,8 @@ func TestMainnetLossesAreTheSumOfTheirReports(t *testing.T) {
 			r := a.investigateWith(number, i, forensics.Options{Look: forensics.Look{Parties: true}})
 			checkParties(t, a.block(number), r)
 			checkBrief(t, r)
-			if hashes = append(hashes, r.TxHash.Hex()); r.Loss == nil || r.Loss.USD == nil {
+			hashes = append(hashes, r.TxHash.Hex())
+			if r.Loss == nil || r.Loss.USD == nil {
 				apart++
 			} else {
 				toOthers := cents(&losses.Of(r).OthersUSD)

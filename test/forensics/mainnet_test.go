@@ -41,7 +41,8 @@ func newArchive(t testing.TB, url string) *archive {
 func (a *archive) block(number uint64) *replay.Block {
 	if a.blocks[number] == nil {
 		var listed *chains.Block[common.Hash]
-		if a.client.Do(a.t.Context(), rpc.GetBlock(&listed, rpc.At(number))); len(listed.Transactions) == 0 {
+		a.client.Do(a.t.Context(), rpc.GetBlock(&listed, rpc.At(number)))
+		if len(listed.Transactions) == 0 {
 			return nil
 		}
 		var err error
@@ -96,7 +97,8 @@ func TestMainnetForensics(t *testing.T) {
 			b.Whole = false
 			testkit.Must(t, err)
 			for i, receipt := range b.Receipts {
-				if replayed++; b.Real(i).Differs(receipt) != "" {
+				replayed++
+				if b.Real(i).Differs(receipt) != "" {
 					t.Errorf("%d:%d: %s", number, i, b.Real(i).Differs(receipt))
 				}
 			}
@@ -114,7 +116,8 @@ func TestMainnetForensics(t *testing.T) {
 					continue
 				}
 				r := a.investigate(number, i)
-				if swaps, counts[r.Cause] = swaps+1, counts[r.Cause]+1; !r.ReplayVerified {
+				swaps, counts[r.Cause] = swaps+1, counts[r.Cause]+1
+				if !r.ReplayVerified {
 					t.Errorf("%d:%d was not verified", number, i)
 				}
 				for _, f := range r.Findings {
@@ -127,7 +130,8 @@ func TestMainnetForensics(t *testing.T) {
 				t.Logf("%s %d:%d %s %s", r.Cause, number, i, r.Basis, r.Findings[0].Text())
 			}
 		}
-		if t.Log(counts); swaps != 563 {
+		t.Log(counts)
+		if swaps != 563 {
 			t.Errorf("%d swaps", swaps)
 		}
 	})

@@ -91,7 +91,8 @@ func TestPolygonsCoinHasItsOwnPrice(t *testing.T) {
 	l := testkit.ReadLoneTx(t, "137-2004f7b5") // it paid 0.02513 POL for gas
 	withGasBurner(l)
 	usd, trail := gasUSD(l)
-	if harness.WantText(t, trail, "no price for POL was found"); usd != nil {
+	harness.WantText(t, trail, "no price for POL was found")
+	if usd != nil {
 		t.Errorf("with no pool, the gas is worth $%v", *usd)
 	}
 
@@ -100,7 +101,8 @@ func TestPolygonsCoinHasItsOwnPrice(t *testing.T) {
 	code := program.New().Push(sqrtPrice).Push(0).Op(0x52).Return(0, 7*32).Bytes()
 	l.State[chains.Known(137).PricePool.Address] = types.Account{Nonce: 1, Code: code}
 	usd, trail = gasUSD(l)
-	if harness.WantText(t, trail, "POL is worth $4.00, from pool"); usd == nil || *usd != 0.10 {
+	harness.WantText(t, trail, "POL is worth $4.00, from pool")
+	if usd == nil || *usd != 0.10 {
 		t.Errorf("the gas is worth %v", usd)
 	}
 }

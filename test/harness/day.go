@@ -55,8 +55,13 @@ func StageDay(t testing.TB) *Day {
 	}
 	unsent := stage.Transfer(w.Token, w.Stranger, 999).Claim()
 	phantom, lost := lines[19], lines[23]
-	phantom.ID, phantom.TxHash, phantom.Claim = "phantom", MadeUp("phantom"), unsent
-	lost.ID, lost.Status, lost.TxHash, lost.Claim = "lost", "failure", common.Hash{}, unsent
+	phantom.ID = "phantom"
+	phantom.TxHash = MadeUp("phantom")
+	phantom.Claim = unsent
+	lost.ID = "lost"
+	lost.Status = "failure"
+	lost.TxHash = common.Hash{}
+	lost.Claim = unsent
 	d.Record = testkit.Record(t, append(lines, phantom, lost)...)
 	testkit.Must(t, w.Err())
 	return d

@@ -40,7 +40,8 @@ func (a Anvil) Call(method string, params ...any) error {
 	var result any
 	call := rpc.NewCall(&result, method, params...).Optional()
 	// Several of anvil's own methods answer null.
-	if a.client.Do(a.T.Context(), call); call.Err != nil && !strings.HasSuffix(call.Err.Message, "null") {
+	a.client.Do(a.T.Context(), call)
+	if call.Err != nil && !strings.HasSuffix(call.Err.Message, "null") {
 		return call.Err
 	}
 	return nil

@@ -20,6 +20,8 @@ func RealEAS(t *testing.T) Notarised {
 	deploy := func() common.Address {
 		return w.Deploy(stage.Deployer, Artifact(t, EasArtifacts+"EAS.sol/EAS.json"), "(address)", w.Registry)
 	}
-	w.EAS, w.OtherEAS, w.MinePending = deploy(), deploy(), func(common.Address) { w.Mine() }
+	w.EAS = deploy()
+	w.OtherEAS = deploy()
+	w.MinePending = func(common.Address) { w.Mine() }
 	return w
 }

@@ -75,7 +75,8 @@ func (o Operator) StartWatcher(cmd *exec.Cmd) *watcher {
 	w.Cmd.Stderr = w
 	testkit.Must(o.T, w.Cmd.Start())
 	o.T.Cleanup(func() {
-		if w.Kill(); o.T.Failed() {
+		w.Kill()
+		if o.T.Failed() {
 			text := w.Logged()
 			o.T.Log(text[max(0, len(text)-3000):])
 		}
@@ -136,7 +137,8 @@ func (w *watcher) Ask(path, body string, headers ...string) (status int, reply s
 func (w *watcher) Wants(status int, path, body string, parts ...string) {
 	w.t.Helper()
 	got, reply := w.Ask(path, body)
-	if WantText(w.t, reply, parts...); got != status {
+	WantText(w.t, reply, parts...)
+	if got != status {
 		w.t.Errorf("%s gives %d, want %d: %s", path, got, status, reply)
 	}
 }
@@ -174,7 +176,8 @@ func (w *watcher) Events(lastID, until string) (events []streamed) {
 		case "event":
 			e.Kind = value
 		case "data":
-			if events = append(events, streamed{e.Id, e.Kind, value}); e.Kind == until {
+			events = append(events, streamed{e.Id, e.Kind, value})
+			if e.Kind == until {
 				return events
 			}
 		}

@@ -58,7 +58,8 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	defer response.Body.Close()
-	if body, _ = io.ReadAll(response.Body); r.rewrite != nil {
+	body, _ = io.ReadAll(response.Body)
+	if r.rewrite != nil {
 		body = []byte(r.rewrite(request.URL.Path, string(body)))
 	}
 	w.WriteHeader(response.StatusCode)
@@ -86,7 +87,8 @@ func hubStory(t *testing.T, w harness.Notarised, db string) hubScene {
 	harness.WantText(t, h.Get(t, "/healthz"), `"anchoring":false`, "not anchoring: the hub has no key and no endpoint")
 	o.Piping(harness.Steps(t, map[string]any{"name": "think"}, pay("honest", 5, 5), pay("inflated", 70, 7), pay("kept", 1, 1))).Exits(0, "flight", "record", "--seal-after", "2", "--hub", h.URL)
 	harness.Recorder(t, other).Piping(`{"name":"a"}`).Exits(0, "flight", "record", "--seal-after", "1", "--hub", h.URL)
-	if o.With("RECKON_HUB="+h.URL).Exits(0, "flight", "disclose", "3", "prompt"); h.Agent(t, agent.Address).Verdicts.Coverage != 0 {
+	o.With("RECKON_HUB="+h.URL).Exits(0, "flight", "disclose", "3", "prompt")
+	if h.Agent(t, agent.Address).Verdicts.Coverage != 0 {
 		t.Error("a hub in the environment publishes")
 	}
 	for _, seq := range []string{"0", "1", "2"} {
@@ -160,7 +162,8 @@ func TestARecorderPostsOnlyHeadersAndCatchesUp(t *testing.T) {
 	holds(4)
 	testkit.Must(t, stdin.Close())
 	testkit.Must(t, cmd.Wait())
-	if harness.WantText(t, stderr.String(), "recording goes on", "is caught up"); strings.Contains(r.sent.String(), "secret") {
+	harness.WantText(t, stderr.String(), "recording goes on", "is caught up")
+	if strings.Contains(r.sent.String(), "secret") {
 		t.Errorf("it sent %s", &r.sent)
 	}
 
@@ -209,7 +212,8 @@ func TestAHubAnchorsAgainAfterAReorg(t *testing.T) {
 	node.Fork(1)
 	w.Mine()
 	anchoredOtherThan(second)
-	if testkit.Eventually(t, "both are anchored", func() bool { w.Mine(node.Pending(payer.Address)...); return h.Settled(t) }); w.Nonce(payer.Address) != 3 {
+	testkit.Eventually(t, "both are anchored", func() bool { w.Mine(node.Pending(payer.Address)...); return h.Settled(t) })
+	if w.Nonce(payer.Address) != 3 {
 		t.Errorf("%d transactions were mined, for a schema and two epochs", w.Nonce(payer.Address))
 	}
 	harness.WantText(t, o.Exits(0, append([]string{"hub", "check", agent.Address.Hex(), "--hub", h.URL}, online...)...), "● every batch is anchored")

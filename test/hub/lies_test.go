@@ -115,7 +115,8 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 	caught("a hidden conflict", replacing("/equivocations", `(?s)\[.*\]`, "[]"), "equivocation", "does not say so", address)
 	r.locked(func() { r.rewrite = nil })
 	var page harness.AgentPage
-	if stranger.Decode(&page, 1, append([]string{"hub", "check", address}, flags...)...); len(page.Lies) > 0 || len(page.Equivocations) != 1 || page.Batches[0].BatchID == (common.Hash{}) {
+	stranger.Decode(&page, 1, append([]string{"hub", "check", address}, flags...)...)
+	if len(page.Lies) > 0 || len(page.Equivocations) != 1 || page.Batches[0].BatchID == (common.Hash{}) {
 		t.Errorf("an honest hub with a conflict: %+v", page)
 	}
 	testkit.Must(t, s.Process.Kill())

@@ -198,7 +198,8 @@ func loadHub(b *testing.B, db string, bodies [][][]byte, every time.Duration) {
 			for n, body := range own {
 				// A paced post is timed from when it was due, so that falling behind shows.
 				due := began.Add(every*time.Duration(n) + every*time.Duration(i)/time.Duration(len(bodies)))
-				if time.Sleep(time.Until(due)); every == 0 {
+				time.Sleep(time.Until(due))
+				if every == 0 {
 					due = time.Now()
 				}
 				if !postRoot(client, h.URL, body) {

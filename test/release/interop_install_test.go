@@ -134,7 +134,8 @@ func forgetCommit(t *testing.T, cache, commit string) {
 	remove := func(pattern string, ours func(path string) bool) {
 		paths, err := fs.Glob(os.DirFS(cache), pattern)
 		for _, path := range paths {
-			if path = filepath.Join(cache, path); ours == nil || ours(path) {
+			path = filepath.Join(cache, path)
+			if ours == nil || ours(path) {
 				err = cmp.Or(err, os.RemoveAll(path))
 			}
 		}

@@ -41,7 +41,8 @@ func aDay(o harness.Operator) map[string]string {
 	o = o.With("RECKON_HOME=state", "RECKON_CONFIG=demo/config.toml", "RECKON_POLICY=demo/guest-policy.toml", "RECKON_AUTHOR=ops", "RECKON_AGENT_KEY="+string(key))
 	say := func(name string, args ...string) string {
 		stdout, stderr, _ := o.Run(append(args, "--json")...)
-		if outputs[name] = stdout; !json.Valid([]byte(stdout)) {
+		outputs[name] = stdout
+		if !json.Valid([]byte(stdout)) {
 			t.Fatalf("%v: %s%s", args, stdout, stderr)
 		}
 		return stdout
@@ -221,7 +222,8 @@ func opensWhole(o harness.Operator, old map[string]any) {
 	page := old["page"].(map[string]any)
 	same("the hub's page", parsed(t, o.Hub("--db", "hub.db").Get(t, fmt.Sprint("/v1/flight/agents/", page["address"]))), page, "batches", "proofs", "verdicts")
 	for table, rows := range rehome(t, store, keptHome, o.Home) {
-		if before[table] -= rows; before[table] > 0 {
+		before[table] -= rows
+		if before[table] > 0 {
 			t.Errorf("%s has lost %d rows", table, before[table])
 		}
 	}

@@ -63,7 +63,8 @@ func TestAMeteredSearchOfManyBlocksStopsAndSaysSo(t *testing.T) {
 	if gaps := b.Wallets[0].Gaps; code != 3 || len(gaps) != 1 || !strings.Contains(gaps[0].Reason, "--thorough goes on") {
 		t.Errorf("exit %d, with the gaps %v", code, gaps)
 	}
-	if b, code = statementOf(t, o, append(args, "--thorough")...); code != 0 || len(b.Wallets[0].Movements) != 132 {
+	b, code = statementOf(t, o, append(args, "--thorough")...)
+	if code != 0 || len(b.Wallets[0].Movements) != 132 {
 		t.Errorf("exit %d, with %d movements", code, len(b.Wallets[0].Movements))
 	}
 }

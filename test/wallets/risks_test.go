@@ -165,7 +165,8 @@ func TestARevocationIsNotTheStuckPaymentSentAgain(t *testing.T) {
 	s.Must(s.agent, stage.Approve(s.Token, s.thief.Address, 0))
 	record, o := testkit.Record(t, s.lines...), harness.NewOperator(t)
 	got := o.Check(record, s.Node.URL()).ByID(t, "e1")
-	if harness.WantText(t, got.Reason, "cancelled"); got.Landed == "yes" {
+	harness.WantText(t, got.Reason, "cancelled")
+	if got.Landed == "yes" {
 		t.Errorf("got %+v", got)
 	}
 	harness.WantText(t, o.Exits(o.Check(record, s.Node.URL()).Code, "check", record, "--rpc", s.Node.URL()), "only the record was checked")
@@ -217,7 +218,8 @@ func TestTheWatcherTellsOfNewRisksOnce(t *testing.T) {
 
 	w = o.Watch(args...)
 	testkit.Eventually(t, "it has both", func() bool { return strings.Contains(metrics(), open+" 2") })
-	if w.Stop(); !slices.Equal(told(w.Logged()), []int{0, 0}) {
+	w.Stop()
+	if !slices.Equal(told(w.Logged()), []int{0, 0}) {
 		t.Errorf("it told of them again: %s", w.Logged())
 	}
 }

@@ -162,7 +162,8 @@ func (d *day) check(t *testing.T, b books) {
 			taken = append(taken, m.TxHash)
 		}
 	}
-	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(d.staged))) || !slices.Equal(taken, d.taken) {
+	slices.Sort(listed)
+	if !slices.Equal(listed, slices.Sorted(slices.Values(d.staged))) || !slices.Equal(taken, d.taken) {
 		t.Errorf("listed\n%s\nwith %v taken, and staged\n%s", strings.Join(listed, "\n"), taken, strings.Join(d.staged, "\n"))
 	}
 	number := func(text string) *big.Int {

@@ -59,7 +59,8 @@ func TestAHundredKillsLoseNothing(t *testing.T) {
 
 	var victims, trades []common.Hash
 	for kill := range 100 {
-		if b.proxy.Set(flaky); kill%10 == 9 {
+		b.proxy.Set(flaky)
+		if kill%10 == 9 {
 			b.proxy.Down()
 		}
 		w = b.Watch(flags...)
@@ -116,7 +117,8 @@ func BenchmarkWatchSoak(b *testing.B) {
 				z.sandwiched(z.purchase(block%20 == 0))
 				sandwiches++
 			case 5:
-				if z.sellAll(z.agent, held); block%500 == 5 {
+				z.sellAll(z.agent, held)
+				if block%500 == 5 {
 					z.Must(z.searcher, stage.Transfer(z.Token, z.agent.Address, 1000*stage.Dollar)) // some of the loot comes back
 				}
 			case 2, 7:

@@ -105,7 +105,8 @@ func TestAWatcherSaysWhenADivergenceGoesAway(t *testing.T) {
 	testkit.Append(t, record, wrong)
 	w = b.Watch(args...)
 	harness.WantText(t, hook.await(t, "resolved", "no longer false-negative").Text, "It is now confirmed")
-	if w.Idle(); len(hook.alerts()) != 4 {
+	w.Idle()
+	if len(hook.alerts()) != 4 {
 		t.Errorf("the alerts are %+v", hook.alerts())
 	}
 }

@@ -30,7 +30,8 @@ func TestASandwichOnTheDemosChainBecomesOneAlert(t *testing.T) {
 	harness.WantText(t, w.Report(a.TxHash), `"cause":"sandwich"`, `"replayVerified":true`)
 	w.AwaitLog(`"cause":"normal-variance"`) // the sale that follows
 	w.Idle()
-	if w.Stop(); len(r.alerts()) != 1 {
+	w.Stop()
+	if len(r.alerts()) != 1 {
 		t.Errorf("the alerts are %+v", r.alerts())
 	}
 }
@@ -144,7 +145,8 @@ func TestAWatchedRecordAlertsOnceOnEachThing(t *testing.T) {
 	flags := []string{record, "--webhook", r.url, "--discord", discord.url, "--slack", slack.url, "--down-after", "300ms", "--digest", "1s"}
 	w := b.Watch(flags...)
 	r.await(t, "divergence", "e2")
-	if w.Idle(); len(r.alerts()) != 2 || len(discord.taken()) != 1 || len(slack.taken()) != 1 {
+	w.Idle()
+	if len(r.alerts()) != 2 || len(discord.taken()) != 1 || len(slack.taken()) != 1 {
 		t.Fatalf("the first digest is %v, %v", r.alerts(), discord.taken())
 	}
 	harness.WantText(t, discord.taken()[0]+slack.taken()[0], "reckon: 2 alerts (divergence 2)", "false-negative: (at)everyone '''‹!channel› (e1 in")
@@ -208,7 +210,8 @@ func TestAWatchersPlaceSurvivesRestartsAndReorgs(t *testing.T) {
 	harness.WantText(t, w.Report(missed), `"cause":"sandwich"`)
 	w.Idle()
 	losses := slices.DeleteFunc(r.alerts(), func(a sentAlert) bool { return a.Kind == "risk" }) // the sponsored trade delegates
-	if w.Wants(404, "/investigations/"+before.Hex(), ""); len(losses) != 2 {
+	w.Wants(404, "/investigations/"+before.Hex(), "")
+	if len(losses) != 2 {
 		t.Errorf("the alerts are %+v", r.alerts())
 	}
 	if !signal.Ignored(syscall.SIGHUP) { // the tests may be under nohup themselves
@@ -238,7 +241,8 @@ func TestAWorkflowDeliversATransactionBack(t *testing.T) {
 	testkit.Eventually(t, "the workflow is triggered", func() bool { return len(keeperHub.taken()) > 0 })
 	w.Wants(202, "/webhook/investigate", keeperHub.taken()[0], payment.Hex())
 	w.Report(payment)
-	if w.Idle(); len(keeperHub.taken()) != 1 || keys[0].Load() != keys[1].Load() || strings.Contains(w.Logged(), "wfb_secret") {
+	w.Idle()
+	if len(keeperHub.taken()) != 1 || keys[0].Load() != keys[1].Load() || strings.Contains(w.Logged(), "wfb_secret") {
 		t.Errorf("it was triggered with %v, under the keys %v", keeperHub.taken(), keys)
 	}
 }

@@ -94,9 +94,11 @@ func Climb(leaf common.Hash, index, size uint64, path []common.Hash) []Rung {
 	for lo, hi := uint64(0), size; hi-lo > 1; {
 		split := lo + 1<<(bits.Len64(hi-lo-1)-1)
 		if index < split {
-			rungs, hi = append([]Rung{{First: split, Last: hi - 1}}, rungs...), split
+			rungs = append([]Rung{{First: split, Last: hi - 1}}, rungs...)
+			hi = split
 		} else {
-			rungs, lo = append([]Rung{{First: lo, Last: split - 1, Left: true}}, rungs...), split
+			rungs = append([]Rung{{First: lo, Last: split - 1, Left: true}}, rungs...)
+			lo = split
 		}
 	}
 	if len(rungs) != len(path) {

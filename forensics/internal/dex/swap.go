@@ -92,9 +92,11 @@ func Liquidity(logs []chains.Log) (added, removed bool) {
 // It reports false for a flash loan, or a hook that left the event empty.
 func netted(protocol string, pool Pool, into0, into1 *big.Int) (Swap, bool) {
 	s := Swap{Pool: pool, Protocol: protocol, ZeroForOne: into0.Sign() > 0}
-	s.In, s.Out = into0, new(big.Int).Neg(into1)
+	s.In = into0
+	s.Out = new(big.Int).Neg(into1)
 	if !s.ZeroForOne {
-		s.In, s.Out = into1, new(big.Int).Neg(into0)
+		s.In = into1
+		s.Out = new(big.Int).Neg(into0)
 	}
 	return s, s.In.Sign() > 0 && s.Out.Sign() > 0
 }
@@ -160,7 +162,8 @@ func (s Swap) IsTokensOwn() bool {
 func Total(swaps []Swap) (totals []Swap) {
 	for _, s := range swaps {
 		if i := slices.IndexFunc(totals, s.SameWay); i >= 0 {
-			totals[i].In, totals[i].Out = new(big.Int).Add(totals[i].In, s.In), new(big.Int).Add(totals[i].Out, s.Out)
+			totals[i].In = new(big.Int).Add(totals[i].In, s.In)
+			totals[i].Out = new(big.Int).Add(totals[i].Out, s.Out)
 		} else {
 			totals = append(totals, s)
 		}

@@ -86,7 +86,8 @@ func (s Swap) reserves(sync common.Hash, before []chains.Log) (in, out float64, 
 	if l.Address != s.Address || !l.Is(sync, 1) || len(l.Data) != 64 {
 		return 0, 0, false
 	}
-	in, out = Float(wordAt(l.Data, 0)), Float(wordAt(l.Data, 1))
+	in = Float(wordAt(l.Data, 0))
+	out = Float(wordAt(l.Data, 1))
 	if !s.ZeroForOne {
 		in, out = out, in
 	}

@@ -335,7 +335,8 @@ func (c *Config) apply(s Settings) (err error) {
 			return fmt.Errorf("hub: %w", err)
 		}
 	}
-	c.FlightDir, c.Keystore = cmp.Or(s.Flight.Dir, c.FlightDir), cmp.Or(s.Flight.Keystore, c.Keystore)
+	c.FlightDir = cmp.Or(s.Flight.Dir, c.FlightDir)
+	c.Keystore = cmp.Or(s.Flight.Keystore, c.Keystore)
 	if s.Grace != "" {
 		if c.Policy.Grace, err = duration("grace", s.Grace); err != nil {
 			return err
@@ -380,7 +381,9 @@ func (c *Config) applyFile(f *file) error {
 	for _, path := range f.Records {
 		c.Records = append(c.Records, expand(c.beside(path))...)
 	}
-	f.Flight.Dir, f.Flight.Keystore, f.Acks = c.beside(f.Flight.Dir), c.beside(f.Flight.Keystore), c.beside(f.Acks)
+	f.Flight.Dir = c.beside(f.Flight.Dir)
+	f.Flight.Keystore = c.beside(f.Flight.Keystore)
+	f.Acks = c.beside(f.Acks)
 	var errs [9]error
 	t := &c.Policy.Trust
 	c.Poll, errs[0] = duration("client.poll", f.Client.Poll)
@@ -391,7 +394,8 @@ func (c *Config) applyFile(f *file) error {
 	c.Dark, errs[5] = f.Palette.Dark.over(palette.Dark())
 	c.Light, errs[6] = f.Palette.Light.over(palette.Light())
 	c.DollarTokens, errs[7] = c.addresses("prices.dollar_tokens", f.Prices.DollarTokens)
-	if c.EtherUSD = f.Prices.Ether; !(c.EtherUSD >= 0) || math.IsInf(c.EtherUSD, 0) {
+	c.EtherUSD = f.Prices.Ether
+	if !(c.EtherUSD >= 0) || math.IsInf(c.EtherUSD, 0) {
 		errs[8] = errors.New("prices.ether is a number of dollars, 0 or more")
 	}
 	return cmp.Or(errs[:]...)

@@ -96,7 +96,8 @@ func (q Equipment) examineWallet(
 	var chains []uint64
 	var assets []common.Address
 	if policy != nil {
-		chains, assets = policy.Chains, policy.Assets()
+		chains = policy.Chains
+		assets = policy.Assets()
 		spent, err := s.Spending(policy.Budget(now, wallet))
 		for _, asset := range assets {
 			if err == nil && policy.Left(asset, spent).Sign() == 0 {

@@ -66,7 +66,8 @@ func (t Terminal) examine() []Check {
 		c.ok("output", "not a terminal, so reckon prints the plain report; over SSH, the console needs ssh -t")
 		return c.list
 	}
-	if size := fmt.Sprintf("%dx%d", t.Width, t.Height); t.Width < 80 || t.Height < 24 {
+	size := fmt.Sprintf("%dx%d", t.Width, t.Height)
+	if t.Width < 80 || t.Height < 24 {
 		c.add(warning, "size", size+", so the console leaves parts out", "enlarge the window to 80x24")
 	} else {
 		c.ok("size", "%s", size)

@@ -33,7 +33,8 @@ func main() {
 	check(err)
 
 	solc := exec.Command("node", "-p", `require("solc").compile(require("fs").readFileSync(0, "utf8"))`)
-	solc.Stdin, solc.Stderr = bytes.NewReader(input), os.Stderr
+	solc.Stdin = bytes.NewReader(input)
+	solc.Stderr = os.Stderr
 	reply, err := solc.Output()
 	check(err)
 	var output struct {

@@ -56,7 +56,8 @@ func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.Ge
 		return nil, err
 	}
 	rules := *params.AllDevChainProtocolChanges
-	rules.ChainID, rules.BogotaTime = new(big.Int).SetUint64(chainID), nil
+	rules.ChainID = new(big.Int).SetUint64(chainID)
+	rules.BogotaTime = nil
 	if fork >= forks.Amsterdam {
 		rules.AmsterdamTime = new(uint64)
 	}
@@ -70,8 +71,12 @@ func Start(chainID uint64, fork forks.Fork, genesis time.Time, accounts types.Ge
 		GasLimit:  config.Miner.GasCeil,
 		Alloc:     alloc,
 	}
-	config.SyncMode, config.StateScheme, config.NoPruning = ethconfig.FullSync, rawdb.HashScheme, true
-	config.TxPool.NoLocals, config.LogNoHistory, config.TransactionHistory = true, true, 0
+	config.SyncMode = ethconfig.FullSync
+	config.StateScheme = rawdb.HashScheme
+	config.NoPruning = true
+	config.TxPool.NoLocals = true
+	config.LogNoHistory = true
+	config.TransactionHistory = 0
 	config.TrieCleanCache, config.SnapshotCache = 16, 0
 	backend, err := eth.New(stack, &config)
 	if err != nil {

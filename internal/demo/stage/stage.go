@@ -122,7 +122,8 @@ func (s *Stage) Note(err error) { s.err = cmp.Or(s.err, err) }
 // Do makes one JSON-RPC call.
 func (s *Stage) Do(call *rpc.Call) {
 	if s.err == nil {
-		if s.client.Do(context.Background(), call); call.Err != nil {
+		s.client.Do(context.Background(), call)
+		if call.Err != nil {
 			s.Note(call.Err)
 		}
 	}
@@ -166,7 +167,8 @@ func (s *Stage) sign(from Wallet, to *common.Address, call Call, tip int64) *typ
 		GasFeeCap: big.NewInt(20 * tip * params.GWei),
 	}
 	if call.FeeCap != 0 {
-		plain.GasTipCap, plain.GasFeeCap = big.NewInt(call.FeeCap), big.NewInt(call.FeeCap)
+		plain.GasTipCap = big.NewInt(call.FeeCap)
+		plain.GasFeeCap = big.NewInt(call.FeeCap)
 	}
 	var data types.TxData = plain
 	if len(call.Authorizations) > 0 {
@@ -199,7 +201,8 @@ func (s *Stage) Must(from Wallet, call Call) common.Hash {
 
 func (s *Stage) require(hash common.Hash) {
 	var receipt *chains.Receipt
-	if s.Do(rpc.GetReceipt(&receipt, hash)); receipt == nil || *receipt.Status != 1 {
+	s.Do(rpc.GetReceipt(&receipt, hash))
+	if receipt == nil || *receipt.Status != 1 {
 		s.Note(fmt.Errorf("the staged transaction %s did not succeed", hash))
 	}
 }

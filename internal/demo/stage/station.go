@@ -70,7 +70,8 @@ func (s *Stage) orderHeader(w Wallet, typeText string, fields ...any) ([]byte, [
 	header := slices.Concat(signature, nonce.FillBytes(make([]byte, 16)), deadline.Bytes())
 
 	var code hexutil.Bytes
-	if s.Do(rpc.GetCode(&code, w.Address, rpc.Latest)); len(code) > 0 {
+	s.Do(rpc.GetCode(&code, w.Address, rpc.Latest))
+	if len(code) > 0 {
 		return header, nil
 	}
 	return header, s.Authorize(w, Delegate)

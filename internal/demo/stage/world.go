@@ -103,7 +103,8 @@ func StartOn(chainID uint64, fork forks.Fork, genesis time.Time) (*World, *node.
 // NewWorld deploys a forwarder from this code, and the tokens that trust it.
 func NewWorld(s *Stage, forwarderCode []byte) *World {
 	w := &World{Stage: s, Forwarder: s.Deploy(Deployer, forwarderCode, "(string)", forwarderName)}
-	w.Token, w.Quiet = w.NewToken(TokenName, false), w.NewToken(QuietName, true)
+	w.Token = w.NewToken(TokenName, false)
+	w.Quiet = w.NewToken(QuietName, true)
 	w.Stranger = s.Deploy(Deployer, contracts.Named("Stranger").Creation, "()")
 	return w
 }

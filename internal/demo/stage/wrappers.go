@@ -155,7 +155,8 @@ func ForwardBatch(requests ...Request) Call {
 	var list []any
 	var value uint64
 	for _, r := range requests {
-		list, value = append(list, r.fields), value+r.value
+		list = append(list, r.fields)
+		value = value + r.value
 	}
 	call := To(requests[0].forwarder, "executeBatch("+requestLayout+"[],address)", list, common.Address{0xfe})
 	call.Value = value
@@ -198,7 +199,8 @@ func Aggregate(mayFail bool, calls ...Call) Call {
 	var list []any
 	var value uint64
 	for _, c := range calls {
-		list, value = append(list, []any{c.To, mayFail, c.Value, c.Data}), value+c.Value
+		list = append(list, []any{c.To, mayFail, c.Value, c.Data})
+		value = value + c.Value
 	}
 	call := To(Multicall, "aggregate3Value((address,bool,uint256,bytes)[])", list)
 	call.Value = value

@@ -19,7 +19,8 @@ var shippedText string
 var shipped = sync.OnceValue(func() index {
 	all := index{}
 	for line := range strings.Lines(shippedText) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			all.add(parseDeclaration(line))
 		}
 	}

@@ -16,7 +16,8 @@ var (
 // ParseTx reads a transaction's hash, or a link to it on an explorer, which is never opened.
 // chainID is zero unless the explorer is a known one.
 func ParseTx(text string) (hash common.Hash, chainID uint64, ok bool) {
-	if text = strings.TrimSpace(text); bareHash.MatchString(text) {
+	text = strings.TrimSpace(text)
+	if bareHash.MatchString(text) {
 		return common.HexToHash(text), 0, true
 	}
 	if !strings.Contains(text, "://") {

@@ -27,7 +27,8 @@ func (c *Chain) PriceIn(answer []byte) float64 {
 	amount1, _ := new(big.Int).SetBytes(answer[32:64]).Float64()
 	if pool.V3 {
 		sqrtPriceX96 := amount0
-		amount0, amount1 = math.Exp2(192), sqrtPriceX96*sqrtPriceX96
+		amount0 = math.Exp2(192)
+		amount1 = sqrtPriceX96 * sqrtPriceX96
 	}
 	wei, stable := amount0, amount1
 	if pool.Stablecoin.Cmp(c.Wrapped) < 0 {

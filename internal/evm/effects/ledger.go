@@ -33,7 +33,8 @@ func (b Balances) Of(asset common.Address) *big.Int {
 
 // Add adds a signed amount, and drops an asset that comes to zero.
 func (b Balances) Add(asset common.Address, amount *big.Int) {
-	if b[asset] = new(big.Int).Add(b.Of(asset), amount); b[asset].Sign() == 0 {
+	b[asset] = new(big.Int).Add(b.Of(asset), amount)
+	if b[asset].Sign() == 0 {
 		delete(b, asset)
 	}
 }

@@ -66,7 +66,8 @@ func FuzzWalk(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, code []byte) {
 		w := walk{code: code, forks: map[[2]uint64]bool{}}
-		if w.from(0, make([]uint64, 20)); w.steps > 2*lookahead {
+		w.from(0, make([]uint64, 20))
+		if w.steps > 2*lookahead {
 			t.Errorf("%d steps", w.steps)
 		}
 	})

@@ -39,7 +39,9 @@ func (c *Client) Usage() Usage { return Usage{Calls: c.calls.Load(), Refused: c.
 
 // count takes a request that has been sent.
 func (c *Client) count(calls []*Call) {
-	taken, refused, billed := 0, 0, len(calls)
+	taken := 0
+	refused := 0
+	billed := len(calls)
 	for _, call := range calls {
 		switch {
 		case call.Err != nil && call.Err.overRate:

@@ -102,7 +102,8 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			spoiled := 0
 			client, _ := connect(t, testkit.Faults{Call: echo, Request: func(w http.ResponseWriter, _ []testkit.Call, body []byte) bool {
-				if spoiled++; spoiled == 1 {
+				spoiled++
+				if spoiled == 1 {
 					spoil(w, body)
 				}
 				return spoiled == 1
@@ -119,7 +120,8 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	var asked []time.Time
 	after := "1"
 	client, _ := connect(t, testkit.Faults{Call: echo, Request: func(w http.ResponseWriter, _ []testkit.Call, _ []byte) bool {
-		if asked = append(asked, time.Now()); len(asked) == 2 {
+		asked = append(asked, time.Now())
+		if len(asked) == 2 {
 			after = "3600"
 			return false
 		}
@@ -145,7 +147,8 @@ func TestADeadEndpointIsWaitedForOnce(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	proxy.Set(testkit.Faults{Call: echo})
-	if proxy.Counts(); one(t, client) == nil || len(proxy.Counts()) > 0 {
+	proxy.Counts()
+	if one(t, client) == nil || len(proxy.Counts()) > 0 {
 		t.Error("an endpoint that was given up on was asked again")
 	}
 	client.Revive()
@@ -157,7 +160,8 @@ func TestASpentQuotaIsAnOutage(t *testing.T) {
 		return testkit.Refusal(-32005, "daily quota exceeded")
 	}})
 	first := one(t, client)
-	if proxy.Counts(); first == nil || one(t, client) == nil || len(proxy.Counts()) > 0 {
+	proxy.Counts()
+	if first == nil || one(t, client) == nil || len(proxy.Counts()) > 0 {
 		t.Errorf("after %v it was asked again", first)
 	}
 }
@@ -236,7 +240,8 @@ func TestAReplyAboutSomethingElseIsRefused(t *testing.T) {
 	}})
 	var receipt *chains.Receipt
 	call := rpc.GetReceipt(&receipt, common.Hash{1})
-	if client.Do(t.Context(), call); receipt != nil || call.Err == nil {
+	client.Do(t.Context(), call)
+	if receipt != nil || call.Err == nil {
 		t.Errorf("got %+v, %v", receipt, call.Err)
 	}
 }
@@ -250,7 +255,8 @@ func TestLogsKeepWithinRangeLimits(t *testing.T) {
 		client, proxy := connect(t, testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
 			var span struct{ FromBlock, ToBlock hexutil.Uint64 }
 			c.Param(0, &span)
-			if from := uint64(span.FromBlock); span.ToBlock-span.FromBlock >= 500 {
+			if span.ToBlock-span.FromBlock >= 500 {
+				from := uint64(span.FromBlock)
 				if strings.Contains(message, "%") {
 					return testkit.Refusal(-32602, fmt.Sprintf(message, from, from+499))
 				}

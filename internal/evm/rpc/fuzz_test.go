@@ -127,7 +127,8 @@ func FuzzReplies(f *testing.F) {
 		span := chains.Span{From: 1, To: 16}
 		_, gaps := client.Logs(t.Context(), chains.Filter{}, span, 4)
 		for _, gap := range gaps {
-			if failures = append(failures, gap.Err); gap.Err == nil || gap.From < span.From || gap.To > span.To || gap.From > gap.To {
+			failures = append(failures, gap.Err)
+			if gap.Err == nil || gap.From < span.From || gap.To > span.To || gap.From > gap.To {
 				t.Errorf("the gap is %+v", gap)
 			}
 		}

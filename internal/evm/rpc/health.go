@@ -24,7 +24,9 @@ type health struct {
 // admit waits out any Retry-After, and returns how long the next request may take.
 func (h *health) admit(ctx context.Context, timeout time.Duration) (time.Duration, *Error) {
 	h.mu.Lock()
-	down, notBefore, failingSince := h.down, h.notBefore, h.failingSince
+	down := h.down
+	notBefore := h.notBefore
+	failingSince := h.failingSince
 	h.mu.Unlock()
 	if down != nil {
 		return 0, down
@@ -47,7 +49,8 @@ func (h *health) isUp() bool {
 func (h *health) answered() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.lastAnswer, h.failingSince = time.Now(), time.Time{}
+	h.lastAnswer = time.Now()
+	h.failingSince = time.Time{}
 }
 
 // failed notes a request that got no answer, and reports whether the endpoint is now down.

@@ -47,7 +47,9 @@ func (c *Client) Logs(
 				gaps = append(gaps, Gap{*rest, errOverBudget})
 			}
 		}
-		budget, open, guessing = budget-len(wave), nil, false
+		budget = budget - len(wave)
+		open = nil
+		guessing = false
 		results := make([][]chains.Match, len(wave))
 		calls := make([]*Call, len(wave))
 		for i, s := range wave {

@@ -177,7 +177,8 @@ func (c *Client) post(ctx context.Context, calls []*Call, body *bytes.Buffer) (*
 
 // parseReplies returns nil for anything but whole JSON, so a cut reply yields no result. The results lie in text.
 func parseReplies(body []byte) (replies []reply, text []byte) {
-	if body = bytes.TrimSpace(body); bytes.HasPrefix(body, []byte("{")) {
+	body = bytes.TrimSpace(body)
+	if bytes.HasPrefix(body, []byte("{")) {
 		body = fmt.Appendf(nil, "[%s]", body)
 	}
 	if chains.Unmarshal(body, &replies) != nil {

@@ -50,7 +50,10 @@ func decodeAuthorization(t *Tree, f frame) []*Action {
 }
 
 func authorizedPayment(t *Tree, f frame, funcName string, args abi.Value) *Action {
-	payer, to, amount, nonce := args.At(0).Address(), args.At(1).Address(), args.At(2).Int(), args.At(5).Hash()
+	payer := args.At(0).Address()
+	to := args.At(1).Address()
+	amount := args.At(2).Int()
+	nonce := args.At(5).Hash()
 	a := &Action{
 		Actor: payer, Via: via3009, Carrier: f.To, Role: "token", Outcome: f.outcome, Logs: f.logs, Shared: f.shared,
 		Calls: []*Call{{To: f.To, Value: new(big.Int), Data: abi.Transfer.Encode(to, amount)}},
@@ -99,7 +102,9 @@ func decodeAuthorizationEvent(t *Tree, around []Log, event Log) *Action {
 	if !event.Is(authorizationUsed, 3) {
 		return nil
 	}
-	token, payer, nonce := event.Address, event.Party(1), event.Topics[2]
+	token := event.Address
+	payer := event.Party(1)
+	nonce := event.Topics[2]
 	if !t.trusts(token) {
 		t.rejectEmitter(event, payer, "the claimed token or a well-known one")
 		return nil
@@ -126,6 +131,8 @@ func authorizationSignature(args abi.Value) []byte {
 	if len(args.Items()) == 7 {
 		return args.At(6).Bytes()
 	}
-	v, r, s := args.At(6).Int(), args.At(7).Hash(), args.At(8).Hash()
+	v := args.At(6).Int()
+	r := args.At(7).Hash()
+	s := args.At(8).Hash()
 	return slices.Concat(r[:], s[:], []byte{byte(v.Uint64())})
 }

@@ -85,8 +85,10 @@ func decodeTrade(t *Tree, around []Log, event Log) *Action {
 	}
 	a := filledOrder(viaCoW, "a Trade", event, owner, hash)
 	fill := a.Fill
-	fill.Sold, fill.SoldAmount = data.At(0).Address(), data.At(2).Int()
-	fill.Bought, fill.BoughtAmount = assetOf(data.At(1).Address()), data.At(3).Int()
+	fill.Sold = data.At(0).Address()
+	fill.SoldAmount = data.At(2).Int()
+	fill.Bought = assetOf(data.At(1).Address())
+	fill.BoughtAmount = data.At(3).Int()
 
 	// A settlement logs all its trades, and then takes what each sold, and then pays what each bought.
 	_, after := splitAt(around, event)
@@ -145,7 +147,9 @@ func (t *Tree) cowReceiver(hash common.Hash) (receiver common.Address, known boo
 
 // hashCoWOrder is zero for a trade that points outside the list of tokens.
 func hashCoWOrder(tokens []abi.Value, trade abi.Value) common.Hash {
-	sell, buy, count := trade.At(0).Int(), trade.At(1).Int(), big.NewInt(int64(len(tokens)))
+	sell := trade.At(0).Int()
+	buy := trade.At(1).Int()
+	count := big.NewInt(int64(len(tokens)))
 	if sell.Cmp(count) >= 0 || buy.Cmp(count) >= 0 {
 		return common.Hash{}
 	}

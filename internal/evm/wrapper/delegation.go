@@ -40,7 +40,9 @@ func decodeRedemption(t *Tree, f frame) (actions []*Action) {
 	if !ok || f.To != delegationManager {
 		return nil
 	}
-	contexts, modes, executions := args.At(0).Items(), args.At(1).Items(), args.At(2).Items()
+	contexts := args.At(0).Items()
+	modes := args.At(1).Items()
+	executions := args.At(2).Items()
 	if len(modes) != len(contexts) || len(executions) != len(contexts) {
 		return nil
 	}

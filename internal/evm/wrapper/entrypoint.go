@@ -82,7 +82,9 @@ func decodeBundle(t *Tree, f frame) (actions []*Action) {
 		return nil
 	}
 	for _, op := range bundledOps(f.Data) {
-		sender, nonce, callData := op.At(0).Address(), op.At(1).Int(), op.At(3).Bytes()
+		sender := op.At(0).Address()
+		nonce := op.At(1).Int()
+		callData := op.At(3).Bytes()
 		event, found := t.takeEvent(f, func(l Log) bool {
 			if l.Address != f.To || !l.Is(userOperationEvent, 4) || l.Party(2) != sender {
 				return false
@@ -148,7 +150,8 @@ func decodeOperationEvent(t *Tree, around []Log, event Log) *Action {
 			return l.Address == emitter && (l.Is(beforeExecution, 1) || l.Is(userOperationEvent, 4))
 		}),
 	}
-	a.Fee, a.Paymaster = data.At(2).Int(), event.Party(3)
+	a.Fee = data.At(2).Int()
+	a.Paymaster = event.Party(3)
 	a.Revert = operationRevert(a)
 	return a
 }

@@ -85,7 +85,9 @@ func requestAction(t *Tree, f frame, request abi.Value) *Action {
 		domains, domainKnown = t.declaredDomain(f.To)
 	}
 	signedFor := func(nonce *big.Int) bool {
-		call, gas, deadline := requestedCall(request), request.At(3).Int(), request.At(4).Int()
+		call := requestedCall(request)
+		gas := request.At(3).Int()
+		deadline := request.At(4).Int()
 		message := abi.HashStruct(forwardType, signer, call.To, call.Value, gas, nonce, deadline, call.Data)
 		return signedUnder(domains, signer, request.At(6).Bytes(), message)
 	}
@@ -138,7 +140,9 @@ func (t *Tree) unloggedNonce(contract, signer common.Address, signedFor func(*bi
 
 // decodeMinimalForward reads (from, to, value, gas, nonce, data). That forwarder hides a call's failure.
 func decodeMinimalForward(t *Tree, f frame, request abi.Value, signature []byte) []*Action {
-	signer, gas, nonce := request.At(0).Address(), request.At(3).Int(), request.At(4).Int()
+	signer := request.At(0).Address()
+	gas := request.At(3).Int()
+	nonce := request.At(4).Int()
 	call := requestedCall(request)
 	message := abi.HashStruct(minimalType, signer, call.To, call.Value, gas, nonce, call.Data)
 	if !abi.SignedBy(signer, t.domain(f.To, "MinimalForwarder", "0.0.1").Digest(message), signature) {

@@ -117,14 +117,16 @@ func (s *signedTransfer) add(signed, permitted abi.Value, to common.Address, amo
 func readDirectTransfer(f frame) (s signedTransfer) {
 	args, isSingle := decodeAny(f.Data, singleTransfers...)
 	if !isSingle {
-		if args, s.isBatch = decodeAny(f.Data, batchTransfers...); !s.isBatch {
+		args, s.isBatch = decodeAny(f.Data, batchTransfers...)
+		if !s.isBatch {
 			return s
 		}
 	}
 	signed, items := args.At(0), args.Items()
 	permitted, details := []abi.Value{signed.At(0)}, []abi.Value{args.At(1)}
 	if s.isBatch {
-		permitted, details = signed.At(0).Items(), args.At(1).Items()
+		permitted = signed.At(0).Items()
+		details = args.At(1).Items()
 	}
 	if len(permitted) != len(details) {
 		return s
@@ -146,7 +148,8 @@ func readSettlement(f frame) (s signedTransfer) {
 	args, isExact := decodeAny(f.Data, exactSettlements...)
 	if !isExact {
 		var isUpto bool
-		if args, isUpto = decodeAny(f.Data, uptoSettlements...); !isUpto {
+		args, isUpto = decodeAny(f.Data, uptoSettlements...)
+		if !isUpto {
 			return s
 		}
 	}
@@ -172,7 +175,8 @@ func readSettlement(f frame) (s signedTransfer) {
 func decodePermitTransfer(t *Tree, f frame) []*Action {
 	s, role := readSettlement(f), "x402 proxy"
 	if f.To == permit2Contract {
-		s, role = readDirectTransfer(f), "Permit2"
+		s = readDirectTransfer(f)
+		role = "Permit2"
 	}
 	if len(s.calls) == 0 {
 		return nil

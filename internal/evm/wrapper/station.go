@@ -117,7 +117,9 @@ func readBatchOrder(args []abi.Value, _ []byte) order {
 
 func readApprovingOrder(args []abi.Value, data []byte) order {
 	call := &Call{To: args[0].Address(), Value: args[1].Int(), Data: data}
-	token, spender, amount := args[2].Address(), args[3].Address(), args[4].Int()
+	token := args[2].Address()
+	spender := args[3].Address()
+	amount := args[4].Int()
 	approve := &Call{To: token, Value: new(big.Int), Data: abi.Approve.Encode(spender, amount)}
 	return order{
 		calls: []*Call{approve, call},

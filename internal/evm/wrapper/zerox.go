@@ -84,7 +84,9 @@ func decodeProxyEvent(t *Tree, around []Log, event Log) *Action {
 		}
 		data, ok := eventData(l, transformed, 2, transformedData)
 		if ok && l.Party(1) == a.Actor && data.At(1).Address() == effects.NativePlaceholder {
-			a.Fill.Bought, a.Fill.BoughtAmount, a.Fill.Receiver = common.Address{}, data.At(3).Int(), a.Actor
+			a.Fill.Bought = common.Address{}
+			a.Fill.BoughtAmount = data.At(3).Int()
+			a.Fill.Receiver = a.Actor
 		}
 	}
 	return a
@@ -133,7 +135,8 @@ func (t *Tree) pickSettled(a *Action, f frame, p permit, limit abi.Value) {
 	bought := t.freeTransfers(logs, func(x transfer) bool { return x.to == receiver && x.asset == asset })
 	// Siblings log in order, so each takes the first that fits.
 	if f.shared {
-		sold, bought = firstOf(sold), firstOf(bought)
+		sold = firstOf(sold)
+		bought = firstOf(bought)
 	}
 	t.pickSold(a, sold)
 	t.pickBought(a, bought)
@@ -143,7 +146,10 @@ func (t *Tree) pickSettled(a *Action, f frame, p permit, limit abi.Value) {
 // and the release. digest is what the owner signed, and zero if it signed none.
 func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, digest common.Hash) {
 	const lastPlace = 8
-	owner, signature, limit, steps := args.At(3).Address(), args.At(4).Bytes(), args.At(0), args.At(1).Items()
+	owner := args.At(3).Address()
+	signature := args.At(4).Bytes()
+	limit := args.At(0)
+	steps := args.At(1).Items()
 	stepHashes := []byte{}
 	for _, step := range steps {
 		stepHashes = append(stepHashes, crypto.Keccak256(step.Bytes())...)
@@ -165,7 +171,8 @@ func (t *Tree) signedSettlerPermit(f frame, args abi.Value) (p permit, digest co
 			continue
 		}
 		for _, w := range witnesses {
-			if digest = t.permitDigest([]permit{p}, false, f.To, w); t.signs(owner, digest, signature) {
+			digest = t.permitDigest([]permit{p}, false, f.To, w)
+			if t.signs(owner, digest, signature) {
 				return p, digest
 			}
 		}

@@ -75,7 +75,8 @@ func (p *Poster) run(ctx context.Context, log *flight.Log) {
 				p.warn(err.Error() + "\nrecording goes on, and the hub will be caught up")
 			}
 			pause = max(firstRetry, min(2*pause, lastRetry))
-			wake, retry = nil, time.After(pause)
+			wake = nil
+			retry = time.After(pause)
 		case pause > 0:
 			p.warn("the hub " + p.client.Name() + " is caught up")
 			pause = 0

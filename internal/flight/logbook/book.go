@@ -134,14 +134,18 @@ func (b *Book) read() error {
 		if err != nil {
 			return err
 		}
-		steps, b.next = append(steps, brief(s)), max(b.next, s.Seq+1)
+		steps = append(steps, brief(s))
+		b.next = max(b.next, s.Seq+1)
 		if s.Kind == flight.Transaction || s.TxHash != (common.Hash{}) {
 			b.add(s)
 		}
 	}
 	b.revision = revision
 	b.update(func(next *Overview) {
-		next.Steps, next.Batches, next.Anchors, next.releases = steps, o.Batches, o.Anchors, o.releases
+		next.Steps = steps
+		next.Batches = o.Batches
+		next.Anchors = o.Anchors
+		next.releases = o.releases
 	})
 	b.stale.Store(true)
 	return nil
@@ -152,13 +156,15 @@ func (b *Book) add(s flight.Step) {
 	if err != nil {
 		b.Reject(int(s.Seq)+1, s.Hash[:], fmt.Sprintf("in step %d, %v", s.Seq, err))
 	}
-	if x.ID = fmt.Sprint("step-", s.Seq); b.signerActs {
+	x.ID = fmt.Sprint("step-", s.Seq)
+	if b.signerActs {
 		x.Agent = b.log.Agent()
 	}
 	// One transaction is often seen by several steps: one sends it, and another waits for it.
 	for _, earlier := range b.sent[x.TxHash] {
 		if x.Claim == nil || earlier.Claim == nil || x.Claim.Fingerprint() == earlier.Claim.Fingerprint() {
-			if x.ID, x.Action = earlier.ID, ""; earlier.Claim == nil {
+			x.ID, x.Action = earlier.ID, ""
+			if earlier.Claim == nil {
 				earlier.Claim = x.Claim
 			}
 			b.Put(int(s.Seq)+1, x, time.Time{})

@@ -32,7 +32,9 @@ type Brief struct {
 
 // A long log repeats a few words very often.
 func brief(s flight.Step) Brief {
-	s.Name, s.Kind, s.Status = unique.Make(s.Name).Value(), unique.Make(s.Kind).Value(), unique.Make(s.Status).Value()
+	s.Name = unique.Make(s.Name).Value()
+	s.Kind = unique.Make(s.Kind).Value()
+	s.Status = unique.Make(s.Status).Value()
 	return Brief{s.Seq, s.Clear}
 }
 
@@ -113,7 +115,8 @@ func (o *Overview) Naming(hash common.Hash) (seqs []uint64) {
 func (o *Overview) Released(seq uint64) (fields []flight.Field, disclosed bool) {
 	for _, r := range o.releases {
 		if r.Seq == seq {
-			fields, disclosed = append(fields, r.Fields...), true
+			fields = append(fields, r.Fields...)
+			disclosed = true
 		}
 	}
 	isHidden := func(f flight.Field) bool { return !slices.Contains(fields, f) }

@@ -78,7 +78,8 @@ func (p Pipe) commit(g group, out io.Writer) error {
 	var text []byte
 	for _, a := range g.answers {
 		if a.Error == "" {
-			a.Seq, seq = new(seq), seq+1
+			a.Seq = new(seq)
+			seq = seq + 1
 		} else {
 			p.Warn(fmt.Sprintf("line %d was not recorded: %s", a.Line, a.Error))
 		}
@@ -154,5 +155,6 @@ func (p Pipe) take(g *group, number int, line []byte) {
 	if _, err := Execution(e.Clear, e.Claim); err != nil {
 		p.Warn(fmt.Sprintf("line %d has a claim that no verifier will be able to check: %v", number, err))
 	}
-	g.answers, g.entries = append(g.answers, answer{Line: number}), append(g.entries, e)
+	g.answers = append(g.answers, answer{Line: number})
+	g.entries = append(g.entries, e)
 }

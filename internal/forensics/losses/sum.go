@@ -140,7 +140,9 @@ func Sum(entries []Entry) Sums {
 	if len(entries) == 0 {
 		s.Summary.LossUSD = new(0.0)
 	}
-	s.ByCause, s.ByPool, s.ByAttacker = causes.ranked(), pools.ranked(), attackers.ranked()
+	s.ByCause = causes.ranked()
+	s.ByPool = pools.ranked()
+	s.ByAttacker = attackers.ranked()
 	s.ByRival = rivals(entries)
 	return s
 }

@@ -110,10 +110,13 @@ func (b *builder) addWrite(w Write, action string, status reconcile.Status, prob
 	}
 	// KeeperHub's own client takes no success from the status alone.
 	if conclusive[w.ReceiptStatus] == reconcile.StatusFailure {
-		status, problem = reconcile.StatusFailure, cmp.Or(problem, Text("its receipt is "+w.ReceiptStatus))
+		status = reconcile.StatusFailure
+		problem = cmp.Or(problem, Text("its receipt is "+w.ReceiptStatus))
 	}
 	e := b.add(action, status, problem)
-	e.TxHash, e.ChainID, b.hashes[hash] = hash, chainID, true
+	e.TxHash = hash
+	e.ChainID = chainID
+	b.hashes[hash] = true
 }
 
 // An output is what a write returns.
@@ -136,7 +139,9 @@ func outputOf(value []byte) (o output) {
 }
 
 func (b *builder) direct() {
-	kind, result, status := cmp.Or(b.Type, b.DirectType), outputOf(b.Result), b.reported()
+	kind := cmp.Or(b.Type, b.DirectType)
+	result := outputOf(b.Result)
+	status := b.reported()
 	action := strings.TrimSpace(kind + " " + result.Call.Function)
 	writes := slices.Concat(b.Receipts, b.Writes, []Write{
 		{Hash: b.Hash, ChainID: result.ChainID},
@@ -220,7 +225,9 @@ func (b *builder) workflow() {
 	e := b.add(b.WorkflowName, status, problem)
 	switch {
 	case b.Status == "skipped":
-		e.Status, e.ReadOnly, e.Error = reconcile.StatusSuccess, true, cmp.Or(e.Error, "skipped")
+		e.Status = reconcile.StatusSuccess
+		e.ReadOnly = true
+		e.Error = cmp.Or(e.Error, "skipped")
 	case status != reconcile.StatusSuccess:
 	case (b.GasUsed != "" && b.GasUsed != "0") || b.lostItsLogs():
 		e.Status, e.Error = reconcile.StatusPending, "it wrote, but KeeperHub no longer has the hash"
@@ -232,7 +239,9 @@ func (b *builder) workflow() {
 // stepStatuses returns a function that gives the status of the step that made a write, or "" if that cannot be told.
 func stepStatuses(steps []Log) func(Write) reconcile.Status {
 	type round struct{ node, hash string }
-	byRound, byNode, mixed := map[round]reconcile.Status{}, map[string]reconcile.Status{}, map[string]bool{}
+	byRound := map[round]reconcile.Status{}
+	byNode := map[string]reconcile.Status{}
+	mixed := map[string]bool{}
 	for _, step := range steps {
 		if mixed[step.NodeID] {
 			continue

@@ -186,7 +186,8 @@ func savedWithin(text []byte, depth int) (executions []*reconcile.Execution, not
 	case saved.Executed != nil && !*saved.Executed:
 		return nil, []string{"a check whose condition was not met sent nothing, and is left out"}, nil
 	case saved.Execution != nil:
-		run, saved.Execution.Logs = saved.Execution, append([]Log{}, saved.Rows...)
+		run = saved.Execution
+		saved.Execution.Logs = append([]Log{}, saved.Rows...)
 	case run.Status == "" && run.Error != "":
 		return nil, nil, fmt.Errorf("it is an error of KeeperHub's, %q, which says nothing of how an execution ended",
 			safetext.Clip(string(run.Error), 80))

@@ -187,8 +187,10 @@ func (w *Workflow) due(ran map[string]bool) map[string]bool {
 			continue
 		}
 		for _, id := range targets[from.ID] {
-			if awaited[id]--; awaited[id] == 0 && w.node(id).enabled() {
-				due[id], reached = true, append(reached, w.node(id))
+			awaited[id]--
+			if awaited[id] == 0 && w.node(id).enabled() {
+				due[id] = true
+				reached = append(reached, w.node(id))
 			}
 		}
 		delete(targets, from.ID) // a step that ran may be reached again as due

@@ -66,7 +66,8 @@ func (r Reply) errorBody() object {
 }
 
 func (r Reply) refuse(w http.ResponseWriter) {
-	if w.Header().Set("Content-Type", "application/json"); r.retryAfter != "" {
+	w.Header().Set("Content-Type", "application/json")
+	if r.retryAfter != "" {
 		w.Header().Set("Retry-After", r.retryAfter)
 	}
 	w.WriteHeader(r.status)

@@ -66,7 +66,8 @@ func TestAnOutageOverwritesNothing(t *testing.T) {
 		o := r.options(record)
 		o.Now = func() time.Time { return time.Now().Add(time.Hour) }
 		s := check(t, o)
-		if want(t, s, "false-negative pending unchecked"); s.Rows[1].Stale == "" {
+		want(t, s, "false-negative pending unchecked")
+		if s.Rows[1].Stale == "" {
 			t.Error("the stored verdict is not marked as stale")
 		}
 	}
@@ -200,7 +201,8 @@ func TestFailoverAndCrossChecks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r.proxy.Set(testkit.Faults{Call: c.fault})
 			o := r.options(record, r.proxy.URL, r.node.URL())
-			if o.Store = newStore(t); c.second {
+			o.Store = newStore(t)
+			if c.second {
 				o.Pool.Clients = clients(t, r.node.URL(), r.proxy.URL)
 			}
 			want(t, check(t, o), c.want, c.reason)
@@ -245,7 +247,8 @@ func TestWaitingForARivalIsNoOutage(t *testing.T) {
 	defer e.Close()
 	testkit.Must(t, e.readAll())
 	s := e.Publish()
-	if want(t, s, "unchecked unchecked"); s.Waiting != 1 || s.UncheckedCause != "" {
+	want(t, s, "unchecked unchecked")
+	if s.Waiting != 1 || s.UncheckedCause != "" {
 		t.Errorf("%d are waiting, and the cause is %q", s.Waiting, s.UncheckedCause)
 	}
 }
@@ -282,7 +285,8 @@ func TestTheCheckThatChangesAVerdictShowsTheOldOne(t *testing.T) {
 	want(t, check(t, r.options(record)), "contradicted")
 	testkit.Append(t, record, right)
 	s := check(t, r.options(record))
-	if want(t, s, "confirmed"); len(s.Rows[0].History) != 1 {
+	want(t, s, "confirmed")
+	if len(s.Rows[0].History) != 1 {
 		t.Errorf("the history is %v", s.Rows[0].History)
 	}
 }

@@ -200,7 +200,9 @@ func (p *pass) settle(ctx context.Context, findings []gather.Finding) {
 
 // nextCheck is when time alone could change a verdict, or zero.
 func (p *pass) nextCheck(o outcome) time.Time {
-	x, ev, verdict := o.Execution, o.Evidence, o.Result.Verdict
+	x := o.Execution
+	ev := o.Evidence
+	verdict := o.Result.Verdict
 	graceEnd := x.Time.Add(p.options.Policy.Grace)
 	needsEndpoint := gather.NeedsEndpoint(x, p.options.Policy)
 	awaitsFinality := ev.Receipt != nil && !ev.BlockTime.IsZero() && ev.Finality != reconcile.Finalized

@@ -115,7 +115,9 @@ func (s *standing) isDue(x *risk.Exposure, set *endpoints.Set, now time.Time) bo
 }
 
 func (s *standing) read(ctx context.Context, session *gather.Session, x *risk.Exposure, now time.Time) {
-	s.instance, s.digest, s.readAt = session.Instance, x.Digest(), now
+	s.instance = session.Instance
+	s.digest = x.Digest()
+	s.readAt = now
 	for _, g := range s.grants {
 		x.Keep(g)
 	}

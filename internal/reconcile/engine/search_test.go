@@ -73,13 +73,15 @@ func TestSweepResumesAndReadsFewBlocks(t *testing.T) {
 	}
 
 	r.Must(r.agent, r.payment())
-	if s = check(t, r.sweeping(record)); s.Summary.Divergent != 1 || r.proxy.Counts()["eth_getLogs"] != 3 {
+	s = check(t, r.sweeping(record))
+	if s.Summary.Divergent != 1 || r.proxy.Counts()["eth_getLogs"] != 3 {
 		t.Errorf("the second sweep did not resume:%s", reasons(s))
 	}
 	// What was swept is judged against whichever record is open, even with the endpoint down.
 	shorter := testkit.Record(t, lines[:18]...)
 	for range 2 {
-		if s = check(t, r.sweeping(shorter)); s.Summary.Divergent != 3 {
+		s = check(t, r.sweeping(shorter))
+		if s.Summary.Divergent != 3 {
 			t.Errorf("against a shorter record:%s", reasons(s))
 		}
 		r.proxy.Down()
@@ -112,7 +114,8 @@ func TestSweepSaysWhatItCouldNotCover(t *testing.T) {
 	}
 	r.proxy.Set(testkit.Faults{})
 	s = check(t, r.sweeping(record))
-	if want(t, s, "confirmed unreported unreported unreported"); len(s.Sweeps[0].Gaps) > 0 {
+	want(t, s, "confirmed unreported unreported unreported")
+	if len(s.Sweeps[0].Gaps) > 0 {
 		t.Errorf("on an archive node, gaps: %v", s.Sweeps[0].Gaps)
 	}
 }
@@ -146,7 +149,8 @@ func TestOneOperationOfABundleCanBeUnreported(t *testing.T) {
 	line := r.line("told", "success", told.Hash)
 	line.Agent = account.Address
 	s := check(t, r.sweeping(testkit.Record(t, line)))
-	if want(t, s, "confirmed unreported"); !strings.HasPrefix(s.Rows[1].Result.Actual, "sent 0.000002 dUSD") {
+	want(t, s, "confirmed unreported")
+	if !strings.HasPrefix(s.Rows[1].Result.Actual, "sent 0.000002 dUSD") {
 		t.Errorf("the unreported one %s", s.Rows[1].Result.Actual)
 	}
 }
@@ -176,11 +180,13 @@ func TestAHashlessFailureAndItsRetryUnderOneID(t *testing.T) {
 	for landedBoth, verdicts := range map[bool]string{false: "confirmed", true: "false-negative duplicate"} {
 		payment := r.payment()
 		failed := r.line("e", "failure", common.Hash{})
-		if failed.Claim = payment.Claim(); landedBoth {
+		failed.Claim = payment.Claim()
+		if landedBoth {
 			r.Must(stage.Relayer, r.Sponsored(r.agent, payment))
 		}
 		s := check(t, r.options(testkit.Record(t, failed, r.line("e", "success", r.Must(r.agent, payment)))))
-		if want(t, s, verdicts); (len(s.Overpaid) == 1) != landedBoth {
+		want(t, s, verdicts)
+		if (len(s.Overpaid) == 1) != landedBoth {
 			t.Errorf("overpaid: %v", s.Overpaid)
 		}
 	}

@@ -36,7 +36,8 @@ func (e *Engine) Statement(ctx context.Context, key sweep.Key, since time.Time) 
 	}
 	rows := map[common.Hash]statement.Row{}
 	for _, row := range s.Pointers() {
-		if r := row.Result; row.ChainID == key.ChainID && row.touches(key.Agent) {
+		if row.ChainID == key.ChainID && row.touches(key.Agent) {
+			r := row.Result
 			query.Known[r.Landed] = r.Block
 			query.Tokens = append(query.Tokens, row.ownTokens()...)
 			if _, labelled := rows[r.Landed]; !labelled || row.Wallet == key.Agent {

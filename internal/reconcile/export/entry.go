@@ -35,7 +35,10 @@ func entriesOf(s *engine.Snapshot, agents []common.Address) []entry {
 	for i := range s.Rows {
 		row, r := &s.Rows[i], s.Rows[i].Result
 		e := entry{Line: LineOf(row.Execution), Verdict: r.Verdict, Reason: r.Reason, Block: r.Block}
-		e.Landed, e.Actual, e.Effects, e.FeeText = r.Landing, r.Actual, r.Effects, r.FeeText
+		e.Landed = r.Landing
+		e.Actual = r.Actual
+		e.Effects = r.Effects
+		e.FeeText = r.FeeText
 		e.ChainID = row.ChainID
 		if e.Agent == (common.Address{}) && r.Attribution != nil {
 			e.Agent = r.Attribution.Agent

@@ -66,7 +66,8 @@ func LineOf(e *reconcile.Execution) Line {
 		l.AuthorizationNonce, l.ValidBefore = a.Nonce, a.ValidBefore
 	}
 	if op := e.Operation; op != nil {
-		l.EntryPoint, l.OperationNonce = op.EntryPoint, op.Nonce.String()
+		l.EntryPoint = op.EntryPoint
+		l.OperationNonce = op.Nonce.String()
 	}
 	if q := e.ExpectedOut; q != nil {
 		l.ExpectedOut = quote{show.Asset(q.Asset), q.Amount.String()}

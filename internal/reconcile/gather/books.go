@@ -88,7 +88,8 @@ func (g *Gatherer) Books(ctx context.Context, q BooksQuery) (*statement.Books, c
 	}
 	headers, err := s.fetchHeaders(ctx, []uint64{b.Span.To}, false)
 	last := cmp.Or(headers[b.Span.To], &chains.Header{})
-	b.From, b.To = s.TimeOf(ctx, b.Span.From), last.Time()
+	b.From = s.TimeOf(ctx, b.Span.From)
+	b.To = last.Time()
 	b.WeiUSD = b.coinPrice(ctx)
 	return &b.Books, *last, err
 }
@@ -274,7 +275,8 @@ func (b *bookkeeper) readHoldingsAt(ctx context.Context, blocks ...uint64) error
 	for _, block := range blocks {
 		if _, done := b.read[block]; !done {
 			call, take := b.holdingsCall(block)
-			calls, takes = append(calls, call), append(takes, take)
+			calls = append(calls, call)
+			takes = append(takes, take)
 		}
 	}
 	b.Client.Do(ctx, calls...)

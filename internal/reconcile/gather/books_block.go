@@ -161,7 +161,8 @@ func (b *bookkeeper) replayedChange(ctx context.Context, hash common.Hash) (*big
 		return nil, rpc.Outage(call)
 	}
 	trace, err := b.trace(ctx, receipt)
-	if refusal, isRefusal := errors.AsType[*rpc.Error](err); trace.Run == nil {
+	if trace.Run == nil {
+		refusal, isRefusal := errors.AsType[*rpc.Error](err)
 		if isRefusal && refusal.Lasting() {
 			err = nil
 		}

@@ -95,7 +95,8 @@ func (s *Session) read(ctx context.Context, readings ...*reading) error {
 	s.mu.Lock()
 	for _, r := range readings {
 		var kept bool
-		if r.value, kept = s.readings[r.key()]; !kept {
+		r.value, kept = s.readings[r.key()]
+		if !kept {
 			unread = append(unread, r)
 		}
 	}

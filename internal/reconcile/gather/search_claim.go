@@ -45,10 +45,12 @@ func (s search) byClaim(ctx context.Context, it *item, taken map[string]bool) er
 	for _, agent := range s.policy.AgentsOf(e) {
 		if s.policy.ClaimsIncome(e) {
 			h := s.incomeHistory(ctx, it, agent, taken, &candidates)
-			histories, searches = append(histories, h.historySearch), append(searches, h.search)
+			histories = append(histories, h.historySearch)
+			searches = append(searches, h.search)
 		} else {
 			h := s.claimHistory(ctx, it, agent, w.Span, &candidates)
-			histories, searches = append(histories, h), append(searches, h.search)
+			histories = append(histories, h)
+			searches = append(searches, h.search)
 		}
 	}
 	rings := s.rings(w)

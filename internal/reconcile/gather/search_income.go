@@ -123,7 +123,8 @@ func (h incomeSearch) byEtherIn(ctx context.Context, blocks bisection) error {
 			continue
 		}
 		leads := len(h.seen)
-		if err = h.byLogsAtAnyCost(ctx, chains.Span{From: block, To: block}); len(h.seen) == leads {
+		err = h.byLogsAtAnyCost(ctx, chains.Span{From: block, To: block})
+		if len(h.seen) == leads {
 			const reason = "the wallet's ether changed there, by a transaction that does not name it"
 			h.gaps = append(h.gaps, Gap{Span: chains.Span{From: block, To: block}, Lacks: LacksLogs, Reason: reason})
 		}

@@ -174,7 +174,8 @@ func (s search) findSpending(
 	inLogs := func(span chains.Span) {
 		var matches []chains.Match
 		matches, _, err = s.logs(ctx, []chains.Filter{terms.Logs}, span, min(s.budget(), farBudget))
-		use, cancel = firstMatch(matches, terms.IsUse), firstMatch(matches, terms.IsCancel)
+		use = firstMatch(matches, terms.IsUse)
+		cancel = firstMatch(matches, terms.IsCancel)
 	}
 	// An agent asks soon after it acts, so the newest blocks are tried before a bisection.
 	const recentBlocks = 2000

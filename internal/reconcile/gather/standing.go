@@ -36,7 +36,8 @@ func (s *Session) Standing(ctx context.Context, x *risk.Exposure) (*risk.State, 
 	if codeSize == delegationSize {
 		var code hexutil.Bytes
 		call := rpc.GetCode(&code, x.Wallet, rpc.Latest)
-		if s.Client.Do(ctx, call); call.Err != nil {
+		s.Client.Do(ctx, call)
+		if call.Err != nil {
 			return nil, call.Err
 		}
 		state.Code = clip(code, codeKept+1)
@@ -73,7 +74,8 @@ func (s *Session) readNonces(ctx context.Context, x *risk.Exposure, state *risk.
 		return nil
 	}
 	latest := rpc.GetNonce(&state.Nonce, x.Wallet, rpc.Latest)
-	if s.Client.Do(ctx, latest); latest.Err != nil {
+	s.Client.Do(ctx, latest)
+	if latest.Err != nil {
 		return latest.Err
 	}
 	if len(x.Pending) == 0 && state.PendingNonce <= state.Nonce {

@@ -135,7 +135,8 @@ func (x *Exposure) suspects(r *reconcile.Result) (keys []grantKey) {
 			key.kind = effects.Operator
 		}
 		for _, hop := range r.Path {
-			if key.Party = hop.Address; key.Party != key.Asset && key.Party != x.Wallet {
+			key.Party = hop.Address
+			if key.Party != key.Asset && key.Party != x.Wallet {
 				keys = append(keys, key)
 			}
 		}

@@ -44,7 +44,8 @@ func (a *assessment) assessMempool() {
 	switch {
 	case state.HasPendingNonce && first.Nonce > max(state.Nonce, state.PendingNonce):
 		missing := max(state.Nonce, state.PendingNonce)
-		cause, warning = fmt.Sprintf("no transaction has nonce %d", missing), ""
+		cause = fmt.Sprintf("no transaction has nonce %d", missing)
+		warning = ""
 		r.Remedy = a.cancel(missing, nil)
 	case state.BaseFee != nil && offer.Cmp(state.BaseFee) < 0:
 		cause = fmt.Sprintf("it offers %s, and the base fee is %s", gwei(offer), gwei(state.BaseFee))

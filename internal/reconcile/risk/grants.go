@@ -106,7 +106,8 @@ func (x *Exposure) whatIsLeft(g Grant, answer []byte, head chains.Header) *big.I
 		holds = address == g.Party
 	case g.kind == effects.Owner && !g.isMember:
 		// The new owner may have passed it on. It is a risk until the operator has it back.
-		first, holds = common.Big1, address != x.Wallet && !slices.Contains(x.Friends, address)
+		first = common.Big1
+		holds = address != x.Wallet && !slices.Contains(x.Friends, address)
 	}
 	if !holds {
 		return new(big.Int)
@@ -166,7 +167,8 @@ func (a *assessment) allowanceRisk(g Grant) Risk {
 	r := Risk{Kind: Allowance, rank: rankLimited, Remedy: g.revoke()}
 	limit := write(g.amount)
 	if effects.Unlimited(g.amount) {
-		limit, r.rank = "unlimited "+a.symbol(g.Asset), rankUnlimited
+		limit = "unlimited " + a.symbol(g.Asset)
+		r.rank = rankUnlimited
 		if a.chain.NameOf(g.Party) != "" {
 			r.rank = rankUnlimitedToKnown
 		}

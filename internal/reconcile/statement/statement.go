@@ -218,7 +218,8 @@ func (d *drafter) add(m Movement, asset common.Address, amount *big.Int) {
 	if m.Direction == "" {
 		m.Direction = map[int]Direction{1: In, -1: Out}[amount.Sign()]
 	}
-	m.Unit, m.Amount = d.unit(asset), Amount{new(big.Int).Abs(amount)}
+	m.Unit = d.unit(asset)
+	m.Amount = Amount{new(big.Int).Abs(amount)}
 	if m.TokenID != "" {
 		m.Unit = Unit{Asset: m.Asset, Symbol: m.Symbol}
 	}
@@ -235,7 +236,8 @@ func (d *drafter) addMovements(p *Posting, row Row) {
 		m, amount := base, e.Amount
 		m.Counterparty, m.ByBalance = e.From, e.Inferred
 		if e.From == d.Wallet {
-			m.Counterparty, amount = e.To, new(big.Int).Neg(amount)
+			m.Counterparty = e.To
+			amount = new(big.Int).Neg(amount)
 		}
 		if e.From == d.Wallet && m.Verdict == "" && p.Result != nil && p.Result.Attribution == nil {
 			m.Verdict = reconcile.Taken
@@ -303,7 +305,8 @@ func (d *drafter) mostHeld(a Asset) *big.Int {
 		if m.Asset != a.Asset || m.TokenID != "" {
 			continue
 		}
-		if held = new(big.Int).Add(held, m.Signed()); held.Cmp(most) > 0 {
+		held = new(big.Int).Add(held, m.Signed())
+		if held.Cmp(most) > 0 {
 			most = held
 		}
 	}

@@ -26,7 +26,8 @@ func TestAnUndoTakesBackOnlyWhatItsAuthorSaw(t *testing.T) {
 	if ack := read(); ack == nil || ack.Note.Note != "unseen" || len(ack.Earlier) > 0 {
 		t.Errorf("after the undo there is %+v", ack)
 	}
-	if write(night, "", true); read() != nil {
+	write(night, "", true)
+	if read() != nil {
 		t.Error("a second undo leaves the note")
 	}
 }

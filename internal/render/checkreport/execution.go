@@ -69,7 +69,8 @@ func Facts(row *engine.Row) (facts []reconcile.Fact) {
 	} else if c != nil && c.To != (common.Address{}) {
 		add("claimed to", show.NameAndHex(c.To))
 	}
-	if facts = append(facts, r.Evidence...); r.GasUsed > 0 {
+	facts = append(facts, r.Evidence...)
+	if r.GasUsed > 0 {
 		add("gas", show.Number(r.GasUsed))
 	}
 	if e.Intent != "" {

@@ -106,7 +106,9 @@ func castCommands(row *engine.Row) string {
 		add("Its sender and its calldata", "cast tx %s", show.Hex(r.Landed))
 		add(fmt.Sprintf("Its status and its logs, in block %d", r.Block), "cast receipt %s --async", show.Hex(r.Landed))
 		if c := e.Claim; c != nil && c.Token != (common.Address{}) && actor != (common.Address{}) {
-			event, parties, to := "Transfer", show.Hex(actor), c.To
+			event := "Transfer"
+			parties := show.Hex(actor)
+			to := c.To
 			if c.Kind == reconcile.TokenApproval {
 				event = "Approval"
 			} else if c.Kind == reconcile.TokenReceive || c.To == actor {

@@ -28,7 +28,9 @@ func Line(s string) string {
 		return s
 	}
 	var b strings.Builder
-	runes, marks, last := 0, 0, ' '
+	runes := 0
+	marks := 0
+	last := ' '
 	for _, r := range s {
 		runes++
 		if runes > maxRunes {

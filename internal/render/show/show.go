@@ -60,7 +60,8 @@ func Rounded(amount *big.Int, decimals int) string {
 	const significant = 6
 	size := new(big.Int).Abs(amount)
 	if drop := min(decimals, len(size.String())-significant); drop > 0 {
-		size, decimals = size.Quo(size, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(drop)), nil)), decimals-drop
+		size = size.Quo(size, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(drop)), nil))
+		decimals = decimals - drop
 	}
 	if amount.Sign() < 0 {
 		return "-" + Units(size, decimals)

@@ -25,7 +25,8 @@ func Age(d time.Duration) string {
 func Span(text string) (time.Duration, error) {
 	unit := time.Duration(1)
 	if days := map[string]time.Duration{"d": 1, "w": 7}[text[max(0, len(text)-1):]]; days > 0 {
-		text, unit = text[:len(text)-1]+"h", 24*days
+		text = text[:len(text)-1] + "h"
+		unit = 24 * days
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 || d > math.MaxInt64/unit {

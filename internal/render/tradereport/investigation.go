@@ -191,10 +191,14 @@ func Tried(r *forensics.Report) []forensics.Hypothesis {
 // Decision is what became of one hypothesis.
 func Decision(h forensics.Hypothesis, width int) []paint.Line {
 	const causeWidth = 19
-	mark, style, text := "✗ ", paint.Muted, h.Finding.Text()
+	mark := "✗ "
+	style := paint.Muted
+	text := h.Finding.Text()
 	switch h.Status {
 	case forensics.Holds:
-		mark, style, text = "✓ ", paint.Text, "holds"
+		mark = "✓ "
+		style = paint.Text
+		text = "holds"
 	case forensics.Untested:
 		mark = "? "
 	}

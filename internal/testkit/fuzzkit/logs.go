@@ -37,7 +37,8 @@ func (c *LogCodec) Pack(logs ...chains.Log) (packed []byte) {
 func (c *LogCodec) Unpack(packed []byte) (logs []chains.Log) {
 	next := func() (n int) {
 		if len(packed) > 0 {
-			n, packed = int(packed[0]), packed[1:]
+			n = int(packed[0])
+			packed = packed[1:]
 		}
 		return n
 	}

@@ -92,11 +92,13 @@ func (in *inbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
-	if in.times = append(in.times, time.Now()); len(in.replies) == 0 {
+	in.times = append(in.times, time.Now())
+	if len(in.replies) == 0 {
 		in.taken = append(in.taken, strings.Count(string(body), `"id"`))
 		return
 	}
-	if w.Header().Set("Location", "/elsewhere"); in.replies[0] == http.StatusTooManyRequests {
+	w.Header().Set("Location", "/elsewhere")
+	if in.replies[0] == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1.5")
 	}
 	http.Error(w, "cannot post to "+r.URL.Path, in.replies[0])

@@ -61,7 +61,8 @@ func NewReceiver(s Service, address, bearer string) (*Receiver, error) {
 	case host == ".hooks.slack.com":
 		s = Slack
 	}
-	if query := u.Query(); s.name == Discord.name {
+	if s.name == Discord.name {
+		query := u.Query()
 		query.Set("wait", "true") // without it, Discord answers before it has saved the message
 		u.RawQuery = query.Encode()
 	}

@@ -112,7 +112,8 @@ func Preview(row *engine.Row, width, height int) []paint.Line {
 
 func headline(row *engine.Row, width int) paint.Line {
 	badge := checkreport.Badge(row)
-	if v := row.Result.Verdict; row.Open() {
+	if row.Open() {
+		v := row.Result.Verdict
 		badge = paint.Filled.S(" " + paint.Shape(v.State()) + " " + string(v) + " ")
 	}
 	title := paint.Join(badge, paint.Gap(2), paint.Strong.S(checkreport.Title(row)))

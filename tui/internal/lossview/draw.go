@@ -138,7 +138,9 @@ func (v *View) overTime(bars int) (canvas.Block, int) {
 
 // list is the trades, or the other investigations once the cursor has run on into those.
 func (v *View) list(height int) []paint.Line {
-	title, entries, cursor := "Worst first", v.sums.Trades, v.cursor
+	title := "Worst first"
+	entries := v.sums.Trades
+	cursor := v.cursor
 	times := tradereport.TradeTimes(v.sums.Timeline)
 	var next paint.Line
 	if cursor >= len(entries) {

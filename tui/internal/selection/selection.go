@@ -65,7 +65,9 @@ func (m *Model) Refresh() {
 		m.Snapshot = snapshot
 		return
 	}
-	order, terms, keep := m.Order, m.Terms, m.keep
+	order := m.Order
+	terms := m.Terms
+	keep := m.keep
 	m.Sorting = m.jobs.Start(func(_ context.Context, post job.Post) {
 		sorted := rows.Sort(snapshot.Rows, order).Filter(keep)
 		post(func() {

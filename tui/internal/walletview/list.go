@@ -127,7 +127,8 @@ func (v *List) risk() *engine.Risk {
 
 func (v *List) moveTo(cursor int) {
 	s := v.snapshot()
-	v.cursor, v.chosen = max(0, min(cursor, len(s.Standings)+len(s.Risks)-1)), ""
+	v.cursor = max(0, min(cursor, len(s.Standings)+len(s.Risks)-1))
+	v.chosen = ""
 	if r := v.risk(); r != nil {
 		v.chosen = r.ID
 	}
@@ -140,7 +141,8 @@ func (v *List) Sync() {
 		return
 	}
 	if v.activityOf != s {
-		v.activity, v.activityOf = activityIn(s), s
+		v.activity = activityIn(s)
+		v.activityOf = s
 	}
 	if i := slices.IndexFunc(s.Risks, func(r engine.Risk) bool { return r.ID == v.chosen }); i >= 0 {
 		v.cursor = len(s.Standings) + i
@@ -185,7 +187,9 @@ func (v *List) seekRisk(step int) {
 
 // Press implements [view.View].
 func (v *List) Press(k tea.KeyMsg) {
-	km, s, r := v.ui.Keys, v.snapshot(), v.risk()
+	km := v.ui.Keys
+	s := v.snapshot()
+	r := v.risk()
 	switch {
 	case key.Matches(k, km.Back):
 		v.ui.Router.Send(view.ShowField{})

@@ -50,7 +50,9 @@ func activityIn(s *engine.Snapshot) map[sweep.Key]activity {
 
 // Draw implements [view.View].
 func (v *List) Draw() view.Page {
-	s, width, height := v.snapshot(), v.ui.Window.Inner(), v.ui.Window.PageHeight()
+	s := v.snapshot()
+	width := v.ui.Window.Inner()
+	height := v.ui.Window.PageHeight()
 	heading := v.ui.Heading("Wallets", nil)
 	if len(s.Standings) == 0 {
 		const text = "No wallet is known yet. Name one with --agent, or press : and type an address."

@@ -89,7 +89,9 @@ func (v *Statement) Press(k tea.KeyMsg) {
 
 // Draw implements [view.View].
 func (v *Statement) Draw() view.Page {
-	d, width, height := v.drawn[v.wallet], v.ui.Window.Inner(), v.ui.Window.PageHeight()
+	d := v.drawn[v.wallet]
+	width := v.ui.Window.Inner()
+	height := v.ui.Window.PageHeight()
 	s := d.Statement
 	if s == nil {
 		return v.ui.Page(v.ui.Heading(show.Name(v.wallet.Agent), nil), append([]paint.Line{nil}, d.outcome(width)...))

@@ -114,7 +114,8 @@ type search struct {
 var envelope = hashes.VocabularyOf("content structuredContent text result error message")
 
 func (s *search) value(v lax.Value, at place) {
-	if at.depth++; at.depth > maxDepth || !mayHoldHash(v) {
+	at.depth++
+	if at.depth > maxDepth || !mayHoldHash(v) {
 		return
 	}
 	if v.Is('"') {
@@ -122,7 +123,8 @@ func (s *search) value(v lax.Value, at place) {
 		return
 	}
 	members := v.Members()
-	at.chain, at.status = cmp.Or(chainIn(members), at.chain), cmp.Or(statusIn(members), at.status)
+	at.chain = cmp.Or(chainIn(members), at.chain)
+	at.status = cmp.Or(statusIn(members), at.status)
 	for _, m := range members {
 		inner := at
 		if m.Name == "resource" || m.Name == "_meta" || !mayHoldHash(m.Value) {
@@ -205,7 +207,8 @@ func (s *search) note(hash common.Hash, means hashes.Kind, linked uint64, at pla
 	seen := s.found[hash]
 	if seen == nil {
 		seen = &sighting{hash: hash}
-		s.found[hash], s.order = seen, append(s.order, seen)
+		s.found[hash] = seen
+		s.order = append(s.order, seen)
 	}
 	seen.secret = seen.secret || means == hashes.Secret
 	if means >= hashes.Operation {

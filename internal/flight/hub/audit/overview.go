@@ -55,7 +55,9 @@ func (a Auditor) Overview(ctx context.Context, progress func(done, total int)) (
 	for _, listed := range anchors {
 		r := onChain.read(ctx, listed.Attestation, &o.Findings)
 		o.Anchors = append(o.Anchors, Anchor{listed.Attestation, r})
-		uid, said, found := show.Short(listed.UID), show.Number(listed.Block), show.Number(r.Block)
+		uid := show.Short(listed.UID)
+		said := show.Number(listed.Block)
+		found := show.Number(r.Block)
 		switch {
 		case r.Outcome != flight.Holds:
 		case listed.Block > r.Block:

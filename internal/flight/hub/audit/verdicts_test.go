@@ -69,7 +69,8 @@ func TestAVerdictIsALieOnlyIfNoHonestEndpointGivesIt(t *testing.T) {
 			own.Actor = common.Address{1}
 		}
 		d, err := hubtest.Log(t, stage.NewWallet("agent"), entry).Disclose(0, flight.Claim)
-		if testkit.Must(t, err); c.sealed {
+		testkit.Must(t, err)
+		if c.sealed {
 			clear(d.Opened)
 		}
 		b := boundsOf(d)

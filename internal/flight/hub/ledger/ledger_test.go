@@ -42,7 +42,8 @@ func paged[T any](t *testing.T, limit int, read func(Window) (hub.Page[T], error
 	for w := (Window{Limit: limit}); ; {
 		p, err := read(w)
 		testkit.Must(t, err)
-		if items, w.After = append(items, p.Items...), p.Next; p.Next == "" {
+		items, w.After = append(items, p.Items...), p.Next
+		if p.Next == "" {
 			return items
 		}
 	}

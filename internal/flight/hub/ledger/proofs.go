@@ -143,7 +143,8 @@ func (l *Ledger) Settle(ctx context.Context, c Case, j *flight.Judgement, again 
 		due = again.UnixMilli()
 	}
 	if j != nil {
-		verdict, reason = string(j.Verdict), safetext.Line(j.Reason)
+		verdict = string(j.Verdict)
+		reason = safetext.Line(j.Reason)
 	}
 	const update = `UPDATE hub_proofs SET due = ?, verdict = coalesce(?, verdict), reason = coalesce(?, reason)
 		WHERE batch_id = ? AND seq = ? AND opened = ?`

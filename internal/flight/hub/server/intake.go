@@ -74,7 +74,8 @@ func (in intake) commit(ctx context.Context, first *posting) {
 	taken, err := in.ledger.Append(ctx, batches)
 	for _, p := range group {
 		if err == nil {
-			p.taken, taken = taken[:len(p.batches)], taken[len(p.batches):]
+			p.taken = taken[:len(p.batches)]
+			taken = taken[len(p.batches):]
 		}
 		p.stored <- err
 	}

@@ -113,7 +113,8 @@ func (s *Server) reply(w http.ResponseWriter, r *http.Request, reply any, err er
 	text, err := json.Marshal(reply, json.Deterministic(true))
 	if err != nil {
 		s.options.Log("cannot write a reply: " + err.Error())
-		status, text = http.StatusInternalServerError, []byte(`{"error":"the hub cannot write its reply"}`)
+		status = http.StatusInternalServerError
+		text = []byte(`{"error":"the hub cannot write its reply"}`)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -165,7 +165,8 @@ func TestEncodings(t *testing.T) {
 	want := reaching.must(t, file, nil)
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(file)
-		if testkit.Must(t, err); !reflect.DeepEqual(reaching.must(t, wide, nil), want) {
+		testkit.Must(t, err)
+		if !reflect.DeepEqual(reaching.must(t, wide, nil), want) {
 			t.Errorf("UTF-16 that starts %x reads differently", wide[:2])
 		}
 	}

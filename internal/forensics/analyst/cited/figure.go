@@ -192,15 +192,23 @@ func (r *reader) unit(f *figure) {
 	for f.unit == count && (isFiller(r.at(i).lower) || (r.at(i).text == "-" && r.at(i).glued)) {
 		i++
 	}
-	u, scale, length := count, 0, 0
+	u := count
+	scale := 0
+	length := 0
 	if two, ok := unitWords[r.at(i).lower+" "+r.at(i+1).lower]; ok {
-		u, scale, length = two.unit, two.scale, 2
+		u = two.unit
+		scale = two.scale
+		length = 2
 	} else if named, e, ok := r.unitNamed(r.at(i)); ok && (r.at(i).text != "$" || r.at(i+1).kind != number) {
-		u, scale, length = named, e, 1
+		u = named
+		scale = e
+		length = 1
 	}
 	for n, text := range r.run(i) {
 		if n > 0 && r.symbols[text] != count {
-			u, scale, length = r.symbols[text], 0, n+1
+			u = r.symbols[text]
+			scale = 0
+			length = n + 1
 		}
 	}
 	if length == 0 {

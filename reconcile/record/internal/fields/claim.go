@@ -46,8 +46,8 @@ func (x *reading) parts(field string, members ...string) (parts Row, given bool)
 // need parses the part with the first key, or if that is empty the one with the last.
 func need[T any](x *reading, parts Row, parse func(string) (T, error), keys ...string) T {
 	cell := parts[slices.IndexFunc(parts, func(c Cell) bool { return c.key == keys[0] })]
-	if other := parts.Get(keys[len(keys)-1]); cell.Text == "" {
-		cell.Text = other
+	if cell.Text == "" {
+		cell.Text = parts.Get(keys[len(keys)-1])
 	}
 	value, err := parse(cell.Text)
 	if err != nil {

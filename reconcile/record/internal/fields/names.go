@@ -122,7 +122,8 @@ func (o *Options) Map(rule string) error {
 	if !ok {
 		return fmt.Errorf("%.40q is not FIELD=PATH, as in txHash=result.hash", rule)
 	}
-	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	name = strings.TrimSpace(name)
+	value = strings.TrimSpace(value)
 	if word, ok := strings.CutPrefix(name, "status."); ok {
 		status, known := statusWords[Key(value)]
 		if !known {

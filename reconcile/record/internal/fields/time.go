@@ -67,10 +67,12 @@ func (r *Reader) parseOtherTime(text string, zone *time.Location) (time.Time, er
 		return date, err
 	}
 	clock, ok := tryLayouts(clockLayouts, strings.ToUpper(strings.ReplaceAll(cmp.Or(m[2], "0:00"), " ", "")))
-	if named := strings.TrimLeft(strings.ToUpper(m[3]), "ZUTCGM"); m[3] != "" {
+	if m[3] != "" {
+		named := strings.TrimLeft(strings.ToUpper(m[3]), "ZUTCGM")
 		offset, valid := tryLayouts([]string{"Z07:00", "Z0700", "Z07"}, cmp.Or(named, "Z"))
 		_, seconds := offset.Zone()
-		zone, ok = time.FixedZone("", seconds), ok && valid
+		zone = time.FixedZone("", seconds)
+		ok = ok && valid
 	}
 	if !ok {
 		return date, errTime

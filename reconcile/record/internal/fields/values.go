@@ -84,7 +84,8 @@ func ParseHash(text string) (hash common.Hash, chainID uint64, err error) {
 		return hash, 0, nil
 	}
 	if m := Link.FindStringSubmatch(text); m != nil && len(Link.FindAllString(text, 2)) == 1 {
-		label, text = strings.ToLower(strings.Trim(m[1], "`* ")), m[2]
+		label = strings.ToLower(strings.Trim(m[1], "`* "))
+		text = m[2]
 	}
 	hash, chainID, ok := chains.ParseTx(text)
 	if labelled, _, whole := chains.ParseTx(label); whole && !ok {

@@ -129,7 +129,9 @@ func (d *document) readHashList(o object, listed *array) bool {
 			}
 			if len(listed.items) > 1 {
 				d.noteSharedClaim(e)
-				e.Claim, e.ExpectedOut, e.Nonce = nil, nil, nil
+				e.Claim = nil
+				e.ExpectedOut = nil
+				e.Nonce = nil
 				e.Authorization, e.Operation = nil, nil
 				e.Intent = ""
 			}

@@ -51,7 +51,8 @@ func WalletIn(line []byte) (wallet common.Address, role Role) {
 		}
 		before, prefixed := bytes.CutSuffix(rest[max(0, at-maxLabel):at], []byte("0x"))
 		if next := roleOf(lastClause(before)); prefixed && next > role {
-			wallet, role = common.HexToAddress(string(rest[at:at+digits])), next
+			wallet = common.HexToAddress(string(rest[at : at+digits]))
+			role = next
 		}
 		rest = rest[at+digits:]
 	}

@@ -147,7 +147,8 @@ func FromText(r *fields.Reader, h Header, text string) Line {
 	var row fields.Row
 	if start := strings.Index(text, `{"`); start >= 0 {
 		if members, err := r.Object([]byte(text[start:])); err == nil {
-			row, text = members, strings.TrimSpace(text[:start])
+			row = members
+			text = strings.TrimSpace(text[:start])
 		}
 	}
 	pairs, words := splitPairs(r, text)
