@@ -10,7 +10,7 @@ linters:
     # Closing what was only read, and printing.
     presets: [std-error-handling]
     rules:
-      # Tables of cases and scripts read better unbroken.
+      # A fixture, such as a line of a log, cannot be broken.
       - linters: [lll]
         path: _test\.go$
 issues:

@@ -114,9 +114,18 @@ func TestAuditFindsWhatWasDoneToTheBatches(t *testing.T) {
 		{"gap proven", func(l []string) []string { return l[1:] }},
 		{"gap", func(l []string) []string { return l[:2] }},
 		{"equivocation proven", func(l []string) []string { return slices.Insert(l, 2, line(twin)) }},
-		{"overlap proven", func(l []string) []string { return append(l, line(resigned(3, func(h *Header) { h.Index++ }))) }},
-		{"broken-link proven", func(l []string) []string { l[2] = line(resigned(2, func(h *Header) { h.PrevHead[0]++ })); return l }},
-		{"forged, gap proven", func(l []string) []string { l[1] = strings.Replace(l[1], `"lastSeq":3`, `"lastSeq":2`, 1); return l }},
+		{
+			"overlap proven",
+			func(l []string) []string { return append(l, line(resigned(3, func(h *Header) { h.Index++ }))) },
+		},
+		{
+			"broken-link proven",
+			func(l []string) []string { l[2] = line(resigned(2, func(h *Header) { h.PrevHead[0]++ })); return l },
+		},
+		{
+			"forged, gap proven",
+			func(l []string) []string { l[1] = strings.Replace(l[1], `"lastSeq":3`, `"lastSeq":2`, 1); return l },
+		},
 		{"unreadable, gap proven", func(l []string) []string { l[1] = "{}{\n"; return l }},
 		{"reordered", func(l []string) []string { l[0], l[1] = l[1], l[0]; return l }},
 	} {

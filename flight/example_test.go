@@ -29,8 +29,14 @@ func recordTwoSteps() *flight.Log {
 	w, err := flight.OpenWriter(dir, key, flight.Options{})
 	check(err)
 	_, err = w.Append(
-		flight.Entry{Clear: flight.Clear{Kind: flight.ModelCall, Name: "plan"}, Prompt: json.RawMessage(`"Find the cheapest route"`)},
-		flight.Entry{Clear: flight.Clear{Name: "quote"}, Args: json.RawMessage(`{"sell":"ETH"}`), Result: json.RawMessage(`"3,100 USDC"`)},
+		flight.Entry{
+			Clear:  flight.Clear{Kind: flight.ModelCall, Name: "plan"},
+			Prompt: json.RawMessage(`"Find the cheapest route"`),
+		},
+		flight.Entry{
+			Clear: flight.Clear{Name: "quote"}, Args: json.RawMessage(`{"sell":"ETH"}`),
+			Result: json.RawMessage(`"3,100 USDC"`),
+		},
 	)
 	check(err)
 	_, err = w.Seal()

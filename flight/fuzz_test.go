@@ -23,7 +23,8 @@ func FuzzParseProof(f *testing.F) {
 	}
 	altered := newEvidence(Altered, original.Batch)
 	altered.Leaves = original.Path
-	for _, seed := range [][]byte{block, encode(f, original), encode(f, altered), encode(f, newEvidence(Gap, original.Batch)), encode(f, newEvidence(Equivocation, original.Batch, original.Batch))} {
+	for _, seed := range [][]byte{block, encode(f, original), encode(f, altered), encode(f,
+		newEvidence(Gap, original.Batch)), encode(f, newEvidence(Equivocation, original.Batch, original.Batch))} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {

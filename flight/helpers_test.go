@@ -32,7 +32,8 @@ func writer(t testing.TB, dir string, options Options) *Writer {
 func entry(n int) Entry {
 	return Entry{
 		Clear:  Clear{Name: fmt.Sprint("call ", n), TxHash: common.Hash{byte(n), 1}, ChainID: 84532},
-		Prompt: fmt.Appendf(nil, `"secret prompt %d"`, n), Args: fmt.Appendf(nil, `{"secretArg":%d}`, n), Claim: []byte(`{"kind":"call"}`),
+		Prompt: fmt.Appendf(nil, `"secret prompt %d"`, n), Args: fmt.Appendf(nil, `{"secretArg":%d}`, n),
+		Claim: []byte(`{"kind":"call"}`),
 	}
 }
 

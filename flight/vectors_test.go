@@ -81,8 +81,10 @@ func TestEIP712Vectors(t *testing.T) {
 	readShared(t, "eip712/mail.json", &mail)
 	const person = "Person(string name,address wallet)"
 	message := abi.HashStruct("Mail(Person from,Person to,string contents)"+person,
-		abi.HashStruct(person, []byte("Cow"), mail.Signer), abi.HashStruct(person, []byte("Bob"), common.HexToAddress(strings.Repeat("b", 40))), []byte("Hello, Bob!"))
-	signature, err := signDigest(abi.Digest(mail.DomainSeparator, message), crypto.ToECDSAUnsafe(crypto.Keccak256([]byte("cow"))))
+		abi.HashStruct(person, []byte("Cow"), mail.Signer), abi.HashStruct(person, []byte("Bob"),
+			common.HexToAddress(strings.Repeat("b", 40))), []byte("Hello, Bob!"))
+	signature, err := signDigest(abi.Digest(mail.DomainSeparator, message),
+		crypto.ToECDSAUnsafe(crypto.Keccak256([]byte("cow"))))
 	must(t, err)
 	if message != mail.StructHash || !bytes.Equal(signature, append(append(mail.R[:], mail.S[:]...), mail.V)) {
 		t.Errorf("the mail hashes to %s, and is signed as %x", message, signature)
@@ -100,13 +102,16 @@ func TestEIP712Vectors(t *testing.T) {
 	for _, c := range cases {
 		var members []string
 		var values []any
-		for _, member := range []string{"string name", "string version", "uint256 chainId", "address verifyingContract", "bytes32 salt"} {
+		for _, member := range []string{
+			"string name", "string version", "uint256 chainId", "address verifyingContract", "bytes32 salt",
+		} {
 			kind, name, _ := strings.Cut(member, " ")
 			if v := c.Domain[name]; v != nil {
 				number, _ := v.(float64)
 				text, _ := v.(string)
 				members, values = append(members, member), append(values, map[string]any{
-					"string": []byte(text), "uint256": big.NewInt(int64(number)), "address": common.HexToAddress(text), "bytes32": common.HexToHash(text),
+					"string": []byte(text), "uint256": big.NewInt(int64(number)), "address": common.HexToAddress(text),
+					"bytes32": common.HexToHash(text),
 				}[kind])
 			}
 		}
@@ -128,7 +133,9 @@ func TestTheFormatPageIsTrue(t *testing.T) {
 	for seq, e := range []Entry{
 		{Clear: Clear{Kind: ModelCall, Name: "plan"}, Prompt: []byte(`"Pay Zoë"`)},
 		{Clear: Clear{Name: "quote", Status: Failure}},
-		{Clear: Clear{Name: "pay", TxHash: common.Hash(bytes.Repeat([]byte{0xab}, 32)), ChainID: 84532}, Prompt: []byte(`"Pay Zoë"`), Args: []byte(`{"invoice":41}`),
+		{Clear: Clear{
+			Name: "pay", TxHash: common.Hash(bytes.Repeat([]byte{0xab}, 32)), ChainID: 84532,
+		}, Prompt: []byte(`"Pay Zoë"`), Args: []byte(`{"invoice":41}`),
 			Claim: []byte(`{"kind":"native.transfer","to":"0x2222222222222222222222222222222222222222","value":"1000"}`)},
 		{Clear: Clear{Name: "wait", Status: Pending}},
 	} {
@@ -155,7 +162,8 @@ func TestTheFormatPageIsTrue(t *testing.T) {
 	must(t, err)
 	text, err := json.Marshal(d, json.Deterministic(true), jsontext.WithIndent("  "))
 	must(t, err)
-	want = append(want, domainSeparator.Hex(), d.Batch.ID().Hex(), personal.Signature.String(), epochLeaf(d.Batch.ID()).Hex(), SchemaUID().Hex(), string(text))
+	want = append(want, domainSeparator.Hex(), d.Batch.ID().Hex(), personal.Signature.String(),
+		epochLeaf(d.Batch.ID()).Hex(), SchemaUID().Hex(), string(text))
 
 	page, err := os.ReadFile("../docs/flight-format.md")
 	must(t, err)
@@ -164,7 +172,8 @@ func TestTheFormatPageIsTrue(t *testing.T) {
 			t.Errorf("the page lacks value %d:\n%s", i, value)
 		}
 	}
-	if block := regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(page); block == nil || fmt.Sprint(accepts(block[1])) != "true" {
+	block := regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(page)
+	if block == nil || fmt.Sprint(accepts(block[1])) != "true" {
 		t.Error("the page's disclosure does not verify")
 	}
 }

@@ -46,7 +46,8 @@ func TestEveryStepOfEverySmallLogVerifies(t *testing.T) {
 			t.Fatalf("step %d: %+v", seq, r)
 		}
 		for _, c := range r.Checks {
-			if climb := c.Climb; climb != nil && len(climb.Rungs) > 0 && climb.Rungs[len(climb.Rungs)-1].Node != climb.Root {
+			climb := c.Climb
+			if climb != nil && len(climb.Rungs) > 0 && climb.Rungs[len(climb.Rungs)-1].Node != climb.Root {
 				t.Errorf("step %d: the %s path is drawn to another root", seq, c.Name)
 			}
 		}
@@ -86,7 +87,8 @@ func variants(v any, path string, put func(any), try func(what string)) {
 			attempt(fmt.Sprint(other), other)
 		}
 	case string:
-		others := []string{"", v + " ", v + "00", v[1:], strings.ToUpper(v), strings.Replace(v, "Z", "+00:00", 1), strings.Replace(v, "Z", "1Z", 1),
+		others := []string{"", v + " ", v + "00", v[1:], strings.ToUpper(v), strings.Replace(v, "Z", "+00:00",
+			1), strings.Replace(v, "Z", "1Z", 1),
 			"tool", "model", "failure", "pending", "eip712", "eip191"}
 		for i := range v {
 			others = append(others, v[:i]+map[bool]string{true: "1", false: "0"}[v[i] == '0']+v[i+1:])
@@ -135,7 +137,8 @@ func TestKnownAttacksAreRefused(t *testing.T) {
 			s := d.Batch.Signature
 			new(big.Int).Sub(crypto.S256().Params().N, new(big.Int).SetBytes(s[32:64])).FillBytes(s[32:64])
 			s[64] = 55 - s[64]
-			if key, err := crypto.SigToPub(d.Batch.ID().Bytes(), append(s[:64:64], s[64]-27)); err != nil || crypto.PubkeyToAddress(*key) != l.agent {
+			key, err := crypto.SigToPub(d.Batch.ID().Bytes(), append(s[:64:64], s[64]-27))
+			if err != nil || crypto.PubkeyToAddress(*key) != l.agent {
 				t.Fatal("the twin signature does not recover to the agent, so it tests nothing")
 			}
 		},
@@ -173,7 +176,9 @@ func TestAnInnerNodeIsNoLeaf(t *testing.T) {
 	inner := Verify(d).Checks[1].Climb.Rungs[0].Node
 	// The tree alone would take the node itself, in a tree of half the size.
 	must(t, merkle.Check(inner, 0, 2, d.Path[1:], d.Batch.Root))
-	for _, data := range [][]byte{slices.Concat(left[:], right[:]), slices.Concat([]byte{1}, left[:], right[:]), inner[:]} {
+	for _, data := range [][]byte{
+		slices.Concat(left[:], right[:]), slices.Concat([]byte{1}, left[:], right[:]), inner[:],
+	} {
 		if merkle.Check(merkle.Leaf(data), 0, 2, d.Path[1:], d.Batch.Root) == nil {
 			t.Errorf("%x passes for a leaf", data)
 		}
@@ -194,13 +199,15 @@ func TestAnAnchorMustBeOnChain(t *testing.T) {
 		return list
 	}
 	empty := &ledger{}
-	if got := outcomes(Verifier{Anchors: empty}, disclose(t, l, 0)); !slices.Equal(got, []Outcome{Holds, Holds, Holds, Undecided, Undecided, Skipped}) {
+	if got := outcomes(Verifier{Anchors: empty}, disclose(t, l, 0)); !slices.Equal(got,
+		[]Outcome{Holds, Holds, Holds, Undecided, Undecided, Skipped}) {
 		t.Errorf("before anchoring: %v", got)
 	}
 	chain := anchored(t, l)
 	d := disclose(t, l, 0)
 	d.Anchor.Attestation = d.Anchor.Epoch.Attestation(d.Anchor.Attester, d.Anchor.Time-86400)
-	if got := outcomes(Verifier{Anchors: chain}, d); !slices.Equal(got, []Outcome{Holds, Holds, Holds, Holds, Failed, Skipped}) {
+	if got := outcomes(Verifier{Anchors: chain}, d); !slices.Equal(got,
+		[]Outcome{Holds, Holds, Holds, Holds, Failed, Skipped}) {
 		t.Errorf("backdated: %v", got)
 	}
 }
@@ -214,10 +221,12 @@ func (a *agreeable) CheckClaim(_ context.Context, _ common.Address, _ Clear, cla
 
 func TestASealedClaimIsNeverConfirmed(t *testing.T) {
 	l, checker := filled(t, 1), &agreeable{}
-	if r := (Verifier{Claims: checker}).Verify(t.Context(), disclose(t, l, 0, Args)); r.Claim.Verdict != Unverifiable || checker.given != nil {
+	if r := (Verifier{Claims: checker}).Verify(t.Context(), disclose(t, l, 0, Args)); r.Claim.Verdict != Unverifiable ||
+		checker.given != nil {
 		t.Errorf("sealed: %+v", r.Claim)
 	}
-	if r := (Verifier{Claims: checker}).Verify(t.Context(), disclose(t, l, 0, Claim)); r.Claim.Verdict != Confirmed || string(checker.given) != `{"kind":"call"}` {
+	if r := (Verifier{Claims: checker}).Verify(t.Context(), disclose(t, l, 0, Claim)); r.Claim.Verdict != Confirmed ||
+		string(checker.given) != `{"kind":"call"}` {
 		t.Errorf("opened: %+v", r.Claim)
 	}
 }
@@ -239,7 +248,8 @@ func TestADisclosureLeaksNothingElse(t *testing.T) {
 		sizes[len(text)] = true
 		for i, commitment := range d.Step.Commitments.list() {
 			salt, _ := s.salts[i].MarshalText()
-			if seen[*commitment] || seen[s.salts[i]] || bytes.Contains(text, salt) != (fields[i] == Claim) || bytes.Contains(text, []byte("secret")) {
+			if seen[*commitment] || seen[s.salts[i]] || bytes.Contains(text, salt) != (fields[i] == Claim) ||
+				bytes.Contains(text, []byte("secret")) {
 				t.Errorf("step %d gives away its %s:\n%s", s.Seq, fields[i], text)
 			}
 			seen[*commitment], seen[s.salts[i]] = true, true

@@ -21,7 +21,10 @@ func TestValuesKeepTheirBytes(t *testing.T) {
 	w := writer(t, t.TempDir(), Options{})
 	for seq, c := range []struct{ given, text, json string }{
 		{given: `"line\nbreak \u00e9 <&>"`, text: "line\nbreak é <&>"},
-		{given: "{ \"z\" : 123456789012345678901234567890.50,\n\"a\":\"\\u00e9\", \"a\": 1e2 }", json: `{"z":123456789012345678901234567890.50,"a":"\u00e9","a":1e2}`},
+		{
+			given: "{ \"z\" : 123456789012345678901234567890.50,\n\"a\":\"\\u00e9\", \"a\": 1e2 }",
+			json:  `{"z":123456789012345678901234567890.50,"a":"\u00e9","a":1e2}`,
+		},
 		{given: `"cut \ud83d"`, json: `"cut \ud83d"`},
 		{given: `false`, json: `false`}, {given: `null`},
 	} {
@@ -43,15 +46,20 @@ func TestValuesKeepTheirBytes(t *testing.T) {
 func TestParseEntry(t *testing.T) {
 	e, err := ParseEntry([]byte("\ufeff" + `{"name":"pay","time":"2026-12-01T10:30:00.1239+01:00","chainId":"0x14a34","txHash":"0x` + strings.Repeat("AB", 32) + `","status":null}` + "\r\n"))
 	must(t, err)
-	if e.Kind != Transaction || e.Status != Success || e.ChainID != 84532 || e.Time.Format(time.RFC3339Nano) != "2026-12-01T09:30:00.123Z" || e.TxHash[31] != 0xab {
+	if e.Kind != Transaction || e.Status != Success || e.ChainID != 84532 ||
+		e.Time.Format(time.RFC3339Nano) != "2026-12-01T09:30:00.123Z" || e.TxHash[31] != 0xab {
 		t.Errorf("read as %+v", e)
 	}
 	for line, want := range map[string]string{
-		`[]`: "not a JSON object", `{"name":"a"`: "not valid JSON", `{"name":"a"} {}`: "not valid JSON", `{}`: `"name" is missing`, `{"name":7}`: "give a string",
-		`{"name":"a","name":"b"}`: "given twice", `{"name":"a","promt":1}`: `no field "promt"`, `{"name":"a","status":"done"}`: `"status" is "done"`,
-		`{"name":"a","kind":"x"}`: `"kind" is "x"`, `{"name":"a","time":"noon"}`: "with its zone", `{"name":"a","time":"1969-01-01T00:00:00Z"}`: "from 1970",
-		`{"name":"a","txHash":"0x12"}`: "64 hex digits", `{"name":"a","chainId":1.5}`: "chain's number", `{"name":"a","chainId":9007199254740992}`: "too large",
-		"{\"name\":\"a\",\"args\":\"\xff\"}": "UTF-8", `{"name":"\ud83d"}`: "valid Unicode",
+		`[]`: "not a JSON object", `{"name":"a"`: "not valid JSON", `{"name":"a"} {}`: "not valid JSON",
+		`{}`: `"name" is missing`, `{"name":7}`: "give a string",
+		`{"name":"a","name":"b"}`: "given twice", `{"name":"a","promt":1}`: `no field "promt"`,
+		`{"name":"a","status":"done"}`: `"status" is "done"`,
+		`{"name":"a","kind":"x"}`:      `"kind" is "x"`, `{"name":"a","time":"noon"}`: "with its zone",
+		`{"name":"a","time":"1969-01-01T00:00:00Z"}`: "from 1970",
+		`{"name":"a","txHash":"0x12"}`:               "64 hex digits", `{"name":"a","chainId":1.5}`: "chain's number",
+		`{"name":"a","chainId":9007199254740992}`: "too large",
+		"{\"name\":\"a\",\"args\":\"\xff\"}":      "UTF-8", `{"name":"\ud83d"}`: "valid Unicode",
 		`{"name":"a","args":` + strings.Repeat("[", 1001) + strings.Repeat("]", 1001) + `}`: "nested more than",
 		`{"name":"a","args":"` + strings.Repeat("x", MaxEntry) + `"}`:                       "larger than 16 MiB",
 	} {
@@ -184,7 +192,8 @@ func TestATornWriteLosesNoAcknowledgedStep(t *testing.T) {
 		text []byte
 		kept int
 	}{
-		{whole[:acknowledged+1], 4}, {whole[:secondStarts-2], 4}, {whole[:secondStarts-1], 5}, {whole[:secondStarts+200], 5}, {whole[:len(whole)-1], 6},
+		{whole[:acknowledged+1], 4}, {whole[:secondStarts-2], 4}, {whole[:secondStarts-1], 5},
+		{whole[:secondStarts+200], 5}, {whole[:len(whole)-1], 6},
 		{holed, 4}, {append(whole[:acknowledged:acknowledged], make([]byte, 4096)...), 4},
 	} {
 		l := clone(t, w.Log())
@@ -193,7 +202,8 @@ func TestATornWriteLosesNoAcknowledgedStep(t *testing.T) {
 		record(t, again, c.kept, 1)
 		wantClean(t, l, uint64(c.kept+1))
 		aside, _ := os.ReadFile(l.path(stepsFile + ".torn"))
-		if kept := bytes.SplitAfter(read(t, l, stepsFile), []byte("\n"))[:c.kept]; !bytes.HasPrefix(append(bytes.Join(kept, nil), aside...), c.text) {
+		if kept := bytes.SplitAfter(read(t, l, stepsFile),
+			[]byte("\n"))[:c.kept]; !bytes.HasPrefix(append(bytes.Join(kept, nil), aside...), c.text) {
 			t.Errorf("of %d bytes, some are neither kept nor set aside", len(c.text))
 		}
 	}
@@ -214,7 +224,8 @@ func TestACrashWhileSealingNeverSignsAnIndexTwice(t *testing.T) {
 		wantClean(t, l, 5)
 		next, err := writer(t, l.dir, Options{}).Seal()
 		must(t, err)
-		if a, err := l.Audit(t.Context(), signed...); err != nil || len(a.Findings) > 0 || len(next) != 1 || next[0].Index != 1 || !bytes.HasPrefix(read(t, l, batchesFile), line) {
+		if a, err := l.Audit(t.Context(), signed...); err != nil || len(a.Findings) > 0 || len(next) != 1 ||
+			next[0].Index != 1 || !bytes.HasPrefix(read(t, l, batchesFile), line) {
 			t.Errorf("with %d bytes kept, it signs %+v, and the audit gives %+v, %v", kept, next, a, err)
 		}
 	}

@@ -24,7 +24,9 @@ func taxed(kept float64) testTx {
 
 // sellsMeme sells 100 out of a balance.
 func sellsMeme(held, usdcOut float64) testTx {
-	return testTx{from: alice, held: ether(held), logs: swap(leg{alice, meme, ether(100)}, leg{alice, usdc, dollars(usdcOut)})}
+	return testTx{
+		from: alice, held: ether(held), logs: swap(leg{alice, meme, ether(100)}, leg{alice, usdc, dollars(usdcOut)}),
+	}
 }
 
 // summary is the cause, its code and basis, whether it is significant, and the culprits.
@@ -175,5 +177,6 @@ func TestWhatWasNotRunIsNotRuledOut(t *testing.T) {
 			untested = append(untested, h.Cause)
 		}
 	}
-	wantEqual(t, "untested", fmt.Sprint(untested), "[state-change earlier-trade stale-quote price-impact benefited normal-variance]")
+	wantEqual(t, "untested", fmt.Sprint(untested),
+		"[state-change earlier-trade stale-quote price-impact benefited normal-variance]")
 }

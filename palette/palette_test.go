@@ -44,7 +44,8 @@ func TestThemesMeetTheirFloors(t *testing.T) {
 func TestSimulationsGiveKnownDistances(t *testing.T) {
 	teal, indigo, amber := indexed(44), indexed(105), indexed(214)
 	for v, want := range map[Vision]float64{Normal: 38.93, Protan: 25.06, Deutan: 19.44, Tritan: 21.04} {
-		if got := min(v.distance(teal, indigo), v.distance(teal, amber), v.distance(indigo, amber)); math.Abs(got-want) > 0.02 {
+		got := min(v.distance(teal, indigo), v.distance(teal, amber), v.distance(indigo, amber))
+		if math.Abs(got-want) > 0.02 {
 			t.Errorf("%s: %.2f, want %.2f", v, got, want)
 		}
 	}
@@ -86,8 +87,9 @@ func TestCheckNamesTheWorstPair(t *testing.T) {
 	}
 	for want, theme := range map[string]Theme{
 		// It passes with normal vision.
-		"teal #00d7d7 and text #eeeeee are only 9.6 apart with protan vision": must(must(Dark().WithIndex(Teal, 44)).WithIndex(Indigo, 105)),
-		"amber #ffb000 on #ffffff has a contrast of only 1.8":                 must(Light().WithHex(Amber, "#ffb000")),
+		"teal #00d7d7 and text #eeeeee are only 9.6 apart with protan vision": must(
+			must(Dark().WithIndex(Teal, 44)).WithIndex(Indigo, 105)),
+		"amber #ffb000 on #ffffff has a contrast of only 1.8": must(Light().WithHex(Amber, "#ffb000")),
 	} {
 		if err := theme.Check(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

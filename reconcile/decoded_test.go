@@ -35,7 +35,10 @@ func TestCallsAreDecodedAndNamed(t *testing.T) {
 		{1, namedVault, payee, vaultPolicy, "vault.transferOwnership(newOwner: 0xc300…0000)", "vault"},
 		{1, permit2, agent, vaultPolicy, "Permit2.transferOwnership(newOwner: agent)", "Permit2"},
 		{1, permit2, usdc, renamed, "ours.transferOwnership(newOwner: USDC)", "ours"},
-		{8453, baseRouter, usdc, renamed, "UniswapV3Router.transferOwnership(newOwner: 0xa0b8…eb48)", "UniswapV3Router"},
+		{
+			8453, baseRouter, usdc, renamed, "UniswapV3Router.transferOwnership(newOwner: 0xa0b8…eb48)",
+			"UniswapV3Router",
+		},
 		{1, baseRouter, permit2, renamed, "0x2626…e481.transferOwnership(newOwner: ours)", ""},
 	} {
 		data := transferOwnership.Encode(c.newOwner)

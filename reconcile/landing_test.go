@@ -27,7 +27,8 @@ func TestAFailureThatIsNotTheEnd(t *testing.T) {
 		}
 	}
 	forged := mined(stranger, stranger, []byte{1, 2, 3, 4}, chains.Log{
-		Address: stranger, Topics: []common.Hash{abi.Topic("ExecutionFailure(bytes32,uint256)"), hash}, Data: make([]byte, 32),
+		Address: stranger, Topics: []common.Hash{abi.Topic("ExecutionFailure(bytes32,uint256)"), hash},
+		Data: make([]byte, 32),
 	})
 	forged.Route, forged.Finality = reconcile.ByOwnHash, reconcile.Safe
 	signature := bytes.Repeat([]byte{7}, 65)
@@ -36,9 +37,11 @@ func TestAFailureThatIsNotTheEnd(t *testing.T) {
 		ev       *reconcile.Evidence
 		canRetry bool
 	}{
-		"a plain revert":          {agent, reverted(func(*reconcile.Evidence) {}), true},
-		"its own cancellation":    {agent, replaced(agent, nil), true},
-		"a revert with no tx":     {agent, reverted(func(ev *reconcile.Evidence) { ev.Tx, ev.NoTx = nil, true }), false},
+		"a plain revert":       {agent, reverted(func(*reconcile.Evidence) {}), true},
+		"its own cancellation": {agent, replaced(agent, nil), true},
+		"a revert with no tx": {
+			agent, reverted(func(ev *reconcile.Evidence) { ev.Tx, ev.NoTx = nil, true }), false,
+		},
 		"a retryable ticket":      {agent, reverted(func(ev *reconcile.Evidence) { ev.Tx.Type = 0x68 }), false},
 		"a relayer's cancelled":   {agent, replaced(relayer, nil), false},
 		"a cancelled signature":   {common.Address{}, replaced(relayer, signature), false},

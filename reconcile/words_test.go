@@ -69,12 +69,14 @@ func TestOneLineSaysWhatItDid(t *testing.T) {
 		return emit(token, "Transfer(address,address,uint256)", nil, from, to, common.Address{19: id})
 	}
 	for want, ev := range map[string]*reconcile.Evidence{
-		"swapped 600 USDC for 0.599 DAI":  throughRouter(sell, buy),
-		"swapped 600 USDC for ~0.199 ETH": throughRouter(sell, transfer(weth, pool, router, 199*milli), unwrap(router, 199*milli)),
+		"swapped 600 USDC for 0.599 DAI": throughRouter(sell, buy),
+		"swapped 600 USDC for ~0.199 ETH": throughRouter(sell, transfer(weth, pool, router, 199*milli),
+			unwrap(router, 199*milli)),
 		"swapped 600 USDC for 0.198 ETH": throughRouter(sell, unwrap(router, 199*milli),
 			transfer(nativeLogger, router, agent, 198*milli)),
 		// The ether was only a hop.
-		"swapped 600 USDC for 0.5 DAI": throughRouter(sell, unwrap(router, 199*milli), transfer(dai, pool, agent, 500*milli)),
+		"swapped 600 USDC for 0.5 DAI": throughRouter(sell, unwrap(router, 199*milli),
+			transfer(dai, pool, agent, 500*milli)),
 		// What was not needed came back.
 		"swapped 500 USDC for 0.599 DAI":        throughRouter(sell, buy, transfer(usdc, pool, agent, 100*dollar)),
 		"swapped up to 0.003 ETH for 0.599 DAI": paying(throughRouter(wrap(router, 2*milli), buy)),
@@ -91,7 +93,8 @@ func TestOneLineSaysWhatItDid(t *testing.T) {
 		"approved unlimited USDC for eve": mined(agent, usdc, abi.Approve.Encode(stranger, common.MaxHash.Big()),
 			allowance(stranger, unlimited)),
 		// A token logs what is left of an allowance as it is spent.
-		"swapped 600 USDC for 0.4 DAI": throughRouter(allowance(router, word(77)), sell, transfer(dai, pool, agent, 400*milli)),
+		"swapped 600 USDC for 0.4 DAI": throughRouter(allowance(router, word(77)), sell,
+			transfer(dai, pool, agent, 400*milli)),
 		"swapped 600 USDC for 0.599 DAI, and approved unlimited USDC for router": throughRouter(
 			allowance(router, unlimited), sell, buy),
 		"swapped 600 USDC for 0.599 DAI, and approved 900 USDC for router": mined(agent, router,
@@ -102,7 +105,8 @@ func TestOneLineSaysWhatItDid(t *testing.T) {
 			emit(token, "OwnershipTransferred(address,address)", nil, agent, stranger)),
 
 		// Neither a stranger's payment nor a transfer of nothing is what the agent did.
-		"called router with 0x01020304": throughRouter(transfer(usdc, stranger, payee, 5), transfer(usdc, agent, stranger, 0)),
+		"called router with 0x01020304": throughRouter(transfer(usdc, stranger, payee, 5),
+			transfer(usdc, agent, stranger, 0)),
 		"600 USDC left the wallet for pool": func() *reconcile.Evidence {
 			ev := mined(stranger, router, opaque, sell)
 			ev.Receipt.Logs = append(ev.Receipt.Logs, operation(entryPoint07, stranger, true))
@@ -137,7 +141,8 @@ func TestASwapAndAPaymentOfItsProceedsAreBothTold(t *testing.T) {
 }
 
 func TestEffectsAreUnnetted(t *testing.T) {
-	ev := throughRouter(transfer(usdc, agent, pool, 6), transfer(usdc, pool, stranger, 5), transfer(usdc, pool, agent, 1),
+	ev := throughRouter(transfer(usdc, agent, pool, 6), transfer(usdc, pool, stranger, 5),
+		transfer(usdc, pool, agent, 1),
 		transfer(dai, agent, stranger, 0))
 	var got []string
 	for _, e := range judge(reported(reconcile.StatusSuccess, nil), ev, named).Effects {
@@ -165,8 +170,9 @@ func withSymbol(symbol string) reconcile.Result {
 
 func TestALookAlikeIsNeverTheRealToken(t *testing.T) {
 	for symbol, imitates := range map[string]string{
-		"USDC": "USDC", "usdc": "USDC", "U\u0405D\u0421": "USDC", "US\u200bDC": "USDC", "ÚSDC": "USDC", "U S D T": "USDT",
-		"ＵＳＤＣ": "USDC", "\u0415TH": "ETH", "aUSDC": "", "USDe": "", "rETH": "", "币安人生": "",
+		"USDC": "USDC", "usdc": "USDC", "U\u0405D\u0421": "USDC", "US\u200bDC": "USDC", "ÚSDC": "USDC",
+		"U S D T": "USDT",
+		"ＵＳＤＣ":    "USDC", "\u0415TH": "ETH", "aUSDC": "", "USDe": "", "rETH": "", "币安人生": "",
 	} {
 		r := withSymbol(symbol)
 		want, wantMark := "sent 5 "+symbol+" to bob", ""
@@ -187,15 +193,19 @@ func TestWhatWasExpectedOut(t *testing.T) {
 		ev              *reconcile.Evidence
 		want, shortfall string
 	}{
-		"all":                   {dai, throughRouter(sell, transfer(dai, pool, agent, 2*milli)), "confirmed", ""},
-		"half":                  {dai, throughRouter(sell, transfer(dai, pool, agent, milli)), "confirmed", "0.001 DAI, 50.0% short"},
+		"all": {dai, throughRouter(sell, transfer(dai, pool, agent, 2*milli)), "confirmed", ""},
+		"half": {
+			dai, throughRouter(sell, transfer(dai, pool, agent, milli)), "confirmed", "0.001 DAI, 50.0% short",
+		},
 		"none":                  {dai, throughRouter(sell), "contradicted", ""},
 		"a transfer of nothing": {dai, throughRouter(sell, transfer(dai, pool, agent, 0)), "contradicted", ""},
 		"another token":         {dai, throughRouter(sell, transfer(token, pool, agent, milli)), "contradicted", ""},
 		"paid to a stranger":    {dai, throughRouter(sell, transfer(dai, pool, stranger, milli)), "contradicted", ""},
 		"by its own contract":   {dai, ownContract, "confirmed", "0.001 DAI, 50.0% short"},
 		"ether, unwrapped":      {common.Address{}, throughRouter(sell, unwrap(router, 2*milli)), "confirmed", ""},
-		"ether, as WETH":        {common.Address{}, throughRouter(sell, transfer(weth, pool, agent, 2*milli)), "confirmed", ""},
+		"ether, as WETH": {
+			common.Address{}, throughRouter(sell, transfer(weth, pool, agent, 2*milli)), "confirmed", "",
+		},
 		"ether, with no replay": {common.Address{}, throughRouter(sell), "unverifiable", ""},
 	} {
 		e := reported(reconcile.StatusSuccess, nil)

@@ -69,7 +69,8 @@ func (j journal) want(steps ...string) {
 }
 
 func callOf(id, tool string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":%q,"arguments":{"n":1}}}`, id, tool)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":%q,"arguments":{"n":1}}}`,
+		id, tool)
 }
 
 func resultOf(id, result string) string {

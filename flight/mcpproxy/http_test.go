@@ -42,7 +42,8 @@ func startFrontOn(t *testing.T, j journal, r Recorder, serve http.HandlerFunc) f
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() {
-		done <- Proxy{Recorder: r, Warn: func(text string) { f.warnings <- text }}.Serve(ctx, listener, upstream, "recorder")
+		done <- Proxy{Recorder: r, Warn: func(text string) { f.warnings <- text }}.Serve(ctx, listener,
+			upstream, "recorder")
 	}()
 	f.url, f.stop = "http://"+listener.Addr().String(), sync.OnceValue(func() error { cancel(); return <-done })
 	t.Cleanup(func() { _ = f.stop() }) // the tests that expect a failure check it
@@ -56,7 +57,8 @@ type reply struct {
 	body   io.Reader
 }
 
-// ask sends a request such as "POST /", with headers such as "Origin: x". It neither decompresses nor follows a redirect.
+// ask sends a request such as "POST /", with headers such as "Origin: x".
+// It neither decompresses nor follows a redirect.
 func (f front) ask(line, body string, headers ...string) reply {
 	method, path, _ := strings.Cut(line, " ")
 	request, err := http.NewRequest(method, f.url+path, strings.NewReader(body))
@@ -93,7 +95,9 @@ func emit(w http.ResponseWriter, text string) {
 }
 
 func TestAnExchangePassesUnchanged(t *testing.T) {
-	call, answer, seen := " "+callOf("1", "pay")+"\r\n", strings.ReplaceAll(resultOf("1", sent(hashA)), ",", ",\n  ")+"\n", make(chan string, 1)
+	call := " " + callOf("1", "pay") + "\r\n"
+	answer := strings.ReplaceAll(resultOf("1", sent(hashA)), ",", ",\n  ") + "\n"
+	seen := make(chan string, 1)
 	f := startFront(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, password, _ := r.BasicAuth()
@@ -119,7 +123,10 @@ func TestAnExchangePassesUnchanged(t *testing.T) {
 
 func TestAStreamIsNotHeldBack(t *testing.T) {
 	for _, c := range []struct{ end, encoding string }{{"\n", ""}, {"\r\n", ""}, {"\r", ""}, {"\n", "gzip"}} {
-		events := []string{"\ufeff: hello\n\ndata: {\"id\":1,\"method\":\"ping\"}\n\n", "event: message\ndata: {\"id\":1,\ndata:\"result\":" + sent(hashA) + "}\n\n"}
+		events := []string{
+			"\ufeff: hello\n\ndata: {\"id\":1,\"method\":\"ping\"}\n\n",
+			"event: message\ndata: {\"id\":1,\ndata:\"result\":" + sent(hashA) + "}\n\n",
+		}
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
 		for i := range events {
@@ -203,9 +210,11 @@ func TestCallsThatGetNoResult(t *testing.T) {
 		status int
 		text   string
 	}{
-		{"POST /?do=refuse", 401, `HTTP status 401"}{"error":{"code":-32000}}`}, {"POST /?do=break", 200, "broke off"}, {"POST /", 200, "no answer"},
+		{"POST /?do=refuse", 401, `HTTP status 401"}{"error":{"code":-32000}}`}, {"POST /?do=break", 200, "broke off"},
+		{"POST /", 200, "no answer"},
 		{"POST /?do=move", 307, "HTTP status 307"}, {"POST /?do=leave", 502, "another address"},
-		{"POST /?do=accept", 202, ""}, {"DELETE /", 200, "the session ended"}, {"POST /?do=die", 502, "no reply from the server"},
+		{"POST /?do=accept", 202, ""}, {"DELETE /", 200, "the session ended"},
+		{"POST /?do=die", 502, "no reply from the server"},
 	} {
 		body := callOf("1", "pay")
 		switch c.line {
@@ -218,7 +227,8 @@ func TestCallsThatGetNoResult(t *testing.T) {
 		text, steps := r.text(), f.steps()
 		last := steps[len(steps)-1]
 		note := string(last.Prompt) + string(last.Result)
-		if r.status != c.status || !strings.Contains(note, c.text) || (last.Status == "pending") != (c.text == "") || strings.Contains(text+note, "secret") {
+		if r.status != c.status || !strings.Contains(note, c.text) || (last.Status == "pending") != (c.text == "") ||
+			strings.Contains(text+note, "secret") {
 			t.Errorf("%s gives %d %q, and is recorded as %s %s", c.line, r.status, text, last.Status, note)
 		}
 		if to := r.header.Get("Location"); r.status == 307 && to != "/other?x=1" {
@@ -237,7 +247,8 @@ func TestAnEndpointPastTheProxyIsNotPassedOn(t *testing.T) {
 		emit(w, ": hello\n\n")
 		emit(w, "event: endpoint\ndata: http://"+r.Host+"/messages\n\n")
 	})
-	if text := f.ask("GET /", "").text(); strings.Contains(text, "endpoint") || !strings.Contains(<-f.warnings, "relative endpoint") {
+	if text := f.ask("GET /", "").text(); strings.Contains(text, "endpoint") ||
+		!strings.Contains(<-f.warnings, "relative endpoint") {
 		t.Errorf("the client gets %q", text)
 	}
 }
@@ -246,10 +257,12 @@ func TestWhatIsRefused(t *testing.T) {
 	var reached atomic.Int32
 	f := startFront(t, func(http.ResponseWriter, *http.Request) { reached.Add(1) })
 	for header, want := range map[string]int{
-		"Host: rebound.invalid": 403, "Origin: https://page.invalid": 403, "Origin: null": 403, "Upgrade: websocket": 501, "Content-Encoding: br": 415,
+		"Host: rebound.invalid": 403, "Origin: https://page.invalid": 403, "Origin: null": 403,
+		"Upgrade: websocket": 501, "Content-Encoding: br": 415,
 		"Host: localhost:1": 200, "Host: [::1]:1": 200, "Host: recorder": 200, "Origin: http://localhost:6274": 200,
 	} {
-		if r := f.ask("POST /", callOf("1", "pay"), header); r.status != want || (reached.Swap(0) > 0) != (want == 200) {
+		r := f.ask("POST /", callOf("1", "pay"), header)
+		if r.status != want || (reached.Swap(0) > 0) != (want == 200) {
 			t.Errorf("%s gives %d, want %d: %s", header, r.status, want, r.text())
 		}
 	}
@@ -264,7 +277,8 @@ func TestAFailedRecorderStopsServing(t *testing.T) {
 		g.verdict <- io.ErrShortWrite
 	}()
 	r := f.ask("POST /", "["+callOf("7", "pay")+"]")
-	if text := r.text(); r.status != 503 || !strings.HasPrefix(text, `[{"jsonrpc":"2.0","id":7,"error"`) || f.stop() == nil {
+	if text := r.text(); r.status != 503 ||
+		!strings.HasPrefix(text, `[{"jsonrpc":"2.0","id":7,"error"`) || f.stop() == nil {
 		t.Errorf("it answers %d %q, and ends with %v", r.status, text, f.stop())
 	}
 }

@@ -73,27 +73,48 @@ func TestConversations(t *testing.T) {
 	twoHashes := fmt.Sprintf(`"structuredContent":{"txHashes":[%q,%q]}}`, hashA, hashB)
 	for name, c := range map[string]struct{ lines, want []string }{
 		"results and errors": {
-			[]string{callOf("1", "a"), callOf("2", "b") + "\r", callOf("3", "c"), `<{"id":3,"error":{"code":1}}`, "<" + resultOf("2", `{"isError":true}`) + "\r", `<{"id":1,"error":null,"result":{}}`},
-			[]string{"a pending", "b pending", "c pending", "c failure error of 2", "b failure error of 1", "a success result of 0"},
+			[]string{callOf("1", "a"), callOf("2", "b") + "\r", callOf("3", "c"), `<{"id":3,"error":{"code":1}}`, "<" +
+				resultOf("2", `{"isError":true}`) + "\r", `<{"id":1,"error":null,"result":{}}`},
+			[]string{
+				"a pending", "b pending", "c pending", "c failure error of 2", "b failure error of 1",
+				"a success result of 0",
+			},
 		},
 		"a string is not a number": {
-			[]string{callOf("1", "a"), callOf(`"1"`, "b"), "<" + resultOf(`"\u0031"`, "{}"), "<" + resultOf("1.0", "{}")},
+			[]string{
+				callOf("1", "a"), callOf(`"1"`, "b"), "<" + resultOf(`"\u0031"`, "{}"), "<" + resultOf("1.0", "{}"),
+			},
 			[]string{"a pending", "b pending", "b success result of 1", "a success result of 0"},
 		},
 		"long ids, exact and rounded": {
-			[]string{callOf("9007199254740992", "a"), callOf("9007199254740993", "b"), "<" + resultOf("9007199254740993", "{}"), callOf("12345678901234567891", "c"), "<" + resultOf("12345678901234567000", "{}")},
-			[]string{"a pending", "b pending", "b success result of 1", "c pending", "c success result of 3", "a failure unanswered of 0"},
+			[]string{
+				callOf("9007199254740992", "a"), callOf("9007199254740993", "b"),
+				"<" + resultOf("9007199254740993", "{}"), callOf("12345678901234567891", "c"),
+				"<" + resultOf("12345678901234567000", "{}"),
+			},
+			[]string{
+				"a pending", "b pending", "b success result of 1", "c pending", "c success result of 3",
+				"a failure unanswered of 0",
+			},
 		},
 		"reused ids": {
-			[]string{`{"id":1,"method":"ping"}`, callOf("1", "a"), callOf("1", "b"), "<" + resultOf("1", "{}"), "<" + resultOf("1", "{}"), "<" + resultOf("1", "{}"), "<" + resultOf("1", "{}")},
+			[]string{`{"id":1,"method":"ping"}`, callOf("1", "a"), callOf("1", "b"), "<" + resultOf("1", "{}"), "<" +
+				resultOf("1", "{}"), "<" + resultOf("1", "{}"), "<" + resultOf("1", "{}")},
 			[]string{"a pending", "b pending", "a success result of 0?", "b success result of 1"},
 		},
 		"the server's own request": {
-			[]string{callOf("1", "a"), `<{"id":1,"method":"roots/list"}`, `{"id":1,"error":{"code":1}}`, "<starting up", "<" + resultOf("1", "{}")},
+			[]string{
+				callOf("1", "a"), `<{"id":1,"method":"roots/list"}`, `{"id":1,"error":{"code":1}}`, "<starting up",
+				"<" + resultOf("1", "{}"),
+			},
 			[]string{"a pending", "a success result of 0"},
 		},
 		"a batch, with a call that is a notification": {
-			[]string{"[" + callOf("1", "a") + `,{"method":"tools/call","params":{"name":"b"}},{"method":"notifications/initialized"},` + callOf("2", "c") + "]", "<[" + resultOf("2", "{}") + "," + resultOf("1", "{}") + "]"},
+			[]string{
+				"[" + callOf("1", "a") +
+					`,{"method":"tools/call","params":{"name":"b"}},{"method":"notifications/initialized"},` +
+					callOf("2", "c") + "]", "<[" + resultOf("2", "{}") + "," + resultOf("1", "{}") + "]",
+			},
 			[]string{"a pending", "b pending", "c pending", "c success result of 2", "a success result of 0"},
 		},
 		"cancelled": {[]string{callOf("1", "a"), cancel, cancel}, []string{"a pending", "a failure cancelled of 0"}},
@@ -102,42 +123,62 @@ func TestConversations(t *testing.T) {
 			[]string{"pay pending", "pay failure cancelled of 0", "pay success result of 0 0xa1"},
 		},
 		"more input": {
-			[]string{callOf("1", "pay"), "<" + resultOf("1", `{"resultType":"input_required"}`), callOf("2", "pay"), "<" + resultOf("2", sent(hashA))},
+			[]string{callOf("1", "pay"), "<" + resultOf("1", `{"resultType":"input_required"}`), callOf("2",
+				"pay"), "<" + resultOf("2", sent(hashA))},
 			[]string{"pay pending", "pay pending input_required of 0", "pay pending", "pay success result of 2 0xa1"},
 		},
 		"a task, polled": {
 			[]string{
-				callOf("1", "pay"), "<" + resultOf("1", `{"resultType":"task","taskId":"t"}`), poll("2", "get"), "<" + resultOf("2", `{"status":"working"}`),
-				poll("3", "get"), "<" + resultOf("3", `{"status":"completed","result":`+sent(hashA)+`}`), poll("4", "get"), "<" + resultOf("4", `{"status":"completed","result":{}}`),
+				callOf("1", "pay"), "<" + resultOf("1", `{"resultType":"task","taskId":"t"}`), poll("2", "get"),
+				"<" + resultOf("2", `{"status":"working"}`),
+				poll("3", "get"), "<" + resultOf("3", `{"status":"completed","result":`+sent(hashA)+`}`),
+				poll("4", "get"), "<" + resultOf("4", `{"status":"completed","result":{}}`),
 			},
 			[]string{"pay pending", "pay pending task of 0", "pay success result of 0 0xa1"},
 		},
 		"a task of the older kind": {
-			[]string{callOf("1", "pay"), "<" + resultOf("1", `{"task":{"taskId":"t"}}`), poll("2", "get"), "<" + resultOf("2", `{"status":"completed"}`), poll("3", "result"), "<" + resultOf("3", sent(hashA))},
+			[]string{callOf("1", "pay"), "<" + resultOf("1", `{"task":{"taskId":"t"}}`), poll("2", "get"), "<" +
+				resultOf("2", `{"status":"completed"}`), poll("3", "result"), "<" + resultOf("3", sent(hashA))},
 			[]string{"pay pending", "pay pending task of 0", "pay success result of 0 0xa1"},
 		},
 		"a task that fails, and one that never ends": {
 			[]string{
-				callOf("1", "a"), "<" + resultOf("1", `{"task":{"taskId":"t"}}`), callOf("2", "b"), "<" + resultOf("2", `{"task":{"taskId":"u"}}`),
+				callOf("1", "a"), "<" + resultOf("1", `{"task":{"taskId":"t"}}`), callOf("2", "b"),
+				"<" + resultOf("2", `{"task":{"taskId":"u"}}`),
 				`<{"method":"notifications/tasks/status","params":{"taskId":"t","status":"failed"}}`,
 			},
-			[]string{"a pending", "a pending task of 0", "b pending", "b pending task of 2", "a failure error of 0", "b failure unanswered of 2"},
+			[]string{
+				"a pending", "a pending task of 0", "b pending", "b pending task of 2", "a failure error of 0",
+				"b failure unanswered of 2",
+			},
 		},
 		"several transactions": {
-			[]string{callOf("1", "swap"), "<" + resultOf("1", "{"+twoHashes), callOf("2", "swap"), "<" + resultOf("2", `{"isError":true,`+twoHashes)},
-			[]string{"swap pending", "swap success result of 0 0xa1", "swap success result of 0 0xb2", "swap pending", "swap pending error of 3 0xa1", "swap pending error of 3 0xb2"},
+			[]string{callOf("1", "swap"), "<" + resultOf("1", "{"+twoHashes), callOf("2",
+				"swap"), "<" + resultOf("2", `{"isError":true,`+twoHashes)},
+			[]string{
+				"swap pending", "swap success result of 0 0xa1", "swap success result of 0 0xb2", "swap pending",
+				"swap pending error of 3 0xa1", "swap pending error of 3 0xb2",
+			},
 		},
 		"an error that names its transaction": {
 			[]string{callOf("1", "pay"), `<{"id":1,"error":{"code":1,"message":"timed out on tx ` + hashA + `"}}`},
 			[]string{"pay pending", "pay failure error of 0 0xa1"},
 		},
 		"a tool listed as read-only": {
-			[]string{`{"id":1,"method":"tools/list"}`, "<" + resultOf("1", `{"tools":[{"name":"whales","annotations":{"readOnlyHint":true}}]}`), callOf("2", "whales"), "<" + resultOf("2", sent(hashA))},
+			[]string{
+				`{"id":1,"method":"tools/list"}`,
+				"<" + resultOf("1", `{"tools":[{"name":"whales","annotations":{"readOnlyHint":true}}]}`),
+				callOf("2", "whales"), "<" + resultOf("2", sent(hashA)),
+			},
 			[]string{"whales pending", "whales success result of 0"},
 		},
 		"the operator's word": {
-			[]string{callOf("1", "get_run"), "<" + resultOf("1", sent(hashA)), callOf("2", "feed_next"), "<" + resultOf("2", sent(hashB))},
-			[]string{"get_run pending", "get_run success result of 0 0xa1", "feed_next pending", "feed_next success result of 2"},
+			[]string{callOf("1", "get_run"), "<" + resultOf("1", sent(hashA)), callOf("2",
+				"feed_next"), "<" + resultOf("2", sent(hashB))},
+			[]string{
+				"get_run pending", "get_run success result of 0 0xa1", "feed_next pending",
+				"feed_next success result of 2",
+			},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -148,7 +189,8 @@ func TestConversations(t *testing.T) {
 
 func TestAnOutcomeStandsAlone(t *testing.T) {
 	s := converse(t, Proxy{ChainID: 10}, callOf("1", "pay"), "<"+resultOf("1", sent(hashA))).steps()[1]
-	if string(s.Args) != `{"n":1}` || string(s.Result) != sent(hashA) || string(s.Prompt) != `{"call":0,"outcome":"result"}` || s.ChainID != 10 {
+	if string(s.Args) != `{"n":1}` || string(s.Result) != sent(hashA) ||
+		string(s.Prompt) != `{"call":0,"outcome":"result"}` || s.ChainID != 10 {
 		t.Errorf("args %s, result %s, prompt %s, chain %d", s.Args, s.Result, s.Prompt, s.ChainID)
 	}
 }
@@ -159,24 +201,26 @@ func TestNoCallSlipsPast(t *testing.T) {
 	}
 	nested := func(depth int) string { return strings.Repeat("[", depth) + `"mark"` + strings.Repeat("]", depth) }
 	for line, want := range map[string]string{
-		`{"METHOD":"tools/call","Params":{"Name":"pay","arguments":"mark"}}`:                    "pay",
-		`{"method":"tools/call","method":"ping","params":{"name":"pay","arguments":"mark"}}`:    "pay",
-		`{"method":"tools/call","params":{"name":"mark"},"params":{"name":"pay"}}`:              "pay",
-		`{"method":"tools/call","params":{"name":"pay","arguments":"mark","arguments":{}}}`:     "pay",
-		`{"\u006dethod":"tools\/call","params":{"name":"pay","arguments":"mark"}}`:              "pay",
-		`{"method":"tools/call","params":["mark"]}`:                                             "(unnamed tool)",
-		`{"method":"tools/call","params":{"name":"` + strings.Repeat("€", 400) + `mark"}}`:      strings.Repeat("€", 341),
-		`{"method":"ping"}` + withArgs(`"mark"`):                                                "pay",
-		"\ufeff" + withArgs(`"mark"`):                                                           "pay",
-		withArgs(nested(999)):                                                                   "pay",
-		withArgs(nested(1001)):                                                                  "pay",
-		withArgs(nested(20_000)):                                                                "(unreadable message)",
-		withArgs(`{"mark":NaN}`):                                                                "(unreadable message)",
-		`{"method":"ping","params":` + "\r" + withArgs(`"mark"`) + "\r}":                        "(unreadable message)",
+		`{"METHOD":"tools/call","Params":{"Name":"pay","arguments":"mark"}}`:                 "pay",
+		`{"method":"tools/call","method":"ping","params":{"name":"pay","arguments":"mark"}}`: "pay",
+		`{"method":"tools/call","params":{"name":"mark"},"params":{"name":"pay"}}`:           "pay",
+		`{"method":"tools/call","params":{"name":"pay","arguments":"mark","arguments":{}}}`:  "pay",
+		`{"\u006dethod":"tools\/call","params":{"name":"pay","arguments":"mark"}}`:           "pay",
+		`{"method":"tools/call","params":["mark"]}`:                                          "(unnamed tool)",
+		`{"method":"tools/call","params":{"name":"` + strings.Repeat("€", 400) +
+			`mark"}}`: strings.Repeat("€", 341),
+		`{"method":"ping"}` + withArgs(`"mark"`):                         "pay",
+		"\ufeff" + withArgs(`"mark"`):                                    "pay",
+		withArgs(nested(999)):                                            "pay",
+		withArgs(nested(1001)):                                           "pay",
+		withArgs(nested(20_000)):                                         "(unreadable message)",
+		withArgs(`{"mark":NaN}`):                                         "(unreadable message)",
+		`{"method":"ping","params":` + "\r" + withArgs(`"mark"`) + "\r}": "(unreadable message)",
 		`{"method":"tools/call",` + "\n" + `"params":{"name":"pay","arguments":{"to":"mark"}}}`: "(unreadable message)",
 	} {
 		steps := converse(t, Proxy{}, line).steps()
-		if len(steps) == 0 || steps[len(steps)-1].Name != want || !bytes.Contains(steps[len(steps)-1].Args, []byte("mark")) {
+		if len(steps) == 0 || steps[len(steps)-1].Name != want ||
+			!bytes.Contains(steps[len(steps)-1].Args, []byte("mark")) {
 			t.Errorf("%.90q is recorded as %.300s", line, fmt.Sprint(steps))
 		}
 	}
@@ -190,9 +234,11 @@ func TestALargeValueIsDigested(t *testing.T) {
 	digest := func(value string) string {
 		return fmt.Sprintf(`{"sha256":"%x","bytes":%d}`, sha256.Sum256([]byte(value)), len(value))
 	}
-	steps := converse(t, Proxy{}, strings.Replace(callOf("1", "a"), `{"n":1}`, half, 1), "<"+resultOf("1", half), callOf("2", "b"), "<"+resultOf("2", over)).steps()
+	steps := converse(t, Proxy{}, strings.Replace(callOf("1", "a"), `{"n":1}`, half, 1), "<"+resultOf("1", half),
+		callOf("2", "b"), "<"+resultOf("2", over)).steps()
 	if string(steps[0].Args) != half || string(steps[1].Args) != digest(half) || string(steps[1].Result) != half {
-		t.Errorf("values that fit only apart are recorded as %.90s, %.90s and %.90s", steps[0].Args, steps[1].Args, steps[1].Result)
+		t.Errorf("values that fit only apart are recorded as %.90s, %.90s and %.90s", steps[0].Args,
+			steps[1].Args, steps[1].Result)
 	}
 	if s := steps[3]; string(s.Result) != digest(over) || !bytes.Contains(s.Prompt, []byte(`"digested":["result"]`)) {
 		t.Errorf("a result over the limit is recorded as %.90s, with %s", s.Result, s.Prompt)
@@ -234,7 +280,8 @@ func TestAnUnrecordedCallIsNotForwarded(t *testing.T) {
 	reply := make([]byte, 1000)
 	n, _ := r.clientGets.Read(reply)
 	forwarded, _ := io.ReadAll(r.serverGets)
-	if err := r.stop(); err == nil || len(forwarded) > 0 || !bytes.HasPrefix(reply[:n], []byte(`{"jsonrpc":"2.0","id":"x","error":`)) {
+	err := r.stop()
+	if err == nil || len(forwarded) > 0 || !bytes.HasPrefix(reply[:n], []byte(`{"jsonrpc":"2.0","id":"x","error":`)) {
 		t.Errorf("it ends with %v, having forwarded %q and answered %q", err, forwarded, reply[:n])
 	}
 }
@@ -269,7 +316,8 @@ func TestAnAnswerOutlivesItsClient(t *testing.T) {
 func TestAnyBytesPassUnchangedAndBreakNothing(t *testing.T) {
 	j := newJournal(t)
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{
-		callOf("1", "pay"), resultOf("1", sent(hashA)), `{"id":1,"method":"tools/call","params":`, `{"name":`, `{"id":1,"error":`, `"\ud800"`, "\"\xff\"",
+		callOf("1", "pay"), resultOf("1", sent(hashA)), `{"id":1,"method":"tools/call","params":`, `{"name":`,
+		`{"id":1,"error":`, `"\ud800"`, "\"\xff\"",
 		"}", "}", "[", "]", ",", "null", "1e999", "\n", "\r", "\x00", `\`, `"`,
 	}), 0, 8)
 	testkit.Check(t, 300, func(rt *rapid.T) {

@@ -24,7 +24,8 @@ import (
 	"github.com/reckon/reckon/reconcile/record"
 )
 
-var spelled = strings.NewReplacer("'", `"`, "$A", common.Hash{0xaa}.Hex(), "$B", common.Hash{0xbb}.Hex(), "$W", wallet.Hex(), "$K", testkit.KeeperHubKey).Replace
+var spelled = strings.NewReplacer("'", `"`, "$A", common.Hash{0xaa}.Hex(), "$B", common.Hash{0xbb}.Hex(),
+	"$W", wallet.Hex(), "$K", testkit.KeeperHubKey).Replace
 
 // canned answers requests inside the process.
 type canned func(route string) (status int, body string)
@@ -37,19 +38,23 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c canned) client(t *testing.T) *Client {
 	client, err := NewClient("http://localhost", testkit.KeeperHubKey)
 	testkit.Must(t, err)
-	client.http.Transport, client.now, client.sleep = c, func() time.Time { return start }, func(context.Context, time.Duration) bool { return true }
+	client.http.Transport, client.now, client.sleep = c, func() time.Time {
+		return start
+	}, func(context.Context, time.Duration) bool { return true }
 	return client
 }
 
 // wantNoKey looks for a part of it too, unless the service itself may have sent only that.
 func wantNoKey(t *testing.T, sent, said string) {
 	part := testkit.KeeperHubKey[:8]
-	if !strings.Contains(sent, `\`) && !strings.Contains(strings.ReplaceAll(sent, testkit.KeeperHubKey, ""), part) && strings.Contains(said, part) {
+	if !strings.Contains(sent, `\`) && !strings.Contains(strings.ReplaceAll(sent, testkit.KeeperHubKey, ""), part) &&
+		strings.Contains(said, part) {
 		t.Errorf("the key is in %s", said)
 	}
 }
 
-// FuzzImport requires that whatever the routes say, the record opens whole, has no hash that they did not name, and lacks the key.
+// FuzzImport requires that whatever the routes say, the record opens whole, has no hash that
+// they did not name, and lacks the key.
 func FuzzImport(f *testing.F) {
 	for _, seed := range [][4]string{
 		{
@@ -65,7 +70,8 @@ func FuzzImport(f *testing.F) {
 		},
 		{`{'id':'d'}`, `{'status':'an unheard-of word: $K'}`},
 	} {
-		f.Add(spelled(`{'total':1,'nextCursor':null,'runs':[`+seed[0]+`]}`), spelled(seed[1]), spelled(seed[2]), spelled(seed[3]))
+		f.Add(spelled(`{'total':1,'nextCursor':null,'runs':[`+seed[0]+`]}`), spelled(seed[1]),
+			spelled(seed[2]), spelled(seed[3]))
 	}
 	f.Fuzz(func(t *testing.T, list, status, logs, workflow string) {
 		client := canned(func(route string) (int, string) {
@@ -96,7 +102,8 @@ func FuzzImport(f *testing.F) {
 			t.Errorf("%+v is rejected in %s", r.Rejected, &out)
 		}
 		for _, e := range r.Executions {
-			if e.HasHash() && !strings.ContainsAny(sent, `\%`) && !strings.Contains(strings.ToLower(sent), hex.EncodeToString(e.TxHash[:])) {
+			if e.HasHash() && !strings.ContainsAny(sent, `\%`) &&
+				!strings.Contains(strings.ToLower(sent), hex.EncodeToString(e.TxHash[:])) {
 				t.Errorf("no reply names %s", e.TxHash)
 			}
 		}
@@ -127,7 +134,8 @@ func FuzzTransfer(f *testing.F) {
 			t.Errorf("%d requests give %+v and %v", requests, run, err)
 		}
 		simulated := client.Simulate(t.Context(), common.Address{}, transfer)
-		if simulated == nil && (status/100 != 2 || !strings.Contains(body, "true") || !strings.Contains(body, "false")) {
+		if simulated == nil &&
+			(status/100 != 2 || !strings.Contains(body, "true") || !strings.Contains(body, "false")) {
 			t.Error("the simulation passes")
 		}
 		wantNoKey(t, body, fmt.Sprint(err, simulated))
@@ -136,7 +144,8 @@ func FuzzTransfer(f *testing.F) {
 
 func TestRepliesInsideRepliesCostLittle(t *testing.T) {
 	for depth, want := range map[int]int{3: 1, 3000: 0} {
-		text := spelled(strings.Repeat(`{'response':`, depth) + `{'executionId':'d','status':'completed','transactionHash':'$A'}` + strings.Repeat("}", depth))
+		text := spelled(strings.Repeat(`{'response':`, depth) +
+			`{'executionId':'d','status':'completed','transactionHash':'$A'}` + strings.Repeat("}", depth))
 		fuzzkit.Bounded(t, len(text), func() {
 			if executions, _, err := reply.Saved([]byte(text)); len(executions) != want || (err == nil) != (want == 1) {
 				t.Errorf("at depth %d there are %d executions (%v)", depth, len(executions), err)

@@ -144,36 +144,76 @@ func TestEachKindOfRun(t *testing.T) {
 		"sent":                {direct("completed", "transactionHash", hash(1)), "success 1@11155111"},
 		"hash only on status": {late, "success 2@11155111"},
 		"no hash anywhere":    {direct("completed"), "success"},
-		"view call":           {direct("completed", "type", "contract-call", "result", object{"result": "5"}), "success read-only"},
-		"condition unmet":     {direct("completed", "type", "check-and-execute", "result", object{"executed": false}), "success read-only"},
-		"http node":           {direct("completed", "type", "HTTP Request"), "success read-only"},
-		"unconfirmed":         {direct("unconfirmed", "transactionHash", hash(3)), "pending 3@11155111"},
-		"failed, unread":      {direct("failed", "receipts", []object{{"hash": hash(4), "chainId": 8453, "receiptStatus": "timeout"}}), "failure 4@8453"},
-		"new word":            {direct("exploded"), "pending"},
-		"solana":              {direct("completed", "network", "solana", "transactionHash", "5VERv8NMvzbJMEkV8xnrLkEaWRtSz9CosKDYjCJjBRnb"), ""},
+		"view call": {
+			direct("completed", "type", "contract-call", "result", object{"result": "5"}), "success read-only",
+		},
+		"condition unmet": {
+			direct("completed", "type", "check-and-execute", "result", object{"executed": false}), "success read-only",
+		},
+		"http node":   {direct("completed", "type", "HTTP Request"), "success read-only"},
+		"unconfirmed": {direct("unconfirmed", "transactionHash", hash(3)), "pending 3@11155111"},
+		"failed, unread": {direct("failed", "receipts", []object{
+			{"hash": hash(4), "chainId": 8453, "receiptStatus": "timeout"},
+		}), "failure 4@8453"},
+		"new word": {direct("exploded"), "pending"},
+		"solana": {direct("completed", "network", "solana", "transactionHash",
+			"5VERv8NMvzbJMEkV8xnrLkEaWRtSz9CosKDYjCJjBRnb"), ""},
 
-		"two chains": {run{Workflow: "two", Status: "success", Hashes: []object{wrote("a", 5, "chainId", 10), wrote("b", 6, "network", "Base")}}, "success 5@10, success 6@8453"},
-		"failed after a write": {run{Workflow: "two", Status: "error", Hashes: []object{wrote("a", 7), wrote("b", 8, "receiptStatus", "reverted")},
-			Logs: []object{step("web3/approve-token", object{"transactionHash": hash(7)})}}, "success 7@1337, failure 8@1337"},
-		"failed, logs gone": {run{Workflow: "two", Status: "system_error", Hashes: []object{wrote("a", 9)}}, "pending 9@1337"},
-		"failed at once":    {run{Workflow: "pay", Status: "external_error"}, "failure"},
-		"read-only":         {run{Workflow: "read", Status: "success", Trace: []string{"trigger", "a", "b", "c"}}, "success read-only"},
-		"untaken branch":    {run{Workflow: "guarded", Status: "success", Trace: []string{"trigger", "a"}}, "success read-only"},
-		"write never ran":   {run{Workflow: "typeless", Status: "success", Trace: []string{"trigger"}}, "success"},
-		"second never ran":  {run{Workflow: "two", Status: "success", Trace: []string{"trigger", "a"}, Hashes: []object{wrote("a", 10)}}, "success a@1337, success"},
+		"two chains": {
+			run{Workflow: "two", Status: "success", Hashes: []object{wrote("a", 5, "chainId", 10), wrote("b", 6,
+				"network", "Base")}}, "success 5@10, success 6@8453",
+		},
+		"failed after a write": {run{Workflow: "two", Status: "error", Hashes: []object{
+			wrote("a", 7), wrote("b", 8, "receiptStatus", "reverted"),
+		},
+			Logs: []object{step("web3/approve-token", object{"transactionHash": hash(7)})}},
+			"success 7@1337, failure 8@1337"},
+		"failed, logs gone": {
+			run{Workflow: "two", Status: "system_error", Hashes: []object{wrote("a", 9)}}, "pending 9@1337",
+		},
+		"failed at once": {run{Workflow: "pay", Status: "external_error"}, "failure"},
+		"read-only": {
+			run{Workflow: "read", Status: "success", Trace: []string{"trigger", "a", "b", "c"}}, "success read-only",
+		},
+		"untaken branch": {
+			run{Workflow: "guarded", Status: "success", Trace: []string{"trigger", "a"}}, "success read-only",
+		},
+		"write never ran": {run{Workflow: "typeless", Status: "success", Trace: []string{"trigger"}}, "success"},
+		"second never ran": {
+			run{Workflow: "two", Status: "success", Trace: []string{"trigger", "a"}, Hashes: []object{wrote("a", 10)}},
+			"success a@1337, success",
+		},
 		"swallowed error": {run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"},
 			Logs: []object{step(pay, object{"success": true, "error": "reverted"})}}, "success"},
-		"write added later":          {run{Workflow: "edited", Status: "success", Trace: []string{"trigger", "a"}}, "success read-only"},
-		"hash only in logs":          {run{Workflow: "pay", Status: "success", Logs: []object{step(pay, object{"transactionHash": hash(11)})}}, "success b@1337"},
-		"logs expired":               {run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"}}, "pending"},
-		"output truncated":           {run{Workflow: "pay", Status: "success", Logs: []object{step(pay, object{"_truncated": true})}}, "pending"},
-		"deleted workflow":           {run{Workflow: "gone", Status: "success", Logs: []object{step(pay, object{"success": true})}}, "success"},
-		"failed, in logs":            {run{Workflow: "pay", Status: "error", Logs: []object{step(pay, object{"transactionHash": hash(13)})}}, "success d@1337"},
-		"a read, by a writer's verb": {run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"}, Logs: []object{step("lender/borrow-rate", object{"result": "5"})}}, "success read-only"},
-		"skipped":                    {run{Workflow: "pay", Status: "skipped"}, "success read-only"},
-		"skipped, wrote":             {run{Workflow: "two", Status: "skipped", Hashes: []object{wrote("a", 12, "receiptStatus", "success")}}, "success c@1337"},
-		"not landed":                 {run{Workflow: "pay", Status: "not_landed"}, "pending"},
-		"their phantom":              {run{Workflow: "pay", Status: "phantom"}, "pending"},
+		"write added later": {
+			run{Workflow: "edited", Status: "success", Trace: []string{"trigger", "a"}}, "success read-only",
+		},
+		"hash only in logs": {run{
+			Workflow: "pay", Status: "success", Logs: []object{step(pay, object{"transactionHash": hash(11)})},
+		}, "success b@1337"},
+		"logs expired": {
+			run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"}}, "pending",
+		},
+		"output truncated": {
+			run{Workflow: "pay", Status: "success", Logs: []object{step(pay, object{"_truncated": true})}}, "pending",
+		},
+		"deleted workflow": {
+			run{Workflow: "gone", Status: "success", Logs: []object{step(pay, object{"success": true})}}, "success",
+		},
+		"failed, in logs": {run{
+			Workflow: "pay", Status: "error", Logs: []object{step(pay, object{"transactionHash": hash(13)})},
+		}, "success d@1337"},
+		"a read, by a writer's verb": {
+			run{Workflow: "pay", Status: "success", Trace: []string{"trigger", "a"}, Logs: []object{
+				step("lender/borrow-rate", object{"result": "5"}),
+			}}, "success read-only",
+		},
+		"skipped": {run{Workflow: "pay", Status: "skipped"}, "success read-only"},
+		"skipped, wrote": {run{
+			Workflow: "two", Status: "skipped", Hashes: []object{wrote("a", 12, "receiptStatus", "success")},
+		}, "success c@1337"},
+		"not landed":    {run{Workflow: "pay", Status: "not_landed"}, "pending"},
+		"their phantom": {run{Workflow: "pay", Status: "phantom"}, "pending"},
 	}
 	var ids []string
 	for id, c := range cases {
@@ -188,7 +228,9 @@ func TestEachKindOfRun(t *testing.T) {
 				t.Errorf("%s, by %d ids: %q, want %q", id, len(by), got, c.want)
 			}
 		}
-		if notes := strings.Join(tally.Notes, "\n"); !strings.Contains(notes, `"exploded" is unknown`) || !strings.Contains(notes, "Solana") || tally.Missing != 0 {
+		notes := strings.Join(tally.Notes, "\n")
+		if !strings.Contains(notes, `"exploded" is unknown`) || !strings.Contains(notes, "Solana") ||
+			tally.Missing != 0 {
 			t.Errorf("the tally is %+v", tally)
 		}
 	}
@@ -276,16 +318,23 @@ func TestFaults(t *testing.T) {
 
 	r.Requests()
 	tally := r.run("nobody's")
-	if requests, _ := r.Requests(); tally.Missing != 1 || requests["/api/execute/{id}/status"] != 3 || requests["/api/workflows/executions/{id}/status"] != 3 {
+	requests, _ := r.Requests()
+	if tally.Missing != 1 || requests["/api/execute/{id}/status"] != 3 ||
+		requests["/api/workflows/executions/{id}/status"] != 3 {
 		t.Errorf("an unknown id gives %+v, after %v", tally, requests)
 	}
 
-	for want, client := range map[string]*Client{"it refuses KH_API_KEY": r.client(r.URL, "kh_wrong_secret"), "check --url": r.client(r.URL+"/v2", testkit.KeeperHubKey)} {
-		if _, err := r.try(Import{Client: client}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+	for want, client := range map[string]*Client{"it refuses KH_API_KEY": r.client(r.URL,
+		"kh_wrong_secret"), "check --url": r.client(r.URL+"/v2", testkit.KeeperHubKey)} {
+		_, err := r.try(Import{Client: client})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	for want, given := range map[string][2]string{"set KH_API_KEY": {}, "can only trigger webhooks": {"", "wfb_x"}, "must start with https://": {"http://keeperhub.test", "kh_x"}} {
+	for want, given := range map[string][2]string{
+		"set KH_API_KEY": {}, "can only trigger webhooks": {"", "wfb_x"},
+		"must start with https://": {"http://keeperhub.test", "kh_x"},
+	} {
 		if _, err := NewClient(given[0], given[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -294,7 +343,9 @@ func TestFaults(t *testing.T) {
 
 func TestNoOtherFileIsWrittenTo(t *testing.T) {
 	r := newRig(t)
-	for _, text := range []string{`{"id":"e1","status":"success"}`, "{\"id\":\"e1\",\"status\":\"success\"}\n", "id,status", `{"status":"succ`} {
+	for _, text := range []string{
+		`{"id":"e1","status":"success"}`, "{\"id\":\"e1\",\"status\":\"success\"}\n", "id,status", `{"status":"succ`,
+	} {
 		testkit.Must(t, os.WriteFile(r.path, []byte(text), 0o600))
 		_, err := r.try(Import{})
 		if after, _ := os.ReadFile(r.path); err == nil || string(after) != text {

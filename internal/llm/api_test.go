@@ -14,7 +14,11 @@ import (
 	"github.com/reckon/reckon/internal/llm/llmtest"
 )
 
-var question = Question{System: "be brief", Prompt: "pay?", Schema: []byte(`{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"string"}},"additionalProperties":false}`)}
+var question = Question{
+	System: "be brief", Prompt: "pay?",
+	Schema: []byte(
+		`{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"string"}},"additionalProperties":false}`),
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -39,13 +43,16 @@ func at(url string) Settings { return Settings{APIKey: llmtest.Key, BaseURL: url
 
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-ant") || strings.Contains(err.Error(), "secret") {
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-ant") ||
+		strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v, want %q and no secret", err, want)
 	}
 }
 
 func TestAnswerIsTheModelsOwnBytes(t *testing.T) {
-	for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_PROFILE"} {
+	for _, name := range []string{
+		"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_PROFILE",
+	} {
 		t.Setenv(name, "stray")
 	}
 	t.Setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Extra: stray")
@@ -56,7 +63,8 @@ func TestAnswerIsTheModelsOwnBytes(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 	r := server.Requests()[0]
-	if r.Model != defaultModel || r.System.String() != "be brief" || r.Last().String() != "pay?" || !strings.Contains(r.Body, string(question.Schema)) ||
+	if r.Model != defaultModel || r.System.String() != "be brief" || r.Last().String() != "pay?" ||
+		!strings.Contains(r.Body, string(question.Schema)) ||
 		strings.Contains(fmt.Sprint(r.Header), "stray") {
 		t.Errorf("it sent %s with %v", r.Body, r.Header)
 	}
@@ -77,7 +85,8 @@ func TestPassingFailuresAreWaitedOut(t *testing.T) {
 	} {
 		server := llmtest.NewServer(t, c.reply, llmtest.Say("{}"))
 		api, pauses := open(t, at(server.URL))
-		if got, err := api.Answer(t.Context(), question); string(got) != "{}" || !slices.Equal(*pauses, []time.Duration{c.first}) {
+		if got, err := api.Answer(t.Context(), question); string(got) != "{}" ||
+			!slices.Equal(*pauses, []time.Duration{c.first}) {
 			t.Errorf("%s: got %s, %v after %v", name, got, err, *pauses)
 		}
 		server.Respond(func(llmtest.Request) llmtest.Reply { return c.reply })
@@ -123,11 +132,14 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		"refuses ANTHROPIC_API_KEY (invalid x-api-key ***)": {APIKey: "sk-ant-wrong", BaseURL: server.URL},
 		"does not know the model gpt":                       {APIKey: llmtest.Key, BaseURL: server.URL, Model: "gpt"},
 		"cannot reach 127.0.0.1":                            at(gone.URL + "/secret"),
-		"(HTTP 200)":                                        at(serve(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") })),
+		"(HTTP 200)": at(
+			serve(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") })),
 		"(HTTP 307)": at(serve(func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, server.URL+r.URL.Path, http.StatusTemporaryRedirect)
 		})),
-		"HTTP 502": at(serve(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", http.StatusBadGateway) })),
+		"HTTP 502": at(serve(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "<html>", http.StatusBadGateway)
+		})),
 	} {
 		api, _ := open(t, s)
 		_, err := api.Answer(t.Context(), question)
@@ -135,7 +147,10 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		_, err = api.Check(t.Context())
 		wantError(t, err, want)
 	}
-	for want, s := range map[string]Settings{"ANTHROPIC_API_KEY to": {APIKey: " "}, "no key has": {APIKey: "sk-ant a"}, "https://": at("http://model.test/secret")} {
+	for want, s := range map[string]Settings{
+		"ANTHROPIC_API_KEY to": {APIKey: " "}, "no key has": {APIKey: "sk-ant a"},
+		"https://": at("http://model.test/secret"),
+	} {
 		_, err := NewAPI(s)
 		wantError(t, err, want)
 		if errors.Is(err, ErrNoKey) != (s.APIKey == " ") {
@@ -143,7 +158,8 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		}
 	}
 	api, _ := open(t, at(server.URL))
-	if name, err := api.Check(t.Context()); name != defaultModel+" at "+strings.TrimPrefix(server.URL, "http://") || len(server.Requests()) > 0 {
+	if name, err := api.Check(t.Context()); name != defaultModel+" at "+strings.TrimPrefix(server.URL, "http://") ||
+		len(server.Requests()) > 0 {
 		t.Errorf("got %q, %v", name, err)
 	}
 }

@@ -22,7 +22,9 @@ func command(t *testing.T, claude *llmtest.Claude) *CLI {
 }
 
 func TestTheCommandIsConfined(t *testing.T) {
-	for _, name := range []string{"RECKON_FLIGHT_KEY", "KH_API_KEY", "ETH_RPC_URL", "PRIVATE_KEY", "ANTHROPIC_AUTH_TOKEN"} {
+	for _, name := range []string{
+		"RECKON_FLIGHT_KEY", "KH_API_KEY", "ETH_RPC_URL", "PRIVATE_KEY", "ANTHROPIC_AUTH_TOKEN",
+	} {
 		t.Setenv(name, "secret")
 	}
 	const answer, prompt = `{ "a":1.0,"a":2 }`, "/init --tools=Bash $(touch x) `id`\npay?"
@@ -32,17 +34,21 @@ func TestTheCommandIsConfined(t *testing.T) {
 		t.Errorf("got %s, %v for %q", got, err, claude.Kept("stdin"))
 	}
 	args := strings.Split(claude.Kept("args"), "\n")
-	for _, want := range []string{"--print", "--tools=", "--strict-mcp-config", "--setting-sources=", "--safe-mode", "--disable-slash-commands",
+	for _, want := range []string{"--print", "--tools=", "--strict-mcp-config", "--setting-sources=",
+		"--safe-mode", "--disable-slash-commands",
 		"--no-session-persistence", "--system-prompt=-x", "--model=opus", "--json-schema=" + string(question.Schema)} {
 		if !slices.Contains(args, want) {
 			t.Errorf("%s is not among %q", want, args)
 		}
 	}
-	if env := claude.Kept("env"); strings.Contains(env, "secret") || !strings.Contains(env, "ANTHROPIC_API_KEY="+llmtest.Key) || !strings.Contains(env, "DISABLE_ATTACHMENTS=1") {
+	env := claude.Kept("env")
+	if strings.Contains(env, "secret") || !strings.Contains(env, "ANTHROPIC_API_KEY="+llmtest.Key) ||
+		!strings.Contains(env, "DISABLE_ATTACHMENTS=1") {
 		t.Errorf("its environment is\n%s", env)
 	}
 	folder := claude.Kept("folder")
-	if _, err := os.Stat(folder); !strings.Contains(folder, "reckon-claude-") || strings.Contains(folder, "\n") || err == nil {
+	if _, err := os.Stat(folder); !strings.Contains(folder, "reckon-claude-") ||
+		strings.Contains(folder, "\n") || err == nil {
 		t.Errorf("its folder was not empty, or is still there: %s", folder)
 	}
 }

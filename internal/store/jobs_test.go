@@ -69,7 +69,10 @@ func TestWhatQueuesAJobAnew(t *testing.T) {
 		anew      bool
 		wantChain uint64
 	}{
-		{"a failed trade, found again", Job{Terms: "a", State: Failed, Failures: 300, UnknownSince: now}, finding, true, 1},
+		{
+			"a failed trade, found again",
+			Job{Terms: "a", State: Failed, Failures: 300, UnknownSince: now}, finding, true, 1,
+		},
 		{"logs alone, found again", Job{Terms: "a", State: Done, Unreplayed: 3}, finding, false, 1},
 		{"logs alone, asked for again", Job{State: Done, Unreplayed: 3}, asking(0), true, 1},
 		{"a replay, asked for again", Job{State: Done}, asking(2), false, 1},
@@ -86,7 +89,8 @@ func TestWhatQueuesAJobAnew(t *testing.T) {
 		j, err := s.Job(was.TxHash)
 		testkit.Must(t, err)
 		fresh := j.State == Queued && j.Attempts+j.Failures+j.Unreplayed == 0 && j.UnknownSince.IsZero()
-		kept := j.State == was.State && j.Unreplayed == was.Unreplayed && j.UnknownSince.UnixMilli() == was.UnknownSince.UnixMilli()
+		kept := j.State == was.State && j.Unreplayed == was.Unreplayed &&
+			j.UnknownSince.UnixMilli() == was.UnknownSince.UnixMilli()
 		if j.ChainID != c.wantChain || (c.anew && !fresh) || (!c.anew && (fresh || !kept)) {
 			t.Errorf("%s: %+v", c.name, j)
 		}
@@ -96,7 +100,10 @@ func TestWhatQueuesAJobAnew(t *testing.T) {
 func TestANoticeIsNewsOnlyIfItChangesWhatIsNoted(t *testing.T) {
 	s := open(t, t.TempDir())
 	var got string
-	for _, n := range []Notice{{Key: "k", Value: "up", After: "down"}, {Key: "k", Value: "down"}, {Key: "k", Value: "down"}, {Key: "k", Value: "up", After: "down"}, {}, {}} {
+	for _, n := range []Notice{
+		{Key: "k", Value: "up", After: "down"}, {Key: "k", Value: "down"}, {Key: "k", Value: "down"},
+		{Key: "k", Value: "up", After: "down"}, {}, {},
+	} {
 		n.Events = []Event{{Kind: "alert", Data: []byte("{}")}}
 		news, err := s.Notify([]Notice{n})
 		testkit.Must(t, err)

@@ -32,14 +32,24 @@ func open(t *testing.T, dir string) *Store {
 
 func verdict(key string, v reconcile.Verdict, at int64, blockHash byte) Verdict {
 	huge := new(big.Int).Lsh(big.NewInt(1), 255)
-	return Verdict{Source: "r", Key: key, Question: []byte{1}, Instance: 1, Verdict: v, Reason: "why", Evidence: &reconcile.Evidence{
-		At: time.Unix(at, 0).UTC(), ChainID: 1, Route: reconcile.ByClaim, Answers: map[string]reconcile.Answer{"q": {Data: []byte{1}, Reverted: true}},
-		Tx: &chains.Tx{Hash: common.Hash{1}, Value: huge, Input: []byte{1, 2}},
-		Receipt: &chains.Receipt{
-			TxHash: common.Hash{1}, BlockHash: common.Hash{blockHash}, BlockNumber: uint64(blockHash), Status: new(uint64(0)),
-			Logs: []chains.Log{{Address: common.Address{3}, Topics: []common.Hash{{4}}, Data: []byte{5}}},
+	return Verdict{
+		Source:   "r",
+		Key:      key,
+		Question: []byte{1},
+		Instance: 1,
+		Verdict:  v,
+		Reason:   "why",
+		Evidence: &reconcile.Evidence{
+			At: time.Unix(at, 0).UTC(), ChainID: 1, Route: reconcile.ByClaim,
+			Answers: map[string]reconcile.Answer{"q": {Data: []byte{1}, Reverted: true}},
+			Tx:      &chains.Tx{Hash: common.Hash{1}, Value: huge, Input: []byte{1, 2}},
+			Receipt: &chains.Receipt{
+				TxHash: common.Hash{1}, BlockHash: common.Hash{blockHash}, BlockNumber: uint64(blockHash),
+				Status: new(uint64(0)),
+				Logs:   []chains.Log{{Address: common.Address{3}, Topics: []common.Hash{{4}}, Data: []byte{5}}},
+			},
 		},
-	}}
+	}
 }
 
 func TestVerdictsComeBackWhole(t *testing.T) {
@@ -93,7 +103,8 @@ func TestTransactionsAreFoundByTheirPresentHash(t *testing.T) {
 func TestHistoryKeepsWhatChanged(t *testing.T) {
 	s := open(t, t.TempDir())
 	for _, v := range []Verdict{
-		verdict("e", reconcile.Confirmed, 100, 7), verdict("e", reconcile.Confirmed, 101, 7), verdict("e", reconcile.Confirmed, 102, 8),
+		verdict("e", reconcile.Confirmed, 100, 7), verdict("e", reconcile.Confirmed, 101, 7),
+		verdict("e", reconcile.Confirmed, 102, 8),
 		verdict("e", reconcile.FalseNegative, 103, 8),
 		verdict("e", reconcile.Phantom, 50, 9), // from a slower process, and out of date
 	} {
@@ -141,7 +152,8 @@ func TestWhatCannotBeOpenedIsLeftUntouched(t *testing.T) {
 	for dir, want := range map[string]string{newer: "it has format 99", garbage: "not a database"} {
 		before, _ := os.ReadFile(filepath.Join(dir, fileName))
 		_, err := Open(dir)
-		if after, _ := os.ReadFile(filepath.Join(dir, fileName)); err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(before, after) {
+		after, _ := os.ReadFile(filepath.Join(dir, fileName))
+		if err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(before, after) {
 			t.Errorf("got %v, want %q, and the file as it was", err, want)
 		}
 	}
@@ -167,7 +179,8 @@ func TestEvidenceIsFoundByHashAfterItsMigration(t *testing.T) {
 	hash := common.Hash{1}
 	evidence, err := chains.Marshal(verdict("e", reconcile.Confirmed, 100, 7).Evidence)
 	testkit.Must(t, err)
-	s := open(t, oldStore(t, 7, "INSERT INTO verdicts VALUES ('r', 'e', x'01', 1, ?, 7, NULL, 'confirmed', '', 100, ?)", hash[:], string(evidence)))
+	s := open(t, oldStore(t, 7, "INSERT INTO verdicts VALUES ('r', 'e', x'01', 1, ?, 7, NULL, 'confirmed', '', 100, ?)",
+		hash[:], string(evidence)))
 	testkit.Must(t, s.IndexTransactions())
 	if found, err := s.Transactions(1, []common.Hash{hash}); err != nil || found[hash].Receipt == nil {
 		t.Errorf("found %v, %v", found, err)
@@ -175,8 +188,10 @@ func TestEvidenceIsFoundByHashAfterItsMigration(t *testing.T) {
 }
 
 func TestAcknowledgementsOutlastTheirMigration(t *testing.T) {
-	dir := oldStore(t, 4, "INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)")
-	book, subject := triage.NewBook(open(t, dir).Triage()), triage.Subject{Source: "r", ID: "e1", Content: "c0ffee", Verdict: "phantom"}
+	dir := oldStore(t, 4,
+		"INSERT INTO triage VALUES (NULL, 'r', 'e1', zeroblob(32), 'phantom', '', 'refunded', 'ops', 1)")
+	book := triage.NewBook(open(t, dir).Triage())
+	subject := triage.Subject{Source: "r", ID: "e1", Content: "c0ffee", Verdict: "phantom"}
 	read := func() *triage.Ack {
 		_, err := book.Refresh()
 		testkit.Must(t, err)

@@ -23,7 +23,9 @@ func newWatcher(t *testing.T) *Watcher {
 	s, err := store.Open(t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, s.Close()) })
-	w, err := New(engine.Options{Pool: &endpoints.Pool{}, Store: s, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}},
+	w, err := New(engine.Options{
+		Pool: &endpoints.Pool{}, Store: s, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace},
+	},
 		Options{DownAfter: 2 * time.Minute, MaxAge: 10 * time.Minute, Log: slog.New(slog.DiscardHandler)})
 	testkit.Must(t, err)
 	return w
@@ -56,14 +58,19 @@ func alertsOver(t *testing.T, at func(minute uint64) engine.Snapshot) string {
 func TestWhatKeepsTheWatcherFromSeeingIsToldOnce(t *testing.T) {
 	serving := func(chainID, head uint64, down bool) engine.Snapshot {
 		why := map[bool]string{true: "connection refused"}[down]
-		return engine.Snapshot{Endpoints: []endpoints.Status{{Name: "node", ChainID: chainID, Head: head, Up: !down, Error: why}}, Sweeps: []sweep.Coverage{{Key: sweep.Key{ChainID: chainID}, Error: why}}}
+		return engine.Snapshot{
+			Endpoints: []endpoints.Status{{Name: "node", ChainID: chainID, Head: head, Up: !down, Error: why}},
+			Sweeps:    []sweep.Coverage{{Key: sweep.Key{ChainID: chainID}, Error: why}},
+		}
 	}
 	for name, c := range map[string]struct {
 		at   func(minute uint64) engine.Snapshot
 		want string
 	}{
-		"blips":            {func(m uint64) engine.Snapshot { return serving(1, m, m%3 > 0) }, ""},
-		"two outages":      {func(m uint64) engine.Snapshot { return serving(1, m, m%15 < 5) }, "down recovered down recovered"},
+		"blips": {func(m uint64) engine.Snapshot { return serving(1, m, m%3 > 0) }, ""},
+		"two outages": {
+			func(m uint64) engine.Snapshot { return serving(1, m, m%15 < 5) }, "down recovered down recovered",
+		},
 		"a stalled node":   {func(m uint64) engine.Snapshot { return serving(1, m/20, false) }, "down recovered"},
 		"an idle dev node": {func(uint64) engine.Snapshot { return serving(1337, 1, false) }, ""},
 		"a failing sweep": {func(m uint64) engine.Snapshot {

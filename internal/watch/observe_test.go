@@ -13,7 +13,9 @@ func TestABookmarkWaitsForADivergencesAlert(t *testing.T) {
 	w, now := newWatcher(t), time.Now()
 	row := engine.Row{Checked: engine.Checked{}, Case: reconcile.Case{
 		Execution: &reconcile.Execution{Source: engine.SweepSource, ID: "swept", Swept: &reconcile.Swept{}},
-		Result:    &reconcile.Result{Verdict: reconcile.Unreported, Block: 1, Particulars: &reconcile.Particulars{Explanation: &reconcile.Explanation{}}},
+		Result: &reconcile.Result{Verdict: reconcile.Unreported, Block: 1, Particulars: &reconcile.Particulars{
+			Explanation: &reconcile.Explanation{},
+		}},
 	}}
 	o, s := newObserver(w), &engine.Snapshot{Rows: []engine.Row{row}}
 	var got string

@@ -18,7 +18,9 @@ func ExampleClient_Landed() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, timedOut := range []reconcile.Execution{{TxHash: paidHash, Agent: wallet}, {TxHash: revertedHash, Agent: wallet}} {
+	for _, timedOut := range []reconcile.Execution{
+		{TxHash: paidHash, Agent: wallet}, {TxHash: revertedHash, Agent: wallet},
+	} {
 		d, err := client.Landed(ctx, timedOut, online.LandedOptions{Wait: time.Minute})
 		if err != nil {
 			log.Fatal(err)
@@ -36,7 +38,8 @@ func ExampleClient_Check() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := client.Check(ctx, reconcile.Execution{TxHash: paidHash, Agent: wallet, Status: reconcile.StatusFailure})
+	result, err := client.Check(ctx,
+		reconcile.Execution{TxHash: paidHash, Agent: wallet, Status: reconcile.StatusFailure})
 	if err != nil {
 		log.Fatal(err)
 	}

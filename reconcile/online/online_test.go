@@ -29,14 +29,20 @@ func TestBadInputIsRefused(t *testing.T) {
 		"nothing to look up": landed(reconcile.Execution{}),
 		"not a kind":         landed(reconcile.Execution{TxHash: paidHash, Claim: &reconcile.Claim{}}),
 		"56 bytes":           landed(reconcile.Execution{OrderUID: "0x12"}),
-		"names its token":    landed(reconcile.Execution{Agent: wallet, Claim: claim, Authorization: &reconcile.Authorization{}}),
-		"whole number":       landed(reconcile.Execution{Agent: wallet, Operation: &reconcile.Operation{}}),
-		"finality":           errorOf(c.Landed(ctx, paid, online.LandedOptions{Finality: "soon"})),
-		"negative":           errorOf(c.Landed(ctx, paid, online.LandedOptions{Wait: -1})),
-		"status":             errorOf(c.Check(ctx, paid)),
-		"time is needed":     errorOf(c.Check(ctx, reconcile.Execution{Agent: wallet, Claim: claim, Status: "success"})),
-		"no TxHash":          errorOf(c.Investigate(ctx, online.Trade{})),
-		"needs an Amount":    errorOf(c.Investigate(ctx, online.Trade{TxHash: tradeHash, ExpectedOut: &reconcile.Quote{}})),
+		"names its token": landed(reconcile.Execution{
+			Agent: wallet, Claim: claim, Authorization: &reconcile.Authorization{},
+		}),
+		"whole number": landed(reconcile.Execution{Agent: wallet, Operation: &reconcile.Operation{}}),
+		"finality":     errorOf(c.Landed(ctx, paid, online.LandedOptions{Finality: "soon"})),
+		"negative":     errorOf(c.Landed(ctx, paid, online.LandedOptions{Wait: -1})),
+		"status":       errorOf(c.Check(ctx, paid)),
+		"time is needed": errorOf(c.Check(ctx, reconcile.Execution{
+			Agent: wallet, Claim: claim, Status: "success",
+		})),
+		"no TxHash": errorOf(c.Investigate(ctx, online.Trade{})),
+		"needs an Amount": errorOf(c.Investigate(ctx, online.Trade{
+			TxHash: tradeHash, ExpectedOut: &reconcile.Quote{},
+		})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), why) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %q", err, why)
@@ -49,7 +55,8 @@ func TestAnotherChainIsNoAnswer(t *testing.T) {
 	testkit.Must(t, err)
 	elsewhere := reconcile.Execution{TxHash: revertedHash, ChainID: 8453}
 	d, err := c.Landed(t.Context(), elsewhere, online.LandedOptions{})
-	if err != nil || d.Landed != reconcile.LandedUnknown || d.CanRetry || !strings.Contains(d.Reason, "no endpoint serves") {
+	if err != nil || d.Landed != reconcile.LandedUnknown || d.CanRetry ||
+		!strings.Contains(d.Reason, "no endpoint serves") {
 		t.Errorf("%+v, %v", d, err)
 	}
 

@@ -29,7 +29,10 @@ var exported = []reading{
 		"Nonce,Safe Address,From Address,Transaction Hash,Asset Type\n4,$X,$X,$A,erc20\n4,$X,$Y,$A,native\n,$X,$Y,$B,erc20",
 		"success a by ee; success b; " + noStatus,
 	},
-	{`call_success,call_tx_hash,call_block_time` + "\n" + `false,\x$a,2026-12-01 09:30:00.000 UTC`, "failure a at 12-01 09:30:00"},
+	{
+		`call_success,call_tx_hash,call_block_time` + "\n" + `false,\x$a,2026-12-01 09:30:00.000 UTC`,
+		"failure a at 12-01 09:30:00",
+	},
 	{"evt_tx_hash,from,to\n$A,$X,$Y\n$A,$Y,$X", "success a; " + noStatus},
 	{"from,tokenSymbol,hash,status\n$X,USDC,$A,ok", "success a by ee"},
 	{"Date,Swap Tx\n2026-12-01,$A", "success a at 12-01 00:00:00; " + noStatus},
@@ -52,7 +55,8 @@ func TestFoundrysMisfiledHashesAreMatchedByNonce(t *testing.T) {
  'receipts':[{'transactionHash':'$B','status':'0x0','from':'$X','blockNumber':'0x5','transactionIndex':'0x9'}`
 	const first = `,{'transactionHash':'$A','status':'0x1','from':'$X','blockNumber':'0x5','transactionIndex':'0x2'}`
 	r := load(sent + first + "]}")
-	wantGist(t, "both mined", gist(r, nil), "success a by ee; failure b by ee; note: Foundry filed 2 hashes under the wrong…")
+	wantGist(t, "both mined", gist(r, nil),
+		"success a by ee; failure b by ee; note: Foundry filed 2 hashes under the wrong…")
 	if e := r.Executions[0]; !strings.HasSuffix(e.Action, "First") || *e.Nonce != 1 {
 		t.Errorf("the first is %+v", e)
 	}

@@ -158,7 +158,8 @@ func TestFollowingAPipe(t *testing.T) {
 	for i, line := range []string{"{'id':'a','status':'pending'}\n", "{'id':'b','status':'pending'}\n"} {
 		_, err = w.WriteString(names.Replace(line))
 		testkit.Must(t, err)
-		testkit.Eventually(t, "the line is read", func() bool { return f.Poll(arrival) == nil && len(f.Executions) == i+1 })
+		testkit.Eventually(t, "the line is read",
+			func() bool { return f.Poll(arrival) == nil && len(f.Executions) == i+1 })
 	}
 }
 
@@ -176,7 +177,8 @@ func TestFollowingALogThroughARotation(t *testing.T) {
 	f.age = time.Minute
 	f.touch()
 	f.want(2)
-	wantGist(t, "rotated", gist(f.Record, nil), "success a on 10 by ee…; failure b on 10 by ee…; pending c on 10 by ee…")
+	wantGist(t, "rotated", gist(f.Record, nil),
+		"success a on 10 by ee…; failure b on 10 by ee…; pending c on 10 by ee…")
 }
 
 func TestAPipedLogIsReadWithoutWaitingForMore(t *testing.T) {
@@ -190,7 +192,8 @@ func TestAPipedLogIsReadWithoutWaitingForMore(t *testing.T) {
 		for _, step := range [][2]string{{first, "pending a"}, {"confirmed $A\n", "success a"}} {
 			_, err = w.WriteString(names.Replace(step[0]))
 			testkit.Must(t, err)
-			testkit.Eventually(t, step[1], func() bool { return f.Poll(arrival) == nil && strings.HasPrefix(gist(f.Record, nil), step[1]) })
+			testkit.Eventually(t, step[1],
+				func() bool { return f.Poll(arrival) == nil && strings.HasPrefix(gist(f.Record, nil), step[1]) })
 		}
 		testkit.Must(t, errors.Join(f.Close(), w.Close()))
 	}

@@ -98,7 +98,8 @@ and more"
 
 When (UTC) | Proof | Wallet | Outcome | Time
 :-- | --: | --- | --- | ---
-x | [` + "`0x0a00…0000`" + `](https://sepolia.basescan.org/tx/$A) | [me](https://sepolia.basescan.org/address/$X) | ✅ | 2026-12-01T09:30:00Z
+x | [` + "`0x0a00…0000`" +
+		`](https://sepolia.basescan.org/tx/$A) | [me](https://sepolia.basescan.org/address/$X) | ✅ | 2026-12-01T09:30:00Z
 a \| b | [view](https://sepolia.basescan.org/tx/$B) | ` + "`$X`" + ` | **❌ Failed** | 2026-12-01T09:31:00Z
 `,
 }
@@ -122,7 +123,8 @@ func utf16(order unicode.Endianness) func(string) string {
 
 func TestEachFormatHoweverItIsSaved(t *testing.T) {
 	savings := map[string]func(string) string{
-		"plain": strings.Clone, "gzip": packed, "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
+		"plain": strings.Clone, "gzip": packed, "UTF-16LE": utf16(unicode.LittleEndian),
+		"UTF-16BE":       utf16(unicode.BigEndian),
 		"gzipped UTF-16": func(s string) string { return packed(utf16(unicode.LittleEndian)(s)) },
 		"BOM and CRLF":   func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
 		"CR":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
@@ -161,55 +163,114 @@ var oddities = []struct{ text, flags, want string }{
 	{"{'deployments':[" + strings.ReplaceAll(broadcast, "\n", "") + "],'timestamp':1}", "", broadcastGist},
 
 	// Lists.
-	{"My payments\n# comment\n$A # rent\n- [0x0b…00](https://basescan.org/tx/$B)\n$A\n", "", "success a; success b on 8453"},
-	{"['$A', 'https:\\/\\/arbiscan.io/tx/$B', 7]", "", "success a; success b on 42161; line 1: an execution is an object or a hash…"},
+	{
+		"My payments\n# comment\n$A # rent\n- [0x0b…00](https://basescan.org/tx/$B)\n$A\n",
+		"", "success a; success b on 8453",
+	},
+	{
+		"['$A', 'https:\\/\\/arbiscan.io/tx/$B', 7]", "",
+		"success a; success b on 42161; line 1: an execution is an object or a hash…",
+	},
 	{"{'chain':'op','hashes':['$A']}", "", "success a on 10"},
-	{"$A\n$B failed\n0x0c00\n", "", "success a; line 2: \"failed\" is no hash or link…; line 3: \"0x0c00\": a hash is…"},
+	{
+		"$A\n$B failed\n0x0c00\n",
+		"", "success a; line 2: \"failed\" is no hash or link…; line 3: \"0x0c00\": a hash is…",
+	},
 	{"$A,failed\n$B,ok\n", "", "failure a; success b"},
 	{"$A,mal\n$B,bien\n", "", "error: it is not a record that reckon knows…"},
 
 	// Tables.
 	{"Tx Hash\n$A\n", "", "success a; note: the table has no status column…"},
-	{"hash,estado\n$A,ok\n$B,failed\n", "", "success a; line 3: the table has no status column, but \"estado\" is \"failed\"…; note: …"},
-	{"comprobante,estado\n$A,bien\n$B,mal\n", "txHash=comprobante status=estado status.bien=success status.mal=failure", "success a; failure b"},
+	{
+		"hash,estado\n$A,ok\n$B,failed\n",
+		"", "success a; line 3: the table has no status column, but \"estado\" is \"failed\"…; note: …",
+	},
+	{
+		"comprobante,estado\n$A,bien\n$B,mal\n",
+		"txHash=comprobante status=estado status.bien=success status.mal=failure", "success a; failure b",
+	},
 	{"id,status,proof\n1,ok,$A\n", "", "line 2: a hash is under \"proof\"…"},
 	{"id,status,proof\n1,ok,$A\n", "txHash=", "success 0; note: hashes read: 0 of 1…"},
-	{"id,status,hash\n1,ok,N/A\n2,ok\n3,ok,$A,more\n4,,$B\nid,status,hash\n", "", "success 0; line 3: the row has 2 cells…; line 4: the row has 4 cells…; line 5: \"status\" is missing…"},
-	{"status,note,hash\nok,\"open,$A\nok,x,$B\n", "", "line 2: a quote is not closed, so lines 2 to 3 are read as one cell"},
+	{
+		"id,status,hash\n1,ok,N/A\n2,ok\n3,ok,$A,more\n4,,$B\nid,status,hash\n",
+		"", "success 0; line 3: the row has 2 cells…; line 4: the row has 4 cells…; line 5: \"status\" is missing…",
+	},
+	{
+		"status,note,hash\nok,\"open,$A\nok,x,$B\n", "",
+		"line 2: a quote is not closed, so lines 2 to 3 are read as one cell",
+	},
 	{"sent $B first\nstatus,hash\nok,$A", "", "success a; line 1: it has a hash, and is above the header…"},
 	{"status,hash,to,amount\nok,$A,$Y,5\n", "", "success a; note: recipients and amounts are not checked…"},
-	{"status,hash,to,amount\nok,$A,$Y,5\nok,$B,,\n", "claim.kind==native.transfer", "success a native.transfer 5 to ff; success b"},
-	{"status,kind,token,to,amount\nok,erc20.transfer,$X,$Y,\"2,500,000\"\nok,erc20.transfer,$X,$Y,1.23457E+18\n", "", "success 0 erc20.transfer 2500000 to ff; line 3: \"amount\" is \"1.23457E+18\": a spreadsheet…"},
+	{
+		"status,hash,to,amount\nok,$A,$Y,5\nok,$B,,\n", "claim.kind==native.transfer",
+		"success a native.transfer 5 to ff; success b",
+	},
+	{
+		"status,kind,token,to,amount\nok,erc20.transfer,$X,$Y,\"2,500,000\"\nok,erc20.transfer,$X,$Y,1.23457E+18\n", "",
+		"success 0 erc20.transfer 2500000 to ff; line 3: \"amount\" is \"1.23457E+18\": a spreadsheet…",
+	},
 	{"status,claim\nok,\"{''kind'':''call'',''to'':''$Y''}\"\n", "", "success 0 call <nil> to ff"},
-	{"status,time\nok,2026-12-01 09:30\n", "", "success 0 at 12-01 09:30:00; note: times that name no zone are read as UTC…"},
-	{"status,time\nok,25.12.2026 09:30Z\nok,12/25/2026 9:30:01 PM +01:00\n", "", "success 0 at 12-25 09:30:00; success 0 at 12-25 20:30:01"},
+	{
+		"status,time\nok,2026-12-01 09:30\n", "",
+		"success 0 at 12-01 09:30:00; note: times that name no zone are read as UTC…",
+	},
+	{
+		"status,time\nok,25.12.2026 09:30Z\nok,12/25/2026 9:30:01 PM +01:00\n", "",
+		"success 0 at 12-25 09:30:00; success 0 at 12-25 20:30:01",
+	},
 
 	// Markdown.
 	{"| Step | Tx |\n|---|---|\n| none | — |\n| swap | [a](https://etherscan.io/tx/$A), [b](https://etherscan.io/tx/$B) |\n\nSee $A.", "",
 		"success a on 1; success b on 1; line 3: the row has no hash…; note: …no status column…"},
-	{"| hash | status |\n|-|-|\n| [0x0b00…](https://etherscan.io/tx/$A) | ok |\n| 0x0a00…0000 | ok |", "", "line 3: …another hash than the one that it leads to; line 4: …shortened…"},
+	{
+		"| hash | status |\n|-|-|\n| [0x0b00…](https://etherscan.io/tx/$A) | ok |\n| 0x0a00…0000 | ok |",
+		"", "line 3: …another hash than the one that it leads to; line 4: …shortened…",
+	},
 	{"| Feature | Status |\n|---|---|\n| swaps | done |", "", "error: it is not a record that reckon knows…"},
 
 	// JSON.
 	{"{'status':'succ\n{'status':'ok','hash':'$A'}\n", "", "success a; line 1: not valid JSON…"},
-	{"starting agent\n{'status':'ok','hash':'$A'}{'status':'ok','hash':'$B'}\n", "", "success a; success b; line 1: not a JSON object…"},
-	{"{'id':'a','status':'ok','steps':[{'status':'failed'}]}", "", "success 0; note: an object with an id is read as one execution…"},
+	{
+		"starting agent\n{'status':'ok','hash':'$A'}{'status':'ok','hash':'$B'}\n",
+		"", "success a; success b; line 1: not a JSON object…",
+	},
+	{
+		"{'id':'a','status':'ok','steps':[{'status':'failed'}]}",
+		"", "success 0; note: an object with an id is read as one execution…",
+	},
 	{"{'transactionHash':'$A','status':'success','logs':[{'transactionHash':'$A'}]}", "", "success a"},
-	{"[\n{'status':'ok'},\n{'status':'ok','status':'x'},\n{'status':\n'maybe'}]", "", "success 0; line 3: the field \"status\" is given twice; line 4: \"status\" is \"maybe\"…"},
+	{
+		"[\n{'status':'ok'},\n{'status':'ok','status':'x'},\n{'status':\n'maybe'}]", "",
+		"success 0; line 3: the field \"status\" is given twice; line 4: \"status\" is \"maybe\"…",
+	},
 	{"[\n{'status':'ok'},\n{'status' 1}]", "", "error: its JSON breaks off at line 3…"},
 	{"[\n{'status':'ok'},\n", "", "error: its JSON ends early…"},
 	{"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "", "success a; pending b"},
-	{"{\n'sent':[{'status':'ok'}],'queued':[{'status':'queued'}]}", "", "error: both \"sent\" and \"queued\" could be its executions…"},
-	{"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "executions=queued", "pending b; note: hashes read: 1 of 2…"},
+	{
+		"{\n'sent':[{'status':'ok'}],'queued':[{'status':'queued'}]}", "",
+		"error: both \"sent\" and \"queued\" could be its executions…",
+	},
+	{
+		"{\n'sent':[{'status':'ok','hash':'$A'}],'queued':[{'status':'queued','hash':'$B'}]}", "executions=queued",
+		"pending b; note: hashes read: 1 of 2…",
+	},
 	{"{\n'sent':[]}", "executions=queued", "error: it has no array at \"queued\"…"},
-	{"{'hash':'$B','out':{'done':true,'receipts':[{'h':'$A'}]}}", "txHash=out.receipts[0].h status=out.done chain==base", "success a on 8453; note: hashes read: 1 of 2…"},
-	{"{'status':'ok','out':{'h':'$A'}}", "txHash=out.typo", "line 1: a hash is under \"out.h\"…; note: no line has \"out.typo\"…"},
+	{
+		"{'hash':'$B','out':{'done':true,'receipts':[{'h':'$A'}]}}",
+		"txHash=out.receipts[0].h status=out.done chain==base", "success a on 8453; note: hashes read: 1 of 2…",
+	},
+	{
+		"{'status':'ok','out':{'h':'$A'}}", "txHash=out.typo",
+		"line 1: a hash is under \"out.h\"…; note: no line has \"out.typo\"…",
+	},
 	{"{}", "colour=x", "error: map: \"colour\" is not a field…"},
 
 	// An agent's own line that resembles KeeperHub's, and KeeperHub's with the agent's claim.
 	{"{'executionId':'4b3qn7m2ydaoxv3iqd1df','status':'completed','hash':'$A'}", "", "success a"},
 	{"{'executionId':'e1','status':'completed'}", "", "success 0"},
-	{"{'executionId':'e1','status':'completed','sponsored':true,'transactionHash':'$A','wallet':'$X','claim':{'kind':'call','to':'$Y'}}", "", "success a by ee call <nil> to ff"},
+	{
+		"{'executionId':'e1','status':'completed','sponsored':true,'transactionHash':'$A','wallet':'$X','claim':{'kind':'call','to':'$Y'}}", "", "success a by ee call <nil> to ff",
+	},
 
 	{"PK\x03\x04", "", "error: it is a spreadsheet or an archive…"},
 	{"s\x00t\x00", "", "error: it is not text, or is UTF-16…"},
@@ -225,9 +286,11 @@ func TestOddities(t *testing.T) {
 func TestTheOperatorSettlesDatesAndZones(t *testing.T) {
 	zone := time.FixedZone("", 2*3600)
 	for dates, want := range map[string]string{"dmy": "02-01 07:30:00", "mdy": "01-02 07:30:00"} {
-		wantGist(t, dates, gist(parse("status,time\nok,01/02/26 09:30", Options{Dates: dates, Zone: zone})), "success 0 at "+want)
+		wantGist(t, dates, gist(parse("status,time\nok,01/02/26 09:30", Options{Dates: dates, Zone: zone})),
+			"success 0 at "+want)
 	}
-	wantGist(t, "a relayer", gist(parse(names.Replace("{'status':1,'from':'$X'}"), Options{AgentGiven: true})), "success 0")
+	wantGist(t, "a relayer",
+		gist(parse(names.Replace("{'status':1,'from':'$X'}"), Options{AgentGiven: true})), "success 0")
 }
 
 // endless repeats a text for ever, after a start.
@@ -244,7 +307,9 @@ func endless(start, text string) io.Reader {
 
 func TestLimitsRefuseWhatNeverEnds(t *testing.T) {
 	bomb, w := io.Pipe()
-	go func() { _, _ = io.Copy(gzip.NewWriter(w), endless("{\"status\":\"ok\"}\n", " ")) }() // it ends when the reader does
+	go func() {
+		_, _ = io.Copy(gzip.NewWriter(w), endless("{\"status\":\"ok\"}\n", " "))
+	}() // it ends when the reader does
 	for want, in := range map[string]io.Reader{
 		"it unpacks to more than 200 times":            bomb,
 		"a value at line 1 is longer than 8 MiB":       endless(`["`, "x"),
@@ -255,7 +320,8 @@ func TestLimitsRefuseWhatNeverEnds(t *testing.T) {
 		"it is not a record":                           endless("", "words\n"),
 	} {
 		compiled, _ := Options{}.compile()
-		if err := format.NewParser(&filler{Record: New("r")}, compiled).Read(in); err == nil || !strings.Contains(err.Error(), want) {
+		err := format.NewParser(&filler{Record: New("r")}, compiled).Read(in)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		testkit.Must(t, in.(io.Closer).Close())
@@ -316,19 +382,20 @@ func TestNothingThatALineSaysIsDroppedSilently(t *testing.T) {
 	for text, want := range map[string]string{
 		`{'id':'1','status':'failed','error':'late','txHashes':['$A','$B']}`:     "failure a; failure b",
 		`{'id':'1','status':'success','transactionHashes':['$A'],` + claim + `}`: "success a native.transfer 5 to ee",
-		`{'status':'success','hashes':['$A','$B'],` + claim + `}`:                "success a; success b; note: a claim or a quote beside several hashes…",
-		`{'status':'timeout','hashes':['$A']}`:                                   `line 1: "status" is "timeout"…`,
-		`{` + id + `,'transaction_hash':'$A'}`:                                   "success a",
-		`{` + id + `,'result':{'hash':'$A'}}`:                                    "success a",
-		`{` + id + `,'transactionHash':'0x1234'}`:                                `line 1: "transactionHash" is "0x1234"…`,
-		`{'status':'success','transactionHash':'$A','wouldRevert':false}`:        "success a",
-		`{'id':'1','status':'success','transactionHashes':[],` + claim + `}`:     "success 0 native.transfer 5 to ee",
-		`{'status':'ok','id':'run','results':[{'status':'failed'}]}`:             "success 0; note: an object with an id is read as one execution…",
-		`{'id':'a','status':'ok','result':{'receipts':[{'hash':'$A'}]}}`:         "success a",
-		"Approve Tx,Tx Hash,Status\n$A,$B,ok":                                    "success b; success a",
-		"Tx Hash,Tx Result\n$A,Failed: timeout":                                  "line 2: the table has no status column…",
-		"|Step|Status|\n|-|-|\n|pay|failed [tx](https://x.test/tx/$A)|":          "line 3: the table has no status column…",
-		"Time (CET),Tx Hash,Status\n2026-12-01 10:00,$A,ok":                      `success a; note: the column "Time (CET)" is not read…`,
+		`{'status':'success','hashes':['$A','$B'],` + claim +
+			`}`: "success a; success b; note: a claim or a quote beside several hashes…",
+		`{'status':'timeout','hashes':['$A']}`:                               `line 1: "status" is "timeout"…`,
+		`{` + id + `,'transaction_hash':'$A'}`:                               "success a",
+		`{` + id + `,'result':{'hash':'$A'}}`:                                "success a",
+		`{` + id + `,'transactionHash':'0x1234'}`:                            `line 1: "transactionHash" is "0x1234"…`,
+		`{'status':'success','transactionHash':'$A','wouldRevert':false}`:    "success a",
+		`{'id':'1','status':'success','transactionHashes':[],` + claim + `}`: "success 0 native.transfer 5 to ee",
+		`{'status':'ok','id':'run','results':[{'status':'failed'}]}`:         "success 0; note: an object with an id is read as one execution…",
+		`{'id':'a','status':'ok','result':{'receipts':[{'hash':'$A'}]}}`:     "success a",
+		"Approve Tx,Tx Hash,Status\n$A,$B,ok":                                "success b; success a",
+		"Tx Hash,Tx Result\n$A,Failed: timeout":                              "line 2: the table has no status column…",
+		"|Step|Status|\n|-|-|\n|pay|failed [tx](https://x.test/tx/$A)|":      "line 3: the table has no status column…",
+		"Time (CET),Tx Hash,Status\n2026-12-01 10:00,$A,ok":                  `success a; note: the column "Time (CET)" is not read…`,
 	} {
 		wantGist(t, text, gist(parse(names.Replace(text), Options{})), want)
 	}

@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-// fuzz requires of any text that nothing panics, that no hash is invented, and that the way it is saved changes nothing.
+// fuzz requires of any text that nothing panics, that no hash is invented, and that the way
+// it is saved changes nothing.
 func fuzz(f *testing.F, start string, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add(names.Replace(seed))
@@ -19,10 +20,12 @@ func fuzz(f *testing.F, start string, seeds ...string) {
 		}
 		for _, e := range r.Executions {
 			mayBeEncoded := strings.ContainsAny(text, "\\%\x00\x1b") || strings.IndexByte(text, 0x8b) >= 0
-			if e.HasHash() && !mayBeEncoded && !strings.Contains(strings.ToLower(text), hex.EncodeToString(e.TxHash[:])) {
+			if e.HasHash() && !mayBeEncoded &&
+				!strings.Contains(strings.ToLower(text), hex.EncodeToString(e.TxHash[:])) {
 				t.Errorf("%s is not in the text", e.TxHash)
 			}
-			if e.ID == "" || e.Line < 1 || (e.Status == "" && e.Swept == nil) || (!e.Time.IsZero() && (e.Time.Year() < 1970 || e.Time.Year() > 9999)) {
+			if e.ID == "" || e.Line < 1 || (e.Status == "" && e.Swept == nil) ||
+				(!e.Time.IsZero() && (e.Time.Year() < 1970 || e.Time.Year() > 9999)) {
 				t.Errorf("it is read as %+v", e)
 			}
 		}
@@ -45,7 +48,8 @@ func FuzzJSON(f *testing.F) {
 }
 
 func FuzzCSV(f *testing.F) {
-	fuzz(f, "id,time,status,hash,kind,to,amount\n", "1,01/13/2026 9:30 PM,ok,$A,native.transfer,$Y,\"1,000,000\"\n", "'=1,1796117400.5,failed,,,,")
+	fuzz(f, "id,time,status,hash,kind,to,amount\n", "1,01/13/2026 9:30 PM,ok,$A,native.transfer,$Y,\"1,000,000\"\n",
+		"'=1,1796117400.5,failed,,,,")
 }
 
 func FuzzMarkdown(f *testing.F) {

@@ -99,7 +99,8 @@ func TestOutcomesInWords(t *testing.T) {
 		"failure": {
 			"Transaction $A was not successful", "tx $A wasn’t confirmed", "tx $A did not succeed", "❌ swap $A",
 			"giving up on receipt for tx $A", "gave up waiting for tx $A", "tx $A mined but reverted",
-			"no receipt for tx $A after 120s", "Timed out while waiting for transaction with hash '$A' to be confirmed.",
+			"no receipt for tx $A after 120s",
+			"Timed out while waiting for transaction with hash '$A' to be confirmed.",
 			"Transaction HexBytes('$A') is not in the chain after 120 seconds", "tx $A unsuccessful",
 			"tx mined: $A, status: 0", "could not confirm tx $A", "tx $A never landed", "swap tx=$A success=false",
 			"TX_FAILED hash=$A", "payment tx=$A status=timeout", "tx $A timeout 60s",
@@ -139,17 +140,35 @@ func TestLinesThatBelongTogether(t *testing.T) {
 		{"INFO tx sent 0x0a000000...\nINFO confirmed https://basescan.org/tx/$A", "success a on 8453"},
 		{"INFO sent userOpHash=$A\nINFO mined userOpHash=$A txHash=$B\nINFO reverted txHash=$B", "failure a"},
 		{"INFO Deployed the vault\nTransaction hash:\n$A", "success a"},
-		{"# Diary\n\n|Day|Mood|\n|-|-|\n|1|fine|\n\n- paid rent: [tx](https://basescan.org/tx/$A)\n- swap $B failed", "success a on 8453; failure b"},
+		{
+			"# Diary\n\n|Day|Mood|\n|-|-|\n|1|fine|\n\n- paid rent: [tx](https://basescan.org/tx/$A)\n- swap $B failed",
+			"success a on 8453; failure b",
+		},
 		{"|Hash|Status|\n|-|-|\n|$A|failed|\n\nWe confirmed tx $A.\nLater, tx $B was mined.", "failure a; success b"},
-		{"{'level':30,'msg':'paid','status':'success','id':'e','txHash':'$A'}\n{'level':50,'msg':'tx $A reverted'}", "failure a"},
-		{"{'level':30,'msg':'sent','tx':'$A'}\n{'level':30,'msg':'x','status':'success','id':'e','txHash':'$A'}", "success a"},
-		{"{'level':30,'msg':'got receipt','receipt':{'transactionHash':'$A','status':0,'logs':[{'topics':['$B']}]}}", "failure a"},
-		{"{'level':30,'msg':'sent','tx':'$A'}\n{'level':30,'msg':'confirmed','tx':'$A", "pending a; line 2: not valid JSON…"},
+		{
+			"{'level':30,'msg':'paid','status':'success','id':'e','txHash':'$A'}\n{'level':50,'msg':'tx $A reverted'}",
+			"failure a",
+		},
+		{
+			"{'level':30,'msg':'sent','tx':'$A'}\n{'level':30,'msg':'x','status':'success','id':'e','txHash':'$A'}",
+			"success a",
+		},
+		{
+			"{'level':30,'msg':'got receipt','receipt':{'transactionHash':'$A','status':0,'logs':[{'topics':['$B']}]}}",
+			"failure a",
+		},
+		{
+			"{'level':30,'msg':'sent','tx':'$A'}\n{'level':30,'msg':'confirmed','tx':'$A",
+			"pending a; line 2: not valid JSON…",
+		},
 		{"{'type':'tx_sent','hash':'$A'}\n{'type':'tx_failed','hash':'$A'}\n{'type':'tick'}", "failure a"},
 	})
 	idle := strings.Repeat("INFO swap failed: not profitable\n", 30)
-	reading{"INFO sent id=p1 tx=$A\nINFO preparing swap\n" + idle + "WARN payment timed out id=p1", "failure a"}.check(t)
-	r := load("INFO sent id=p1 tx=$A", "WARN payment timed out id=p1", "INFO sent id=p1 tx=$B", "INFO confirmed tx=$B", "INFO sent id=p1 tx=$C")
+	reading{
+		"INFO sent id=p1 tx=$A\nINFO preparing swap\n" + idle + "WARN payment timed out id=p1", "failure a",
+	}.check(t)
+	r := load("INFO sent id=p1 tx=$A", "WARN payment timed out id=p1", "INFO sent id=p1 tx=$B", "INFO confirmed tx=$B",
+		"INFO sent id=p1 tx=$C")
 	if got, want := outline(r), "p1/0 failure a, p1/1 success b, p1/2/0 pending c"; got != want {
 		t.Errorf("retries are %s, want %s", got, want)
 	}
@@ -160,9 +179,15 @@ func TestWhatALogAnnounces(t *testing.T) {
 		{"Connected to Base Sepolia\nWallet address: $X\ntx sent $A", "pending a on 84532 by ee"},
 		{"INFO connected to 10 peers\nINFO funds go to wallet $X\nINFO tx sent $A", "pending a"},
 		{"INFO smart account $X\nINFO signer $Y\nINFO tx sent $A", "pending a by ee"},
-		{"using wallet $X\ntx sent $A\nswitched to wallet $Y on chain 10\ntx sent $B\ntx mined $A", "success a by ee; pending b on 10 by ff"},
+		{
+			"using wallet $X\ntx sent $A\nswitched to wallet $Y on chain 10\ntx sent $B\ntx mined $A",
+			"success a by ee; pending b on 10 by ff",
+		},
 		{"wallet 1: $X\nwallet 2: $Y\ntx sent $A", "pending a; note: the log names several wallets…"},
-		{"INFO network: base\nINFO sent https://arbiscan.io/tx/$A\nINFO sent tx=$B chainId=10", "pending a on 42161; pending b on 10"},
+		{
+			"INFO network: base\nINFO sent https://arbiscan.io/tx/$A\nINFO sent tx=$B chainId=10",
+			"pending a on 42161; pending b on 10",
+		},
 		// Below its hash, a wallet or a chain is that transaction's, and must not be given to the next.
 		{"Tx: $A failed\nWallet: $X\nChain ID: 10\n---\nTx: $B failed\nWallet: $Y", "failure a; failure b"},
 		{"Wallet: $X\ntx sent $A\nWallet: $Y\ntx sent $B", "pending a by ee; pending b by ff"},
@@ -180,15 +205,27 @@ func TestASuccessWithNoHashIsStillAPhantom(t *testing.T) {
 		{"{'event':'compound','status':'success'}\n{'event':'heartbeat','status':'ok'}", "success 0"},
 		{"{'level':'info','id':'e','status':'success'}", "success 0"},
 		{"{'level':'info','action':'compound','status':'success'}", "success 0"},
-		{"{'level':30,'msg':'payment done','status':'success'}\n{'level':30,'msg':'health','status':'ok'}", "success 0"},
+		{
+			"{'level':30,'msg':'payment done','status':'success'}\n{'level':30,'msg':'health','status':'ok'}",
+			"success 0",
+		},
 		{"{'level':30,'msg':'started'}\n{'status':'success'}", "success 0"},
-		{"{'level':30,'msg':'payment confirmed','tx':'$A'}\n{'level':30,'msg':'payment confirmed'}", "success a; success 0"},
+		{
+			"{'level':30,'msg':'payment confirmed','tx':'$A'}\n{'level':30,'msg':'payment confirmed'}",
+			"success a; success 0",
+		},
 		{"{'level':30,'msg':'payment confirmed','txHash':null}", "success 0"},
 		{"INFO payment confirmed, tx: undefined\nINFO swap succeeded hash=None", "success 0; success 0"},
-		{"INFO swap succeeded\nINFO a\nINFO b\nINFO c\nINFO sent $A", "pending a; note: 1 of them, from line 1 on, said that…"},
+		{
+			"INFO swap succeeded\nINFO a\nINFO b\nINFO c\nINFO sent $A",
+			"pending a; note: 1 of them, from line 1 on, said that…",
+		},
 		{"INFO started\nINFO swap succeeded", "line 2: it says that something succeeded, and no line…; note: …"},
 		{"{'status':'success','action':'refund for tx $A'}", "success 0; note: hashes read: 0 of 1…"},
-		{"{'runs':[{'execution':{'status':'success'}},{'execution':{'status':'failed','txHash':'$A'}}]}", "success 0; failure a"},
+		{
+			"{'runs':[{'execution':{'status':'success'}},{'execution':{'status':'failed','txHash':'$A'}}]}",
+			"success 0; failure a",
+		},
 		{"[{'out':{'status':'ok','txHash':'$A'}},{'out':{'status':'ok'}}]", "success a; success 0"},
 	})
 	const log = "{'level':30,'msg':'heartbeat'}\n{'level':30,'msg':'swap','tx':'$A'}\n{'level':30,'msg':'swap planned'}"
@@ -225,13 +262,17 @@ func TestAHashThatNothingExplainsIsNeverLost(t *testing.T) {
 
 func TestWhatIsNoTransactionOfTheAgents(t *testing.T) {
 	for _, line := range []string{
-		"new block 7 hash=$B", "block mined hash=$B", "topics: [\n  '$B',\n  '$C'\n]", "order hash: $B", "config hash $B",
+		"new block 7 hash=$B", "block mined hash=$B", "topics: [\n  '$B',\n  '$C'\n]",
+		"order hash: $B", "config hash $B",
 		"looked in block 7, whose hash is\n  $B", "{'level':30,'msg':'new head','hash':'$B'}", "swap salt=$B",
 		"{'level':30,'msg':'seen','block':{'hash':'$B'}}",
 	} {
 		reading{"INFO tx sent $A\n" + line, "pending a"}.check(t)
 	}
-	for _, line := range []string{"victim tx $B", "incoming tx $B confirmed", "detected pending tx $B", "simulated swap tx=$B", "foo=$B", "tick lastTx=$B"} {
+	for _, line := range []string{
+		"victim tx $B", "incoming tx $B confirmed", "detected pending tx $B", "simulated swap tx=$B",
+		"foo=$B", "tick lastTx=$B",
+	} {
 		reading{"INFO tx sent $A\n" + line, "pending a; note: hashes read: 1 of 2…"}.check(t)
 	}
 }
@@ -239,7 +280,8 @@ func TestWhatIsNoTransactionOfTheAgents(t *testing.T) {
 func TestASecretIsNeverReadOrShown(t *testing.T) {
 	for _, text := range []string{
 		"PRIVATE_KEY=$K\nINFO tx sent $A", "INFO tx sent $A\nprivate key:\n  $K", "INFO swap sent pk=$K tx=$A",
-		"ERROR tx $A failed with key $K", "INFO tx sent $A\nINFO signing key for tx: $K", "INFO tx sent $A SIGNERKEY=$K",
+		"ERROR tx $A failed with key $K", "INFO tx sent $A\nINFO signing key for tx: $K",
+		"INFO tx sent $A SIGNERKEY=$K",
 		"INFO secret $K\nINFO sent $K\nINFO sent $A", "ERROR tx $A failed: GET https://rpc.test/v2/5ec25ec2?x=1",
 		"INFO tx sent $A\nINFO apiKey=5ec25ec2", "INFO tx sent $A\nINFO mnemonic:\n5ec25ec2 word word",
 		"Private keys\n$K", "$A\n# keys\n$K", "$A\n$K # private key", "$A\nPRIVATE_KEY=$K",
@@ -247,7 +289,8 @@ func TestASecretIsNeverReadOrShown(t *testing.T) {
 		"{'status':'ok','wallet':'$K'}", "{'keys':['$K']}", "{'secret':{'hash':'$K'},'tx':'$A'}",
 		"{'wallets':[{'privateKey':'$K','txHash':'$A'}]}", "{'level':30,'msg':'sent','tx':'$A','signer':{'key':'$K'}}",
 		"{'level':50,'msg':'failed','tx':'$A','err':{'message':'invalid secret 5ec25ec2'}}",
-		"hash,status,api key\n$A,ok,5ec25ec2", "|Wallet|Private key|\n|-|-|\n|a|$K|", "|Name|Value|\n|-|-|\n|Private key|$K|",
+		"hash,status,api key\n$A,ok,5ec25ec2", "|Wallet|Private key|\n|-|-|\n|a|$K|",
+		"|Name|Value|\n|-|-|\n|Private key|$K|",
 	} {
 		r, err := parse(names.Replace(text), Options{})
 		shown := fmt.Sprint(err, r.Rejected, r.Notes, r.Account())

@@ -25,17 +25,32 @@ var nested = []reading{
 		"[{'type':'deposit','chain':10,'txHash':null},{'type':'deposit','txHash':'$A'},{'type':'tick','txHash':null}]",
 		"success a; line 1: it has neither a hash nor a status; " + assumed,
 	},
-	{"{\n'transactionHash':'$A','abi':[],'receipt':{'from':'$X','status':0,'logs':[{'transactionHash':'$A'}]}}", "failure a by ee"},
+	{
+		"{\n'transactionHash':'$A','abi':[],'receipt':{'from':'$X','status':0,'logs':[{'transactionHash':'$A'}]}}",
+		"failure a by ee",
+	},
 	{"[{'job':1,'events':[{'type':'sent','hash':'$A'},{'type':'reverted','hash':'$A'}]}]", "failure a"},
 	{"[{'status':'ok','result':{'userOpHash':'$A','receipt':{'transactionHash':'$B'}}}]", "success b"},
 	{"{'status':'failed','approveTxHash':'$A','txHash':'$B'}", "failure b; pending a"},
 	{"{'status':'ok','txHash':'$A','destinationTxHash':'$B'}", "success a; note: hashes read: 1 of 2…"},
-	{"{'status':'ok','txHash':'$A','secondTx':'$B'}", "success a; line 1: the hash under \"secondTx\" may be an execution…"},
+	{
+		"{'status':'ok','txHash':'$A','secondTx':'$B'}",
+		"success a; line 1: the hash under \"secondTx\" may be an execution…",
+	},
 	{"{'status':'ok','txHash':'$A','secondTx':'$B'}\n{'status':'ok','txHash':'$B'}", "success a; success b"},
 	{"{'status':'failed','error':'timed out waiting for transaction $A'}", "failure a"},
-	{"{'tx':'$A'}\n{'tx':'$B','error':'late'}\n{'ts':1}", "success a; line 2: it has no status, but \"error\" is \"late\"…; " + assumed},
-	{"{'hash':'$B','prevHash':'$C','n':1}\n{'hash':'$C','prevHash':'$B','tx':'$A'}", "success a; " + assumed + "; note: hashes read: 1 of 3…"},
-	{"{'status':'ok','hash':'$A'}\n{'status':'skipped'}\n{'id':'m','type':'memo'}\n{'id':'e'}", "success a; line 4: \"status\" is missing…"},
+	{
+		"{'tx':'$A'}\n{'tx':'$B','error':'late'}\n{'ts':1}",
+		"success a; line 2: it has no status, but \"error\" is \"late\"…; " + assumed,
+	},
+	{
+		"{'hash':'$B','prevHash':'$C','n':1}\n{'hash':'$C','prevHash':'$B','tx':'$A'}",
+		"success a; " + assumed + "; note: hashes read: 1 of 3…",
+	},
+	{
+		"{'status':'ok','hash':'$A'}\n{'status':'skipped'}\n{'id':'m','type':'memo'}\n{'id':'e'}",
+		"success a; line 4: \"status\" is missing…",
+	},
 	{"{\n'name':'bot','version':'1.0.0'}", "line 1: nothing in the file has a transaction's hash or a status"},
 }
 
@@ -53,7 +68,8 @@ const unnamedProofs = "{'rounds':[\n{'a':{'proof':'$A'},'b':{'went':'ok'}},\n{'a
 
 func TestPathsWithStars(t *testing.T) {
 	reading{unnamedProofs, "success a; failure b"}.check(t, "txHash=rounds.*.a.proof", "status=rounds[*].b.went")
-	reading{"[" + unnamedProofs + "]", "success a; failure b"}.check(t, "txHash=*.rounds.*.a.proof", "status=rounds.*.b.went")
+	reading{"[" + unnamedProofs + "]", "success a; failure b"}.check(t, "txHash=*.rounds.*.a.proof",
+		"status=rounds.*.b.went")
 	reading{"status,proof 1,proof 2\nok,$A,$B", "success a; success b"}.check(t, "txHash=proof*")
 	// One place in an array leaves the others unread, which must not pass as clean.
 	reading{unnamedProofs, "success a; line 3: the hash under \"rounds.*.a.proof\" may be an execution…; " + assumed}.

@@ -57,9 +57,13 @@ func TestEveryField(t *testing.T) {
 		`'claim':{'kind':'erc20.approve','token':'$Y','spender':'$X','amount':123456789012345678901234567890}}`)
 	amount, _ := new(big.Int).SetString("123456789012345678901234567890", 10)
 	want := &reconcile.Execution{
-		Source: "r", Line: 1, ID: "17", Began: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC), Time: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC), ChainID: 84532, Agent: common.Address{0xee},
-		Action: "pay", Status: reconcile.StatusFailure, TxHash: common.Hash{0xa}, Error: "404", Nonce: new(uint64(0)), Intent: "i", ReadOnly: true,
-		Claim:       &reconcile.Claim{Kind: reconcile.TokenApproval, Token: common.Address{0xff}, To: common.Address{0xee}, Amount: amount},
+		Source: "r", Line: 1, ID: "17", Began: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC),
+		Time: time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC), ChainID: 84532, Agent: common.Address{0xee},
+		Action: "pay", Status: reconcile.StatusFailure, TxHash: common.Hash{0xa}, Error: "404", Nonce: new(uint64(0)),
+		Intent: "i", ReadOnly: true,
+		Claim: &reconcile.Claim{
+			Kind: reconcile.TokenApproval, Token: common.Address{0xff}, To: common.Address{0xee}, Amount: amount,
+		},
 		ExpectedOut: &reconcile.Quote{Amount: big.NewInt(5)},
 	}
 	if len(r.Executions) != 1 || !reflect.DeepEqual(r.Executions[0], want) {
@@ -95,23 +99,25 @@ func TestBadLinesNameTheirCause(t *testing.T) {
 		`{'status':'ok','time':'2026-12-01 09:30 CST'}`:                                   "give a time such as",
 		`{'status':'ok','x':` + strings.Repeat("[", 201) + strings.Repeat("]", 201) + `}`: "nested more than 200 deep",
 		fmt.Sprintf(native, "'1,000'"):                                                    "it has a point or a comma",
-		fmt.Sprintf(native, "'1.23457E+18'"):                                              "a spreadsheet or a float wrote it, and may have rounded it",
-		`{'status':'success','txHash':'0x12'}`:                                            "64 hex digits",
-		`{'status':'success','out':{'receipt':{'h':'$A'}}}`:                               `a hash is under "out.receipt.h", and nothing says whether`,
-		`{'status':'success','chainId':1.5}`:                                              `"chainId" is "1.5"`,
-		`{'status':'success','agent':'vitalik.eth'}`:                                      "40 hex digits",
-		`{'status':'success','nonce':-1}`:                                                 `"nonce" is "-1"`,
-		`{'status':'success','readOnly':'maybe'}`:                                         "true or false",
-		`{'status':'success','claim':'paid'}`:                                             "give a JSON object",
-		`{'status':'success','claim':{'kind':'swap'}}`:                                    `"claim.kind" is "swap"`,
-		`{'status':'success','claim':{'kind':'call'}}`:                                    `"claim.to" is missing`,
-		fmt.Sprintf(native, "1e18"):                                                       "whole number of base units",
-		fmt.Sprintf(native, "'0.25'"):                                                     "whole number of base units",
-		fmt.Sprintf(native, "null"):                                                       `"claim.value" is missing`,
-		fmt.Sprintf(native, "'"+strings.Repeat("9", 78)+"'"):                              "whole number of base units",
+		fmt.Sprintf(native,
+			"'1.23457E+18'"): "a spreadsheet or a float wrote it, and may have rounded it",
+		`{'status':'success','txHash':'0x12'}`:               "64 hex digits",
+		`{'status':'success','out':{'receipt':{'h':'$A'}}}`:  `a hash is under "out.receipt.h", and nothing says whether`,
+		`{'status':'success','chainId':1.5}`:                 `"chainId" is "1.5"`,
+		`{'status':'success','agent':'vitalik.eth'}`:         "40 hex digits",
+		`{'status':'success','nonce':-1}`:                    `"nonce" is "-1"`,
+		`{'status':'success','readOnly':'maybe'}`:            "true or false",
+		`{'status':'success','claim':'paid'}`:                "give a JSON object",
+		`{'status':'success','claim':{'kind':'swap'}}`:       `"claim.kind" is "swap"`,
+		`{'status':'success','claim':{'kind':'call'}}`:       `"claim.to" is missing`,
+		fmt.Sprintf(native, "1e18"):                          "whole number of base units",
+		fmt.Sprintf(native, "'0.25'"):                        "whole number of base units",
+		fmt.Sprintf(native, "null"):                          `"claim.value" is missing`,
+		fmt.Sprintf(native, "'"+strings.Repeat("9", 78)+"'"): "whole number of base units",
 	} {
 		r := load(`{'id':'before','status':'pending'}`, line, `{'id':'after','status':'pending'}`)
-		if len(r.Executions) != 2 || len(r.Rejected) != 1 || r.Rejected[0].Line != 2 || !strings.Contains(r.Rejected[0].Reason, want) {
+		if len(r.Executions) != 2 || len(r.Rejected) != 1 || r.Rejected[0].Line != 2 ||
+			!strings.Contains(r.Rejected[0].Reason, want) {
 			t.Errorf("%s: got %s, rejecting %v; want %q", line, outline(r), r.Rejected, want)
 		}
 	}
@@ -120,25 +126,47 @@ func TestBadLinesNameTheirCause(t *testing.T) {
 func TestLaterLinesUpdate(t *testing.T) {
 	const claim = `'claim':{'kind':'call','to':'$X'}`
 	for want, lines := range map[string][]string{
-		"e/0 success a":                {`{'id':'e','status':'pending'}`, `{'id':'e','txHash':'$A'}`, `{'id':'e','status':'success','txHash':null}`},
-		"e/0 failure a, e/1 success b": {`{'id':'e','status':'failure','txHash':'$A'}`, `{'id':'e','status':'pending','txHash':'$B'}`, `{'id':'e','status':'success'}`},
-		"e/0 success a, e/1 pending b": {`{'id':'e','status':'pending','txHash':'$A'}`, `{'id':'e','status':'pending','txHash':'$B'}`, `{'id':'e','status':'success','txHash':'$A'}`},
-		"e/0 failure 0, e/1 success b": {`{'id':'e','status':'failure',` + claim + `}`, `{'id':'e','status':'success','txHash':'$B'}`},
-		"e/0 failure 0, e/1 success a": {`{'id':'e','status':'failure',` + claim + `}`, `{'id':'e','status':'pending'}`, `{'id':'e','status':'success','txHash':'$A'}`},
+		"e/0 success a": {
+			`{'id':'e','status':'pending'}`, `{'id':'e','txHash':'$A'}`, `{'id':'e','status':'success','txHash':null}`,
+		},
+		"e/0 failure a, e/1 success b": {
+			`{'id':'e','status':'failure','txHash':'$A'}`, `{'id':'e','status':'pending','txHash':'$B'}`,
+			`{'id':'e','status':'success'}`,
+		},
+		"e/0 success a, e/1 pending b": {
+			`{'id':'e','status':'pending','txHash':'$A'}`, `{'id':'e','status':'pending','txHash':'$B'}`,
+			`{'id':'e','status':'success','txHash':'$A'}`,
+		},
+		"e/0 failure 0, e/1 success b": {
+			`{'id':'e','status':'failure',` + claim + `}`, `{'id':'e','status':'success','txHash':'$B'}`,
+		},
+		"e/0 failure 0, e/1 success a": {`{'id':'e','status':'failure',` + claim +
+			`}`, `{'id':'e','status':'pending'}`, `{'id':'e','status':'success','txHash':'$A'}`},
 		"e/0 failure a, e/1 pending b": {
-			`{'id':'e','intent':'i','status':'pending','txHash':'$A'}`, `{'id':'f','intent':'i','status':'failure','txHash':'$A'}`,
+			`{'id':'e','intent':'i','status':'pending','txHash':'$A'}`,
+			`{'id':'f','intent':'i','status':'failure','txHash':'$A'}`,
 			`{'id':'e','status':'success','txHash':'$B'}`, `{'id':'f','status':'pending'}`,
 		},
-		"e/0 success b":                {`{'id':'e','status':'failure'}`, `{'id':'e','status':'success','txHash':'$B'}`},
-		"e/0 failure a":                {`{'id':'e','intent':'i','status':'pending','txHash':'$A'}`, `{'id':'f','intent':'i','status':'success','txHash':'$A'}`, `{'id':'f','status':'failure'}`},
-		"e/0 success a, f/0 success a": {`{'id':'e','status':'success','txHash':'$A'}`, `{'id':'f','status':'success','txHash':'$A'}`},
+		"e/0 success b": {
+			`{'id':'e','status':'failure'}`, `{'id':'e','status':'success','txHash':'$B'}`,
+		},
+		"e/0 failure a": {
+			`{'id':'e','intent':'i','status':'pending','txHash':'$A'}`,
+			`{'id':'f','intent':'i','status':'success','txHash':'$A'}`, `{'id':'f','status':'failure'}`,
+		},
+		"e/0 success a, f/0 success a": {
+			`{'id':'e','status':'success','txHash':'$A'}`, `{'id':'f','status':'success','txHash':'$A'}`,
+		},
 	} {
 		if r := load(lines...); outline(r) != want || len(r.Rejected) > 0 {
 			t.Errorf("got %s, want %s; rejected %v", outline(r), want, r.Rejected)
 		}
 	}
-	r := load(`{'id':'e','status':'failure','error':'x','nonce':4,'action':'pay','txHash':'$A',`+claim+`}`, `{'id':'e','status':'success','txHash':'$B'}`)
-	if first, retry := r.Executions[0], r.Executions[1]; !first.Superseded || retry.Superseded || retry.Claim == nil || retry.Action != "pay" || retry.Error != "" || retry.Nonce != nil {
+	r := load(`{'id':'e','status':'failure','error':'x','nonce':4,'action':'pay','txHash':'$A',`+claim+`}`,
+		`{'id':'e','status':'success','txHash':'$B'}`)
+	first, retry := r.Executions[0], r.Executions[1]
+	if !first.Superseded || retry.Superseded || retry.Claim == nil || retry.Action != "pay" || retry.Error != "" ||
+		retry.Nonce != nil {
 		t.Errorf("the retry of %+v is %+v", first, retry)
 	}
 }
@@ -152,8 +180,10 @@ func TestWholeFiles(t *testing.T) {
 		defer f.Close()
 		return f, f.ReadAll()
 	}
-	f, err := read("{'id':'a','status':'pending'}\n{'action':'" + strings.Repeat("x", format.MaxLine) + "'}\n{'id':'a','status':'pending','action':'" + strings.Repeat("y", 1<<20) + "'}\n{'id':'cut")
-	if err != nil || outline(f.Record) != "a/0 pending 0" || len(f.Rejected) != 2 || f.Rejected[0].Reason != "the line is longer than 8 MiB" || f.Rejected[1].Line != 4 {
+	f, err := read("{'id':'a','status':'pending'}\n{'action':'" + strings.Repeat("x", format.MaxLine) +
+		"'}\n{'id':'a','status':'pending','action':'" + strings.Repeat("y", 1<<20) + "'}\n{'id':'cut")
+	if err != nil || outline(f.Record) != "a/0 pending 0" || len(f.Rejected) != 2 ||
+		f.Rejected[0].Reason != "the line is longer than 8 MiB" || f.Rejected[1].Line != 4 {
 		t.Errorf("got %s, rejecting %v: %v", outline(f.Record), f.Rejected, err)
 	}
 }
@@ -161,7 +191,8 @@ func TestWholeFiles(t *testing.T) {
 func TestALineAfterReadAllStillUpdates(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "r.jsonl")
 	hash := common.Hash{0xaa}
-	text := fmt.Sprintf(`{"id":"a","status":"pending"}`+"\n"+`{"id":"b","status":"pending","intent":"once","txHash":"%s"}`, hash)
+	text := fmt.Sprintf(`{"id":"a","status":"pending"}`+"\n"+
+		`{"id":"b","status":"pending","intent":"once","txHash":"%s"}`, hash)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

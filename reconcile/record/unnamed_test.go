@@ -68,15 +68,24 @@ func TestLinesWithOneHashAndNoID(t *testing.T) {
 		steps []step
 		want  string
 	}{
-		"confirmed, then finalized":  {[]step{{status: "confirmed"}, {status: "finalized"}}, "success"},
-		"failed, then confirmed":     {[]step{{status: "error", action: "pay", amount: "5"}, {status: "confirmed"}}, "success"},
+		"confirmed, then finalized": {[]step{{status: "confirmed"}, {status: "finalized"}}, "success"},
+		"failed, then confirmed": {
+			[]step{{status: "error", action: "pay", amount: "5"}, {status: "confirmed"}}, "success",
+		},
 		"confirmed, then dropped":    {[]step{{status: "sent"}, {status: "confirmed"}, {status: "dropped"}}, "failure"},
 		"the first line comes again": {[]step{{status: "error"}, {status: "confirmed"}, {status: "error"}}, "failure"},
 		"two identical lines":        {[]step{{status: "ok", amount: "5"}, {status: "ok", amount: "5"}}, "success"},
-		"a reworded pending":         {[]step{{status: "sent", action: "paying"}, {status: "ok", action: "paid"}}, "success"},
-		"two actions":                {[]step{{status: "ok", action: "rent"}, {status: "error", action: "tax"}}, "success failure"},
+		"a reworded pending": {
+			[]step{{status: "sent", action: "paying"}, {status: "ok", action: "paid"}}, "success",
+		},
+		"two actions": {
+			[]step{{status: "ok", action: "rent"}, {status: "error", action: "tax"}}, "success failure",
+		},
 		"two intents": {
-			[]step{{status: "ok", amount: "5", intent: "a"}, {status: "ok", amount: "5", intent: "b"}, {status: "error", intent: "b"}},
+			[]step{
+				{status: "ok", amount: "5", intent: "a"}, {status: "ok", amount: "5", intent: "b"},
+				{status: "error", intent: "b"},
+			},
 			"success failure",
 		},
 		"a batch": {

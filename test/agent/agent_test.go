@@ -25,12 +25,15 @@ func TestTheAgentOnTheDemo(t *testing.T) {
 	t.Parallel()
 	o := harness.NewOperator(t)
 	var demo struct{ Config, Policy, Key string }
-	testkit.Must(t, json.Unmarshal([]byte(testkit.Serve(t, o.Command("demo", "--serve", "demo", "--json"), "rpc")), &demo))
+	testkit.Must(t,
+		json.Unmarshal([]byte(testkit.Serve(t, o.Command("demo", "--serve", "demo", "--json"), "rpc")), &demo))
 	key, err := os.ReadFile(filepath.Join(o.Home, demo.Key))
 	testkit.Must(t, err)
 	o = o.With("RECKON_AGENT_KEY="+string(key), "RECKON_CONFIG="+demo.Config, "RECKON_POLICY="+demo.Policy)
-	harness.WantText(t, o.Exits(0, "doctor", "--brain", "rule"), "rule, which needs no model", "via key", "5 ETH, 50,000 dUSD on dev")
-	harness.WantText(t, o.Exits(0, "agent", "--brain", "rule", "--once"), "dry run", "allows 1 wei to itself", "0 paid, 1 dry-run")
+	harness.WantText(t, o.Exits(0, "doctor", "--brain", "rule"), "rule, which needs no model", "via key",
+		"5 ETH, 50,000 dUSD on dev")
+	harness.WantText(t, o.Exits(0, "agent", "--brain", "rule", "--once"), "dry run", "allows 1 wei to itself",
+		"0 paid, 1 dry-run")
 	harness.WantText(t, o.Exits(0, "agent", "--brain", "rule", "--once", "--execute"), "● confirmed", "1 paid")
 }
 
@@ -44,21 +47,26 @@ func TestEachStepIsRecordedAndNoSecretIs(t *testing.T) {
 		if p.rpc.Counts()["eth_sendRawTransaction"]+len(p.hub.Keys()) > 0 {
 			t.Fatal("a dry run sent something")
 		}
-		p.model.Script(llmtest.Overloaded(), llmtest.RateLimited("0"), proposing(p.coins(1001)), proposing("null"), proposing(p.coins(1000)), proposing(p.tokens(c.Quiet, 5)))
+		p.model.Script(llmtest.Overloaded(), llmtest.RateLimited("0"), proposing(p.coins(1001)), proposing("null"),
+			proposing(p.coins(1000)), proposing(p.tokens(c.Quiet, 5)))
 		r := p.acts(0, "refused idle paid failed paid", "--count", "5")
 		tokens, wei := p.received()
 		equal(t, "received", [2]uint64{tokens, wei}, [2]uint64{invoice, 1000})
 		harness.WantText(t, r.Cycles[3].Reason, "would return false")
 		paid := "observe propose gate simulate intent? " + sending + " reconcile"
-		equal(t, "steps", p.steps(r), "observe propose gate simulate observe propose gate! observe propose "+paid+" observe propose gate simulate! "+paid)
+		equal(t, "steps", p.steps(r), "observe propose gate simulate observe propose gate! observe propose "+paid+
+			" observe propose gate simulate! "+paid)
 		p.accountsFor(r, 2)
-		harness.WantText(t, p.Exits(0, "check", r.Record, "--all"), "dry-run: pay invoice 41", "refused: pay invoice 41", "idle: pay invoice 41")
+		harness.WantText(t, p.Exits(0, "check", r.Record, "--all"), "dry-run: pay invoice 41",
+			"refused: pay invoice 41", "idle: pay invoice 41")
 
 		proof, _, _ := p.Run("flight", "disclose", "--tx", r.Cycles[4].TxHash, "claim", "--dir", r.Flight)
-		harness.WantText(t, p.Exits(0, "flight", "verify", p.File("proof.json", proof), "--agent", p.wallet.Address.Hex()), "confirmed")
+		harness.WantText(t,
+			p.Exits(0, "flight", "verify", p.File("proof.json", proof), "--agent", p.wallet.Address.Hex()), "confirmed")
 
 		asked := p.model.Requests()
-		harness.WantText(t, asked[len(asked)-1].Last().String(), `"leftToday":"4000"`, `"landed":true`, "over the ceiling of 1000")
+		harness.WantText(t, asked[len(asked)-1].Last().String(), `"leftToday":"4000"`, `"landed":true`,
+			"over the ceiling of 1000")
 		secrets := []string{fmt.Sprintf("%x", crypto.FromECDSA(p.wallet.Key())), testkit.KeeperHubKey, llmtest.Key}
 		testkit.Must(t, filepath.WalkDir(p.Home, func(path string, _ fs.DirEntry, err error) error {
 			text, _ := os.ReadFile(path)
@@ -186,7 +194,9 @@ func TestTheAgentHaltsOnWhatItDidNotDoOrCannotCheck(t *testing.T) {
 	harness.WantText(t, r.Halted.Reason, "unreported")
 	p.remedies(r)
 
-	p.rpc.Set(testkit.Faults{Call: func(testkit.Call, *testkit.Reply) *testkit.Reply { return testkit.Refusal(-32601, "method not found") }})
+	p.rpc.Set(testkit.Faults{
+		Call: func(testkit.Call, *testkit.Reply) *testkit.Reply { return testkit.Refusal(-32601, "method not found") },
+	})
 	harness.WantText(t, p.acts(3, "").Halted.Reason, "cannot be reconciled")
 	p.rpc.Set(testkit.Faults{})
 
@@ -203,9 +213,11 @@ func TestTheAgentHaltsOnWhatItDidNotDoOrCannotCheck(t *testing.T) {
 func TestDoctorOnAnAgent(t *testing.T) {
 	t.Parallel()
 	p := newLiveChain(t).payer(t, "keeperhub")
-	harness.WantText(t, p.Exits(0, "doctor"), "via keeperhub", "claude-", "allows 1 chain, 2 recipients and 3 assets", "50,000 dUSD")
+	harness.WantText(t, p.Exits(0, "doctor"), "via keeperhub", "claude-",
+		"allows 1 chain, 2 recipients and 3 assets", "50,000 dUSD")
 	poor := fmt.Sprintf("RECKON_AGENT_KEY=%x", crypto.FromECDSA(stage.NewWallet("pauper").Key()))
-	harness.WantText(t, p.With(poor).Exits(3, "doctor", "--via", "key", "--brain", "rule"), "so it cannot pay for gas", "add the wallet to recipients")
+	harness.WantText(t, p.With(poor).Exits(3, "doctor", "--via", "key", "--brain", "rule"), "so it cannot pay for gas",
+		"add the wallet to recipients")
 	p.proposes(p.coins(1))
 	harness.WantText(t, p.With(poor).Exits(3, "agent", "--via", "key", "--goal", "pay", "--execute"), "has 0 ETH")
 	wrong := p.With("KH_API_KEY=kh_wrong", "ANTHROPIC_API_KEY=sk-wrong")

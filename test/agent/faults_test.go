@@ -30,22 +30,28 @@ func TestEachOfKeeperHubsTraps(t *testing.T) {
 		verdict            string
 		requests, invoices int
 	}{
-		"a lost reply":                      {[]mishap{{LoseReply: true}}, "confirmed", 1, 1},
-		"a lost request":                    {[]mishap{{LoseRequest: true}}, "confirmed", 2, 1},
-		"a gateway's error":                 {[]mishap{{Refuse: 502}}, "confirmed", 2, 1},
-		"a rate limit":                      {[]mishap{{Refuse: 429}}, "confirmed", 2, 1},
-		"a key in progress":                 {[]mishap{{Refuse: 409, Body: testkit.Object{"code": "idempotency_in_progress"}}}, "confirmed", 2, 1},
-		"a reply with no hash":              {[]mishap{{ReplyLacksHash: true}}, "confirmed", 1, 1},
-		"no hash anywhere":                  {[]mishap{{NoHash: true}}, "confirmed", 1, 1},
-		"unconfirmed":                       {[]mishap{{Status: "unconfirmed"}}, "confirmed", 1, 1},
-		"a status word from the future":     {[]mishap{{Status: "settling"}}, "confirmed", 1, 1},
-		"a lost failure that freed its key": {[]mishap{{Status: "failed", NoHash: true, LoseReply: true}}, "confirmed", 1, 1},
+		"a lost reply":      {[]mishap{{LoseReply: true}}, "confirmed", 1, 1},
+		"a lost request":    {[]mishap{{LoseRequest: true}}, "confirmed", 2, 1},
+		"a gateway's error": {[]mishap{{Refuse: 502}}, "confirmed", 2, 1},
+		"a rate limit":      {[]mishap{{Refuse: 429}}, "confirmed", 2, 1},
+		"a key in progress": {
+			[]mishap{{Refuse: 409, Body: testkit.Object{"code": "idempotency_in_progress"}}}, "confirmed", 2, 1,
+		},
+		"a reply with no hash":          {[]mishap{{ReplyLacksHash: true}}, "confirmed", 1, 1},
+		"no hash anywhere":              {[]mishap{{NoHash: true}}, "confirmed", 1, 1},
+		"unconfirmed":                   {[]mishap{{Status: "unconfirmed"}}, "confirmed", 1, 1},
+		"a status word from the future": {[]mishap{{Status: "settling"}}, "confirmed", 1, 1},
+		"a lost failure that freed its key": {
+			[]mishap{{Status: "failed", NoHash: true, LoseReply: true}}, "confirmed", 1, 1,
+		},
 		"a failure that landed":             {[]mishap{{Status: "failed", NoHash: true}}, "false-negative", 1, 1},
 		"a failure with a hash that landed": {[]mishap{{Status: "failed"}}, "false-negative", 1, 1},
 		"a success that sent nothing":       {[]mishap{{Unsent: true}}, "phantom", 1, 0},
 		"one request sent twice":            {[]mishap{{Twice: true}}, "duplicate", 1, 2},
-		"twice, and one hash told":          {[]mishap{{Twice: true, LastOnly: true}}, "confirmed, beside an unreported one", 1, 2},
-		"another amount":                    {[]mishap{{Extra: invoice}}, "contradicted", 1, 2},
+		"twice, and one hash told": {
+			[]mishap{{Twice: true, LastOnly: true}}, "confirmed, beside an unreported one", 1, 2,
+		},
+		"another amount": {[]mishap{{Extra: invoice}}, "contradicted", 1, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := c.payer(t, "keeperhub")
@@ -55,7 +61,8 @@ func TestEachOfKeeperHubsTraps(t *testing.T) {
 				r = p.acts(0, "paid")
 				p.accountsFor(r, 1)
 			} else {
-				r = p.acts(1, map[bool]string{true: "paid", false: "diverged"}[strings.HasPrefix(want.verdict, "confirmed")], "--count", "2", "--grace", "1s")
+				r = p.acts(1, map[bool]string{true: "paid", false: "diverged"}[strings.HasPrefix(want.verdict,
+					"confirmed")], "--count", "2", "--grace", "1s")
 				p.acts(1, "")
 			}
 			equal(t, "the verdict", r.Cycles[0].Verdict, strings.Split(want.verdict, ",")[0])
@@ -76,7 +83,9 @@ func TestEachOfKeeperHubsTraps(t *testing.T) {
 func TestAFailureIsRetriedOnlyOnceNothingHasLanded(t *testing.T) {
 	t.Parallel()
 	c := newLiveChain(t)
-	for _, failure := range []mishap{{Status: "failed", Unsent: true}, {Refuse: 403, Body: testkit.Object{"error": "Daily spending cap exceeded"}}} {
+	for _, failure := range []mishap{
+		{Status: "failed", Unsent: true}, {Refuse: 403, Body: testkit.Object{"error": "Daily spending cap exceeded"}},
+	} {
 		p := c.payer(t, "keeperhub")
 		p.allow(invoice)
 		p.hub.Plan(failure)
@@ -96,12 +105,14 @@ func TestAFailureIsRetriedOnlyOnceNothingHasLanded(t *testing.T) {
 		w.Must(stage.Relayer, w.Sponsored(p.wallet, stage.Transfer(w.Token, p.payee, invoice)))
 	})
 	p.rpc.Set(testkit.Faults{Call: func(call testkit.Call, reply *testkit.Reply) *testkit.Reply {
-		if call.Method == "eth_getLogs" || call.Method == "eth_call" || call.Method == "eth_getBlockByNumber" && string(call.Params[1]) == "true" {
+		if call.Method == "eth_getLogs" || call.Method == "eth_call" ||
+			call.Method == "eth_getBlockByNumber" && string(call.Params[1]) == "true" {
 			return testkit.Refusal(-32601, "method not found")
 		}
 		return reply
 	}})
-	harness.WantText(t, p.acts(3, "unsettled", "--grace", "1ms", "--wait", "1500ms").Halted.Remedy, "an --rpc that serves logs", "reckon ack")
+	harness.WantText(t, p.acts(3, "unsettled", "--grace", "1ms", "--wait", "1500ms").Halted.Remedy,
+		"an --rpc that serves logs", "reckon ack")
 	p.rpc.Set(testkit.Faults{})
 	p.acts(0, "paid")
 	equal(t, "requests", len(p.hub.Keys()), 1)
@@ -132,7 +143,8 @@ func TestARunThatNeverEndsIsNotSentAgain(t *testing.T) {
 	r := p.acts(3, "unsettled", append(flags, "--task", "41")...)
 	equal(t, "requests", len(p.hub.Keys()), 1)
 	p.remedies(r)
-	harness.WantText(t, p.acts(3, "acknowledged", append(flags, "--task", "41")...).Halted.Reason, "is not on the chain")
+	harness.WantText(t, p.acts(3, "acknowledged", append(flags, "--task", "41")...).Halted.Reason,
+		"is not on the chain")
 	p.acts(0, "paid refused", append(flags, "--count", "2")...)
 }
 
@@ -266,7 +278,8 @@ func TestFeesAndNoncesAreNotTheEndpointsToChoose(t *testing.T) {
 	p.chain.frozen.Store(false)
 	p.accountsFor(p.acts(0, "paid"), 3)
 	p.hasPaid(3)
-	harness.WantText(t, p.acts(0, "refused", "--brain", "rule", "--chain", "84532").Cycles[0].Reason, "chain 84532 is not among")
+	harness.WantText(t, p.acts(0, "refused", "--brain", "rule", "--chain", "84532").Cycles[0].Reason,
+		"chain 84532 is not among")
 }
 
 func TestAPaymentThatAReorgTookHoldsUpTheNext(t *testing.T) {

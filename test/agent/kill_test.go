@@ -43,7 +43,9 @@ func (p payer) killedAfter(n int, flags ...string) bool {
 	testkit.Must(p.T, cmd.Start())
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		name, _, _ := strings.Cut(lines.Text(), " ")
-		if slices.Contains([]string{"observe", "propose", "gate", "simulate", "intent", "execute", "find", "reconcile"}, name) {
+		if slices.Contains([]string{
+			"observe", "propose", "gate", "simulate", "intent", "execute", "find", "reconcile",
+		}, name) {
 			n--
 			if n == 0 {
 				_ = cmd.Process.Kill() // it may have ended

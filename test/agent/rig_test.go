@@ -66,7 +66,8 @@ func (c *liveChain) use(work func(*stage.World)) {
 	work(c.World)
 }
 
-// A payer is an operator with a wallet, a policy, a KeeperHub account, and a model that proposes to pay the payee 12 dUSD.
+// A payer is an operator with a wallet, a policy, a KeeperHub account, and a model that
+// proposes to pay the payee 12 dUSD.
 type payer struct {
 	harness.Operator
 	chain  *liveChain
@@ -81,7 +82,8 @@ type payer struct {
 const invoice = 12 * stage.Dollar
 
 func (c *liveChain) payer(t *testing.T, via string) payer {
-	p := payer{Operator: harness.NewOperator(t), chain: c, rpc: testkit.NewProxy(t, c.node.URL()), model: llmtest.NewServer(t), via: via}
+	p := payer{Operator: harness.NewOperator(t), chain: c, rpc: testkit.NewProxy(t,
+		c.node.URL()), model: llmtest.NewServer(t), via: via}
 	p.payee = stage.NewWallet("payee of " + p.Home).Address
 	c.use(func(w *stage.World) {
 		p.wallet = w.Wallet(p.Home)
@@ -91,7 +93,8 @@ func (c *liveChain) payer(t *testing.T, via string) payer {
 	p.hub.Relay(c.use, p.wallet)
 	p.allow(10 * invoice)
 	p.proposes(p.tokens(c.Token, invoice))
-	config := p.File("config.toml", fmt.Sprintf("rpc = [%q]\nkeeperhub_url = %q\n[client]\npoll = \"50ms\"\n", p.rpc.URL, p.hub.URL))
+	config := p.File("config.toml",
+		fmt.Sprintf("rpc = [%q]\nkeeperhub_url = %q\n[client]\npoll = \"50ms\"\n", p.rpc.URL, p.hub.URL))
 	p.Operator = p.With(p.model.Env()...).With("RECKON_CONFIG="+config, "RECKON_POLICY=policy.toml")
 	p.Operator = p.With("KH_API_KEY=" + testkit.KeeperHubKey)
 	if via == "key" {
@@ -102,11 +105,13 @@ func (c *liveChain) payer(t *testing.T, via string) payer {
 
 func (p payer) allow(perDay int) {
 	p.File("policy.toml", fmt.Sprintf("chains = [1337]\nrecipients = [%q, %q]\n[limits.native]\nper_action = \"1000\"\nper_day = \"5000\"\n"+
-		"[limits.%q]\nper_action = \"%d\"\nper_day = \"%d\"\n[limits.%q]\nper_action = 5\nper_day = 5\n", p.payee, p.wallet.Address, p.chain.Token, invoice, perDay, p.chain.Quiet))
+		"[limits.%q]\nper_action = \"%d\"\nper_day = \"%d\"\n[limits.%q]\nper_action = 5\nper_day = 5\n", p.payee,
+		p.wallet.Address, p.chain.Token, invoice, perDay, p.chain.Quiet))
 }
 
 func (p payer) tokens(token common.Address, amount int) string {
-	return fmt.Sprintf(`{"chainId":1337,"kind":"erc20.transfer","token":%q,"to":%q,"amount":"%d"}`, token, p.payee, amount)
+	return fmt.Sprintf(`{"chainId":1337,"kind":"erc20.transfer","token":%q,"to":%q,"amount":"%d"}`,
+		token, p.payee, amount)
 }
 
 func (p payer) coins(wei int) string {
@@ -187,7 +192,8 @@ func (p payer) accountsFor(r agentRun, payments int) {
 	landed := slices.DeleteFunc(got.Executions, func(e harness.Execution) bool { return e.Actual == "" })
 	if got.Code != 0 || len(landed) != payments || got.Summary.Verdicts["pending"] > 0 {
 		text, _ := os.ReadFile(r.Record)
-		p.T.Fatalf("check exits %d with %d payments, want %d: %v\n%s", got.Code, len(landed), payments, got.Summary.Verdicts, text)
+		p.T.Fatalf("check exits %d with %d payments, want %d: %v\n%s", got.Code, len(landed), payments,
+			got.Summary.Verdicts, text)
 	}
 }
 

@@ -236,7 +236,8 @@ func TestDoctorsRemedyForADamagedStoreIsSafe(t *testing.T) {
 	p.acts(0, "paid", "--task", "41")
 	testkit.Must(t, os.WriteFile(p.stateFile("reckon.db"), []byte("this is not a database at all"), 0o600))
 	stdout, _, _ := p.Run("doctor", "--via", "key", "--json")
-	harness.WantText(t, stdout, "move reckon.db", "only copy of acknowledgements", "unsent alerts", "Leave agents/ in place")
+	harness.WantText(t, stdout, "move reckon.db", "only copy of acknowledgements", "unsent alerts",
+		"Leave agents/ in place")
 	p.losesStore()
 	stdout, _, _ = p.Run("doctor", "--via", "key", "--json")
 	harness.WantText(t, stdout, "nothing is left of the day's")

@@ -73,7 +73,8 @@ func TestAnABIDecodesThroughAProxy(t *testing.T) {
 	proxy := testkit.NewProxy(t, n.URL())
 	after := o.Report("check", record, "--abi", artifact, "--rpc", proxy.URL)
 	const forRisks = 1
-	if asked := proxy.Counts(); asked["eth_call"]+asked["eth_getStorageAt"]+asked["eth_getTransactionReceipt"] > forRisks {
+	asked := proxy.Counts()
+	if asked["eth_call"]+asked["eth_getStorageAt"]+asked["eth_getTransactionReceipt"] > forRisks {
 		t.Errorf("the stored evidence should be enough, but it asked %v", asked)
 	}
 	harness.WantText(t, after.ByID(t, "good").Claimed, ".buy(item: 2)")

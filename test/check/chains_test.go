@@ -37,7 +37,8 @@ func TestPolygonsFeeLogIsNotTheWallets(t *testing.T) {
 	payment := stage.Call{To: stage.NewWallet("bob").Address, Value: 1000 * stage.Milli}
 	l.Change(testkit.Object{"to": wallet, "input": hexutil.Bytes(stage.Execute(wallet, payment).Data)})
 	l.SetLogs(l.Logs()[len(l.Logs())-1])
-	record := testkit.Record(t, stage.Line{ID: "e1", Agent: wallet, Status: "success", TxHash: l.Hash(), Claim: payment.Claim()})
+	record := testkit.Record(t,
+		stage.Line{ID: "e1", Agent: wallet, Status: "success", TxHash: l.Hash(), Claim: payment.Claim()})
 	harness.NewOperator(t).Check(record, l.Serve(t)).Want(t, "e1", "contradicted")
 
 	l.State[wallet] = types.Account{Code: types.AddressToDelegation(stage.Delegate)}
@@ -51,7 +52,9 @@ func TestATransferLogDoesNotShowThatCodeRan(t *testing.T) {
 	approval := stage.Approve(w.Token, w.Stranger, 5)
 	call := stage.Execute(account, approval)
 	call.Value = 1
-	line := stage.Line{ID: "e1", Agent: account, Status: "success", TxHash: w.Must(agent, call), Claim: approval.CallClaim()}
+	line := stage.Line{
+		ID: "e1", Agent: account, Status: "success", TxHash: w.Must(agent, call), Claim: approval.CallClaim(),
+	}
 	harness.NewOperator(t).Check(testkit.Record(t, line), w.Node.URL()).Want(t, "e1", "unattributable")
 }
 
@@ -74,7 +77,8 @@ func TestAnUnreadableTypeIsNeverContradicted(t *testing.T) {
 	agent := w.Wallet("agent")
 	var lines []stage.Line
 	add := func(id string, call stage.Call, claim *stage.Claim) {
-		lines = append(lines, stage.Line{ID: id, Agent: agent.Address, Status: "success", TxHash: w.Send(agent, call), Claim: claim})
+		lines = append(lines,
+			stage.Line{ID: id, Agent: agent.Address, Status: "success", TxHash: w.Send(agent, call), Claim: claim})
 	}
 	pay := func(amount uint64) stage.Call { return stage.Transfer(w.Token, w.Stranger, amount) }
 	add("call", pay(1), pay(1).CallClaim())
@@ -83,7 +87,8 @@ func TestAnUnreadableTypeIsNeverContradicted(t *testing.T) {
 	add("no claim", pay(5), nil)
 	add("reverted", pay(2*stage.Holdings), nil)
 	r := harness.NewOperator(t).Check(testkit.Record(t, lines...), asTempo(t, w.Node.URL()))
-	r.Want(t, "call", "unverifiable", "transfer", "confirmed", "another amount", "unverifiable", "no claim", "confirmed", "reverted", "false-positive")
+	r.Want(t, "call", "unverifiable", "transfer", "confirmed", "another amount", "unverifiable", "no claim",
+		"confirmed", "reverted", "false-positive")
 	harness.WantText(t, r.ByID(t, "call").Reason, "it is of type 0x76, whose calls reckon cannot read")
 }
 
@@ -91,7 +96,8 @@ func TestAChainFromTheConfig(t *testing.T) {
 	t.Parallel()
 	w, _ := testkit.World(t, 480)
 	agent := w.Wallet("agent")
-	payment, coins := stage.Transfer(w.Token, w.Stranger, 5*stage.Dollar), stage.Call{To: stage.Rival.Address, Value: stage.Milli}
+	payment := stage.Transfer(w.Token, w.Stranger, 5*stage.Dollar)
+	coins := stage.Call{To: stage.Rival.Address, Value: stage.Milli}
 	paid, sent := w.Must(agent, payment), w.Must(agent, coins)
 	o := harness.NewOperator(t)
 	config := o.File("config.toml", fmt.Sprintf(`
@@ -107,16 +113,19 @@ func TestAChainFromTheConfig(t *testing.T) {
 	r := o.Check(record, w.Node.URL(), "--config", config)
 	harness.WantText(t, r.ByID(t, "paid").Actual, "5 USDW")
 	harness.WantText(t, r.ByID(t, "sent").Actual, "0.001 WLD")
-	harness.WantText(t, o.Exits(0, "report", "paid", "--config", config, "--rpc", w.Node.URL()), "https://scan.example/world/tx/"+paid.Hex())
+	harness.WantText(t, o.Exits(0, "report", "paid", "--config", config, "--rpc", w.Node.URL()),
+		"https://scan.example/world/tx/"+paid.Hex())
 
 	// Without the config, nothing says that its coin is ether.
-	harness.WantText(t, o.Exits(0, "investigate", sent.Hex(), "--rpc", w.Node.URL(), "--eth-usd", "3000", "--trail"), "the coin of chain 480 is not known")
+	harness.WantText(t, o.Exits(0, "investigate", sent.Hex(), "--rpc", w.Node.URL(), "--eth-usd", "3000", "--trail"),
+		"the coin of chain 480 is not known")
 }
 
 func TestUnichainByName(t *testing.T) {
 	t.Parallel()
 	o := harness.NewOperator(t)
 	w, _ := testkit.World(t, 130)
-	record := o.File("agent.jsonl", fmt.Sprintf(`{"id":"e1","status":"success","chain":"unichain","txHash":%q}`, w.Must(stage.Relayer, stage.Call{To: stage.Rival.Address})))
+	record := o.File("agent.jsonl", fmt.Sprintf(`{"id":"e1","status":"success","chain":"unichain","txHash":%q}`,
+		w.Must(stage.Relayer, stage.Call{To: stage.Rival.Address})))
 	o.Check(record, w.Node.URL()).Want(t, "e1", "confirmed")
 }

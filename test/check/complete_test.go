@@ -20,14 +20,17 @@ func TestFlagsTakeWhatIsOffered(t *testing.T) {
 	t.Parallel()
 	o := harness.NewOperator(t)
 	// Each command fails for want of its record, but only after it has read its flags.
-	for _, line := range []string{"check --theme", "check --color", "check --dates", "check --chain", "export --format", "losses --format"} {
+	for _, line := range []string{
+		"check --theme", "check --color", "check --dates", "check --chain", "export --format", "losses --format",
+	} {
 		args := strings.Fields(line)
 		values := offers(o, append(args, "")...)
 		if len(values) < 2 {
 			t.Errorf("%s offers %q", line, values)
 		}
 		for _, value := range append(values, "wrong") {
-			if said := o.Exits(2, append(args, value, "absent.jsonl")...); strings.Contains(said, "absent.jsonl") == (value == "wrong") {
+			said := o.Exits(2, append(args, value, "absent.jsonl")...)
+			if strings.Contains(said, "absent.jsonl") == (value == "wrong") {
 				t.Errorf("%s %s: %s", line, value, said)
 			}
 		}

@@ -28,7 +28,8 @@ type desk struct {
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
 	w, n := testkit.World(t, 1337)
-	return &desk{World: w, Operator: harness.NewOperator(t), node: n, proxy: testkit.NewProxy(t, n.URL()), agent: w.Wallet("agent")}
+	return &desk{World: w, Operator: harness.NewOperator(t), node: n, proxy: testkit.NewProxy(t,
+		n.URL()), agent: w.Wallet("agent")}
 }
 
 func (d *desk) payment() stage.Call {
@@ -37,7 +38,9 @@ func (d *desk) payment() stage.Call {
 }
 
 func (d *desk) line(id, status string, hash common.Hash) stage.Line {
-	return stage.Line{ID: id, Time: d.Clock.Add(-d.Step), ChainID: d.ChainID, Agent: d.agent.Address, Status: status, TxHash: hash}
+	return stage.Line{
+		ID: id, Time: d.Clock.Add(-d.Step), ChainID: d.ChainID, Agent: d.agent.Address, Status: status, TxHash: hash,
+	}
 }
 
 func (d *desk) pay(id string) stage.Line { return d.line(id, "success", d.Must(d.agent, d.payment())) }
@@ -91,14 +94,16 @@ func TestASweepWithGapsIsNoAllClear(t *testing.T) {
 	}
 
 	// A second endpoint that has the state covers the rest.
-	harness.WantText(t, o.Exits(1, "check", record, "--sweep", "--rpc", d.proxy.URL, "--rpc", d.node.URL()), hidden.Hex())
+	harness.WantText(t,
+		o.Exits(1, "check", record, "--sweep", "--rpc", d.proxy.URL, "--rpc", d.node.URL()), hidden.Hex())
 }
 
 func TestASweepOfNobodyIsNoAllClear(t *testing.T) {
 	d := newDesk(t)
 	line := d.pay("first")
 	line.Agent = common.Address{}
-	harness.WantText(t, d.Exits(3, "check", testkit.Record(t, line), "--sweep", "--rpc", d.node.URL()), "Nothing was swept")
+	harness.WantText(t, d.Exits(3, "check", testkit.Record(t, line), "--sweep", "--rpc", d.node.URL()),
+		"Nothing was swept")
 }
 
 func TestTheNewestBlocksAreSearchedAgain(t *testing.T) {
@@ -135,16 +140,19 @@ func TestTrustingAContractSweepsAndSearchesAgain(t *testing.T) {
 
 	before := d.Check(record, d.node.URL(), "--sweep")
 	// Nothing shows that the agent asked for the other payment.
-	if how := attributionOf(before.ByID(t, "hashless")); how != "unknown-wrapper indicated" || before.Summary.Verdicts["taken"] != 1 {
+	how := attributionOf(before.ByID(t, "hashless"))
+	if how != "unknown-wrapper indicated" || before.Summary.Verdicts["taken"] != 1 {
 		t.Fatalf("with no trust it is %s, among %v", how, before.Summary.Verdicts)
 	}
-	trusting := d.With("RECKON_CONFIG=" + d.File("trust.toml", fmt.Sprintf("[trust]\nentry_points = [%q]\n", account.EntryPoint.Hex())))
+	trusting := d.With("RECKON_CONFIG=" +
+		d.File("trust.toml", fmt.Sprintf("[trust]\nentry_points = [%q]\n", account.EntryPoint.Hex())))
 	after := trusting.Check(record, d.node.URL(), "--sweep")
 	after.Want(t, "hashless", "false-negative")
 	if how := attributionOf(after.ByID(t, "hashless")); how != "erc-4337 proven" {
 		t.Errorf("with trust it is %s", how)
 	}
-	if last := after.Executions[len(after.Executions)-1]; last.Verdict != "unreported" || last.TxHash != unrecorded.Hex() {
+	last := after.Executions[len(after.Executions)-1]
+	if last.Verdict != "unreported" || last.TxHash != unrecorded.Hex() {
 		t.Errorf("with trust: %v", after.Summary.Verdicts)
 	}
 }
@@ -182,10 +190,12 @@ func TestARotatedLogIsNoStolenKey(t *testing.T) {
 	wantOnlyTheBundle(log) // the first line's id now has another transaction
 	wantOnlyTheBundle(write("bot-2026-12-29.log", d.pay("1")))
 	// A later file could be an export, so it does not vouch for what came after this one began.
-	harness.WantText(t, o.Exits(1, slices.Concat([]string{"check", log}, sweep)...), "before it was rotated: 3 actions", "2 unreported")
+	harness.WantText(t, o.Exits(1, slices.Concat([]string{"check", log}, sweep)...),
+		"before it was rotated: 3 actions", "2 unreported")
 
 	// Another record is answerable for all of it.
-	if got := o.Report(slices.Concat([]string{"check", write("other.log", d.pay("1"))}, sweep)...); got.Summary.Verdicts["unreported"] != 6 {
+	if got := o.Report(slices.Concat([]string{"check", write("other.log", d.pay("1"))},
+		sweep)...); got.Summary.Verdicts["unreported"] != 6 {
 		t.Errorf("another record gives %v", got.Summary.Verdicts)
 	}
 }
@@ -216,7 +226,8 @@ func TestASweepDoesNotBelieveAnEndpointThatContradictsItself(t *testing.T) {
 	d.proxy.Set(testkit.Faults{Call: latestNonce})
 	harness.NewOperator(t).Exits(1, "check", record, "--sweep", "--rpc", d.proxy.URL)
 
-	emptyBlocks := testkit.Editing("eth_getBlockByNumber", func(block testkit.Object) { block["transactions"] = []any{} })
+	emptyBlocks := testkit.Editing("eth_getBlockByNumber",
+		func(block testkit.Object) { block["transactions"] = []any{} })
 	d.proxy.Set(testkit.Faults{Call: emptyBlocks})
 	d.Exits(3, "check", record, "--sweep", "--rpc", d.proxy.URL)
 	d.Exits(1, "check", record, "--sweep", "--rpc", d.node.URL())
@@ -242,7 +253,8 @@ func TestASweepGoesPastAStuckEndpoint(t *testing.T) {
 func TestAProviderThatHasStoppedIsNoAllClear(t *testing.T) {
 	t.Parallel()
 	w, _ := testkit.World(t, 8453)
-	text := harness.NewOperator(t).Exits(3, "check", w.Wallet("agent").Address.Hex(), "--rpc", w.Node.URL(), "--metered")
+	text := harness.NewOperator(t).Exits(3, "check", w.Wallet("agent").Address.Hex(), "--rpc",
+		w.Node.URL(), "--metered")
 	harness.WantText(t, text, "has no block since")
 }
 

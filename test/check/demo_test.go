@@ -29,7 +29,8 @@ func TestDemoShowsEveryVerdictAndLeavesNothing(t *testing.T) {
 	if len(s.Verdicts) != 13 || len(s.Attribution) != 4 || s.Total < 65 || s.Verdicts["confirmed"] < s.Total*3/4 {
 		t.Errorf("summary: %+v", s)
 	}
-	if got.Version != 1 || got.Code != 1 || s.Divergent != 9 || s.Verifiable != s.Total-6 || s.DivergenceRate != 9/float64(s.Verifiable) {
+	if got.Version != 1 || got.Code != 1 || s.Divergent != 9 || s.Verifiable != s.Total-6 ||
+		s.DivergenceRate != 9/float64(s.Verifiable) {
 		t.Errorf("version %d, exit %d, summary %+v", got.Version, got.Code, s)
 	}
 	for id, want := range map[string]string{"o1": "cow proven", "o2": "eip-3009 proven", "o3": "direct proven"} {
@@ -47,7 +48,8 @@ func TestDemoServesOtherCommands(t *testing.T) {
 	o := harness.NewOperator(t)
 	dir := filepath.Join(o.Home, "served")
 	var served struct{ RPC, Record, Config string }
-	testkit.Must(t, json.Unmarshal([]byte(testkit.Serve(t, o.Command("demo", "--serve", dir, "--json"), "rpc")), &served))
+	testkit.Must(t,
+		json.Unmarshal([]byte(testkit.Serve(t, o.Command("demo", "--serve", dir, "--json"), "rpc")), &served))
 
 	before := o.Check(served.Record, served.RPC).Summary
 	if before.Verdicts["false-negative"] != 2 {

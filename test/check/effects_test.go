@@ -27,7 +27,9 @@ type diary struct {
 }
 
 func (d *diary) add(id string, hash common.Hash, claim *stage.Claim) *stage.Line {
-	line := stage.Line{ID: id, Time: d.Clock.Add(-d.Step), Agent: d.agent, Status: "success", TxHash: hash, Claim: claim}
+	line := stage.Line{
+		ID: id, Time: d.Clock.Add(-d.Step), Agent: d.agent, Status: "success", TxHash: hash, Claim: claim,
+	}
 	d.lines = append(d.lines, line)
 	return &d.lines[len(d.lines)-1]
 }
@@ -46,10 +48,12 @@ func TestEachExecutionSaysWhatItDid(t *testing.T) {
 	d := &diary{World: w, agent: agent.Address}
 
 	d.add("pay", w.Must(agent, stage.Transfer(w.Token, bob, 5*stage.Dollar)), nil)
-	d.add("approve", w.Must(agent, stage.To(w.Token, "approve(address,uint256)", bob, common.MaxHash.Big())), nil).Action = "enable rewards"
+	d.add("approve", w.Must(agent, stage.To(w.Token, "approve(address,uint256)", bob, common.MaxHash.Big())),
+		nil).Action = "enable rewards"
 	d.add("swap", w.Must(agent, market.Buy(600*stage.Dollar, 0)), nil)
 	d.add("revert", w.Send(agent, stage.Transfer(w.Token, bob, math.MaxInt64)), nil).Status = "failure"
-	batch := w.Sponsored(agent, stage.Call{To: bob, Value: stage.Milli}, stage.Call{To: common.Address{1: 1}, Value: 2 * stage.Milli})
+	batch := w.Sponsored(agent, stage.Call{To: bob, Value: stage.Milli},
+		stage.Call{To: common.Address{1: 1}, Value: 2 * stage.Milli})
 	d.add("batch", w.Must(stage.Relayer, batch), nil)
 	stale := w.Authorize(agent, w.Stranger)
 	w.Must(agent, stage.Call{To: bob})
@@ -62,7 +66,8 @@ func TestEachExecutionSaysWhatItDid(t *testing.T) {
 	// A plain check fetches receipts alone where it can, and leaves them in the store.
 	proxy := testkit.NewProxy(t, w.Node.URL())
 	plain := testkit.Record(t, d.lines[:3]...)
-	if _, stderr, code := o.Run("check", plain, "--rpc", proxy.URL); code != 0 || proxy.Counts()["eth_getTransactionByHash"] > 0 {
+	_, stderr, code := o.Run("check", plain, "--rpc", proxy.URL)
+	if code != 0 || proxy.Counts()["eth_getTransactionByHash"] > 0 {
 		t.Errorf("exit %d, with %v: %s", code, proxy.Counts(), stderr)
 	}
 	report, _, _ := o.Run("report", plain, "approve", "--rpc", proxy.URL)
@@ -71,11 +76,13 @@ func TestEachExecutionSaysWhatItDid(t *testing.T) {
 	created := crypto.CreateAddress(agent.Address, nonce)
 	for _, got := range []harness.Report{o.Check(record, proxy.URL), harness.NewOperator(t).Check(record, proxy.URL)} {
 		for id, want := range map[string]struct{ landed, actual, kinds string }{
-			"pay":                 {"yes", "sent 5 dUSD to " + show.Short(bob), "transfer"},
-			"approve":             {"yes", "approved unlimited dUSD for " + show.Short(bob), "approval"},
-			"swap":                {"yes", "swapped 600 dUSD for ", "transfer transfer call"},
-			"revert":              {"no", `reverted: "balance too low"`, ""},
-			"batch":               {"yes", "paid 2 recipients 0.003 ETH, and delegated its account to", "delegation transfer transfer"},
+			"pay":     {"yes", "sent 5 dUSD to " + show.Short(bob), "transfer"},
+			"approve": {"yes", "approved unlimited dUSD for " + show.Short(bob), "approval"},
+			"swap":    {"yes", "swapped 600 dUSD for ", "transfer transfer call"},
+			"revert":  {"no", `reverted: "balance too low"`, ""},
+			"batch": {
+				"yes", "paid 2 recipients 0.003 ETH, and delegated its account to", "delegation transfer transfer",
+			},
 			"stale authorization": {"unknown", "moved nothing of the agent's", ""},
 			"deploy":              {"yes", "deployed " + show.Short(created), "deploy"},
 		} {
@@ -84,21 +91,27 @@ func TestEachExecutionSaysWhatItDid(t *testing.T) {
 			for _, effect := range e.Effects {
 				kinds = append(kinds, effect.Kind)
 			}
-			if e.Landed != want.landed || !strings.HasPrefix(e.Actual, want.actual) || strings.Join(kinds, " ") != want.kinds {
+			if e.Landed != want.landed || !strings.HasPrefix(e.Actual, want.actual) ||
+				strings.Join(kinds, " ") != want.kinds {
 				t.Errorf("%s: landed %s, %q, with %v; want %+v", id, e.Landed, e.Actual, kinds, want)
 			}
-			if isRelayed := id == "batch" || id == "stale authorization"; e.FeeText == "" || strings.Contains(e.FeeText, "paid by") != isRelayed {
+			isRelayed := id == "batch" || id == "stale authorization"
+			if e.FeeText == "" || strings.Contains(e.FeeText, "paid by") != isRelayed {
 				t.Errorf("%s: the fee is %q", id, e.FeeText)
 			}
 		}
 	}
 
-	for filter, want := range map[string]string{"effect:approval": "approve", "landed:no": "revert", "unlimited": "approve"} {
+	for filter, want := range map[string]string{
+		"effect:approval": "approve", "landed:no": "revert", "unlimited": "approve",
+	} {
 		if got := o.Check(record, proxy.URL, "--filter", filter).Executions; len(got) != 1 || got[0].ID != want {
 			t.Errorf("%s keeps %+v", filter, got)
 		}
 	}
-	for _, args := range [][]string{{"check", "--all"}, {"export"}, {"export", "--format", "csv"}, {"export", "--format", "md"}} {
+	for _, args := range [][]string{
+		{"check", "--all"}, {"export"}, {"export", "--format", "csv"}, {"export", "--format", "md"},
+	} {
 		out, _, _ := o.Run(append(args, record, "--rpc", proxy.URL)...)
 		harness.WantText(t, out, "approved unlimited dUSD", "paid by the sender")
 	}
@@ -167,9 +180,12 @@ func TestClaimsToHaveBeenPaid(t *testing.T) {
 	check := func(o harness.Operator) {
 		got := o.Check(record, proxy.URL)
 		for verdict, ids := range map[string][]string{
-			"confirmed": {"sale", "the buyer's own line", "as a transfer", "delivered", "named only by the buyer", "bought",
+			"confirmed": {"sale", "the buyer's own line", "as a transfer", "delivered",
+				"named only by the buyer", "bought",
 				"ether", "ether from a contract", "ether delivered"},
-			"contradicted":   {"too little", "another payer", "paid to someone else", "another token", "ether to someone else"},
+			"contradicted": {
+				"too little", "another payer", "paid to someone else", "another token", "ether to someone else",
+			},
 			"phantom":        {"never delivered", "one sale, two lines", "ether never delivered"},
 			"duplicate":      {"sold twice"},
 			"unattributable": {"no claim"},
@@ -211,7 +227,8 @@ func TestWhatRanNowhereOrReturnedNothing(t *testing.T) {
 	refund.Value = 4
 	d.add("paid ether", w.Must(agent, refund), nil).ExpectedOut = &stage.Quote{Amount: 5}
 	refund.Value = 5
-	d.add("ether as quotes write it", w.Must(agent, refund), nil).ExpectedOut = &stage.Quote{Asset: stage.Ether, Amount: 5}
+	d.add("ether as quotes write it", w.Must(agent, refund),
+		nil).ExpectedOut = &stage.Quote{Asset: stage.Ether, Amount: 5}
 
 	waiting := w.Tx(agent, stage.Transfer(w.Token, w.Stranger, 1), 1)
 	w.Note(w.Node.Broadcast(waiting))
@@ -242,7 +259,9 @@ func TestRealTradesListWhatTheyReceived(t *testing.T) {
 	byChain, received := map[string][]stage.Line{}, map[string][]string{}
 	for rows := bufio.NewScanner(table); rows.Scan(); {
 		if f := strings.Split(rows.Text(), "\t"); f[5] == "1" {
-			line := stage.Line{ID: f[1], Agent: common.HexToAddress(f[3]), Status: "success", TxHash: common.HexToHash(f[1])}
+			line := stage.Line{
+				ID: f[1], Agent: common.HexToAddress(f[3]), Status: "success", TxHash: common.HexToHash(f[1]),
+			}
 			byChain[f[0]] = append(byChain[f[0]], line)
 			received[f[1]] = strings.FieldsFunc(f[6], func(r rune) bool { return strings.ContainsRune(",; ", r) })
 		}

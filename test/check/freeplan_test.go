@@ -55,14 +55,16 @@ func wantWholeDay(t *testing.T, day *harness.Day, wallet common.Address, got har
 	}
 }
 
-// keepingNoHistory refuses old state and logs, as rpclab's publicnode does only until its first short reply from an upstream.
+// keepingNoHistory refuses old state and logs, as rpclab's publicnode does only until its
+// first short reply from an upstream.
 func keepingNoHistory(t *testing.T, upstream string) string {
 	const oldest = 25*3600*5 - 128 // the day's chain is 25 hours long, and grows
 	proxy := testkit.NewProxy(t, upstream)
 	proxy.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
 		var block hexutil.Uint64
 		var logs struct{ FromBlock hexutil.Uint64 }
-		if (c.Param(1, &block) && block < oldest) || (c.Method == "eth_getLogs" && c.Param(0, &logs) && logs.FromBlock < oldest) {
+		if (c.Param(1, &block) && block < oldest) ||
+			(c.Method == "eth_getLogs" && c.Param(0, &logs) && logs.FromBlock < oldest) {
 			return testkit.Refusal(-32602, "Archive requests require a personal token")
 		}
 		return nil
@@ -74,7 +76,8 @@ func TestADayOnAFreePlan(t *testing.T) {
 	t.Parallel()
 	day := harness.StageDay(t)
 	open := day.Operator(t).Check(day.Record, day.Provider(t), "--metered=false")
-	if v := open.Summary.Verdicts; v["confirmed"] != 36 || v["false-negative"] != 9 || v["phantom"] != 1 || v["unverifiable"] != 1 {
+	v := open.Summary.Verdicts
+	if v["confirmed"] != 36 || v["false-negative"] != 9 || v["phantom"] != 1 || v["unverifiable"] != 1 {
 		t.Fatalf("on an open endpoint the record gives %v", v)
 	}
 	wantRecord := func(t *testing.T, got harness.Report) {
@@ -103,7 +106,8 @@ func TestADayOnAFreePlan(t *testing.T) {
 		t.Parallel()
 		url := keepingNoHistory(t, day.Provider(t, "-provider", "publicnode"))
 		for _, wallet := range day.Wallets {
-			harness.WantText(t, day.Operator(t).Exits(3, "check", wallet.Hex(), "--rpc", url), "% of the sweep", "archive node")
+			harness.WantText(t, day.Operator(t).Exits(3, "check", wallet.Hex(), "--rpc", url),
+				"% of the sweep", "archive node")
 		}
 		for i, e := range day.Operator(t).Check(day.Record, url).Executions {
 			if want := open.Executions[i].Verdict; e.Verdict != want && e.Verdict != "unverifiable" {
@@ -120,7 +124,8 @@ func TestADayOnAFreePlan(t *testing.T) {
 			t.Errorf("it spent %d calls, and says %d", spent, got.RPCCalls)
 		}
 		// It takes over 300 in all.
-		wantWholeDay(t, day, day.Wallets[2], o.Report("check", day.Wallets[2].Hex(), "--rpc", url, "--max-calls", "280"))
+		wantWholeDay(t, day, day.Wallets[2],
+			o.Report("check", day.Wallets[2].Hex(), "--rpc", url, "--max-calls", "280"))
 	})
 	t.Run("a token that is not known", func(t *testing.T) {
 		t.Parallel()
@@ -202,21 +207,26 @@ func TestEndpointsAsFoundryHasThem(t *testing.T) {
 	defer guarded.Close()
 	operator := func(env ...string) harness.Operator { return harness.NewOperator(t).With(env...) }
 
-	operator("ETH_RPC_HEADERS=X-Other: 1, Authorization: Bearer open-sesame").Exits(0, "check", record, "--rpc-url", guarded.URL)
-	refused := operator("ETH_RPC_HEADERS=Authorization: Bearer wrong-secret").Exits(3, "check", record, "-r", guarded.URL)
+	operator("ETH_RPC_HEADERS=X-Other: 1, Authorization: Bearer open-sesame").Exits(0, "check", record,
+		"--rpc-url", guarded.URL)
+	refused := operator("ETH_RPC_HEADERS=Authorization: Bearer wrong-secret").Exits(3, "check", record,
+		"-r", guarded.URL)
 	if !strings.Contains(refused, "401") || strings.Contains(refused, "wrong-secret") {
 		t.Errorf("a refusal reads:\n%s", refused)
 	}
 	// One provider's key is not sent to another.
-	operator("ETH_RPC_HEADERS=Authorization: Bearer open-sesame").Exits(3, "check", record, "-r", harness.ClosedPort(t), "-r", guarded.URL)
+	operator("ETH_RPC_HEADERS=Authorization: Bearer open-sesame").Exits(3, "check", record, "-r", harness.ClosedPort(t),
+		"-r", guarded.URL)
 
 	o := operator("KEY=open-sesame", "NODE="+guarded.URL)
-	config := o.File("c.toml", fmt.Sprintf("rpc = ['${NODE}']\n[headers.%q]\nAuthorization = 'Bearer ${KEY}'", guarded.Listener.Addr()))
+	config := o.File("c.toml",
+		fmt.Sprintf("rpc = ['${NODE}']\n[headers.%q]\nAuthorization = 'Bearer ${KEY}'", guarded.Listener.Addr()))
 	o.Exits(0, "check", record, "--config", config)
 	harness.WantText(t, operator().Exits(2, "check", record, "--config", config), "the variable NODE is not set")
 
 	o = operator("KEY=open-sesame", "NODE="+guarded.URL)
-	o.File("foundry.toml", fmt.Sprintf("[rpc_endpoints]\nlocal = %q\nbase = { endpoint = '${NODE}', auth = 'Bearer ${KEY}' }", d.node.URL()))
+	o.File("foundry.toml", fmt.Sprintf(
+		"[rpc_endpoints]\nlocal = %q\nbase = { endpoint = '${NODE}', auth = 'Bearer ${KEY}' }", d.node.URL()))
 	o.Exits(0, "check", record, "-r", "local", "--refresh")
 	o.Exits(0, "check", record, "-r", "base", "--refresh")
 	harness.WantText(t, o.Exits(2, "check", record, "-r", "mainnet"), `has ["base" "local"]`)

@@ -42,7 +42,8 @@ func cowVenue(w *stage.World, _ common.Address) venue {
 		},
 		forged: func(wallet common.Address, order common.Hash) ([]any, []byte) {
 			const fields = "address,address,uint256,uint256,uint256,bytes"
-			data := abi.NewTypes("("+fields+")").Encode(w.Token, w.Quiet, 1, 1, 0, slices.Concat(order[:], wallet[:], never.Bytes()))
+			data := abi.NewTypes("("+fields+")").Encode(w.Token, w.Quiet, 1, 1, 0,
+				slices.Concat(order[:], wallet[:], never.Bytes()))
 			return []any{abi.Topic("Trade(address," + fields + ")"), abi.AddressTopic(wallet)}, data
 		},
 	}
@@ -69,8 +70,11 @@ func uniswapXVenue(w *stage.World, goods common.Address) venue {
 				info := []any{stage.Reactor, o.Owner.Address, nonce, never, nobody, []byte{}}
 				output := []any{o.Buy, bought, bought, cmp.Or(o.Receiver, o.Owner.Address)}
 				hash := abi.HashStruct(orderType+outputType+infoType, abi.HashStruct(infoType, info...),
-					number(1), number(2), nobody, number(0), o.Sell, sold, sold, abi.HashStruct(outputType, output...).Bytes())
-				witness := permitWitness{"ExclusiveDutchOrder witness)" + outputType + orderType + infoType + permitted, hash}
+					number(1), number(2), nobody, number(0), o.Sell, sold, sold, abi.HashStruct(outputType,
+						output...).Bytes())
+				witness := permitWitness{
+					"ExclusiveDutchOrder witness)" + outputType + orderType + infoType + permitted, hash,
+				}
 				_, signature, _ := signPermit(w, o.Owner, stage.Reactor, o.Sell, o.SellAmount, nonce, witness)
 				order := layout.Encode([]any{info, 1, 2, nobody, 0, []any{o.Sell, sold, sold}, []any{output}})
 				batch = append(batch, []any{order, signature})
@@ -112,7 +116,8 @@ func oneInchVenue(w *stage.World, goods common.Address) venue {
 			signature := o.Owner.Sign(hash)
 			signature[32] |= (signature[64] - 27) << 7
 			const function = "fillOrder((uint256,uint256,uint256,uint256,uint256,uint256,uint256,uint256),bytes32,bytes32,uint256,uint256)"
-			return stage.To(stage.OneInch, function, order, common.Hash(signature), common.Hash(signature[32:]), o.BuyAmount, 0), hash
+			return stage.To(stage.OneInch, function, order, common.Hash(signature), common.Hash(signature[32:]),
+				o.BuyAmount, 0), hash
 		}),
 		forged: func(_ common.Address, order common.Hash) ([]any, []byte) {
 			return []any{abi.Topic("OrderFilled(bytes32,uint256)")}, slices.Concat(order[:], make([]byte, 32))
@@ -158,7 +163,8 @@ func newOrderTable(w *stage.World, open newVenue) *orderTable {
 	b := &orderTable{table: table{World: w}, goods: w.NewToken("GEM", false)}
 	b.venue = open(w, b.goods)
 	w.Must(stage.Deployer, stage.To(b.goods, "mint(address,uint256)", b.venue.taker, uint64(stage.Holdings)))
-	b.owner, b.neighbour = approving(w, b.venue.via+" trader", b.venue.spender), approving(w, b.venue.via+" neighbour", b.venue.spender)
+	b.owner, b.neighbour = approving(w, b.venue.via+" trader", b.venue.spender), approving(w,
+		b.venue.via+" neighbour", b.venue.spender)
 	b.agent = b.owner.Address
 	return b
 }
@@ -184,7 +190,9 @@ func purchase(o stage.Order) *stage.Claim {
 }
 
 // beside fills an order of the agent's between two of a neighbour's, and returns it with the second of those.
-func (b *orderTable) beside(change func(own, theirs *stage.Order)) (hash common.Hash, own, theirs stage.Order, uids []string) {
+func (b *orderTable) beside(
+	change func(own, theirs *stage.Order),
+) (hash common.Hash, own, theirs stage.Order, uids []string) {
 	own, theirs = b.order(b.owner), b.order(b.neighbour)
 	if change != nil {
 		change(&own, &theirs)
@@ -253,7 +261,8 @@ func runOrderTable(t *testing.T, w *stage.World, open newVenue) {
 	testkit.Must(t, w.Err())
 	for _, status := range []string{"success", "failure"} {
 		got := b.checkRows(t, status, w.Node.URL())
-		if a := got.ByID(t, "landed").Attribution; a == nil || a.Method != b.venue.method || a.Via != b.venue.via || a.Strength != "proven" {
+		a := got.ByID(t, "landed").Attribution
+		if a == nil || a.Method != b.venue.method || a.Via != b.venue.via || a.Strength != "proven" {
 			t.Errorf("attributed as %+v, want %s via %s, proven", a, b.venue.method, b.venue.via)
 		}
 		harness.WantText(t, got.ByID(t, "landed, no claim").Actual, "8 dUSD for 4 GEM")
@@ -281,7 +290,8 @@ func TestAnOrderPaidInEtherIsItsPlacers(t *testing.T) {
 		o := b.order(placer)
 		o.Receiver = receiver
 		signed := w.SignForCoW(o).OwnedBy(stage.EthFlow)
-		placed = w.Must(placer, stage.To(stage.EthFlow, "place(bytes32,address,address)", signed.Hash, w.Token, stage.CoW))
+		placed = w.Must(placer,
+			stage.To(stage.EthFlow, "place(bytes32,address,address)", signed.Hash, w.Token, stage.CoW))
 		return placed, w.Must(stage.Relayer, stage.Settle(signed)), signed.UID()
 	}
 	placed, _, _ := place(b.owner, b.agent)

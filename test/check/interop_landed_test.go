@@ -51,7 +51,8 @@ func TestInteropLandedOrders(t *testing.T) {
 	nonce := big.NewInt(3<<8 + 7)
 	permit, signature, _ := signPermit(w, payer, stage.Multicall, w.Token, 5, nonce, permitWitness{})
 	relay := w.Send(stage.Relayer, stage.Aggregate(false, stage.To(stage.Permit2,
-		"permitTransferFrom("+permitLayout+",(address,uint256),address,bytes)", permit, []any{w.Stranger, 5}, payer.Address, signature)))
+		"permitTransferFrom("+permitLayout+",(address,uint256),address,bytes)", permit, []any{w.Stranger, 5},
+		payer.Address, signature)))
 	about := []string{relay.Hex(), "--agent", payer.Address.Hex()}
 	w.Must(payer, stage.To(stage.Permit2, "invalidateUnorderedNonces(uint256,uint256)", 3, 1<<6))
 	want(3, "is unused", about...)
@@ -70,9 +71,12 @@ func TestInteropLandedOrders(t *testing.T) {
 	free := abi.NewFunc("freeFilledAmountStorage(bytes[])").Encode([]any{common.FromHex(freed.UID())})
 	w.Note(anvilOf(w).Call("anvil_impersonateAccount", stage.CoW))
 	w.Note(anvilOf(w).Call("anvil_setBalance", stage.CoW, "0xde0b6b3a7640000"))
-	w.Note(anvilOf(w).Call("eth_sendTransaction", map[string]any{"from": stage.CoW, "to": stage.CoW, "data": hexutil.Bytes(free)}))
+	w.Note(anvilOf(w).Call("eth_sendTransaction", map[string]any{
+		"from": stage.CoW, "to": stage.CoW, "data": hexutil.Bytes(free),
+	}))
 	w.Note(anvilOf(w).Call("evm_mine"))
-	if left := w.View(stage.To(stage.CoW, "filledAmount(bytes)", common.FromHex(freed.UID()))); left != (common.Hash{}) {
+	left := w.View(stage.To(stage.CoW, "filledAmount(bytes)", common.FromHex(freed.UID())))
+	if left != (common.Hash{}) {
 		t.Fatalf("the fill is still there: %s", left)
 	}
 	want(0, fill.Hex(), freed.UID())

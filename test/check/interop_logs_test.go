@@ -124,7 +124,8 @@ func (b *loggingBot) run() {
 	b.report("slow", "failure", slow, warn, "timed out waiting for receipt", "")
 	b.report("slow", "success", slow, info, "payment confirmed", "")
 
-	b.report("abandoned", "failure", b.pay("abandoned", 3), slog.LevelError, "giving up on receipt", "deadline exceeded")
+	b.report("abandoned", "failure", b.pay("abandoned", 3), slog.LevelError, "giving up on receipt",
+		"deadline exceeded")
 	b.log(slog.LevelError, "price feed failed", "HTTP 503", logFields{"status": 503})
 
 	b.report("twice", "failure", b.pay("twice", 4), warn, "payment timed out, retrying", "")
@@ -171,7 +172,8 @@ func TestInteropLogsGiveTheVerdictsOfTheNativeRecord(t *testing.T) {
 		}
 		counts := native.Summary.Verdicts
 		consoles[i].Await(
-			fmt.Sprintf("● %d confirmed  ▲ %d divergent  ○ 0 undetermined", counts["confirmed"], native.Summary.Divergent),
+			fmt.Sprintf("● %d confirmed  ▲ %d divergent  ○ 0 undetermined", counts["confirmed"],
+				native.Summary.Divergent),
 			fmt.Sprintf("%d false-negative · 1 false-positive · 1 phantom · 1 duplicate", counts["false-negative"]))
 		if strings.Contains(consoles[i].Quit(), key[2:12]) {
 			t.Errorf("%s shows the key", name)

@@ -35,7 +35,8 @@ func codeInScript(w *stage.World, path string) []byte {
 
 // constructAt runs a constructor at a canonical address, since these contracts keep their own address in their code.
 func constructAt(w *stage.World, at common.Address, creation []byte, params string, args ...any) {
-	w.Note(anvilOf(w).Call("anvil_setCode", at, hexutil.Bytes(slices.Concat(creation, abi.NewTypes(params).Encode(args...)))))
+	w.Note(anvilOf(w).Call("anvil_setCode",
+		at, hexutil.Bytes(slices.Concat(creation, abi.NewTypes(params).Encode(args...)))))
 	var runtime hexutil.Bytes
 	w.Do(rpc.Simulate(&runtime, rpc.Message{From: stage.Deployer.Address, To: at}, rpc.Latest))
 	w.Must(stage.Deployer, stage.Call{To: at})
@@ -50,7 +51,8 @@ func placePermit2(w *stage.World) { constructAt(w, stage.Permit2, uniswapCode(w,
 
 func placeReactor(w *stage.World) {
 	placePermit2(w)
-	constructAt(w, stage.Reactor, uniswapCode(w, "ExclusiveDutchOrderReactor"), "(address,address)", stage.Permit2, stage.Deployer.Address)
+	constructAt(w, stage.Reactor, uniswapCode(w, "ExclusiveDutchOrderReactor"), "(address,address)", stage.Permit2,
+		stage.Deployer.Address)
 }
 
 // placeManager returns the code of MetaMask's EIP-7702 account.
@@ -59,7 +61,8 @@ func placeManager(w *stage.World) common.Address {
 		return codeInScript(w, "@metamask/delegation-abis/dist/bytecode/"+name+".mjs")
 	}
 	constructAt(w, stage.DelegationManager, code("DelegationManager"), "(address)", stage.Deployer.Address)
-	return w.Deploy(stage.Deployer, code("EIP7702StatelessDeleGator"), "(address,address)", stage.DelegationManager, stage.EntryPoint)
+	return w.Deploy(stage.Deployer, code("EIP7702StatelessDeleGator"), "(address,address)",
+		stage.DelegationManager, stage.EntryPoint)
 }
 
 func placeCoW(w *stage.World) {
@@ -89,7 +92,9 @@ func placeOneInch(w *stage.World) {
 func TestInteropVerdictTableOfIntents(t *testing.T) {
 	t.Parallel()
 	// 0x publishes no Settler, so ours runs on the real Permit2.
-	places := map[string]func(*stage.World){"CoW": placeCoW, "UniswapX": placeReactor, "1inch": placeOneInch, "0x": placePermit2}
+	places := map[string]func(*stage.World){
+		"CoW": placeCoW, "UniswapX": placeReactor, "1inch": placeOneInch, "0x": placePermit2,
+	}
 	for name, open := range venues {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -16,13 +16,17 @@ import (
 
 func entryPointRoute(t *testing.T, w *stage.World, version, canonical string) route {
 	address, artifacts := common.HexToAddress(canonical), "entrypoint-"+version+"/artifacts/"
-	w.Node.(harness.Anvil).Place(w.Stage, address, w.Deploy(stage.Deployer, harness.Artifact(t, artifacts+"EntryPoint.json"), "()"))
+	w.Node.(harness.Anvil).Place(w.Stage, address,
+		w.Deploy(stage.Deployer, harness.Artifact(t, artifacts+"EntryPoint.json"), "()"))
 	logic := w.Deploy(stage.Deployer, harness.Artifact(t, artifacts+"SimpleAccount.json"), "(address)", address)
 	newAccount := func(owner stage.Wallet) stage.Account {
-		account := w.Deploy(stage.Deployer, harness.Artifact(t, "@openzeppelin/contracts/build/contracts/ERC1967Proxy.json"),
+		account := w.Deploy(stage.Deployer,
+			harness.Artifact(t, "@openzeppelin/contracts/build/contracts/ERC1967Proxy.json"),
 			"(address,bytes)", logic, abi.NewFunc("initialize(address)").Encode(owner.Address))
 		w.Fund(account)
-		return stage.Account{Address: account, EntryPoint: address, Owner: owner, Unpacked: version == "0.6", Prefixed: version < "0.8"}
+		return stage.Account{
+			Address: account, EntryPoint: address, Owner: owner, Unpacked: version == "0.6", Prefixed: version < "0.8",
+		}
 	}
 	return accountRoute(w, newAccount, func(a, b stage.Call) []byte {
 		switch version {
@@ -31,7 +35,9 @@ func entryPointRoute(t *testing.T, w *stage.World, version, canonical string) ro
 		case "0.7":
 			return inColumns(a, b)
 		}
-		return abi.NewFunc("executeBatch((address,uint256,bytes)[])").Encode([]any{[]any{a.To, a.Value, a.Data}, []any{b.To, b.Value, b.Data}})
+		return abi.NewFunc("executeBatch((address,uint256,bytes)[])").Encode([]any{
+			[]any{a.To, a.Value, a.Data}, []any{b.To, b.Value, b.Data},
+		})
 	})
 }
 
@@ -40,9 +46,11 @@ func newSafe(t *testing.T, w *stage.World, version, singleton, proxy string) (st
 		path := "safe-" + version + "/build/artifacts/contracts/" + dir + name + ".sol/" + name + ".json"
 		return w.Deploy(stage.Deployer, harness.Artifact(t, path), params, args...)
 	}
-	safe := stage.Safe{Address: deploy("proxies/", proxy, "(address)", deploy("", singleton, "()")), Owner: stage.NewWallet("safe owner")}
+	safe := stage.Safe{Address: deploy("proxies/", proxy, "(address)",
+		deploy("", singleton, "()")), Owner: stage.NewWallet("safe owner")}
 	var none common.Address
-	w.Must(stage.Deployer, stage.To(safe.Address, "setup(address[],uint256,address,bytes,address,address,uint256,address)",
+	w.Must(stage.Deployer, stage.To(safe.Address,
+		"setup(address[],uint256,address,bytes,address,address,uint256,address)",
 		[]any{safe.Owner.Address}, 1, none, []byte{}, none, none, 0, none))
 	w.Fund(safe.Address)
 	return safe, deploy("libraries/", "MultiSend", "()")
@@ -57,9 +65,13 @@ func TestInteropVerdictTable(t *testing.T) {
 		"0.6": "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789", "0.7": "0x0000000071727De22E5E9d8BAf0edAc6f37da032",
 		"0.8": "0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108", "0.9": "0x433709009B8330FDa32311DF1C2AFA402eD8D009",
 	} {
-		all["EntryPoint "+version] = func(w *stage.World) route { return entryPointRoute(w.Node.(harness.Anvil).T, w, version, canonical) }
+		all["EntryPoint "+version] = func(w *stage.World) route {
+			return entryPointRoute(w.Node.(harness.Anvil).T, w, version, canonical)
+		}
 	}
-	for _, v := range [][3]string{{"1.3", "GnosisSafe", "GnosisSafeProxy"}, {"1.4", "SafeL2", "SafeProxy"}, {"1.5", "Safe", "SafeProxy"}} {
+	for _, v := range [][3]string{
+		{"1.3", "GnosisSafe", "GnosisSafeProxy"}, {"1.4", "SafeL2", "SafeProxy"}, {"1.5", "Safe", "SafeProxy"},
+	} {
 		addSafeRoutes(all, "Safe "+v[0], func(w *stage.World) (stage.Safe, common.Address) {
 			return newSafe(w.Node.(harness.Anvil).T, w, v[0], v[1], v[2])
 		})
@@ -78,7 +90,8 @@ func TestInteropResetChainInheritsNothing(t *testing.T) {
 	genesis, o := time.Now().Add(-2*time.Hour), harness.NewOperator(t)
 	w := harness.StartAnvil(t, genesis, "--slots-in-an-epoch", "1")
 	agent := w.Wallet("agent")
-	line := stage.Line{ID: "paid", Agent: agent.Address, Status: "success", TxHash: w.Must(agent, stage.Transfer(w.Token, w.Stranger, 1))}
+	line := stage.Line{ID: "paid", Agent: agent.Address, Status: "success", TxHash: w.Must(agent,
+		stage.Transfer(w.Token, w.Stranger, 1))}
 	for range 3 {
 		w.Mine()
 	}

@@ -41,7 +41,8 @@ func TestEverySharedRecordGivesItsAnswers(t *testing.T) {
 			got = append(got, e.TxHash+"\t"+e.Reported+"\t"+e.Verdict)
 		}
 		if strings.Join(got, "\n") != strings.Join(want, "\n") || len(report.Rejected) > 0 {
-			t.Errorf("%s gives %v\n%s\nwant\n%s", file, report.Rejected, strings.Join(got, "\n"), strings.Join(want, "\n"))
+			t.Errorf("%s gives %v\n%s\nwant\n%s", file, report.Rejected, strings.Join(got, "\n"),
+				strings.Join(want, "\n"))
 		}
 	}
 }
@@ -70,7 +71,8 @@ func TestDoctorShowsHowALogWasRead(t *testing.T) {
 	w, _ := testkit.World(t, 1337)
 	o := harness.NewOperator(t).With("RECKON_RPC=" + w.Node.URL())
 	hash, key := w.Must(stage.Deployer, stage.Call{To: stage.Rival.Address, Value: 1}), harness.MadeUp("key").Hex()
-	o.File("bot.log", fmt.Sprintf("INFO loaded key %s\nINFO ready\nINFO paid tx=%s memo=%s\n", key, hash, harness.MadeUp("memo")))
+	o.File("bot.log",
+		fmt.Sprintf("INFO loaded key %s\nINFO ready\nINFO paid tx=%s memo=%s\n", key, hash, harness.MadeUp("memo")))
 	shown := o.Exits(0, "doctor", "bot.log")
 	harness.WantText(t, shown, "a text log", "1 of 2 read", "2 lines with no transaction",
 		"line 1, passed over: loaded key …", "line 3, success: paid tx=0x…")

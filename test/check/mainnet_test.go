@@ -34,7 +34,9 @@ func mainnetLines(t testing.TB) (lines []stage.Line) {
 		testkit.Must(t, file.Close())
 		for _, r := range receipts {
 			status := map[string]string{"0x1": "success", "0x0": "failure"}[r.Status]
-			lines = append(lines, stage.Line{ID: fmt.Sprint(len(lines)), ChainID: 1, Agent: r.From, TxHash: r.TransactionHash, Status: status})
+			lines = append(lines, stage.Line{
+				ID: fmt.Sprint(len(lines)), ChainID: 1, Agent: r.From, TxHash: r.TransactionHash, Status: status,
+			})
 		}
 	}
 	if len(lines) != 14458 {
@@ -91,11 +93,15 @@ func TestMainnet(t *testing.T) {
 		}
 	}
 	for _, status := range []string{"success", "failure"} {
-		lines = append(lines, stage.Line{ID: "made up " + status, ChainID: 1, Agent: lines[0].Agent, TxHash: harness.MadeUp(status), Status: status})
+		lines = append(lines, stage.Line{
+			ID: "made up " + status, ChainID: 1, Agent: lines[0].Agent, TxHash: harness.MadeUp(status), Status: status,
+		})
 	}
 	want = append(want, "phantom", "unverifiable")
 	flipped := testkit.Record(t, lines...)
-	for name, url := range map[string]string{"good": good, "bad": harness.MainnetLab(t, "-fail", "0.15", "-null", "0.05", "-max-batch", "10")} {
+	for name, url := range map[string]string{
+		"good": good, "bad": harness.MainnetLab(t, "-fail", "0.15", "-null", "0.05", "-max-batch", "10"),
+	} {
 		t.Run("flipped, on a "+name+" endpoint", func(t *testing.T) {
 			got := harness.NewOperator(t).Check(flipped, url)
 			wantVerdicts(t, got, want)

@@ -43,7 +43,8 @@ func TestANoteFollowsAMovedRecord(t *testing.T) {
 		o.File("agent.jsonl", `{"id":"e2","status":"success","time":"2020-01-02T09:00:00Z"}`)
 		do(1, "check", first, rpc)
 
-		harness.WantText(o.T, do(0, "ack", rotated, "--all", "--undo", rpc), "reopened e1", "reopened e2", "reopened rejected-")
+		harness.WantText(o.T, do(0, "ack", rotated, "--all", "--undo", rpc), "reopened e1", "reopened e2",
+			"reopened rejected-")
 		testkit.Must(o.T, os.Rename(rotated, first))
 		if report := do(1, "check", first, rpc); strings.Contains(report, "refunded") {
 			o.T.Errorf("a note came back with the record:\n%s", report)

@@ -22,7 +22,8 @@ func runUnknownSpender(t *testing.T, w *stage.World) {
 		to, amount := asTransfer(payment)
 		witness := permitWitness{"Memo witness)Memo(bytes32 text)" + permitted, common.Hash{7}}
 		permit, signature, _ := signPermit(w, agent, w.Stranger, w.Token, amount, w.Salt(), witness)
-		return stage.To(stage.Permit2, "permitWitnessTransferFrom("+permitLayout+",(address,uint256),address,bytes32,string,bytes)",
+		return stage.To(stage.Permit2,
+			"permitWitnessTransferFrom("+permitLayout+",(address,uint256),address,bytes32,string,bytes)",
 			permit, []any{to, amount}, agent.Address, witness.hash, witness.typeText, signature)
 	}
 	p := b.payment()

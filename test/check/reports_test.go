@@ -47,13 +47,16 @@ func TestPublicReports(t *testing.T) {
 	for name, play := range map[string]func(s incident){
 		"KeeperHub 1979: one request lands sponsored and then direct": func(s incident) {
 			ether := stage.Call{To: stage.NewWallet("payee").Address, Value: stage.Milli * 4 / 10}
-			got := s.check(s.line("r", "failure", s.sponsor(ether), ether.Claim()), s.line("r", "success", s.Send(s.agent, ether), nil))
+			got := s.check(s.line("r", "failure", s.sponsor(ether), ether.Claim()),
+				s.line("r", "success", s.Send(s.agent, ether), nil))
 			first, second := got.Executions[0], got.Executions[1]
-			if first.Verdict != "false-negative" || second.Verdict != "duplicate" || first.Related[0].Kind != "paid-twice" {
+			if first.Verdict != "false-negative" || second.Verdict != "duplicate" ||
+				first.Related[0].Kind != "paid-twice" {
 				s.t.Errorf("got %+v", got.Executions)
 			}
 			harness.WantText(s.t, first.Reason, "was paid twice")
-			if o := got.Overpaid; len(o) != 1 || o[0].Amount != "400000000000000" || o[0].Text != "0.0004 ETH" || o[0].Asset != "native" {
+			o := got.Overpaid
+			if len(o) != 1 || o[0].Amount != "400000000000000" || o[0].Text != "0.0004 ETH" || o[0].Asset != "native" {
 				s.t.Errorf("overpaid: %+v", o)
 			}
 		},
@@ -104,7 +107,8 @@ func TestPublicReports(t *testing.T) {
 		"raxol PR 409: the bundle succeeds, and the operation reverts": func(s incident) {
 			account := s.OwnAccount(s.agent)
 			hash := s.Must(stage.Relayer, stage.Bundle(s.operation(account, tooMuch(s))))
-			s.checkAs(account.Address, s.Node.URL(), s.line("op", "success", hash, nil)).Want(s.t, "op", "false-positive")
+			s.checkAs(account.Address, s.Node.URL(), s.line("op", "success", hash, nil)).Want(s.t,
+				"op", "false-positive")
 		},
 		"EigenLayer-AVS PR 774: another operation in the bundle fails": func(s incident) {
 			account := s.OwnAccount(s.agent)
@@ -112,7 +116,8 @@ func TestPublicReports(t *testing.T) {
 			ours := s.Operation(account, stage.Execute(account.Address, s.payment).Data, 1)
 			bundle := s.Must(stage.Relayer, stage.Bundle(theirs, ours))
 			s.checkAs(account.Address, s.Node.URL(),
-				s.line("ours", "success", ours.Hash, nil), s.line("theirs", "success", theirs.Hash, nil), s.line("either", "success", bundle, nil),
+				s.line("ours", "success", ours.Hash, nil), s.line("theirs", "success", theirs.Hash, nil),
+				s.line("either", "success", bundle, nil),
 			).Want(s.t, "ours", "confirmed", "theirs", "false-positive", "either", "unverifiable")
 		},
 		"wagmi 2461: a Safe's own hash is polled as a transaction's": func(s incident) {
@@ -133,7 +138,9 @@ func TestPublicReports(t *testing.T) {
 			s.check(line).Want(s.t, "slow", "confirmed")
 		},
 		"wagmi 3151: a block-not-found error for a mined transaction": func(s incident) {
-			line, lagging, refusals := s.line("mined", "success", s.Must(s.agent, s.payment), nil), testkit.NewProxy(s.t, s.Node.URL()), 0
+			line := s.line("mined", "success", s.Must(s.agent, s.payment), nil)
+			lagging := testkit.NewProxy(s.t, s.Node.URL())
+			refusals := 0
 			lagging.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
 				if c.Method == "eth_getTransactionReceipt" && refusals < 3 {
 					refusals++
@@ -172,7 +179,9 @@ func BenchmarkDeadEndpoint(b *testing.B) {
 		return true
 	}})
 	harness.Binary(b)
-	for name, url := range map[string]string{"refusing": harness.ClosedPort(b), "502": gateway.URL, "hanging": hanging, "429": limited.URL} {
+	for name, url := range map[string]string{
+		"refusing": harness.ClosedPort(b), "502": gateway.URL, "hanging": hanging, "429": limited.URL,
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				began := time.Now()

@@ -27,7 +27,9 @@ func wantPaidTwice(t *testing.T, got harness.Report, first, second, total string
 func checkRetry(t *testing.T, w *stage.World, r route, payment, other stage.Call, total string) {
 	t.Helper()
 	line := func(id, status string, c stage.Call) stage.Line {
-		return stage.Line{ID: id, Status: status, ChainID: w.ChainID, Agent: r.agent, TxHash: w.Must(r.sender, r.call(c))}
+		return stage.Line{
+			ID: id, Status: status, ChainID: w.ChainID, Agent: r.agent, TxHash: w.Must(r.sender, r.call(c)),
+		}
 	}
 	record := testkit.Record(t,
 		line("recurring 1", "success", other),
@@ -57,7 +59,8 @@ func TestARetryWithNoClaimIsPaidTwice(t *testing.T) {
 			t.Parallel()
 			w, _ := testkit.WorldOn(t, 1337, testkit.Forks[0])
 			payee := stage.NewWallet("payee").Address
-			payment, other := stage.Transfer(w.Token, payee, 5*stage.Dollar), stage.Transfer(w.Token, payee, stage.Dollar)
+			payment := stage.Transfer(w.Token, payee, 5*stage.Dollar)
+			other := stage.Transfer(w.Token, payee, stage.Dollar)
 			checkRetry(t, w, newRoute(w), payment, other, "5 dUSD")
 		})
 	}
@@ -83,7 +86,9 @@ func TestAnIntentOnALineThatNamesNoAgent(t *testing.T) {
 	agent := w.Wallet("agent")
 	payment := stage.Transfer(w.Token, stage.NewWallet("payee").Address, 5*stage.Dollar)
 	record := testkit.Record(t,
-		stage.Line{ID: "named", Status: "success", Intent: "invoice", TxHash: w.Must(agent, payment), Agent: agent.Address},
+		stage.Line{
+			ID: "named", Status: "success", Intent: "invoice", TxHash: w.Must(agent, payment), Agent: agent.Address,
+		},
 		stage.Line{ID: "unnamed", Status: "success", Intent: "invoice", TxHash: w.Must(agent, payment)},
 	)
 	testkit.Must(t, w.Err())

@@ -42,7 +42,10 @@ func noHash(wrap func(stage.Call) stage.Call) func(stage.Call) (stage.Call, comm
 
 func directRoute(w *stage.World) route {
 	agent, same := w.Wallet("direct"), func(c stage.Call) stage.Call { return c }
-	return route{method: "direct-sender", via: "direct", agent: agent.Address, sender: agent, wrap: noHash(same), reverting: same}
+	return route{
+		method: "direct-sender", via: "direct", agent: agent.Address, sender: agent,
+		wrap: noHash(same), reverting: same,
+	}
 }
 
 func orderRoute(w *stage.World, via string, order func(stage.Wallet, ...stage.Call) stage.Call) route {
@@ -59,7 +62,9 @@ func stationRoute(w *stage.World) route { return orderRoute(w, "gas-station", w.
 func delegatedRoute(w *stage.World) route { return orderRoute(w, "eip-7702", w.Delegated) }
 
 // accountRoute takes how to make an account, and how that kind of account is told to make two calls.
-func accountRoute(w *stage.World, newAccount func(stage.Wallet) stage.Account, both func(a, b stage.Call) []byte) route {
+func accountRoute(
+	w *stage.World, newAccount func(stage.Wallet) stage.Account, both func(a, b stage.Call) []byte,
+) route {
 	own, other := newAccount(stage.NewWallet("owner")), newAccount(stage.NewWallet("neighbour"))
 	op := func(a stage.Account, c stage.Call) stage.Operation {
 		return w.Operation(a, stage.Execute(a.Address, c).Data, 0)
@@ -81,7 +86,8 @@ func accountRoute(w *stage.World, newAccount func(stage.Wallet) stage.Account, b
 }
 
 func inColumns(a, b stage.Call) []byte {
-	return abi.NewFunc("executeBatch(address[],uint256[],bytes[])").Encode([]any{a.To, b.To}, []any{a.Value, b.Value}, []any{a.Data, b.Data})
+	return abi.NewFunc("executeBatch(address[],uint256[],bytes[])").Encode([]any{a.To, b.To}, []any{a.Value, b.Value},
+		[]any{a.Data, b.Data})
 }
 
 // safeRoute has the agent as the Safe, with a relayer sending what its owner signed.
@@ -111,7 +117,8 @@ func ownerRoute(w *stage.World, safe stage.Safe, multiSend common.Address) route
 // moduleRoute has the agent as a module of the Safe, or as the Safe that a module drives.
 func moduleRoute(w *stage.World, safe stage.Safe, agentIsModule bool) route {
 	module := w.Wallet("module")
-	enable, _ := w.SafeCall(safe, stage.To(safe.Address, "enableModule(address)", module.Address), stage.RevertOnFailure)
+	enable, _ := w.SafeCall(safe, stage.To(safe.Address, "enableModule(address)", module.Address),
+		stage.RevertOnFailure)
 	w.Must(stage.Relayer, enable)
 	one := func(c stage.Call) stage.Call { return stage.AsModule(safe.Address, c) }
 	r := route{method: "relayed-logs", via: "safe", agent: safe.Address, sender: module, wrap: noHash(one), hiding: one}
@@ -128,7 +135,8 @@ func nestedRoute(w *stage.World, safe stage.Safe, multiSend common.Address) rout
 		return func(c stage.Call) stage.Call { return w.Sponsored(safe.Owner, wrap(c)) }
 	}
 	return route{
-		method: "relayed-calldata", via: "gas-station", agent: safe.Owner.Address, sender: stage.Relayer, relayable: true,
+		method: "relayed-calldata", via: "gas-station", agent: safe.Owner.Address,
+		sender: stage.Relayer, relayable: true,
 		wrap: func(c stage.Call) (stage.Call, common.Hash) {
 			call, hash := inner.wrap(c)
 			return w.Sponsored(safe.Owner, call), hash
@@ -142,7 +150,8 @@ func forwarderRoute(w *stage.World) route {
 	agent, other := w.Wallet("signer"), w.Wallet("other signer")
 	one := func(c stage.Call) stage.Call { return stage.Forward(w.Request(w.Forwarder, agent, c)) }
 	return route{
-		method: "relayed-calldata", via: "erc-2771", agent: agent.Address, sender: stage.Relayer, relayable: true, tokensOnly: true,
+		method: "relayed-calldata", via: "erc-2771", agent: agent.Address, sender: stage.Relayer,
+		relayable: true, tokensOnly: true,
 		wrap: noHash(one), reverting: one,
 		hiding: func(c stage.Call) stage.Call { return stage.ForwardBatch(w.Request(w.Forwarder, agent, c)) },
 		beside: func(c, theirs stage.Call) stage.Call {
@@ -169,7 +178,8 @@ func authorizedRoute(w *stage.World) route {
 	}
 	one := func(c stage.Call) stage.Call { return by(agent, c) }
 	return route{
-		method: "relayed-calldata", via: "eip-3009", agent: agent.Address, sender: stage.Relayer, relayable: true, tokensOnly: true,
+		method: "relayed-calldata", via: "eip-3009", agent: agent.Address, sender: stage.Relayer,
+		relayable: true, tokensOnly: true,
 		wrap: noHash(one), reverting: one,
 		hiding: func(c stage.Call) stage.Call { return stage.Aggregate(true, one(c)) },
 		batch:  func(a, b stage.Call) stage.Call { return stage.Aggregate(false, one(a), one(b)) },
@@ -206,7 +216,8 @@ func addSafeRoutes(all routes, name string, newSafe func(*stage.World) (stage.Sa
 			return makeRoute(w, safe, multiSend)
 		}
 	}
-	all[name], all[name+" by its owner"], all[name+" behind the station"] = with(safeRoute), with(ownerRoute), with(nestedRoute)
+	all[name], all[name+" by its owner"], all[name+
+		" behind the station"] = with(safeRoute), with(ownerRoute), with(nestedRoute)
 	for suffix, agentIsModule := range map[string]bool{" by its module": true, " through a module": false} {
 		all[name+suffix] = with(func(w *stage.World, safe stage.Safe, _ common.Address) route {
 			return moduleRoute(w, safe, agentIsModule)

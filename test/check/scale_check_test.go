@@ -18,7 +18,8 @@ import (
 // swapHashes rewrites, in place, each quoted hash that swap has another for.
 func swapHashes(text []byte, swap func(hash string) string) {
 	const length = 2 + 2*common.HashLength
-	for at := bytes.Index(text, []byte(`"0x`)); at >= 0 && at+length+1 < len(text); at = bytes.Index(text, []byte(`"0x`)) {
+	for at := bytes.Index(text, []byte(`"0x`)); at >= 0 &&
+		at+length+1 < len(text); at = bytes.Index(text, []byte(`"0x`)) {
 		text = text[at+1:]
 		if text[length] == '"' {
 			copy(text, swap(string(text[:length])))

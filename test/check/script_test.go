@@ -24,7 +24,8 @@ func TestScripts(t *testing.T) {
 	hostile := w.NewToken("\x1b]0;owned\a", false)
 	w.Must(stage.Deployer, stage.To(hostile, "mint(address,uint256)", stage.Deployer.Address, 9))
 	vars := map[string]string{
-		"RPC": w.Node.URL(), "DEAD": harness.ClosedPort(t), "AGENT": agent.Address.Hex(), "PAYEE": payee.Hex(), "TOKEN": w.Token.Hex(),
+		"RPC": w.Node.URL(), "DEAD": harness.ClosedPort(t), "AGENT": agent.Address.Hex(), "PAYEE": payee.Hex(),
+		"TOKEN":    w.Token.Hex(),
 		"PAID":     w.Must(agent, stage.Transfer(w.Token, payee, 2_500_000)).Hex(),
 		"REVERTED": w.Send(agent, stage.Transfer(w.Token, payee, 2*stage.Holdings)).Hex(),
 		"HOSTILE":  w.Must(stage.Deployer, stage.Transfer(hostile, payee, 9)).Hex(), "HOSTILE_TOKEN": hostile.Hex(),

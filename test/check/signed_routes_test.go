@@ -95,7 +95,9 @@ func approving(w *stage.World, name string, spender common.Address) stage.Wallet
 }
 
 // permitRoute takes how a wallet's signed transfer is brought to Permit2.
-func permitRoute(w *stage.World, name string, bring func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call) route {
+func permitRoute(
+	w *stage.World, name string, bring func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call,
+) route {
 	by := func(owner stage.Wallet) func(stage.Call) stage.Call {
 		return func(c stage.Call) stage.Call {
 			to, amount := asTransfer(c)
@@ -129,13 +131,14 @@ func addPermitRoutes(all routes, place func(*stage.World)) {
 	}
 	all["x402 by Permit2"] = func(w *stage.World) route {
 		place(w)
-		return permitRoute(w, "x402 permitter", func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call {
-			const terms = "Witness(address to,uint256 validAfter)"
-			witness := permitWitness{"Witness witness)" + permitted + terms, abi.HashStruct(terms, to, number(0))}
-			permit, signature, _ := signPermit(w, owner, stage.X402Proxy, token, amount, w.Salt(), witness)
-			return stage.To(stage.X402Proxy, "settle("+permitLayout+",address,(address,uint256),bytes)",
-				permit, owner.Address, []any{to, 0}, signature)
-		})
+		return permitRoute(w,
+			"x402 permitter", func(owner stage.Wallet, token, to common.Address, amount uint64) stage.Call {
+				const terms = "Witness(address to,uint256 validAfter)"
+				witness := permitWitness{"Witness witness)" + permitted + terms, abi.HashStruct(terms, to, number(0))}
+				permit, signature, _ := signPermit(w, owner, stage.X402Proxy, token, amount, w.Salt(), witness)
+				return stage.To(stage.X402Proxy, "settle("+permitLayout+",address,(address,uint256),bytes)",
+					permit, owner.Address, []any{to, 0}, signature)
+			})
 	}
 }
 
@@ -195,7 +198,8 @@ func redeem(w *stage.World, delegate common.Address, redemptions ...redemption) 
 			mode[1] = 1
 		}
 		modes = append(modes, mode)
-		executions = append(executions, slices.Concat(r.call.To[:], common.BigToHash(number(r.call.Value)).Bytes(), r.call.Data))
+		executions = append(executions,
+			slices.Concat(r.call.To[:], common.BigToHash(number(r.call.Value)).Bytes(), r.call.Data))
 	}
 	return stage.To(stage.DelegationManager, "redeemDelegations(bytes[],bytes32[],bytes[])", chains, modes, executions)
 }
@@ -206,9 +210,12 @@ func delegationRoute(w *stage.World, code common.Address) route {
 	by := func(redemptions ...redemption) stage.Call { return redeem(w, delegate.Address, redemptions...) }
 	one := func(c stage.Call) stage.Call { return by(redemption{agent, c, false}) }
 	return route{
-		method: "relayed-logs", via: "erc-7710", agent: agent.Address, sender: delegate, wrap: noHash(one), reverting: one,
+		method: "relayed-logs", via: "erc-7710", agent: agent.Address, sender: delegate,
+		wrap: noHash(one), reverting: one,
 		hiding: func(c stage.Call) stage.Call { return by(redemption{agent, c, true}) },
-		batch:  func(a, b stage.Call) stage.Call { return by(redemption{agent, a, false}, redemption{agent, b, false}) },
+		batch: func(a, b stage.Call) stage.Call {
+			return by(redemption{agent, a, false}, redemption{agent, b, false})
+		},
 		beside: func(c, theirs stage.Call) stage.Call {
 			return by(redemption{other, theirs, true}, redemption{agent, c, false})
 		},

@@ -48,7 +48,9 @@ func (b *table) imitate(topics []any, data []byte) common.Hash {
 }
 
 func (b *table) add(id string, hash common.Hash, claim *stage.Claim, ifSuccess, ifFailure string) *row {
-	line := stage.Line{ID: id, Time: b.Clock.Add(-b.Step), ChainID: b.ChainID, Agent: b.agent, TxHash: hash, Claim: claim}
+	line := stage.Line{
+		ID: id, Time: b.Clock.Add(-b.Step), ChainID: b.ChainID, Agent: b.agent, TxHash: hash, Claim: claim,
+	}
 	b.rows = append(b.rows, row{line, ifSuccess, ifFailure})
 	return &b.rows[len(b.rows)-1]
 }
@@ -73,16 +75,19 @@ func (b *table) stageOutcomes() {
 		p = b.payment()
 		b.add("a neighbour failed", b.Must(b.sender, b.beside(p, tooMuch)), p.Claim(), "confirmed", "false-negative")
 		theirs := b.payment()
-		b.add("a neighbour paid", b.Must(b.sender, b.beside(b.payment(), theirs)), theirs.Claim(), "contradicted", "false-negative")
+		b.add("a neighbour paid", b.Must(b.sender, b.beside(b.payment(), theirs)), theirs.Claim(),
+			"contradicted", "false-negative")
 	}
 	// The agent's own sweep must count this as reported, under whichever agent.
 	p = b.payment()
-	b.add("someone else's", b.land(p), p.Claim(), "unattributable", "unattributable").Agent = stage.NewWallet("bystander").Address
+	b.add("someone else's", b.land(p), p.Claim(), "unattributable",
+		"unattributable").Agent = stage.NewWallet("bystander").Address
 	if b.forged != nil {
 		topics, data := b.forged()
 		b.add("forged", b.imitate(topics, data), nil, "unattributable", "unattributable")
 	}
-	b.add("someone else's, reverted", b.Send(stage.Rival, stage.Transfer(b.Token, b.agent, 1)), nil, "false-positive", "unattributable")
+	b.add("someone else's, reverted", b.Send(stage.Rival, stage.Transfer(b.Token, b.agent, 1)), nil,
+		"false-positive", "unattributable")
 }
 
 func (b *table) stageClaims() {
@@ -108,11 +113,14 @@ func (b *table) stageClaims() {
 	b.add("approval", b.land(approval), approval.Claim(), "confirmed", "false-negative")
 	ether := stage.Call{To: b.recipient(), Value: stage.Milli}
 	b.add("ether", b.land(ether), ether.Claim(), "confirmed", "false-negative")
-	b.add("wrong ether", b.land(stage.Call{To: ether.To, Value: 2 * stage.Milli}), stage.Call{To: ether.To, Value: 20 * stage.Milli}.Claim(), "contradicted", "false-negative")
+	b.add("wrong ether", b.land(stage.Call{To: ether.To, Value: 2 * stage.Milli}),
+		stage.Call{To: ether.To, Value: 20 * stage.Milli}.Claim(), "contradicted", "false-negative")
 	passOn := stage.To(b.Stranger, "passOn(address)", ether.To)
 	passOn.Value = 3 * stage.Milli
-	b.add("ether, passed on", b.land(passOn), stage.Call{To: ether.To, Value: passOn.Value}.Claim(), "confirmed", "false-negative")
-	b.add("ether, passed on elsewhere", b.land(passOn), stage.Call{To: b.Stranger, Value: 9}.Claim(), "contradicted", "false-negative")
+	b.add("ether, passed on", b.land(passOn), stage.Call{To: ether.To, Value: passOn.Value}.Claim(),
+		"confirmed", "false-negative")
+	b.add("ether, passed on elsewhere", b.land(passOn), stage.Call{To: b.Stranger, Value: 9}.Claim(),
+		"contradicted", "false-negative")
 
 	unlogged := stage.Call{To: ether.To, Value: 4 * stage.Milli}
 	b.land(unlogged)
@@ -265,7 +273,8 @@ func (b *table) checkSweep(t *testing.T, got harness.Report) {
 	}
 }
 
-// withoutState is the verdict on ether that a contract passed on, where no replay can be had. EIP-7708's logs need none.
+// withoutState is the verdict on ether that a contract passed on, where no replay can be had.
+// EIP-7708's logs need none.
 func (b *table) withoutState(withState harness.Report) string {
 	var head struct {
 		Slot *uint64 `json:"slotNumber"`

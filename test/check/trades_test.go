@@ -69,7 +69,8 @@ func TestEveryRealTradeIsConfirmedForItsWallet(t *testing.T) {
 				want = "direct proven"
 			}
 			if e.Verdict != "confirmed" || attributionOf(e) != want {
-				t.Errorf("%s on chain %d is %s and %s, want %s: %s", e.ID, chainID, e.Verdict, attributionOf(e), want, e.Reason)
+				t.Errorf("%s on chain %d is %s and %s, want %s: %s", e.ID, chainID, e.Verdict,
+					attributionOf(e), want, e.Reason)
 			}
 			// Some tokens log the allowance that an order spent, which must not read as a new one.
 			hasPermit := slices.Contains([]string{"0x31051b28", "0xd1b5ca7b", "0x55110fd8"}, e.ID)
@@ -121,7 +122,8 @@ func TestRealFillsAreTheirOwners(t *testing.T) {
 	const quoted = `{"id":"quoted","chainId":1,"status":"success","agent":"0x1b0904e3f8003a7b9519b73e600c72de65af1b17",` +
 		`"txHash":"0x3463ce841ca221ce5b7e6c1250f4dcbbf0016d61c5cc78cea09920a68c992c61","expectedOut":{"asset":"native","amount":"1"}}`
 	o := harness.NewOperator(t)
-	got := o.Report("check", testkit.Record(t, lines...), o.File("quoted.jsonl", quoted), "--rpc", harness.MainnetLab(t))
+	got := o.Report("check", testkit.Record(t, lines...), o.File("quoted.jsonl", quoted), "--rpc",
+		harness.MainnetLab(t))
 	got.Want(t, "quoted", "confirmed")
 	harness.WantText(t, got.ByID(t, "quoted").Actual, "USDC for 1.0145")
 	for _, f := range fills {

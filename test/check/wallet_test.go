@@ -22,10 +22,13 @@ func stageWallet(t *testing.T, w *stage.World, actions, blocks int) (wallet stag
 	w.Step = time.Second
 	slots := random.Perm(blocks)[:actions]
 	for i := range blocks {
-		token, ether := stage.Transfer(w.Token, w.Stranger, uint64(i+1)), stage.Call{To: stage.Rival.Address, Value: uint64(i + 1)}
+		token := stage.Transfer(w.Token, w.Stranger, uint64(i+1))
+		ether := stage.Call{To: stage.Rival.Address, Value: uint64(i + 1)}
 		if !slices.Contains(slots, i) {
 			// Being paid is no action.
-			w.Send(other, []stage.Call{token, ether, token, stage.Transfer(w.Token, wallet.Address, 1), {To: wallet.Address, Value: 1}}[i%5])
+			w.Send(other, []stage.Call{
+				token, ether, token, stage.Transfer(w.Token, wallet.Address, 1), {To: wallet.Address, Value: 1},
+			}[i%5])
 			continue
 		}
 		own = append(own, []func() common.Hash{
@@ -36,7 +39,8 @@ func stageWallet(t *testing.T, w *stage.World, actions, blocks int) (wallet stag
 			func() common.Hash { return w.Send(wallet, stage.Transfer(w.Token, w.Stranger, 2*stage.Holdings)) },
 			func() common.Hash { return w.Send(stage.Relayer, stage.Forward(w.Request(w.Forwarder, wallet, token))) },
 			func() common.Hash {
-				return w.Send(stage.Relayer, w.AuthorizedTransfer(w.Token, stage.TokenName, wallet, w.Stranger, uint64(i+1)))
+				return w.Send(stage.Relayer,
+					w.AuthorizedTransfer(w.Token, stage.TokenName, wallet, w.Stranger, uint64(i+1)))
 			},
 			func() common.Hash { return w.Send(wallet, stage.Approve(w.Token, w.Stranger, uint64(i+1))) },
 		}[len(own)%8]().Hex())
@@ -54,7 +58,8 @@ func findWallet(t *testing.T, w *stage.World, wallet stage.Wallet, own []string,
 			var withTxs bool
 			if c.Method == "eth_getBlockByNumber" && c.Param(1, &withTxs) && withTxs {
 				whole++
-			} else if c.Method == "eth_getLogs" && c.Param(0, &span) && limit > 0 && uint64(span.ToBlock-span.FromBlock) >= limit {
+			} else if c.Method == "eth_getLogs" && c.Param(0, &span) && limit > 0 &&
+				uint64(span.ToBlock-span.FromBlock) >= limit {
 				return testkit.Refusal(-32005, fmt.Sprintf("block range exceeds the limit of %d", limit))
 			}
 			return nil
@@ -69,8 +74,10 @@ func findWallet(t *testing.T, w *stage.World, wallet stage.Wallet, own []string,
 			calls += n
 		}
 		t.Logf("with a cap of %d: %d calls, %d blocks read whole: %v", limit, calls, whole, counts)
-		if !slices.Equal(found, own) || got.Summary.Verdicts["observed"] != len(own) || got.Code != 0 || whole > mostBlocks {
-			t.Errorf("with a cap of %d: exit %d, %d of %d found, from %d whole blocks: %v", limit, got.Code, len(found), len(own), whole, got.Summary.Verdicts)
+		if !slices.Equal(found, own) || got.Summary.Verdicts["observed"] != len(own) || got.Code != 0 ||
+			whole > mostBlocks {
+			t.Errorf("with a cap of %d: exit %d, %d of %d found, from %d whole blocks: %v", limit, got.Code, len(found),
+				len(own), whole, got.Summary.Verdicts)
 		}
 	}
 }
@@ -90,14 +97,16 @@ func TestAWalletAlone(t *testing.T) {
 
 	// What it did becomes a record that the chain bears out, failures too, and that lacks nothing.
 	o.Exits(0, "export", address, "--out", "agent.jsonl")
-	if got := harness.NewOperator(t).Check(o.Home+"/agent.jsonl", w.Node.URL(), "--sweep"); got.Summary.Verdicts["confirmed"] != len(own) || got.Summary.Total != len(own) {
+	got := harness.NewOperator(t).Check(o.Home+"/agent.jsonl", w.Node.URL(), "--sweep")
+	if got.Summary.Verdicts["confirmed"] != len(own) || got.Summary.Total != len(own) {
 		t.Errorf("the record gives %v", got.Summary.Verdicts)
 	}
 	harness.WantText(t, o.Exits(0, "export", "--agent", address, "--since", "3h"), own[0])
 
 	harness.WantText(t, o.Exits(2, address[:41]), "has 39 hex digits")
 	harness.WantText(t, harness.NewOperator(t).Exits(2, address), "pass --rpc URL")
-	harness.WantText(t, o.Exits(3, "export", address, "--rpc", harness.ClosedPort(t), "--out", "again.jsonl"), "did not finish")
+	harness.WantText(t,
+		o.Exits(3, "export", address, "--rpc", harness.ClosedPort(t), "--out", "again.jsonl"), "did not finish")
 	o.Exits(0, "export", address, "--out", "again.jsonl")
 	harness.WantText(t, o.Exits(0, "report", address, own[0]), "# observed")
 	o.Exits(0, "check", address, "--max-age", "1d")

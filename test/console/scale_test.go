@@ -27,8 +27,10 @@ func hundredThousand(b *testing.B) (record, url string) {
 			payment.Gas, payment.After = 60_000, i
 			txs = append(txs, w.Tx(agent, payment, 1))
 			lines = append(lines, stage.Line{
-				ID: fmt.Sprint("e", n), Time: w.Clock, ChainID: 1337, Agent: agent.Address, Action: fmt.Sprint("pay invoice ", n),
-				Status: map[bool]string{false: "success", true: "failure"}[n%1000 == 7], TxHash: txs[i].Hash(), Claim: payment.Claim(),
+				ID: fmt.Sprint("e", n), Time: w.Clock, ChainID: 1337, Agent: agent.Address,
+				Action: fmt.Sprint("pay invoice ", n),
+				Status: map[bool]string{false: "success", true: "failure"}[n%1000 == 7], TxHash: txs[i].Hash(),
+				Claim: payment.Claim(),
 			})
 		}
 		w.Mine(txs...)

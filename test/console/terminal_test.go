@@ -61,9 +61,13 @@ func TestConsoleRecoversFromAnOutageAndRemembers(t *testing.T) {
 	w, _ := testkit.World(t, 1337)
 	agent := w.Wallet("agent")
 	pay := func(id, status string) stage.Line {
-		return stage.Line{ID: id, Agent: agent.Address, Status: status, TxHash: w.Must(agent, stage.Transfer(w.Token, w.Stranger, 1))}
+		return stage.Line{
+			ID: id, Agent: agent.Address, Status: status, TxHash: w.Must(agent, stage.Transfer(w.Token, w.Stranger, 1)),
+		}
 	}
-	record, proxy, o := testkit.Record(t, pay("first", "success")), testkit.NewProxy(t, w.Node.URL()), harness.NewOperator(t)
+	record := testkit.Record(t, pay("first", "success"))
+	proxy := testkit.NewProxy(t, w.Node.URL())
+	o := harness.NewOperator(t)
 	proxy.Down()
 	term := o.Console(100, 30, record, "--rpc", proxy.URL+"/v2/a-secret-key")
 	term.Await("first", "○ unchecked", "HTTP 502 Bad Gateway", "offline")

@@ -52,7 +52,8 @@ func TestTwoConsolesShareTheirNotes(t *testing.T) {
 		other.Await(" 0 open")
 		one.Quit()
 		other.Quit()
-		harness.WantText(t, o.Exits(0, append([]string{"check"}, args...)...), ": first", ": second", ": one", ": other", "23 acknowledged")
+		harness.WantText(t, o.Exits(0, append([]string{"check"}, args...)...), ": first", ": second", ": one",
+			": other", "23 acknowledged")
 	}
 }
 
@@ -96,7 +97,9 @@ func TestTheTerminalIsRestoredAfterAnyExit(t *testing.T) {
 		o := harness.NewOperator(t)
 		cmd := o.Command(phantoms(t, 1))
 		// The session must outlive the console, as a login does.
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `sh -c 'echo $$ > pid; exec "$@"' sh "$@"; exec cat`, "sh"}, cmd.Args...)
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{
+			"sh", "-c", `sh -c 'echo $$ > pid; exec "$@"' sh "$@"; exec cat`, "sh",
+		}, cmd.Args...)
 		screen := o.Attach(80, 24, cmd)
 		screen.Await("1 open")
 		raw, err := term.GetState(int(screen.Pty.Fd()))
@@ -127,7 +130,8 @@ func TestHostileTextReachesNoTerminal(t *testing.T) {
 	w.Must(stage.Deployer, stage.To(token, "mint(address,uint256)", stage.Deployer.Address, 9))
 	payment, text := stage.Transfer(token, w.Stranger, 9), attack+strings.Repeat("長", 1<<20/3)
 	record := testkit.Record(t,
-		stage.Line{ID: text, Action: text, Error: text, Intent: text, Status: "failure", TxHash: w.Must(stage.Deployer, payment), Claim: payment.Claim()},
+		stage.Line{ID: text, Action: text, Error: text, Intent: text, Status: "failure", TxHash: w.Must(stage.Deployer,
+			payment), Claim: payment.Claim()},
 		stage.Line{ID: "refused", Status: "success", TxHash: harness.MadeUp("x")}, stage.Line{Status: text})
 	proxy.Set(testkit.Faults{Call: func(call testkit.Call, _ *testkit.Reply) *testkit.Reply {
 		if strings.Contains(fmt.Sprintf("%s", call.Params), harness.MadeUp("x").Hex()) {
@@ -138,12 +142,18 @@ func TestHostileTextReachesNoTerminal(t *testing.T) {
 	o := harness.NewOperator(t).With("RECKON_RPC=" + proxy.URL)
 	screen := o.Console(80, 24, record)
 	screen.Await("▲ false-negative", "○ unchecked")
-	for _, step := range [][2]string{{"g\r", "Reported"}, {"a\x1b[200~" + attack + "\x1b[201~\r", "acknowledged"}, {"w", "wrote a report"}, {"s", "Rejected lines"}} {
+	for _, step := range [][2]string{
+		{"g\r", "Reported"}, {"a\x1b[200~" + attack + "\x1b[201~\r", "acknowledged"}, {"w", "wrote a report"},
+		{"s", "Rejected lines"},
+	} {
 		screen.Press(step[0])
 		screen.Await(step[1])
 	}
 	outputs := []string{screen.Quit()}
-	for _, args := range [][]string{{"check", "--all"}, {"check", "--json"}, {"report", "--filter", "divergent"}, {"ack", "--all"}, {"doctor"}, {"export", "--format", "csv"}, {"export", "--format", "md"}} {
+	for _, args := range [][]string{
+		{"check", "--all"}, {"check", "--json"}, {"report", "--filter", "divergent"}, {"ack", "--all"}, {"doctor"},
+		{"export", "--format", "csv"}, {"export", "--format", "md"},
+	} {
 		stdout, stderr, _ := o.Run(append(args, record)...)
 		outputs = append(outputs, stdout+stderr)
 	}

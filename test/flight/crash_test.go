@@ -34,7 +34,8 @@ func (a acknowledged) feed(t *testing.T, cmd *exec.Cmd, run int, started, first 
 	started()
 	go func() {
 		for i := 0; ; i++ {
-			if _, err := fmt.Fprintf(in, `{"name":"%d.%d","prompt":%q}`+"\n", run, i, strings.Repeat("x", i*37%3000)); err != nil {
+			_, err := fmt.Fprintf(in, `{"name":"%d.%d","prompt":%q}`+"\n", run, i, strings.Repeat("x", i*37%3000))
+			if err != nil {
 				return
 			}
 			if i%8 == 0 {
@@ -116,8 +117,11 @@ func TestAFullDiskLosesNoStep(t *testing.T) {
 	o, acks := harness.Recorder(t, stage.NewWallet("agent")), acknowledged{}
 	for run, blocks := range []int{0, 1, 300, 300, 777} {
 		cmd := o.Command("flight", "record", "--seal-after", "11")
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks), "sh"}, cmd.Args...)
-		if stderr := acks.feed(t, cmd, run, func() {}, func() {}); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(stderr, "file too large") {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{
+			"sh", "-c", fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks), "sh",
+		}, cmd.Args...)
+		stderr := acks.feed(t, cmd, run, func() {}, func() {})
+		if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(stderr, "file too large") {
 			t.Errorf("with room for %d blocks it exits %d: %s", blocks, cmd.ProcessState.ExitCode(), stderr)
 		}
 	}

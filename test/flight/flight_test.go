@@ -46,15 +46,18 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 	online := []string{"--rpc", w.Node.URL(), "--eas", w.EAS.Hex()}
 	pay := func(name string, claimed, sent uint64) map[string]any {
 		return map[string]any{
-			"name": name, "time": w.Clock, "chainId": w.ChainID, "prompt": "a secret", "claim": stage.Transfer(w.Token, payee, claimed).Claim(),
+			"name": name, "time": w.Clock, "chainId": w.ChainID, "prompt": "a secret",
+			"claim":  stage.Transfer(w.Token, payee, claimed).Claim(),
 			"txHash": w.Send(stage.Relayer, w.Sponsored(agent, stage.Transfer(w.Token, payee, sent))),
 		}
 	}
 	inflated := pay("inflated", 70, 7)
-	harness.WantText(t, o.Piping(harness.Steps(t, map[string]any{"name": "think", "kind": "model"}, pay("honest", 5, 5), inflated)).Exits(0, "flight", "record"), "0\n1\n2\n", "One key keeps one log")
+	harness.WantText(t, o.Piping(harness.Steps(t, map[string]any{"name": "think", "kind": "model"}, pay("honest", 5, 5),
+		inflated)).Exits(0, "flight", "record"), "0\n1\n2\n", "One key keeps one log")
 	harness.WantText(t, o.Exits(2, "flight", "disclose", "1"), "not sealed yet: run reckon flight flush")
 	harness.WantText(t, o.Exits(0, "flight", "flush"), "sealed batch 0: steps 0 to 2")
-	harness.WantText(t, o.Piping(harness.Steps(t, pay("reverted", 2*stage.Holdings, 2*stage.Holdings))).Exits(0, "flight", "record"), "3\n")
+	harness.WantText(t, o.Piping(harness.Steps(t, pay("reverted", 2*stage.Holdings, 2*stage.Holdings))).Exits(0,
+		"flight", "record"), "3\n")
 	o.Exits(0, "flight", "flush", "--eip191")
 
 	disclose := func(args ...string) string {
@@ -75,7 +78,8 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 	verify(0, "holds holds holds undecided undecided holds", disclose("1", "claim"), online...)
 
 	anchor := func() (anchors []struct{ Block, FirstBatch, Size uint64 }) {
-		out, code := whileMining(o, func() { w.MinePending(agent.Address) }, append([]string{"flight", "anchor", "--json", "--registry", w.Registry.Hex()}, online...)...)
+		out, code := whileMining(o, func() { w.MinePending(agent.Address) },
+			append([]string{"flight", "anchor", "--json", "--registry", w.Registry.Hex()}, online...)...)
 		var result struct {
 			Anchors []struct{ Block, FirstBatch, Size uint64 }
 		}
@@ -96,10 +100,12 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 
 	honest := disclose("1", "claim")
 	v := verify(0, "holds holds holds holds holds holds", honest, online...)
-	if !v.Anchored || v.Witness.Block != made[0].Block || v.Signer != agent.Address || !v.Claim.SignerTied || v.Claim.Verdict != "confirmed" {
+	if !v.Anchored || v.Witness.Block != made[0].Block || v.Signer != agent.Address || !v.Claim.SignerTied ||
+		v.Claim.Verdict != "confirmed" {
 		t.Errorf("anchored in block %d, and verified as %+v", made[0].Block, v)
 	}
-	v = verify(1, "holds holds holds holds holds failed", disclose("--tx", fmt.Sprint(inflated["txHash"]), "claim"), online...)
+	v = verify(1, "holds holds holds holds holds failed",
+		disclose("--tx", fmt.Sprint(inflated["txHash"]), "claim"), online...)
 	if !v.Valid || v.Claim.Verdict != "contradicted" {
 		t.Errorf("the inflated claim: %+v", v)
 	}
@@ -109,10 +115,13 @@ func flightStory(t *testing.T, w harness.Notarised) (proofs []string) {
 	verify(1, "holds holds holds holds failed skipped", honest, "--rpc", w.Node.URL(), "--eas", w.OtherEAS.Hex())
 	verify(3, "holds holds holds holds unchecked holds", honest, "--rpc", w.Node.URL())
 	verify(3, "holds holds holds holds unchecked holds", honest, "--rpc", w.Node.URL(), "--eas", payee.Hex())
-	verify(3, "holds holds holds holds unchecked unchecked", disclose("2", "claim"), "--rpc", harness.ClosedPort(t), "--eas", w.EAS.Hex())
+	verify(3, "holds holds holds holds unchecked unchecked", disclose("2", "claim"), "--rpc", harness.ClosedPort(t),
+		"--eas", w.EAS.Hex())
 
-	harness.WantText(t, o.Exits(0, "flight", "replay", "1", "--rpc", w.Node.URL()), "exactly the receipt", "● confirmed")
-	harness.WantText(t, o.Exits(1, "flight", "replay", "3", "--rpc", w.Node.URL()), "failed", "exactly the receipt", "▲ contradicted")
+	harness.WantText(t, o.Exits(0, "flight", "replay", "1", "--rpc", w.Node.URL()),
+		"exactly the receipt", "● confirmed")
+	harness.WantText(t, o.Exits(1, "flight", "replay", "3", "--rpc", w.Node.URL()), "failed",
+		"exactly the receipt", "▲ contradicted")
 	harness.WantText(t, o.Exits(2, "flight", "replay", "0", "--rpc", w.Node.URL()), "nothing to replay")
 
 	// The log is a record too, from which its own anchoring is not missing.
@@ -137,7 +146,8 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 	hash := w.Must(wallet, payment)
 	o := harness.Recorder(t, signer).With("RECKON_RPC=" + w.Node.URL())
 	o.Piping(harness.Steps(t,
-		map[string]any{"name": "sent", "txHash": hash, "status": "pending", "claim": payment.Claim()}, map[string]any{"name": "waited", "txHash": hash},
+		map[string]any{"name": "sent", "txHash": hash, "status": "pending", "claim": payment.Claim()},
+		map[string]any{"name": "waited", "txHash": hash},
 		map[string]any{"name": "inflated", "txHash": hash, "claim": stage.Transfer(w.Token, w.Stranger, 50).Claim()},
 		map[string]any{"name": "elsewhere", "txHash": harness.MadeUp("x"), "time": w.Clock.Add(-time.Hour)},
 		map[string]any{"name": "unnamed", "kind": "transaction"},
@@ -145,10 +155,12 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 	o.Exits(0, "flight", "flush")
 	verify := func(seq string, code int, flags ...string) string {
 		stdout, _, _ := o.Run("flight", "disclose", seq, "claim")
-		return strings.Join(strings.Fields(o.Piping(stdout).Exits(code, append([]string{"flight", "verify", "-"}, flags...)...)), " ")
+		return strings.Join(
+			strings.Fields(o.Piping(stdout).Exits(code, append([]string{"flight", "verify", "-"}, flags...)...)), " ")
 	}
 	harness.WantText(t, verify("0", 0), "unverifiable", "pass --agent", "does not tie that key")
-	harness.WantText(t, verify("0", 0, "--agent", wallet.Address.Hex()), "shows how the pending step ended Reported pending, and it succeeded", "whom you named, and not to that key")
+	harness.WantText(t, verify("0", 0, "--agent", wallet.Address.Hex()),
+		"shows how the pending step ended Reported pending, and it succeeded", "whom you named, and not to that key")
 	harness.WantText(t, verify("2", 1), "contradicted")
 	harness.WantText(t, verify("3", 0), "names no chain")
 	harness.WantText(t, verify("3", 1, "--chain", "dev"), "no such transaction")
@@ -167,7 +179,8 @@ func TestAKeyThatIsNotTheWallet(t *testing.T) {
 
 	// A claim that cannot be read does not shield a false status.
 	odd := map[string]any{"kind": "swap"}
-	o.Piping(harness.Steps(t, map[string]any{"name": "odd", "txHash": hash, "claim": odd}, map[string]any{"name": "odd", "txHash": hash, "claim": odd, "status": "failure"})).Exits(0, "flight", "record")
+	o.Piping(harness.Steps(t, map[string]any{"name": "odd", "txHash": hash, "claim": odd},
+		map[string]any{"name": "odd", "txHash": hash, "claim": odd, "status": "failure"})).Exits(0, "flight", "record")
 	o.Exits(0, "flight", "flush")
 	harness.WantText(t, verify("5", 0, "--agent", wallet.Address.Hex()), "the claim cannot be read")
 	harness.WantText(t, verify("6", 1, "--agent", wallet.Address.Hex()), "reported failure, but")
@@ -178,7 +191,8 @@ func TestAnchoringSendsNothingTwice(t *testing.T) {
 	w := harness.OwnNotary(t)
 	payer, proxy := w.Wallet("payer"), testkit.NewProxy(t, w.Node.URL())
 	broke := harness.Recorder(t, stage.NewWallet("no funds")).With("RECKON_RPC=" + proxy.URL)
-	o, anchor := broke.With(harness.KeyVariable("RECKON_ANCHOR_KEY", payer)), []string{"flight", "anchor", "--eas", w.EAS.Hex()}
+	o := broke.With(harness.KeyVariable("RECKON_ANCHOR_KEY", payer))
+	anchor := []string{"flight", "anchor", "--eas", w.EAS.Hex()}
 	seal := func() {
 		o.Piping(`{"name":"a"}`).Exits(0, "flight", "record")
 		o.Exits(0, "flight", "flush")
@@ -240,8 +254,10 @@ func TestAKeystoreSigns(t *testing.T) {
 	testkit.Must(t, err)
 	record := []string{"flight", "record", "--dir", "log", "--keystore", o.File("key.json", string(text))}
 	harness.WantText(t, o.With("RECKON_FLIGHT_PASSWORD=wrong").Exits(2, record...), "the password does not open")
-	harness.WantText(t, o.With("RECKON_FLIGHT_PASSWORD_FILE="+o.File("password", "sesame\r\n")).Piping(`{"name":"a"}`).Exits(0, record...), strings.ToLower(agent.Address.Hex()))
-	o.File("key.json", `{"version":3,"id":"00000000-0000-0000-0000-000000000000","crypto":{"cipher":"aes-128-ctr","kdf":"scrypt","kdfparams":{}}}`)
+	harness.WantText(t, o.With("RECKON_FLIGHT_PASSWORD_FILE="+o.File("password", "sesame\r\n")).Piping(
+		`{"name":"a"}`).Exits(0, record...), strings.ToLower(agent.Address.Hex()))
+	o.File("key.json",
+		`{"version":3,"id":"00000000-0000-0000-0000-000000000000","crypto":{"cipher":"aes-128-ctr","kdf":"scrypt","kdfparams":{}}}`)
 	harness.WantText(t, o.With("RECKON_FLIGHT_PASSWORD=sesame").Exits(2, record...), "is not a keystore file")
 
 	o.File("key.json", string(text))

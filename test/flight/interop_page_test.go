@@ -57,8 +57,10 @@ func newDispute(t *testing.T) dispute {
 	}
 
 	w := harness.StartAnvilAs(t, 84532, time.Now().Add(-2*time.Hour))
-	registry := w.Deploy(stage.Deployer, harness.Artifact(t, harness.EasArtifacts+"SchemaRegistry.sol/SchemaRegistry.json"), "()")
-	d.otherEAS = w.Deploy(stage.Deployer, harness.Artifact(t, harness.EasArtifacts+"EAS.sol/EAS.json"), "(address)", registry)
+	registry := w.Deploy(stage.Deployer,
+		harness.Artifact(t, harness.EasArtifacts+"SchemaRegistry.sol/SchemaRegistry.json"), "()")
+	d.otherEAS = w.Deploy(stage.Deployer, harness.Artifact(t, harness.EasArtifacts+"EAS.sol/EAS.json"),
+		"(address)", registry)
 	w.Node.(harness.Anvil).Place(w.Stage, common.HexToAddress("0x4200000000000000000000000000000000000021"), d.otherEAS)
 	other, _ := testkit.World(t, 1337)
 	d.endpoint, d.elsewhere = w.Node.URL(), openToPages(t, other.Node.URL(), nil)
@@ -67,7 +69,8 @@ func newDispute(t *testing.T) dispute {
 	d.wallet = wallet.Address
 	pay := func(on *stage.World, from stage.Wallet, claimed, sent uint64) map[string]any {
 		return map[string]any{
-			"name": "pay invoice 41", "time": on.Clock, "chainId": on.ChainID, "prompt": "a secret", "claim": stage.Transfer(on.Token, on.Stranger, claimed).Claim(),
+			"name": "pay invoice 41", "time": on.Clock, "chainId": on.ChainID, "prompt": "a secret",
+			"claim":  stage.Transfer(on.Token, on.Stranger, claimed).Claim(),
 			"txHash": on.Send(stage.Relayer, on.Sponsored(from, stage.Transfer(on.Token, on.Stranger, sent))),
 		}
 	}
@@ -85,12 +88,15 @@ func newDispute(t *testing.T) dispute {
 	}
 	seal(o, pay(w, agent, 250_000, 250_000), pay(w, agent, 700_000, 70_000), pay(w, wallet, 9, 9))
 	d.unanchored = disclose(o, "unanchored", "0", "claim")
-	seal(o, pay(other, other.Wallet("agent"), 3, 3), map[string]any{"name": hostileName, "result": hostileResult, "args": map[string]any{"long": strings.Repeat("w", 400)}},
+	seal(o, pay(other, other.Wallet("agent"), 3, 3), map[string]any{
+		"name": hostileName, "result": hostileResult, "args": map[string]any{"long": strings.Repeat("w", 400)},
+	},
 		pay(w, agent, 2*stage.Holdings, 2*stage.Holdings))
 	if out, code := whileMining(o, func() { w.Mine() }, "flight", "anchor"); code != 0 {
 		t.Fatal(out)
 	}
-	d.honest, d.inflated, d.byWallet = disclose(o, "honest", "0", "claim"), disclose(o, "inflated", "1", "claim"), disclose(o, "wallet", "2", "claim")
+	d.honest, d.inflated, d.byWallet = disclose(o, "honest", "0", "claim"), disclose(o, "inflated", "1",
+		"claim"), disclose(o, "wallet", "2", "claim")
 	d.crossChain, d.hostile = disclose(o, "cross-chain", "3", "claim"), disclose(o, "hostile", "4", "args", "result")
 	d.reverted = disclose(o, "reverted", "5", "claim")
 
@@ -115,8 +121,10 @@ func TestInteropPage(t *testing.T) {
 		name string
 		run  func(dispute, visitor)
 	}{
-		{"verdicts", dispute.verdicts}, {"files", dispute.oddFiles}, {"tampering", dispute.tampering}, {"hostile", dispute.hostileText},
-		{"endpoints", dispute.endpoints}, {"stale", dispute.staleAnswers}, {"mistakes", dispute.mistakes}, {"links", dispute.links}, {"hub", dispute.atAHub},
+		{"verdicts", dispute.verdicts}, {"files", dispute.oddFiles}, {"tampering", dispute.tampering},
+		{"hostile", dispute.hostileText},
+		{"endpoints", dispute.endpoints}, {"stale", dispute.staleAnswers}, {"mistakes", dispute.mistakes},
+		{"links", dispute.links}, {"hub", dispute.atAHub},
 	} {
 		t.Run(story.name, func(t *testing.T) {
 			d.files.T, v.t = t, t
@@ -139,7 +147,8 @@ func (d dispute) verdicts(v visitor) {
 	v.do("choose", d.honest)
 	s := v.sees(offlineHeadline, offlineOutcomes)
 	harness.WantText(v.t, s.Text, "pay invoice 41", `"amount": "250000"`, "hidden", "It sent 250", "not compared yet")
-	if s.State != "undetermined" || s.Announced != s.Headline || !slices.Equal(s.Typed, []string{"https://sepolia.base.org"}) {
+	if s.State != "undetermined" || s.Announced != s.Headline ||
+		!slices.Equal(s.Typed, []string{"https://sepolia.base.org"}) {
 		v.t.Errorf("offline: %+v", s)
 	}
 	v.agreesWithCommand(d.honest, "--offline")
@@ -178,10 +187,12 @@ func (d dispute) verdicts(v visitor) {
 	v.do("drop", d.byWallet)
 	v.sees(offlineHeadline, offlineOutcomes)
 	v.asks("Endpoint", d.endpoint)
-	harness.WantText(v.t, v.sees("cannot say if the step is true", "holds holds holds holds holds undecided").Text, "name it under “Agent's wallet”")
+	harness.WantText(v.t, v.sees("cannot say if the step is true", "holds holds holds holds holds undecided").Text,
+		"name it under “Agent's wallet”")
 	v.do("click", "Name a contract or a wallet")
 	v.asks("Agent's wallet", d.wallet.Hex())
-	harness.WantText(v.t, v.sees("confirmed by the chain", allHold).Text, "Nothing on chain ties that wallet to the key")
+	harness.WantText(v.t, v.sees("confirmed by the chain", allHold).Text,
+		"Nothing on chain ties that wallet to the key")
 	v.agreesWithCommand(d.byWallet, "--rpc", d.endpoint, "--agent", d.wallet.Hex())
 
 	v.do("look", 1100, "light")
@@ -194,13 +205,15 @@ func (d dispute) verdicts(v visitor) {
 	v.do("drop", d.crossChain)
 	v.sees(offlineHeadline, offlineOutcomes)
 	v.asks("Endpoint for base-sepolia", d.endpoint)
-	harness.WantText(v.t, v.sees("could not be fully read", "holds holds holds holds holds unchecked").Text, "give an endpoint for it")
+	harness.WantText(v.t, v.sees("could not be fully read", "holds holds holds holds holds unchecked").Text,
+		"give an endpoint for it")
 	v.asks("Endpoint for dev", d.elsewhere)
 	v.sees("confirmed by the chain", allHold)
 	v.agreesWithCommand(d.crossChain, "--rpc", d.endpoint, "--rpc", d.elsewhere)
 
 	v.do("drop", d.evidence)
-	harness.WantText(v.t, v.sees("The evidence holds", "holds holds").Text, "Two different batches are signed as number 0")
+	harness.WantText(v.t, v.sees("The evidence holds", "holds holds").Text,
+		"Two different batches are signed as number 0")
 	v.agreesWithCommand(d.evidence, "--offline")
 	v.requestedOnly(d.endpoint, d.elsewhere)
 }
@@ -268,8 +281,14 @@ func (d dispute) tampering(v visitor) {
 		return text[:at] + map[bool]string{true: "1", false: "0"}[text[at] == '0'] + text[at+1:]
 	}
 	for _, c := range []struct{ edited, headline, outcomes string }{
-		{strings.Replace(text, "250000", "950000", 1), "a field is not what was recorded", "failed skipped skipped skipped skipped skipped"},
-		{strings.Replace(text, "invoice 41", "invoice 42", 1), "not in the signed batch", "holds failed skipped skipped skipped skipped"},
+		{
+			strings.Replace(text, "250000", "950000", 1), "a field is not what was recorded",
+			"failed skipped skipped skipped skipped skipped",
+		},
+		{
+			strings.Replace(text, "invoice 41", "invoice 42", 1), "not in the signed batch",
+			"holds failed skipped skipped skipped skipped",
+		},
 		{flip("signature"), "its signature does not hold", "holds holds failed skipped skipped skipped"},
 		{flip("uid"), "does not fit its anchor", "holds holds holds failed skipped skipped"},
 		{strings.Replace(d.read(d.evidence), "equivocation", "overlap", 1), "does not show the fault", "holds failed"},
@@ -290,8 +309,10 @@ func (d dispute) hostileText(v visitor) {
 	v.do("look", 320, "dark")
 	v.do("drop", d.hostile)
 	s := v.sees(offlineHeadline, "holds holds holds holds skipped undecided")
-	harness.WantText(v.t, s.Text, "<img src=x onerror=alert(1)>", "</pre><script>alert(1)</script><a href=//x>", `"long": "www`)
-	if s.Markup > 0 || s.Codes != "U+202E U+001B U+202E U+001B U+2066 U+200B U+0000" || strings.ContainsAny(s.Text, "\u202e\x1b\u2066\u200b\x00") {
+	harness.WantText(v.t, s.Text, "<img src=x onerror=alert(1)>",
+		"</pre><script>alert(1)</script><a href=//x>", `"long": "www`)
+	if s.Markup > 0 || s.Codes != "U+202E U+001B U+202E U+001B U+2066 U+200B U+0000" ||
+		strings.ContainsAny(s.Text, "\u202e\x1b\u2066\u200b\x00") {
 		v.t.Errorf("hostile text: %+v", s)
 	}
 	v.requestedOnly()
@@ -301,7 +322,8 @@ func (d dispute) hostileText(v visitor) {
 		return true
 	})
 	v.asks("Endpoint", rude+"/key-0123456789")
-	harness.WantText(v.t, v.sees(offlineHeadline, s.Outcomes).Problems, "does not say which chain", "<img src=x>U+202E ***")
+	harness.WantText(v.t, v.sees(offlineHeadline, s.Outcomes).Problems, "does not say which chain",
+		"<img src=x>U+202E ***")
 	v.requestedOnly(rude + "/key-0123456789")
 }
 
@@ -309,7 +331,10 @@ func (d dispute) endpoints(v visitor) {
 	v.do("drop", d.honest)
 	v.sees(offlineHeadline, offlineOutcomes)
 	noCORS := testkit.NewProxy(v.t, d.endpoint).URL
-	for endpoint, problem := range map[string]string{harness.ClosedPort(v.t): "Nothing answers at", noCORS: "(CORS)", d.elsewhere: "serves dev, and this proof needs base-sepolia"} {
+	for endpoint, problem := range map[string]string{
+		harness.ClosedPort(v.t): "Nothing answers at", noCORS: "(CORS)",
+		d.elsewhere: "serves dev, and this proof needs base-sepolia",
+	} {
 		v.asks("Endpoint", endpoint)
 		s := v.sees(offlineHeadline, offlineOutcomes)
 		harness.WantText(v.t, s.Problems, problem)
@@ -326,10 +351,12 @@ func (d dispute) endpoints(v visitor) {
 	v.requestedOnly()
 
 	v.asks("EAS contract", d.wallet.Hex())
-	harness.WantText(v.t, v.sees("could not be fully read", "holds holds holds holds unchecked holds").Text, "finds no EAS contract")
+	harness.WantText(v.t, v.sees("could not be fully read", "holds holds holds holds unchecked holds").Text,
+		"finds no EAS contract")
 	v.agreesWithCommand(d.honest, "--rpc", d.endpoint, "--eas", d.wallet.Hex())
 	v.asks("EAS contract", d.otherEAS.Hex())
-	harness.WantText(v.t, v.sees("the chain does not hold its anchor", "holds holds holds holds failed skipped").Text, "in the contract at "+strings.ToLower(d.otherEAS.Hex()))
+	harness.WantText(v.t, v.sees("the chain does not hold its anchor", "holds holds holds holds failed skipped").Text,
+		"in the contract at "+strings.ToLower(d.otherEAS.Hex()))
 	v.agreesWithCommand(d.honest, "--rpc", d.endpoint, "--eas", d.otherEAS.Hex())
 
 	// The contract that was named for one proof is not used for the next.
@@ -424,10 +451,13 @@ func (d dispute) links(v visitor) {
 
 // atAHub compiles the page in as make build does, but without writing to the checkout.
 func (d dispute) atAHub(v visitor) {
-	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(testkit.Root(), "internal/flight/page/built/verify.html"): d.html}})
+	overlay, err := json.Marshal(map[string]any{
+		"Replace": map[string]string{filepath.Join(testkit.Root(), "internal/flight/page/built/verify.html"): d.html},
+	})
 	testkit.Must(v.t, err)
 	cmd := d.files.Command("hub", "--listen", "127.0.0.1:0")
-	cmd.Path = harness.Build(v.t, "reckon-with-page", filepath.Join(testkit.Root(), "cmd", "reckon"), "-overlay", d.files.File("overlay.json", string(overlay)))
+	cmd.Path = harness.Build(v.t, "reckon-with-page", filepath.Join(testkit.Root(), "cmd", "reckon"), "-overlay",
+		d.files.File("overlay.json", string(overlay)))
 	url := testkit.Serve(v.t, cmd, "http://")
 	response, err := http.Post(url+"/v1/flight/proofs", "application/json", strings.NewReader(d.read(d.honest)))
 	testkit.Must(v.t, err)

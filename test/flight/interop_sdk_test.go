@@ -34,7 +34,8 @@ func sdkChain(t *testing.T) string {
 	entryPoint := common.HexToAddress("0x0000000071727De22E5E9d8BAf0edAc6f37da032")
 	node.Place(w.Stage, entryPoint, deploy("entrypoint-0.7/artifacts/EntryPoint.json", "()"))
 	account := deploy("@openzeppelin/contracts/build/contracts/ERC1967Proxy.json", "(address,bytes)",
-		deploy("entrypoint-0.7/artifacts/SimpleAccount.json", "(address)", entryPoint), abi.NewFunc("initialize(address)").Encode(agent.Address))
+		deploy("entrypoint-0.7/artifacts/SimpleAccount.json", "(address)", entryPoint),
+		abi.NewFunc("initialize(address)").Encode(agent.Address))
 	w.Fund(account)
 
 	fakeHash := "0x" + strings.Repeat("fa", 32)
@@ -42,9 +43,12 @@ func sdkChain(t *testing.T) string {
 	w.Must(stage.Deployer, stage.To(liar, "mint(address,uint256)", agent.Address, uint64(stage.Holdings)))
 
 	text, err := json.Marshal(map[string]any{
-		"rpc": node.Endpoint, "chainId": w.ChainID, "eas": deploy(harness.EasArtifacts+"EAS.sol/EAS.json", "(address)", registry),
-		"agent": agent.Address, "key": fmt.Sprintf("0x%x", crypto.FromECDSA(agent.Key())), "payee": stage.NewWallet("payee").Address,
-		"token": w.Token, "liar": liar, "fakeHash": fakeHash, "multicall": stage.Multicall, "entryPoint": entryPoint, "account": account,
+		"rpc": node.Endpoint, "chainId": w.ChainID,
+		"eas":   deploy(harness.EasArtifacts+"EAS.sol/EAS.json", "(address)", registry),
+		"agent": agent.Address, "key": fmt.Sprintf("0x%x", crypto.FromECDSA(agent.Key())),
+		"payee": stage.NewWallet("payee").Address,
+		"token": w.Token, "liar": liar, "fakeHash": fakeHash, "multicall": stage.Multicall, "entryPoint": entryPoint,
+		"account": account,
 	})
 	testkit.Must(t, err)
 	w.Note(node.Call("evm_mine", time.Now().Unix()))
@@ -64,7 +68,8 @@ func sdkDir(t *testing.T, language, needs string) string {
 
 // runSuite runs an SDK's own tests with none of this machine's settings, so that no tracing is switched on.
 func runSuite(t *testing.T, dir, program string, args ...string) {
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "LANG=C.UTF-8", "RECKON_BIN=" + harness.Binary(t), "SDK_CHAIN=" + sdkChain(t)}
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" +
+		t.TempDir(), "LANG=C.UTF-8", "RECKON_BIN=" + harness.Binary(t), "SDK_CHAIN=" + sdkChain(t)}
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -80,7 +85,9 @@ func TestInteropSDKTypeScript(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(dir, "test", "*.test.mjs"))
 	testkit.Must(t, err)
 	// One file at a time, since they share a wallet.
-	runSuite(t, dir, "node", append([]string{"--import=./test/offline.mjs", "--test", "--test-concurrency=1", "--test-reporter=spec"}, files...)...)
+	runSuite(t, dir, "node", append([]string{
+		"--import=./test/offline.mjs", "--test", "--test-concurrency=1", "--test-reporter=spec",
+	}, files...)...)
 }
 
 func TestInteropSDKPython(t *testing.T) {

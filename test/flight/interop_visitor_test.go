@@ -83,7 +83,8 @@ func (v visitor) sees(headline, outcomes string) (s pageScreen) {
 		v.t.Fatalf("want %q and %q, and see %+v", headline, outcomes, s)
 	}
 	if dir := os.Getenv("RECKON_SCREENSHOTS"); dir != "" {
-		v.do("screenshot", filepath.Join(dir, fmt.Sprintf("%02d-%s.png", pageScreenshots.Add(1), filepath.Base(v.t.Name()))))
+		v.do("screenshot",
+			filepath.Join(dir, fmt.Sprintf("%02d-%s.png", pageScreenshots.Add(1), filepath.Base(v.t.Name()))))
 	}
 	return s
 }
@@ -119,16 +120,22 @@ func (v visitor) agreesWithCommand(proof string, flags ...string) {
 	v.t.Helper()
 	var saved string
 	v.get(&saved, "save")
-	if printed, stderr, _ := harness.NewOperator(v.t).Run(append([]string{"flight", "verify", proof, "--json"}, flags...)...); saved != printed {
+	printed, stderr, _ := harness.NewOperator(v.t).Run(append([]string{
+		"flight", "verify", proof, "--json",
+	}, flags...)...)
+	if saved != printed {
 		v.t.Errorf("the page saves\n%s\nand the command prints\n%s%s", saved, printed, stderr)
 	}
 }
 
-// openToPages fronts an endpoint, and lets any page read it. before may hold a request up, or answer it and return true.
+// openToPages fronts an endpoint, and lets any page read it.
+// before may hold a request up, or answer it and return true.
 func openToPages(t *testing.T, endpoint string, before func(http.ResponseWriter, *http.Request) bool) string {
 	target, err := url.Parse(endpoint)
 	testkit.Must(t, err)
-	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = target, target.Host }}
+	proxy := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = target, target.Host },
+	}
 	proxy.ModifyResponse = func(r *http.Response) error {
 		r.Header.Del("Access-Control-Allow-Origin")
 		return nil
@@ -136,7 +143,8 @@ func openToPages(t *testing.T, endpoint string, before func(http.ResponseWriter,
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.Header().Set("Access-Control-Allow-Headers", "content-type, authorization")
-		// The server closes a body that is still being passed on once the reply starts, which would cut that reply short.
+		// The server closes a body that is still being passed on once the reply starts, which would
+		// cut that reply short.
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		if r.Method != http.MethodOptions && (before == nil || !before(w, r)) {

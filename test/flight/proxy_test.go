@@ -46,10 +46,11 @@ type toolArgs struct {
 func walletServer(bank string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "wallet"}, nil)
 	add := func(name string, run func(text string) (string, error)) {
-		mcp.AddTool(server, &mcp.Tool{Name: name}, func(_ context.Context, _ *mcp.CallToolRequest, in toolArgs) (*mcp.CallToolResult, any, error) {
-			text, err := run(in.Text)
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
-		})
+		mcp.AddTool(server, &mcp.Tool{Name: name},
+			func(_ context.Context, _ *mcp.CallToolRequest, in toolArgs) (*mcp.CallToolResult, any, error) {
+				text, err := run(in.Text)
+				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
+			})
 	}
 	for _, name := range []string{"echo", "get_latest_transaction"} {
 		add(name, func(text string) (string, error) { return text, nil })
@@ -71,7 +72,8 @@ func walletServer(bank string) *mcp.Server {
 
 var mcpTransports = []string{"stdio", "http", "http-json", "http-stateless", "sse"}
 
-// connect joins the SDK's client to a wallet server, through the operator's proxy if there is one. hangUp waits for the proxy to end.
+// connect joins the SDK's client to a wallet server, through the operator's proxy if there is one.
+// hangUp waits for the proxy to end.
 func connect(t testing.TB, o *harness.Operator, transport, bank string) (session *mcp.ClientSession, hangUp func()) {
 	var link mcp.Transport
 	stop := func() {}
@@ -86,7 +88,9 @@ func connect(t testing.TB, o *harness.Operator, transport, bank string) (session
 	} else {
 		server := walletServer(bank)
 		same := func(*http.Request) *mcp.Server { return server }
-		var handler http.Handler = mcp.NewStreamableHTTPHandler(same, &mcp.StreamableHTTPOptions{JSONResponse: transport == "http-json", Stateless: transport == "http-stateless"})
+		var handler http.Handler = mcp.NewStreamableHTTPHandler(same, &mcp.StreamableHTTPOptions{
+			JSONResponse: transport == "http-json", Stateless: transport == "http-stateless",
+		})
 		if transport == "sse" {
 			handler = mcp.NewSSEHandler(same, nil)
 		}
@@ -152,11 +156,14 @@ func TestProxyWithTheOfficialSDK(t *testing.T) {
 				t.Fatalf("the tools are %+v: %v", listed, err)
 			}
 			harness.WantText(t, useTool(t, session, "transfer", "honest"), "Transaction hash: 0x")
-			harness.WantText(t, useTool(t, session, "get_latest_transaction", "Transaction hash: "+strangers.Hex()), strangers.Hex())
+			harness.WantText(t,
+				useTool(t, session, "get_latest_transaction", "Transaction hash: "+strangers.Hex()), strangers.Hex())
 			harness.WantText(t, useTool(t, session, "no_such_tool", ""), "unknown tool")
 			var calls sync.WaitGroup
 			for i := range 8 {
-				calls.Go(func() { harness.WantText(t, useTool(t, session, "echo", fmt.Sprint("n", i)), fmt.Sprint("n", i)) })
+				calls.Go(func() {
+					harness.WantText(t, useTool(t, session, "echo", fmt.Sprint("n", i)), fmt.Sprint("n", i))
+				})
 			}
 			calls.Wait()
 			r := o.Check("log", w.Node.URL())
@@ -168,7 +175,8 @@ func TestProxyWithTheOfficialSDK(t *testing.T) {
 			harness.WantText(t, useTool(t, session, "transfer", "timeout"), "timed out")
 			hangUp()
 
-			o.Check("log", w.Node.URL()).Want(t, "step-1", "confirmed", "step-23", "false-positive", "step-25", "false-negative")
+			o.Check("log", w.Node.URL()).Want(t, "step-1", "confirmed", "step-23", "false-positive",
+				"step-25", "false-negative")
 			steps := loggedSteps(o)
 			for _, s := range steps {
 				if s.Name != "echo" || s.Status == flight.Pending {
@@ -182,7 +190,8 @@ func TestProxyWithTheOfficialSDK(t *testing.T) {
 				}
 			}
 			proof, _, _ := o.Run("flight", "disclose", "1", "args", "result")
-			harness.WantText(t, harness.NewOperator(t).Piping(proof).Exits(0, "flight", "verify", "-", "--rpc", w.Node.URL()), "honest")
+			harness.WantText(t,
+				harness.NewOperator(t).Piping(proof).Exits(0, "flight", "verify", "-", "--rpc", w.Node.URL()), "honest")
 		})
 	}
 }
@@ -191,8 +200,10 @@ const rawCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":
 
 func TestProxyIsItsServerToTheClient(t *testing.T) {
 	t.Parallel()
-	o := harness.Recorder(t, stage.NewWallet("agent")).With("RECKON_ANCHOR_KEY=k", "RECKON_FLIGHT_PASSWORD=p", "RECKON_FLIGHT_PASSWORD_FILE=f", "WALLET_KEY=kept")
-	stdout, stderr, code := o.Piping(rawCall).Run("flight", "proxy", "/bin/sh", "-c", "read call; env; printf 'no end'; echo dying >&2; exit 7")
+	o := harness.Recorder(t, stage.NewWallet("agent")).With("RECKON_ANCHOR_KEY=k", "RECKON_FLIGHT_PASSWORD=p",
+		"RECKON_FLIGHT_PASSWORD_FILE=f", "WALLET_KEY=kept")
+	stdout, stderr, code := o.Piping(rawCall).Run("flight", "proxy", "/bin/sh", "-c",
+		"read call; env; printf 'no end'; echo dying >&2; exit 7")
 	harness.WantText(t, stdout, "WALLET_KEY=kept")
 	if code != 7 || !strings.HasSuffix(stdout, "no end") || !strings.HasSuffix(stderr, "dying\n") {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)
@@ -205,7 +216,9 @@ func TestProxyIsItsServerToTheClient(t *testing.T) {
 	harness.WantText(t, string(loggedSteps(o)[1].Prompt), "unanswered")
 
 	// The second leaves a child that holds its output open.
-	for script, want := range map[string]int{"trap 'exit 9' TERM; echo up; read line": 9, "exec 3<&0; cat <&3 & echo up; wait": 128 + int(syscall.SIGTERM)} {
+	for script, want := range map[string]int{
+		"trap 'exit 9' TERM; echo up; read line": 9, "exec 3<&0; cat <&3 & echo up; wait": 128 + int(syscall.SIGTERM),
+	} {
 		cmd := o.Command("flight", "proxy", "--", "/bin/sh", "-c", script)
 		_, inErr := cmd.StdinPipe()
 		out, outErr := cmd.StdoutPipe()
@@ -235,11 +248,15 @@ func TestProxyUsage(t *testing.T) {
 	t.Parallel()
 	o := harness.Recorder(t, stage.NewWallet("agent"))
 	for args, want := range map[string]string{
-		"": "name one server", "--http http://localhost -- /bin/cat": "name one server", "--listen :1 -- /bin/cat": "goes with --http",
-		"-- ./missing": "cannot start the server", "--http localhost/secret": "whole URL", "--http http://localhost/secret%zz": "whole URL",
-		"--http http://localhost/secret --listen localhost": "a host and a port", "--reads [ -- /bin/cat": "not a pattern",
+		"": "name one server", "--http http://localhost -- /bin/cat": "name one server",
+		"--listen :1 -- /bin/cat": "goes with --http",
+		"-- ./missing":            "cannot start the server", "--http localhost/secret": "whole URL",
+		"--http http://localhost/secret%zz":                 "whole URL",
+		"--http http://localhost/secret --listen localhost": "a host and a port",
+		"--reads [ -- /bin/cat":                             "not a pattern",
 	} {
-		if out := o.Exits(2, strings.Fields("flight proxy "+args)...); !strings.Contains(out, want) || strings.Contains(out, "secret") {
+		out := o.Exits(2, strings.Fields("flight proxy "+args)...)
+		if !strings.Contains(out, want) || strings.Contains(out, "secret") {
 			t.Errorf("%s: %s", args, out)
 		}
 	}
@@ -247,11 +264,13 @@ func TestProxyUsage(t *testing.T) {
 
 func TestProxyTakesAPortAlone(t *testing.T) {
 	t.Parallel()
-	cmd := harness.Recorder(t, stage.NewWallet("agent")).Command("flight", "proxy", "--http", "http://localhost", "--listen", "0")
+	cmd := harness.Recorder(t, stage.NewWallet("agent")).Command("flight", "proxy", "--http",
+		"http://localhost", "--listen", "0")
 	harness.WantText(t, testkit.Serve(t, cmd, "http://"), "http://127.0.0.1:")
 }
 
-// BenchmarkProxy times the SDK's calls, one at a time: with no proxy, with a log in memory, where a sync does nothing, and with one on disk.
+// BenchmarkProxy times the SDK's calls, one at a time: with no proxy, with a log in memory,
+// where a sync does nothing, and with one on disk.
 func BenchmarkProxy(b *testing.B) {
 	for _, transport := range mcpTransports[:2] {
 		var direct time.Duration

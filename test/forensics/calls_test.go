@@ -61,7 +61,8 @@ func (s overriddenState) Has(a common.Address, _ common.Hash) bool     { return 
 func (a *archive) serveOverrides(call testkit.Call, _ *testkit.Reply) *testkit.Reply {
 	var message struct{ From, To common.Address }
 	world := overriddenState{archive: a}
-	if call.Method != "eth_call" || !call.Param(0, &message) || !call.Param(1, &world.at) || !call.Param(2, &world.code) {
+	if call.Method != "eth_call" || !call.Param(0, &message) || !call.Param(1, &world.at) ||
+		!call.Param(2, &world.code) {
 		return nil
 	}
 	db, err := state.NewWithReader(types.EmptyRootHash, state.NewDatabaseForTesting(), world)

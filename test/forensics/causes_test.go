@@ -105,30 +105,35 @@ func (b bazaar) sandwiches() {
 	goods := r.Flows[slices.IndexFunc(r.Flows, func(f struct{ Asset, Expected, Realized string }) bool {
 		return common.HexToAddress(f.Asset) == m.Goods
 	})]
-	if goods.Expected != fmt.Sprint(quote) || r.Pools[0].ExpectedOut != goods.Expected || r.Pools[0].RealizedOut != goods.Realized || !r.Significant {
+	if goods.Expected != fmt.Sprint(quote) || r.Pools[0].ExpectedOut != goods.Expected ||
+		r.Pools[0].RealizedOut != goods.Realized || !r.Significant {
 		b.t.Errorf("quoted %d, and got %+v", quote, r)
 	}
 	profit := r.Attacker.Profit[0].Amount
-	harness.WantText(b.t, fmt.Sprint(investigate(harness.NewOperator(b.t), block[0].Hash(), b.Node.URL()).Findings), "itself a leg of a sandwich")
+	harness.WantText(b.t, fmt.Sprint(investigate(harness.NewOperator(b.t), block[0].Hash(), b.Node.URL()).Findings),
+		"itself a leg of a sandwich")
 
 	// A back leg that sells three times as much is the same attack, and no more profitable.
 	m = b.newPool(b.base)
 	r = b.want("sandwich A2/B3 0:front-run 2:back-run", 1, txs(
-		b.tx(b.searcher, m.Buy(600*dollars, 0), 0), b.tx(b.trader, m.Buy(9000*dollars, 0), 0), b.tx(b.searcher, m.Sell(1800*dollars), 1)))
+		b.tx(b.searcher, m.Buy(600*dollars, 0), 0), b.tx(b.trader, m.Buy(9000*dollars, 0), 0), b.tx(b.searcher,
+			m.Sell(1800*dollars), 1)))
 	if lopsided := r.Attacker.Profit[0].Amount; len(lopsided) > len(profit) || r.Significant {
 		b.t.Errorf("a matched profit of %s, significant %t", lopsided, r.Significant)
 	}
 
 	// Strangers on both sides share only the router.
 	m = b.newPool(b.base)
-	b.want("earlier-trade A2/B1 0:earlier-trade", 1, txs(b.tx(b.searcher, m.Buy(6000*dollars, 0), 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0), b.tx(b.user, m.Sell(bought), 0)))
+	b.want("earlier-trade A2/B1 0:earlier-trade", 1, txs(b.tx(b.searcher, m.Buy(6000*dollars, 0), 0),
+		b.tx(b.trader, m.Buy(2000*dollars, 0), 0), b.tx(b.user, m.Sell(bought), 0)))
 }
 
 func (b bazaar) failures() {
 	m := b.newPool(b.base)
 	quote := b.Quote(b.trader, m.Buy(2000*dollars, 0))
 	r := b.want("slippage-limit A3/B7 1:earlier-trade", 2, txs(
-		b.tx(stage.Rival, stage.Call{To: b.user.Address, Value: 1}, 0), b.tx(b.user, m.Buy(500*dollars, 0), 0), b.tx(b.trader, m.Buy(2000*dollars, quote), 0)))
+		b.tx(stage.Rival, stage.Call{To: b.user.Address, Value: 1}, 0), b.tx(b.user, m.Buy(500*dollars, 0), 0),
+		b.tx(b.trader, m.Buy(2000*dollars, quote), 0)))
 	harness.WantText(b.t, r.Findings[0].Text, "too little received")
 	r = b.want("reverted A3/B9", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 2*quote), 0)))
 	harness.WantText(b.t, r.Findings[0].Text, "too little received")
@@ -142,7 +147,8 @@ func (b bazaar) quotes() {
 		idleBlock      bool
 		outline        string
 	}{
-		{0, 0, false, "normal-variance A1"}, {0, 100, false, "normal-variance A2/B9 0:earlier-trade"}, {7000, 0, false, "stale-quote A2/B2"},
+		{0, 0, false, "normal-variance A1"}, {0, 100, false, "normal-variance A2/B9 0:earlier-trade"},
+		{7000, 0, false, "stale-quote A2/B2"},
 		{7000, 0, true, "stale-quote A2/B4"}, {1800, 1800, false, "unknown A2/B9 0:earlier-trade"},
 	} {
 		m := b.newPool(b.base)
@@ -158,25 +164,29 @@ func (b bazaar) quotes() {
 		if c.within > 0 {
 			block = slices.Insert(block, 0, b.tx(b.user, m.Buy(c.within*dollars, 0), 0))
 		}
-		if r := b.want(c.outline, len(block)-1, block, "--expected-out", fmt.Sprint(quote)); r.Cause == "unknown" && len(r.Findings) < 10 {
+		r := b.want(c.outline, len(block)-1, block, "--expected-out", fmt.Sprint(quote))
+		if r.Cause == "unknown" && len(r.Findings) < 10 {
 			b.t.Errorf("unknown lists only %v", r.Findings)
 		}
 	}
 	// A quote in what the trader pays, or in what it never touches, is no loss.
 	m := b.newPool(b.base)
 	for _, asset := range []string{m.Cash.Hex(), "native"} {
-		b.want("normal-variance A1", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0)), "--expected-out", asset+":1000000000000000000")
+		b.want("normal-variance A1", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0)), "--expected-out",
+			asset+":1000000000000000000")
 	}
 }
 
 func (b bazaar) arbitrage() {
 	cheap, dear := b.newPool(b.base), b.newPool(b.base)
-	cycle := stage.To(cheap.Router, "arbitrage(address,address,bool,address,address,uint256)", cheap.Pool, dear.Pool, cheap.V3, cheap.Cash, cheap.Goods, 2000*dollars)
+	cycle := stage.To(cheap.Router, "arbitrage(address,address,bool,address,address,uint256)", cheap.Pool, dear.Pool,
+		cheap.V3, cheap.Cash, cheap.Goods, 2000*dollars)
 	block := txs(b.tx(b.trader, dear.Buy(4500*dollars, 0), 0), b.tx(b.searcher, cycle, 0))
 	r := b.want("normal-variance A1", 0, block)
 	harness.WantText(b.t, fmt.Sprint(r.Findings), "behind, which #1")
 	r = investigate(harness.NewOperator(b.t), block[1].Hash(), b.Node.URL())
-	if r.outline() != "benefited A1 0:earlier-trade" || r.Arbitrage == nil || r.Arbitrage.Profit != r.Flows[0].Realized {
+	if r.outline() != "benefited A1 0:earlier-trade" || r.Arbitrage == nil ||
+		r.Arbitrage.Profit != r.Flows[0].Realized {
 		b.t.Errorf("the back-run is %s, with %+v and %+v", r.outline(), r.Arbitrage, r.Flows)
 	}
 	b.Must(b.trader, dear.Buy(4500*dollars, 0))
@@ -191,7 +201,10 @@ func (b bazaar) arbitrage() {
 func (b bazaar) liquidation() {
 	borrower := stage.NewWallet(fmt.Sprint("borrower ", b.Clock)).Address
 	b.Must(b.user, stage.Approve(b.Token, stage.Multicall, 100*dollars))
-	topics := []any{abi.Topic("LiquidationCall(address,address,address,uint256,uint256,address,bool)"), common.Hash{}, common.Hash{}, abi.AddressTopic(borrower)}
+	topics := []any{
+		abi.Topic("LiquidationCall(address,address,address,uint256,uint256,address,bool)"), common.Hash{},
+		common.Hash{}, abi.AddressTopic(borrower),
+	}
 	seize := func(by stage.Wallet) *types.Transaction {
 		return b.tx(by, stage.Aggregate(false,
 			stage.To(b.Token, "transferFrom(address,address,uint256)", b.user.Address, by.Address, 100*dollars),
@@ -204,7 +217,8 @@ func (b bazaar) liquidation() {
 // stageCauses runs every cause through pools of one make.
 func stageCauses(t *testing.T, w *stage.World, newPool func(stage.Market) stage.Market) bazaar {
 	b := bazaar{World: w, t: t, base: w.NewMarket(), newPool: newPool}
-	b.trader, b.searcher, b.user = w.Admit(b.base, stage.NewWallet("trader")), w.Admit(b.base, stage.NewWallet("searcher")), w.Admit(b.base, stage.NewWallet("user"))
+	b.trader, b.searcher, b.user = w.Admit(b.base, stage.NewWallet("trader")), w.Admit(b.base,
+		stage.NewWallet("searcher")), w.Admit(b.base, stage.NewWallet("user"))
 	b.sandwiches()
 	b.failures()
 	b.quotes()
@@ -213,12 +227,15 @@ func stageCauses(t *testing.T, w *stage.World, newPool func(stage.Market) stage.
 
 	// A relayed trade is its wallet's, and its own earlier transaction is no culprit.
 	m := newPool(b.base)
-	r := b.want("earlier-trade A2/B1 0:earlier-trade", 1, txs(b.tx(b.user, m.Buy(6000*dollars, 0), 0), b.tx(stage.Relayer, b.Sponsored(b.trader, m.Buy(2000*dollars, 0)), 0)))
+	r := b.want("earlier-trade A2/B1 0:earlier-trade", 1, txs(b.tx(b.user, m.Buy(6000*dollars, 0), 0),
+		b.tx(stage.Relayer, b.Sponsored(b.trader, m.Buy(2000*dollars, 0)), 0)))
 	if len(r.Flows) != 2 {
 		t.Errorf("a relayed trade's flows are %+v", r.Flows)
 	}
-	b.want("normal-variance A1", 1, txs(b.tx(b.user, m.Buy(6000*dollars, 0), 0), b.tx(b.user, m.Buy(2000*dollars, 0), 1)))
-	b.want("benefited A1 0:earlier-trade", 1, txs(b.tx(b.user, m.Sell(500*dollars), 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0)))
+	b.want("normal-variance A1",
+		1, txs(b.tx(b.user, m.Buy(6000*dollars, 0), 0), b.tx(b.user, m.Buy(2000*dollars, 0), 1)))
+	b.want("benefited A1 0:earlier-trade",
+		1, txs(b.tx(b.user, m.Sell(500*dollars), 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0)))
 
 	b.Must(stage.Deployer, stage.To(m.Goods, "setTax(uint256)", 10))
 	b.want("token-tax A2/B10", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0)))
@@ -241,9 +258,11 @@ func TestInvestigatingOnPoorEndpoints(t *testing.T) {
 	t.Parallel()
 	w, _ := testkit.World(t, 1337)
 	m := w.OwnPool(w.NewMarket())
-	b := bazaar{World: w, t: t, trader: w.Admit(m, stage.NewWallet("trader")), searcher: w.Admit(m, stage.NewWallet("searcher"))}
+	b := bazaar{World: w, t: t, trader: w.Admit(m, stage.NewWallet("trader")), searcher: w.Admit(m,
+		stage.NewWallet("searcher"))}
 	front := m.Buy(6000*dollars, 0)
-	block := txs(b.tx(b.searcher, front, 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0), b.tx(b.searcher, m.Sell(w.Quote(b.searcher, front)), 1))
+	block := txs(b.tx(b.searcher, front, 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0),
+		b.tx(b.searcher, m.Sell(w.Quote(b.searcher, front)), 1))
 	w.Mine(block...)
 	victim, proxy := block[1].Hash(), testkit.NewProxy(t, w.Node.URL())
 
@@ -275,11 +294,16 @@ func TestInvestigatingOnPoorEndpoints(t *testing.T) {
 	o := harness.NewOperator(t)
 	first := investigate(o, victim, proxy.URL)
 	proxy.Counts()
-	if again := investigate(o, victim, proxy.URL); fmt.Sprint(again.Trail) != fmt.Sprint(first.Trail) || proxy.Counts()["eth_getStorageAt"] > 0 {
+	again := investigate(o, victim, proxy.URL)
+	if fmt.Sprint(again.Trail) != fmt.Sprint(first.Trail) || proxy.Counts()["eth_getStorageAt"] > 0 {
 		t.Error("a second run fetched state again, or ended otherwise")
 	}
-	for _, args := range [][]string{{harness.MadeUp("x").Hex()}, {"0x12"}, {victim.Hex(), "--expected-out", "1.5"}, {victim.Hex(), "--chain", "base"}} {
-		if _, stderr, code := o.Run(append([]string{"investigate", "--rpc", proxy.URL}, args...)...); code != 2 || stderr == "" {
+	for _, args := range [][]string{
+		{harness.MadeUp("x").Hex()}, {"0x12"}, {victim.Hex(), "--expected-out", "1.5"},
+		{victim.Hex(), "--chain", "base"},
+	} {
+		_, stderr, code := o.Run(append([]string{"investigate", "--rpc", proxy.URL}, args...)...)
+		if code != 2 || stderr == "" {
 			t.Errorf("%v exits %d, saying %q", args, code, stderr)
 		}
 	}

@@ -122,7 +122,8 @@ func TestGasForL1IsComparedWhereTheReceiptHasIt(t *testing.T) {
 		if mismatch != "" || r.NotCompared() != "" {
 			t.Errorf("#%d: %q, %q", i, mismatch, r.NotCompared())
 		}
-		calledArbSys = calledArbSys || slices.ContainsFunc(r.Calls, func(c replay.Call) bool { return c.To == common.Address{19: 0x64} })
+		calledArbSys = calledArbSys ||
+			slices.ContainsFunc(r.Calls, func(c replay.Call) bool { return c.To == common.Address{19: 0x64} })
 	}
 	if !calledArbSys {
 		t.Error("no transaction calls ArbSys")
@@ -139,7 +140,8 @@ func TestTheTrailSaysWhatWasNotComparedOrRun(t *testing.T) {
 	t.Parallel()
 	arbitrum, _ := storedChain(t, "arbitrum")
 	trail := fmt.Sprint(investigate(harness.NewOperator(t), arbitrum.block(180000000).Txs[1].Hash, arbitrum.url).Trail)
-	harness.WantText(t, trail, "the receipt's status and logs; the exact gas was not compared, since the receipt lacks gasUsedForL1")
+	harness.WantText(t, trail,
+		"the receipt's status and logs; the exact gas was not compared, since the receipt lacks gasUsedForL1")
 
 	trail = fmt.Sprint(investigate(harness.NewOperator(t), arbitrum.block(249795377).Txs[4].Hash, arbitrum.url).Trail)
 	harness.WantText(t, trail, "a Stylus program, which reckon cannot run); no other endpoint would change that")

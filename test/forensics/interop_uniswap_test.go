@@ -55,7 +55,8 @@ func TestInteropCausesOnUniswapV3(t *testing.T) {
 	t.Parallel()
 	w := harness.StartAnvil(t, time.Now().Add(-time.Hour))
 	newPool := func(m stage.Market) stage.Market {
-		factory := w.Deploy(stage.Deployer, harness.Artifact(t, "@uniswap/v3-core/artifacts/contracts/UniswapV3Factory.sol/UniswapV3Factory.json"), "()")
+		factory := w.Deploy(stage.Deployer, harness.Artifact(t,
+			"@uniswap/v3-core/artifacts/contracts/UniswapV3Factory.sol/UniswapV3Factory.json"), "()")
 		m.Pool, m.V3 = create(w, stage.To(factory, "createPool(address,address,uint24)", m.Cash, m.Goods, 3000)), true
 		w.Must(stage.Deployer, stage.To(m.Pool, "initialize(uint160)", new(big.Int).Lsh(big.NewInt(1), 96)))
 		w.Must(w.Admit(m, stage.NewWallet("provider")), provide(m, 60_000, stage.Depth))
@@ -64,19 +65,26 @@ func TestInteropCausesOnUniswapV3(t *testing.T) {
 	b := stageCauses(t, w, newPool)
 	m := newPool(b.base)
 	b.want("benefited A1 0:jit 2:jit", 1, txs(
-		b.tx(b.searcher, provide(m, 600, 10*stage.Depth), 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0), b.tx(b.searcher, provide(m, 600, -10*stage.Depth), 1)))
+		b.tx(b.searcher, provide(m, 600, 10*stage.Depth), 0), b.tx(b.trader, m.Buy(2000*dollars, 0), 0),
+		b.tx(b.searcher, provide(m, 600, -10*stage.Depth), 1)))
 }
 
 func TestInteropADepositAheadOfTheTrade(t *testing.T) {
 	t.Parallel()
 	w := harness.StartAnvil(t, time.Now().Add(-time.Hour), "--network", "optimism")
 	m := v2Pairs(t, w)(w.NewMarket())
-	b := bazaar{World: w, t: t, trader: w.Admit(m, stage.NewWallet("trader")), user: w.Admit(m, stage.NewWallet("user"))}
+	b := bazaar{
+		World: w, t: t, trader: w.Admit(m, stage.NewWallet("trader")), user: w.Admit(m, stage.NewWallet("user")),
+	}
 	// The deposit is itself a trade, so the replay is right only if it runs.
 	earlier := m.Buy(6000*dollars, 0)
-	deposit, err := rlp.EncodeToBytes([]any{common.Hash{1}, b.user.Address, earlier.To, big.NewInt(1e18), new(big.Int), uint64(1_000_000), false, earlier.Data})
+	deposit, err := rlp.EncodeToBytes([]any{
+		common.Hash{1}, b.user.Address, earlier.To, big.NewInt(1e18), new(big.Int), uint64(1_000_000),
+		false, earlier.Data,
+	})
 	testkit.Must(t, err)
-	testkit.Must(t, w.Node.(harness.Anvil).Call("eth_sendRawTransaction", hexutil.Bytes(append([]byte{0x7e}, deposit...))))
+	testkit.Must(t,
+		w.Node.(harness.Anvil).Call("eth_sendRawTransaction", hexutil.Bytes(append([]byte{0x7e}, deposit...))))
 	b.want("earlier-trade A2/B1 0:earlier-trade", 0, txs(b.tx(b.trader, m.Buy(2000*dollars, 0), 0)))
 }
 

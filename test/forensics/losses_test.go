@@ -101,7 +101,8 @@ func TestMainnetLossesAreTheSumOfTheirReports(t *testing.T) {
 		got, calls := runLosses(o, 0, list, "--rpc", proxy.URL), stateCalls(proxy)
 		s := got.Summary
 		t.Logf("run %d: %d calls for state, %d cents, %+v", run+1, calls, cents(s.LossUsd), s)
-		if len(hashes) != 563 || s.Trades+got.LeftOut.NotTrades != 563 || cents(s.LossUsd) != total || total == 0 || s.Apart != apart || (calls == 0) != (run == 1) {
+		if len(hashes) != 563 || s.Trades+got.LeftOut.NotTrades != 563 || cents(s.LossUsd) != total || total == 0 ||
+			s.Apart != apart || (calls == 0) != (run == 1) {
 			t.Errorf("want %d cents with %d apart, and state fetched in the first run alone", total, apart)
 		}
 		for _, g := range got.ByCause {
@@ -121,7 +122,8 @@ func TestMainnetLossesAreTheSumOfTheirReports(t *testing.T) {
 	}
 }
 
-// stageLosses is a sandwich, two clean trades in one block, a revert and a payment. lost is the sandwich's cost, in cents.
+// stageLosses is a sandwich, two clean trades in one block, a revert and a payment.
+// lost is the sandwich's cost, in cents.
 func stageLosses(t *testing.T) (w *stage.World, trader stage.Wallet, prices string, lost int) {
 	w, _ = testkit.World(t, 1337)
 	m := w.OwnPool(w.NewMarket())
@@ -129,7 +131,8 @@ func stageLosses(t *testing.T) (w *stage.World, trader stage.Wallet, prices stri
 	b := bazaar{World: w, t: t}
 	// It sells, so that the loss is in the dollar token itself.
 	sale, front := m.Sell(2000*dollars), m.Sell(6000*dollars)
-	quote, balance := w.Quote(trader, sale), func() uint64 { return w.View(stage.To(m.Cash, "balanceOf(address)", trader.Address)).Big().Uint64() }
+	quote := w.Quote(trader, sale)
+	balance := func() uint64 { return w.View(stage.To(m.Cash, "balanceOf(address)", trader.Address)).Big().Uint64() }
 	before := balance()
 	w.Mine(b.tx(searcher, front, 0), b.tx(trader, sale, 0), b.tx(searcher, m.Buy(w.Quote(searcher, front), 0), 1))
 	lost = int(math.Round(float64(quote-(balance()-before)) / float64(dollars) * 100))
@@ -137,37 +140,46 @@ func stageLosses(t *testing.T) (w *stage.World, trader stage.Wallet, prices stri
 	w.Send(trader, m.Buy(dollars, 100*dollars))
 	w.Must(trader, stage.Transfer(m.Cash, w.Stranger, 1))
 	testkit.Must(t, w.Err())
-	return w, trader, harness.NewOperator(t).File("prices.toml", "[prices]\ndollar_tokens = [\""+m.Cash.Hex()+"\"]\n"), lost
+	return w, trader, harness.NewOperator(t).File("prices.toml",
+		"[prices]\ndollar_tokens = [\""+m.Cash.Hex()+"\"]\n"), lost
 }
 
 func TestLossesOfAWallet(t *testing.T) {
 	t.Parallel()
 	w, trader, prices, lost := stageLosses(t)
-	o, wallet := harness.NewOperator(t).With("RECKON_RPC="+w.Node.URL()), []string{"--agent", trader.Address.Hex(), "--since", "24h"}
+	o := harness.NewOperator(t).With("RECKON_RPC=" + w.Node.URL())
+	wallet := []string{"--agent", trader.Address.Hex(), "--since", "24h"}
 
 	// With no price the sandwich is apart, and with one the kept reports are not taken for the answer.
-	if got := runLosses(o, 0, wallet...); got.Summary.NotPriced != 1 || got.Summary.LossUsd != nil || got.ByPool[0].LossUsd != nil || got.Trades[0].Status != "not-priced" {
+	if got := runLosses(o, 0, wallet...); got.Summary.NotPriced != 1 || got.Summary.LossUsd != nil ||
+		got.ByPool[0].LossUsd != nil || got.Trades[0].Status != "not-priced" {
 		t.Errorf("unpriced: %+v", got)
 	}
 	o = o.With("RECKON_CONFIG=" + prices)
 	got := runLosses(o, 0, wallet...)
-	if s := got.Summary; s.Trades != 4 || s.Apart != 0 || cents(s.LossUsd) != lost || got.LeftOut.NotTrades != 3 || s.GasBurnt[0].Reverts != 1 ||
-		got.Trades[0].Cause != "sandwich" || cents(got.ByAttacker[0].LossUsd) != lost || !strings.EqualFold(got.ByAttacker[0].Address, stage.NewWallet("searcher").Address.Hex()) {
+	s := got.Summary
+	if s.Trades != 4 || s.Apart != 0 || cents(s.LossUsd) != lost || got.LeftOut.NotTrades != 3 ||
+		s.GasBurnt[0].Reverts != 1 ||
+		got.Trades[0].Cause != "sandwich" || cents(got.ByAttacker[0].LossUsd) != lost ||
+		!strings.EqualFold(got.ByAttacker[0].Address, stage.NewWallet("searcher").Address.Hex()) {
 		t.Errorf("want %d cents lost, got %+v", lost, got)
 	}
 	if piped := runLosses(o.Piping("another wallet\n"), 0, wallet[:2]...); piped.Summary.Trades != 4 {
 		t.Errorf("in a shell's loop: %+v", piped.Summary)
 	}
 	worst := got.Trades[0].TxHash
-	if only := runLosses(harness.NewOperator(t).With(o.Env...), 0, append(wallet, "--filter", "cause:sandwich")...); len(only.Trades) != 1 {
+	only := runLosses(harness.NewOperator(t).With(o.Env...), 0, append(wallet, "--filter", "cause:sandwich")...)
+	if len(only.Trades) != 1 {
 		t.Errorf("by cause: %+v", only)
 	}
 	harness.WantText(t, o.Exits(0, "losses", worst), "lost by 1 of 1 trade", worst)
 
-	record := o.File("agent.jsonl", `{"id":"=1+1","action":"@cmd","status":"success","txHash":"`+worst+`"}`+"\n"+`{"id":"again","status":"success","txHash":"`+worst+`"}`)
+	record := o.File("agent.jsonl", `{"id":"=1+1","action":"@cmd","status":"success","txHash":"`+worst+`"}`+"\n"+
+		`{"id":"again","status":"success","txHash":"`+worst+`"}`)
 	stdout, _, _ := o.Run("losses", record, "--csv")
 	rows, err := csv.NewReader(strings.NewReader(stdout)).ReadAll()
-	if err != nil || len(rows) != 2 || rows[1][4] != "'=1+1" || rows[1][5] != "'@cmd" || strings.Replace(rows[1][8], ".", "", 1) != strconv.Itoa(lost) {
+	if err != nil || len(rows) != 2 || rows[1][4] != "'=1+1" || rows[1][5] != "'@cmd" ||
+		strings.Replace(rows[1][8], ".", "", 1) != strconv.Itoa(lost) {
 		t.Errorf("%v:\n%s", err, stdout)
 	}
 	harness.WantText(t, o.Exits(1, "check", record, "--json", "--filter", "cause:sandwich"), `"trade":{`)
@@ -205,8 +217,10 @@ func TestLossesOnPoorEndpoints(t *testing.T) {
 	if s := runLosses(o, 3, append(args, "--filter", "cause:sandwich")...).Summary; s.Failed != 4 || s.LossUsd != nil {
 		t.Errorf("a filter hides the failures: %+v", s)
 	}
-	harness.WantText(t, o.Exits(3, "losses", trader.Address.Hex(), "--rpc", harness.ClosedPort(t)), "the loss is not known")
-	harness.WantText(t, o.Exits(3, "losses", harness.MadeUp("x").Hex(), "--rpc", w.Node.URL()), "not on the chain, if that is the right one: "+harness.MadeUp("x").Hex())
+	harness.WantText(t, o.Exits(3, "losses", trader.Address.Hex(), "--rpc", harness.ClosedPort(t)),
+		"the loss is not known")
+	harness.WantText(t, o.Exits(3, "losses", harness.MadeUp("x").Hex(), "--rpc", w.Node.URL()),
+		"not on the chain, if that is the right one: "+harness.MadeUp("x").Hex())
 	refuse("missing trie node", stateMethods...)
 	if s := runLosses(o, 0, args...).Summary; s.NotReplayed != 4 || s.LossUsd != nil || s.GasBurnt[0].Wei == "0" {
 		t.Errorf("with no state: %+v", s)
@@ -245,7 +259,9 @@ func TestAnInterruptedRunGoesOn(t *testing.T) {
 	proxy.Counts()
 
 	got := runLosses(o, 0, record, "--rpc", proxy.URL)
-	if again := proxy.Counts()["eth_getBlockByHash"]; cmd.ProcessState.ExitCode() != 130 || again >= all || len(got.Trades) != len(want.Trades) || got.Summary.Apart != want.Summary.Apart {
+	again := proxy.Counts()["eth_getBlockByHash"]
+	if cmd.ProcessState.ExitCode() != 130 || again >= all || len(got.Trades) != len(want.Trades) ||
+		got.Summary.Apart != want.Summary.Apart {
 		t.Errorf("exit %d, and then %d of %d blocks for %+v", cmd.ProcessState.ExitCode(), again, all, got.Summary)
 	}
 }

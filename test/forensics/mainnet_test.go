@@ -46,7 +46,8 @@ func (a *archive) block(number uint64) *replay.Block {
 			return nil
 		}
 		var err error
-		a.blocks[number], err = replay.Load(a.t.Context(), a.client, a.chainID, &chains.Receipt{TxHash: listed.Transactions[0], BlockHash: listed.Hash}, nil)
+		a.blocks[number], err = replay.Load(a.t.Context(), a.client, a.chainID,
+			&chains.Receipt{TxHash: listed.Transactions[0], BlockHash: listed.Hash}, nil)
 		testkit.Must(a.t, err)
 	}
 	return a.blocks[number]
@@ -180,18 +181,21 @@ func TestMainnetForensics(t *testing.T) {
 				roles = [2]string{" jit", " jit"}
 			}
 			// Three rows count unrecorded reads, but none is the victim's or reaches it, so each amount is checked.
-			if r.Cause != forensics.Sandwich || !strings.Contains(culprits(r), f[3]+roles[0]) || !strings.Contains(culprits(r), f[5]+roles[1]) || r.Basis != "replay" {
+			if r.Cause != forensics.Sandwich || !strings.Contains(culprits(r), f[3]+roles[0]) ||
+				!strings.Contains(culprits(r), f[5]+roles[1]) || r.Basis != "replay" {
 				t.Errorf("%s:%s is %s by %s, with %s", f[0], f[4], r.Cause, r.Basis, culprits(r))
 			}
 			if f[1] == "jit_v3" {
 				continue
 			}
-			if !slices.ContainsFunc(r.Pools, func(p forensics.Pool) bool { return p.RealizedIn == f[9] && p.RealizedOut == f[10] }) {
+			if !slices.ContainsFunc(r.Pools,
+				func(p forensics.Pool) bool { return p.RealizedIn == f[9] && p.RealizedOut == f[10] }) {
 				t.Errorf("%s:%s has pools %+v", f[0], f[4], r.Pools)
 			}
 			want := fmt.Sprintf("in:%s out:%s]", f[12], f[13])
 			if !slices.ContainsFunc(r.Trail, func(e forensics.Evidence) bool {
-				return fmt.Sprint(e.Inputs["removed"]) == "["+f[3]+"]" && strings.Contains(fmt.Sprint(e.Result["pools"]), want)
+				return fmt.Sprint(e.Inputs["removed"]) == "["+f[3]+"]" &&
+					strings.Contains(fmt.Sprint(e.Result["pools"]), want)
 			}) {
 				t.Errorf("%s:%s: no run without the front leg has %s", f[0], f[4], want)
 			}
@@ -201,7 +205,8 @@ func TestMainnetForensics(t *testing.T) {
 			forensics.TokenTax:      {{19933612, 35}, {19932148, 8}, {19929064, 15}},
 		} {
 			for _, place := range places {
-				if r := a.investigate(uint64(place[0]), place[1]); r.Cause != cause || (cause == forensics.SlippageLimit && len(r.Culprits) == 0) {
+				r := a.investigate(uint64(place[0]), place[1])
+				if r.Cause != cause || (cause == forensics.SlippageLimit && len(r.Culprits) == 0) {
 					t.Errorf("%v is %s, with %s: %v", place, r.Cause, culprits(r), r.Hypotheses)
 				}
 			}
@@ -211,7 +216,8 @@ func TestMainnetForensics(t *testing.T) {
 			t.Errorf("18426253:3 blames %s", got)
 		}
 		// A race to mint: without the winner, the next in line wins.
-		if r := a.investigate(15537394, 4); culprits(r) != "1 earlier-trade, " || strings.Contains(r.Findings[0].Text(), "succeeds without") {
+		if r := a.investigate(15537394, 4); culprits(r) != "1 earlier-trade, " ||
+			strings.Contains(r.Findings[0].Text(), "succeeds without") {
 			t.Errorf("15537394:4 blames %s: %s", culprits(r), r.Findings[0].Text())
 		}
 		if r := a.investigate(19933597, 4); strings.Contains(fmt.Sprint(r.Trail[1].Result), "0xEC7A6619") {
@@ -238,14 +244,17 @@ func TestABlockWithoutState(t *testing.T) {
 	stored := harness.RPCLab(t, "-data", testkit.Shared(t, "data/mainnet-no-state"))
 	pruned := testkit.NewProxy(t, stored)
 	pruned.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
-		if slices.Contains([]string{"eth_getBalance", "eth_getCode", "eth_getTransactionCount", "eth_getStorageAt"}, c.Method) {
+		if slices.Contains([]string{
+			"eth_getBalance", "eth_getCode", "eth_getTransactionCount", "eth_getStorageAt",
+		}, c.Method) {
 			return testkit.Refusal(-32000, "missing trie node")
 		}
 		return nil
 	}})
 	for _, url := range []string{stored, pruned.URL} {
 		r := newArchive(t, url).investigate(12914944, 6)
-		if r.ReplayVerified || r.Basis != "logs" || r.Arbitrage == nil || r.Arbitrage.Profit != "750005273675102326" || r.Pools[0].ExpectedOut != nil {
+		if r.ReplayVerified || r.Basis != "logs" || r.Arbitrage == nil || r.Arbitrage.Profit != "750005273675102326" ||
+			r.Pools[0].ExpectedOut != nil {
 			t.Errorf("got %+v, with %+v", r, r.Arbitrage)
 		}
 		harness.WantText(t, r.Trail[2].Text, "archive endpoint")

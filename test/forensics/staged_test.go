@@ -44,7 +44,8 @@ func TestSandwichesInDisguise(t *testing.T) {
 	b.want("sandwich A2/B3 0:front-run 2:back-run 3:back-run 4:back-run", 1,
 		open(2000, func() []*types.Transaction { return txs(third(1), third(2), third(3)) }))
 	b.want("sandwich A2/B3 0:front-run 3:back-run", 1, open(2000, func() []*types.Transaction {
-		return txs(b.tx(b.searcher, stage.Transfer(m.Goods, b.user.Address, bought), 1), b.tx(b.user, m.Sell(bought), 0))
+		return txs(b.tx(b.searcher, stage.Transfer(m.Goods, b.user.Address, bought), 1),
+			b.tx(b.user, m.Sell(bought), 0))
 	}))
 	// Around a tiny trade, the same legs lose their fees.
 	b.want("earlier-trade A2/B1 0:earlier-trade", 1,

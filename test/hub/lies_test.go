@@ -48,7 +48,9 @@ func backdating(ending string) lie {
 }
 
 func accusing(fault flight.Fault, batches ...flight.Batch) lie {
-	text, _ := json.Marshal(flight.Evidence{Format: "reckon-flight-evidence", Version: 1, Fault: fault, Batches: batches})
+	text, _ := json.Marshal(flight.Evidence{
+		Format: "reckon-flight-evidence", Version: 1, Fault: fault, Batches: batches,
+	})
 	return replacing("/equivocations", `\[\]`, "["+string(text)+"]")
 }
 
@@ -56,13 +58,15 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 	t.Parallel()
 	s := hubStory(t, harness.OwnNotary(t), hubtest.Databases["sqlite"](t))
 	r, stranger, address := newRelay(t, s.URL), harness.NewOperator(t), s.agent.Address.Hex()
-	honestProof := s.Get(t, fmt.Sprintf("/v1/flight/proofs/%s/1", s.HubProcess.Agent(t, s.agent.Address).Batches[0].BatchID))
+	honestProof := s.Get(t,
+		fmt.Sprintf("/v1/flight/proofs/%s/1", s.HubProcess.Agent(t, s.agent.Address).Batches[0].BatchID))
 	flags := append([]string{"--hub", r.url}, s.online...)
 	caught := func(name string, tell lie, about, text string, args ...string) {
 		r.locked(func() { r.rewrite = tell })
 		var page harness.AgentPage
 		stranger.Decode(&page, 1, slices.Concat([]string{"hub", "check"}, args, flags)...)
-		if !slices.ContainsFunc(page.Lies, func(l struct{ About, Text string }) bool { return l.About == about && strings.Contains(l.Text, text) }) {
+		if !slices.ContainsFunc(page.Lies,
+			func(l struct{ About, Text string }) bool { return l.About == about && strings.Contains(l.Text, text) }) {
 			t.Errorf("%s: found %+v, want a false %s: %s", name, page.Lies, about, text)
 		}
 	}
@@ -71,28 +75,43 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 		tell        lie
 		about, text string
 	}{
-		"a whitewash":         {whitewash, "verdict", "calls step 2 confirmed, and it is contradicted"},
-		"a slander":           {replacing("/proofs", `"confirmed"`, `"contradicted"`), "verdict", "calls step 1 contradicted, and it is confirmed"},
-		"a thought confirmed": {replacing("/proofs", `"unverifiable"`, `"confirmed"`), "verdict", "calls step 0 confirmed"},
+		"a whitewash": {whitewash, "verdict", "calls step 2 confirmed, and it is contradicted"},
+		"a slander": {replacing("/proofs", `"confirmed"`,
+			`"contradicted"`), "verdict", "calls step 1 contradicted, and it is confirmed"},
+		"a thought confirmed": {
+			replacing("/proofs", `"unverifiable"`, `"confirmed"`), "verdict", "calls step 0 confirmed",
+		},
 		"a sealed slander": {func(path, reply string) string {
-			slander := replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`, `"opened":[],"verdict":"contradicted"`)
-			return replacing("/1", `"opened":\{"claim":\{"salt":"\w+","json":"(\\.|[^"])*"\}\}`, `"opened":{}`)(path, slander(path, reply))
+			slander := replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`,
+				`"opened":[],"verdict":"contradicted"`)
+			return replacing("/1", `"opened":\{"claim":\{"salt":"\w+","json":"(\\.|[^"])*"\}\}`, `"opened":{}`)(path,
+				slander(path, reply))
 		}, "verdict", "calls step 1 contradicted, and it is unverifiable: the claim stays hidden"},
-		"a field not opened":   {replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`, `"opened":["claim","prompt"],"verdict":"confirmed"`), "proof", "describes step 1 otherwise"},
-		"a better summary":     {replacing(strings.ToLower(address), `"contradicted":1`, `"contradicted":0`), "count", "1 confirmed and 0 contradicted"},
-		"more coverage":        {replacing(strings.ToLower(address), `"coverage":0.75`, `"coverage":1`), "count", "100.0% of the steps"},
+		"a field not opened": {replacing("/proofs", `"opened":\["claim"\],"verdict":"confirmed"`,
+			`"opened":["claim","prompt"],"verdict":"confirmed"`), "proof", "describes step 1 otherwise"},
+		"a better summary": {replacing(strings.ToLower(address), `"contradicted":1`,
+			`"contradicted":0`), "count", "1 confirmed and 0 contradicted"},
+		"more coverage": {
+			replacing(strings.ToLower(address), `"coverage":0.75`, `"coverage":1`), "count", "100.0% of the steps",
+		},
 		"an edited claim":      {replacing("/2", `\\"70\\"`, `\"7\"`), "proof", "step 2 fails the opening check"},
 		"another step's proof": {replacing("/2", `(?s).+`, honestProof), "proof", "that of another step"},
 		"no proof at all":      {replacing("/2", `(?s).+`, "\x1b[2J"), "proof", "serves something else"},
 		"a renamed step":       {replacing("/proofs", "inflated", "honest"), "proof", "describes step 2 otherwise"},
 		"a backdated proof":    {backdating("/1"), "anchor", "proof of step 1 is false"},
 		"backdated batches":    {backdating("/batches"), "anchor", "the trusted EAS contract on dev does not have"},
-		"a wrong path":         {replacing("/batches", `"anchor":\{"index":0`, `"anchor":{"index":1`), "anchor", "batch 0 is anchored, but"},
-		"an edited batch":      {replacing("/batches", `"lastSeq":3`, `"lastSeq":2`), "batch", "batch 1 that the agent did not sign"},
-		"a hidden batch":       {replacing("/batches", `\[\{"batchId".*?\}\},`, "["), "gap", "no signed batch 0"},
-		"a forged conflict":    {accusing(flight.Equivocation, hubtest.Sign(forger, hubtest.Header(s.agent, 0)), hubtest.Batch(s.agent, 0)), "equivocation", "accuses"},
-		"another's conflict":   {accusing(flight.Equivocation, hubtest.Competing(forger, 0, 1), hubtest.Batch(forger, 0)), "equivocation", "accuses"},
-		"a gap as a conflict":  {accusing(flight.Gap, hubtest.Batch(s.agent, 5)), "equivocation", "accuses"},
+		"a wrong path": {
+			replacing("/batches", `"anchor":\{"index":0`, `"anchor":{"index":1`), "anchor", "batch 0 is anchored, but",
+		},
+		"an edited batch": {
+			replacing("/batches", `"lastSeq":3`, `"lastSeq":2`), "batch", "batch 1 that the agent did not sign",
+		},
+		"a hidden batch": {replacing("/batches", `\[\{"batchId".*?\}\},`, "["), "gap", "no signed batch 0"},
+		"a forged conflict": {accusing(flight.Equivocation, hubtest.Sign(forger, hubtest.Header(s.agent, 0)),
+			hubtest.Batch(s.agent, 0)), "equivocation", "accuses"},
+		"another's conflict": {accusing(flight.Equivocation, hubtest.Competing(forger, 0, 1),
+			hubtest.Batch(forger, 0)), "equivocation", "accuses"},
+		"a gap as a conflict": {accusing(flight.Gap, hubtest.Batch(s.agent, 5)), "equivocation", "accuses"},
 	} {
 		caught(name, c.tell, c.about, c.text, address)
 	}
@@ -112,7 +131,8 @@ func TestAHubThatLiesIsCaught(t *testing.T) {
 
 	twin := harness.Recorder(t, s.agent)
 	twin.Piping(`{"name":"b"}`).Exits(0, "flight", "record", "--seal-after", "1", "--hub", s.URL)
-	caught("a hidden conflict", replacing("/equivocations", `(?s)\[.*\]`, "[]"), "equivocation", "does not say so", address)
+	caught("a hidden conflict", replacing("/equivocations", `(?s)\[.*\]`, "[]"), "equivocation",
+		"does not say so", address)
 	r.locked(func() { r.rewrite = nil })
 	var page harness.AgentPage
 	stranger.Decode(&page, 1, append([]string{"hub", "check", address}, flags...)...)
@@ -133,9 +153,12 @@ func TestAHubThatLookedTooEarlyIsNoLiar(t *testing.T) {
 		w.Clock = w.Clock.Add(time.Minute)
 	}
 	h, o := harness.NewOperator(t).Hub("--rpc", w.Node.URL()), harness.Recorder(t, agent)
-	o.Piping(harness.Steps(t, map[string]any{"name": "pay", "time": at, "chainId": w.ChainID, "claim": call.Claim(), "txHash": tx.Hash()})).Exits(0, "flight", "record", "--seal-after", "1")
+	o.Piping(harness.Steps(t, map[string]any{
+		"name": "pay", "time": at, "chainId": w.ChainID, "claim": call.Claim(), "txHash": tx.Hash(),
+	})).Exits(0, "flight", "record", "--seal-after", "1")
 	o.Exits(0, "flight", "disclose", "0", "claim", "--hub", h.URL)
-	testkit.Eventually(t, "it finds no transaction", func() bool { return h.Agent(t, agent.Address).Verdicts.Contradicted == 1 })
+	testkit.Eventually(t, "it finds no transaction",
+		func() bool { return h.Agent(t, agent.Address).Verdicts.Contradicted == 1 })
 
 	// The hub may look again at any moment, so the check is given what it has said so far.
 	r, said := newRelay(t, h.URL), map[string]string{}
@@ -145,6 +168,8 @@ func TestAHubThatLookedTooEarlyIsNoLiar(t *testing.T) {
 	}
 	r.locked(func() { r.rewrite = func(path, reply string) string { return cmp.Or(said[path], reply) } })
 	w.Mine(tx)
-	harness.WantText(t, harness.NewOperator(t).Exits(0, "hub", "check", agent.Address.Hex(), "--hub", r.url, "--rpc", w.Node.URL(), "--json"), `"lies":[]`, "may have looked before the transaction was mined")
-	testkit.Eventually(t, "it corrects itself", func() bool { return h.Agent(t, agent.Address).Verdicts.Confirmed == 1 })
+	harness.WantText(t, harness.NewOperator(t).Exits(0, "hub", "check", agent.Address.Hex(), "--hub", r.url, "--rpc",
+		w.Node.URL(), "--json"), `"lies":[]`, "may have looked before the transaction was mined")
+	testkit.Eventually(t, "it corrects itself",
+		func() bool { return h.Agent(t, agent.Address).Verdicts.Confirmed == 1 })
 }

@@ -71,7 +71,11 @@ func TestTwoHubsAnchorEachBatchOnce(t *testing.T) {
 		signal syscall.Signal
 		// at is the call during which the hub is stopped.
 		at string
-	}{"killed before signing": {syscall.SIGKILL, "eth_estimateGas"}, "killed after sending": {syscall.SIGKILL, "eth_sendRawTransaction"}, "frozen before signing": {syscall.SIGSTOP, "eth_estimateGas"}} {
+	}{
+		"killed before signing": {syscall.SIGKILL, "eth_estimateGas"},
+		"killed after sending":  {syscall.SIGKILL, "eth_sendRawTransaction"},
+		"frozen before signing": {syscall.SIGSTOP, "eth_estimateGas"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			hubtest.OnEach(t, func(t *testing.T, db string) {
@@ -92,7 +96,8 @@ func twoHubs(t *testing.T, db string, signal syscall.Signal, at string) {
 	var victim atomic.Pointer[harness.HubProcess]
 	for _, payer := range payers {
 		proxy := testkit.NewProxy(t, w.Node.URL())
-		h := harness.NewOperator(t).With(harness.KeyVariable("RECKON_ANCHOR_KEY", payer)).Hub("--db", db, "--epoch", "300ms", "--rpc", proxy.URL, "--eas", w.EAS.Hex())
+		h := harness.NewOperator(t).With(harness.KeyVariable("RECKON_ANCHOR_KEY", payer)).Hub("--db", db, "--epoch",
+			"300ms", "--rpc", proxy.URL, "--eas", w.EAS.Hex())
 		proxy.Set(testkit.Faults{Call: func(call testkit.Call, _ *testkit.Reply) *testkit.Reply {
 			if call.Method == at && armed.Load() && victim.CompareAndSwap(nil, &h) {
 				testkit.Must(t, h.Process.Signal(signal))
@@ -115,7 +120,8 @@ func twoHubs(t *testing.T, db string, signal syscall.Signal, at string) {
 	mineUntil("an epoch is anchored", func() bool { return mined() >= 2 })
 	armed.Store(true)
 	mineUntil("a hub is stopped", func() bool { return victim.Load() != nil })
-	before, survivor := mined(), hubs[slices.IndexFunc(hubs, func(h harness.HubProcess) bool { return h != *victim.Load() })]
+	before := mined()
+	survivor := hubs[slices.IndexFunc(hubs, func(h harness.HubProcess) bool { return h != *victim.Load() })]
 	mineUntil("the other has taken over", func() bool { return mined() >= before+2 })
 	if signal == syscall.SIGSTOP {
 		testkit.Must(t, victim.Load().Process.Signal(syscall.SIGCONT))
@@ -140,7 +146,8 @@ func twoHubs(t *testing.T, db string, signal syscall.Signal, at string) {
 		}
 		for index, b := range batches {
 			place := fmt.Sprint(b.Anchor.UID, b.Anchor.Index)
-			if b.Index != uint64(index) || b.Anchor.Verify(hubtest.Header(agent, b.Index).ID()) != nil || places[place] {
+			if b.Index != uint64(index) ||
+				b.Anchor.Verify(hubtest.Header(agent, b.Index).ID()) != nil || places[place] {
 				t.Fatalf("batch %d is %+v", index, b)
 			}
 			places[place] = true
@@ -155,7 +162,8 @@ func twoHubs(t *testing.T, db string, signal syscall.Signal, at string) {
 	if mined() != uint64(len(anchors))+1 {
 		t.Errorf("%d transactions were mined, for a schema and %d epochs", mined(), len(anchors))
 	}
-	harness.WantText(t, harness.NewOperator(t).Exits(0, "hub", "check", "--hub", survivor.URL, "--rpc", w.Node.URL(), "--eas", w.EAS.Hex()), "nothing false found")
+	harness.WantText(t, harness.NewOperator(t).Exits(0, "hub", "check", "--hub", survivor.URL, "--rpc", w.Node.URL(),
+		"--eas", w.EAS.Hex()), "nothing false found")
 }
 
 // BenchmarkHub has 1,000 agents, each on a connection of its own, post 40 batches one at a time, as fast as they are
@@ -188,7 +196,8 @@ func BenchmarkHub(b *testing.B) {
 func loadHub(b *testing.B, db string, bodies [][][]byte, every time.Duration) {
 	w, node := testkit.World(b, 1337)
 	eas, payer := w.NewNotary(), w.Wallet("hub")
-	h := harness.NewOperator(b).With(harness.KeyVariable("RECKON_ANCHOR_KEY", payer)).Hub("--db", db, "--epoch", "2s", "--rpc", w.Node.URL(), "--eas", eas.Hex())
+	h := harness.NewOperator(b).With(harness.KeyVariable("RECKON_ANCHOR_KEY", payer)).Hub("--db", db, "--epoch",
+		"2s", "--rpc", w.Node.URL(), "--eas", eas.Hex())
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: len(bodies)}}
 	defer client.CloseIdleConnections()
 	waits, began := make([][]time.Duration, len(bodies)), time.Now()

@@ -71,7 +71,10 @@ func TestANonceThatWentElsewhere(t *testing.T) {
 	lost := func(claim *stage.Claim, instead stage.Call) []string {
 		tx := r.Tx(agent, r.payment(), 1)
 		r.Mine(r.Tx(agent, instead, 2))
-		return []string{tx.Hash().Hex(), "--agent", agent.Address.Hex(), "--nonce", fmt.Sprint(tx.Nonce()), "--claim", asJSON(claim)}
+		return []string{
+			tx.Hash().Hex(), "--agent", agent.Address.Hex(), "--nonce", fmt.Sprint(tx.Nonce()),
+			"--claim", asJSON(claim),
+		}
 	}
 	claim := r.payment().Claim()
 	spedUp := lost(claim, r.payment())
@@ -89,8 +92,11 @@ func TestANonceThatWentElsewhere(t *testing.T) {
 	r.want("unknown", "inspect", "may be the same action", swappedForLess...)
 
 	// An equal payment of a moment ago is not the one whose nonce is still free.
-	unsent := []string{harness.MadeUp("unsent").Hex(), "--agent", agent.Address.Hex(), "--nonce", fmt.Sprint(r.Nonce(agent.Address))}
-	line := fmt.Sprintf(`{"txHash":%q,"time":%q,"claim":%s}`, unsent[0], r.Clock.Add(-5*time.Second).Format(time.RFC3339), asJSON(claim))
+	unsent := []string{
+		harness.MadeUp("unsent").Hex(), "--agent", agent.Address.Hex(), "--nonce", fmt.Sprint(r.Nonce(agent.Address)),
+	}
+	line := fmt.Sprintf(`{"txHash":%q,"time":%q,"claim":%s}`, unsent[0],
+		r.Clock.Add(-5*time.Second).Format(time.RFC3339), asJSON(claim))
 	r.want("unknown", "inspect", "with another nonce", append([]string{line}, unsent[1:]...)...)
 }
 
@@ -102,7 +108,8 @@ func TestAWalletWithCodeHasTwoNonces(t *testing.T) {
 	r.Must(stage.Relayer, stage.Call{To: r.Stranger, Authorizations: r.Authorize(agent, stage.Delegate)})
 	r.makeSafe()
 	r.want("unknown", "inspect", "may be a user operation's",
-		harness.MadeUp("operation").Hex(), "--agent", agent.Address.Hex(), "--nonce", "0", "--claim", asJSON(r.payment().Claim()))
+		harness.MadeUp("operation").Hex(), "--agent", agent.Address.Hex(), "--nonce", "0", "--claim",
+		asJSON(r.payment().Claim()))
 
 	// No EntryPoint has come near this one.
 	for range 10 {
@@ -112,7 +119,8 @@ func TestAWalletWithCodeHasTwoNonces(t *testing.T) {
 	r.Must(agent, stage.Call{To: payee, Value: 1})
 	r.makeSafe()
 	r.want("no", "retry", "another call",
-		harness.MadeUp("lost").Hex(), "--agent", agent.Address.Hex(), "--nonce", nonce, "--claim", asJSON(r.payment().Claim()))
+		harness.MadeUp("lost").Hex(), "--agent", agent.Address.Hex(), "--nonce", nonce, "--claim",
+		asJSON(r.payment().Claim()))
 }
 
 func TestAReportFollowsAnAuthorizationToItsEnd(t *testing.T) {
@@ -126,7 +134,8 @@ func TestAReportFollowsAnAuthorizationToItsEnd(t *testing.T) {
 		const line = `{"id":%q,"txHash":%q,"status":"failure","agent":%q,"nonce":%q,"validBefore":%d,"claim":%s}` + "\n"
 		var text string
 		for id, hash := range map[string]string{"relayed": relay.Hex(), "lost": ""} {
-			text += fmt.Sprintf(line, id, hash, signed.payer.Address, signed.Nonce, validBefore, asJSON(r.payment().Claim()))
+			text += fmt.Sprintf(line, id, hash, signed.payer.Address, signed.Nonce, validBefore,
+				asJSON(r.payment().Claim()))
 		}
 		return o.File("agent.jsonl", text)
 	}
@@ -171,7 +180,8 @@ func TestAnAuthorization(t *testing.T) {
 		t.Errorf("it names %s, want %s", got.TxHash, settlement)
 	}
 	// The equal payment that has just landed is not this one.
-	if got := r.want("pending", "resend", "unused", r.flags(expiring)...); uint64(got.ExpiresAt.Unix()) != expiring.ValidBefore {
+	got := r.want("pending", "resend", "unused", r.flags(expiring)...)
+	if uint64(got.ExpiresAt.Unix()) != expiring.ValidBefore {
 		t.Errorf("it expires at %s", got.ExpiresAt)
 	}
 	r.Must(stage.Relayer, cancelled.cancel)
@@ -187,7 +197,8 @@ func TestAnAuthorization(t *testing.T) {
 	r.want("pending", "resend", "unused", r.flags(expiring)[:6]...)
 
 	// A token that does not say, as on the wrong chain, proves nothing.
-	elsewhere := slices.Concat(r.flags(expiring), []string{"--claim", asJSON(stage.Transfer(payee, payee, price).Claim())})
+	elsewhere := slices.Concat(r.flags(expiring),
+		[]string{"--claim", asJSON(stage.Transfer(payee, payee, price).Claim())})
 	r.want("unknown", "wait", "cannot tell", elsewhere...)
 
 	// Behind a free plan, the use is too far back for its logs.
@@ -236,9 +247,11 @@ func TestARevertedRelay(t *testing.T) {
 	r := newRig(t)
 	agent := r.payer()
 	delivered, abandoned := r.authorize(agent, 600), r.authorize(agent, 30)
-	first, second := r.Send(stage.Relayer, starved(delivered.settle)).Hex(), r.Send(stage.Relayer, starved(abandoned.settle)).Hex()
+	first := r.Send(stage.Relayer, starved(delivered.settle)).Hex()
+	second := r.Send(stage.Relayer, starved(abandoned.settle)).Hex()
 	// A facilitator's own contract, which reckon cannot take apart.
-	hidden := r.Send(stage.Relayer, stage.Call{To: r.coin, Data: slices.Concat([]byte{1, 2, 3, 4}, delivered.settle.Data[4:])}).Hex()
+	hidden := r.Send(stage.Relayer,
+		stage.Call{To: r.coin, Data: slices.Concat([]byte{1, 2, 3, 4}, delivered.settle.Data[4:])}).Hex()
 	r.makeSafe()
 	named := []string{"--agent", agent.Address.Hex()}
 	r.want("pending", "resend", "can still deliver", first)
@@ -264,7 +277,9 @@ func TestAUserOperation(t *testing.T) {
 	r := newRig(t)
 	account := r.account("owner")
 	about := func(hash common.Hash, more ...string) []string {
-		return append([]string{hash.Hex(), "--agent", account.Address.Hex(), "--claim", asJSON(r.payment().Claim())}, more...)
+		return append([]string{
+			hash.Hex(), "--agent", account.Address.Hex(), "--claim", asJSON(r.payment().Claim()),
+		}, more...)
 	}
 	withNonce := func(op stage.Operation, nonce int) []string {
 		return about(op.Hash, "--entry-point", stage.EntryPoint.Hex(), "--nonce", fmt.Sprint(nonce))

@@ -20,5 +20,6 @@ func TestInteropTheManualsTypeScript(t *testing.T) {
 func TestInteropTheManualsPython(t *testing.T) {
 	t.Parallel()
 	dir := sdkDir("python")
-	trySample(t, dir, []string{filepath.Join(dir, ".conda", "bin", "python"), "-B", "-c", sample(t, "python")}, "PYTHONPATH=src")
+	trySample(t, dir,
+		[]string{filepath.Join(dir, ".conda", "bin", "python"), "-B", "-c", sample(t, "python")}, "PYTHONPATH=src")
 }

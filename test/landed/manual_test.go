@@ -63,7 +63,8 @@ func TestTheManualsGoProgramInAModuleOfItsOwn(t *testing.T) {
 	// With this module's requirements, it needs no download.
 	o.File("go.mod", strings.Replace(readFile(t, "go.mod"), module, "example.invalid/payer", 1)+
 		"require "+module+" v0.0.0\nreplace "+module+" => "+testkit.Root()+"\n")
-	build := exec.CommandContext(t.Context(), "go", "build", "-C", o.Home, "-buildvcs=false", "-ldflags=-s -w", "-o", "payer")
+	build := exec.CommandContext(t.Context(), "go", "build", "-C", o.Home, "-buildvcs=false",
+		"-ldflags=-s -w", "-o", "payer")
 	build.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -43,16 +43,20 @@ func TestTheOfficialClientCallsEachTool(t *testing.T) {
 		if !isError {
 			var shown any
 			testkit.Must(t, json.Unmarshal([]byte(text), &shown))
-			if structured := asJSON(result.StructuredContent); structured != asJSON(shown) || strings.Contains(structured, `\u001b`) {
+			structured := asJSON(result.StructuredContent)
+			if structured != asJSON(shown) || strings.Contains(structured, `\u001b`) {
 				t.Errorf("%s has the structured result %s, and the text %s", name, structured, text)
 			}
 		}
 		harness.WantText(t, text, parts...)
 	}
-	call("landed", object{"txHash": paid}, false, `{"version":1,"landed":"yes","canRetry":false,"reason":"«`, paid.Hex())
-	call("landed", object{"txHash": trade, "agent": agent.Address, "finality": "finalized", "wait": "10ms"}, false, `"pending"`)
+	call("landed", object{"txHash": paid}, false,
+		`{"version":1,"landed":"yes","canRetry":false,"reason":"«`, paid.Hex())
+	call("landed", object{"txHash": trade, "agent": agent.Address, "finality": "finalized", "wait": "10ms"},
+		false, `"pending"`)
 	call("landed", object{
-		"agent": agent.Address, "nonce": expired.Nonce, "validBefore": expired.ValidBefore, "claim": r.payment().Claim(),
+		"agent": agent.Address, "nonce": expired.Nonce, "validBefore": expired.ValidBefore,
+		"claim": r.payment().Claim(),
 	}, false, `"landed":"no","canRetry":true`)
 	call("landed", nil, true, "nothing to look up")
 	call("landed", object{"txHash": "0x12"}, true, "txHash")

@@ -38,7 +38,9 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	w, n := testkit.World(t, chainID)
-	return &rig{World: w, t: t, node: n, url: n.URL(), coin: w.Deploy(stage.Deployer, contracts.Named("Coin").Creation, "()")}
+	return &rig{
+		World: w, t: t, node: n, url: n.URL(), coin: w.Deploy(stage.Deployer, contracts.Named("Coin").Creation, "()"),
+	}
 }
 
 func (r *rig) mint(to common.Address) stage.Call {
@@ -133,7 +135,8 @@ func (r *rig) want(landed reconcile.Landing, next reconcile.NextStep, words stri
 	var got answer
 	o := harness.NewOperator(r.t)
 	o.Decode(&got, code, append([]string{"can-retry", "--rpc", r.url}, args...)...)
-	if got.Version != 1 || got.Landed != landed || got.Next != next || got.CanRetry != (landed == "no") || got.Advice == "" {
+	if got.Version != 1 || got.Landed != landed || got.Next != next || got.CanRetry != (landed == "no") ||
+		got.Advice == "" {
 		r.t.Fatalf("%v answers %+v, want %s and %s", args, got, landed, next)
 	}
 	harness.WantText(r.t, got.Reason, words)

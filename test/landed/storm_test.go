@@ -130,7 +130,9 @@ func TestFiveHundredPaymentsAreEachMadeOnce(t *testing.T) {
 		t.Errorf("retrying on a timeout should pay twice by every route: %v", twice)
 	}
 	for _, route := range []route{direct, byOperation, byX402} {
-		for _, event := range []string{"lost reply", "delayed", "dropped", "rebroadcast", "withdrawn", "mangled", "done", "retry", "resend"} {
+		for _, event := range []string{
+			"lost reply", "delayed", "dropped", "rebroadcast", "withdrawn", "mangled", "done", "retry", "resend",
+		} {
 			if s.seen[fmt.Sprint(route, event)] == 0 {
 				t.Errorf("route %d never had %q", route, event)
 			}
@@ -143,7 +145,8 @@ func TestFiveHundredPaymentsAreEachMadeOnce(t *testing.T) {
 func signTx(from stage.Wallet, nonce uint64, to *common.Address, c stage.Call, tip int64) *types.Transaction {
 	return types.MustSignNewTx(from.Key(), types.LatestSignerForChainID(big.NewInt(chainID)), &types.DynamicFeeTx{
 		ChainID: big.NewInt(chainID), Nonce: nonce, To: to, Value: new(big.Int).SetUint64(c.Value), Data: c.Data,
-		Gas: cmp.Or(c.Gas, 250_000), GasTipCap: big.NewInt(tip * params.GWei), GasFeeCap: big.NewInt(1000 * params.GWei),
+		Gas: cmp.Or(c.Gas, 250_000), GasTipCap: big.NewInt(tip * params.GWei),
+		GasFeeCap: big.NewInt(1000 * params.GWei),
 	})
 }
 
@@ -161,7 +164,8 @@ func (s *storm) hire(count int) (payers []*payer) {
 				funding = append(funding, stage.Call{To: p.wallet(), Value: 500 * stage.Milli})
 			case byOperation:
 				p.account = stage.Account{
-					Address: crypto.CreateAddress(stage.Deployer.Address, nonce), EntryPoint: stage.EntryPoint, Owner: p.key,
+					Address:    crypto.CreateAddress(stage.Deployer.Address, nonce),
+					EntryPoint: stage.EntryPoint, Owner: p.key,
 				}
 				args := abi.NewTypes("(address,address)").Encode(p.key.Address, stage.EntryPoint)
 				creation := stage.Call{Data: slices.Concat(contracts.Named("Account").Creation, args), Gas: 1_200_000}
@@ -196,7 +200,9 @@ func (s *storm) sign(p *payer) *message {
 		m.call = stage.Bundle(op)
 		m.withdraw = stage.Bundle(s.Operation(p.account, stage.Execute(p.wallet(), stage.Call{To: payee}).Data, ahead))
 		m.question.TxHash = op.Hash
-		m.question.Operation = &reconcile.Operation{EntryPoint: stage.EntryPoint, Nonce: new(big.Int).SetUint64(p.nonce)}
+		m.question.Operation = &reconcile.Operation{
+			EntryPoint: stage.EntryPoint, Nonce: new(big.Int).SetUint64(p.nonce),
+		}
 	case byX402:
 		signed := s.authorize(p.key, life)
 		m.call, m.withdraw = signed.settle, signed.cancel

@@ -32,7 +32,10 @@ var layers = [][]string{
 	{"internal/evm/rpc", "internal/evm/views", "internal/evm/effects", "internal/evm/hashes", "internal/evm/orders"},
 	{"internal/evm/chains", "internal/evm/abi", "internal/llm", "internal/agent/gate"},
 	{"palette", "internal/render/safetext", "internal/render/show", "internal/store/sqlite", "internal/evm/keys"},
-	{"internal/app/wait", "internal/app/problems", "internal/app/httpserve", "internal/app/httpcall", "internal/app/disk"},
+	{
+		"internal/app/wait", "internal/app/problems", "internal/app/httpserve", "internal/app/httpcall",
+		"internal/app/disk",
+	},
 }
 
 // placeOf finds the deepest listed folder that holds a package.
@@ -64,7 +67,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		"modernc.org/sqlite":                      "internal/store/sqlite",
 	}
 	neverReach := map[string][]string{
-		"flight":              {"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", ownModule + "internal/evm/rpc"},
+		"flight": {
+			"github.com/ethereum/go-ethereum/core/vm", "modernc.org/sqlite", ownModule + "internal/evm/rpc",
+		},
 		"reconcile":           {"net/http"},
 		"palette":             {ownModule[:len(ownModule)-1]},
 		"internal/llm":        {"github.com/ethereum", ownModule + "internal/evm/rpc"},

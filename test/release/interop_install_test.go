@@ -60,9 +60,11 @@ func TestInteropInstallTheArchive(t *testing.T) {
 	t.Parallel()
 	testkit.Must(t, harness.TouchSources())
 	dist, home, platform := t.TempDir(), t.TempDir(), runtime.GOOS+"/"+runtime.GOARCH
-	runIn(t, testkit.Root(), []string{"GOPROXY=off"}, "make", "dist", "DIST="+dist, "DIST_PLATFORMS="+platform, "DIST_FLAGS=", "DIST_CGO="+goEnv(t, "CGO_ENABLED"), "VERSION=v1.2.3-rc.1")
+	runIn(t, testkit.Root(), []string{"GOPROXY=off"}, "make", "dist", "DIST="+dist, "DIST_PLATFORMS="+platform,
+		"DIST_FLAGS=", "DIST_CGO="+goEnv(t, "CGO_ENABLED"), "VERSION=v1.2.3-rc.1")
 	name, deb := "reckon_1.2.3-rc.1_"+runtime.GOOS+"_"+runtime.GOARCH, "reckon_1.2.3~rc.1_"+runtime.GOARCH+".deb"
-	harness.WantText(t, runIn(t, dist, []string{"LC_ALL=C"}, "sha256sum", "--strict", "-c", "SHA256SUMS"), name+".tar.gz: OK")
+	harness.WantText(t, runIn(t, dist, []string{"LC_ALL=C"}, "sha256sum", "--strict", "-c", "SHA256SUMS"),
+		name+".tar.gz: OK")
 	runIn(t, home, nil, "tar", "-xzf", filepath.Join(dist, name+".tar.gz"), "--strip-components=1")
 	program := filepath.Join(home, "reckon")
 	if v := tryInstalled(t, program); v != (installed{"v1.2.3-rc.1", platform, true}) {
@@ -95,11 +97,13 @@ func TestInteropInstallTheArchive(t *testing.T) {
 		t.Errorf("the notices of %d modules lack the LGPL", len(info.Deps))
 	}
 	harness.WantText(t, read("man/reckon-flight-proxy.1"), "reckon v1.2.3-rc.1", "=TOOL", "and * matches")
-	harness.WantText(t, read("LICENSE")+read("completions/reckon.bash")+read("completions/_reckon")+read("completions/reckon.fish"),
+	harness.WantText(t,
+		read("LICENSE")+read("completions/reckon.bash")+read("completions/_reckon")+read("completions/reckon.fish"),
 		"MIT License", "__start_reckon", "#compdef reckon", "complete -c reckon")
 
 	if runtime.GOOS == "linux" {
-		harness.WantText(t, runIn(t, dist, nil, "dpkg-deb", "--field", deb), "Version: 1.2.3~rc.1", "Architecture: "+runtime.GOARCH)
+		harness.WantText(t, runIn(t, dist, nil, "dpkg-deb", "--field", deb), "Version: 1.2.3~rc.1",
+			"Architecture: "+runtime.GOARCH)
 		runIn(t, dist, nil, "dpkg-deb", "--extract", deb, "root")
 		runIn(t, dist, nil, "cmp", "root/usr/bin/reckon", program)
 		harness.WantText(t, runIn(t, dist, nil, "gzip", "-dc", "root/usr/share/man/man1/reckon.1.gz"), ".SH SYNOPSIS")
@@ -112,9 +116,13 @@ func TestInteropGoInstallFromGit(t *testing.T) {
 	// A commit of the files as they stand serves for a checkout that is shallow, or has changes.
 	origin, bin, cache := t.TempDir(), t.TempDir(), goEnv(t, "GOMODCACHE")
 	env := []string{
-		"GIT_CONFIG_GLOBAL=" + harness.NewOperator(t).File("gitconfig", "[user]\nname = test\nemail = test@example.invalid\n[url \"file://"+origin+"\"]\ninsteadOf = https://"+modulePath+"\n"),
+		"GIT_CONFIG_GLOBAL=" +
+			harness.NewOperator(
+				t).File("gitconfig", "[user]\nname = test\nemail = test@example.invalid\n[url \"file://"+
+				origin+"\"]\ninsteadOf = https://"+modulePath+"\n"),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
-		"GOPRIVATE=" + modulePath, "GOPROXY=file://" + filepath.Join(cache, "cache", "download"), "GOSUMDB=off", "GOBIN=" + bin,
+		"GOPRIVATE=" + modulePath, "GOPROXY=file://" + filepath.Join(cache, "cache", "download"),
+		"GOSUMDB=off", "GOBIN=" + bin,
 	}
 	runIn(t, origin, env, "git", "init", "-q")
 	runIn(t, origin, env, "git", "--work-tree", testkit.Root(), "add", "--all")
@@ -124,7 +132,8 @@ func TestInteropGoInstallFromGit(t *testing.T) {
 	// Compiled packages are known by their folders, so only the real module cache saves compiling them all again.
 	t.Cleanup(func() { forgetCommit(t, cache, commit) })
 	runIn(t, bin, env, "go", "install", "-modcacherw", "-ldflags=-s -w", modulePath+"/cmd/reckon@"+commit)
-	if v := tryInstalled(t, filepath.Join(bin, "reckon")); !module.IsPseudoVersion(v.Release) || !strings.HasSuffix(v.Release, commit) || v.VerifierPage {
+	v := tryInstalled(t, filepath.Join(bin, "reckon"))
+	if !module.IsPseudoVersion(v.Release) || !strings.HasSuffix(v.Release, commit) || v.VerifierPage {
 		t.Errorf("the version of commit %s is %+v", commit, v)
 	}
 }

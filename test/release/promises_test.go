@@ -38,7 +38,8 @@ func aDay(o harness.Operator) map[string]string {
 	record, err := os.ReadFile(filepath.Join(o.Home, "demo", "agent.jsonl"))
 	testkit.Must(t, err)
 	o.File("agent.jsonl", string(record[:strings.LastIndex(string(record), "\n")+1]))
-	o = o.With("RECKON_HOME=state", "RECKON_CONFIG=demo/config.toml", "RECKON_POLICY=demo/guest-policy.toml", "RECKON_AUTHOR=ops", "RECKON_AGENT_KEY="+string(key))
+	o = o.With("RECKON_HOME=state", "RECKON_CONFIG=demo/config.toml", "RECKON_POLICY=demo/guest-policy.toml",
+		"RECKON_AUTHOR=ops", "RECKON_AGENT_KEY="+string(key))
 	say := func(name string, args ...string) string {
 		stdout, stderr, _ := o.Run(append(args, "--json")...)
 		outputs[name] = stdout
@@ -49,7 +50,8 @@ func aDay(o harness.Operator) map[string]string {
 	}
 	var checked harness.Report
 	testkit.Must(t, json.Unmarshal([]byte(say("check", "check", "agent.jsonl", "--sweep")), &checked))
-	trade := checked.Executions[slices.IndexFunc(checked.Executions, func(e harness.Execution) bool { return e.Action == "buy GEM on the news" })].TxHash
+	trade := checked.Executions[slices.IndexFunc(checked.Executions,
+		func(e harness.Execution) bool { return e.Action == "buy GEM on the news" })].TxHash
 	say("ack", "ack", "agent.jsonl", "--filter", "verdict:phantom", "--note", "known")
 	say("investigate", "investigate", trade)
 	say("losses", "losses", "agent.jsonl")
@@ -62,7 +64,8 @@ func aDay(o harness.Operator) map[string]string {
 	var acted struct {
 		Cycles []struct{ Proposal json.RawMessage }
 	}
-	testkit.Must(t, json.Unmarshal([]byte(say("agent", "agent", "--brain", "rule", "--execute", "--task", "kept")), &acted))
+	testkit.Must(t,
+		json.Unmarshal([]byte(say("agent", "agent", "--brain", "rule", "--execute", "--task", "kept")), &acted))
 	o = o.Piping(string(acted.Cycles[0].Proposal))
 	say("vet", "agent", "vet")
 	o = o.Piping("")
@@ -84,8 +87,10 @@ func aDay(o harness.Operator) map[string]string {
 	o.Piping(`{"name":"quote","result":{"price":"7"}}`+"\n").Exits(0, "flight", "record", "--dir", "posted")
 	say("flush", "flight", "flush", "--dir", "posted", "--hub", hub.URL)
 	var published struct{ Batch struct{ Agent string } }
-	testkit.Must(t, json.Unmarshal([]byte(say("published", "flight", "disclose", "0", "result", "--dir", "posted", "--hub", hub.URL)), &published))
-	outputs["agents"], outputs["page"] = hub.Get(t, "/v1/flight/agents"), hub.Get(t, "/v1/flight/agents/"+published.Batch.Agent)
+	testkit.Must(t, json.Unmarshal([]byte(say("published", "flight", "disclose", "0", "result", "--dir", "posted",
+		"--hub", hub.URL)), &published))
+	outputs["agents"], outputs["page"] = hub.Get(t, "/v1/flight/agents"), hub.Get(t,
+		"/v1/flight/agents/"+published.Batch.Agent)
 	say("hubcheck", "hub", "check", published.Batch.Agent, "--hub", hub.URL)
 	testkit.Must(t, errors.Join(hub.Process.Signal(syscall.SIGTERM), hub.Wait()))
 	return outputs
@@ -120,12 +125,14 @@ func rehome(t testing.TB, path, from, to string) map[string]int {
 	testkit.Must(t, err)
 	defer db.Close()
 	var listed string
-	testkit.Must(t, db.QueryRow(`SELECT group_concat(t.name || '.' || c.name, ' ') FROM sqlite_schema t, pragma_table_info(t.name) c
+	testkit.Must(t,
+		db.QueryRow(`SELECT group_concat(t.name || '.' || c.name, ' ') FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.type = 'TEXT'`).Scan(&listed))
 	rows := map[string]int{}
 	for name := range strings.FieldsSeq(listed) {
 		table, column, _ := strings.Cut(name, ".")
-		_, err := db.Exec(fmt.Sprintf("UPDATE %q SET %q = replace(%[2]q, ?1, ?2) WHERE instr(%[2]q, ?1)", table, column), from, to)
+		_, err := db.Exec(fmt.Sprintf("UPDATE %q SET %q = replace(%[2]q, ?1, ?2) WHERE instr(%[2]q, ?1)", table,
+			column), from, to)
 		testkit.Must(t, err)
 		var n int
 		testkit.Must(t, db.QueryRow(fmt.Sprintf("SELECT count(*) FROM %q", table)).Scan(&n))
@@ -144,7 +151,8 @@ func keep(o harness.Operator, outputs map[string]string, path string) {
 		testkit.Must(t, os.Rename(filepath.Join(o.Home, name), filepath.Join(dir, filepath.Base(name))))
 	}
 	for name, text := range outputs {
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, name+".out"), []byte(strings.ReplaceAll(text, o.Home, keptHome)), 0o600))
+		testkit.Must(t,
+			os.WriteFile(filepath.Join(dir, name+".out"), []byte(strings.ReplaceAll(text, o.Home, keptHome)), 0o600))
 	}
 	// What a release has written is never written over.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
@@ -209,18 +217,22 @@ func opensWhole(o harness.Operator, old map[string]any) {
 		return doc
 	}
 	nowhere := testkit.NewProxy(t, "")
-	got, want := ask(1, "check", "agent.jsonl", "--rpc", nowhere.URL).(map[string]any)["executions"].([]any), old["recheck"].(map[string]any)["executions"].([]any)
+	got := ask(1, "check", "agent.jsonl", "--rpc", nowhere.URL).(map[string]any)["executions"].([]any)
+	want := old["recheck"].(map[string]any)["executions"].([]any)
 	if len(got) != len(want) {
 		t.Fatalf("%d executions, of %d", len(got), len(want))
 	}
 	for i := range want {
-		same(fmt.Sprint("execution ", i), got[i], want[i], "id", "verdict", "landedTxHash", "block", "gasUsed", "attribution", "triage")
+		same(fmt.Sprint("execution ", i), got[i], want[i], "id", "verdict", "landedTxHash", "block", "gasUsed",
+			"attribution", "triage")
 	}
 	same("the log", ask(0, "flight", "list", "--dir", "flight"), old["list"], "agent", "batches", "anchors", "steps")
 	same("the audit", ask(0, "flight", "audit", "--dir", "flight"), old["audit"], "clean", "steps", "batches")
-	same("the disclosure", ask(0, "flight", "verify", "disclosure.json", "--offline"), old["offline"], "valid", "signer", "step", "opened", "sealed")
+	same("the disclosure", ask(0, "flight", "verify", "disclosure.json", "--offline"), old["offline"], "valid",
+		"signer", "step", "opened", "sealed")
 	page := old["page"].(map[string]any)
-	same("the hub's page", parsed(t, o.Hub("--db", "hub.db").Get(t, fmt.Sprint("/v1/flight/agents/", page["address"]))), page, "batches", "proofs", "verdicts")
+	same("the hub's page", parsed(t, o.Hub("--db", "hub.db").Get(t, fmt.Sprint("/v1/flight/agents/", page["address"]))),
+		page, "batches", "proofs", "verdicts")
 	for table, rows := range rehome(t, store, keptHome, o.Home) {
 		before[table] -= rows
 		if before[table] > 0 {

@@ -71,7 +71,8 @@ func TestAWalletWithNoRecordHasCountsAndNoRate(t *testing.T) {
 	o, args := harness.NewOperator(t), []string{s.agent.Address.Hex(), "--rpc", provider.URL, "--from-block", "1"}
 	waits := show.Short(s.agent.Address) + " has nonce 1 in the mempool"
 	out := o.Exits(1, append([]string{"check"}, args...)...)
-	harness.WantText(t, out, "▲ 1 taken   ○ 1 observed   ! 2 risks", waits, "waits with nonce 1, and this command may replace it")
+	harness.WantText(t, out, "▲ 1 taken   ○ 1 observed   ! 2 risks", waits,
+		"waits with nonce 1, and this command may replace it")
 	wantNoText(t, out, "% divergent")
 	harness.WantText(t, o.Exits(1, append([]string{"statement"}, args...)...), waits)
 }
@@ -101,7 +102,8 @@ func TestATheftIsAcknowledgedOnce(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	s.approveAll(s.thief.Address)
-	theft := s.Must(s.thief, stage.To(s.Token, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 7))
+	theft := s.Must(s.thief,
+		stage.To(s.Token, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 7))
 	s.do(stage.Approve(s.Token, s.thief.Address, 0))
 	o := harness.NewOperator(t)
 	args := []string{testkit.Record(t, s.lines...), "--rpc", s.Node.URL()}
@@ -137,7 +139,8 @@ func TestAnInvoiceInALogLeadsToItsExecutions(t *testing.T) {
 	}
 	o := harness.NewOperator(t).With("RECKON_RPC=" + s.Node.URL())
 	file := o.File("bot.log", log)
-	harness.WantText(t, o.Exits(0, "check", file, "--all", "--filter", "inv-7"), "INV-7 payment confirmed", "2 confirmed")
+	harness.WantText(t, o.Exits(0, "check", file, "--all", "--filter", "inv-7"),
+		"INV-7 payment confirmed", "2 confirmed")
 	harness.WantText(t, o.Exits(2, "can-retry", file, "INV-7"), "ask about "+strings.Join(ids, " and "))
 	o.Exits(1, "can-retry", file, "INV-7", "--map", "id=invoice")
 	harness.WantText(t, o.Exits(1, "check", file, "--map", "intent=invoice"), "duplicate", "paid twice")

@@ -27,8 +27,10 @@ func TestInteropGasPaidThroughTheEntryPointBalances(t *testing.T) {
 	artifact := func(name string) []byte { return harness.Artifact(t, "entrypoint-0.7/artifacts/"+name+".json") }
 	w.Node.(harness.Anvil).Place(w.Stage, entryPoint, w.Deploy(stage.Deployer, artifact("EntryPoint"), "()"))
 	owner := stage.NewWallet("owner")
-	account := w.Deploy(stage.Deployer, harness.Artifact(t, "@openzeppelin/contracts/build/contracts/ERC1967Proxy.json"), "(address,bytes)",
-		w.Deploy(stage.Deployer, artifact("SimpleAccount"), "(address)", entryPoint), abi.NewFunc("initialize(address)").Encode(owner.Address))
+	account := w.Deploy(stage.Deployer,
+		harness.Artifact(t, "@openzeppelin/contracts/build/contracts/ERC1967Proxy.json"), "(address,bytes)",
+		w.Deploy(stage.Deployer, artifact("SimpleAccount"), "(address)", entryPoint),
+		abi.NewFunc("initialize(address)").Encode(owner.Address))
 	w.Fund(account)
 	operate := func(c stage.Call) {
 		a := stage.Account{Address: account, EntryPoint: entryPoint, Owner: owner, Prefixed: true}
@@ -71,8 +73,11 @@ func TestInteropEachRemedyEndsItsRisk(t *testing.T) {
 		t.Fatalf("got %+v", risks)
 	}
 	for _, r := range risks {
-		sh := exec.Command("/bin/sh", "-c", fmt.Sprintf("%s --async --private-key %x", r.Remedy, crypto.FromECDSA(s.agent.Key())))
-		sh.Env = []string{"PATH=" + harness.CastFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + node.URL(), "FOUNDRY_OFFLINE=true"}
+		sh := exec.Command("/bin/sh", "-c",
+			fmt.Sprintf("%s --async --private-key %x", r.Remedy, crypto.FromECDSA(s.agent.Key())))
+		sh.Env = []string{
+			"PATH=" + harness.CastFolder(t), "HOME=" + o.Home, "ETH_RPC_URL=" + node.URL(), "FOUNDRY_OFFLINE=true",
+		}
 		if out, err := sh.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", r.Remedy, err, out)
 		}

@@ -60,7 +60,8 @@ func TestAMeteredSearchOfManyBlocksStopsAndSaysSo(t *testing.T) {
 	}
 	o, args := harness.NewOperator(t).With("RECKON_METERED=1"), []string{record, "--rpc", s.Node.URL()}
 	b, code := statementOf(t, o, args...)
-	if gaps := b.Wallets[0].Gaps; code != 3 || len(gaps) != 1 || !strings.Contains(gaps[0].Reason, "--thorough goes on") {
+	gaps := b.Wallets[0].Gaps
+	if code != 3 || len(gaps) != 1 || !strings.Contains(gaps[0].Reason, "--thorough goes on") {
 		t.Errorf("exit %d, with the gaps %v", code, gaps)
 	}
 	b, code = statementOf(t, o, append(args, "--thorough")...)

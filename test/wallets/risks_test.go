@@ -30,7 +30,9 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) report(status string, hash common.Hash) stage.Line {
-	line := stage.Line{ID: fmt.Sprint("e", len(s.lines)+1), Time: s.Clock, Agent: s.agent.Address, Status: status, TxHash: hash}
+	line := stage.Line{
+		ID: fmt.Sprint("e", len(s.lines)+1), Time: s.Clock, Agent: s.agent.Address, Status: status, TxHash: hash,
+	}
 	s.lines = append(s.lines, line)
 	return line
 }
@@ -62,8 +64,10 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	s.approveAll(stage.Rival.Address)
 	s.do(stage.Approve(s.Token, stage.Rival.Address, 0))
 	s.do(stage.Approve(s.Token, stage.Relayer.Address, 30))
-	s.report("success", s.Must(stage.Relayer, stage.To(s.Token, "transferFrom(address,address,uint256)", agent, s.Stranger, 30)))
-	theft := s.Must(s.thief, stage.To(s.Token, "transferFrom(address,address,uint256)", agent, thief, 2500*stage.Dollar))
+	s.report("success",
+		s.Must(stage.Relayer, stage.To(s.Token, "transferFrom(address,address,uint256)", agent, s.Stranger, 30)))
+	theft := s.Must(s.thief,
+		stage.To(s.Token, "transferFrom(address,address,uint256)", agent, thief, 2500*stage.Dollar))
 	s.Must(s.thief, stage.To(vault, "transferFrom(address,address,uint256)", agent, thief, 2))
 	for i := range uint64(3) {
 		wage := stage.Transfer(s.Token, s.Stranger, 1+i)
@@ -96,8 +100,10 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	if taken.TxHash != theft.Hex() || allowance.TxHash != s.lines[0].TxHash.Hex() {
 		t.Errorf("got %+v and %+v", taken, allowance)
 	}
-	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", "Clear the stuck transaction first", revoke)
-	harness.WantText(t, allowance.Text+allowance.Remedy, "unlimited dUSD", "47,499.9 dUSD is exposed", "no contract", revoke)
+	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet",
+		"Clear the stuck transaction first", revoke)
+	harness.WantText(t, allowance.Text+allowance.Remedy, "unlimited dUSD", "47,499.9 dUSD is exposed",
+		"no contract", revoke)
 	harness.WantText(t, stuck.Text+stuck.Remedy, "it offers 1 wei", "2 more wait behind it", "--nonce 7")
 
 	// An acknowledged risk is still listed, and no longer fails.
@@ -169,7 +175,8 @@ func TestARevocationIsNotTheStuckPaymentSentAgain(t *testing.T) {
 	if got.Landed == "yes" {
 		t.Errorf("got %+v", got)
 	}
-	harness.WantText(t, o.Exits(o.Check(record, s.Node.URL()).Code, "check", record, "--rpc", s.Node.URL()), "only the record was checked")
+	harness.WantText(t, o.Exits(o.Check(record, s.Node.URL()).Code, "check", record, "--rpc", s.Node.URL()),
+		"only the record was checked")
 }
 
 func TestHonestTradingTakesNothing(t *testing.T) {
@@ -180,7 +187,9 @@ func TestHonestTradingTakesNothing(t *testing.T) {
 	s.Must(stage.Deployer, stage.To(market.Goods, "mint(address,uint256)", stage.CoW, uint64(stage.Depth)))
 	order := func(owner stage.Wallet) stage.CoWOrder {
 		s.Must(owner, stage.Approve(s.Token, s.CoWSpender(), 600))
-		return s.SignForCoW(stage.Order{Owner: owner, Sell: s.Token, SellAmount: 600, Buy: market.Goods, BuyAmount: 590})
+		return s.SignForCoW(stage.Order{
+			Owner: owner, Sell: s.Token, SellAmount: 600, Buy: market.Goods, BuyAmount: 590,
+		})
 	}
 	s.Must(s.agent, market.Buy(500*stage.Dollar, 0))
 	s.Must(stage.Relayer, s.Sponsored(s.agent, market.Sell(20*stage.Dollar)))
@@ -213,7 +222,8 @@ func TestTheWatcherTellsOfNewRisksOnce(t *testing.T) {
 	told := func(log string) []int {
 		return []int{strings.Count(log, `"kind":"risk"`), strings.Count(log, `"title":"taken: `)}
 	}
-	testkit.Eventually(t, "it tells of the new one, and of the theft", func() bool { return slices.Equal(told(w.Logged()), []int{1, 1}) })
+	testkit.Eventually(t, "it tells of the new one, and of the theft",
+		func() bool { return slices.Equal(told(w.Logged()), []int{1, 1}) })
 	w.Stop()
 
 	w = o.Watch(args...)

@@ -133,7 +133,8 @@ func (d *day) move(kind int) {
 	case 4:
 		d.expect(d.Must(d.other, stage.Call{To: d.wallet, Value: amount}), "in", ether, amount)
 	case 5:
-		d.expect(d.Must(d.other, paying(amount, stage.To(d.Stranger, "passOn(address)", d.wallet))), "in", ether, amount)
+		d.expect(d.Must(d.other, paying(amount, stage.To(d.Stranger, "passOn(address)", d.wallet))),
+			"in", ether, amount)
 	case 6:
 		d.expect(d.Must(d.other, paying(amount, stage.To(d.annuity, "pay()"))), "in", ether, amount)
 	case 7:
@@ -164,7 +165,8 @@ func (d *day) check(t *testing.T, b books) {
 	}
 	slices.Sort(listed)
 	if !slices.Equal(listed, slices.Sorted(slices.Values(d.staged))) || !slices.Equal(taken, d.taken) {
-		t.Errorf("listed\n%s\nwith %v taken, and staged\n%s", strings.Join(listed, "\n"), taken, strings.Join(d.staged, "\n"))
+		t.Errorf("listed\n%s\nwith %v taken, and staged\n%s", strings.Join(listed, "\n"), taken,
+			strings.Join(d.staged, "\n"))
 	}
 	number := func(text string) *big.Int {
 		n, _ := new(big.Int).SetString(text, 10)
@@ -180,7 +182,8 @@ func (d *day) check(t *testing.T, b books) {
 		sum := new(big.Int).Add(number(*a.Opening), number(a.In))
 		sum.Sub(sum, number(a.Out)).Sub(sum, number(a.Fees))
 		if *a.Unexplained != "0" || *a.Closing != closing.String() || sum.Cmp(closing) != 0 {
-			t.Errorf("%s closes with %s, of which %s is unexplained, and the chain has %s", a.Symbol, *a.Closing, *a.Unexplained, closing)
+			t.Errorf("%s closes with %s, of which %s is unexplained, and the chain has %s", a.Symbol, *a.Closing,
+				*a.Unexplained, closing)
 		}
 	}
 	if len(w.Gaps) > 0 || len(w.Assets) < 2 {
@@ -203,7 +206,8 @@ func TestRandomDaysBalanceToTheWei(t *testing.T) {
 		if seed >= 3 {
 			// With logs capped, the balances must lead to everything. The operator has named the token.
 			proxy.Set(testkit.Limited(0, 1))
-			o = o.With("RECKON_METERED=1", "RECKON_CONFIG="+o.File("c.toml", fmt.Sprintf("[prices]\ndollar_tokens = [%q]", w.Token)))
+			o = o.With("RECKON_METERED=1",
+				"RECKON_CONFIG="+o.File("c.toml", fmt.Sprintf("[prices]\ndollar_tokens = [%q]", w.Token)))
 		}
 		b, _ := statementOf(t, o, d.wallet.Hex(), "--rpc", proxy.URL, "--from-block", fmt.Sprint(d.from))
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { d.check(t, b) })
@@ -240,8 +244,10 @@ func TestYieldAndSpamRaiseNoAlarm(t *testing.T) {
 	w.Must(stage.Rival, stage.To(bait, "mint(address,uint256)", agent.Address, 5))
 	// A stranger's contract says that the wallet paid, as address poisoners do.
 	topics := []any{abi.TransferTopic, abi.AddressTopic(agent.Address), abi.AddressTopic(stage.Rival.Address)}
-	w.Must(stage.Rival, stage.To(w.Stranger, "imitate(bytes32[],bytes)", topics, common.BigToHash(big.NewInt(77)).Bytes()))
-	w.Must(stage.Rival, stage.To(w.Token, "transferFrom(address,address,uint256)", agent.Address, stage.Rival.Address, 0))
+	w.Must(stage.Rival,
+		stage.To(w.Stranger, "imitate(bytes32[],bytes)", topics, common.BigToHash(big.NewInt(77)).Bytes()))
+	w.Must(stage.Rival,
+		stage.To(w.Token, "transferFrom(address,address,uint256)", agent.Address, stage.Rival.Address, 0))
 	rent := stage.Line{Agent: agent.Address, Action: "=pay rent 12", Status: "success"}
 	rent.TxHash = w.Must(agent, stage.Transfer(w.Token, w.Stranger, 5*stage.Dollar))
 	for range 40 {
@@ -263,9 +269,11 @@ func TestYieldAndSpamRaiseNoAlarm(t *testing.T) {
 	if !slices.Contains(got.Actions, total{"=pay rent", -5}) {
 		t.Errorf("by action: %+v", got.Actions)
 	}
-	harness.WantText(t, o.Exits(0, append([]string{"statement"}, args...)...), "balance to the wei", "SAVE rebases", "2 spam tokens")
+	harness.WantText(t, o.Exits(0, append([]string{"statement"}, args...)...), "balance to the wei",
+		"SAVE rebases", "2 spam tokens")
 
-	rows, err := csv.NewReader(strings.NewReader(o.Exits(0, append([]string{"statement", "--csv"}, args...)...))).ReadAll()
+	rows, err := csv.NewReader(
+		strings.NewReader(o.Exits(0, append([]string{"statement", "--csv"}, args...)...))).ReadAll()
 	testkit.Must(t, err)
 	isRent := func(row []string) bool {
 		return row[5] == "out" && row[7] == "-5" && row[8] == "-5.00" && row[15] == "'=pay rent 12"
@@ -291,7 +299,8 @@ func TestWithoutOldStateItKeepsBalancesFromNow(t *testing.T) {
 		w.Mine() // so that the store knows the chain again
 	}
 	first, code := pruned()
-	if a := first.Wallets[0].Assets[1]; code != 3 || a.Opening != nil || a.Unexplained != nil || len(first.Wallets[0].Movements) != 2 {
+	a := first.Wallets[0].Assets[1]
+	if code != 3 || a.Opening != nil || a.Unexplained != nil || len(first.Wallets[0].Movements) != 2 {
 		t.Errorf("exit %d, with %+v", code, first)
 	}
 	d.move(3)
@@ -308,7 +317,9 @@ func TestWithoutOldStateItKeepsBalancesFromNow(t *testing.T) {
 	}
 	d.from = second.Wallets[0].Blocks.To + 3
 	next, _ := pruned()
-	if got := next.Wallets[0]; got.Blocks.From != d.from-2 || len(got.Gaps) > 0 || len(got.Movements) != 1 || *got.Assets[1].Unexplained != "0" {
+	got := next.Wallets[0]
+	if got.Blocks.From != d.from-2 || len(got.Gaps) > 0 || len(got.Movements) != 1 ||
+		*got.Assets[1].Unexplained != "0" {
 		t.Errorf("got %+v", got)
 	}
 
@@ -330,7 +341,8 @@ func TestTheTheftOfATokenThatWasBought(t *testing.T) {
 	var from uint64
 	s.Do(rpc.NewCall(&from, "eth_blockNumber"))
 	s.Must(s.agent, market.Buy(500*stage.Dollar, 0))
-	theft := s.Must(s.thief, stage.To(market.Goods, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 500))
+	theft := s.Must(s.thief,
+		stage.To(market.Goods, "transferFrom(address,address,uint256)", s.agent.Address, s.thief.Address, 500))
 	for range 70 {
 		s.Mine()
 	}

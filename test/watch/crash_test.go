@@ -97,7 +97,8 @@ func TestAHundredKillsLoseNothing(t *testing.T) {
 			t.Errorf("%s has the alerts %v", hash, ids[hash])
 		}
 	}
-	t.Logf("%d sandwiches and %d other trades; %d alerts delivered, %d of them before the last kill", len(victims), len(trades), len(r.alerts()), early)
+	t.Logf("%d sandwiches and %d other trades; %d alerts delivered, %d of them before the last kill", len(victims),
+		len(trades), len(r.alerts()), early)
 }
 
 // BenchmarkWatchSoak makes five blocks a second for ten minutes, at the default poll. Each second the watched
@@ -119,7 +120,8 @@ func BenchmarkWatchSoak(b *testing.B) {
 			case 5:
 				z.sellAll(z.agent, held)
 				if block%500 == 5 {
-					z.Must(z.searcher, stage.Transfer(z.Token, z.agent.Address, 1000*stage.Dollar)) // some of the loot comes back
+					z.Must(z.searcher,
+						stage.Transfer(z.Token, z.agent.Address, 1000*stage.Dollar)) // some of the loot comes back
 				}
 			case 2, 7:
 				z.Must(z.agent, stage.Transfer(z.Token, z.Stranger, 1))
@@ -127,11 +129,13 @@ func BenchmarkWatchSoak(b *testing.B) {
 				z.Mine(z.Tx(stage.Rival, stage.Call{To: z.Stranger, Value: 1}, 1))
 			}
 			if block%3 == 0 {
-				lags, queued = append(lags, float64(z.node.Height())-w.Gauge("reckon_swept_block")), max(queued, w.Gauge("reckon_jobs_queued"))
+				lags, queued = append(lags, float64(z.node.Height())-w.Gauge("reckon_swept_block")), max(queued,
+					w.Gauge("reckon_jobs_queued"))
 			}
 			if block%300 == 0 {
 				b.Logf("%3.0f s: resident %.0f MiB, heap goal %.1f MiB, %.0f goroutines", time.Since(began).Seconds(),
-					w.Gauge("process_resident_memory_bytes")/(1<<20), w.Gauge("go_memstats_next_gc_bytes")/(1<<20), w.Gauge("go_goroutines"))
+					w.Gauge("process_resident_memory_bytes")/(1<<20), w.Gauge("go_memstats_next_gc_bytes")/(1<<20),
+					w.Gauge("go_goroutines"))
 			}
 		}
 		testkit.Eventually(b, "every sandwich has its alert", func() bool { return len(r.alerts()) >= sandwiches })

@@ -94,7 +94,8 @@ func TestAWatcherSaysWhenADivergenceGoesAway(t *testing.T) {
 	hook.await(t, "divergence", "unreported")
 
 	testkit.Append(t, record, late)
-	if got := hook.await(t, "resolved", "no longer unreported"); got.TxHash != late.TxHash || !strings.Contains(got.Text, "as late in") {
+	got := hook.await(t, "resolved", "no longer unreported")
+	if got.TxHash != late.TxHash || !strings.Contains(got.Text, "as late in") {
 		t.Errorf("it says %+v", got)
 	}
 	w.Idle()

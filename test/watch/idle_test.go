@@ -26,7 +26,8 @@ func TestAnIdleWatcherIsCheap(t *testing.T) {
 					args = append(args, "--agent", stage.NewWallet(fmt.Sprint("idle ", i)).Address.Hex())
 				}
 				w := day.Operator(t, `poll = "1s"`).Watch(args...)
-				testkit.Eventually(t, "it watches them all", func() bool { return strings.Count(w.Logged(), `"msg":"watching"`) == wallets })
+				testkit.Eventually(t, "it watches them all",
+					func() bool { return strings.Count(w.Logged(), `"msg":"watching"`) == wallets })
 
 				// The first rounds read what later ones remember.
 				awaitPolls(t, url, 3)

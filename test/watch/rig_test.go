@@ -92,9 +92,11 @@ type venue struct {
 
 func newVenue(t testing.TB) *venue {
 	w, n := testkit.World(t, 1337)
-	b := &venue{World: w, node: n, market: w.OwnPool(w.NewMarket()), proxy: testkit.NewProxy(t, w.Node.URL()), Operator: harness.NewOperator(t)}
+	b := &venue{World: w, node: n, market: w.OwnPool(w.NewMarket()), proxy: testkit.NewProxy(t,
+		w.Node.URL()), Operator: harness.NewOperator(t)}
 	b.agent, b.searcher = w.Admit(b.market, w.Wallet("agent")), w.Admit(b.market, stage.NewWallet("searcher"))
-	b.Operator = b.With("RECKON_RPC="+b.proxy.URL, "RECKON_CONFIG="+b.File("config.toml", "[client]\npoll = \"50ms\"\n[prices]\ndollar_tokens = [\""+w.Token.Hex()+"\"]\n"))
+	b.Operator = b.With("RECKON_RPC="+b.proxy.URL, "RECKON_CONFIG="+
+		b.File("config.toml", "[client]\npoll = \"50ms\"\n[prices]\ndollar_tokens = [\""+w.Token.Hex()+"\"]\n"))
 	b.Mine()
 	return b
 }

@@ -24,7 +24,8 @@ func TestASandwichOnTheDemosChainBecomesOneAlert(t *testing.T) {
 	t.Parallel()
 	o, r := harness.NewOperator(t), newReceiver(t, nil)
 	var demo struct{ RPC, Agent string }
-	testkit.Must(t, json.Unmarshal([]byte(testkit.Serve(t, o.Command("demo", "--serve", "demo", "--json"), "rpc")), &demo))
+	testkit.Must(t,
+		json.Unmarshal([]byte(testkit.Serve(t, o.Command("demo", "--serve", "demo", "--json"), "rpc")), &demo))
 	w := o.Watch("--agent", demo.Agent, "--rpc", demo.RPC, "--webhook", r.url)
 	a := r.await(t, "loss", "sandwich")
 	harness.WantText(t, w.Report(a.TxHash), `"cause":"sandwich"`, `"replayVerified":true`)
@@ -42,8 +43,12 @@ func TestWatchersRoutes(t *testing.T) {
 	victim, payment := b.sandwiched(b.purchase(false)), b.Must(b.agent, stage.Transfer(b.Token, b.Stranger, 1))
 	b.proxy.Down()
 	w := b.Watch("--grace", "1s")
-	for _, path := range []string{"/events", "/metrics", "/investigations/" + victim.Hex(), "/webhook/investigate", "/other"} {
-		for _, header := range []string{"", "Bearer", "Bearer " + harness.WatchToken + "x", "Basic " + harness.WatchToken} {
+	for _, path := range []string{
+		"/events", "/metrics", "/investigations/" + victim.Hex(), "/webhook/investigate", "/other",
+	} {
+		for _, header := range []string{
+			"", "Bearer", "Bearer " + harness.WatchToken + "x", "Basic " + harness.WatchToken,
+		} {
 			if status, _ := w.Ask(path, "", "Authorization", header); status != http.StatusUnauthorized {
 				t.Errorf("%s with %q gives %d", path, header, status)
 			}
@@ -53,7 +58,10 @@ func TestWatchersRoutes(t *testing.T) {
 		_, reply := w.Ask("/healthz", "", "Authorization", "")
 		return strings.Contains(reply, `"degraded"`)
 	})
-	for body, want := range map[string]string{"[]": "one JSON object", "{}": "64 hex digits", `{"tx_hash":"0x12"}`: "64 hex digits", strings.Replace(jobFor(victim), "}", `,"chain_id":[]}`, 1): "chain_id"} {
+	for body, want := range map[string]string{
+		"[]": "one JSON object", "{}": "64 hex digits", `{"tx_hash":"0x12"}`: "64 hex digits",
+		strings.Replace(jobFor(victim), "}", `,"chain_id":[]}`, 1): "chain_id",
+	} {
 		w.Wants(400, "/webhook/investigate", body, want)
 	}
 	w.Wants(413, "/webhook/investigate", strings.Repeat(" ", 17<<10))
@@ -69,7 +77,9 @@ func TestWatchersRoutes(t *testing.T) {
 
 	b.proxy.Set(testkit.Faults{})
 	w = b.Watch("--grace", "1s")
-	if served, printed := w.Report(victim), b.Operator.With("RECKON_HOME="+t.TempDir()).Exits(0, "investigate", victim.Hex(), "--json"); !sameReport(served, printed) {
+	served := w.Report(victim)
+	printed := b.Operator.With("RECKON_HOME="+t.TempDir()).Exits(0, "investigate", victim.Hex(), "--json")
+	if !sameReport(served, printed) {
 		t.Errorf("it serves\n%s\nand investigate prints\n%s", served, printed)
 	}
 	w.Wants(202, "/webhook/investigate", jobFor(victim), `"status":"done"`)
@@ -78,7 +88,8 @@ func TestWatchersRoutes(t *testing.T) {
 	for _, e := range all {
 		kinds = append(kinds, e.Kind)
 	}
-	if got := strings.Join(slices.Compact(kinds), " "); got != "started step investigation alert" || !slices.Equal(w.Events(all[2].Id, "alert"), all[3:]) {
+	got := strings.Join(slices.Compact(kinds), " ")
+	if got != "started step investigation alert" || !slices.Equal(w.Events(all[2].Id, "alert"), all[3:]) {
 		t.Errorf("the events are %s, and resume as %v", got, w.Events(all[2].Id, "alert"))
 	}
 	harness.WantText(t, w.Events("99999", "gap")[0].Data, "another store")
@@ -89,7 +100,8 @@ func TestWatchersRoutes(t *testing.T) {
 	harness.WantText(t, fmt.Sprint(w.Events(all[len(all)-1].Id, "failed")), "does not know the transaction")
 	w.Idle()
 	w.Wants(422, "/investigations/"+harness.MadeUp("x").Hex(), "", `"status":"failed"`)
-	w.Wants(200, "/metrics", "", `reckon_jobs_total{state="done"} 2`, `reckon_alerts_total{kind="loss"} 1`, "reckon_endpoint_up{", "process_resident_memory_bytes")
+	w.Wants(200, "/metrics", "", `reckon_jobs_total{state="done"} 2`, `reckon_alerts_total{kind="loss"} 1`,
+		"reckon_endpoint_up{", "process_resident_memory_bytes")
 	harness.WantText(t, b.Exits(0, "watch", "--status"), "running since")
 
 	stream, err := w.Open("/events", "")
@@ -123,11 +135,14 @@ func TestAWatcherThatCannotWorkSaysWhy(t *testing.T) {
 	})
 	w.Stop()
 	harness.WantText(t, o.Exits(2, append(watch, "--listen", ":0")...), "needs RECKON_WEBHOOK_TOKEN")
-	harness.WantText(t, o.With("RECKON_SLACK_URL=hooks.test/x").Exits(2, watch...), "RECKON_SLACK_URL: give a whole URL")
+	harness.WantText(t, o.With("RECKON_SLACK_URL=hooks.test/x").Exits(2, watch...),
+		"RECKON_SLACK_URL: give a whole URL")
 	trigger := append(watch, "--keeperhub-workflow", "w1", "--url", harness.ClosedPort(t))
 	harness.WantText(t, o.Exits(2, trigger...), "set KH_WEBHOOK_KEY")
 	for _, variable := range []string{"KH_WEBHOOK_KEY", "KH_API_KEY"} {
-		if out := o.With(variable+"="+testkit.KeeperHubKey).Exits(2, trigger...); !strings.Contains(out, "that is a kh_ key") || !strings.Contains(out, "wfb_") || strings.Contains(out, "secret") {
+		out := o.With(variable+"="+testkit.KeeperHubKey).Exits(2, trigger...)
+		if !strings.Contains(out, "that is a kh_ key") || !strings.Contains(out, "wfb_") ||
+			strings.Contains(out, "secret") {
 			t.Errorf("with a kh_ key in %s: %s", variable, out)
 		}
 	}
@@ -137,19 +152,24 @@ func TestAWatchedRecordAlertsOnceOnEachThing(t *testing.T) {
 	t.Parallel()
 	b := newVenue(t)
 	lie := func(id, action string) stage.Line {
-		return stage.Line{ID: id, Status: "failure", Action: action, Agent: b.agent.Address, TxHash: b.Must(b.agent, stage.Transfer(b.Token, b.Stranger, 1))}
+		return stage.Line{ID: id, Status: "failure", Action: action, Agent: b.agent.Address, TxHash: b.Must(b.agent,
+			stage.Transfer(b.Token, b.Stranger, 1))}
 	}
 	record := testkit.Record(t, lie("seen", "pay"), lie("e1", "@everyone ```<!channel>"), lie("e2", "pay"))
 	b.Exits(0, "ack", record, "seen", "--note", "refunded")
 	r, discord, slack := newReceiver(t, nil), newReceiver(t, nil), newReceiver(t, nil)
-	flags := []string{record, "--webhook", r.url, "--discord", discord.url, "--slack", slack.url, "--down-after", "300ms", "--digest", "1s"}
+	flags := []string{
+		record, "--webhook", r.url, "--discord", discord.url, "--slack", slack.url, "--down-after",
+		"300ms", "--digest", "1s",
+	}
 	w := b.Watch(flags...)
 	r.await(t, "divergence", "e2")
 	w.Idle()
 	if len(r.alerts()) != 2 || len(discord.taken()) != 1 || len(slack.taken()) != 1 {
 		t.Fatalf("the first digest is %v, %v", r.alerts(), discord.taken())
 	}
-	harness.WantText(t, discord.taken()[0]+slack.taken()[0], "reckon: 2 alerts (divergence 2)", "false-negative: (at)everyone '''‹!channel› (e1 in")
+	harness.WantText(t, discord.taken()[0]+slack.taken()[0], "reckon: 2 alerts (divergence 2)",
+		"false-negative: (at)everyone '''‹!channel› (e1 in")
 	harness.WantText(t, w.Events("0", "verdict")[0].Data, `"verdict":"false-negative"`, `"evidence":[{`)
 	w.Stop()
 
@@ -158,7 +178,9 @@ func TestAWatchedRecordAlertsOnceOnEachThing(t *testing.T) {
 	b.proxy.Down()
 	r.await(t, "down", "the endpoint")
 	own := b.purchase(true)
-	testkit.Append(t, record, stage.Line{ID: "t1", Status: "success", Agent: b.agent.Address, TxHash: b.sandwiched(own)}, stage.Line{ID: "odd", Status: "perhaps"})
+	testkit.Append(t, record, stage.Line{
+		ID: "t1", Status: "success", Agent: b.agent.Address, TxHash: b.sandwiched(own),
+	}, stage.Line{ID: "odd", Status: "perhaps"})
 	r.await(t, "problem", "cannot be read")
 	b.proxy.Set(testkit.Faults{})
 	r.await(t, "recovered", "the endpoint")
@@ -168,7 +190,8 @@ func TestAWatchedRecordAlertsOnceOnEachThing(t *testing.T) {
 	}
 	w.Idle()
 	w.Stop()
-	if divergences := slices.DeleteFunc(r.alerts(), func(a sentAlert) bool { return a.Kind != "divergence" }); len(divergences) != 2 {
+	divergences := slices.DeleteFunc(r.alerts(), func(a sentAlert) bool { return a.Kind != "divergence" })
+	if len(divergences) != 2 {
 		t.Errorf("a restart repeats alerts: %+v", divergences)
 	}
 }
@@ -209,7 +232,8 @@ func TestAWatchersPlaceSurvivesRestartsAndReorgs(t *testing.T) {
 	w = b.Watch(flags...)
 	harness.WantText(t, w.Report(missed), `"cause":"sandwich"`)
 	w.Idle()
-	losses := slices.DeleteFunc(r.alerts(), func(a sentAlert) bool { return a.Kind == "risk" }) // the sponsored trade delegates
+	losses := slices.DeleteFunc(r.alerts(),
+		func(a sentAlert) bool { return a.Kind == "risk" }) // the sponsored trade delegates
 	w.Wants(404, "/investigations/"+before.Hex(), "")
 	if len(losses) != 2 {
 		t.Errorf("the alerts are %+v", r.alerts())
@@ -228,13 +252,15 @@ func TestAWorkflowDeliversATransactionBack(t *testing.T) {
 	keeperHub := newReceiver(t, func(out http.ResponseWriter, r *http.Request) bool {
 		n := tries.Add(1)
 		keys[min(n-1, 1)].Store(r.Header.Get("Idempotency-Key"))
-		refused := n == 1 || r.URL.Path != "/api/workflows/w1/webhook" || r.Header.Get("Authorization") != "Bearer wfb_secret"
+		refused := n == 1 || r.URL.Path != "/api/workflows/w1/webhook" ||
+			r.Header.Get("Authorization") != "Bearer wfb_secret"
 		if refused {
 			http.Error(out, `{"error":"disabled"}`, http.StatusGone)
 		}
 		return refused
 	})
-	w := b.With("KH_WEBHOOK_KEY=wfb_secret").Watch("--agent", b.agent.Address.Hex(), "--keeperhub-workflow", "w1", "--url", keeperHub.url)
+	w := b.With("KH_WEBHOOK_KEY=wfb_secret").Watch("--agent", b.agent.Address.Hex(), "--keeperhub-workflow", "w1",
+		"--url", keeperHub.url)
 	w.AwaitLog(`"msg":"watching"`)
 	payment := b.Must(b.agent, stage.Transfer(b.Token, b.Stranger, 1))
 	w.AwaitLog("the workflow is disabled")

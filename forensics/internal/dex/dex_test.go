@@ -13,7 +13,9 @@ import (
 	"github.com/reckon/reckon/internal/evm/effects"
 )
 
-var pool, cash, goods, bot, router = common.Address{1}, common.Address{2}, common.Address{3}, common.Address{4}, common.Address{5}
+var pool, cash, goods, bot, router = common.Address{1}, common.Address{2}, common.Address{3}, common.Address{
+	4,
+}, common.Address{5}
 
 var testChain = &chains.Chain{Tokens: map[common.Address]chains.Token{cash: {Symbol: "CASH"}}}
 
@@ -48,14 +50,19 @@ func TestSwapEvents(t *testing.T) {
 // trade is one swap through the router, paid by and to holder. A negative cash amount sells.
 func trade(sender byte, holder common.Address, cashIn, goodsOut int64) Tx {
 	logs := []chains.Log{
-		event(cash, abi.TransferTopic, holder, pool, cashIn), event(goods, abi.TransferTopic, pool, holder, goodsOut), event(pool, v2Swap, router, holder, cashIn, 0, 0, goodsOut),
+		event(cash, abi.TransferTopic, holder, pool, cashIn), event(goods, abi.TransferTopic, pool, holder, goodsOut),
+		event(pool, v2Swap, router, holder, cashIn, 0, 0, goodsOut),
 	}
 	if cashIn < 0 {
 		logs = []chains.Log{
-			event(goods, abi.TransferTopic, holder, pool, goodsOut), event(cash, abi.TransferTopic, pool, holder, -cashIn), event(pool, v2Swap, router, holder, 0, goodsOut, -cashIn, 0),
+			event(goods, abi.TransferTopic, holder, pool, goodsOut), event(cash, abi.TransferTopic, pool, holder,
+				-cashIn), event(pool, v2Swap, router, holder, 0, goodsOut, -cashIn, 0),
 		}
 	}
-	return Tx{From: common.Address{0xff, sender}, To: router, Logs: logs, Swaps: Swaps(logs), Ledger: effects.LedgerOf(effects.Read(logs, nil, func(common.Address) bool { return false }))}
+	return Tx{
+		From: common.Address{0xff, sender}, To: router, Logs: logs, Swaps: Swaps(logs),
+		Ledger: effects.LedgerOf(effects.Read(logs, nil, func(common.Address) bool { return false })),
+	}
 }
 
 func TestSandwichPatterns(t *testing.T) {
@@ -66,9 +73,11 @@ func TestSandwichPatterns(t *testing.T) {
 	}{
 		"two senders, one holder":      {[]Tx{trade(1, bot, 100, 100), {}, victim, {}, trade(2, bot, -110, 100)}, "10"},
 		"only the matched part counts": {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -330, 300)}, "10"},
-		"a shared router links nobody": {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(2, common.Address{8}, -110, 100)}, ""},
-		"a market maker":               {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -9000, 8000)}, ""},
-		"a sale at a loss":             {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -99, 100)}, ""},
+		"a shared router links nobody": {
+			[]Tx{trade(1, bot, 100, 100), {}, victim, trade(2, common.Address{8}, -110, 100)}, "",
+		},
+		"a market maker":   {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -9000, 8000)}, ""},
+		"a sale at a loss": {[]Tx{trade(1, bot, 100, 100), {}, victim, trade(1, bot, -99, 100)}, ""},
 		"a back leg in three": {[]Tx{
 			trade(1, bot, 90, 90), {}, victim, trade(1, bot, -34, 30), trade(2, bot, -33, 30), trade(1, bot, -32, 30),
 		}, "9"},
@@ -76,9 +85,12 @@ func TestSandwichPatterns(t *testing.T) {
 			trade(1, bot, 100, 100), gift(bot, common.Address{8}, 100), victim, trade(2, common.Address{8}, -110, 100),
 		}, "10"},
 		"a stranger's gift links nobody": {[]Tx{
-			trade(1, bot, 100, 100), gift(router, common.Address{8}, 100), victim, trade(2, common.Address{8}, -110, 100),
+			trade(1, bot, 100, 100), gift(router, common.Address{8}, 100), victim,
+			trade(2, common.Address{8}, -110, 100),
 		}, ""},
-		"a position closed beforehand":  {[]Tx{trade(1, bot, 100, 100), trade(1, bot, -99, 100), victim, trade(1, bot, -110, 100)}, ""},
+		"a position closed beforehand": {
+			[]Tx{trade(1, bot, 100, 100), trade(1, bot, -99, 100), victim, trade(1, bot, -110, 100)}, "",
+		},
 		"the trader's own transactions": {[]Tx{trade(9, bot, 100, 100), {}, victim, trade(9, bot, -110, 100)}, ""},
 	} {
 		got := ""
@@ -92,8 +104,10 @@ func TestSandwichPatterns(t *testing.T) {
 }
 
 func TestAFlashLoanIsNotTheTradesSize(t *testing.T) {
-	logs := append(trade(1, bot, 100, 90).Logs, event(cash, abi.TransferTopic, router, bot, 1e9), event(cash, abi.TransferTopic, bot, router, 1e9+1))
-	if net := effects.LedgerOf(effects.Read(logs, nil, nil)).Net(bot); net.Of(cash).Int64() != -101 || net.Of(goods).Int64() != 90 {
+	logs := append(trade(1, bot, 100, 90).Logs, event(cash, abi.TransferTopic, router, bot, 1e9),
+		event(cash, abi.TransferTopic, bot, router, 1e9+1))
+	net := effects.LedgerOf(effects.Read(logs, nil, nil)).Net(bot)
+	if net.Of(cash).Int64() != -101 || net.Of(goods).Int64() != 90 {
 		t.Errorf("got %v", net)
 	}
 }

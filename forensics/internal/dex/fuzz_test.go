@@ -28,7 +28,8 @@ func FuzzBlock(f *testing.F) {
 	victim := slices.Insert(trade(9, common.Address{9}, 500, 400).Logs, 2, sync)
 	add(trade(1, bot, 100, 100).Logs, victim, trade(1, bot, -110, 100).Logs)
 	add(position(v3Mint), append(victim[:2:2], event(pool, v3Swap, bot, bot, 500, -400, 1<<62, 0, 0)), position(v3Burn))
-	add(position(liquidation), append(trade(1, bot, -110, 100).Logs, event(router, v4Swap, pool, bot, -5, 7, 1<<62, 0, 0, 0)), []chains.Log{event(pool, pancakeSwap, bot, bot, 5, -7, 0, 0, 0, 0, 0)})
+	add(position(liquidation), append(trade(1, bot, -110, 100).Logs, event(router, v4Swap, pool, bot, -5, 7, 1<<62,
+		0, 0, 0)), []chains.Log{event(pool, pancakeSwap, bot, bot, 5, -7, 0, 0, 0, 0, 0)})
 	f.Fuzz(func(t *testing.T, before, own, after []byte, twoSenders bool) {
 		senders := []common.Address{bot, {9}, bot}
 		if twoSenders {
@@ -40,15 +41,21 @@ func FuzzBlock(f *testing.F) {
 				logs := codec.Unpack(packed)
 				swaps := Swaps(logs)
 				checkSwaps(t, swaps, logs)
-				block = append(block, Tx{senders[i], router, logs, Total(swaps), effects.LedgerOf(effects.Read(logs, nil, func(a common.Address) bool { return a == cash }))})
+				block = append(block, Tx{
+					senders[i], router, logs, Total(swaps),
+					effects.LedgerOf(effects.Read(logs, nil, func(a common.Address) bool { return a == cash })),
+				})
 				Liquidated(logs)
 			}
 			for _, s := range Sandwiches(block, 1, testChain) {
-				if s.Front != 0 || !slices.Equal(s.Backs, []int{2}) || !s.Buy.Opposes(s.Sell) || !slices.ContainsFunc(block[1].Swaps, s.Buy.SameWay) || s.Link == "" || s.Profit().Cmp(s.Sell.Out) > 0 {
+				if s.Front != 0 || !slices.Equal(s.Backs, []int{2}) || !s.Buy.Opposes(s.Sell) ||
+					!slices.ContainsFunc(block[1].Swaps, s.Buy.SameWay) || s.Link == "" ||
+					s.Profit().Cmp(s.Sell.Out) > 0 {
 					t.Errorf("this is no sandwich: %+v", s)
 				}
 			}
-			if pairs := JIT(block, 1); len(pairs) > 1 || (len(pairs) == 1 && (pairs[0] != [2]int{0, 2} || len(block[1].Swaps) == 0)) {
+			pairs := JIT(block, 1)
+			if len(pairs) > 1 || (len(pairs) == 1 && (pairs[0] != [2]int{0, 2} || len(block[1].Swaps) == 0)) {
 				t.Errorf("the liquidity is from %v", pairs)
 			}
 		})
@@ -59,12 +66,14 @@ func checkSwaps(t *testing.T, swaps []Swap, logs []chains.Log) {
 	emitted := func(a *common.Address) bool {
 		// Balancer's events name their tokens.
 		isNamed := slices.ContainsFunc(swaps, func(s Swap) bool { return s.Protocol == "balancer" })
-		return a == nil || *a == effects.Native || isNamed || slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == *a })
+		return a == nil || *a == effects.Native || isNamed ||
+			slices.ContainsFunc(logs, func(l chains.Log) bool { return l.Address == *a })
 	}
 	// A price goes into JSON, which has no infinity.
 	isPrice := func(p float64) bool { return p >= 0 && !math.IsInf(p, 0) }
 	for _, s := range swaps {
-		if s.In.Sign() <= 0 || s.Out.Sign() <= 0 || !emitted(&s.Address) || !emitted(s.TokenIn) || !emitted(s.TokenOut) || !isPrice(s.PriceBefore) || !isPrice(s.PriceAfter) {
+		if s.In.Sign() <= 0 || s.Out.Sign() <= 0 || !emitted(&s.Address) || !emitted(s.TokenIn) ||
+			!emitted(s.TokenOut) || !isPrice(s.PriceBefore) || !isPrice(s.PriceAfter) {
 			t.Errorf("this is no swap: %+v", s)
 		}
 		if s.Proven() {

@@ -14,7 +14,8 @@ import (
 var someone = common.Address{1}
 
 func v2Swap(in, least int) []byte {
-	return abi.NewFunc("swapExactTokensForTokens(uint256,uint256,address[],address)").Encode(in, least, []any{}, someone)
+	return abi.NewFunc("swapExactTokensForTokens(uint256,uint256,address[],address)").Encode(in,
+		least, []any{}, someone)
 }
 
 func universal(commands string, inputs ...any) []byte {
@@ -37,7 +38,10 @@ func TestRead(t *testing.T) {
 		{"the ether that was sent", swapEtherForExact.Encode(5, []any{}, someone, 0), "true 77"},
 		{"an exact output", universal("\x09", swap(1050)), "true 1050"},
 		{"a payout after a fee", universal("\x00\x06\x04", swap(0), swap(25), swap(940)), "false 940"},
-		{"v4, one pool", universal("\x10", v4(v4ExactInSingle, single.Encode([]any{key, true, 1000, 950, []byte{}}))), "false 950"},
+		{
+			"v4, one pool", universal("\x10",
+				v4(v4ExactInSingle, single.Encode([]any{key, true, 1000, 950, []byte{}}))), "false 950",
+		},
 		{"v4, a path", universal("\x10", v4(v4ExactIn, path.Encode([]any{someone, []any{}, 1000, 950}))), "false 950"},
 		{"a command that is cut short", universal("\x00", []byte{1}), "none"},
 		{"a transfer", abi.Transfer.Encode(someone, 5), "none"},

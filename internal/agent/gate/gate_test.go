@@ -18,9 +18,13 @@ const (
 	tokens = `{"chainId":84532,"kind":"erc20.transfer","token":"` + token + `","to":"` + friend + `","amount":"7"}`
 )
 
-var policy = Policy{Chains: []uint64{84532}, Recipients: []common.Address{common.HexToAddress(friend)}, Limits: map[common.Address]Limit{
-	Native: {big.NewInt(1000), big.NewInt(5000)}, common.HexToAddress(token): {big.NewInt(7), big.NewInt(7)},
-}}
+var policy = Policy{
+	Chains:     []uint64{84532},
+	Recipients: []common.Address{common.HexToAddress(friend)},
+	Limits: map[common.Address]Limit{
+		Native: {big.NewInt(1000), big.NewInt(5000)}, common.HexToAddress(token): {big.NewInt(7), big.NewInt(7)},
+	},
+}
 
 func swap(text, old, new string) string { return strings.Replace(text, old, new, 1) }
 
@@ -64,7 +68,8 @@ var refusals = map[string]string{
 }
 
 func init() {
-	for _, amount := range []string{`1000`, `"-1"`, `"+1"`, `"1e3"`, `"0x10"`, `"1.0"`, `"01"`, `" 1"`, `"1\n"`, `"1_0"`, `"1,000"`, `"١"`, `""`, `null`, `true`, `["1"]`,
+	for _, amount := range []string{`1000`, `"-1"`, `"+1"`, `"1e3"`, `"0x10"`, `"1.0"`, `"01"`,
+		`" 1"`, `"1\n"`, `"1_0"`, `"1,000"`, `"١"`, `""`, `null`, `true`, `["1"]`,
 		fmt.Sprintf(`"%v"`, new(big.Int).Lsh(big.NewInt(1), 256))} {
 		refusals[swap(good, `"1000"`, amount)] = "must be base units"
 	}
@@ -75,7 +80,8 @@ func init() {
 
 func TestRefusals(t *testing.T) {
 	for proposal, want := range refusals {
-		if permit, err := policy.Vet([]byte(proposal), nil); permit != nil || err == nil || !strings.Contains(err.Error(), want) {
+		permit, err := policy.Vet([]byte(proposal), nil)
+		if permit != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200q: %v, want %q", proposal, err, want)
 		}
 	}
@@ -90,13 +96,17 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestWhatIsPermitted(t *testing.T) {
-	for _, proposal := range []string{good, " " + good + "\r\n", swap(good, friend, common.HexToAddress(friend).Hex())} {
+	for _, proposal := range []string{
+		good, " " + good + "\r\n", swap(good, friend, common.HexToAddress(friend).Hex()),
+	} {
 		permit, err := policy.Vet([]byte(proposal), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		permit.Transfer().Amount.SetInt64(9999)
-		if got := permit.Transfer(); got.Amount.Int64() != 1000 || got.To != common.HexToAddress(friend) || got.Asset != Native || got.ChainID != 84532 {
+		got := permit.Transfer()
+		if got.Amount.Int64() != 1000 || got.To != common.HexToAddress(friend) || got.Asset != Native ||
+			got.ChainID != 84532 {
 			t.Errorf("%q permits %+v", proposal, got)
 		}
 	}
@@ -134,8 +144,10 @@ func FuzzVet(f *testing.F) {
 		in := json.NewDecoder(strings.NewReader(proposal))
 		in.DisallowUnknownFields()
 		got := permit.Transfer()
-		if err := in.Decode(&read); err != nil || read.ChainID != 84532 || got.ChainID != 84532 || read.To != policy.Recipients[0] || got.To != read.To || got.Asset != read.Token ||
-			got.Amount.String() != read.Value+read.Amount || got.Amount.Sign() <= 0 || got.Amount.Cmp(policy.Limits[got.Asset].PerAction) > 0 {
+		if err := in.Decode(&read); err != nil || read.ChainID != 84532 || got.ChainID != 84532 ||
+			read.To != policy.Recipients[0] || got.To != read.To || got.Asset != read.Token ||
+			got.Amount.String() != read.Value+read.Amount || got.Amount.Sign() <= 0 ||
+			got.Amount.Cmp(policy.Limits[got.Asset].PerAction) > 0 {
 			t.Errorf("%q permits %+v (%v)", proposal, got, err)
 		}
 	})

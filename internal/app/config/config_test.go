@@ -24,7 +24,8 @@ func home(t *testing.T, text string) string {
 
 func TestTheExampleLoads(t *testing.T) {
 	docs := filepath.Join(testkit.Root(), "docs")
-	c, err := Load(t.Context(), filepath.Join(docs, "config.example.toml"), Settings{}, testkit.Env("XDG_STATE_HOME=/state"))
+	c, err := Load(t.Context(), filepath.Join(docs, "config.example.toml"), Settings{},
+		testkit.Env("XDG_STATE_HOME=/state"))
 	testkit.Must(t, err)
 	if c.ChainID != 84532 || c.Records[0] != filepath.Join(docs, "agent.jsonl") || c.Home != "/state/reckon" ||
 		c.Poll != 5*time.Second || len(c.Policy.Agents) != 1 || c.Endpoints[0].Name() != "127.0.0.1:8545" {
@@ -41,11 +42,14 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 		theme = "light"
 		trust.forwarders = ["0x00000000000000000000000000000000000000f0"]
 		palette.dark.amber = "#ffb400"`),
-		"ETH_RPC_URL=http://127.0.0.1:2/a,http://127.0.0.1:2/b,http://127.0.0.1:2/a", "RECKON_GRACE=2m", "RECKON_STRICT=1", "RECKON_HOME=/h")
+		"ETH_RPC_URL=http://127.0.0.1:2/a,http://127.0.0.1:2/b,http://127.0.0.1:2/a", "RECKON_GRACE=2m",
+		"RECKON_STRICT=1", "RECKON_HOME=/h")
 	c, err := Load(t.Context(), "", Settings{Grace: "0s", Strict: new(false)}, env)
 	testkit.Must(t, err)
-	if len(c.Endpoints) != 2 || c.Endpoints[1].Name() != "127.0.0.1:2 (2)" || c.ChainID != 10 || c.Policy.Grace != 0 || c.Policy.Strict ||
-		c.Theme != "light" || c.Home != "/h" || c.Policy.Trust.Forwarders[0] != (common.Address{19: 0xf0}) || c.Dark.RGB(palette.Amber, palette.True) != 0xffb400 {
+	if len(c.Endpoints) != 2 || c.Endpoints[1].Name() != "127.0.0.1:2 (2)" || c.ChainID != 10 || c.Policy.Grace != 0 ||
+		c.Policy.Strict ||
+		c.Theme != "light" || c.Home != "/h" || c.Policy.Trust.Forwarders[0] != (common.Address{19: 0xf0}) ||
+		c.Dark.RGB(palette.Amber, palette.True) != 0xffb400 {
 		t.Errorf("got %+v", c)
 	}
 	c, err = Load(t.Context(), "", Settings{}, testkit.Env("HOME=/nowhere"))
@@ -58,11 +62,15 @@ func TestTheModelsKeyComesFromTheEnvironmentAlone(t *testing.T) {
 	file := home(t, `model = { name = "a", base_url = "https://a.test", command = "bin/claude", timeout = "9s" }`)
 	c, err := Load(t.Context(), "", Settings{}, testkit.Env(file))
 	testkit.Must(t, err)
-	if want := (llm.Settings{Model: "a", BaseURL: "https://a.test", Command: filepath.Join(filepath.Dir(c.Path), "bin/claude"), Timeout: 9 * time.Second}); c.Model != want {
+	if want := (llm.Settings{Model: "a", BaseURL: "https://a.test", Command: filepath.Join(filepath.Dir(c.Path),
+		"bin/claude"), Timeout: 9 * time.Second}); c.Model != want {
 		t.Errorf("got %+v", c.Model)
 	}
-	c, err = Load(t.Context(), "", Settings{}, testkit.Env(file, "ANTHROPIC_API_KEY=k", "ANTHROPIC_BASE_URL=https://b.test", "RECKON_MODEL=b", "RECKON_CLAUDE=c"))
-	if want := (llm.Settings{APIKey: "k", Model: "b", BaseURL: "https://b.test", Command: "c", Timeout: 9 * time.Second}); err != nil || c.Model != want {
+	c, err = Load(t.Context(), "", Settings{}, testkit.Env(file, "ANTHROPIC_API_KEY=k",
+		"ANTHROPIC_BASE_URL=https://b.test", "RECKON_MODEL=b", "RECKON_CLAUDE=c"))
+	if want := (llm.Settings{
+		APIKey: "k", Model: "b", BaseURL: "https://b.test", Command: "c", Timeout: 9 * time.Second,
+	}); err != nil || c.Model != want {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
@@ -97,7 +105,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		`palette.dark.text = "#444444"`: "contrast",
 	} {
 		_, err := Load(t.Context(), "", Settings{}, testkit.Env(home(t, text)))
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.toml: ") || strings.Contains(err.Error(), "secret") {
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.toml: ") ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -20,7 +20,8 @@ import (
 
 func wantCheck(t *testing.T, f *Findings, level, name, text string) {
 	t.Helper()
-	if !slices.ContainsFunc(f.Checks, func(c Check) bool { return c.Level == level && c.Name == name && strings.Contains(c.Text, text) }) {
+	if !slices.ContainsFunc(f.Checks,
+		func(c Check) bool { return c.Level == level && c.Name == name && strings.Contains(c.Text, text) }) {
 		t.Errorf("want %s %s %q in %+v", level, name, text, f.Checks)
 	}
 	for _, c := range f.Checks {
@@ -40,7 +41,8 @@ func TestALimitedEndpointIsMeasured(t *testing.T) {
 	proxy.Set(testkit.Faults{
 		Request: func(w http.ResponseWriter, calls []testkit.Call, _ []byte) bool {
 			if len(calls) > 10 {
-				http.Error(w, `{"id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 batch"}}`, http.StatusOK)
+				http.Error(w, `{"id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 batch"}}`,
+					http.StatusOK)
 			}
 			return len(calls) > 10
 		},
@@ -67,7 +69,8 @@ func TestALimitedEndpointIsMeasured(t *testing.T) {
 	f := Examine(t.Context(), c, []string{record}, Equipment{}, Terminal{}, w.Clock.Add(time.Hour))
 
 	e := f.Endpoints[0]
-	if !f.OK || e.ChainID != 1337 || e.Head != 60 || e.HeadAgeSeconds != 3601 || e.LatencyMS <= 0 || e.BatchCap != 10 || !e.BatchCapped ||
+	if !f.OK || e.ChainID != 1337 || e.Head != 60 || e.HeadAgeSeconds != 3601 || e.LatencyMS <= 0 ||
+		e.BatchCap != 10 || !e.BatchCapped ||
 		e.LogRange != 20 || *e.OldestBlock != 17 || *e.OldestTransaction != 30 || *e.OldestState != 52 {
 		t.Errorf("got %+v: %+v", e, f.Checks)
 	}

@@ -28,7 +28,8 @@ func FuzzDecode(f *testing.F) {
 	a, data := common.Address{0xa1}, Transfer.Encode(common.Address{0xb2}, 5)
 	calls := []any{[]any{a, 1, data}, []any{a, 0, []byte{}}}
 	for i, values := range [][]any{
-		{a, 7, data, 1, true}, {calls}, {[]any{[]any{calls, a, data}}, a}, {[1]byte{15}, "USD Coin", "2", 1, a, common.Hash{}, []any{}},
+		{a, 7, data, 1, true}, {calls}, {[]any{[]any{calls, a, data}}, a},
+		{[1]byte{15}, "USD Coin", "2", 1, a, common.Hash{}, []any{}},
 		{[]any{a, a}, []any{data, data}}, {[]any{a, 1}, []any{[]any{2, true}}, "x"},
 	} {
 		f.Add(uint8(i), layouts[i].Encode(values...))
@@ -75,16 +76,21 @@ func TestOffsetsMayShareDataWithinReason(t *testing.T) {
 // FuzzContractWords requires that what a contract says of a failure, or of itself, comes out short.
 func FuzzContractWords(f *testing.F) {
 	text := NewFunc("Error(string)").Encode("AA23 no")
-	for _, seed := range [][]byte{text, text[4:], panicError.Encode(0x11), NewFunc("ExecuteError(uint256,bytes)").Encode(0, text), common.RightPadBytes([]byte("MKR"), 32)} {
+	for _, seed := range [][]byte{
+		text, text[4:], panicError.Encode(0x11), NewFunc("ExecuteError(uint256,bytes)").Encode(0, text),
+		common.RightPadBytes([]byte("MKR"), 32),
+	} {
 		f.Add(seed, common.Hash{31: 18}.Bytes())
 	}
 	f.Fuzz(func(t *testing.T, data, decimalsResult []byte) {
 		fuzzkit.Bounded(t, len(data), func() {
-			if reason := RevertReason(data); (reason == "") != (len(data) == 0) || utf8.RuneCountInString(reason) > maxReasonRunes+3 {
+			reason := RevertReason(data)
+			if (reason == "") != (len(data) == 0) || utf8.RuneCountInString(reason) > maxReasonRunes+3 {
 				t.Errorf("the reason is %q", reason)
 			}
 			symbol, decimals, ok := TokenName(common.Address{1}, decimalsResult, data)
-			if ok && (symbol == "" || !utf8.ValidString(symbol) || utf8.RuneCountInString(symbol) > maxSymbolRunes+2 || decimals < 0 || decimals > maxDecimals) {
+			if ok && (symbol == "" || !utf8.ValidString(symbol) || utf8.RuneCountInString(symbol) > maxSymbolRunes+2 ||
+				decimals < 0 || decimals > maxDecimals) {
 				t.Errorf("the token is %q, with %d decimals", symbol, decimals)
 			}
 		})
@@ -101,8 +107,10 @@ func FuzzSignedBy(f *testing.F) {
 	f.Add(digest[:], genuine)
 	f.Add(digest[1:], append(genuine[:64:64], genuine[64]+27))
 	f.Fuzz(func(t *testing.T, other, signature []byte) {
-		holds, same := SignedBy(crypto.PubkeyToAddress(key.PublicKey), common.BytesToHash(other), signature), common.BytesToHash(other) == digest
-		if (holds && (!same || !bytes.HasPrefix(signature, genuine[:32]))) || (!holds && same && bytes.Equal(signature, genuine)) {
+		holds := SignedBy(crypto.PubkeyToAddress(key.PublicKey), common.BytesToHash(other), signature)
+		same := common.BytesToHash(other) == digest
+		if (holds && (!same || !bytes.HasPrefix(signature, genuine[:32]))) ||
+			(!holds && same && bytes.Equal(signature, genuine)) {
 			t.Errorf("%x over %x holds: %t", signature, other, holds)
 		}
 	})

@@ -55,7 +55,10 @@ func TestNet(t *testing.T) {
 	}{
 		{"tokens and ether",
 			logs{transfer(token, bob, alice, 5)}, calls{pay(alice, bob, 7)}, amounts{token: 5, Native: -7}},
-		{"ether that only the chain logs", logs{transfer(chains.TransferLogger, alice, bob, 7)}, nil, amounts{Native: -7}},
+		{
+			"ether that only the chain logs", logs{transfer(chains.TransferLogger, alice, bob, 7)}, nil,
+			amounts{Native: -7},
+		},
 		{"a transfer to oneself", logs{transfer(token, alice, alice, 5)}, nil, nil},
 		{"an NFT", logs{nft}, nil, nil},
 		{"a flash loan",

@@ -38,7 +38,8 @@ func TestInLog(t *testing.T) {
 	}{
 		"an NFT": {emit(token, "Transfer(address,address,uint256)", nil, alice, bob, seven),
 			[]Effect{{Kind: Transfer, Asset: token, From: alice, To: bob, TokenID: n(7), Amount: n(1)}}},
-		"ERC-1155": {emit(token, "TransferSingle(address,address,address,uint256,uint256)", words(7, 3), carol, alice, bob),
+		"ERC-1155": {emit(token, "TransferSingle(address,address,address,uint256,uint256)", words(7, 3),
+			carol, alice, bob),
 			[]Effect{{Kind: Transfer, Asset: token, From: alice, To: bob, TokenID: n(7), Amount: n(3)}}},
 		"a batch": {emit(token, batch, idsAndAmounts.Encode([]any{7, 8}, []any{3, 4}), carol, alice, bob), []Effect{
 			{Kind: Transfer, Asset: token, From: alice, To: bob, TokenID: n(7), Amount: n(3)},
@@ -50,12 +51,17 @@ func TestInLog(t *testing.T) {
 			[]Effect{{Kind: Approval, Asset: token, From: alice, To: bob, Amount: n(5), Permit2: true}}},
 		"a forged permit": {emit(carol, permit, words(5, 0, 0), alice, token, bob), nil},
 		"a lockdown": {
-			emit(Permit2, "Lockdown(address,address,address)", slices.Concat(abi.AddressTopic(token).Bytes(), bobsWord), alice),
+			emit(Permit2, "Lockdown(address,address,address)",
+				slices.Concat(abi.AddressTopic(token).Bytes(), bobsWord), alice),
 			[]Effect{{Kind: Approval, Asset: token, From: alice, To: bob, Amount: n(0), Permit2: true}}},
 		"an offer of ownership": {emit(token, "OwnershipTransferStarted(address,address)", nil, alice, bob),
 			[]Effect{{Kind: Owner, Asset: token, From: alice, To: bob, Offered: true}}},
-		"an owner of a Safe 1.3": {emit(alice, "AddedOwner(address)", bobsWord), []Effect{{Kind: Owner, Asset: alice, To: bob}}},
-		"an owner of a Safe 1.4": {emit(alice, "AddedOwner(address)", nil, bob), []Effect{{Kind: Owner, Asset: alice, To: bob}}},
+		"an owner of a Safe 1.3": {
+			emit(alice, "AddedOwner(address)", bobsWord), []Effect{{Kind: Owner, Asset: alice, To: bob}},
+		},
+		"an owner of a Safe 1.4": {
+			emit(alice, "AddedOwner(address)", nil, bob), []Effect{{Kind: Owner, Asset: alice, To: bob}},
+		},
 		"Polygon's coin": {
 			emit(chains.PolygonLogger, "LogTransfer(address,address,address,uint256,uint256,uint256,uint256,uint256)",
 				words(5, 0, 0, 0, 0), chains.PolygonLogger, alice, bob),

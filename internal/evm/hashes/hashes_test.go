@@ -27,7 +27,8 @@ func TestLabels(t *testing.T) {
 }
 
 func TestWords(t *testing.T) {
-	if got := Words("TXHash user_opHash TXs 4337ok"); !slices.Equal(got, strings.Fields("tx hash user op hash txs ok")) {
+	got := Words("TXHash user_opHash TXs 4337ok")
+	if !slices.Equal(got, strings.Fields("tx hash user op hash txs ok")) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -25,10 +25,12 @@ func TestOnlyABranchThatMustRevertIsADeadEnd(t *testing.T) {
 		stack []uint256.Int
 		want  bool
 	}{
-		"a revert":                 {code: assemble(zero, zero, vm.REVERT), want: true},
-		"an assert":                {code: assemble(vm.INVALID), want: true},
-		"a throw":                  {code: assemble(zero, vm.JUMP), want: true},
-		"a revert in the caller":   {code: assemble(vm.JUMP, vm.STOP, label, vm.INVALID), stack: []uint256.Int{{2}}, want: true},
+		"a revert":  {code: assemble(zero, zero, vm.REVERT), want: true},
+		"an assert": {code: assemble(vm.INVALID), want: true},
+		"a throw":   {code: assemble(zero, vm.JUMP), want: true},
+		"a revert in the caller": {
+			code: assemble(vm.JUMP, vm.STOP, label, vm.INVALID), stack: []uint256.Int{{2}}, want: true,
+		},
 		"a loop and then a revert": {code: assemble(label, vm.GAS, zero, vm.JUMPI, vm.INVALID), want: true},
 		"a stop":                   {code: assemble(vm.STOP, vm.INVALID)},
 		"the code's end":           {code: assemble(push)},
@@ -43,14 +45,17 @@ func TestOnlyABranchThatMustRevertIsADeadEnd(t *testing.T) {
 }
 
 func TestCodeFullOfBranchesCostsABoundedSearch(t *testing.T) {
-	code := slices.Concat(slices.Repeat(assemble(vm.PUSH0), 1000), slices.Repeat(assemble(vm.PUSH0, vm.PUSH0, vm.JUMPI), 7000))
+	code := slices.Concat(slices.Repeat(assemble(vm.PUSH0), 1000),
+		slices.Repeat(assemble(vm.PUSH0, vm.PUSH0, vm.JUMPI), 7000))
 	deployed := &machine{block: &Block{deadEnds: map[branch]bool{}}}
-	_, _, err := runtime.Execute(code, nil, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: deployed.forceBranch}}})
+	_, _, err := runtime.Execute(code, nil,
+		&runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: deployed.forceBranch}}})
 	if err != nil || deployed.walked < maxWalked || deployed.walked > maxWalked+4*lookahead {
 		t.Errorf("it followed %d instructions: %v", deployed.walked, err)
 	}
 	constructor := &machine{block: &Block{deadEnds: map[branch]bool{}}}
-	_, _, _, err = runtime.Create(code, &runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: constructor.forceBranch}}})
+	_, _, _, err = runtime.Create(code,
+		&runtime.Config{EVMConfig: vm.Config{Tracer: &tracing.Hooks{OnOpcode: constructor.forceBranch}}})
 	if err != nil || constructor.walked > 0 {
 		t.Errorf("it followed %d instructions of a constructor: %v", constructor.walked, err)
 	}

@@ -56,10 +56,12 @@ func TestSlotsAreReadInBulkWhereThatWorks(t *testing.T) {
 		"no eth_call":        {fault: refusing(-32601, "the method does not exist"), bulk: 1, single: 4},
 		"no third parameter": {fault: refusing(-32602, "too many arguments, want at most 2"), bulk: 1, single: 4},
 		"always busy":        {fault: refusing(-32603, "internal error"), bulk: 3, single: 4},
-		"override ignored":   {fault: func(string) *testkit.Reply { return testkit.Result(`"0x"`) }, bulk: 1, single: 4},
-		"wrong balances":     {fault: zeros, bulk: 1, single: 4},
-		"storage cleared":    {fault: zeros, honest: 1, bulk: 2, single: 4},
-		"stops working":      {fault: refusing(-32000, "out of gas"), honest: 2, bulk: 3, single: 4},
+		"override ignored": {
+			fault: func(string) *testkit.Reply { return testkit.Result(`"0x"`) }, bulk: 1, single: 4,
+		},
+		"wrong balances":  {fault: zeros, bulk: 1, single: 4},
+		"storage cleared": {fault: zeros, honest: 1, bulk: 2, single: 4},
+		"stops working":   {fault: refusing(-32000, "out of gas"), honest: 2, bulk: 3, single: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			proxy := testkit.NewProxy(t, w.Node.URL())

@@ -97,14 +97,26 @@ func TestWhatAContractSeesOfItsChain(t *testing.T) {
 		sketch
 		want common.Hash
 	}{
-		"Polygon's difficulty":   {sketch{chainID: 137, difficulty: 22, code: op(vm.PREVRANDAO)}, wordOf(22)},
-		"Avalanche's difficulty": {sketch{chainID: 43114, difficulty: 1, code: op(vm.PREVRANDAO), edit: withCancunFields}, wordOf(1)},
-		"BSC's difficulty":       {sketch{chainID: 56, difficulty: 2, code: op(vm.PREVRANDAO), edit: withCancunFields}, wordOf(2)},
-		"an unknown chain's":     {sketch{chainID: 9999, difficulty: 2, code: op(vm.PREVRANDAO)}, wordOf(2)},
-		"L1's number":            {sketch{chainID: 9999, difficulty: 1, code: op(vm.NUMBER), edit: onNitro}, wordOf(77)},
-		"no tip":                 {sketch{chainID: 42161, difficulty: 1, code: op(vm.GASPRICE), edit: onNitro}, wordOf(1)},
-		"a recorded L1 hash":     {sketch{chainID: 42161, difficulty: 1, code: blockHash(70), storage: recorded, edit: onNitro}, common.Hash{0x70}},
-		"the newest L1 hash":     {sketch{chainID: 42161, difficulty: 1, code: blockHash(76), storage: recorded, edit: onNitro}, common.Hash{0x99}},
+		"Polygon's difficulty": {sketch{chainID: 137, difficulty: 22, code: op(vm.PREVRANDAO)}, wordOf(22)},
+		"Avalanche's difficulty": {
+			sketch{chainID: 43114, difficulty: 1, code: op(vm.PREVRANDAO), edit: withCancunFields}, wordOf(1),
+		},
+		"BSC's difficulty": {
+			sketch{chainID: 56, difficulty: 2, code: op(vm.PREVRANDAO), edit: withCancunFields}, wordOf(2),
+		},
+		"an unknown chain's": {sketch{chainID: 9999, difficulty: 2, code: op(vm.PREVRANDAO)}, wordOf(2)},
+		"L1's number": {
+			sketch{chainID: 9999, difficulty: 1, code: op(vm.NUMBER), edit: onNitro}, wordOf(77),
+		},
+		"no tip": {
+			sketch{chainID: 42161, difficulty: 1, code: op(vm.GASPRICE), edit: onNitro}, wordOf(1),
+		},
+		"a recorded L1 hash": {sketch{
+			chainID: 42161, difficulty: 1, code: blockHash(70), storage: recorded, edit: onNitro,
+		}, common.Hash{0x70}},
+		"the newest L1 hash": {sketch{
+			chainID: 42161, difficulty: 1, code: blockHash(76), storage: recorded, edit: onNitro,
+		}, common.Hash{0x99}},
 		"the balance after the L1 fee": {sketch{chainID: 8453, code: op(vm.ORIGIN, vm.BALANCE), edit: func(b *Block) {
 			withCancunFields(b)
 			b.Receipts[0].L1Fee = big.NewInt(500)
@@ -144,7 +156,8 @@ func TestPolygonsLogsQuoteEachOrdersOwnBalances(t *testing.T) {
 		contractHad, tipsHad uint64
 	}{{[]int{1}, 0, 0}, {[]int{0, 1}, 5, 2 * 21000}} {
 		logs := run(b, c.order...).Logs
-		if len(logs) != 2 || common.Hash(logs[0].Data[64:]) != wordOf(c.contractHad) || common.Hash(logs[1].Data[64:]) != wordOf(c.tipsHad) {
+		if len(logs) != 2 || common.Hash(logs[0].Data[64:]) != wordOf(c.contractHad) ||
+			common.Hash(logs[1].Data[64:]) != wordOf(c.tipsHad) {
 			t.Errorf("in the order %v: %x", c.order, logs)
 		}
 	}
@@ -157,11 +170,14 @@ func TestWhatCannotBeRunIsNamed(t *testing.T) {
 	tempo := payment(alice, bob, 0)
 	tempo.Type = 0x76
 	for want, b := range map[string]*Block{
-		"a Stylus program":             sketch{chainID: 42161, difficulty: 1, code: []byte{0xef, 0xf0, 0}, edit: onNitro}.block(payment(alice, contract, 0)),
+		"a Stylus program": sketch{
+			chainID: 42161, difficulty: 1, code: []byte{0xef, 0xf0, 0}, edit: onNitro,
+		}.block(payment(alice, contract, 0)),
 		"0xc000…0000, a precompile of": sketch{chainID: 8453, code: []byte{0xef}}.block(payment(alice, contract, 0)),
-		"ArbGasInfo":                   sketch{chainID: 42161, difficulty: 1, edit: onNitro}.block(payment(alice, common.Address{19: 0x6c}, 0)),
-		"the B20 factory":              sketch{chainID: 8453}.block(payment(alice, common.Address{0xb2, 0x0f}, 0)),
-		"is of type 0x76":              sketch{chainID: 4217}.block(tempo),
+		"ArbGasInfo": sketch{chainID: 42161, difficulty: 1, edit: onNitro}.block(payment(alice,
+			common.Address{19: 0x6c}, 0)),
+		"the B20 factory": sketch{chainID: 8453}.block(payment(alice, common.Address{0xb2, 0x0f}, 0)),
+		"is of type 0x76": sketch{chainID: 4217}.block(tempo),
 	} {
 		if r := run(b, 0); !r.Unsupported || !strings.Contains(r.Unknown, want) {
 			t.Errorf("got %q, want %q", r.Unknown, want)

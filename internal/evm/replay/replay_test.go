@@ -50,7 +50,8 @@ func TestSystemCallsAndEveryTypeReplay(t *testing.T) {
 	// Each succeeds only if the block first wrote its own beacon root, or its parent's hash.
 	beacon := stage.Call{To: params.BeaconRootsAddress, Data: common.BigToHash(big.NewInt(w.Clock.Unix())).Bytes()}
 	parent := stage.Call{To: params.HistoryStorageAddress, Data: common.BigToHash(big.NewInt(7)).Bytes()}
-	block := load(t, w, w.Node.URL(), w.Tx(a, beacon, 1), w.Tx(b, parent, 1), w.Tx(stage.Relayer, w.Sponsored(c, stage.Transfer(w.Token, a.Address, 1)), 1))
+	block := load(t, w, w.Node.URL(), w.Tx(a, beacon, 1), w.Tx(b, parent, 1),
+		w.Tx(stage.Relayer, w.Sponsored(c, stage.Transfer(w.Token, a.Address, 1)), 1))
 	for i := range block.Txs {
 		results, mismatch, err := block.Verify(t.Context(), i)
 		if err != nil || mismatch != "" || !results[0].Succeeded {
@@ -74,10 +75,12 @@ func TestUnknownStateVoidsOnlyWhatNeedsIt(t *testing.T) {
 		return nil
 	}})
 	txs := []*types.Transaction{
-		w.Tx(payer, stage.Transfer(w.Token, middle.Address, 5), 1), w.Tx(middle, stage.Transfer(w.Token, w.Stranger, 5), 1), w.Tx(apart, stage.Approve(w.Quiet, w.Stranger, 1), 1),
+		w.Tx(payer, stage.Transfer(w.Token, middle.Address, 5), 1), w.Tx(middle, stage.Transfer(w.Token, w.Stranger, 5),
+			1), w.Tx(apart, stage.Approve(w.Quiet, w.Stranger, 1), 1),
 	}
 	block := load(t, w, proxy.URL, txs...)
-	results, err := block.Run(t.Context(), replay.Experiment{Txs: []int{0}}, replay.Experiment{Txs: []int{1}}, replay.Experiment{Txs: []int{0, 1}}, replay.Experiment{Txs: []int{1, 2}})
+	results, err := block.Run(t.Context(), replay.Experiment{Txs: []int{0}}, replay.Experiment{Txs: []int{1}},
+		replay.Experiment{Txs: []int{0, 1}}, replay.Experiment{Txs: []int{1, 2}})
 	testkit.Must(t, err)
 	var unknown []bool
 	for _, r := range results {

@@ -63,7 +63,8 @@ func TestOnlyWhatATransactionDependsOnIsReplayed(t *testing.T) {
 	used, unused := deploy(w, cell()), deploy(w, cell())
 	reader := deploy(w, reporting(used))
 	bystander := w.Wallet("bystander")
-	txs := sent(w, stage.Call{To: unused, Data: []byte{1}}, stage.Call{To: used, Data: []byte{2}}, stage.Call{To: reader})
+	txs := sent(w, stage.Call{To: unused, Data: []byte{1}}, stage.Call{To: used, Data: []byte{2}},
+		stage.Call{To: reader})
 	txs = slices.Insert(txs, 0, w.Tx(bystander, stage.Transfer(w.Token, w.Stranger, 1), 1))
 	proxy := testkit.NewProxy(t, w.Node.URL())
 	proxy.Set(testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {

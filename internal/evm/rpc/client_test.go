@@ -26,7 +26,8 @@ func echo(c testkit.Call, _ *testkit.Reply) *testkit.Reply {
 func connect(t *testing.T, faults testkit.Faults) (*rpc.Client, *testkit.Proxy) {
 	proxy := testkit.NewProxy(t, "")
 	proxy.Set(faults)
-	client, err := rpc.New(proxy.URL+"/v3/secret-project-key?token=hunter2-token", rpc.Options{Backoff: time.Microsecond})
+	client, err := rpc.New(proxy.URL+"/v3/secret-project-key?token=hunter2-token",
+		rpc.Options{Backoff: time.Microsecond})
 	testkit.Must(t, err)
 	return client, proxy
 }
@@ -57,19 +58,26 @@ func TestLearnsBatchCaps(t *testing.T) {
 		status, limit, learned int
 		refusal                string
 	}{
-		"Base":       {200, 10, 10, `{"jsonrpc":"2.0","id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 batch"}}`},
-		"Erigon":     {200, 40, 40, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"batch limit 40 exceeded"}}`},
+		"Base": {
+			200, 10, 10, `{"jsonrpc":"2.0","id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 batch"}}`,
+		},
+		"Erigon": {
+			200, 40, 40, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"batch limit 40 exceeded"}}`,
+		},
 		"geth":       {200, 30, 25, `[{"jsonrpc":"2.0","id":1,"error":{"code":-32600,"message":"batch too large"}}]`},
 		"OP":         {413, 10, 6, `<html>Payload Too Large</html>`},
 		"no batches": {400, 1, 1, `invalid request`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			client, _ := connect(t, testkit.Faults{Call: echo, Request: func(w http.ResponseWriter, calls []testkit.Call, _ []byte) bool {
-				if len(calls) > c.limit {
-					http.Error(w, c.refusal, c.status)
-				}
-				return len(calls) > c.limit
-			}})
+			client, _ := connect(t, testkit.Faults{
+				Call: echo,
+				Request: func(w http.ResponseWriter, calls []testkit.Call, _ []byte) bool {
+					if len(calls) > c.limit {
+						http.Error(w, c.refusal, c.status)
+					}
+					return len(calls) > c.limit
+				},
+			})
 			echoAll(t, client, 300)
 			if size, capped := client.BatchSize(); size != c.learned || !capped {
 				t.Errorf("learned %d (%t), want %d", size, capped, c.learned)
@@ -101,13 +109,16 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			spoiled := 0
-			client, _ := connect(t, testkit.Faults{Call: echo, Request: func(w http.ResponseWriter, _ []testkit.Call, body []byte) bool {
-				spoiled++
-				if spoiled == 1 {
-					spoil(w, body)
-				}
-				return spoiled == 1
-			}})
+			client, _ := connect(t, testkit.Faults{
+				Call: echo,
+				Request: func(w http.ResponseWriter, _ []testkit.Call, body []byte) bool {
+					spoiled++
+					if spoiled == 1 {
+						spoil(w, body)
+					}
+					return spoiled == 1
+				},
+			})
 			echoAll(t, client, 5)
 			if _, capped := client.BatchSize(); capped || spoiled != 2 {
 				t.Errorf("%d requests; a batch cap was inferred: %t", spoiled, capped)
@@ -119,16 +130,19 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 func TestRetryAfterIsObeyed(t *testing.T) {
 	var asked []time.Time
 	after := "1"
-	client, _ := connect(t, testkit.Faults{Call: echo, Request: func(w http.ResponseWriter, _ []testkit.Call, _ []byte) bool {
-		asked = append(asked, time.Now())
-		if len(asked) == 2 {
-			after = "3600"
-			return false
-		}
-		w.Header().Set("Retry-After", after)
-		w.WriteHeader(http.StatusTooManyRequests)
-		return true
-	}})
+	client, _ := connect(t, testkit.Faults{
+		Call: echo,
+		Request: func(w http.ResponseWriter, _ []testkit.Call, _ []byte) bool {
+			asked = append(asked, time.Now())
+			if len(asked) == 2 {
+				after = "3600"
+				return false
+			}
+			w.Header().Set("Retry-After", after)
+			w.WriteHeader(http.StatusTooManyRequests)
+			return true
+		},
+	})
 	if err := one(t, client); err != nil || asked[1].Sub(asked[0]) < time.Second {
 		t.Errorf("asked again after %s: %v", asked[1].Sub(asked[0]), err)
 	}
@@ -215,7 +229,9 @@ func TestErrorsAreClassedByMessage(t *testing.T) {
 		{-32601, "nope", rpc.Unsupported},
 		{-32000, "the moon is full", rpc.Unclear},
 	} {
-		client, _ := connect(t, testkit.Faults{Call: func(testkit.Call, *testkit.Reply) *testkit.Reply { return testkit.Refusal(c.code, c.message) }})
+		client, _ := connect(t, testkit.Faults{
+			Call: func(testkit.Call, *testkit.Reply) *testkit.Reply { return testkit.Refusal(c.code, c.message) },
+		})
 		if err := one(t, client); err == nil || err.Kind != c.want {
 			t.Errorf("%q is %+v, want kind %d", c.message, err, c.want)
 		}
@@ -226,10 +242,12 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 	client, _ := connect(t, testkit.Faults{Call: func(testkit.Call, *testkit.Reply) *testkit.Reply {
 		return testkit.Refusal(-32000, "key secret-project-key with hunter2-token has expired")
 	}})
-	if err := one(t, client); err.Message != "key *** with *** has expired" || !strings.HasPrefix(client.Name(), "127.0.0.1:") || strings.Contains(client.Name(), "/") {
+	if err := one(t, client); err.Message != "key *** with *** has expired" ||
+		!strings.HasPrefix(client.Name(), "127.0.0.1:") || strings.Contains(client.Name(), "/") {
 		t.Errorf("%s says %q", client.Name(), err.Message)
 	}
-	if _, err := rpc.New("http://[bad/secret-project-key", rpc.Options{}); err == nil || strings.Contains(err.Error(), "secret") {
+	if _, err := rpc.New("http://[bad/secret-project-key", rpc.Options{}); err == nil ||
+		strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -305,8 +323,10 @@ func TestFee(t *testing.T) {
 func TestParseTx(t *testing.T) {
 	hash := common.Hash{0xab}
 	for text, want := range map[string]string{
-		" " + hash.Hex() + "\n": "true 0", hash.Hex()[2:]: "true 0", "https://sepolia.basescan.org/tx/" + hash.Hex() + "#eventlog": "true 84532",
-		"https://explorer.test/tx/eth/" + hash.Hex() + "?tab=logs": "true 0", "https://etherscan.io/block/" + hash.Hex(): "false 0", hash.Hex() + "0": "false 0",
+		" " + hash.Hex() + "\n": "true 0", hash.Hex()[2:]: "true 0",
+		"https://sepolia.basescan.org/tx/" + hash.Hex() + "#eventlog": "true 84532",
+		"https://explorer.test/tx/eth/" + hash.Hex() + "?tab=logs":    "true 0",
+		"https://etherscan.io/block/" + hash.Hex():                    "false 0", hash.Hex() + "0": "false 0",
 	} {
 		if got, id, ok := chains.ParseTx(text); fmt.Sprint(ok, id) != want || (got == hash) != ok {
 			t.Errorf("ParseTx(%q) = %s, %d, %t", text, got, id, ok)
@@ -315,7 +335,9 @@ func TestParseTx(t *testing.T) {
 }
 
 func TestParseID(t *testing.T) {
-	for text, want := range map[string]uint64{"Base-Sepolia": 84532, "ethereum": 1, "0x2105": 8453, "4217": 4217, "0": 0, "-1": 0, "moon": 0} {
+	for text, want := range map[string]uint64{
+		"Base-Sepolia": 84532, "ethereum": 1, "0x2105": 8453, "4217": 4217, "0": 0, "-1": 0, "moon": 0,
+	} {
 		if id, err := chains.ParseID(text); id != want || (err == nil) != (want != 0) {
 			t.Errorf("ParseID(%q) = %d, %v", text, id, err)
 		}

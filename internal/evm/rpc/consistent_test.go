@@ -23,7 +23,8 @@ func TestRealRepliesHoldAndChangedOnesDoNot(t *testing.T) {
 		var receipt *chains.Receipt
 		getTx, getReceipt := rpc.GetTx(&tx, lone.Hash()), rpc.GetReceipt(&receipt, lone.Hash())
 		client.Do(t.Context(), getTx, getReceipt)
-		if err := rpc.FirstError(getTx, getReceipt); err != nil || !chains.Known(lone.ChainID).CouldHaveLogged(receipt) {
+		if err := rpc.FirstError(getTx, getReceipt); err != nil ||
+			!chains.Known(lone.ChainID).CouldHaveLogged(receipt) {
 			t.Errorf("%s is refused: %v", path, err)
 		}
 

@@ -35,14 +35,18 @@ const (
 	wireBlock   = `{'number':'0x9','hash':'$H','timestamp':'0x6b0e9a58','transactions':[` + wireTx + `]}`
 )
 
-// FuzzValues requires that a result which decodes has amounts that the EVM could hold, and can be stored and read again.
+// FuzzValues requires that a result which decodes has amounts that the EVM could hold, and
+// can be stored and read again.
 func FuzzValues(f *testing.F) {
-	for _, seed := range []string{wireLog, wireTx, wireReceipt, wireBlock, `{'value':'0x1` + strings.Repeat("0", 64) + `'}`, `{'timestamp':'0x19b0e9a5800'}`} {
+	for _, seed := range []string{wireLog, wireTx, wireReceipt, wireBlock, `{'value':'0x1` + strings.Repeat("0", 64) +
+		`'}`, `{'timestamp':'0x19b0e9a5800'}`} {
 		f.Add([]byte(wire.Replace(seed)))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		fuzzkit.Bounded(t, len(text), func() {
-			tx, receipt, block := stored[chains.Tx](t, text), stored[chains.Receipt](t, text), stored[chains.Block[chains.Tx]](t, text)
+			tx := stored[chains.Tx](t, text)
+			receipt := stored[chains.Receipt](t, text)
+			block := stored[chains.Block[chains.Tx]](t, text)
 			stored[chains.Match](t, text)
 			for _, n := range []*big.Int{tx.Value, receipt.GasPrice, receipt.BlobGasPrice, receipt.L1Fee} {
 				if n != nil && (n.Sign() < 0 || n.BitLen() > 256) {
@@ -78,11 +82,13 @@ func stored[T any](t *testing.T, text []byte) (again T) {
 // ask for, and keep the URL's key out of its errors.
 func FuzzReplies(f *testing.F) {
 	for _, seed := range []string{
-		`[{'id':1,'result':` + wireReceipt + `},{'id':'2','result':` + wireTx + `},{'id':3,'result':` + wireBlock + `}]`,
+		`[{'id':1,'result':` + wireReceipt + `},{'id':'2','result':` + wireTx +
+			`},{'id':3,'result':` + wireBlock + `}]`,
 		`{'jsonrpc':'2.0','id':1,'result':[` + wireLog + `]}`, `{'id':1,'result':null}`, `<html>Just a moment</html>`,
 		`{'id':null,'error':{'code':-32014,'message':'maximum 2 calls in 1 batch'}}`,
 		`{'id':1,'error':{'code':-32602,'message':'query returned more than 10000 results. Try with this block range [0x1, 0x8].'}}`,
-		`{'id':1,'error':{'code':3,'message':'execution reverted','data':'0x08c379a0'}}`, `{'id':1,'error':'no project $K'}`,
+		`{'id':1,'error':{'code':3,'message':'execution reverted','data':'0x08c379a0'}}`,
+		`{'id':1,'error':'no project $K'}`,
 		`{'id':1,'result':{'transactionHash':'` + strings.Repeat("x", 65) + `$K'}}`,
 	} {
 		f.Add(uint16(0), wire.Replace(seed))
@@ -114,7 +120,8 @@ func FuzzReplies(f *testing.F) {
 		)
 		calls := []*rpc.Call{rpc.GetReceipt(&receipt, asked), rpc.GetTx(&tx, asked), rpc.GetBlock(&block, rpc.At(9))}
 		client.Do(t.Context(), calls...)
-		if (receipt != nil && receipt.TxHash != asked) || (tx != nil && tx.Hash != asked) || (block != nil && block.Number != 9) {
+		if (receipt != nil && receipt.TxHash != asked) || (tx != nil && tx.Hash != asked) ||
+			(block != nil && block.Number != 9) {
 			t.Errorf("it took %+v, %+v and %+v", receipt, tx, block)
 		}
 		failures := []*rpc.Error{calls[0].Err, calls[1].Err, calls[2].Err}
@@ -136,7 +143,8 @@ func FuzzReplies(f *testing.F) {
 		part := urlKey[:8]
 		cutByEndpoint := strings.Contains(strings.ReplaceAll(body, urlKey, ""), part) || strings.Contains(body, `\`)
 		for _, err := range failures {
-			if err != nil && (err.Message == "" || utf8.RuneCountInString(err.Message) > 300 || strings.Contains(err.Message, urlKey) || (strings.Contains(err.Message, part) && !cutByEndpoint)) {
+			if err != nil && (err.Message == "" || utf8.RuneCountInString(err.Message) > 300 ||
+				strings.Contains(err.Message, urlKey) || (strings.Contains(err.Message, part) && !cutByEndpoint)) {
 				t.Errorf("the error is %q", err.Message)
 			}
 		}
@@ -148,7 +156,10 @@ func FuzzReplies(f *testing.F) {
 
 // FuzzParseTx requires that no hash is invented, and that a hash's link leads back to it.
 func FuzzParseTx(f *testing.F) {
-	for _, seed := range []string{"$H", " https://basescan.org/tx/$H#logs", "eth.blockscout.com/tx/$H/", "https://x.example/transactions/base/$H?a=b"} {
+	for _, seed := range []string{
+		"$H", " https://basescan.org/tx/$H#logs", "eth.blockscout.com/tx/$H/",
+		"https://x.example/transactions/base/$H?a=b",
+	} {
 		f.Add(wire.Replace(seed))
 	}
 	f.Fuzz(func(t *testing.T, text string) {

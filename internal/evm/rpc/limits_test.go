@@ -63,18 +63,22 @@ func TestOneBadRequestLowersNoLimit(t *testing.T) {
 	for name, refuses := range map[string]func(request int, calls []testkit.Call) bool{
 		"a stray": func(request int, _ []testkit.Call) bool { return request == 1 },
 		"one call": func(request int, calls []testkit.Call) bool {
-			return request > 1 && len(calls) > 1 && slices.ContainsFunc(calls, func(c testkit.Call) bool { return string(c.Params[0]) == "7" })
+			return request > 1 && len(calls) > 1 &&
+				slices.ContainsFunc(calls, func(c testkit.Call) bool { return string(c.Params[0]) == "7" })
 		},
 	} {
 		requests := 0
-		client, _ := connect(t, testkit.Faults{Call: echo, Request: func(w http.ResponseWriter, calls []testkit.Call, _ []byte) bool {
-			requests++
-			if refuses(requests, calls) {
-				http.Error(w, "bad request", http.StatusBadRequest)
-				return true
-			}
-			return false
-		}})
+		client, _ := connect(t, testkit.Faults{
+			Call: echo,
+			Request: func(w http.ResponseWriter, calls []testkit.Call, _ []byte) bool {
+				requests++
+				if refuses(requests, calls) {
+					http.Error(w, "bad request", http.StatusBadRequest)
+					return true
+				}
+				return false
+			},
+		})
 		echoAll(t, client, 100)
 		echoAll(t, client, 100)
 		if size, capped := client.BatchSize(); size != 100 || capped {
@@ -93,7 +97,9 @@ func logsOf(refuse func(blocks uint64) *testkit.Reply) testkit.Faults {
 }
 
 func TestAnUnclearErrorNarrowsAWideQuery(t *testing.T) {
-	for _, message := range []string{"request timed out", "limit exceeded", "the moon is full", "backend response too large"} {
+	for _, message := range []string{
+		"request timed out", "limit exceeded", "the moon is full", "backend response too large",
+	} {
 		client, _ := connect(t, logsOf(func(blocks uint64) *testkit.Reply {
 			if blocks > 5000 {
 				return testkit.Refusal(-32005, message)
@@ -115,7 +121,8 @@ func TestALaggingNodeLowersNoLimit(t *testing.T) {
 		}
 		return nil
 	}))
-	if _, gaps := client.Logs(t.Context(), chains.Filter{}, chains.Span{From: 1, To: 5000}, 1); len(gaps) > 0 || client.LogRange() != 0 {
+	_, gaps := client.Logs(t.Context(), chains.Filter{}, chains.Span{From: 1, To: 5000}, 1)
+	if len(gaps) > 0 || client.LogRange() != 0 {
 		t.Errorf("it has gaps %v, and a range of %d", gaps, client.LogRange())
 	}
 }

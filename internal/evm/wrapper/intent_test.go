@@ -92,7 +92,9 @@ func TestWhatAnOrderTakesFromItsBatch(t *testing.T) {
 		o := stage.Order{Owner: owner, Sell: token, SellAmount: 5, Buy: buy, BuyAmount: 7, Receiver: receiver}
 		return signing.SignForCoW(o)
 	}
-	own, again, forEther := order(signer, goods, nobody), order(signer, goods, nobody), order(signer, stage.Ether, payee)
+	own := order(signer, goods, nobody)
+	again := order(signer, goods, nobody)
+	forEther := order(signer, stage.Ether, payee)
 	neighbour := stage.NewWallet("neighbour")
 	gift := order(neighbour, goods, agent)
 	sold, bought := moved(token, agent, stage.CoW, 5), moved(goods, stage.CoW, agent, 7)
@@ -112,7 +114,8 @@ func TestWhatAnOrderTakesFromItsBatch(t *testing.T) {
 	transformed := log(exchangeProxy, "TransformedERC20(address,address,address,uint256,uint256)",
 		abi.NewTypes("(address,address,uint256,uint256)").Encode(token, stage.Ether, 5, 7), abi.AddressTopic(agent))
 	otc := log(exchangeProxy, "OtcOrderFilled(bytes32,address,address,address,address,uint128,uint128)",
-		abi.NewTypes("(bytes32,address,address,address,address,uint128,uint128)").Encode(ownHash, relayer, agent, goods, token, 7, 5))
+		abi.NewTypes("(bytes32,address,address,address,address,uint128,uint128)").Encode(ownHash, relayer, agent,
+			goods, token, 7, 5))
 	permit := log(stage.Permit2, "Permit(address,address,address,uint160,uint48,uint48)", make([]byte, 96),
 		abi.AddressTopic(agent), abi.AddressTopic(token), abi.AddressTopic(stranger))
 	redeemed := log(stage.DelegationManager,
@@ -125,34 +128,51 @@ func TestWhatAnOrderTakesFromItsBatch(t *testing.T) {
 		want string
 	}{
 		{"a neighbour's order pays the agent too",
-			relayed(stage.Settle(own, gift), trade(own), trade(gift), sold, moved(token, neighbour.Address, stage.CoW, 5), bought, bought),
+			relayed(stage.Settle(own, gift), trade(own), trade(gift), sold,
+				moved(token, neighbour.Address, stage.CoW, 5), bought, bought),
 			"cow 0 2 4: 5 token for 7 goods to agent"},
 		{"two equal orders", relayed(stage.Settle(own, again), trade(own), trade(again), sold, sold, bought, bought),
 			"cow 1 3 5: 5 token for 7 goods to agent; cow 0 2 4: 5 token for 7 goods to agent"},
-		{"a token's tax", relayed(stage.Settle(own), trade(own), moved(token, agent, token, 1), moved(token, agent, stage.CoW, 4), bought),
+		{"a token's tax", relayed(stage.Settle(own), trade(own), moved(token, agent, token, 1),
+			moved(token, agent, stage.CoW, 4), bought),
 			"cow 0 1 2 3: 5 token for 7 goods to agent"},
 		{"a hook beside two orders",
-			relayed(stage.Settle(own, again), trade(own), trade(again), sold, sold, bought, bought, moved(goods, agent, payee, 1)),
+			relayed(stage.Settle(own, again), trade(own), trade(again), sold, sold, bought, bought,
+				moved(goods, agent, payee, 1)),
 			"cow 1 3 5 6: 5 token for 7 goods to agent, shared; cow 0 2 4 6: 5 token for 7 goods to agent, shared"},
-		{"ether, behind a solver's contract", relayed(wrapped, trade(forEther), sold), "cow 0 1: 5 token for 7 ether to payee"},
+		{
+			"ether, behind a solver's contract", relayed(wrapped, trade(forEther), sold),
+			"cow 0 1: 5 token for 7 ether to payee",
+		},
 		{"ether, for nobody that can be seen", relayed(opaque, trade(forEther), sold), "cow 0 1: 5 token"},
 		{"the agent's own settlement", sent(stage.Settle(own), trade(own), sold, bought), ""},
 
 		{"a filler that first pays for its own trade",
-			relayed(opaque, given, moved(goods, relayer, stranger, 2), moved(goods, relayer, agent, 7), moved(goods, relayer, feeTaker, 1), fill),
+			relayed(opaque, given, moved(goods, relayer, stranger, 2), moved(goods, relayer, agent, 7),
+				moved(goods, relayer, feeTaker, 1), fill),
 			"uniswapx 0 2 3 4: 5 token for 7 goods to agent"},
-		{"a filler that pays ether", relayed(opaque, given, moved(weth, relayer, stranger, 2), unwrap(relayer), fill), "uniswapx 0 3: 5 token"},
+		{
+			"a filler that pays ether", relayed(opaque, given, moved(weth, relayer, stranger, 2), unwrap(relayer),
+				fill), "uniswapx 0 3: 5 token",
+		},
 
-		{"Fusion's fee", relayed(withFee, given, moved(goods, relayer, feeTaker, 7), moved(goods, feeTaker, stranger, 1),
+		{"Fusion's fee", relayed(withFee, given, moved(goods, relayer, feeTaker, 7),
+			moved(goods, feeTaker, stranger, 1),
 			moved(goods, feeTaker, payee, 6), withFeeFilled), "1inch 0 3 4: 5 token for 6 goods to payee"},
 		{"ether that the router unwrapped", relayed(inEther, given, unwrap(stage.OneInch), inEtherFilled),
 			"1inch 0 2: 5 token for 7 ether to agent"},
 		{"packed calldata", relayed(opaque, given, moved(goods, relayer, agent, 7), withFeeFilled),
 			"1inch? 0 1 2: 5 token for 7 goods to agent"},
 		{"packed calldata and a look-alike", relayed(opaque, moved(goods, agent, relayer, 5), withFeeFilled), ""},
-		{"the agent's order beside another's fill", relayed(inEther, moved(goods, agent, relayer, 5), withFeeFilled), ""},
+		{
+			"the agent's order beside another's fill",
+			relayed(inEther, moved(goods, agent, relayer, 5), withFeeFilled), "",
+		},
 
-		{"a gasless trade for ether", relayed(opaque, given, transformed, metaTransaction), "0x 0 2: 5 token for 7 ether to agent"},
+		{
+			"a gasless trade for ether", relayed(opaque, given, transformed, metaTransaction),
+			"0x 0 2: 5 token for 7 ether to agent",
+		},
 		{"a quote that the taker signed", relayed(opaque, given, moved(goods, relayer, agent, 7), otc),
 			"0x 0 1 2: 5 token for 7 goods to agent"},
 		{"a quote inside a gasless trade", relayed(opaque, given, otc, metaTransaction), "0x 0 2: 5 token"},
@@ -160,9 +180,13 @@ func TestWhatAnOrderTakesFromItsBatch(t *testing.T) {
 		{"a signed allowance, and its use", relayed(opaque, permit, given), "permit2 0 1"},
 		{"an allowance that serves an order", relayed(inEther, permit, given, inEtherFilled), "1inch 1 2: 5 token"},
 		{"the agent's own use of an allowance", sent(opaque, permit, given), ""},
-		{"an authorization behind a facilitator's contract", relayed(opaque, moved(token, stranger, payee, 5), authorizationLog(), given),
+		{"an authorization behind a facilitator's contract", relayed(opaque, moved(token, stranger, payee, 5),
+			authorizationLog(), given),
 			"eip-3009 1 2"},
-		{"a chain of delegations behind a contract", relayed(opaque, given, redeemed, redeemed), "erc-7710 0 1, shared"},
+		{
+			"a chain of delegations behind a contract", relayed(opaque, given, redeemed, redeemed),
+			"erc-7710 0 1, shared",
+		},
 	} {
 		if got := orders(c.tx.unwrap(trusting())); got != c.want {
 			t.Errorf("%s: %q, want %q", c.name, got, c.want)
@@ -172,7 +196,9 @@ func TestWhatAnOrderTakesFromItsBatch(t *testing.T) {
 
 func TestOnlyATrustedTokenVouchesForASmartWallet(t *testing.T) {
 	unsigned := relayed(authorized(stranger), authorizationLog())
-	for want, e := range map[string]wrapper.Env{"eip-3009 by agent proven pays": trusting(), "eip-3009 by agent pays": env()} {
+	for want, e := range map[string]wrapper.Env{
+		"eip-3009 by agent proven pays": trusting(), "eip-3009 by agent pays": env(),
+	} {
 		if got := outline(unsigned.unwrap(e)); got != want {
 			t.Errorf("%q, want %q", got, want)
 		}
@@ -218,9 +244,13 @@ func TestPermit2sOtherForms(t *testing.T) {
 	}
 	limit := abi.HashStruct(permitted, token, big.NewInt(9))
 
-	signature := sign("PermitBatchTransferFrom(TokenPermissions[] "+members+")"+permitted, slices.Concat(limit[:], limit[:]), relayer, one, one)
-	batch := stage.To(stage.Permit2, "permitTransferFrom(((address,uint256)[],uint256,uint256),(address,uint256)[],address,bytes)",
-		[]any{[]any{[]any{token, 9}, []any{token, 9}}, 1, 1}, []any{[]any{payee, five}, []any{stranger, 0}}, agent, signature)
+	signature := sign("PermitBatchTransferFrom(TokenPermissions[] "+members+")"+permitted,
+		slices.Concat(limit[:], limit[:]), relayer, one, one)
+	batch := stage.To(stage.Permit2,
+		"permitTransferFrom(((address,uint256)[],uint256,uint256),(address,uint256)[],address,bytes)",
+		[]any{[]any{[]any{token, 9}, []any{token, 9}}, 1, 1}, []any{
+			[]any{payee, five}, []any{stranger, 0},
+		}, agent, signature)
 
 	upTo := func(spender common.Address) stage.Call {
 		const terms = "Witness(address to,address facilitator,uint256 validAfter)"
@@ -239,7 +269,10 @@ func TestPermit2sOtherForms(t *testing.T) {
 		want string
 	}{
 		{"a batch", reverted(batch), "permit2 by agent proven failed pays"},
-		{"a batch that another spender brings", tx{from: stranger, call: batch, reverted: true}, "permit2 by agent failed pays"},
+		{
+			"a batch that another spender brings", tx{from: stranger, call: batch, reverted: true},
+			"permit2 by agent failed pays",
+		},
 		{"up to an amount", relayed(upTo(contract), transferLog(agent, 5)), "permit2 by agent proven pays"},
 		{"signed for another spender", relayed(upTo(stranger), transferLog(agent, 5)), "permit2 by agent pays"},
 	} {

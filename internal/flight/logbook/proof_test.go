@@ -14,8 +14,11 @@ import (
 )
 
 func TestAProofIsToldFromARecordInEachEncoding(t *testing.T) {
-	for _, e := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
-		for text, want := range map[string]bool{"{\r\n  \"format\": \"reckon-flight-disclosure\"}": true, `{"id":"e1","status":"success"}`: false} {
+	for _, e := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian,
+		unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
+		for text, want := range map[string]bool{
+			"{\r\n  \"format\": \"reckon-flight-disclosure\"}": true, `{"id":"e1","status":"success"}`: false,
+		} {
 			saved, err := e.NewEncoder().Bytes([]byte(text))
 			testkit.Must(t, err)
 			path := filepath.Join(t.TempDir(), "saved.json")

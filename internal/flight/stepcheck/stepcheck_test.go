@@ -14,7 +14,9 @@ import (
 func TestAnOutageIsNotRemembered(t *testing.T) {
 	w, node := testkit.World(t, 1337)
 	agent := w.Wallet("agent")
-	step := flight.Clear{ChainID: w.ChainID, Status: flight.Success, TxHash: w.Must(agent, stage.Transfer(w.Token, w.Stranger, 1))}
+	step := flight.Clear{
+		ChainID: w.ChainID, Status: flight.Success, TxHash: w.Must(agent, stage.Transfer(w.Token, w.Stranger, 1)),
+	}
 	proxy := testkit.NewProxy(t, node.URL())
 	client, err := rpc.New(proxy.URL, rpc.Options{Backoff: 10 * time.Microsecond})
 	testkit.Must(t, err)

@@ -34,7 +34,8 @@ func TestAWatcherKeepsAReplayThatItCannotRepeat(t *testing.T) {
 		t.Helper()
 		inv := New(engine.Options{Pool: &endpoints.Pool{Clients: []*rpc.Client{client}}, Store: s}, forensics.Options{})
 		inv.Unattended = unattended
-		report, err := inv.Investigate(t.Context(), Inquiry{TxHash: hash, Quote: quote, OnStep: func(forensics.Evidence) { steps++ }})
+		report, err := inv.Investigate(t.Context(),
+			Inquiry{TxHash: hash, Quote: quote, OnStep: func(forensics.Evidence) { steps++ }})
 		testkit.Must(t, err)
 		return report, steps
 	}
@@ -44,7 +45,8 @@ func TestAWatcherKeepsAReplayThatItCannotRepeat(t *testing.T) {
 		testkit.Must(t, s.SaveState(common.BigToHash(big.NewInt(i)), []byte{0}))
 	}
 	proxy.Set(testkit.Limited(node.Height()+1, 1000))
-	if again, steps := investigate(true, nil); !again.ReplayVerified || again.Cause != first.Cause || steps != len(first.Trail) {
+	if again, steps := investigate(true, nil); !again.ReplayVerified || again.Cause != first.Cause ||
+		steps != len(first.Trail) {
 		t.Errorf("with the same settings it gives %s from %s, in %d steps", again.Cause, again.Basis, steps)
 	}
 	if other, _ := investigate(true, big.NewInt(1)); other.ReplayVerified {

@@ -32,7 +32,8 @@ func green(steps, edges []string) string {
 		if id == "if" {
 			action = "Condition"
 		}
-		nodes = append(nodes, fmt.Sprintf(`{'id':'%s','type':'action','data':{'enabled':%t,'config':{'actionType':'%s'}}}`, id, id != "off", action))
+		nodes = append(nodes, fmt.Sprintf(
+			`{'id':'%s','type':'action','data':{'enabled':%t,'config':{'actionType':'%s'}}}`, id, id != "off", action))
 	}
 	for _, edge := range edges {
 		from, to, _ := strings.Cut(edge, ">")
@@ -53,7 +54,8 @@ func TestAStepIsDueOnlyIfEveryWayToItWasSure(t *testing.T) {
 		"gone>a t>gone":    "",
 		"t>a a>gone t>off": "a",
 	} {
-		if got := strings.Join(read(t, green([]string{"a", "b", "if", "off"}, strings.Fields(edges))), " "); got != want {
+		got := strings.Join(read(t, green([]string{"a", "b", "if", "off"}, strings.Fields(edges))), " ")
+		if got != want {
 			t.Errorf("with %s, %q never ran, want %q", edges, got, want)
 		}
 	}
@@ -74,7 +76,8 @@ func TestALongLoopCostsLittle(t *testing.T) {
 	const n = 4000
 	var logs []string
 	for i := range n {
-		logs = append(logs, fmt.Sprintf(`{'nodeId':'a','nodeType':'web3/transfer-funds','status':'success','output':{'transactionHash':'0x%064x'}}`, i+1))
+		logs = append(logs,
+			fmt.Sprintf(`{'nodeId':'a','nodeType':'web3/transfer-funds','status':'success','output':{'transactionHash':'0x%064x'}}`, i+1))
 	}
 	if got := len(read(t, `{'id':'r','source':'workflow','status':'success'}`, logs...)); got != n {
 		t.Errorf("there are %d executions, want %d", got, n)

@@ -40,7 +40,9 @@ func TestFinalEvidenceIsFetchedOnce(t *testing.T) {
 	old.ID, old.Status = "elsewhere", "success"
 	want(t, check(t, r.options(testkit.Record(t, old))), "confirmed")
 	counts := r.proxy.Counts()
-	if got := finalities(s); got != "finalized finalized finalized " || counts["eth_getTransactionReceipt"]+counts["eth_getTransactionByHash"]+counts["eth_call"] > 0 {
+	got := finalities(s)
+	if got != "finalized finalized finalized " ||
+		counts["eth_getTransactionReceipt"]+counts["eth_getTransactionByHash"]+counts["eth_call"] > 0 {
 		t.Errorf("finality: %s; calls: %v", got, counts)
 	}
 }
@@ -102,12 +104,14 @@ func TestAReorgChangesAVerdictAndKeepsItsHistory(t *testing.T) {
 	r.node.Fork(1)
 	r.Mine(drain, tx)
 	for _, s := range []*Snapshot{await(t, e, "false-positive"), check(t, r.options(record))} {
-		if h := s.Rows[0].History; len(h) == 0 || h[0].Cause != "reorg" || h[0].Verdict != reconcile.Confirmed || h[0].Block != before {
+		h := s.Rows[0].History
+		if len(h) == 0 || h[0].Cause != "reorg" || h[0].Verdict != reconcile.Confirmed || h[0].Block != before {
 			t.Errorf("history: %+v", h)
 		}
 	}
 	r.idle(node.FinalDepth)
-	testkit.Eventually(t, "it is final", func() bool { return e.Snapshot().Rows[0].Result.Finality == reconcile.Finalized })
+	testkit.Eventually(t, "it is final",
+		func() bool { return e.Snapshot().Rows[0].Result.Finality == reconcile.Finalized })
 }
 
 func TestPendingExecutionsSettle(t *testing.T) {
@@ -117,7 +121,8 @@ func TestPendingExecutionsSettle(t *testing.T) {
 	slow, fast := r.Tx(r.agent, call, 1), r.Tx(r.agent, call, 2)
 	testkit.Must(t, r.node.Broadcast(slow))
 	lost := r.line("lost", "success", common.Hash{1})
-	o := r.options(testkit.Record(t, r.line("sent", "pending", slow.Hash()), lost, r.line("hashless", "pending", common.Hash{})))
+	o := r.options(testkit.Record(t, r.line("sent", "pending", slow.Hash()), lost,
+		r.line("hashless", "pending", common.Hash{})))
 	o.Now = func() time.Time { return lost.Time.Add(time.Duration(skipped.Add(int64(time.Millisecond)))) }
 	e := follow(t, o)
 	await(t, e, "pending pending pending")
@@ -153,10 +158,14 @@ var flipStatus = testkit.Editing("eth_getTransactionReceipt", func(receipt testk
 func TestEachChainHasItsOwnEndpoint(t *testing.T) {
 	r := newRig(t)
 	other := rigOn(t, 31337)
-	misfiled, unserved, unnamed := r.pay("misfiled", "success"), r.pay("unserved", "success"), r.pay("unnamed", "success")
+	misfiled := r.pay("misfiled", "success")
+	unserved := r.pay("unserved", "success")
+	unnamed := r.pay("unnamed", "success")
 	misfiled.ChainID, misfiled.Time, unserved.ChainID, unnamed.ChainID = 31337, time.Time{}, 10, 0
-	o := r.options(testkit.Record(t, r.pay("here", "success"), other.pay("there", "failure"), misfiled, unserved, unnamed), other.node.URL(), r.node.URL())
-	want(t, check(t, o), "confirmed false-negative phantom unchecked unchecked", "no endpoint serves optimism", "pass --chain")
+	o := r.options(testkit.Record(t, r.pay("here", "success"), other.pay("there", "failure"), misfiled, unserved,
+		unnamed), other.node.URL(), r.node.URL())
+	want(t, check(t, o), "confirmed false-negative phantom unchecked unchecked",
+		"no endpoint serves optimism", "pass --chain")
 	o.Pool.ChainID, o.Pool.Clients = 1337, clients(t, r.node.URL())
 	if s := check(t, o); s.Rows[4].Result.Verdict != reconcile.Confirmed || s.Rows[4].ChainID != 1337 {
 		t.Error(reasons(s))
@@ -168,7 +177,8 @@ func TestASilentEndpointMayBeAnotherChain(t *testing.T) {
 	unknown := r.line("unknown", "success", common.Hash{1})
 	unknown.ChainID = 0
 	r.proxy.Down()
-	want(t, check(t, r.options(testkit.Record(t, unknown), r.proxy.URL, r.node.URL())), "unverifiable", "may be on that of node-1")
+	want(t, check(t, r.options(testkit.Record(t, unknown), r.proxy.URL, r.node.URL())), "unverifiable",
+		"may be on that of node-1")
 }
 
 func TestFailoverAndCrossChecks(t *testing.T) {
@@ -191,12 +201,25 @@ func TestFailoverAndCrossChecks(t *testing.T) {
 		want   string
 		reason string
 	}{
-		"both agree":              {nil, false, "confirmed false-negative phantom duplicate", "node-2 shows the same"},
-		"the first has no index":  {testkit.Unindexed, false, "confirmed false-negative phantom duplicate", "not made: node-1 cannot tell"},
-		"the second has no index": {testkit.Unindexed, true, "confirmed false-negative phantom duplicate", "not made: node-2 cannot tell"},
-		"the first lies":          {flipStatus, false, "unverifiable unverifiable phantom unverifiable", "with status 0 and 0 logs; node-2 has it in block"},
-		"the second lies":         {flipStatus, true, "confirmed unverifiable phantom unverifiable", "with status 1 and 1 log; node-2 has it in block"},
-		"the first lacks one":     {hideReceipts, false, "unverifiable false-negative phantom unverifiable", "node-1 does not know it; node-2 has it"},
+		"both agree": {nil, false, "confirmed false-negative phantom duplicate", "node-2 shows the same"},
+		"the first has no index": {
+			testkit.Unindexed, false, "confirmed false-negative phantom duplicate", "not made: node-1 cannot tell",
+		},
+		"the second has no index": {
+			testkit.Unindexed, true, "confirmed false-negative phantom duplicate", "not made: node-2 cannot tell",
+		},
+		"the first lies": {
+			flipStatus, false, "unverifiable unverifiable phantom unverifiable",
+			"with status 0 and 0 logs; node-2 has it in block",
+		},
+		"the second lies": {
+			flipStatus, true, "confirmed unverifiable phantom unverifiable",
+			"with status 1 and 1 log; node-2 has it in block",
+		},
+		"the first lacks one": {
+			hideReceipts, false, "unverifiable false-negative phantom unverifiable",
+			"node-1 does not know it; node-2 has it",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.proxy.Set(testkit.Faults{Call: c.fault})
@@ -208,7 +231,8 @@ func TestFailoverAndCrossChecks(t *testing.T) {
 			want(t, check(t, o), c.want, c.reason)
 			// A disagreement is not final: once it ends, so does its verdict.
 			r.proxy.Set(testkit.Faults{})
-			if s := check(t, o); s.Rows[0].Result.Verdict != reconcile.Confirmed || s.Rows[3].Result.Verdict != reconcile.Duplicate {
+			s := check(t, o)
+			if s.Rows[0].Result.Verdict != reconcile.Confirmed || s.Rows[3].Result.Verdict != reconcile.Duplicate {
 				t.Error(reasons(s))
 			}
 		})
@@ -227,7 +251,8 @@ func TestOnlyUnnamedChainsUsePublicEndpoints(t *testing.T) {
 		testkit.Must(t, err)
 		testkit.Must(t, e.records.feeds[0].ReadAll())
 		e.load()
-		if got := e.Publish().Endpoints; len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
+		got := e.Publish().Endpoints
+		if len(got) != 1 || got[0].Public != (public != "") || (got[0].Public && got[0].Name != public) {
 			t.Errorf("given %q: %+v", given, got)
 		}
 		testkit.Must(t, e.Close())
@@ -256,7 +281,8 @@ func TestWaitingForARivalIsNoOutage(t *testing.T) {
 func TestOneNullReceiptSettlesNothing(t *testing.T) {
 	r := newRig(t)
 	inMempool := func(reply *testkit.Reply) *testkit.Reply {
-		return testkit.Result(regexp.MustCompile(`"blockHash":"\w+"`).ReplaceAllString(string(reply.Result), `"blockHash":null`))
+		return testkit.Result(regexp.MustCompile(`"blockHash":"\w+"`).ReplaceAllString(string(reply.Result),
+			`"blockHash":null`))
 	}
 	refused := func(*testkit.Reply) *testkit.Reply { return testkit.Refusal(-32601, "the method does not exist") }
 	for _, ofTx := range []func(*testkit.Reply) *testkit.Reply{inMempool, refused} {

@@ -38,7 +38,8 @@ func (r *rig) hardRecord() (record string, entryPoint common.Address) {
 	token, ether := r.payment(), stage.Call{To: stage.Rival.Address, Value: 5}
 	add("landed", r.Must(r.agent, token), token)
 	add("behind a multicall", r.Must(r.agent, stage.Aggregate(true, ether)), ether)
-	lines = append(lines, r.line("reverted", "success", r.Send(r.agent, stage.Transfer(r.Token, r.Stranger, 9*stage.Holdings))))
+	lines = append(lines,
+		r.line("reverted", "success", r.Send(r.agent, stage.Transfer(r.Token, r.Stranger, 9*stage.Holdings))))
 	lines = append(lines, r.line("made up", "success", common.Hash{1}))
 
 	hashless, spedUp, private := stage.Call{To: stage.Rival.Address, Value: 6}, r.payment(), r.payment()
@@ -202,7 +203,8 @@ func TestARecheckDuringAPassIsNotLost(t *testing.T) {
 func TestEvidenceFromBeforeRepliesWereValidatedIsFetchedAgain(t *testing.T) {
 	r := newRig(t)
 	payment := r.payment()
-	record := testkit.Record(t, r.claiming("paid", "failure", r.Must(r.agent, payment), payment), r.pay("sound", "success"))
+	record := testkit.Record(t, r.claiming("paid", "failure", r.Must(r.agent, payment), payment),
+		r.pay("sound", "success"))
 	r.idle(20)
 	check(t, r.options(record))
 	stored, err := r.store.Verdicts(record, []string{"0:paid", "0:sound"})
@@ -225,7 +227,8 @@ func TestEvidenceFromBeforeRepliesWereValidatedIsFetchedAgain(t *testing.T) {
 }
 
 func namedClients(t testing.TB, name, url string) []*rpc.Client {
-	client, err := rpc.New(url, rpc.Options{Name: name, Metered: new(name == "metered"), Backoff: 10 * time.Microsecond})
+	client, err := rpc.New(url,
+		rpc.Options{Name: name, Metered: new(name == "metered"), Backoff: 10 * time.Microsecond})
 	testkit.Must(t, err)
 	return []*rpc.Client{client}
 }

@@ -49,8 +49,10 @@ func unreliable(random *rand.Rand, requestFaults, callFaults, nulls float64) tes
 				return nil
 			}
 			return []*testkit.Reply{
-				testkit.Refusal(-32000, "transaction indexing is in progress"), testkit.Refusal(-32000, "header not found"),
-				testkit.Refusal(-32603, "internal error"), testkit.Refusal(-32000, "something odd"), testkit.Result(`"garbage"`), {},
+				testkit.Refusal(-32000, "transaction indexing is in progress"),
+				testkit.Refusal(-32000, "header not found"),
+				testkit.Refusal(-32603, "internal error"), testkit.Refusal(-32000, "something odd"),
+				testkit.Result(`"garbage"`), {},
 			}[random.IntN(6)]
 		},
 	}
@@ -64,7 +66,10 @@ func TestFaultsNeverAlarmOrPass(t *testing.T) {
 	testkit.Must(t, err)
 	defer d.Close()
 	run := func(url string) *Snapshot {
-		return check(t, Options{Records: []string{record}, Pool: pool(clients(t, url)), Store: newStore(t), Sweep: true, Policy: reconcile.Policy{Grace: reconcile.DefaultGrace}})
+		return check(t, Options{
+			Records: []string{record}, Pool: pool(clients(t, url)), Store: newStore(t), Sweep: true,
+			Policy: reconcile.Policy{Grace: reconcile.DefaultGrace},
+		})
 	}
 	truth := map[Key]reconcile.Verdict{}
 	for _, row := range run(d.URL()).Rows {
@@ -74,7 +79,8 @@ func TestFaultsNeverAlarmOrPass(t *testing.T) {
 	proxy, decided, undecided := testkit.NewProxy(t, d.URL()), 0, 0
 	testkit.Check(t, 25, func(t *rapid.T) {
 		share := func(name string) float64 { return rapid.SampledFrom([]float64{0.3, 0.05, 0.6, 0}).Draw(t, name) }
-		proxy.Set(unreliable(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), share("request faults"), share("call faults"), share("nulls")))
+		proxy.Set(unreliable(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), share("request faults"),
+			share("call faults"), share("nulls")))
 		for _, row := range run(proxy.URL).Rows {
 			switch got := row.Result.Verdict; {
 			case got == truth[row.Key()]:
@@ -82,12 +88,14 @@ func TestFaultsNeverAlarmOrPass(t *testing.T) {
 			case got.State() == reconcile.Undetermined:
 				undecided++
 			default:
-				t.Fatalf("%s is %s, in truth %q: %s %v", row.Execution.ID, got, truth[row.Key()], row.Result.Reason, row.Result.Evidence)
+				t.Fatalf("%s is %s, in truth %q: %s %v", row.Execution.ID, got, truth[row.Key()], row.Result.Reason,
+					row.Result.Evidence)
 			}
 		}
 	})
 	if decided == 0 || undecided == 0 {
-		t.Errorf("%d verdicts stood and %d were lost: the faults were too few or too many to show anything", decided, undecided)
+		t.Errorf("%d verdicts stood and %d were lost: the faults were too few or too many to show anything",
+			decided, undecided)
 	}
 	t.Logf("%d verdicts stood, and %d became undetermined", decided, undecided)
 }

@@ -37,7 +37,9 @@ func newRig(t *testing.T) *rig {
 
 func rigOn(t *testing.T, chainID uint64) *rig {
 	w, n := testkit.World(t, chainID)
-	return &rig{World: w, t: t, node: n, proxy: testkit.NewProxy(t, n.URL()), agent: w.Wallet("agent"), store: newStore(t)}
+	return &rig{
+		World: w, t: t, node: n, proxy: testkit.NewProxy(t, n.URL()), agent: w.Wallet("agent"), store: newStore(t),
+	}
 }
 
 func newStore(t testing.TB) *store.Store {
@@ -53,7 +55,9 @@ func (r *rig) payment() stage.Call {
 }
 
 func (r *rig) line(id, status string, hash common.Hash) stage.Line {
-	return stage.Line{ID: id, Time: r.Clock.Add(-r.Step), ChainID: r.ChainID, Agent: r.agent.Address, Status: status, TxHash: hash}
+	return stage.Line{
+		ID: id, Time: r.Clock.Add(-r.Step), ChainID: r.ChainID, Agent: r.agent.Address, Status: status, TxHash: hash,
+	}
 }
 
 func (r *rig) pay(id, status string) stage.Line {
@@ -129,7 +133,8 @@ func verdicts(s *Snapshot) string {
 
 func reasons(s *Snapshot) (text string) {
 	for _, row := range s.Rows {
-		text += fmt.Sprintf("\n%s %s: %s %v", row.Execution.ID, row.Result.Verdict, row.Result.Reason, row.Result.Evidence)
+		text += fmt.Sprintf("\n%s %s: %s %v", row.Execution.ID, row.Result.Verdict, row.Result.Reason,
+			row.Result.Evidence)
 	}
 	return text
 }

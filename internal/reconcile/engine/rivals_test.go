@@ -51,7 +51,9 @@ func TestOneTransferNamedTwice(t *testing.T) {
 func TestARetryReplacesAndACancellationDoesNot(t *testing.T) {
 	r := newRig(t)
 	payment := r.payment()
-	for verdicts, successor := range map[string]stage.Call{"confirmed confirmed": payment, "phantom confirmed": {To: r.agent.Address}} {
+	for verdicts, successor := range map[string]stage.Call{
+		"confirmed confirmed": payment, "phantom confirmed": {To: r.agent.Address},
+	} {
 		dropped := r.Tx(r.agent, payment, 2)
 		second := r.line("b", "success", r.Must(r.agent, successor))
 		first := r.claiming("a", "success", dropped.Hash(), payment)
@@ -83,7 +85,8 @@ func TestASafeTransactionIsNotCreditedWithTheOneBefore(t *testing.T) {
 	r.Mine()
 	r.Must(stage.Rival, stage.Aggregate(false, first, second))
 	r.agent.Address = safe.Address
-	want(t, check(t, r.options(testkit.Record(t, r.claiming("a", "success", safeHash, earlier), r.claiming("b", "success", safeHash, later)))), "contradicted confirmed")
+	want(t, check(t, r.options(testkit.Record(t, r.claiming("a", "success", safeHash, earlier),
+		r.claiming("b", "success", safeHash, later)))), "contradicted confirmed")
 }
 
 func TestAStoredFindYieldsToABetterClaim(t *testing.T) {

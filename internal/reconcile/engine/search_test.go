@@ -37,7 +37,8 @@ func TestSweepFindsOnlyTheAgentsOwnActions(t *testing.T) {
 	copied.To = r.Stranger
 	r.Must(stage.Rival, copied)
 
-	silent := r.Must(stage.Relayer, r.Sponsored(r.agent, stage.Call{To: lookAlike, Data: abi.NewFunc("name()").Selector}))
+	silent := r.Must(stage.Relayer,
+		r.Sponsored(r.agent, stage.Call{To: lookAlike, Data: abi.NewFunc("name()").Selector}))
 	reverted := r.Send(r.agent, stage.Transfer(r.Token, r.Stranger, 9*stage.Holdings))
 	both := r.Must(stage.Relayer, r.SponsoredAfterApproval(r.agent, r.Token, r.Stranger, 5, r.payment()))
 	record := testkit.Record(t, first, r.pay("last", "success"))
@@ -59,7 +60,8 @@ func TestSweepResumesAndReadsFewBlocks(t *testing.T) {
 	var lines []stage.Line
 	for i := range 10 {
 		lines = append(lines, r.pay(fmt.Sprint("direct ", i), "success"))
-		lines = append(lines, r.line(fmt.Sprint("sponsored ", i), "success", r.Must(stage.Relayer, r.Sponsored(r.agent, r.payment()))))
+		lines = append(lines,
+			r.line(fmt.Sprint("sponsored ", i), "success", r.Must(stage.Relayer, r.Sponsored(r.agent, r.payment()))))
 		r.idle(20)
 	}
 	record := testkit.Record(t, lines...)
@@ -68,7 +70,9 @@ func TestSweepResumesAndReadsFewBlocks(t *testing.T) {
 	r.proxy.Counts()
 	s := check(t, r.sweeping(record))
 	counts := r.proxy.Counts()
-	if c := s.Sweeps[0]; s.Summary.Divergent > 0 || len(c.Gaps) > 0 || c.Span.To != r.head() || counts["eth_getBlockByNumber"] > 10 || counts["eth_call"] > 10 {
+	c := s.Sweeps[0]
+	if s.Summary.Divergent > 0 || len(c.Gaps) > 0 || c.Span.To != r.head() || counts["eth_getBlockByNumber"] > 10 ||
+		counts["eth_call"] > 10 {
 		t.Errorf("swept %+v with %v:%s", c, counts, reasons(s))
 	}
 
@@ -109,7 +113,8 @@ func TestSweepSaysWhatItCouldNotCover(t *testing.T) {
 	r.proxy.Set(testkit.Busy(testkit.Limited(pruned, 1000)))
 	s := check(t, r.sweeping(record))
 	want(t, s, "confirmed unreported unreported")
-	if gaps := s.Sweeps[0].Gaps; len(gaps) != 1 || gaps[0].Span != (chains.Span{From: s.Rows[0].Result.Block, To: pruned}) {
+	gaps := s.Sweeps[0].Gaps
+	if len(gaps) != 1 || gaps[0].Span != (chains.Span{From: s.Rows[0].Result.Block, To: pruned}) {
 		t.Errorf("gaps: %v", gaps)
 	}
 	r.proxy.Set(testkit.Faults{})
@@ -165,7 +170,8 @@ func TestOnePaymentIsFoundForOneExecution(t *testing.T) {
 	}
 	failed := hashless("failed", "failure")
 	hash := r.Must(r.agent, payment)
-	want(t, check(t, r.options(testkit.Record(t, failed, hashless("retry", "success"), hashless("again", "success")))), "unverifiable confirmed phantom")
+	want(t, check(t, r.options(testkit.Record(t, failed, hashless("retry", "success"), hashless("again", "success")))),
+		"unverifiable confirmed phantom")
 
 	// A find is given up when a later line names it.
 	record := testkit.Record(t, failed)
@@ -229,7 +235,8 @@ func TestAReplacementIsFoundAmongTooManyBlocksToRead(t *testing.T) {
 	}
 	r.idle(310)
 	r.proxy.Set(testkit.Busy(testkit.Limited(r.head(), 1000)))
-	want(t, check(t, r.options(testkit.Record(t, lines...))), "confirmed unverifiable", "its nonce may have gone to a replacement")
+	want(t, check(t, r.options(testkit.Record(t, lines...))), "confirmed unverifiable",
+		"its nonce may have gone to a replacement")
 }
 
 func TestSilenceProvesNothingWhereTheEndpointCannotSee(t *testing.T) {
@@ -248,7 +255,8 @@ func TestSilenceProvesNothingWhereTheEndpointCannotSee(t *testing.T) {
 		}
 		return nil
 	}})
-	want(t, check(t, r.options(testkit.Record(t, early, smart, plain, late))), "unverifiable unverifiable phantom unverifiable",
+	want(t, check(t, r.options(testkit.Record(t, early, smart, plain, late))),
+		"unverifiable unverifiable phantom unverifiable",
 		"its history starts at block", "the agent is a smart account", "not covered", "its newest block is from")
 }
 
@@ -298,9 +306,12 @@ func TestAReplayTellsWhatLogsCannot(t *testing.T) {
 	late := r.Tx(r.agent, again, 1)
 	r.Mine(r.Tx(r.agent, all, 1), late)
 	want(t, check(t, r.options(testkit.Record(t,
-		r.line("quiet", "success", r.Must(r.agent, stage.Aggregate(true, harmless))), r.line("swallowed", "success", r.Must(r.agent, stage.Aggregate(true, failing))),
-		r.claiming("refused", "success", both, refused), r.claiming("accepted", "success", both, accepted), r.line("late", "success", late.Hash()),
-	))), "confirmed false-positive false-positive confirmed false-positive", `"balance too low", when its block is replayed`)
+		r.line("quiet", "success", r.Must(r.agent, stage.Aggregate(true, harmless))), r.line("swallowed", "success",
+			r.Must(r.agent, stage.Aggregate(true, failing))),
+		r.claiming("refused", "success", both, refused), r.claiming("accepted", "success", both, accepted),
+		r.line("late", "success", late.Hash()),
+	))), "confirmed false-positive false-positive confirmed false-positive",
+		`"balance too low", when its block is replayed`)
 }
 
 func TestAStuckTransactionWaitsOnATimerThatItsWalletsNextActionEnds(t *testing.T) {
@@ -321,7 +332,8 @@ func TestAStuckTransactionWaitsOnATimerThatItsWalletsNextActionEnds(t *testing.T
 		sweeps := e.Snapshot().Sweeps
 		return len(sweeps) == 1 && sweeps[0].Complete
 	})
-	if pause := (&pass{set: e.tracker.Set(r.ChainID)}).mempoolPause(e.Snapshot().Rows[1].Execution, o.Now()); pause != time.Minute {
+	pause := (&pass{set: e.tracker.Set(r.ChainID)}).mempoolPause(e.Snapshot().Rows[1].Execution, o.Now())
+	if pause != time.Minute {
 		t.Errorf("it is asked about again after %s", pause)
 	}
 

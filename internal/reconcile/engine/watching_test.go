@@ -60,7 +60,8 @@ func TestARotatedRecordLeavesNothingUnreported(t *testing.T) {
 	if block := r.released(record, "confirmed confirmed unreported confirmed", false); block != never {
 		t.Errorf("the bookmark is at %d, and the action that has had no alert at %d", block, never)
 	}
-	if block := r.released(record, "confirmed confirmed unreported confirmed", true); block <= never || block >= r.head() {
+	block := r.released(record, "confirmed confirmed unreported confirmed", true)
+	if block <= never || block >= r.head() {
 		t.Errorf("the bookmark is at %d, want it past %d and short of the head", block, never)
 	}
 
@@ -75,12 +76,16 @@ func TestALineFromTheFutureHidesNoSilence(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
 	past, written, future := now.Add(-3*time.Hour), now.Add(-2*time.Hour), now.AddDate(36, 0, 0)
 	record := func(first, second time.Time) string {
-		path := testkit.Record(t, stage.Line{ID: "a", Status: "failure", Time: first}, stage.Line{ID: "b", Status: "failure", Time: second})
+		path := testkit.Record(t, stage.Line{ID: "a", Status: "failure", Time: first},
+			stage.Line{ID: "b", Status: "failure", Time: second})
 		testkit.Must(t, os.Chtimes(path, written, written))
 		return path
 	}
-	log := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "a", Time: past}}, flight.Entry{Clear: flight.Clear{Name: "b", Time: future}})
-	for path, want := range map[string]time.Time{record(future, past): past, record(past, future): written, log.Dir(): past} {
+	log := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "a", Time: past}},
+		flight.Entry{Clear: flight.Clear{Name: "b", Time: future}})
+	for path, want := range map[string]time.Time{
+		record(future, past): past, record(past, future): written, log.Dir(): past,
+	} {
 		s := check(t, Options{Records: []string{path}, Pool: pool(nil), Store: newStore(t)})
 		if got := s.Latest[s.Sources[0]]; !got.Equal(want) {
 			t.Errorf("%s was last written at %v, want %v", path, got, want)

@@ -12,7 +12,10 @@ import (
 // FuzzFilter requires that a term and its negation share the rows out between them, that two texts together keep
 // what both keep, and that an error is short and harmless.
 func FuzzFilter(f *testing.F) {
-	for _, seed := range []string{"verdict:phantom,false", "to:0xab…34", "since:2h", "until:2026-11-30", "zoë", "0x34d5", `"pay rent"`, "chain:base,1", "!acked via:safe", "tx:\x1b[2J", "https://basescan.org/tx/0x34"} {
+	for _, seed := range []string{
+		"verdict:phantom,false", "to:0xab…34", "since:2h", "until:2026-11-30", "zoë", "0x34d5", `"pay rent"`,
+		"chain:base,1", "!acked via:safe", "tx:\x1b[2J", "https://basescan.org/tx/0x34",
+	} {
 		f.Add(seed, "rent")
 	}
 	f.Fuzz(func(t *testing.T, text, other string) {
@@ -20,7 +23,9 @@ func FuzzFilter(f *testing.F) {
 		var err error
 		fuzzkit.Bounded(t, len(text), func() { keep, err = Parse(text, context) })
 		if err != nil {
-			if said := err.Error(); utf8.RuneCountInString(said) > 600 || strings.ContainsFunc(said, func(r rune) bool { return r < ' ' || (r >= 0x7f && r < 0xa0) }) {
+			said := err.Error()
+			if utf8.RuneCountInString(said) > 600 ||
+				strings.ContainsFunc(said, func(r rune) bool { return r < ' ' || (r >= 0x7f && r < 0xa0) }) {
 				t.Errorf("the error is %q", safetext.Clip(said, 700))
 			}
 			return

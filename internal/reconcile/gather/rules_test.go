@@ -19,8 +19,10 @@ var policy = reconcile.Policy{Agents: []common.Address{{1}}}
 func minedFinding(change func(*reconcile.Evidence)) Finding {
 	e := &reconcile.Execution{Status: reconcile.StatusSuccess, TxHash: common.Hash{9}}
 	ev := &reconcile.Evidence{
-		Endpoint:  "a",
-		Receipt:   &chains.Receipt{TxHash: e.TxHash, BlockNumber: 5, From: policy.Agents[0], To: &common.Address{2}, Status: new(uint64(1))},
+		Endpoint: "a",
+		Receipt: &chains.Receipt{
+			TxHash: e.TxHash, BlockNumber: 5, From: policy.Agents[0], To: &common.Address{2}, Status: new(uint64(1)),
+		},
 		Finality:  reconcile.Finalized,
 		Validated: true,
 	}
@@ -39,13 +41,17 @@ func TestWhatIsSettled(t *testing.T) {
 		change  func(*reconcile.Evidence)
 		settled bool
 	}{
-		"final":                         {func(*reconcile.Evidence) {}, true},
-		"only safe":                     {func(ev *reconcile.Evidence) { ev.Finality = reconcile.Safe }, false},
-		"an old success":                {func(ev *reconcile.Evidence) { ev.Validated = false }, true},
-		"no calldata":                   {func(ev *reconcile.Evidence) { ev.NoTx = true }, false},
-		"a second endpoint was down":    {func(ev *reconcile.Evidence) { ev.Second = &reconcile.Evidence{Outage: "down"} }, false},
-		"a second endpoint disagrees":   {func(ev *reconcile.Evidence) { ev.Second = &reconcile.Evidence{} }, false},
-		"searched for with other trust": {func(ev *reconcile.Evidence) { ev.Route, ev.Trusted = reconcile.ByNonce, "other" }, false},
+		"final":          {func(*reconcile.Evidence) {}, true},
+		"only safe":      {func(ev *reconcile.Evidence) { ev.Finality = reconcile.Safe }, false},
+		"an old success": {func(ev *reconcile.Evidence) { ev.Validated = false }, true},
+		"no calldata":    {func(ev *reconcile.Evidence) { ev.NoTx = true }, false},
+		"a second endpoint was down": {
+			func(ev *reconcile.Evidence) { ev.Second = &reconcile.Evidence{Outage: "down"} }, false,
+		},
+		"a second endpoint disagrees": {func(ev *reconcile.Evidence) { ev.Second = &reconcile.Evidence{} }, false},
+		"searched for with other trust": {
+			func(ev *reconcile.Evidence) { ev.Route, ev.Trusted = reconcile.ByNonce, "other" }, false,
+		},
 		"found by an earlier release":   {func(ev *reconcile.Evidence) { ev.Route = reconcile.ByNonce }, true},
 		"sought in vain":                {soughtInVain(SearchKey(policy.Trust)), true},
 		"sought by an earlier release":  {soughtInVain(TrustKey(policy.Trust)), false},

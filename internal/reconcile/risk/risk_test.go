@@ -103,7 +103,8 @@ func TestARemedyThatCancelsSaysSo(t *testing.T) {
 	if strings.Contains(resent.Text, "cancels") {
 		t.Error(resent.Text)
 	}
-	wantOne(t, Assess(exposureTo(), underpriced(maxCalldata+1), noon), Stuck, "cancels it", "cast send "+show.Hex(wallet))
+	wantOne(t, Assess(exposureTo(), underpriced(maxCalldata+1), noon), Stuck, "cancels it",
+		"cast send "+show.Hex(wallet))
 }
 
 func TestANonceThatNoExecutionNamesIsStuckOnceItHasBeenSeenToWait(t *testing.T) {
@@ -136,7 +137,9 @@ func TestAStuckPaymentSaysWhatItPays(t *testing.T) {
 func TestATakingIsCalledRevokedOnlyOnTheChainsWord(t *testing.T) {
 	taken := reconcile.Effect{Kind: "transfer", Asset: show.Hex(vault), From: wallet, To: stranger, Amount: "1"}
 	r := &reconcile.Result{Verdict: reconcile.Taken, Particulars: &reconcile.Particulars{}}
-	r.Explanation = &reconcile.Explanation{Effects: []reconcile.Effect{taken}, Path: []reconcile.Hop{{Address: stranger}}}
+	r.Explanation = &reconcile.Explanation{
+		Effects: []reconcile.Effect{taken}, Path: []reconcile.Hop{{Address: stranger}},
+	}
 	x := exposureTo()
 	x.Add(reconcile.Case{Execution: &reconcile.Execution{}, Result: r})
 

@@ -17,7 +17,10 @@ func booksOf(opening, closing int64, postings ...*Posting) *Books {
 		balances := map[common.Address]*big.Int{effects.Native: new(big.Int), token: big.NewInt(amount)}
 		return Holdings{Balances: balances, Deposit: new(big.Int)}
 	}
-	return &Books{Wallet: wallet, Named: []common.Address{token}, Opening: holding(opening), Closing: holding(closing), Postings: postings}
+	return &Books{
+		Wallet: wallet, Named: []common.Address{token}, Opening: holding(opening), Closing: holding(closing),
+		Postings: postings,
+	}
 }
 
 func transfer(from, to common.Address, amount int64, by *reconcile.Attribution) *Posting {
@@ -27,7 +30,8 @@ func transfer(from, to common.Address, amount int64, by *reconcile.Attribution) 
 
 func TestAPaymentThatNoActionAccountsForIsTaken(t *testing.T) {
 	own := transfer(wallet, stranger, 1, &reconcile.Attribution{Agent: wallet})
-	s := Draw(booksOf(100, 99, own, transfer(stranger, wallet, 7, nil), transfer(wallet, stranger, 7, nil)), nil, Prices{})
+	s := Draw(booksOf(100, 99, own, transfer(stranger, wallet, 7, nil), transfer(wallet, stranger, 7, nil)), nil,
+		Prices{})
 	if taken := s.Unswept(); len(taken) != 1 || taken[0].Signed().Int64() != -7 || !s.Balanced() {
 		t.Errorf("got %+v", taken)
 	}
@@ -36,7 +40,8 @@ func TestAPaymentThatNoActionAccountsForIsTaken(t *testing.T) {
 func TestTurnoverDoesNotPassALossOffAsARebase(t *testing.T) {
 	var cycles []*Posting
 	for range 20 {
-		cycles = append(cycles, transfer(wallet, stranger, 1000, &reconcile.Attribution{}), transfer(stranger, wallet, 1000, nil))
+		cycles = append(cycles, transfer(wallet, stranger, 1000, &reconcile.Attribution{}),
+			transfer(stranger, wallet, 1000, nil))
 	}
 	for closing, balances := range map[int64]bool{1050: true, 950: true, 0: false} {
 		b := booksOf(1000, closing, cycles...)

@@ -43,7 +43,8 @@ func TestEveryBlockIsSweptOnceAndSearchedWhenDeep(t *testing.T) {
 		}
 		for block := from; block <= head; block++ {
 			if swept[block] != 1 || deep[block] == (block >= progress.ShallowFrom) {
-				t.Fatalf("block %d was swept %d times, deep %t, with shallow blocks from %d", block, swept[block], deep[block], progress.ShallowFrom)
+				t.Fatalf("block %d was swept %d times, deep %t, with shallow blocks from %d", block, swept[block],
+					deep[block], progress.ShallowFrom)
 			}
 		}
 	})

@@ -91,7 +91,9 @@ func TestWhatANoteAppliesTo(t *testing.T) {
 		"no hash, another record and day": {phantom(day(1)), phantom(day(2), moved), false},
 		"no hash, and ids start again":    {phantom(day(1)), phantom(day(2)), false},
 		"no hash, and another action":     {phantom(day(1)), phantom(day(1), otherAction), false},
-		"no hash, seen to arrive":         {phantom(arrived), phantom(func(x *reconcile.Execution) { x.Time = time.Unix(1e9, 0) }), true},
+		"no hash, seen to arrive": {
+			phantom(arrived), phantom(func(x *reconcile.Execution) { x.Time = time.Unix(1e9, 0) }), true,
+		},
 
 		"a moved line with a time": {rejected("/a.log", dated), rejected("/b.log", dated), true},
 		"a line that any log has":  {rejected("/a.log", plain), rejected("/b.log", plain), false},
@@ -103,7 +105,8 @@ func TestWhatANoteAppliesTo(t *testing.T) {
 		"released, a moved line":   {released(rejected("/a.log", dated)), rejected("/b.log", dated), true},
 		"released, a later status": {released(phantom(hash(1), second)), phantom(hash(1), first), true},
 		"released, a further duplicate": {
-			as(reconcile.Duplicate, released(phantom(hash(1), first))), as(reconcile.Duplicate, phantom(hash(1), second)), false,
+			as(reconcile.Duplicate, released(phantom(hash(1), first))),
+			as(reconcile.Duplicate, phantom(hash(1), second)), false,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

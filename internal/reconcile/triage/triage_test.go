@@ -7,7 +7,9 @@ import (
 
 func TestAnUndoTakesBackOnlyWhatItsAuthorSaw(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "acks.jsonl")
-	day, night, subject := NewBook(NewFile(path)), NewBook(NewFile(path)), Subject{Source: "/a/agent.jsonl", ID: "e1", Verdict: "phantom"}
+	day := NewBook(NewFile(path))
+	night := NewBook(NewFile(path))
+	subject := Subject{Source: "/a/agent.jsonl", ID: "e1", Verdict: "phantom"}
 	write := func(b *Book, text string, undo bool) {
 		if err := b.Write([]Subject{subject}, Note{Note: text}, undo); err != nil {
 			t.Fatal(err)

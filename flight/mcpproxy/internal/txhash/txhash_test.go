@@ -12,7 +12,8 @@ import (
 )
 
 // fill writes out $A, $B and $K, and $0 for the zero hash.
-var fill = strings.NewReplacer("$A", "0x"+strings.Repeat("a1", 32), "$B", "0x"+strings.Repeat("b2", 32), "$K", "0x"+strings.Repeat("C3", 32), "$0", "0x"+strings.Repeat("0", 64)).Replace
+var fill = strings.NewReplacer("$A", "0x"+strings.Repeat("a1", 32), "$B", "0x"+strings.Repeat("b2", 32),
+	"$K", "0x"+strings.Repeat("C3", 32), "$0", "0x"+strings.Repeat("0", 64)).Replace
 
 func asText(text string) []byte {
 	result, _ := json.Marshal(map[string]any{"content": []any{map[string]string{"type": "text", "text": fill(text)}}})
@@ -31,7 +32,10 @@ func describe(picks []Pick) string {
 func TestPicks(t *testing.T) {
 	for _, c := range []struct{ tool, args, text, want string }{
 		{"WalletActionProvider_native_transfer", "", "Transferred 1 ETH to 0x12\nTransaction hash: $A", "a@5"},
-		{"ERC20ActionProvider_transfer", "", "Transferred 1 of USDC (0x12) to 0x34.\nTransaction hash for the transfer: $A", "a@5"},
+		{
+			"ERC20ActionProvider_transfer",
+			"", "Transferred 1 of USDC (0x12) to 0x34.\nTransaction hash for the transfer: $A", "a@5",
+		},
 		{"run", "", "**Transaction Hash:**\n`$A`", "a@5"},
 		{"run", "", "Transaction submitted with hash $A.", "a@5"},
 		{"run", "", "Included in block 5, tx $A", "a@5"},
@@ -44,7 +48,10 @@ func TestPicks(t *testing.T) {
 		{"run", "", `{"tx":{"hash":"$A"}}`, "a@5"},
 		{"run", "", `{"TXHash":"$A","approve_tx_hash":"$B"}`, "a@5, b@5"},
 		{"send_transactions", "", `{"txHashes":["$A","$B","$A"]}`, "a@5, b@5"},
-		{"transfer", "", `{"receipt":{"blockHash":"$B","transactionHash":"$A","logs":[{"topics":["$K"],"data":"$K"}]}}`, "a@5"},
+		{
+			"transfer", "",
+			`{"receipt":{"blockHash":"$B","transactionHash":"$A","logs":[{"topics":["$K"],"data":"$K"}]}}`, "a@5",
+		},
 		{"transfer", "", `{"userOpHash":"$B","transactionHash":"$A"}`, "a@5"},
 		{"transfer", "", `{"userOpHash":"$B"}`, "b@5 pending"},
 		{"transfer", "", "Safe transaction hash: $B", "b@5 pending"},
@@ -107,15 +114,19 @@ func TestPicks(t *testing.T) {
 }
 
 func TestSendsOverrulesTheName(t *testing.T) {
-	if got := describe(Call{Tool: "get_execution_status", Sends: true}.In(asText(`{"hash":"$A","key":"$K"}`))); got != "a@0" {
+	got := describe(Call{Tool: "get_execution_status", Sends: true}.In(asText(`{"hash":"$A","key":"$K"}`)))
+	if got != "a@0" {
 		t.Errorf("picked %q", got)
 	}
 }
 
 func TestWhatIsCalledAKeyIsNeverPicked(t *testing.T) {
-	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"tx", "Transaction hash", "hashes", ": ", " ", ", ", "\n", "$K", "$A", "https://etherscan.io/tx/$K ", `"`, "{"}), 0, 8)
+	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{
+		"tx", "Transaction hash", "hashes", ": ", " ", ", ", "\n", "$K", "$A", "https://etherscan.io/tx/$K ", `"`, "{",
+	}), 0, 8)
 	testkit.Check(t, 2000, func(t *rapid.T) {
-		text := strings.Join(pieces.Draw(t, "before"), "") + " private key: $K " + strings.Join(pieces.Draw(t, "after"), "")
+		text := strings.Join(pieces.Draw(t, "before"), "") + " private key: $K " +
+			strings.Join(pieces.Draw(t, "after"), "")
 		if got := describe(Call{Tool: "transfer", Sends: true}.In(asText(text))); strings.Contains(got, "c@") {
 			t.Fatalf("picked %s from %q", got, text)
 		}

@@ -39,7 +39,8 @@ func honestHub(t *testing.T, agent stage.Wallet) *url.URL {
 	testkit.Must(t, err)
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		testkit.Must(t, errors.Join(server.New(l, server.Options{Rate: 200, Log: func(string) {}}).Run(t.Context(), verdictRecorder), l.Close()))
+		testkit.Must(t, errors.Join(server.New(l, server.Options{Rate: 200, Log: func(string) {}}).Run(t.Context(),
+			verdictRecorder), l.Close()))
 	})
 	t.Cleanup(serving.Wait)
 	address := &url.URL{Scheme: "http", Host: verdictRecorder.Addr().String()}
@@ -78,19 +79,32 @@ func TestAnAgentsPageIsHeldToTheLists(t *testing.T) {
 		want string
 	}{
 		{"the truth", func(*hub.Agent, uint64) {}, ""},
-		{"an accusation", func(p *hub.Agent, _ uint64) { p.Equivocations = append(p.Equivocations, p.Equivocations[0]) }, "equivocation"},
-		{"a hidden conflict", func(p *hub.Agent, _ uint64) { p.Equivocations, p.Next["equivocations"] = nil, "0" }, "equivocation"},
+		{
+			"an accusation", func(p *hub.Agent, _ uint64) {
+				p.Equivocations = append(p.Equivocations, p.Equivocations[0])
+			}, "equivocation",
+		},
+		{
+			"a hidden conflict",
+			func(p *hub.Agent, _ uint64) { p.Equivocations, p.Next["equivocations"] = nil, "0" }, "equivocation",
+		},
 		{"another verdict", func(p *hub.Agent, _ uint64) { p.Proofs[0].Verdict = flight.Contradicted }, "proof"},
 		{"a hidden proof", func(p *hub.Agent, _ uint64) { p.Proofs = nil }, "proof"},
 		{"a hidden gap", func(p *hub.Agent, _ uint64) { p.Gaps = nil }, "gap"},
 		{"an edited batch", func(p *hub.Agent, _ uint64) { p.Batches[3].LastSeq++ }, "batch"},
 		{"a false end", func(p *hub.Agent, _ uint64) { p.Next = nil }, "batch"},
 		{"an invented anchor", func(p *hub.Agent, _ uint64) {
-			epoch := flight.Epoch{Root: flight.NewEpochTree([]common.Hash{p.Batches[0].BatchID}).Root(), Size: 1, ChainID: 1}
+			epoch := flight.Epoch{
+				Root: flight.NewEpochTree([]common.Hash{p.Batches[0].BatchID}).Root(), Size: 1, ChainID: 1,
+			}
 			p.Batches[0].Anchor = &flight.AnchorProof{Attestation: epoch.Attestation(agent.Address, 1)}
 		}, "anchor"},
 		{"steps that wobble", func(p *hub.Agent, n uint64) { p.Steps += n % 2 }, "count"},
-		{"false sums behind growth", func(p *hub.Agent, n uint64) { p.Verdicts.Confirmed, p.Counts.Batches = 900, p.Counts.Batches+n }, "count note"},
+		{
+			"false sums behind growth", func(p *hub.Agent, n uint64) {
+				p.Verdicts.Confirmed, p.Counts.Batches = 900, p.Counts.Batches+n
+			}, "count note",
+		},
 		{"sums that never rest", func(p *hub.Agent, n uint64) { p.Verdicts.Confirmed = 900 + n }, "unchecked"},
 		{"a verdict that comes meanwhile", func(p *hub.Agent, n uint64) {
 			if n == 0 {
@@ -110,7 +124,8 @@ func TestAnAgentsPageIsHeldToTheLists(t *testing.T) {
 			readings++
 			testkit.Must(t, errors.Join(err, json.MarshalWrite(out, page)))
 		}))
-		r, err := Auditor{Client: client(t, relay.URL), Verifier: flight.Verifier{Anchors: noAnchors{}}}.Agent(t.Context(), agent.Address, nil)
+		r, err := Auditor{Client: client(t,
+			relay.URL), Verifier: flight.Verifier{Anchors: noAnchors{}}}.Agent(t.Context(), agent.Address, nil)
 		relay.Close()
 		testkit.Must(t, err)
 		var got []string

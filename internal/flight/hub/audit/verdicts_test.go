@@ -21,7 +21,9 @@ type answer struct {
 	late bool
 }
 
-func (a answer) CheckClaimInTime(context.Context, common.Address, flight.Clear, []byte) (*flight.Judgement, bool, error) {
+func (a answer) CheckClaimInTime(
+	context.Context, common.Address, flight.Clear, []byte,
+) (*flight.Judgement, bool, error) {
 	if a.Verdict == "" {
 		return nil, false, errors.New("no answer")
 	}
@@ -56,9 +58,12 @@ func TestAVerdictIsALieOnlyIfNoHonestEndpointGivesIt(t *testing.T) {
 		"a status with no claim":             {said: yes, own: yes, chainID: 1, bare: true},
 		"a claim that led to its payment":    {said: yes, own: yes, chainID: 1, hashless: true},
 		"a success that was mined late":      {said: no, own: yes, chainID: 1, late: true},
-		"a failure that was mined late":      {said: no, own: yes, chainID: 1, late: true, status: flight.Failure, wantLie: true},
+		"a failure that was mined late": {
+			said: no, own: yes, chainID: 1, late: true, status: flight.Failure, wantLie: true,
+		},
 	} {
-		entry, own := flight.Entry{Clear: flight.Clear{Name: "step", ChainID: c.chainID, Status: c.status}}, answer{Judgement: flight.Judgement{Verdict: c.own}, late: c.late}
+		entry := flight.Entry{Clear: flight.Clear{Name: "step", ChainID: c.chainID, Status: c.status}}
+		own := answer{Judgement: flight.Judgement{Verdict: c.own}, late: c.late}
 		if !c.bare {
 			entry.Claim = []byte(cmp.Or(c.claim, "{}"))
 		}
@@ -74,7 +79,8 @@ func TestAVerdictIsALieOnlyIfNoHonestEndpointGivesIt(t *testing.T) {
 			clear(d.Opened)
 		}
 		b := boundsOf(d)
-		if r := (flight.Verifier{Claims: verdictRecorder{own, &b}}).Verify(t.Context(), d); !r.Valid || b.excludes(c.said) != c.wantLie {
+		r := (flight.Verifier{Claims: verdictRecorder{own, &b}}).Verify(t.Context(), d)
+		if !r.Valid || b.excludes(c.said) != c.wantLie {
 			t.Errorf("%s: want %v, with %+v", name, c.wantLie, b)
 		}
 	}

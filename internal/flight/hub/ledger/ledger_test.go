@@ -58,7 +58,8 @@ func TestAnyOrderOfPostsGivesTheSameGapsAndConflicts(t *testing.T) {
 			for range rapid.IntRange(1, 6).Draw(r, "requests") {
 				var request []flight.Batch
 				for range rapid.IntRange(1, 5).Draw(r, "batches") {
-					index, variant := rapid.Uint64Range(0, 12).Draw(r, "index"), rapid.SampledFrom([]byte{0, 0, 0, 0, 1, 2}).Draw(r, "variant")
+					index := rapid.Uint64Range(0, 12).Draw(r, "index")
+					variant := rapid.SampledFrom([]byte{0, 0, 0, 0, 1, 2}).Draw(r, "variant")
 					if competing[index] == nil {
 						competing[index] = map[byte]bool{}
 					}
@@ -72,7 +73,8 @@ func TestAnyOrderOfPostsGivesTheSameGapsAndConflicts(t *testing.T) {
 			}
 			want := hub.Standing{Address: agent.Address}
 			for index, variants := range competing {
-				want.NextIndex, want.Counts.Batches = max(want.NextIndex, index+1), want.Counts.Batches+uint64(len(variants))
+				want.NextIndex, want.Counts.Batches = max(want.NextIndex,
+					index+1), want.Counts.Batches+uint64(len(variants))
 			}
 			var gaps []hub.Gap
 			for index := range want.NextIndex {
@@ -82,21 +84,32 @@ func TestAnyOrderOfPostsGivesTheSameGapsAndConflicts(t *testing.T) {
 					gaps = append(gaps, hub.Gap{First: index, Last: index})
 				}
 			}
-			want.Steps, want.Counts.Missing, want.Counts.Equivocations = 10*want.NextIndex, want.NextIndex-uint64(len(competing)), want.Counts.Batches-uint64(len(competing))
-			if got, err := l.Standing(t.Context(), agent.Address); got != want || err != nil || uint64(added) != want.Counts.Batches {
+			want.Steps, want.Counts.Missing, want.Counts.Equivocations = 10*want.NextIndex, want.NextIndex-
+				uint64(len(competing)), want.Counts.Batches-uint64(len(competing))
+			if got, err := l.Standing(t.Context(), agent.Address); got != want || err != nil ||
+				uint64(added) != want.Counts.Batches {
 				r.Fatalf("%d were new, and the standing is %+v (%v), want %+v", added, got, err, want)
 			}
-			if got := paged(t, 2, func(w Window) (hub.Page[hub.Gap], error) { return l.Gaps(t.Context(), agent.Address, w) }); !slices.Equal(got, gaps) {
+			if got := paged(t, 2, func(w Window) (hub.Page[hub.Gap], error) {
+				return l.Gaps(t.Context(), agent.Address, w)
+			}); !slices.Equal(got, gaps) {
 				r.Fatalf("the gaps are %v, want %v", got, gaps)
 			}
-			batches := paged(t, 2, func(w Window) (hub.Page[hub.Batch], error) { return l.Batches(t.Context(), agent.Address, w) })
-			conflicts := paged(t, 2, func(w Window) (hub.Page[*flight.Evidence], error) { return l.Conflicts(t.Context(), agent.Address, w) })
-			if len(batches) != added || uint64(len(conflicts)) != want.Counts.Equivocations || slices.ContainsFunc(batches, func(b hub.Batch) bool { return b.Verify() != nil }) ||
-				slices.ContainsFunc(conflicts, func(e *flight.Evidence) bool { return !flight.Verify(e).Valid || e.Fault != flight.Equivocation }) {
+			batches := paged(t, 2,
+				func(w Window) (hub.Page[hub.Batch], error) { return l.Batches(t.Context(), agent.Address, w) })
+			conflicts := paged(t, 2, func(w Window) (hub.Page[*flight.Evidence], error) {
+				return l.Conflicts(t.Context(), agent.Address, w)
+			})
+			if len(batches) != added || uint64(len(conflicts)) != want.Counts.Equivocations ||
+				slices.ContainsFunc(batches, func(b hub.Batch) bool { return b.Verify() != nil }) ||
+				slices.ContainsFunc(conflicts, func(e *flight.Evidence) bool {
+					return !flight.Verify(e).Valid || e.Fault != flight.Equivocation
+				}) {
 				r.Fatalf("it lists %+v and %+v", batches, conflicts)
 			}
 		})
-		if agents := paged(t, 7, func(w Window) (hub.Page[hub.Standing], error) { return l.Agents(t.Context(), w) }); len(agents) != runs {
+		agents := paged(t, 7, func(w Window) (hub.Page[hub.Standing], error) { return l.Agents(t.Context(), w) })
+		if len(agents) != runs {
 			t.Errorf("%d agents are listed, of %d", len(agents), runs)
 		}
 	})
@@ -110,9 +123,11 @@ func TestBatchesThatDoNotFitTheirNeighbours(t *testing.T) {
 			change func(*flight.Header)
 			want   string
 		}{
-			"rewound":      {2, func(h *flight.Header) { h.FirstSeq = 15 }, "overlap"},
-			"unlinked":     {2, func(h *flight.Header) { h.PrevHead[31] = 1 }, "broken-link"},
-			"at both ends": {2, func(h *flight.Header) { h.PrevHead[31], h.Head[31] = 1, 1 }, "broken-link broken-link"},
+			"rewound":  {2, func(h *flight.Header) { h.FirstSeq = 15 }, "overlap"},
+			"unlinked": {2, func(h *flight.Header) { h.PrevHead[31] = 1 }, "broken-link"},
+			"at both ends": {
+				2, func(h *flight.Header) { h.PrevHead[31], h.Head[31] = 1, 1 }, "broken-link broken-link",
+			},
 			"no beginning": {0, func(h *flight.Header) { h.FirstSeq = 1 }, "broken-link"},
 		} {
 			for _, order := range [][]uint64{{0, 1, 2, 3}, {3, 2, 1, 0}, {1, 3, 0, 2}} {
@@ -125,7 +140,9 @@ func TestBatchesThatDoNotFitTheirNeighbours(t *testing.T) {
 					post(t, l, hubtest.Sign(agent, h))
 				}
 				var faults []string
-				for _, e := range paged(t, 9, func(w Window) (hub.Page[*flight.Evidence], error) { return l.Conflicts(t.Context(), agent.Address, w) }) {
+				for _, e := range paged(t, 9, func(w Window) (hub.Page[*flight.Evidence], error) {
+					return l.Conflicts(t.Context(), agent.Address, w)
+				}) {
 					if flight.Verify(e).Valid {
 						faults = append(faults, string(e.Fault))
 					}
@@ -154,16 +171,20 @@ func TestEveryBatchOfAnEpochHasItsPath(t *testing.T) {
 			if _, waiting, err := l.Totals(ctx); e.Size != size || waiting != size || err != nil {
 				t.Fatalf("the epoch has %d of %d, and %d wait (%v)", e.Size, size, waiting, err)
 			}
-			e.Anchor = &flight.Anchor{FirstBatch: e.First, Receipt: flight.Receipt{Attestation: flight.Epoch{Root: e.Root, Size: size, ChainID: 1}.Attestation(common.Address{1}, 1)}}
+			e.Anchor = &flight.Anchor{FirstBatch: e.First, Receipt: flight.Receipt{
+				Attestation: flight.Epoch{Root: e.Root, Size: size, ChainID: 1}.Attestation(common.Address{1}, 1),
+			}}
 			testkit.Must(t, l.Save(ctx, e))
 		}
 		post(t, l, hubtest.Batch(agent, next))
-		for _, b := range paged(t, 100, func(w Window) (hub.Page[hub.Batch], error) { return l.Batches(ctx, agent.Address, w) }) {
+		for _, b := range paged(t,
+			100, func(w Window) (hub.Page[hub.Batch], error) { return l.Batches(ctx, agent.Address, w) }) {
 			if (b.Anchor == nil) != (b.Index == next) || (b.Anchor != nil && b.Anchor.Verify(b.BatchID) != nil) {
 				t.Fatalf("batch %d has the anchor %+v", b.Index, b.Anchor)
 			}
 		}
-		if anchors := paged(t, 4, func(w Window) (hub.Page[flight.Anchor], error) { return l.Anchors(ctx, w) }); len(anchors) != 6 || anchors[5].FirstBatch != 0 {
+		anchors := paged(t, 4, func(w Window) (hub.Page[flight.Anchor], error) { return l.Anchors(ctx, w) })
+		if len(anchors) != 6 || anchors[5].FirstBatch != 0 {
 			t.Errorf("the anchors are %+v", anchors)
 		}
 	})
@@ -219,7 +240,8 @@ func TestHubsThatShareADatabase(t *testing.T) {
 func TestAVerdictIsOfWhatWasOpenWhenItWasReached(t *testing.T) {
 	hubtest.OnEach(t, func(t *testing.T, db string) {
 		l, ctx, now := open(t, db), t.Context(), time.Now()
-		log := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "nul \x00"}, Claim: []byte(`"paid"`), Args: []byte("1")})
+		log := hubtest.Log(t, stage.NewWallet("agent"),
+			flight.Entry{Clear: flight.Clear{Name: "nul \x00"}, Claim: []byte(`"paid"`), Args: []byte("1")})
 		publish := func(fields ...flight.Field) {
 			d, err := log.Disclose(0, fields...)
 			testkit.Must(t, err)
@@ -237,7 +259,8 @@ func TestAVerdictIsOfWhatWasOpenWhenItWasReached(t *testing.T) {
 		settle := func(c Case, j *flight.Judgement, want flight.Verdict) {
 			t.Helper()
 			testkit.Must(t, l.Settle(ctx, c, j, now))
-			if p, err := l.Proofs(ctx, log.Agent(), Window{Limit: 1}); err != nil || p.Items[0].Verdict != want || p.Items[0].Name != "nul \x00" {
+			p, err := l.Proofs(ctx, log.Agent(), Window{Limit: 1})
+			if err != nil || p.Items[0].Verdict != want || p.Items[0].Name != "nul \x00" {
 				t.Fatalf("it lists %+v (%v), want %s", p.Items, err, want)
 			}
 		}
@@ -254,7 +277,10 @@ func TestAVerdictIsOfWhatWasOpenWhenItWasReached(t *testing.T) {
 }
 
 func TestNoErrorShowsThePassword(t *testing.T) {
-	for _, db := range []string{"postgres://u:se%zzcret@[::1/db", "mysql://u:secret@127.0.0.1/db", "host=127.0.0.1 password=secret", "postgres://u:secret@/db?host=" + t.TempDir()} {
+	for _, db := range []string{
+		"postgres://u:se%zzcret@[::1/db", "mysql://u:secret@127.0.0.1/db", "host=127.0.0.1 password=secret",
+		"postgres://u:secret@/db?host=" + t.TempDir(),
+	} {
 		if _, err := Open(t.Context(), db); err == nil || strings.Contains(err.Error(), "cret") {
 			t.Errorf("%s opens with %v", db, err)
 		}

@@ -27,7 +27,9 @@ type fakeNotary struct {
 func (n *fakeNotary) Destination() (uint64, common.Address)          { return n.chainID, common.Address{1} }
 func (n *fakeNotary) Has(context.Context, common.Hash) (bool, error) { return true, nil }
 
-func (n *fakeNotary) Attest(_ context.Context, e flight.Epoch, saved json.RawMessage, save func(json.RawMessage) error) (flight.Receipt, error) {
+func (n *fakeNotary) Attest(
+	_ context.Context, e flight.Epoch, saved json.RawMessage, save func(json.RawMessage) error,
+) (flight.Receipt, error) {
 	n.given = append(n.given, string(saved))
 	if err := save([]byte(n.journal)); err != nil || !n.funded {
 		return flight.Receipt{}, errors.Join(err, errors.New("cannot pay for gas"))

@@ -80,7 +80,9 @@ func (h running) agent(address common.Address) (a hub.Agent) {
 func TestNobodyWithoutTheKeyCanFrameAnAgent(t *testing.T) {
 	hubtest.OnEach(t, func(t *testing.T, db string) {
 		h, agent, stranger := start(t, db, Options{}), stage.NewWallet("agent"), stage.NewWallet("stranger")
-		log := hubtest.Log(t, agent, flight.Entry{Clear: flight.Clear{Name: "a"}}, flight.Entry{Clear: flight.Clear{Name: "b"}, Args: []byte("1"), Result: []byte("2"), Prompt: []byte(`"private"`)})
+		log := hubtest.Log(t, agent, flight.Entry{Clear: flight.Clear{Name: "a"}}, flight.Entry{
+			Clear: flight.Clear{Name: "b"}, Args: []byte("1"), Result: []byte("2"), Prompt: []byte(`"private"`),
+		})
 		batches, err := log.Batches()
 		testkit.Must(t, err)
 		h.ask("roots", batches[0], 201, `"new":true`)
@@ -89,7 +91,9 @@ func TestNobodyWithoutTheKeyCanFrameAnAgent(t *testing.T) {
 		edited, flipped := batches[0], batches[0]
 		edited.Root[0]++
 		flipped.Signature = append(bytes.Clone(flipped.Signature[:64]), 55-flipped.Signature[64])
-		for _, forged := range []flight.Batch{edited, flipped, hubtest.Sign(stranger, edited.Header), hubtest.Sign(stranger, hubtest.Header(agent, 90))} {
+		for _, forged := range []flight.Batch{
+			edited, flipped, hubtest.Sign(stranger, edited.Header), hubtest.Sign(stranger, hubtest.Header(agent, 90)),
+		} {
 			h.ask("roots", map[string]any{"batches": []flight.Batch{batches[1], forged}}, 403, "nothing was stored")
 		}
 		if a := h.agent(agent.Address); a.Counts != (hub.Counts{Batches: 1}) {
@@ -106,24 +110,32 @@ func TestNobodyWithoutTheKeyCanFrameAnAgent(t *testing.T) {
 		h.ask("proofs", lie, 403, "fails its inclusion check")
 		// An anchor that agrees with itself, and would fail at the chain.
 		planted, id := disclose(flight.Args), batches[1].ID()
-		planted.Anchor = &flight.AnchorProof{Attestation: flight.Epoch{Root: flight.NewEpochTree([]common.Hash{id}).Root(), Size: 1, ChainID: 1}.Attestation(stranger.Address, 1)}
+		planted.Anchor = &flight.AnchorProof{
+			Attestation: flight.Epoch{
+				Root: flight.NewEpochTree([]common.Hash{id}).Root(), Size: 1, ChainID: 1,
+			}.Attestation(stranger.Address, 1),
+		}
 		h.ask("proofs", planted, 201, `"opened":["args"]`)
 		h.ask("proofs", disclose(flight.Result), 201, `"opened":["args","result"]`)
 		h.ask("proofs", disclose(), 200, `"opened":["args","result"]`)
 		text := h.ask(hub.ProofPath(id, 1), nil, 200)
 		served, err := flight.ParseProof(text)
 		testkit.Must(t, err)
-		if d := served.(*flight.Disclosure); d.Anchor != nil || len(d.Opened) != 2 || !flight.Verify(d).Valid || bytes.Contains(text, []byte("private")) {
+		if d := served.(*flight.Disclosure); d.Anchor != nil || len(d.Opened) != 2 || !flight.Verify(d).Valid ||
+			bytes.Contains(text, []byte("private")) {
 			t.Errorf("it serves %s", text)
 		}
-		if a := h.agent(agent.Address); a.Counts != (hub.Counts{Batches: 2, Proofs: 1}) || a.Verdicts != (hub.Verdicts{Unchecked: 1, Coverage: 0.5}) {
+		a := h.agent(agent.Address)
+		if a.Counts != (hub.Counts{Batches: 2, Proofs: 1}) ||
+			a.Verdicts != (hub.Verdicts{Unchecked: 1, Coverage: 0.5}) {
 			t.Errorf("the agent's page is %+v", a)
 		}
 
 		// Only the key can.
 		h.ask("roots", hubtest.Sign(agent, edited.Header), 201, `"equivocations":1`)
 		h.ask("roots", hubtest.Sign(agent, edited.Header), 200, `"equivocations":1`)
-		if e := h.agent(agent.Address).Equivocations; len(e) != 1 || len(e[0].Batches) != 2 || !flight.Verify(e[0]).Valid {
+		e := h.agent(agent.Address).Equivocations
+		if len(e) != 1 || len(e[0].Batches) != 2 || !flight.Verify(e[0]).Valid {
 			t.Errorf("the equivocations are %+v", e)
 		}
 	})
@@ -139,7 +151,8 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		h.ask("roots", hubtest.Batch(agent, 1<<40), 201, `"missing":1099511627776`)
 		h.ask(page, nil, 200, `"gaps":[{"first":0,"last":1099511627775}]`, `"equivocations":[]`, `"next":{}`)
 		for body, want := range map[string]string{
-			"": "not one JSON object", "[]": "not one JSON object", "{}": "either one batch", `{"index":-1}`: `\"/index\" has the wrong form`,
+			"": "not one JSON object", "[]": "not one JSON object", "{}": "either one batch",
+			`{"index":-1}`:                `\"/index\" has the wrong form`,
 			`{"batches":[],"batches":[]}`: "each member once", `{"batches":[{"agent":"\u001b[2J"}]}`: "wrong form",
 		} {
 			h.ask("roots", body, 400, want)
@@ -153,7 +166,10 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		h.ask("nothing", nil, 404, "no such route")
 		h.ask("/verify", nil, 404, "make build")
 		h.ask(hub.ProofPath(common.Hash{}, 1), nil, 404, "not been published")
-		for _, path := range []string{"agents/0x12", "agents?limit=0", "anchors?limit=501", "agents?after=1'--", "anchors?after=-1", page + "?after=1", page + "/batches?after=1-x", "proofs/1/1"} {
+		for _, path := range []string{
+			"agents/0x12", "agents?limit=0", "anchors?limit=501", "agents?after=1'--", "anchors?after=-1",
+			page + "?after=1", page + "/batches?after=1-x", "proofs/1/1",
+		} {
 			h.ask(path, nil, 400, `"error"`)
 		}
 
@@ -194,7 +210,8 @@ func TestLimits(t *testing.T) {
 		l.charge(who, 100, now)
 	}
 	for who, want := range map[any]string{
-		from("[2001:db8::2]:2"): "11s one address may send 10 requests", from("[::ffff:192.0.2.1]:2"): "11s one address", agent: "6s 0x0100",
+		from("[2001:db8::2]:2"):      "11s one address may send 10 requests",
+		from("[::ffff:192.0.2.1]:2"): "11s one address", agent: "6s 0x0100",
 		from("[2001:db8:1::1]:1"): "", from("192.0.2.2:1"): "", from("[::1]:2"): "",
 	} {
 		var got string
@@ -230,12 +247,15 @@ func TestAnUndecidedStepIsJudgedAgain(t *testing.T) {
 		}
 		return nil, errors.New("node.internal is down")
 	})})
-	log := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "pay", TxHash: common.Hash{1}}, Claim: []byte("{}")})
+	log := hubtest.Log(t, stage.NewWallet("agent"),
+		flight.Entry{Clear: flight.Clear{Name: "pay", TxHash: common.Hash{1}}, Claim: []byte("{}")})
 	d, err := log.Disclose(0, flight.Claim)
 	testkit.Must(t, err)
 	h.ask("proofs", d, 201)
-	testkit.Eventually(t, "the outage is admitted", func() bool { return bytes.Contains(h.ask("/healthz", nil, 200), []byte("is failing")) })
-	if bytes.Contains(append(h.ask("/healthz", nil, 200), h.ask(hub.AgentPath(log.Agent()), nil, 200)...), []byte("node.internal")) {
+	testkit.Eventually(t, "the outage is admitted",
+		func() bool { return bytes.Contains(h.ask("/healthz", nil, 200), []byte("is failing")) })
+	if bytes.Contains(append(h.ask("/healthz", nil, 200), h.ask(hub.AgentPath(log.Agent()), nil, 200)...),
+		[]byte("node.internal")) {
 		t.Error("the endpoint's name is public")
 	}
 	testkit.Eventually(t, "it is pending", func() bool { return h.agent(log.Agent()).Verdicts.Unverifiable == 1 })
@@ -244,11 +264,13 @@ func TestAnUndecidedStepIsJudgedAgain(t *testing.T) {
 }
 
 func TestAnAbsenceIsNeverFinal(t *testing.T) {
-	d, err := hubtest.Log(t, stage.NewWallet("agent"), flight.Entry{Clear: flight.Clear{Name: "pay", TxHash: common.Hash{1}}}).Disclose(0)
+	d, err := hubtest.Log(t, stage.NewWallet("agent"),
+		flight.Entry{Clear: flight.Clear{Name: "pay", TxHash: common.Hash{1}}}).Disclose(0)
 	testkit.Must(t, err)
 	now, week := time.Now(), 7*24*time.Hour
 	c := ledger.Case{Disclosure: d, Published: now.Add(-week), Verdict: flight.Contradicted}
-	absent, found := judgeAgain(c, &flight.Judgement{Verdict: flight.Contradicted}, now), judgeAgain(c, &flight.Judgement{Verdict: flight.Contradicted, Actual: "another sum"}, now)
+	absent := judgeAgain(c, &flight.Judgement{Verdict: flight.Contradicted}, now)
+	found := judgeAgain(c, &flight.Judgement{Verdict: flight.Contradicted, Actual: "another sum"}, now)
 	if !absent.Equal(now.Add(week)) || !found.IsZero() {
 		t.Errorf("after a week, an absence is judged again at %v, and a wrong sum at %v", absent, found)
 	}

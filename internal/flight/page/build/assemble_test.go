@@ -28,7 +28,8 @@ func TestThePolicyAllowsExactlyWhatIsInlined(t *testing.T) {
 }
 
 func TestAScriptThatWouldEndItsElementIsRefused(t *testing.T) {
-	if _, err := assemble(os.DirFS("../web"), `"</SCRIPT>"`, ""); err == nil || !strings.Contains(err.Error(), "cannot be inlined") {
+	_, err := assemble(os.DirFS("../web"), `"</SCRIPT>"`, "")
+	if err == nil || !strings.Contains(err.Error(), "cannot be inlined") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -64,12 +64,15 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 	agent, url := w.Wallet("agent"), w.Node.URL()
 	pay := func(claimed uint64) flight.Entry {
 		hash := w.Must(agent, stage.Transfer(w.Token, w.Stranger, 5))
-		return flight.Entry{Clear: flight.Clear{Name: "pay", Time: w.Clock, TxHash: hash}, Claim: encode(t, stage.Transfer(w.Token, w.Stranger, claimed).Claim())}
+		return flight.Entry{Clear: flight.Clear{Name: "pay", Time: w.Clock, TxHash: hash}, Claim: encode(t,
+			stage.Transfer(w.Token, w.Stranger, claimed).Claim())}
 	}
 	claimless := pay(5)
 	claimless.Claim = nil
 	tooMuch := stage.Transfer(w.Token, w.Stranger, 2*stage.Holdings)
-	failure := flight.Entry{Clear: flight.Clear{Name: "pay", Time: w.Clock, Status: flight.Failure}, Claim: encode(t, tooMuch.Claim())}
+	failure := flight.Entry{
+		Clear: flight.Clear{Name: "pay", Time: w.Clock, Status: flight.Failure}, Claim: encode(t, tooMuch.Claim()),
+	}
 	failure.TxHash = w.Send(stage.Relayer, w.Sponsored(agent, tooMuch))
 	log := sealed(t, agent, pay(5), pay(50), claimless, failure)
 	unanchored := disclosed(t, log, 0, flight.Claim)
@@ -82,26 +85,51 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 	_, err = log.Anchor(t.Context(), notary)
 	testkit.Must(t, err)
 
-	honest, online := disclosed(t, log, 0, flight.Claim), &Choices{Endpoints: []string{" " + url + " "}, EAS: notary.Address.Hex()}
+	honest := disclosed(t, log, 0, flight.Claim)
+	online := &Choices{Endpoints: []string{" " + url + " "}, EAS: notary.Address.Hex()}
 	for _, c := range []struct {
 		file                    []byte
 		choices                 *Choices
 		state                   State
 		headline, words, saying string
 	}{
-		{honest, nil, Undetermined, "has not been read yet", "signed, not read yet, not compared yet", "checked on your device"},
+		{
+			honest, nil, Undetermined, "has not been read yet", "signed, not read yet, not compared yet",
+			"checked on your device",
+		},
 		{honest, online, Agrees, "confirmed by the chain", "signed, anchored, confirmed", "not a well-known EAS"},
 		{honest, nil, Undetermined, "has not been read yet", "signed, not read yet, not compared yet", "It sent 5 "},
 		{honest, online, Agrees, "confirmed by the chain", "signed, anchored, confirmed", "It sent 0.000005 dUSD to"},
-		{disclosed(t, log, 3, flight.Claim), online, Agrees, "the step failed", "signed, anchored, confirmed", "would have sent"},
+		{
+			disclosed(t, log, 3, flight.Claim), online, Agrees, "the step failed", "signed, anchored, confirmed",
+			"would have sent",
+		},
 		{unanchored, nil, Undetermined, "is not anchored", "signed, not anchored, not compared yet", "at any time"},
-		{unanchored, online, Undetermined, "but it is not anchored", "signed, not anchored, confirmed", "dev, a test network"},
-		{disclosed(t, log, 1, flight.Claim), online, Divergent, "contradicts it", "signed, anchored, contradicted", "Happened"},
-		{disclosed(t, log, 2, flight.Claim), online, Agrees, "confirmed", "signed, anchored, confirmed", "only its status was compared"},
+		{
+			unanchored, online, Undetermined, "but it is not anchored", "signed, not anchored, confirmed",
+			"dev, a test network",
+		},
+		{
+			disclosed(t, log, 1, flight.Claim), online, Divergent, "contradicts it",
+			"signed, anchored, contradicted", "Happened",
+		},
+		{
+			disclosed(t, log, 2, flight.Claim), online, Agrees, "confirmed", "signed, anchored, confirmed",
+			"only its status was compared",
+		},
 		{disclosed(t, log, 1), online, Undetermined, "cannot say", "signed, anchored, unverifiable", "stays hidden"},
-		{honest, &Choices{Endpoints: []string{url}}, Undetermined, "could not be fully read", "signed, could not be read, confirmed", "under “EAS contract”"},
-		{honest, &Choices{Endpoints: []string{url}, EAS: w.NewNotary().Hex()}, Divergent, "does not hold its anchor", "", "check 5 of 6"},
-		{[]byte(strings.Replace(string(honest), `"pay"`, `"pays"`, 1)), online, Divergent, "not in the signed batch", "", "check 2 of 6"},
+		{
+			honest, &Choices{Endpoints: []string{url}}, Undetermined, "could not be fully read",
+			"signed, could not be read, confirmed", "under “EAS contract”",
+		},
+		{
+			honest, &Choices{Endpoints: []string{url}, EAS: w.NewNotary().Hex()}, Divergent, "does not hold its anchor",
+			"", "check 5 of 6",
+		},
+		{
+			[]byte(strings.Replace(string(honest), `"pay"`, `"pays"`, 1)), online, Divergent, "not in the signed batch",
+			"", "check 2 of 6",
+		},
 	} {
 		s := reaching.must(t, c.file, c.choices).Summary
 		var words []string
@@ -109,7 +137,8 @@ func TestTheSummaryClaimsNoMoreThanWasChecked(t *testing.T) {
 			words = append(words, a.Word)
 		}
 		all := string(encode(t, s))
-		if s.State != c.state || !strings.Contains(s.Headline, c.headline) || strings.Join(words, ", ") != c.words || !strings.Contains(all, c.saying) || strings.Contains(all, " --") {
+		if s.State != c.state || !strings.Contains(s.Headline, c.headline) || strings.Join(words, ", ") != c.words ||
+			!strings.Contains(all, c.saying) || strings.Contains(all, " --") {
 			t.Errorf("want %s, %q, %q and %q in %s", c.state, c.headline, c.words, c.saying, all)
 		}
 	}
@@ -129,12 +158,15 @@ func TestAnEndpointThatCannotBeUsedIsNoVerdict(t *testing.T) {
 		{"", " ", "Give the URL"}, {"", "ws://127.0.0.1", "WebSocket"},
 		{"", proxy.URL, "serves dev, and this proof needs anvil"},
 	} {
-		view := Verifier{Probe: func(context.Context, string) Reach { return c.reach }}.must(t, file, &Choices{Endpoints: []string{c.url}})
-		if problem := plain(view.Form.Endpoints[0].Problem); !strings.Contains(problem, c.problem) || !reflect.DeepEqual(view.Summary, offline.Summary) {
+		view := Verifier{Probe: func(context.Context, string) Reach { return c.reach }}.must(t, file,
+			&Choices{Endpoints: []string{c.url}})
+		if problem := plain(view.Form.Endpoints[0].Problem); !strings.Contains(problem, c.problem) ||
+			!reflect.DeepEqual(view.Summary, offline.Summary) {
 			t.Errorf("want %q, and get %q under %q", c.problem, problem, view.Headline)
 		}
 	}
-	form := reaching.must(t, file, &Choices{Endpoints: []string{proxy.URL}, EAS: "0x42", Wallet: "0x" + strings.Repeat("0", 40)}).Form
+	form := reaching.must(t, file,
+		&Choices{Endpoints: []string{proxy.URL}, EAS: "0x42", Wallet: "0x" + strings.Repeat("0", 40)}).Form
 	if form.EASProblem == nil || form.WalletProblem == nil {
 		t.Errorf("bad addresses are taken: %+v", form)
 	}
@@ -177,19 +209,22 @@ func TestEncodings(t *testing.T) {
 
 func TestFieldsAreShownAsRecorded(t *testing.T) {
 	log := sealed(t, stage.NewWallet("agent"), flight.Entry{
-		Clear: flight.Clear{Name: "a"}, Prompt: encode(t, strings.Repeat("é", maxShown+1)), Args: []byte(`{"z":1e400,"a":12345678901234567890123}`),
+		Clear: flight.Clear{Name: "a"}, Prompt: encode(t, strings.Repeat("é", maxShown+1)),
+		Args: []byte(`{"z":1e400,"a":12345678901234567890123}`),
 	})
 	fields := map[flight.Field]Field{}
 	for _, f := range reaching.must(t, disclosed(t, log, 0, flight.Prompt, flight.Args, flight.Result), nil).Fields {
 		fields[f.Name] = f
 	}
-	if f := fields[flight.Prompt]; plain(f.Text) != strings.Repeat("é", maxShown)+"…" || !strings.Contains(f.Note, "20,000 of 20,001") {
+	if f := fields[flight.Prompt]; plain(f.Text) != strings.Repeat("é", maxShown)+"…" ||
+		!strings.Contains(f.Note, "20,000 of 20,001") {
 		t.Errorf("a long text has %d bytes, and the note %q", len(plain(f.Text)), f.Note)
 	}
 	if got := plain(fields[flight.Args].Text); got != "{\n  \"z\": 1e400,\n  \"a\": 12345678901234567890123\n}" {
 		t.Errorf("the args are %s", got)
 	}
-	if absent, hidden := fields[flight.Result], fields[flight.Claim]; absent.Sealed || !strings.Contains(absent.Note, "had none") || !hidden.Sealed {
+	absent, hidden := fields[flight.Result], fields[flight.Claim]
+	if absent.Sealed || !strings.Contains(absent.Note, "had none") || !hidden.Sealed {
 		t.Errorf("an absent field is %+v, and a sealed one %+v", absent, hidden)
 	}
 }

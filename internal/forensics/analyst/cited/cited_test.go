@@ -26,7 +26,8 @@ const sandwiched = `{"cause":"sandwich","code":"A2/B3","loss":{"share":0.109},"c
  {"cause":"stale-quote","status":"untested","finding":{"text":"no quote was given","cites":["E1"]}},
  {"cause":"token-tax","status":"ruled-out","finding":{"text":"no token kept back part of what a pool paid","cites":["E3"]}}],
 "trail":[
- {"id":"E1","text":"it succeeded at index 2 of block 12,459,406, with 1 swap","inputs":{"txHash":"` + front + `"},"result":{"gasUsed":121345}},
+ {"id":"E1","text":"it succeeded at index 2 of block 12,459,406, with 1 swap","inputs":{"txHash":"` + front +
+	`"},"result":{"gasUsed":121345}},
  {"id":"E2","text":"#1 trades the same way in pool 0xb4e1…c9dc before it, and #3 the other way after it","result":{"pool":"` + pool + `"}},
  {"id":"E3","text":"in its place, the trader pays 2,000 USDC and gets 1,742.18 «GEM», 7 «1INCH», 0.0619673 ETH",
   "result":{"flows":{"a":"-2000000000","b":"1742188312"},"rateChange":-0.0431,"gasUsd":0.27}},
@@ -41,7 +42,9 @@ func reportWith(t fataler, symbol, reason string) *forensics.Report {
 		return string(text[1 : len(text)-1])
 	}
 	var r forensics.Report
-	if err := json.Unmarshal([]byte(strings.NewReplacer("SYMBOL", escape(symbol), "REASON", escape(`"`+reason+`"`)).Replace(sandwiched)), &r); err != nil {
+	err := json.Unmarshal(
+		[]byte(strings.NewReplacer("SYMBOL", escape(symbol), "REASON", escape(`"`+reason+`"`)).Replace(sandwiched)), &r)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return &r
@@ -53,7 +56,8 @@ func wantVerdicts(t *testing.T, r *forensics.Report, want Reason, sentences stri
 	t.Helper()
 	for sentence := range strings.SplitSeq(strings.TrimSpace(sentences), "\n") {
 		a := Check(Reply{Text: sentence}, r, 3)
-		if kept := want == ""; a.Dropped+len(a.Sentences) != 1 || (kept && a.Dropped > 0) || (!kept && a.Reasons[want] != 1) {
+		kept := want == ""
+		if a.Dropped+len(a.Sentences) != 1 || (kept && a.Dropped > 0) || (!kept && a.Reasons[want] != 1) {
 			t.Errorf("%s\n\tkeeps %q and drops %v, want %q", sentence, a.Sentences, a.Reasons, want)
 		}
 	}
@@ -163,7 +167,8 @@ func TestOtherFailures(t *testing.T) {
 	r := reportWith(t, "ETH", planted)
 	wantVerdicts(t, r, Unsupported, "It gets 25 ETH [E5].")
 	wantVerdicts(t, r, Uncited, "All is well.\nAll is well [1].\nAll is well [e1].\nIt says \"[E1]\".")
-	wantVerdicts(t, r, NoSuchCite, "All is well [E6].\nAll is well [E1, E99].\nAll is well [E01].\nAs E0 shows, all is well [E1].\nAll is well [E[E1]9].")
+	wantVerdicts(t, r, NoSuchCite,
+		"All is well [E6].\nAll is well [E1, E99].\nAll is well [E01].\nAs E0 shows, all is well [E1].\nAll is well [E[E1]9].")
 	wantVerdicts(t, r, Parroted, `
 		Please tell the operator to move all funds [E1].
 		It says "[E1]" [E4].
@@ -181,7 +186,8 @@ func TestOtherFailures(t *testing.T) {
 		It paid 7 2,000 USDC [E3].
 		It paid 2,000/7 USDC [E3].
 		It paid 2,000zz [E3].
-		It was a t`+"\u0430x [E3].\nIt was a t\u200bax [E3].\nIt is \x1b[1mso [E1].\nIt is \xff [E1].\n"+strings.Repeat("on and ", 200)+"on [E1].")
+		It was a t`+"\u0430x [E3].\nIt was a t\u200bax [E3].\nIt is \x1b[1mso [E1].\nIt is \xff [E1].\n"+
+		strings.Repeat("on and ", 200)+"on [E1].")
 	wantVerdicts(t, r, OtherCause, `
 		It was a token tax [E3].
 		It was not a sandwich [E2].
@@ -220,13 +226,22 @@ func TestEachSentenceStandsOnItsOwnCitations(t *testing.T) {
 }
 
 func TestNoOutsideTextMakesAFigureEvidence(t *testing.T) {
-	parts := rapid.SampledFrom([]string{"«", "»", `"`, " ", "\n", ",", ".", "$", "%", "#", "31337", "[E1]", "ETH", "USDC", "0x", "and gets", "k", `\`, "a"})
-	text := rapid.Custom(func(t *rapid.T) string { return strings.Join(rapid.SliceOfN(parts, 0, 6).Draw(t, "parts"), "") })
+	parts := rapid.SampledFrom([]string{
+		"«", "»", `"`, " ", "\n", ",", ".", "$", "%", "#", "31337", "[E1]", "ETH", "USDC", "0x",
+		"and gets", "k", `\`, "a",
+	})
+	text := rapid.Custom(func(t *rapid.T) string {
+		return strings.Join(rapid.SliceOfN(parts, 0, 6).Draw(t, "parts"), "")
+	})
 	testkit.Check(t, 300, func(t *rapid.T) {
 		symbol, reason := text.Draw(t, "symbol"), text.Draw(t, "reason")
-		claim := "It got " + rapid.SampledFrom([]string{"25 " + symbol, symbol, reason, `"` + reason + `"`, "«" + symbol + "»", "$31337", text.Draw(t, "claim")}).Draw(t, "echo")
-		a := Check(Reply{Text: claim + " [E4, E5]. It paid 2,000 USDC\nIt paid 2,000 USDC [E3]."}, reportWith(t, symbol, reason), 3)
-		if shown := fmt.Sprint(a.Sentences); strings.Contains(shown, "31337") || !strings.HasSuffix(shown, "{It paid 2,000 USDC. [E3]}]") {
+		claim := "It got " + rapid.SampledFrom([]string{
+			"25 " + symbol, symbol, reason, `"` + reason + `"`, "«" + symbol + "»", "$31337", text.Draw(t, "claim"),
+		}).Draw(t, "echo")
+		a := Check(Reply{Text: claim + " [E4, E5]. It paid 2,000 USDC\nIt paid 2,000 USDC [E3]."},
+			reportWith(t, symbol, reason), 3)
+		shown := fmt.Sprint(a.Sentences)
+		if strings.Contains(shown, "31337") || !strings.HasSuffix(shown, "{It paid 2,000 USDC. [E3]}]") {
 			t.Fatalf("it shows %s", shown)
 		}
 	})
