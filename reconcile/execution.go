@@ -54,7 +54,7 @@ type Execution struct {
 	OrderUID string
 	// AfterBlock was the head before anything was sent, so the action can only be in a later block.
 	AfterBlock uint64
-	// Reference is the invoice, order or job that a log names beside the action. It is only shown.
+	// Reference is the invoice, order or job that a log names beside the action. It changes no verdict.
 	Reference string
 	// Intent is an idempotency key: it should land at most once.
 	Intent      string

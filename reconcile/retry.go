@@ -32,6 +32,8 @@ type retryIndex struct {
 	// byClaim has the latest landing. So has byCalls, but only if it was reported as a failure.
 	byClaim map[requestKey]int
 	byCalls map[requestKey]int
+	// byReference has the latest landing.
+	byReference map[referenceKey]int
 }
 
 func newRetryIndex(cases []Case) retryIndex {
@@ -42,10 +44,11 @@ func newRetryIndex(cases []Case) retryIndex {
 		}
 	}
 	return retryIndex{
-		byID:     map[attemptKey][]int{},
-		byIntent: map[intentKey]int{},
-		byClaim:  make(map[requestKey]int, claims),
-		byCalls:  map[requestKey]int{},
+		byID:        map[attemptKey][]int{},
+		byIntent:    map[intentKey]int{},
+		byClaim:     make(map[requestKey]int, claims),
+		byCalls:     map[requestKey]int{},
+		byReference: map[referenceKey]int{},
 	}
 }
 
@@ -66,13 +69,14 @@ type (
 	}
 )
 
-// linkRetry links case i with an earlier landing of the same intent, id, claim or calls.
+// linkRetry links case i with an earlier landing of the same intent, id, claim, calls or reference.
 func (l *linker) linkRetry(i int) {
 	// Each of these also adds case i to its index, so all are called.
 	sameID := l.earlierAttempt(i)
 	sameIntent := l.earlierIntent(i)
 	sameClaim := l.previousClaim(i)
 	sameCalls := l.previousFailedCalls(i)
+	sameReference := l.previousForReference(i)
 
 	switch {
 	case sameIntent != none:
@@ -83,6 +87,8 @@ func (l *linker) linkRetry(i int) {
 		l.linkFailure(sameClaim, i)
 	case l.retriesFailure(sameCalls, i):
 		l.linkFailure(sameCalls, i)
+	case sameReference != none:
+		l.linkReference(sameReference, i)
 	case sameClaim != none && len(l.cases[i].Result.facts().Payments) > 0 && l.within(hintWindow, sameClaim, i):
 		l.hint(sameClaim, i)
 	}
@@ -274,12 +280,13 @@ func (l *linker) linkTwice(original, retry int) (clause string) {
 
 // NeedCalldata lists the cases whose transaction [Link] needs, as indexes in order. A plain success is judged
 // from its receipt, which shows neither value nor calldata. These are the few that may be a retry: they called
-// the same account as a reported failure that had landed, within an hour of it.
+// the same account as a reported failure that had landed, within an hour of it, or as another case with their reference.
 //
 // For each one, set [Evidence].Tx, or NoTx if the endpoint has none, answer [Needs], and [Judge] it again.
 // It is then no longer listed. The cases may already have been linked.
 func NeedCalldata(cases []Case) (indexes []int) {
 	failures := map[calleeKey]*Result{}
+	sharing := sharingAReference(cases)
 	for i, c := range reported(cases) {
 		r, facts := c.Result, c.Result.facts()
 		switch {
@@ -293,7 +300,8 @@ func NeedCalldata(cases []Case) (indexes []int) {
 			}
 		case facts.ReceiptOnly:
 			failure := failures[r.calleeKey(facts.TxTo, facts.CallsLogged)]
-			if failure != nil && minedWithin(retryWindow, failure, r) {
+			followsFailure := failure != nil && minedWithin(retryWindow, failure, r)
+			if followsFailure || (sharing[i] && !facts.CallsLogged) {
 				indexes = append(indexes, i)
 			}
 		}

@@ -102,6 +102,8 @@ func TestARetryWithNoClaim(t *testing.T) {
 		twice     = "false-negative paid-twice, confirmed paid-twice, "
 		twiceUSDC = twice + "5 USDC"
 		unrelated = "false-negative, confirmed"
+		repeated  = "confirmed same-reference, confirmed same-reference"
+		apart     = "confirmed, confirmed"
 		five      = 5_000_000
 	)
 	pay := func() *reconcile.Evidence { return sendsToken(agent, five) }
@@ -110,6 +112,9 @@ func TestARetryWithNoClaim(t *testing.T) {
 	claimed := func(a attempt) { a.e.Claim = pays(usdc, five) }
 	reverted := func(a attempt) { a.ev.Receipt.Status = new(uint64(0)) }
 	intent := func(text string) func(attempt) { return func(a attempt) { a.e.Intent = text } }
+	invoice := func(text string) func(attempt) { return func(a attempt) { a.e.Reference = text } }
+	forA := func(ev *reconcile.Evidence) attempt { return succeeded(ev).with(invoice("A")) }
+	approve := func() *reconcile.Evidence { return mined(agent, usdc, abi.Approve.Encode(payee, five)) }
 	byStranger := func(a attempt) { a.e.Agent = stranger }
 	poke := func() *reconcile.Evidence { return mined(agent, stranger, []byte{1, 2, 3, 4}) }
 	batch := func() *reconcile.Evidence {
@@ -139,6 +144,18 @@ func TestARetryWithNoClaim(t *testing.T) {
 			"false-negative paid-twice, false-negative paid-twice paid-twice, confirmed paid-twice, 10 USDC", nil},
 		{"the payment after the retry", []attempt{failed(pay()), succeeded(pay()), succeeded(pay())},
 			twice + "confirmed, 5 USDC", nil},
+
+		{"one invoice", []attempt{forA(pay()), forA(pay()).with(later)}, repeated, nil},
+		{"one invoice, in ether", []attempt{forA(sendsEther(1)), forA(sendsEther(1))}, repeated, []int{0, 1}},
+		{"one invoice, by a contract", []attempt{forA(paysInvoice(1)), forA(paysInvoice(1))}, repeated, []int{0, 1}},
+		{"one invoice, by a Safe", []attempt{forA(sendsBySafe(1, five)), forA(sendsBySafe(2, five))}, repeated, nil},
+		{"one invoice, after a failure", []attempt{failed(pay()).with(invoice("A")), forA(pay())}, twiceUSDC, nil},
+		{"one invoice, in unequal parts", []attempt{forA(pay()), forA(sendsToken(agent, 1))}, apart, nil},
+		{"one invoice, approved twice", []attempt{forA(approve()), forA(approve())}, apart, []int{0, 1}},
+		{"one invoice, approved and paid", []attempt{forA(approve()), forA(paysInvoice(1))}, apart, nil},
+		{"one invoice, reverted first",
+			[]attempt{failed(sendsEther(1)).with(reverted).with(invoice("A")), forA(sendsEther(1))}, apart, nil},
+		{"two invoices", []attempt{forA(pay()), succeeded(pay()).with(invoice("B"))}, apart, nil},
 
 		{"a recurring payment", []attempt{succeeded(pay()), succeeded(pay())}, "confirmed, confirmed", nil},
 		{"recurring ether", []attempt{succeeded(sendsEther(1)), succeeded(sendsEther(1))}, "confirmed, confirmed", nil},

@@ -91,7 +91,8 @@ func (f *reconciling) statements(
 		since, _ = show.Since(f.since, time.Now()) // it has been checked
 	}
 	r := &walletreport.Report{
-		Version: report.Version, Overpaid: s.Overpaid, Notes: walletreport.Waiting(s), Uncovered: uncovered(s),
+		Version: report.Version, Overpaid: s.Overpaid, Uncovered: uncovered(s),
+		Notes: append(walletreport.Repeated(s), walletreport.Waiting(s)...),
 	}
 	stop := showProgress(c, func() (int, int, string) {
 		return 0, 0, "balancing the books, " + show.Count(int(o.Pool.Usage().Calls), "call") + " so far"

@@ -145,3 +145,28 @@ func TestAnInvoiceInALogLeadsToItsExecutions(t *testing.T) {
 	o.Exits(1, "can-retry", file, "INV-7", "--map", "id=invoice")
 	harness.WantText(t, o.Exits(1, "check", file, "--map", "intent=invoice"), "duplicate", "paid twice")
 }
+
+func TestAnInvoicePaidTwiceIsPointedOutUntilItHasANote(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	var log string
+	// A receipt does not show how much ether was sent.
+	for _, invoice := range []string{"INV-6", "INV-7", "INV-7"} {
+		hash := s.Must(s.agent, stage.Call{To: s.thief.Address, Value: stage.Milli}).Hex()
+		log += `{"level":30,"invoice":"` + invoice + `","txHash":"` + hash + `","msg":"payment confirmed"}` + "\n"
+	}
+	o := harness.NewOperator(t).With("RECKON_RPC=" + s.Node.URL())
+	file := o.File("bot.log", log)
+	const notice = "payments: INV-7 may have been paid twice"
+	harness.WantText(t, o.Exits(0, "check", file), notice, "3 confirmed")
+	harness.WantText(t, o.Exits(0, "check", file, "--all"), "made an equal payment, also for INV-7")
+	harness.WantText(t, o.Exits(0, "statement", file, "--agent", s.agent.Address.Hex()), notice)
+
+	screen := o.Console(80, 24, file)
+	screen.Await(notice)
+	screen.Await("unless that was meant")
+	screen.Press("atwo halves\r")
+	screen.Await("two halves")
+	screen.Quit()
+	wantNoText(t, o.Exits(0, "check", file), "paid twice")
+}

@@ -49,7 +49,7 @@ func (e *Engine) checkChain(ctx context.Context, chainID uint64) {
 	e.sweep(ctx, chainID)
 	e.runPass(ctx, chainID, once)
 	// Linking shows whose calldata is needed to find a retry, and then which duplicates want words or a second opinion.
-	for _, isNeeded := range []bool{e.hasFalseNegative(), len(e.options.Pool.Clients) > 1 || e.sharesAHash()} {
+	for _, isNeeded := range []bool{e.mayHaveRetry(), len(e.options.Pool.Clients) > 1 || e.sharesAHash()} {
 		if isNeeded {
 			e.Publish()
 			e.runPass(ctx, chainID, once)
@@ -58,11 +58,12 @@ func (e *Engine) checkChain(ctx context.Context, chainID uint64) {
 	e.assessRisks(ctx, chainID)
 }
 
-func (e *Engine) hasFalseNegative() bool {
+// mayHaveRetry reports whether there is anything that a plain success could be found to repeat.
+func (e *Engine) mayHaveRetry() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.ContainsFunc(e.entries, func(en *entry) bool {
-		return en.Result != nil && en.Result.Verdict == reconcile.FalseNegative
+		return en.Mined() && (en.Result.Verdict == reconcile.FalseNegative || en.Execution.Reference != "")
 	})
 }
 

@@ -112,6 +112,11 @@ func (r *Row) Words() string {
 // Time is the reported time, or else its block's, or zero.
 func (r *Row) Time() time.Time { return cmp.Or(r.Execution.Time, r.Result.BlockTime) }
 
+// Relates reports whether it has a relation of this kind to another row.
+func (r *Row) Relates(kind string) bool {
+	return slices.ContainsFunc(r.Result.Related, func(r reconcile.Relation) bool { return r.Kind == kind })
+}
+
 // Pointers lists the rows.
 func (s *Snapshot) Pointers() []*Row {
 	rows := make([]*Row, len(s.Rows))
@@ -129,7 +134,7 @@ func (s *Snapshot) Where(keep func(*Row) bool) *Snapshot {
 	for i := range s.Rows {
 		if row := &s.Rows[i]; keep(row) {
 			narrow.Rows = append(narrow.Rows, *row)
-			paidTwice = paidTwice || row.paidTwice()
+			paidTwice = paidTwice || row.Relates("paid-twice")
 		}
 	}
 	narrow.Tally = Count(narrow.Rows)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -19,6 +18,10 @@ type Tally struct {
 	// Open counts the divergences that nobody has acknowledged, and PaidTwice is set if one of them paid twice.
 	Open      int
 	PaidTwice bool
+	// Takings has what left the wallet in each open row that is taken, oldest first.
+	Takings []string
+	// Repeated has the references with equal payments, of which at least two have no note and no acknowledgement.
+	Repeated []string
 	// Waiting counts the rows that have yet to be checked once.
 	Waiting int
 	// Stale counts the rows that keep a stored verdict through an outage.
@@ -59,14 +62,34 @@ func Count(rows []Row) (t Tally) {
 		}
 	}
 	t.Summary = reconcile.Summarize(cases)
+	t.Repeated = repeatedReferences(rows)
 	t.Timeline = timeline(rows)
 	return t
+}
+
+func repeatedReferences(rows []Row) (references []string) {
+	payments := map[string]int{}
+	for i := range rows {
+		row := &rows[i]
+		if !row.Relates("same-reference") || row.Note != nil || row.Ack != nil {
+			continue
+		}
+		reference := row.Execution.Reference
+		payments[reference]++
+		if payments[reference] == 2 {
+			references = append(references, reference)
+		}
+	}
+	return references
 }
 
 func (t *Tally) add(row *Row) {
 	if row.Open() {
 		t.Open++
-		t.PaidTwice = t.PaidTwice || row.paidTwice()
+		t.PaidTwice = t.PaidTwice || row.Relates("paid-twice")
+	}
+	if row.Open() && row.Result.Verdict == reconcile.Taken {
+		t.Takings = append(t.Takings, row.Result.Actual)
 	}
 	if row.Waiting {
 		t.Waiting++
@@ -87,10 +110,6 @@ func (t *Tally) add(row *Row) {
 	if row.OneSided {
 		t.OneSided++
 	}
-}
-
-func (r *Row) paidTwice() bool {
-	return slices.ContainsFunc(r.Result.Related, func(r reconcile.Relation) bool { return r.Kind == "paid-twice" })
 }
 
 func timeSpan(rows []Row) (first, last time.Time) {

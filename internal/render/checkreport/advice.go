@@ -21,7 +21,7 @@ func Advice(row *engine.Row) string {
 		if claimsIncome(e) {
 			return "The agent was paid, though it thinks it was not: deliver, or send the money back."
 		}
-		if slices.ContainsFunc(r.Related, isPaidTwice) {
+		if row.Relates("paid-twice") {
 			return "It landed, and so did its retry: send no more, and ask for the money back."
 		}
 		return "It landed, though the agent thinks it failed: do not retry."
@@ -31,6 +31,9 @@ func Advice(row *engine.Row) string {
 		}
 		return "It failed, though the agent thinks it is done: " + retryClause(row)
 	case reconcile.Confirmed, reconcile.Unverifiable:
+		if row.Relates("same-reference") {
+			return "This payment was made more than once: unless that was meant, ask for the money back."
+		}
 		if r.Landing == reconcile.LandedNo && e.Swept == nil && !e.Superseded && !claimsIncome(e) {
 			return "It did not land: " + retryClause(row)
 		}
@@ -51,7 +54,7 @@ func Advice(row *engine.Row) string {
 	case reconcile.Contradicted:
 		return "It did not do what the agent says: go by the chain, and settle what differs."
 	case reconcile.Duplicate:
-		if slices.ContainsFunc(r.Related, func(r reconcile.Relation) bool { return r.Kind == "same-effect" }) {
+		if row.Relates("same-effect") {
 			return "It happened once and is counted twice: if two were meant, one is still to do."
 		}
 		return "One request landed twice: stop the retries, and reclaim or reverse the second."

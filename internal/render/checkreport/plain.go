@@ -4,7 +4,6 @@ package checkreport
 import (
 	"bufio"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -76,10 +75,8 @@ func (p Plain) Write(w io.Writer, c Check) error {
 
 // isNotable is true of a row that is listed even if it is confirmed.
 func isNotable(row *engine.Row) bool {
-	return row.StandIn || row.Note != nil || slices.ContainsFunc(row.Result.Related, isPaidTwice)
+	return row.StandIn || row.Note != nil || row.Relates("paid-twice")
 }
-
-func isPaidTwice(r reconcile.Relation) bool { return r.Kind == "paid-twice" }
 
 func (p Plain) shorten(items []string) []string {
 	if p.All || len(items) <= MaxListed {
@@ -122,7 +119,7 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 		lines = append(lines, paint.Muted.S("    "+whereMined(r)))
 	}
 	for _, related := range r.Related {
-		if related.Kind == "similar" {
+		if related.Kind == "similar" || related.Kind == "same-reference" {
 			lines = append(lines, paint.Muted.S("    hint: "+related.Text))
 		}
 	}
@@ -165,7 +162,7 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	}
 	hinted := 0
 	for _, row := range s.Rows {
-		if slices.ContainsFunc(row.Result.Related, func(r reconcile.Relation) bool { return r.Kind == "similar" }) {
+		if row.Relates("similar") {
 			hinted++
 		}
 	}
@@ -205,6 +202,9 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	add(paint.Text, "rejected: ", p.shorten(rejected)...)
 	for _, o := range s.Overpaid {
 		add(paint.Strong, "paid twice: ", walletreport.Overpayment(o))
+	}
+	for _, text := range walletreport.Repeated(s) {
+		add(paint.Strong, "", text+"; --all shows each payment")
 	}
 	for _, silence := range c.Silent {
 		add(paint.Strong, "silent: ", silence.text)

@@ -39,11 +39,13 @@ func warnings(s *engine.Snapshot, now time.Time) []string {
 	if open := s.OpenRejections(); len(open) > 0 {
 		add(show.Count(len(open), "line") + " rejected: " + checkreport.Rejection(open[0]))
 	}
+	notices = append(notices, walletreport.Takings(s)...)
 	if s.PaidTwice {
 		for _, o := range s.Overpaid {
 			add(fmt.Sprintf("paid twice: %s was overpaid %s", cmp.Or(o.Name, show.Short(o.Recipient)), o.Text))
 		}
 	}
+	notices = append(notices, walletreport.Repeated(s)...)
 	notices = append(notices, walletreport.Waiting(s)...)
 	for _, path := range s.Awaited {
 		add("waiting for " + checkreport.Name(path) + ", which does not exist yet")
