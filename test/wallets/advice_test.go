@@ -113,6 +113,9 @@ func TestATheftIsAcknowledgedOnce(t *testing.T) {
 	harness.WantText(t, out, "has no approval now")
 	wantNoText(t, out, "revoke their approval", "a signer")
 	o.Exits(1, append([]string{"statement"}, args...)...)
+	screen := o.Console(80, 24, append([]string{"--sweep-grace", "0s"}, args...)...)
+	screen.Await("taken: 0.000007 dUSD left the wallet")
+	screen.Quit()
 	o.Exits(0, append([]string{"ack", theft.Hex(), "--note", "reported"}, sweeping...)...)
 	harness.WantText(t, o.Exits(0, append([]string{"statement"}, args...)...), "✓ taken")
 }
@@ -164,6 +167,10 @@ func TestAnInvoicePaidTwiceIsPointedOutUntilItHasANote(t *testing.T) {
 
 	screen := o.Console(80, 24, file)
 	screen.Await(notice)
+	screen.Await("unless that was meant")
+	screen.Press("s")
+	screen.Await(`the filter /"INV-7" shows them`)
+	screen.Press("s")
 	screen.Await("unless that was meant")
 	screen.Press("atwo halves\r")
 	screen.Await("two halves")

@@ -239,3 +239,6 @@ func OneSided(s *engine.Snapshot) string {
 	verdicts := show.Count(s.OneSided, "verdict")
 	return verdicts + " could not be cross-checked: no second endpoint for the chain could tell"
 }
+
+// Awaited tells of a record that is followed before it has been written.
+func Awaited(path string) string { return "waiting for " + Name(path) + ", which does not exist yet" }

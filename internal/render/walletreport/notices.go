@@ -18,7 +18,7 @@ func Takings(s *engine.Snapshot) []string {
 	if len(s.Takings) == 0 {
 		return nil
 	}
-	return []string{latestOf(s.Takings)}
+	return []string{"taken: " + latestOf(s.Takings)}
 }
 
 func latestOf(items []string) string {

@@ -48,7 +48,7 @@ func warnings(s *engine.Snapshot, now time.Time) []string {
 	notices = append(notices, walletreport.Repeated(s)...)
 	notices = append(notices, walletreport.Waiting(s)...)
 	for _, path := range s.Awaited {
-		add("waiting for " + checkreport.Name(path) + ", which does not exist yet")
+		add(checkreport.Awaited(path))
 	}
 	for _, ep := range s.Endpoints {
 		if ep.Public && ep.Error == "" {

@@ -35,12 +35,14 @@ func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas
 		section(title, c.Lines(lines...))
 	}
 
-	bullets("Problems", append([]string{checkreport.Stale(s)}, s.Problems...))
+	bullets("Problems", problems(s))
 	bullets("Rejected lines", rejections(s))
-	bullets("Notes on reading", s.Notes)
 	bullets("Flight logs", flightLogs(s, now))
-	bullets("Paid twice", describe(s.Overpaid[:min(len(s.Overpaid), maxListed)], walletreport.Overpayment))
+	bullets("Taken", listed(s.Takings))
+	bullets("Paid twice", describe(listed(s.Overpaid), walletreport.Overpayment))
+	bullets("Equal payments, which may be double payments", describe(listed(s.Repeated), howToFind))
 	bullets("Mempool", walletreport.Waiting(s))
+	bullets("Notes on reading", s.Notes)
 	bullets("Endpoints", endpoints(s))
 	if s.Watcher != nil {
 		bullets("Watcher", watchreport.Watcher(s.Watcher))
@@ -52,9 +54,23 @@ func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas
 	return canvas.Stack(blocks[:len(blocks)-1]...) // without the last blank line
 }
 
+func listed[T any](items []T) []T { return items[:min(len(items), maxListed)] }
+
+func howToFind(reference string) string {
+	return reference + `: the filter /"` + reference + `" shows them`
+}
+
+func problems(s *engine.Snapshot) []string {
+	texts := append([]string{checkreport.Stale(s)}, s.Problems...)
+	if s.UncheckedCause != "" {
+		texts = append(texts, "unchecked: "+s.UncheckedCause)
+	}
+	return append(texts, describe(s.Awaited, checkreport.Awaited)...)
+}
+
 func rejections(s *engine.Snapshot) []string {
 	var texts []string
-	for _, r := range s.Rejected[:min(len(s.Rejected), maxListed)] {
+	for _, r := range listed(s.Rejected) {
 		parts := append([]string{checkreport.Rejection(r)}, checkreport.Notes(r.Ack)...)
 		texts = append(texts, strings.Join(parts, "; "))
 	}
