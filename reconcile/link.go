@@ -199,15 +199,18 @@ const maxRelated = 20
 
 // relate links two cases both ways. Each one's text has the other's name between before and after.
 func (l *linker) relate(a, b int, kind, before, after string) {
-	for _, pair := range [][2]int{{a, b}, {b, a}} {
-		r, other := l.edit(pair[0]), l.cases[pair[1]]
-		if len(r.Related) >= maxRelated {
-			continue
-		}
-		id, tx := other.Execution.ID, other.Result.Landed
-		text := fmt.Sprintf("%s%s (%s)%s", before, id, show.Short(tx), after)
-		r.Related = append(r.Related, Relation{Kind: kind, ID: id, TxHash: tx, Text: text})
+	l.addRelation(a, b, kind, before, after)
+	l.addRelation(b, a, kind, before, after)
+}
+
+func (l *linker) addRelation(from, to int, kind, before, after string) {
+	r := l.edit(from)
+	if len(r.Related) >= maxRelated {
+		return
 	}
+	id, tx := l.id(to), l.cases[to].Result.Landed
+	text := fmt.Sprintf("%s%s (%s)%s", before, id, show.Short(tx), after)
+	r.Related = append(r.Related, Relation{Kind: kind, ID: id, TxHash: tx, Text: text})
 }
 
 // edit returns case i's result, having first replaced it with a copy.

@@ -1,9 +1,19 @@
 package reconcile
 
-import "github.com/ethereum/go-ethereum/common"
+import (
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+)
 
 // This file has the rule for equal payments that name one invoice, order or job. They are only pointed out,
-// since an invoice may be paid in equal parts, and a job may recur.
+// since an invoice may be paid in equal parts.
+
+// hasNumberedReference is false of a reference such as "payouts", which names a job that recurs.
+func (e *Execution) hasNumberedReference() bool {
+	return strings.ContainsAny(e.Reference, "0123456789")
+}
 
 // A referenceKey is a reference with the digest of the calls that were made for it.
 type referenceKey struct {
@@ -15,7 +25,7 @@ type referenceKey struct {
 func (l *linker) previousForReference(i int) int {
 	c := l.cases[i]
 	facts := c.Result.facts()
-	if c.Execution.Reference == "" || len(facts.Payments) == 0 || facts.Calls == (common.Hash{}) {
+	if !c.Execution.hasNumberedReference() || len(facts.Payments) == 0 || facts.Calls == (common.Hash{}) {
 		return none
 	}
 	key := referenceKey{c.requestKey(facts.Calls), c.Execution.Reference}
@@ -29,7 +39,8 @@ func (l *linker) previousForReference(i int) int {
 
 func (l *linker) linkReference(earlier, later int) {
 	reference := l.cases[later].Execution.Reference
-	l.relate(earlier, later, "same-reference", "", " made an equal payment, also for "+reference)
+	l.addRelation(later, earlier, "repeats", "", " had already made an equal payment for "+reference)
+	l.addRelation(earlier, later, "repeated", "", " later made an equal payment for "+reference)
 }
 
 // sharingAReference has the cases that called the same account as another did for the same reference.
@@ -42,15 +53,17 @@ func sharingAReference(cases []Case) map[int]bool {
 	sharing := map[int]bool{}
 	for i, c := range reported(cases) {
 		facts := c.Result.facts()
-		if c.Execution.Reference == "" || !facts.TookEffect {
+		if !c.Execution.hasNumberedReference() || !facts.TookEffect {
 			continue
 		}
-		k := key{c.Result.calleeKey(facts.TxTo, false), c.Execution.Reference}
-		if other, found := first[k]; found {
-			sharing[other] = true
-			sharing[i] = true
-		} else {
-			first[k] = i
+		for _, callee := range slices.Compact([]common.Address{facts.Target, facts.TxTo}) {
+			k := key{c.Result.calleeKey(callee, false), c.Execution.Reference}
+			if other, found := first[k]; found {
+				sharing[other] = true
+				sharing[i] = true
+			} else {
+				first[k] = i
+			}
 		}
 	}
 	return sharing

@@ -200,7 +200,7 @@ type Fact struct {
 
 // A Relation points at another execution.
 type Relation struct {
-	// Kind is "same-effect", "paid-twice", "done-twice", "same-reference" or "similar".
+	// Kind is "same-effect", "paid-twice", "done-twice", "repeats", "repeated" or "similar".
 	Kind   string      `json:"kind"`
 	ID     string      `json:"id"`
 	TxHash common.Hash `json:"txHash"`

@@ -280,7 +280,8 @@ func (l *linker) linkTwice(original, retry int) (clause string) {
 
 // NeedCalldata lists the cases whose transaction [Link] needs, as indexes in order. A plain success is judged
 // from its receipt, which shows neither value nor calldata. These are the few that may be a retry: they called
-// the same account as a reported failure that had landed, within an hour of it, or as another case with their reference.
+// the same account as a reported failure that had landed, within an hour of it, or as another case
+// with their reference.
 //
 // For each one, set [Evidence].Tx, or NoTx if the endpoint has none, answer [Needs], and [Judge] it again.
 // It is then no longer listed. The cases may already have been linked.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon/internal/demo/stage"
 	"github.com/reckon/reckon/internal/evm/abi"
+	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/reconcile"
 )
 
@@ -50,12 +51,18 @@ func paysInvoice(number int64) *reconcile.Evidence {
 
 // sendsBySafe has other outer calldata for each signature.
 func sendsBySafe(signature byte, amount int64) *reconcile.Evidence {
+	return bySafe(signature, usdc, 0, abi.Transfer.Encode(payee, amount), transfer(usdc, agent, payee, amount))
+}
+
+func etherBySafe() *reconcile.Evidence { return bySafe(1, payee, 1, nil) }
+
+func bySafe(signature byte, to common.Address, value int64, data []byte, logs ...chains.Log) *reconcile.Evidence {
 	var nobody common.Address
 	input := abi.NewFunc("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)").
-		Encode(usdc, 0, abi.Transfer.Encode(payee, amount), 0, 0, 0, 0, nobody, nobody, []byte{signature})
+		Encode(to, value, data, 0, 0, 0, 0, nobody, nobody, []byte{signature})
 	success := event(agent, abi.Topic("ExecutionSuccess(bytes32,uint256)"), common.Address{signature}, nobody, 0)
 	success.Topics = success.Topics[:2]
-	return mined(relayer, agent, input, transfer(usdc, agent, payee, amount), success)
+	return mined(relayer, agent, input, append(logs, success)...)
 }
 
 // link judges attempts as a caller should, giving a transaction only where it is asked for. It returns each
@@ -102,7 +109,7 @@ func TestARetryWithNoClaim(t *testing.T) {
 		twice     = "false-negative paid-twice, confirmed paid-twice, "
 		twiceUSDC = twice + "5 USDC"
 		unrelated = "false-negative, confirmed"
-		repeated  = "confirmed same-reference, confirmed same-reference"
+		repeated  = "confirmed repeated, confirmed repeats"
 		apart     = "confirmed, confirmed"
 		five      = 5_000_000
 	)
@@ -113,7 +120,7 @@ func TestARetryWithNoClaim(t *testing.T) {
 	reverted := func(a attempt) { a.ev.Receipt.Status = new(uint64(0)) }
 	intent := func(text string) func(attempt) { return func(a attempt) { a.e.Intent = text } }
 	invoice := func(text string) func(attempt) { return func(a attempt) { a.e.Reference = text } }
-	forA := func(ev *reconcile.Evidence) attempt { return succeeded(ev).with(invoice("A")) }
+	forA := func(ev *reconcile.Evidence) attempt { return succeeded(ev).with(invoice("A1")) }
 	approve := func() *reconcile.Evidence { return mined(agent, usdc, abi.Approve.Encode(payee, five)) }
 	byStranger := func(a attempt) { a.e.Agent = stranger }
 	poke := func() *reconcile.Evidence { return mined(agent, stranger, []byte{1, 2, 3, 4}) }
@@ -149,13 +156,18 @@ func TestARetryWithNoClaim(t *testing.T) {
 		{"one invoice, in ether", []attempt{forA(sendsEther(1)), forA(sendsEther(1))}, repeated, []int{0, 1}},
 		{"one invoice, by a contract", []attempt{forA(paysInvoice(1)), forA(paysInvoice(1))}, repeated, []int{0, 1}},
 		{"one invoice, by a Safe", []attempt{forA(sendsBySafe(1, five)), forA(sendsBySafe(2, five))}, repeated, nil},
-		{"one invoice, after a failure", []attempt{failed(pay()).with(invoice("A")), forA(pay())}, twiceUSDC, nil},
+		{"one invoice, after a failure", []attempt{failed(pay()).with(invoice("A1")), forA(pay())}, twiceUSDC, nil},
 		{"one invoice, in unequal parts", []attempt{forA(pay()), forA(sendsToken(agent, 1))}, apart, nil},
 		{"one invoice, approved twice", []attempt{forA(approve()), forA(approve())}, apart, []int{0, 1}},
 		{"one invoice, approved and paid", []attempt{forA(approve()), forA(paysInvoice(1))}, apart, nil},
 		{"one invoice, reverted first",
-			[]attempt{failed(sendsEther(1)).with(reverted).with(invoice("A")), forA(sendsEther(1))}, apart, nil},
-		{"two invoices", []attempt{forA(pay()), succeeded(pay()).with(invoice("B"))}, apart, nil},
+			[]attempt{failed(sendsEther(1)).with(reverted).with(invoice("A1")), forA(sendsEther(1))}, apart, nil},
+		{"one invoice, three times", []attempt{forA(pay()), forA(pay()), forA(pay())},
+			"confirmed repeated, confirmed repeats repeated, confirmed repeats", nil},
+		{"one invoice, in ether by two routes", []attempt{forA(sendsEther(1)), forA(etherBySafe())}, repeated, []int{0}},
+		{"a job's name", []attempt{succeeded(pay()).with(invoice("payouts")), succeeded(pay()).with(invoice("payouts"))},
+			apart, nil},
+		{"two invoices", []attempt{forA(pay()), succeeded(pay()).with(invoice("A2"))}, apart, nil},
 
 		{"a recurring payment", []attempt{succeeded(pay()), succeeded(pay())}, "confirmed, confirmed", nil},
 		{"recurring ether", []attempt{succeeded(sendsEther(1)), succeeded(sendsEther(1))}, "confirmed, confirmed", nil},

@@ -44,7 +44,9 @@ func console(
 	beside ...func(context.Context) error,
 ) error {
 	// A console holds every result for as long as it is open, and mostly waits, so it trades processor time for memory.
-	debug.SetGCPercent(40)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	o.Risks = true
 	e, inv, err := investigator.WithEngine(o, settings)
 	if err != nil {

@@ -21,7 +21,7 @@ func noteCommand(flags *shared) *cobra.Command {
 		Use:   "note [RECORD...] ID... {-m TEXT | --undo}",
 		Short: "Leave a note on any execution, for whoever looks next",
 		Long: "Leave a note on any execution. " +
-			"Unlike an acknowledgement it closes nothing, and it stays whatever the verdict.",
+			"Unlike an acknowledgement it closes no divergence, and it stays whatever the verdict.",
 		Example: "  reckon note e17 -m 'the supplier says that it has not arrived'",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if (strings.TrimSpace(text) == "") != undo {

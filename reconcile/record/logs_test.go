@@ -320,7 +320,7 @@ func TestALogsReferenceIsKeptBesideItsAction(t *testing.T) {
 		`{"level":30,"job_id":7,"invoiceId":41,"txHash":"$A","msg":"payment sent"}`:       "41",
 		`2026-12-01 09:30:00 INFO payment sent order_id=A/7 tx=$A`:                        "A/7",
 		`{"level":30,"txHash":"$A","msg":"payment sent"}`:                                 "",
-		`{"level":30,"invoice":"INV-41","txHash":"$A","msg":"payment sent for INV-41"}`:   "",
+		`{"level":30,"invoice":"INV-41","txHash":"$A","msg":"payment sent for INV-41"}`:   "INV-41",
 		`{"level":30,"invoice":"lnbc1 pay \u001b[2J","txHash":"$A","msg":"payment sent"}`: "",
 	} {
 		r, err := parse(names.Replace(line+"\n"), Options{})

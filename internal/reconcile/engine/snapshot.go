@@ -79,7 +79,7 @@ type Row struct {
 	Checked
 	// Ack is nil unless this verdict has been acknowledged.
 	Ack *triage.Ack
-	// Note is nil unless someone has left one on it, which closes nothing.
+	// Note is nil unless someone has left one on it, which closes no divergence.
 	Note *triage.Ack
 	// Risks are those that came from its transaction.
 	Risks []Risk
@@ -103,7 +103,7 @@ func (r *Row) Hash() common.Hash { return cmp.Or(r.Execution.TxHash, r.Result.La
 
 // Words are the agent's own for it, or "". A reference comes first, since it is what tells such rows apart.
 func (r *Row) Words() string {
-	if x := r.Execution; x.Reference != "" {
+	if x := r.Execution; !strings.Contains(x.Action, x.Reference) {
 		return strings.TrimSpace(x.Reference + " " + x.Action)
 	}
 	return r.Execution.Action
@@ -116,6 +116,14 @@ func (r *Row) Time() time.Time { return cmp.Or(r.Execution.Time, r.Result.BlockT
 func (r *Row) Relates(kind string) bool {
 	return slices.ContainsFunc(r.Result.Related, func(r reconcile.Relation) bool { return r.Kind == kind })
 }
+
+// MayPayTwice reports whether it is the latest of some equal payments for one reference, and nobody has explained it.
+func (r *Row) MayPayTwice() bool {
+	return r.Relates("repeats") && !r.Relates("repeated") && r.Note == nil && r.Ack == nil
+}
+
+// NeedsReview reports whether it waits for an acknowledgement or a note.
+func (r *Row) NeedsReview() bool { return r.Open() || r.MayPayTwice() }
 
 // Pointers lists the rows.
 func (s *Snapshot) Pointers() []*Row {

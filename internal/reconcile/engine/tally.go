@@ -18,9 +18,11 @@ type Tally struct {
 	// Open counts the divergences that nobody has acknowledged, and PaidTwice is set if one of them paid twice.
 	Open      int
 	PaidTwice bool
+	// ToReview counts the rows that [Row.NeedsReview].
+	ToReview int
 	// Takings has what left the wallet in each open row that is taken, oldest first.
 	Takings []string
-	// Repeated has the references with equal payments, of which at least two have no note and no acknowledgement.
+	// Repeated has the reference of each row that [Row.MayPayTwice], oldest first.
 	Repeated []string
 	// Waiting counts the rows that have yet to be checked once.
 	Waiting int
@@ -62,25 +64,8 @@ func Count(rows []Row) (t Tally) {
 		}
 	}
 	t.Summary = reconcile.Summarize(cases)
-	t.Repeated = repeatedReferences(rows)
 	t.Timeline = timeline(rows)
 	return t
-}
-
-func repeatedReferences(rows []Row) (references []string) {
-	payments := map[string]int{}
-	for i := range rows {
-		row := &rows[i]
-		if !row.Relates("same-reference") || row.Note != nil || row.Ack != nil {
-			continue
-		}
-		reference := row.Execution.Reference
-		payments[reference]++
-		if payments[reference] == 2 {
-			references = append(references, reference)
-		}
-	}
-	return references
 }
 
 func (t *Tally) add(row *Row) {
@@ -90,6 +75,12 @@ func (t *Tally) add(row *Row) {
 	}
 	if row.Open() && row.Result.Verdict == reconcile.Taken {
 		t.Takings = append(t.Takings, row.Result.Actual)
+	}
+	if row.NeedsReview() {
+		t.ToReview++
+	}
+	if row.MayPayTwice() {
+		t.Repeated = append(t.Repeated, row.Execution.Reference)
 	}
 	if row.Waiting {
 		t.Waiting++

@@ -31,8 +31,8 @@ func Advice(row *engine.Row) string {
 		}
 		return "It failed, though the agent thinks it is done: " + retryClause(row)
 	case reconcile.Confirmed, reconcile.Unverifiable:
-		if row.Relates("same-reference") {
-			return "This payment was made more than once: unless that was meant, ask for the money back."
+		if row.MayPayTwice() {
+			return "It repeats a payment: ask for the money back, or leave a note if that was meant."
 		}
 		if r.Landing == reconcile.LandedNo && e.Swept == nil && !e.Superseded && !claimsIncome(e) {
 			return "It did not land: " + retryClause(row)

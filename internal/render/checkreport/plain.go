@@ -75,7 +75,7 @@ func (p Plain) Write(w io.Writer, c Check) error {
 
 // isNotable is true of a row that is listed even if it is confirmed.
 func isNotable(row *engine.Row) bool {
-	return row.StandIn || row.Note != nil || row.Relates("paid-twice")
+	return row.StandIn || row.Note != nil || row.Relates("paid-twice") || row.MayPayTwice()
 }
 
 func (p Plain) shorten(items []string) []string {
@@ -102,7 +102,7 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 	} else if r.FeeText != "" {
 		lines = append(lines, indented("fee "+r.FeeText))
 	}
-	needsAdvice := r.Verdict.State() != reconcile.Agrees || r.SafeToRetry()
+	needsAdvice := r.Verdict.State() != reconcile.Agrees || r.SafeToRetry() || row.MayPayTwice()
 	if advice := Advice(row); advice != "" && row.Ack == nil && needsAdvice {
 		lines = append(lines, indented("→ "+advice))
 	}
@@ -119,7 +119,7 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 		lines = append(lines, paint.Muted.S("    "+whereMined(r)))
 	}
 	for _, related := range r.Related {
-		if related.Kind == "similar" || related.Kind == "same-reference" {
+		if related.Kind == "similar" || related.Kind == "repeats" {
 			lines = append(lines, paint.Muted.S("    hint: "+related.Text))
 		}
 	}
@@ -203,9 +203,7 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	for _, o := range s.Overpaid {
 		add(paint.Strong, "paid twice: ", walletreport.Overpayment(o))
 	}
-	for _, text := range walletreport.Repeated(s) {
-		add(paint.Strong, "", text+"; --all shows each payment")
-	}
+	add(paint.Strong, "", walletreport.Repeated(s)...)
 	for _, silence := range c.Silent {
 		add(paint.Strong, "silent: ", silence.text)
 	}

@@ -120,7 +120,7 @@ func (m *Model) save(subjects []triage.Subject, note string, prompt *footer.Prom
 }
 
 func (m *Model) whatIsLeft() string {
-	if open := m.source.Snapshot().Open; open > 0 {
+	if open := m.source.Snapshot().ToReview; open > 0 {
 		return show.Number(open) + " still open, n goes to the next, u undoes"
 	}
 	return "nothing is open now; u undoes"

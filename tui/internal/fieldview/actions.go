@@ -83,11 +83,13 @@ func (t *tab) seekDivergence(step int) {
 	switch {
 	case found && position != sel.Cursor:
 		t.moveTo(position)
-	case found && sel.Snapshot.Open > 1:
+	case found && sel.Snapshot.ToReview > 1:
 		t.ui.Say("this is the only open divergence that matches the filter")
+	case found && sel.Snapshot.Open == 0:
+		t.ui.Say("only this is left: a note ends it")
 	case found:
 		t.ui.Say("this is the only open divergence")
-	case sel.Snapshot.Open > 0:
+	case sel.Snapshot.ToReview > 0:
 		t.ui.Say("the filter hides every open divergence: esc clears it")
 	case sel.Snapshot.Summary.Divergent > 0:
 		t.ui.Say("nothing is open: every divergence has been acknowledged")
@@ -158,6 +160,8 @@ func (t *tab) nextHint() []key.Binding {
 	var hints []key.Binding
 	if t.selection.Snapshot.Open > 0 {
 		hints = append(hints, keys.As(t.ui.Keys.Next, "next divergence"))
+	} else if t.selection.Snapshot.ToReview > 0 {
+		hints = append(hints, keys.As(t.ui.Keys.Next, "equal payments"))
 	}
 	if len(t.selection.Snapshot.OpenRisks()) > 0 {
 		hints = append(hints, keys.As(t.ui.Keys.NextRisk, "risks"))

@@ -226,7 +226,7 @@ func badge(row *engine.Row) paint.Line {
 }
 
 func riskMark(row *engine.Row) paint.Line {
-	if slices.ContainsFunc(row.Risks, func(r engine.Risk) bool { return r.Ack == nil }) {
+	if row.MayPayTwice() || slices.ContainsFunc(row.Risks, func(r engine.Risk) bool { return r.Ack == nil }) {
 		return paint.Strong.S("!")
 	}
 	return nil

@@ -81,6 +81,7 @@ type Sorted struct {
 	Order Order
 	// Open, Acked and Undetermined list the rows in each state.
 	Open, Acked, Undetermined []int32
+	toReview                  []int32
 	// These decide the list's columns.
 	LongestID, LongestAction      int
 	HasTimes, SeveralDays         bool
@@ -95,6 +96,9 @@ func Sort(all []engine.Row, order Order) *Sorted {
 	for i := range all {
 		index := int32(i)
 		s.indexes[i] = index
+		if all[i].NeedsReview() {
+			s.toReview = append(s.toReview, index)
+		}
 		switch urgencyOf(&all[i]) {
 		case open:
 			s.Open = append(s.Open, index)
@@ -180,7 +184,7 @@ func (s *Sorted) Filter(keep filter.Filter) *View {
 			v.Listed = append(v.Listed, i)
 		}
 	}
-	for _, i := range s.Open {
+	for _, i := range s.toReview {
 		if shown[i] {
 			v.openPositions = append(v.openPositions, v.positions[i])
 		}
@@ -207,7 +211,8 @@ func (v *View) Column(position int) int {
 	return column
 }
 
-// NextOpen is the position of the next open divergence, or with a step of -1 the previous. It wraps around at the ends.
+// NextOpen is the position of the next row that needs review, or with a step of -1 the previous.
+// It wraps around at the ends.
 func (v *View) NextOpen(from, step int) (position int, ok bool) {
 	if len(v.openPositions) == 0 {
 		return from, false

@@ -38,9 +38,9 @@ func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas
 	bullets("Problems", problems(s))
 	bullets("Rejected lines", rejections(s))
 	bullets("Flight logs", flightLogs(s, now))
-	bullets("Taken", listed(s.Takings))
+	bullets("Taken", latest(s.Takings))
 	bullets("Paid twice", describe(listed(s.Overpaid), walletreport.Overpayment))
-	bullets("Equal payments, which may be double payments", describe(listed(s.Repeated), howToFind))
+	bullets("Equal payments, which may be double payments", describe(latest(s.Repeated), howToFind))
 	bullets("Mempool", walletreport.Waiting(s))
 	bullets("Notes on reading", s.Notes)
 	bullets("Endpoints", endpoints(s))
@@ -55,6 +55,8 @@ func page(c *canvas.Canvas, s *engine.Snapshot, width int, now time.Time) canvas
 }
 
 func listed[T any](items []T) []T { return items[:min(len(items), maxListed)] }
+
+func latest(items []string) []string { return items[max(0, len(items)-maxListed):] }
 
 func howToFind(reference string) string {
 	return reference + `: the filter /"` + reference + `" shows them`

@@ -14,11 +14,11 @@ var referenceKeys = strings.Fields(`invoice invoiceid invoicenumber invoiceno re
 // A reference is one short word, so it is no hash and no sentence.
 var reference = regexp.MustCompile(`^[\pL\pN#][\pL\pN#/.:_-]{0,35}$`)
 
-// Reference is the invoice, order or job that a line names in a field and not in its message, or "".
+// Reference is the invoice, order or job that a line names in a field, or "".
 func (l Line) Reference() string {
 	for _, key := range referenceKeys {
 		text := l.Row.Get(key)
-		if reference.MatchString(text) && hashes.Redact(text) == text && !strings.Contains(l.Message, text) {
+		if reference.MatchString(text) && hashes.Redact(text) == text {
 			return text
 		}
 	}
