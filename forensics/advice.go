@@ -68,6 +68,9 @@ func (q *inquiry) advise() string {
 	case PriceImpact:
 		return "split the trade, or route it through deeper pools"
 	case NotATrade:
+		if q.movedForOthers() != "" {
+			return "if its owner did not agree to that, revoke the approval: reckon statement lists those that stand"
+		}
 		return "nothing to change: it is no swap, so it has no price to miss"
 	case Unknown:
 		if !q.alone.known() {

@@ -88,7 +88,27 @@ func (q *inquiry) notATrade() trial {
 	} else if deed != "" {
 		return holds("", deed+": "+flows, o.ref)
 	}
+	if moved := q.movedForOthers(); moved != "" {
+		return holds("", "nothing was exchanged: "+moved, o.ref)
+	}
 	return holds("", "nothing was exchanged: "+flows+q.recipient(), o.ref)
+}
+
+// movedForOthers tells of the first token transfer where the trader itself gained and lost nothing, as in a theft.
+// It is "" if there is none.
+func (q *inquiry) movedForOthers() string {
+	if len(q.realized.flows) > 0 {
+		return ""
+	}
+	for _, e := range q.realized.ledger {
+		movesTokens := e.Asset != effects.Native && e.Amount.Sign() > 0 && e.From != e.To
+		if movesTokens && e.From != (common.Address{}) && !q.isTrader(e.From) {
+			m := q.market
+			return fmt.Sprintf("%s moved %s from %s to %s",
+				m.name(q.report.Trader[0]), m.write(e.Asset, e.Amount), m.name(e.From), m.name(e.To))
+		}
+	}
+	return ""
 }
 
 // deed says what a transaction with no swap did with liquidity or NFTs, or is "".
