@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/demo/stage"
+	"github.com/reckon/reckon/internal/evm/chains"
+	"github.com/reckon/reckon/internal/evm/rpc"
 	"github.com/reckon/reckon/internal/render/show"
 	"github.com/reckon/reckon/internal/testkit"
 	"github.com/reckon/reckon/test/harness"
@@ -153,27 +155,62 @@ func TestAnInvoicePaidTwiceIsPointedOutUntilItHasANote(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	var log string
+	var ids []string
 	// A receipt does not show how much ether was sent.
 	for _, invoice := range []string{"INV-6", "INV-7", "INV-7"} {
 		hash := s.Must(s.agent, stage.Call{To: s.thief.Address, Value: stage.Milli}).Hex()
-		log += `{"level":30,"invoice":"` + invoice + `","txHash":"` + hash + `","msg":"payment confirmed"}` + "\n"
+		log += `{"level":30,"invoice":"` + invoice + `","txHash":"` + hash + `","msg":"` + invoice + ` confirmed"}` + "\n"
+		ids = append(ids, hash[:18])
 	}
 	o := harness.NewOperator(t).With("RECKON_RPC=" + s.Node.URL())
 	file := o.File("bot.log", log)
 	const notice = "payments: INV-7 may have been paid twice"
-	harness.WantText(t, o.Exits(0, "check", file), notice, "3 confirmed")
-	harness.WantText(t, o.Exits(0, "check", file, "--all"), "made an equal payment, also for INV-7")
+	const advice = "It repeats a payment"
+	out := o.Exits(0, "check", file)
+	harness.WantText(t, out, notice, advice, "had already made an equal payment for INV-7", "3 confirmed")
+	wantNoText(t, out, "INV-7 INV-7")
+	harness.WantText(t, o.Exits(0, "check", file, "--filter", ids[2]), notice)
+	o.Exits(0, "note", file, ids[1], "-m", "they say that it has not arrived")
 	harness.WantText(t, o.Exits(0, "statement", file, "--agent", s.agent.Address.Hex()), notice)
 
 	screen := o.Console(80, 24, file)
 	screen.Await(notice)
-	screen.Await("unless that was meant")
+	screen.Await(advice)
 	screen.Press("s")
 	screen.Await(`the filter /"INV-7" shows them`)
 	screen.Press("s")
-	screen.Await("unless that was meant")
-	screen.Press("atwo halves\r")
+	screen.Await(advice)
+	screen.Press("gnatwo halves\r")
 	screen.Await("two halves")
 	screen.Quit()
-	wantNoText(t, o.Exits(0, "check", file), "paid twice")
+	wantNoText(t, o.Exits(0, "check", file), "paid twice", advice)
+}
+
+func TestTheConsoleReadsAWalletAgainWhenAsked(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	record := testkit.Record(t, s.approveAll(s.thief.Address))
+	o := harness.NewOperator(t)
+	o = o.With("RECKON_METERED=1", "RECKON_CONFIG="+o.File("config.toml", "[client]\npoll = '1h'"))
+	screen := o.Console(80, 24, record, "--rpc", s.Node.URL())
+	screen.Await("1 risk")
+	screen.Press("!")
+	screen.Await("may spend unlimited", "r check now")
+	s.Must(s.agent, stage.Approve(s.Token, s.thief.Address, 0))
+	var head *chains.Header
+	s.Do(rpc.GetHeader(&head, rpc.Latest))
+	screen.Press("r")
+	screen.Await("Nothing that these executions did", "#"+show.Number(head.Number))
+	screen.Quit()
+}
+
+func TestInvestigatingATheftSaysWhatMoved(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.approveAll(s.thief.Address)
+	theft := s.Must(s.thief,
+		stage.To(s.Token, "transferFrom(address,address,uint256)", s.agent.Address, s.Stranger, 7*stage.Dollar))
+	out := harness.NewOperator(t).Exits(0, "investigate", theft.Hex(), "--rpc", s.Node.URL())
+	harness.WantText(t, out, "moved 7 dUSD from "+show.Short(s.agent.Address), "revoke the approval")
+	wantNoText(t, out, "loses nothing", "Nothing to change")
 }

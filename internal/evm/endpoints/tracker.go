@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/app/problems"
-	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
 )
@@ -39,6 +38,8 @@ type endpoint struct {
 	// publicFor is the chain that it was chosen for, if the operator named no endpoint.
 	publicFor uint64
 	started   bool
+	// wake ends its pause between polls.
+	wake chan struct{}
 	// firstHeard is when its first poll ended, one way or the other.
 	firstHeard time.Time
 	err        error
@@ -87,9 +88,25 @@ func (t *Tracker) KeepPolling(ctx context.Context) {
 	t.start(func(ep *endpoint) {
 		for ctx.Err() == nil {
 			t.refresh(ctx, ep)
-			wait.For(ctx, t.pollInterval(ep))
+			select {
+			case <-time.After(t.pollInterval(ep)):
+			case <-ep.wake:
+			case <-ctx.Done():
+			}
 		}
 	})
+}
+
+// PollNow has KeepPolling read each endpoint's tip again at once.
+func (t *Tracker) PollNow() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, ep := range t.endpoints {
+		select {
+		case ep.wake <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // Wait returns once all polling has ended. End its context first.
@@ -101,6 +118,7 @@ func (t *Tracker) start(poll func(*endpoint)) {
 	for _, ep := range t.endpoints {
 		if !ep.started {
 			ep.started = true
+			ep.wake = make(chan struct{}, 1)
 			t.polling.Go(func() { poll(ep) })
 		}
 	}

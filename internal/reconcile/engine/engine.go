@@ -177,8 +177,9 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed }
 func (e *Engine) markDirty() { e.dirty.Store(true) }
 
 // Recheck gathers these executions afresh, ignoring stored evidence. With no
-// keys, it asks again about all whose evidence is not final.
+// keys, it asks again about all whose evidence is not final, and reads the risks again.
 func (e *Engine) Recheck(keys ...Key) {
+	e.tracker.PollNow()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for en := range e.allEntries {
@@ -191,6 +192,10 @@ func (e *Engine) Recheck(keys ...Key) {
 	if len(keys) == 0 {
 		for _, book := range e.records.books {
 			book.AuditAgain()
+		}
+		for key, s := range e.standings {
+			s.readAt = time.Time{}
+			e.standings[key] = s
 		}
 	}
 	e.markDirty()

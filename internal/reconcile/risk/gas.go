@@ -37,7 +37,8 @@ func (a *assessment) assessMempool() {
 	r := Risk{Kind: Stuck, rank: rankStuck, TxHash: first.Hash, Since: a.sentAt(first.Nonce, first.Hash)}
 	behind := max(len(waiting)-1, int(state.PendingNonce)-int(first.Nonce)-1)
 
-	var cause, warning string
+	var cause string
+	warning := resends
 	if !canResend(first) {
 		warning = cancels
 	}
@@ -154,7 +155,10 @@ func gwei(wei *big.Int) string {
 const maxCalldata = 1000
 
 // cancels is said of a command that does not make the call again.
-const cancels = " The command cancels it."
+const (
+	resends = " The command sends it again, with a higher fee."
+	cancels = " The command cancels it."
+)
 
 func canResend(tx *chains.SignedTx) bool {
 	return tx.To != nil && tx.Readable() && tx.Type <= 2 && len(tx.Input) <= maxCalldata

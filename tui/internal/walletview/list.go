@@ -23,8 +23,9 @@ import (
 	"github.com/reckon/reckon/tui/internal/view"
 )
 
-// Source draws up statements.
+// Source draws up statements, and reads the wallets again.
 type Source interface {
+	view.Rechecker
 	Statement(ctx context.Context, key sweep.Key, since time.Time) (*statement.Statement, error)
 }
 
@@ -197,6 +198,7 @@ func (v *List) Press(k tea.KeyMsg) {
 		v.seekRisk(km.Direction(k))
 	case key.Matches(k, km.Recheck, km.RecheckAll):
 		clear(v.drawn)
+		v.ui.Recheck(v.source, "reading the wallets again")
 	case len(s.Standings) == 0:
 	case key.Matches(k, km.Open) && r == nil:
 		w := s.Standings[v.cursor]
@@ -224,13 +226,15 @@ func (v *List) Footer() []key.Binding {
 	case r != nil && r.Ack != nil:
 		hints = append(hints, keys.As(km.Undo, "undo"), keys.As(km.Open, "its execution"))
 	case r != nil:
-		hints = append(hints,
-			keys.As(km.Copy, "copy the command"), keys.As(km.Ack, "acknowledge"), keys.As(km.Open, "open"))
+		hints = append(hints, keys.As(km.Copy, "copy the command"), keys.As(km.Ack, "acknowledge"))
 	case len(v.snapshot().Standings) > 0:
 		hints = append(hints, keys.As(km.Open, "statement"))
 	}
 	if len(v.snapshot().OpenRisks()) > 0 {
 		hints = append(hints, keys.As(km.NextRisk, "next risk"))
+	}
+	if r != nil && r.Ack == nil {
+		hints = append(hints, keys.As(km.Recheck, "check now"), keys.As(km.Open, "open"))
 	}
 	return append(hints, keys.As(km.OpenPrompt, "open an address"), km.Quit, km.Help)
 }
