@@ -49,16 +49,16 @@ func BenchmarkConsole(b *testing.B) {
 		harness.Measure(b, harness.NewOperator(b).Command("check", record, "--rpc", url), 1)
 	})
 
-	usual, limited := harness.NewOperator(b), harness.NewOperator(b)
-	limited.Env = append(limited.Env, "GOMEMLIMIT=450MiB")
-	runs := []struct {
-		name     string
-		operator harness.Operator
-	}{{"empty store", usual}, {"full store", usual}, {"empty store, GOMEMLIMIT", limited}}
-	for _, run := range runs {
-		b.Run(run.name, func(b *testing.B) {
+	b.Run("check, GOMEMLIMIT", func(b *testing.B) {
+		limited := harness.NewOperator(b).With("GOMEMLIMIT=450MiB")
+		harness.Measure(b, limited.Command("check", record, "--rpc", url), 1)
+	})
+
+	operator := harness.NewOperator(b)
+	for _, name := range []string{"empty store", "full store"} {
+		b.Run(name, func(b *testing.B) {
 			began := time.Now()
-			screen := run.operator.Console(120, 40, record, "--rpc", url)
+			screen := operator.Console(120, 40, record, "--rpc", url)
 			until := func(text, metric string) {
 				for !strings.Contains(screen.Recent(), text) {
 					time.Sleep(time.Millisecond)
