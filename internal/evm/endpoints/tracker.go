@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/app/problems"
+	"github.com/reckon/reckon/internal/app/wait"
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/rpc"
 )
@@ -88,11 +89,7 @@ func (t *Tracker) KeepPolling(ctx context.Context) {
 	t.start(func(ep *endpoint) {
 		for ctx.Err() == nil {
 			t.refresh(ctx, ep)
-			select {
-			case <-time.After(t.pollInterval(ep)):
-			case <-ep.wake:
-			case <-ctx.Done():
-			}
+			wait.Until(ctx, t.pollInterval(ep), ep.wake)
 		}
 	})
 }
