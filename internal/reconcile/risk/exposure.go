@@ -38,6 +38,8 @@ type Exposure struct {
 type origin struct {
 	txHash common.Hash
 	at     time.Time
+	// execution is the id under which the record has it, or "".
+	execution string
 }
 
 type event struct {
@@ -72,7 +74,10 @@ func (x *Exposure) Add(c reconcile.Case) {
 	if r.Landing == reconcile.LandedPending {
 		x.Pending = append(x.Pending, c.Execution)
 	}
-	from := origin{r.Landed, r.BlockTime}
+	from := origin{txHash: r.Landed, at: r.BlockTime}
+	if c.Execution.Swept == nil {
+		from.execution = c.Execution.ID
+	}
 	if r.OwnFee != "" {
 		x.paidGas = append(x.paidGas, r)
 	}

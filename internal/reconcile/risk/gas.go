@@ -47,14 +47,14 @@ func (a *assessment) assessMempool() {
 		missing := max(state.Nonce, state.PendingNonce)
 		cause = fmt.Sprintf("no transaction has nonce %d", missing)
 		warning = ""
-		r.Remedy = a.cancel(missing, nil)
+		r.command = a.cancel(missing, nil)
 	case state.BaseFee != nil && offer.Cmp(state.BaseFee) < 0:
 		cause = fmt.Sprintf("it offers %s, and the base fee is %s", gwei(offer), gwei(state.BaseFee))
-		r.Remedy = a.replace(first)
+		r.command = a.replace(first)
 	case a.hasWaitedLong(r.Since):
 		baseFee := cmp.Or(state.BaseFee, new(big.Int))
 		cause = fmt.Sprintf("it offers %s, beside a base fee of %s", gwei(offer), gwei(baseFee))
-		r.Remedy = a.replace(first)
+		r.command = a.replace(first)
 	default:
 		return
 	}
@@ -104,7 +104,7 @@ func (a *assessment) assessUnreadMempool() {
 	since := a.sentAt(nonce, common.Hash{})
 	if a.state.PendingNonce > nonce && a.hasWaitedLong(since) {
 		const text = "Nonce %d %s, and its fee cannot be read.%s"
-		r := Risk{Kind: Stuck, rank: rankStuck, Since: since, Remedy: a.cancel(nonce, nil)}
+		r := Risk{Kind: Stuck, rank: rankStuck, Since: since, command: a.cancel(nonce, nil)}
 		r.Text = fmt.Sprintf(text, nonce, a.waits(since), behindIt(int(a.state.PendingNonce-nonce-1))+cancels)
 		a.add(r, nonce)
 	}
@@ -154,7 +154,7 @@ func gwei(wei *big.Int) string {
 // maxCalldata is the most that a command is made to carry. A longer call is cancelled instead.
 const maxCalldata = 1000
 
-// cancels is said of a command that does not make the call again.
+// What a stuck transaction's command does.
 const (
 	resends = " The command sends it again, with a higher fee."
 	cancels = " The command cancels it."
@@ -165,24 +165,25 @@ func canResend(tx *chains.SignedTx) bool {
 }
 
 // replace sends the same call again. Only one of the two can land, since they share a nonce.
-func (a *assessment) replace(tx *chains.SignedTx) string {
+func (a *assessment) replace(tx *chains.SignedTx) command {
 	if !canResend(tx) {
 		return a.cancel(tx.Nonce, tx)
 	}
-	command := "cast send " + show.Hex(*tx.To)
+	args := []any{*tx.To}
 	if len(tx.Input) > 0 {
-		command += " " + tx.Input.String()
+		args = append(args, tx.Input.String())
 	}
 	if tx.Value != nil && tx.Value.Sign() > 0 {
-		command += " --value " + tx.Value.String()
+		args = append(args, "--value", tx.Value)
 	}
 	// An estimate would be made as if the waiting transaction had already run.
-	return command + fmt.Sprint(" --gas-limit ", tx.Gas) + a.outbid(tx.Nonce, tx)
+	args = append(args, "--gas-limit", tx.Gas, a.outbid(tx.Nonce, tx))
+	return sendFrom(a.Wallet, args...)
 }
 
 // cancel uses up a nonce with an empty transaction. waiting, which may be nil, is the one that has it now.
-func (a *assessment) cancel(nonce uint64, waiting *chains.SignedTx) string {
-	return "cast send " + show.Hex(a.Wallet) + a.outbid(nonce, waiting)
+func (a *assessment) cancel(nonce uint64, waiting *chains.SignedTx) command {
+	return sendFrom(a.Wallet, a.Wallet, a.outbid(nonce, waiting))
 }
 
 // outbid offers twice the base fee, and more than the tenth extra that nodes ask of a replacement.
@@ -194,8 +195,7 @@ func (a *assessment) outbid(nonce uint64, waiting *chains.SignedTx) string {
 		offer = byAQuarter(cmp.Or(waiting.FeeCap, waiting.GasPrice, offer))
 	}
 	offer = larger(offer, new(big.Int).Add(new(big.Int).Lsh(baseFee, 1), tip))
-	const flags = " --nonce %d --gas-price %s --priority-gas-price %s --from %s"
-	return fmt.Sprintf(flags, nonce, offer, tip, show.Hex(a.Wallet))
+	return fmt.Sprintf("--nonce %d --gas-price %s --priority-gas-price %s", nonce, offer, tip)
 }
 
 func byAQuarter(n *big.Int) *big.Int {
@@ -242,7 +242,7 @@ func (a *assessment) assessGas() {
 	}
 	txsLeft := new(big.Int).Div(a.state.Gas, larger(perTx, common.Big1)).Uint64()
 	week := new(big.Int).Mul(perDay, big.NewInt(7))
-	r := Risk{Kind: LowGas, rank: rankLowGas, Remedy: fmt.Sprintf("cast send %s --value %s", show.Hex(a.Wallet), week)}
+	r := Risk{Kind: LowGas, rank: rankLowGas, command: cast("send", a.Wallet, "--value", week)}
 	r.Text = fmt.Sprintf("The wallet has %s for gas, enough for about %s, and spent %s in the last day.",
 		a.coin(a.state.Gas), show.Count(txsLeft, "more transaction"), a.coin(perDay))
 	// Each day's is a new risk, so that one acknowledgement does not silence every later shortage.

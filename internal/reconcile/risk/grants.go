@@ -164,7 +164,7 @@ func (a *assessment) allowanceRisk(g Grant) Risk {
 	write := func(amount *big.Int) string {
 		return show.Rounded(amount, a.state.Tokens[g.Asset].Decimals) + " " + a.symbol(g.Asset)
 	}
-	r := Risk{Kind: Allowance, rank: rankLimited, Remedy: g.revoke()}
+	r := Risk{Kind: Allowance, rank: rankLimited, command: g.revoke()}
 	limit := write(g.amount)
 	if effects.Unlimited(g.amount) {
 		limit = "unlimited " + a.symbol(g.Asset)
@@ -184,7 +184,7 @@ func (a *assessment) allowanceRisk(g Grant) Risk {
 }
 
 func (a *assessment) operatorRisk(g Grant) Risk {
-	r := Risk{Kind: Operator, rank: rankOperator, Remedy: g.revoke()}
+	r := Risk{Kind: Operator, rank: rankOperator, command: g.revoke()}
 	held, _ := a.held(g)
 	switch {
 	case g.tokenID != "":
@@ -202,15 +202,15 @@ func (a *assessment) operatorRisk(g Grant) Risk {
 }
 
 func (a *assessment) ownerRisk(g Grant) Risk {
-	r := Risk{Kind: Owner, rank: rankOwner, Remedy: fmt.Sprintf("cast call %s 'owner()(address)'", show.Hex(g.Asset))}
+	r := Risk{Kind: Owner, rank: rankOwner, command: cast("call", g.Asset, "'owner()(address)'")}
 	switch {
 	case g.isOnOffer(a.state):
 		const text = "Ownership of %s is offered to %s, who may accept it at any time"
 		r.Text = fmt.Sprintf(text, a.name(g.Asset), a.name(g.Party))
-		r.Remedy = g.send(g.Asset, "transferOwnership(address)", g.holder)
+		r.command = sendFrom(g.holder, g.Asset, "'transferOwnership(address)'", g.holder)
 	case g.isMember:
 		r.Text = a.name(g.Party) + " was made an owner of the wallet"
-		r.Remedy = fmt.Sprintf("cast call %s 'getOwners()(address[])'", show.Hex(g.Asset))
+		r.command = cast("call", g.Asset, "'getOwners()(address[])'")
 	case g.Party == common.Address{}:
 		r.Text = "Ownership of " + a.name(g.Asset) + " was given up, for good"
 	default:
@@ -220,21 +220,21 @@ func (a *assessment) ownerRisk(g Grant) Risk {
 	return r
 }
 
-func (g grantKey) revoke() string {
+func (g grantKey) revoke() command {
 	var nobody common.Address
 	switch {
 	case g.permit2:
-		return g.send(effects.Permit2, "approve(address,address,uint160,uint48)", g.Asset, g.Party, 0, 0)
+		return sendFrom(g.holder, effects.Permit2, "'approve(address,address,uint160,uint48)'", g.Asset, g.Party, 0, 0)
 	case g.tokenID != "":
-		return g.send(g.Asset, "approve(address,uint256)", nobody, g.tokenID)
+		return sendFrom(g.holder, g.Asset, "'approve(address,uint256)'", nobody, g.tokenID)
 	case g.kind == effects.Approval:
-		return g.send(g.Asset, "approve(address,uint256)", g.Party, 0)
+		return sendFrom(g.holder, g.Asset, "'approve(address,uint256)'", g.Party, 0)
 	case g.Asset == g.holder:
 		// To disable a module takes the one before it in the Safe's list.
-		const listModules = "cast call %s 'getModulesPaginated(address,uint256)(address[],address)' %s 20"
-		return fmt.Sprintf(listModules, show.Hex(g.Asset), show.Hex(common.Address{19: 1}))
+		const listModules = "'getModulesPaginated(address,uint256)(address[],address)'"
+		return cast("call", g.Asset, listModules, common.Address{19: 1}, 20)
 	}
-	return g.send(g.Asset, "setApprovalForAll(address,bool)", g.Party, false)
+	return sendFrom(g.holder, g.Asset, "'setApprovalForAll(address,bool)'", g.Party, false)
 }
 
 func (a *assessment) assessTakings() {
@@ -244,11 +244,11 @@ func (a *assessment) assessTakings() {
 		r := Risk{Kind: Taken, rank: rankTaken, TxHash: result.Landed, Since: result.BlockTime}
 		standing := slices.IndexFunc(live, func(g Grant) bool { return slices.Contains(suspects, g.grantKey) })
 		r.Revoked = standing < 0 && len(suspects) > 0 && !slices.ContainsFunc(suspects, a.isUnread)
-		r.Remedy = "cast run " + show.Hex(result.Landed)
+		r.command = cast("run", show.Hex(result.Landed))
 		switch {
 		case standing >= 0:
-			r.Text = result.Actual + ", by an approval that still stands."
-			r.Remedy = live[standing].revoke()
+			r.Text = result.Actual + ", by an approval that still stands." + live[standing].whoGaveIt()
+			r.command = live[standing].revoke()
 		case r.Revoked:
 			r.Text = result.Actual + ", by someone else's call. They have no approval now."
 		default:
@@ -259,6 +259,14 @@ func (a *assessment) assessTakings() {
 		}
 		a.add(r, result.Landed)
 	}
+}
+
+// whoGaveIt is a sentence for a grant that the record has, since the agent may give it again, and else "".
+func (g Grant) whoGaveIt() string {
+	if g.execution == "" {
+		return ""
+	}
+	return " The agent gave it in " + g.execution + "."
 }
 
 // isUnread reports whether a grant was neither seen to be revoked, nor asked about with success.
@@ -279,7 +287,7 @@ func (a *assessment) assessCalls() {
 		const text = "Calldata was sent to %s, which has no code on %s: " +
 			"nothing ran, and the chain may be the wrong one."
 		r := Risk{Kind: NoContract, rank: rankNoContract, TxHash: call.txHash, Since: call.at}
-		r.Remedy = "cast code " + show.Hex(call.To)
+		r.command = cast("code", call.To)
 		r.Text = fmt.Sprintf(text, a.name(call.To), a.chain.Name)
 		a.add(r, call.To, call.txHash)
 	}
@@ -293,23 +301,11 @@ func (a *assessment) assessDelegation() {
 	r := Risk{Kind: Delegation, rank: rankDelegation}
 	const text = "The wallet runs the code of %s by EIP-7702, so that code may do anything with it."
 	r.Text = fmt.Sprintf(text, a.name(target))
-	r.Remedy = fmt.Sprintf("cast send %s --auth %s --from %[1]s", show.Hex(a.Wallet), show.Hex(common.Address{}))
+	r.command = sendFrom(a.Wallet, a.Wallet, "--auth", common.Address{})
 	for _, made := range a.delegations {
 		if made.From == a.Wallet && made.To == target {
 			r.TxHash, r.Since = made.txHash, made.at
 		}
 	}
 	a.add(r, target)
-}
-
-// send is the command by which the holder would make a call. The arguments must be safe in a shell.
-func (g grantKey) send(to common.Address, function string, args ...any) string {
-	command := fmt.Sprintf("cast send %s '%s'", show.Hex(to), function)
-	for _, arg := range args {
-		if address, ok := arg.(common.Address); ok {
-			arg = show.Hex(address)
-		}
-		command += fmt.Sprint(" ", arg)
-	}
-	return command + " --from " + show.Hex(g.holder)
 }

@@ -9,7 +9,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -52,11 +51,12 @@ type Risk struct {
 	// Revoked is set on a taking once the approvals that could have allowed it are gone.
 	Revoked bool `json:"revoked,omitzero"`
 
-	rank rank
+	rank    rank
+	command command
 }
 
 // Sends reports whether the remedy makes a transaction, and does not only look.
-func (r Risk) Sends() bool { return strings.HasPrefix(r.Remedy, "cast send ") }
+func (r Risk) Sends() bool { return r.command.subcommand == "send" }
 
 // A Wallet is one address on one chain, as it stood at a block.
 type Wallet struct {
@@ -152,7 +152,7 @@ func (a *assessment) warnOfReplacing() {
 	stuck := slices.IndexFunc(a.risks, func(r Risk) bool { return r.Kind == Stuck })
 	for i, r := range a.risks {
 		switch {
-		case i == stuck || !strings.HasSuffix(r.Remedy, "--from "+show.Hex(a.Wallet)):
+		case i == stuck || r.command.from != a.Wallet:
 		case stuck >= 0:
 			a.risks[i].Text += " Clear the stuck transaction first, or this command may take its nonce."
 			a.risks[stuck].rank = rankInTheWay
@@ -189,6 +189,7 @@ func Compare(a, b Risk) int {
 // add gives a risk its id, from whatever tells it from the wallet's others of its kind.
 func (a *assessment) add(r Risk, identity ...any) {
 	r.ChainID, r.Agent = a.ChainID, a.Wallet
+	r.Remedy = r.command.String()
 	digest := sha256.Sum256(fmt.Appendln(nil, r.Kind, r.ChainID, r.Agent, identity))
 	r.ID = fmt.Sprintf("risk-%x", digest[:4])
 	a.risks = append(a.risks, r)
