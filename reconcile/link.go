@@ -180,7 +180,7 @@ func (l *linker) linkSameEffect(i int) {
 	if earlier.ID == e.ID || (earlier.Intent != "" && earlier.Intent == e.Intent) {
 		return // one execution, known by two hashes or held by two records
 	}
-	l.relate(holder, i, "same-effect", "", " claims the same effect; it happened once")
+	l.relate(holder, i, RelationSameEffect, "", " claims the same effect; it happened once")
 	l.markDuplicate(i, fmt.Sprintf("%s already claims this effect, and it happened once", earlier.ID))
 }
 

@@ -39,8 +39,8 @@ func (l *linker) previousForReference(i int) int {
 
 func (l *linker) linkReference(earlier, later int) {
 	reference := l.cases[later].Execution.Reference
-	l.addRelation(later, earlier, "repeats", "", " had already made an equal payment for "+reference)
-	l.addRelation(earlier, later, "repeated", "", " later made an equal payment for "+reference)
+	l.addRelation(later, earlier, RelationRepeats, "", " had already made an equal payment for "+reference)
+	l.addRelation(earlier, later, RelationRepeated, "", " later made an equal payment for "+reference)
 }
 
 // sharingAReference has the cases that called the same account as another did for the same reference.

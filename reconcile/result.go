@@ -200,12 +200,26 @@ type Fact struct {
 
 // A Relation points at another execution.
 type Relation struct {
-	// Kind is "same-effect", "paid-twice", "done-twice", "repeats", "repeated" or "similar".
+	// Kind is one of the Relation constants.
 	Kind   string      `json:"kind"`
 	ID     string      `json:"id"`
 	TxHash common.Hash `json:"txHash"`
 	Text   string      `json:"text"`
 }
+
+// The kinds of relation.
+const (
+	// RelationSameEffect is between two reports of one action.
+	RelationSameEffect = "same-effect"
+	// RelationPaidTwice is between a payment and its retry, which both landed. RelationDoneTwice is for other actions.
+	RelationPaidTwice = "paid-twice"
+	RelationDoneTwice = "done-twice"
+	// RelationRepeats points at an earlier equal payment for the same reference, and RelationRepeated at a later one.
+	RelationRepeats  = "repeats"
+	RelationRepeated = "repeated"
+	// RelationSimilar is between equal payments that nothing but their time links.
+	RelationSimilar = "similar"
+)
 
 // RelayedFor is the innermost wallet on whose behalf a wrapper made the call, or zero if there is no wrapper.
 func (r *Result) RelayedFor() common.Address { return r.facts().RelayedFor }

@@ -95,7 +95,8 @@ func (l *linker) linkRetry(i int) {
 }
 
 func (l *linker) hint(earlier, later int) {
-	l.relate(earlier, later, "similar", "", " made an equal payment at about the same time; nothing else links them")
+	const text = " made an equal payment at about the same time; nothing else links them"
+	l.relate(earlier, later, RelationSimilar, "", text)
 }
 
 // hintAtEqualCalls is for a wallet with no record, where nothing else could show that a payment was a retry.
@@ -256,7 +257,7 @@ func (l *linker) linkFailure(original, retry int) {
 
 // linkTwice relates a retry to its original, adds what it paid again to the totals, and says what happened.
 func (l *linker) linkTwice(original, retry int) (clause string) {
-	kind := "done-twice"
+	kind := RelationDoneTwice
 	clause = "it was done twice"
 	before, facts := l.cases[original].Result.facts().Payments, l.cases[retry].Result.facts()
 	for _, p := range facts.Payments {
@@ -268,7 +269,7 @@ func (l *linker) linkTwice(original, retry int) (clause string) {
 			p.Unit = before[at].Unit // a result from a receipt alone has not asked for the token's name
 		}
 		l.overpaid.add(facts.ChainID, p)
-		kind = "paid-twice"
+		kind = RelationPaidTwice
 		clause = cmp.Or(p.Name, show.Short(p.To)) + " was paid twice"
 	}
 	l.relate(original, retry, kind, clause+", by this and by ", "")

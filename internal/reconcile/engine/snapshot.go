@@ -119,7 +119,8 @@ func (r *Row) Relates(kind string) bool {
 
 // MayPayTwice reports whether it is the latest of some equal payments for one reference, and nobody has explained it.
 func (r *Row) MayPayTwice() bool {
-	return r.Relates("repeats") && !r.Relates("repeated") && r.Note == nil && r.Ack == nil
+	isLatest := r.Relates(reconcile.RelationRepeats) && !r.Relates(reconcile.RelationRepeated)
+	return isLatest && r.Note == nil && r.Ack == nil
 }
 
 // NeedsReview reports whether it waits for an acknowledgement or a note.
@@ -142,7 +143,7 @@ func (s *Snapshot) Where(keep func(*Row) bool) *Snapshot {
 	for i := range s.Rows {
 		if row := &s.Rows[i]; keep(row) {
 			narrow.Rows = append(narrow.Rows, *row)
-			paidTwice = paidTwice || row.Relates("paid-twice")
+			paidTwice = paidTwice || row.Relates(reconcile.RelationPaidTwice)
 		}
 	}
 	narrow.Tally = Count(narrow.Rows)

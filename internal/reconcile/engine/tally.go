@@ -71,7 +71,7 @@ func Count(rows []Row) (t Tally) {
 func (t *Tally) add(row *Row) {
 	if row.Open() {
 		t.Open++
-		t.PaidTwice = t.PaidTwice || row.Relates("paid-twice")
+		t.PaidTwice = t.PaidTwice || row.Relates(reconcile.RelationPaidTwice)
 	}
 	if row.Open() && row.Result.Verdict == reconcile.Taken {
 		t.Takings = append(t.Takings, row.Result.Actual)

@@ -21,7 +21,7 @@ func Advice(row *engine.Row) string {
 		if claimsIncome(e) {
 			return "The agent was paid, though it thinks it was not: deliver, or send the money back."
 		}
-		if row.Relates("paid-twice") {
+		if row.Relates(reconcile.RelationPaidTwice) {
 			return "It landed, and so did its retry: send no more, and ask for the money back."
 		}
 		return "It landed, though the agent thinks it failed: do not retry."
@@ -54,7 +54,7 @@ func Advice(row *engine.Row) string {
 	case reconcile.Contradicted:
 		return "It did not do what the agent says: go by the chain, and settle what differs."
 	case reconcile.Duplicate:
-		if row.Relates("same-effect") {
+		if row.Relates(reconcile.RelationSameEffect) {
 			return "It happened once and is counted twice: if two were meant, one is still to do."
 		}
 		return "One request landed twice: stop the retries, and reclaim or reverse the second."

@@ -131,7 +131,7 @@ func castCommands(row *engine.Row) string {
 		add("The transaction that took its nonce", "cast tx %s", show.Hex(r.CancelledBy))
 	}
 	for _, relation := range r.Related {
-		if relation.TxHash != r.Landed && relation.Kind != "similar" {
+		if relation.TxHash != r.Landed && relation.Kind != reconcile.RelationSimilar {
 			add("The other transaction", "cast receipt %s --async", show.Hex(relation.TxHash))
 		}
 	}

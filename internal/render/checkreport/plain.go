@@ -75,7 +75,7 @@ func (p Plain) Write(w io.Writer, c Check) error {
 
 // isNotable is true of a row that is listed even if it is confirmed.
 func isNotable(row *engine.Row) bool {
-	return row.StandIn || row.Note != nil || row.Relates("paid-twice") || row.MayPayTwice()
+	return row.StandIn || row.Note != nil || row.Relates(reconcile.RelationPaidTwice) || row.MayPayTwice()
 }
 
 func (p Plain) shorten(items []string) []string {
@@ -119,7 +119,7 @@ func entry(row *engine.Row, sayWhose bool) []paint.Line {
 		lines = append(lines, paint.Muted.S("    "+whereMined(r)))
 	}
 	for _, related := range r.Related {
-		if related.Kind == "similar" || related.Kind == "repeats" {
+		if related.Kind == reconcile.RelationSimilar || related.Kind == reconcile.RelationRepeats {
 			lines = append(lines, paint.Muted.S("    hint: "+related.Text))
 		}
 	}
@@ -162,7 +162,7 @@ func (p Plain) notes(c Check) (lines []paint.Line) {
 	}
 	hinted := 0
 	for _, row := range s.Rows {
-		if row.Relates("similar") {
+		if row.Relates(reconcile.RelationSimilar) {
 			hinted++
 		}
 	}
