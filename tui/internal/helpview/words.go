@@ -12,7 +12,8 @@ var aboutTabs = map[view.Tab]string{
 	view.FieldTab: "Each row is an execution: one thing that the agent says it did. " +
 		"Beside its words is what the chain shows, and the verdict compares the two. " +
 		"A row with no id is not in the record. " +
-		"The field above has a column for each, so that trouble shows at a glance.",
+		"The field above has a column for each, so that trouble shows at a glance. " +
+		"Its bars are the digits of the hash, and measure nothing.",
 	view.InvestigateTab: "Each trade is run again, with and without the transactions before it. " +
 		"What it would have earned alone, " +
 		"less what it did earn, is its loss. In a sandwich, an attacker trades just before it and just after.",
