@@ -48,6 +48,7 @@ func (c *Client) count(calls []*Call) {
 			refused++
 			billed--
 		case call.Err != nil && (call.Err.overSize || call.Err.Kind == batchTooLarge):
+			taken++ // as far as the rate goes
 			billed--
 		case call.Err == nil || call.declined:
 			taken++

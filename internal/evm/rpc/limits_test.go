@@ -87,6 +87,32 @@ func TestOneBadRequestLowersNoLimit(t *testing.T) {
 	}
 }
 
+func TestStraysAroundARefusalForSizeLowerNoRate(t *testing.T) {
+	requests := 0
+	proxy := testkit.NewProxy(t, "")
+	proxy.Set(testkit.Faults{
+		Call: echo,
+		Request: func(w http.ResponseWriter, calls []testkit.Call, _ []byte) bool {
+			requests++
+			switch {
+			case requests == 1 || requests == 3:
+				http.Error(w, "slow down", http.StatusTooManyRequests)
+			case len(calls) > 1:
+				http.Error(w, "too large", http.StatusRequestEntityTooLarge)
+			default:
+				return false
+			}
+			return true
+		},
+	})
+	client, err := rpc.New(proxy.URL, rpc.Options{Backoff: time.Millisecond, Concurrency: 1})
+	testkit.Must(t, err)
+	echoAll(t, client, 2)
+	if rate := client.Rate(); rate != 0 {
+		t.Errorf("it keeps to %v calls a second", rate)
+	}
+}
+
 // logsOf answers log queries with none, unless refuse gives a reply.
 func logsOf(refuse func(blocks uint64) *testkit.Reply) testkit.Faults {
 	return testkit.Faults{Call: func(c testkit.Call, _ *testkit.Reply) *testkit.Reply {

@@ -22,6 +22,8 @@ const (
 	// boldness makes the rate grow with the square of the seconds since a refusal:
 	// by a tenth in 5 seconds, twofold in 10, and tenfold in 15.
 	boldness = 0.002
+	// strayShare is the most of a second's calls that may be refused by chance, as by one busy node among many.
+	strayShare = 0.15
 )
 
 // A pacer finds the rate at which an endpoint takes calls, and stays under it.
@@ -32,18 +34,38 @@ type pacer struct {
 	// turn lets one request wait at a time, so that each waits at the rate as it then is.
 	turn chan struct{}
 
-	mu sync.Mutex
-	// recent are the requests that were taken in the last second.
-	recent      []takenRequest
+	mu             sync.Mutex
+	taken, refused lastSecond
+	// refusedRun counts the requests that have met a refusal since one did not.
 	refusedRun  int
 	lastLowered time.Time
 	// spentUntil is when the second whose calls are used up must be over.
 	spentUntil time.Time
 }
 
-type takenRequest struct {
+// lastSecond has that second's requests, the oldest first.
+type lastSecond []timedCalls
+
+type timedCalls struct {
 	at    time.Time
 	calls int
+}
+
+// add also drops what has grown too old.
+func (l *lastSecond) add(now time.Time, calls int) {
+	for len(*l) > 0 && now.Sub((*l)[0].at) > time.Second {
+		*l = (*l)[1:]
+	}
+	if calls > 0 {
+		*l = append(*l, timedCalls{now, calls})
+	}
+}
+
+func (l lastSecond) calls() (sum float64) {
+	for _, request := range l {
+		sum += float64(request.calls)
+	}
+	return sum
 }
 
 func newPacer(initial float64, window time.Duration) *pacer {
@@ -103,25 +125,23 @@ func (p *pacer) note(taken, refused int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	for len(p.recent) > 0 && now.Sub(p.recent[0].at) > time.Second {
-		p.recent = p.recent[1:]
-	}
-	if taken > 0 {
-		p.recent = append(p.recent, takenRequest{now, taken})
-	}
+	p.taken.add(now, taken)
+	p.refused.add(now, refused)
 	if refused == 0 {
 		p.refusedRun = 0
 		p.raise(taken, now)
 		return
 	}
 	p.refusedRun++
-	// One request that is refused whole may be a stray. The refusals of the next second are of the old rate.
-	isLimit := taken > 0 || p.refusedRun > 1
+	// A request that is refused whole may be a stray. Among many requests, so may several in a row.
+	areMany := p.refused.calls() > strayShare*(p.taken.calls()+p.refused.calls())
+	isLimit := taken > 0 || (p.refusedRun > 1 && areMany)
+	// The refusals of the next second are of the old rate.
 	if isLimit && (now.Sub(p.lastLowered) > time.Second || p.rate() == 0) {
 		p.lower(refused)
 		p.lastLowered = now
-		if len(p.recent) > 0 {
-			p.spentUntil = p.recent[0].at.Add(p.window)
+		if len(p.taken) > 0 {
+			p.spentUntil = p.taken[0].at.Add(p.window)
 		}
 	}
 }
@@ -134,20 +154,17 @@ func (p *pacer) raise(taken int, now time.Time) {
 }
 
 func (p *pacer) lower(refused int) {
-	measured := 0
-	for _, request := range p.recent {
-		measured += request.calls
-	}
+	measured := p.taken.calls()
 	current := p.rate()
 	var next float64
 	switch {
 	case current == 0:
 		// A limiter that refuses a batch whole may have taken little, though it would take more in smaller ones.
-		next = max(margin*float64(measured), min(float64(refused), firstRate))
+		next = max(margin*measured, min(float64(refused), firstRate))
 	case measured == 0:
 		next = current / 2
 	default:
-		next = margin * min(current, max(float64(measured), current/4))
+		next = margin * min(current, max(measured, current/4))
 	}
 	p.set(max(next, 1/p.window.Seconds()))
 }
