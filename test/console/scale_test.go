@@ -48,7 +48,11 @@ func BenchmarkConsole(b *testing.B) {
 	b.Run("check", func(b *testing.B) {
 		harness.Measure(b, harness.NewOperator(b).Command("check", record, "--rpc", url), 1)
 	})
-
+	b.Run("check, as if remote", func(b *testing.B) {
+		o := harness.NewOperator(b)
+		o = o.With("RECKON_CONFIG=" + o.File("config.toml", "[client]\nconcurrency = 4\nbatch_size = 50"))
+		harness.Measure(b, o.Command("check", record, "--rpc", url), 1)
+	})
 	b.Run("check, GOMEMLIMIT", func(b *testing.B) {
 		limited := harness.NewOperator(b).With("GOMEMLIMIT=450MiB")
 		harness.Measure(b, limited.Command("check", record, "--rpc", url), 1)
