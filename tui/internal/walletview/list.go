@@ -208,7 +208,8 @@ func (v *List) Press(k tea.KeyMsg) {
 	case key.Matches(k, km.Copy) && r == nil:
 		v.ui.Clipboard.Copy(s.Standings[v.cursor].Address.Hex(), "the address")
 	case key.Matches(k, km.Copy):
-		v.ui.Clipboard.Copy(r.Remedy, "the command")
+		// The message covers the footer's keys, and a metered endpoint is seldom polled.
+		v.ui.Clipboard.Copy(r.Remedy, "the command; once it has run, "+km.Recheck.Help().Key+" checks again")
 	case key.Matches(k, km.Ack) && r != nil:
 		v.acks.AskForNote([]triage.Subject{r.Subject()})
 	case key.Matches(k, km.Undo) && r != nil && r.Ack != nil:
