@@ -100,7 +100,7 @@ func TestATruthfulAgentThatIsRobbed(t *testing.T) {
 	if taken.TxHash != theft.Hex() || allowance.TxHash != s.lines[0].TxHash.Hex() {
 		t.Errorf("got %+v and %+v", taken, allowance)
 	}
-	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", "The agent gave it in e1.",
+	harness.WantText(t, taken.Text+taken.Remedy, "2,500 dUSD left the wallet", "The agent approved them in e1.",
 		"Clear the stuck transaction first", revoke)
 	harness.WantText(t, allowance.Text+allowance.Remedy, "unlimited dUSD", "47,499.9 dUSD is exposed",
 		"no contract", revoke)

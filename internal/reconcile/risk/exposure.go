@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math/big"
@@ -27,7 +28,7 @@ type Exposure struct {
 	Waited Wait
 
 	executions int
-	takings    []reconcile.Case
+	takings    []taking
 	// calls are those to addresses with no code, and delegations the wallet's own.
 	calls, delegations []event
 	// paidGas are the results for which the wallet paid a fee.
@@ -38,8 +39,14 @@ type Exposure struct {
 type origin struct {
 	txHash common.Hash
 	at     time.Time
-	// execution is the id under which the record has it, or "".
-	execution string
+	// execution is nil unless the record has it.
+	execution *reconcile.Execution
+}
+
+type taking struct {
+	reconcile.Case
+	// approvedIn is the record's execution that gave the taker an approval, or nil.
+	approvedIn *reconcile.Execution
 }
 
 type event struct {
@@ -76,7 +83,10 @@ func (x *Exposure) Add(c reconcile.Case) {
 	}
 	from := origin{txHash: r.Landed, at: r.BlockTime}
 	if c.Execution.Swept == nil {
-		from.execution = c.Execution.ID
+		from.execution = c.Execution
+	}
+	if r.Verdict == reconcile.Taken {
+		x.addTaking(c)
 	}
 	if r.OwnFee != "" {
 		x.paidGas = append(x.paidGas, r)
@@ -93,12 +103,21 @@ func (x *Exposure) Add(c reconcile.Case) {
 			x.addGrant(e, from)
 		}
 	}
-	if r.Verdict == reconcile.Taken {
-		x.takings = append(x.takings, c)
-		// Whatever allowed it may be older than the executions.
-		for _, suspect := range x.suspects(r) {
-			x.Keep(Grant{grantKey: suspect})
+}
+
+// addTaking goes by the grants as they stood before it.
+func (x *Exposure) addTaking(c reconcile.Case) {
+	t := taking{Case: c}
+	suspects := x.suspects(c.Result)
+	for _, g := range x.Open() {
+		if slices.Contains(suspects, g.grantKey) {
+			t.approvedIn = cmp.Or(t.approvedIn, g.execution)
 		}
+	}
+	x.takings = append(x.takings, t)
+	// Whatever allowed it may be older than the executions.
+	for _, suspect := range suspects {
+		x.Keep(Grant{grantKey: suspect})
 	}
 }
 

@@ -52,8 +52,8 @@ func (a *assessment) assessMempool() {
 		cause = fmt.Sprintf("it offers %s, and the base fee is %s", gwei(offer), gwei(state.BaseFee))
 		r.command = a.replace(first)
 	case a.hasWaitedLong(r.Since):
-		baseFee := cmp.Or(state.BaseFee, new(big.Int))
-		cause = fmt.Sprintf("it offers %s, beside a base fee of %s", gwei(offer), gwei(baseFee))
+		const text = "its %s covers the base fee of %s, so its tip may be too low, or it may not have been passed on"
+		cause = fmt.Sprintf(text, gwei(offer), gwei(cmp.Or(state.BaseFee, new(big.Int))))
 		r.command = a.replace(first)
 	default:
 		return

@@ -13,7 +13,6 @@ import (
 	"github.com/reckon/reckon/internal/evm/chains"
 	"github.com/reckon/reckon/internal/evm/effects"
 	"github.com/reckon/reckon/internal/render/show"
-	"github.com/reckon/reckon/reconcile"
 )
 
 // This file has the risks that are somebody's power over the wallet, and what was taken by it.
@@ -130,7 +129,7 @@ func (a *assessment) assessGrants() {
 			r.Text = "At the wallet's account " + a.name(g.holder) + ": " + r.Text
 		}
 		r.TxHash, r.Since = g.txHash, g.at
-		usedIt := func(c reconcile.Case) bool { return slices.Contains(a.suspects(c.Result), g.grantKey) }
+		usedIt := func(t taking) bool { return slices.Contains(a.suspects(t.Result), g.grantKey) }
 		if slices.ContainsFunc(a.takings, usedIt) {
 			r.Text += ". It has taken from the wallet already"
 			r.rank = rankUsedToTake
@@ -239,34 +238,39 @@ func (g grantKey) revoke() command {
 
 func (a *assessment) assessTakings() {
 	live := a.Live(a.state)
-	for _, c := range a.takings {
-		result, suspects := c.Result, a.suspects(c.Result)
+	for _, t := range a.takings {
+		result, suspects := t.Result, a.suspects(t.Result)
 		r := Risk{Kind: Taken, rank: rankTaken, TxHash: result.Landed, Since: result.BlockTime}
 		standing := slices.IndexFunc(live, func(g Grant) bool { return slices.Contains(suspects, g.grantKey) })
 		r.Revoked = standing < 0 && len(suspects) > 0 && !slices.ContainsFunc(suspects, a.isUnread)
 		r.command = cast("run", show.Hex(result.Landed))
 		switch {
 		case standing >= 0:
-			r.Text = result.Actual + ", by an approval that still stands." + live[standing].whoGaveIt()
+			r.Text = result.Actual + ", by an approval that still stands."
 			r.command = live[standing].revoke()
 		case r.Revoked:
 			r.Text = result.Actual + ", by someone else's call. They have no approval now."
 		default:
 			r.Text = result.Actual + ", by someone else's call."
 		}
+		r.Text += t.whoApproved()
 		if standing < 0 {
-			r.Text += " The command replays that call."
+			r.Text += " The command traces the taking, and sends nothing."
 		}
 		a.add(r, result.Landed)
 	}
 }
 
-// whoGaveIt is a sentence for a grant that the record has, since the agent may give it again, and else "".
-func (g Grant) whoGaveIt() string {
-	if g.execution == "" {
+// whoApproved is a sentence, or "". It names the action, since the agent may take that again.
+func (t taking) whoApproved() string {
+	switch e := t.approvedIn; {
+	case e == nil:
 		return ""
+	case e.Action == "":
+		return " The agent approved them in " + e.ID + "."
+	default:
+		return fmt.Sprintf(" The agent approved them in %.60q.", e.Action)
 	}
-	return " The agent gave it in " + g.execution + "."
 }
 
 // isUnread reports whether a grant was neither seen to be revoked, nor asked about with success.

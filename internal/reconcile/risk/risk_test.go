@@ -152,3 +152,32 @@ func TestATakingIsCalledRevokedOnlyOnTheChainsWord(t *testing.T) {
 		t.Errorf("got %+v", gone)
 	}
 }
+
+func TestATakingNamesTheActionThatAllowedItEvenOnceThatIsRevoked(t *testing.T) {
+	x := exposureTo()
+	add := func(action string, verdict reconcile.Verdict, kind, amount string) {
+		effect := reconcile.Effect{Kind: kind, Asset: show.Hex(vault), From: wallet, To: stranger, Amount: amount}
+		r := &reconcile.Result{Verdict: verdict, Particulars: &reconcile.Particulars{}}
+		r.Explanation = &reconcile.Explanation{
+			Effects: []reconcile.Effect{effect}, Path: []reconcile.Hop{{Address: stranger}},
+		}
+		x.Add(reconcile.Case{Execution: &reconcile.Execution{Action: action}, Result: r})
+	}
+	add("enrol in cashback", reconcile.Confirmed, "approval", "9")
+	add("", reconcile.Taken, "transfer", "1")
+	add("revoke", reconcile.Confirmed, "approval", "0")
+	wantOne(t, Assess(x, stateAt(noon), noon), Taken, "no approval now", `approved them in "enrol in cashback"`)
+
+	// What is taken after the revocation did not come by that approval.
+	add("", reconcile.Taken, "transfer", "1")
+	if later := x.takings[1]; later.whoApproved() != "" {
+		t.Error(later.whoApproved())
+	}
+}
+
+func TestAStuckTransactionThatOffersEnoughSaysSo(t *testing.T) {
+	x, state := exposureTo(), underpriced(4)
+	state.Waiting[0].GasPrice = big.NewInt(50)
+	x.Waited.Since = noon.Add(-time.Hour)
+	wantOne(t, Assess(x, state, noon), Stuck, "its 50 wei covers the base fee of 10 wei")
+}

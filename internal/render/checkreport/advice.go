@@ -65,7 +65,7 @@ func Advice(row *engine.Row) string {
 		return "The wallet did this unrecorded: if nobody knows why, take its key as stolen."
 	case reconcile.Taken:
 		if slices.ContainsFunc(row.Risks, func(r engine.Risk) bool { return r.Revoked }) {
-			return "Someone else moved it, and has no approval now: acknowledge it once you know how."
+			return "Someone else moved it, and has no approval now: acknowledge it once you know the cause."
 		}
 		return "Someone else moved it: unless that was agreed, revoke their approval now."
 	case reconcile.Pending:
