@@ -251,6 +251,28 @@ func TestWhatRanNowhereOrReturnedNothing(t *testing.T) {
 	o.Check(record, w.Node.URL()).Want(t, "in the mempool", "confirmed")
 }
 
+func TestAClaimThatIsNotMinedIsInItsTokensUnits(t *testing.T) {
+	t.Parallel()
+	w, _ := testkit.World(t, 1337)
+	agent := w.Wallet("agent")
+	d := &diary{World: w, agent: agent.Address}
+	payment := stage.Transfer(w.Token, w.Stranger, 97_660_000)
+	d.add("made up", harness.MadeUp("payment"), payment.Claim())
+	d.add("no hash", common.Hash{}, payment.Claim())
+	waiting := w.Tx(agent, payment, 1)
+	w.Note(w.Node.Broadcast(waiting))
+	d.add("in the mempool", waiting.Hash(), payment.Claim())
+
+	record, o := d.record(t), harness.NewOperator(t)
+	for range 2 { // on an empty store, and then on a used one
+		got := o.Check(record, w.Node.URL())
+		got.Want(t, "made up", "phantom", "no hash", "phantom", "in the mempool", "pending")
+		for _, e := range got.Executions {
+			harness.WantText(t, e.Claimed, "sent 97.66 dUSD")
+		}
+	}
+}
+
 func TestRealTradesListWhatTheyReceived(t *testing.T) {
 	t.Parallel()
 	table, err := os.Open(testkit.Shared(t, "data/txs/ANSWERS.tsv"))

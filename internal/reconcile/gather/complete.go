@@ -47,6 +47,20 @@ func (s *Session) complete(ctx context.Context, items []*item) {
 	}
 }
 
+// nameClaimedTokens is for the items that have no receipt, so that their claims can be written in the tokens' units.
+func (s *Session) nameClaimedTokens(ctx context.Context, items []*item) {
+	if s.terse {
+		return
+	}
+	unmined := where(items, func(it *item) bool {
+		return it.ev.Receipt == nil && it.ev.Outage == "" && it.Execution.Claim != nil
+	})
+	for _, it := range unmined {
+		it.missing = reconcile.Needs(it.Execution, it.ev, s.policy)
+	}
+	s.answerByCalls(ctx, unmined)
+}
+
 // fetchMissingTxs gives each mined item its transaction.
 func (s *Session) fetchMissingTxs(ctx context.Context, items []*item) {
 	open := where(items, func(it *item) bool { return it.mined() && it.ev.Tx == nil })
@@ -195,7 +209,7 @@ func (s *Session) stateQueries(items []*item) (open []*stateQuery) {
 				it.setAnswer(q, fact.(reconcile.Answer))
 				continue
 			}
-			at := stateOf(q, it.ev.Receipt.BlockNumber)
+			at := stateOf(q, it.ev.Receipt)
 			key := q.Key() + string(at)
 			if byKey[key] == nil {
 				byKey[key] = &stateQuery{Query: q, at: at}
@@ -207,13 +221,13 @@ func (s *Session) stateQueries(items []*item) (open []*stateQuery) {
 	return open
 }
 
-// stateOf is the state that a query about a transaction of this block is put to.
-func stateOf(q reconcile.Query, block uint64) rpc.Ref {
-	switch q.When {
-	case reconcile.BeforeBlock:
-		return rpc.At(max(block, 1) - 1)
-	case reconcile.AfterBlock:
-		return rpc.At(block)
+// stateOf is the state that a query about a transaction is put to. receipt is nil if that is not mined.
+func stateOf(q reconcile.Query, receipt *chains.Receipt) rpc.Ref {
+	switch {
+	case receipt != nil && q.When == reconcile.BeforeBlock:
+		return rpc.At(max(receipt.BlockNumber, 1) - 1)
+	case receipt != nil && q.When == reconcile.AfterBlock:
+		return rpc.At(receipt.BlockNumber)
 	}
 	return rpc.Latest
 }

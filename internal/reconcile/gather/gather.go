@@ -115,6 +115,7 @@ func (g *Gatherer) Gather(ctx context.Context, questions []Question, found func(
 	for i, s := range g.sessions {
 		isLast := i == len(g.sessions)-1
 		g.gatherOn(ctx, s, questions, func(items []*item) {
+			s.nameClaimedTokens(ctx, items)
 			var answers []Finding
 			for _, it := range items {
 				if answer, ok := f.offer(g.findingOf(s, it), g.policy, isLast); ok {

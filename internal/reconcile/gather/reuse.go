@@ -152,6 +152,9 @@ func (g *Gatherer) reuse(s *Session, it *item, stored *reconcile.Evidence) {
 	outdated := it.Fresh || wasSearchedOtherwise(stored, s.trusted)
 	if stored.Receipt == nil {
 		it.ev.Broadcast = stored.Broadcast
+		if !it.Fresh {
+			it.ev.Answers = withoutProvisional(stored.Answers)
+		}
 		if stored.Exhausted && !outdated && g.termsHold(s, e, stored.Provided) {
 			it.ev.Searches = stored.Searches
 			it.ev.Successor = stored.Successor
